@@ -1,0 +1,1 @@
+"""Regimens and event tables to one ordered schedule."""

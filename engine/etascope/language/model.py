@@ -1,0 +1,157 @@
+"""The checked model: what the text means, with the places that an edit would change."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+
+from etascope.errors import EtascopeError, Span, suggest
+from etascope.language.graph import ONE, ZERO, Kind, Node, symbol
+from etascope.language.syntax import Block, Call, Syntax
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A population parameter, with its value on the scale of the text."""
+
+    name: str
+    value: float
+    lower: float
+    upper: float
+    fixed: bool
+    label: str
+    estimate: Syntax  # The part of the text that gives the value.
+    around_bounds: str  # The function in `log(c(lower, value, upper))`, or nothing.
+    statement: Span  # With its label.
+
+
+@dataclass(frozen=True)
+class EffectBlock:
+    """Random effects that are declared together, and may be correlated."""
+
+    names: tuple[str, ...]
+    variances: tuple[float, ...]
+    correlations: tuple[tuple[float, ...], ...]
+    level: str  # The column after `|`; empty for one draw for each subject.
+    fixed: bool
+    forms: frozenset[str]  # Which of sd(), cor() and chol() the text uses.
+    entries: tuple[Syntax, ...]  # The lower triangle, row by row.
+    statements: tuple[Span, ...]  # With their labels.
+
+
+@dataclass(frozen=True)
+class Compartment:
+    name: str
+    derivative: Node = ZERO
+    initial: Node = ZERO
+    bioavailability: Node = ONE
+    lag: Node = ZERO
+    rate: Node | None = None
+    duration: Node | None = None
+
+    @property
+    def amount(self) -> Node:
+        return symbol(Kind.STATE, self.name)
+
+
+@dataclass(frozen=True)
+class Transit:
+    """One use of transit(). `compartment` is where its doses are given; empty for anywhere."""
+
+    compartment: str
+    count: Node
+    mean_time: Node
+    bioavailability: Node
+    pulses: tuple[Node, ...]  # Symbols for the arguments of the graph's `transit_input`, after time.
+
+
+class Family(StrEnum):
+    """How an observation is spread around the prediction. Comments give `Output.arguments`."""
+
+    NONE = "none"
+    NORMAL = "normal"  # sd
+    LOG_NORMAL = "log-normal"  # sd of the logarithm
+    BETA = "beta"  # the two shapes
+    POISSON = "Poisson"  # mean of the Poisson part, probability of an extra zero
+    BINOMIAL = "binomial"  # size, probability
+    WEIBULL = "Weibull"  # shape, scale
+    LIKELIHOOD = "likelihood"  # log-likelihood
+
+
+@dataclass(frozen=True)
+class Output:
+    name: str
+    prediction: Node
+    family: Family = Family.NONE
+    arguments: tuple[Node, ...] = ()
+    label: str = ""  # The name after `|`, by which a table's CMT or DVID may choose this output.
+    terms: tuple[Call, ...] = ()
+    statement: Span | None = None
+
+
+@dataclass(frozen=True)
+class Covariate:
+    """A name that the model uses and does not define."""
+
+    name: str
+    first_use: Span
+    categories: tuple[str, ...]  # The texts that it is compared with. None of them: it is a number.
+    hint: str
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    text: str = field(repr=False)
+    name: str
+    metadata: Mapping[str, str] = field(repr=False)  # Lists are flattened: "units.time".
+    parameters: Mapping[str, Parameter] = field(repr=False)
+    blocks: tuple[EffectBlock, ...] = field(repr=False)
+    covariates: Mapping[str, Covariate] = field(repr=False)
+    compartments: tuple[Compartment, ...] = field(repr=False)
+    transits: tuple[Transit, ...] = field(repr=False)
+    variables: Mapping[str, Node] = field(repr=False)
+    outputs: tuple[Output, ...] = field(repr=False)
+    ini: Block | None = field(repr=False)
+    equations: Block = field(repr=False)
+    is_bare: bool = field(repr=False)
+
+    @cached_property
+    def effects(self) -> Mapping[str, EffectBlock]:
+        return {name: block for block in self.blocks for name in block.names}
+
+    @cached_property
+    def compartment_names(self) -> tuple[str, ...]:
+        return tuple(compartment.name for compartment in self.compartments)
+
+    def variance(self, effect: str) -> float:
+        block = self.effects[effect]
+        return block.variances[block.names.index(effect)]
+
+    def correlation(self, first: str, second: str) -> float:
+        block = self.effects[first]
+        if second not in block.names:
+            return 0.0
+        return block.correlations[block.names.index(first)][block.names.index(second)]
+
+    def lookup(self, name: str) -> Node:
+        """The expression for any variable, compartment, parameter, random effect or covariate."""
+        if name not in self.variables:
+            raise EtascopeError(f"The model has no variable named {name}.{suggest(name, self.variables)}")
+        return self.variables[name]
+
+    def unit(self, of: str) -> str:
+        """The declared unit of "time", of "dosing" or of an output; empty if the text does not say."""
+        declared = {key.casefold(): value for key, value in self.metadata.items()}
+        keys = [of, "dose"] if of == "dosing" else [of]
+        if self.outputs and of == self.outputs[0].name:
+            keys.append("concentration")
+        return next((declared[key] for each in keys if (key := f"units.{each}".casefold()) in declared), "")
+
+
+def history(fact: str, compartment: str = "") -> Node:
+    """The symbol for "last_time", "first_time", "last_amount" or "count" of the doses so far."""
+    return symbol(Kind.HISTORY, fact, compartment)
+
+
+# The amount of the dose for which F, a lag, a rate or a duration is being worked out.
+DOSE_AMOUNT = symbol(Kind.HISTORY, "this_amount")

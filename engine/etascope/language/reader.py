@@ -1,0 +1,112 @@
+"""Model text, in either of its two forms, to a checked model."""
+
+from collections import Counter
+from functools import lru_cache
+
+from etascope.errors import ModelError
+from etascope.language.equations import read_equations
+from etascope.language.graph import Kind, symbol
+from etascope.language.ini import read_ini, read_parameter
+from etascope.language.model import EffectBlock, Model
+from etascope.language.parser import parse
+from etascope.language.syntax import Binary, Block, Call, Function, Name, String, Syntax, walk
+
+
+@lru_cache(maxsize=16)
+def parse_model(text: str) -> Model:
+    """Check model text. It is parsed, never run."""
+    tree = parse(text)
+    name, body = _unwrap(tree)
+    sections: dict[str, Block] = {}
+    metadata: dict[str, str] = {}
+    is_bare = body is tree and not any(_is_section(statement) for statement in body.statements)
+    blocks: tuple[EffectBlock, ...] = ()
+    if is_bare:
+        constants = _constants(tree)
+        parameters = {key: read_parameter(key, statement) for key, statement in constants.items()}
+    else:
+        constants = {}
+        for statement in body.statements:
+            _read_outer(statement, sections, metadata)
+        if "model" not in sections:
+            raise ModelError("The function has no model({ ... }) block.", body.span)
+        parameters, blocks = read_ini(sections["ini"].statements if "ini" in sections else ())
+    declared = {key: symbol(Kind.PARAMETER, key) for key in parameters}
+    declared |= {key: symbol(Kind.EFFECT, key) for block in blocks for key in block.names}
+    block = sections.get("model", tree)
+    read = read_equations(block, declared, constants.values())
+    return Model(
+        text=text,
+        name=name,
+        metadata=metadata,
+        parameters=parameters,
+        blocks=blocks,
+        covariates=read.covariates,
+        compartments=read.compartments,
+        transits=read.transits,
+        variables=read.variables,
+        outputs=read.outputs,
+        ini=sections.get("ini"),
+        equations=block,
+        is_bare=is_bare,
+    )
+
+
+def _is_section(statement: Syntax) -> bool:
+    return isinstance(statement, Call) and statement.function in ("ini", "model")
+
+
+def _unwrap(tree: Block) -> tuple[str, Block]:
+    """The name and body of the file's function; or the file itself, if it has none."""
+    found: tuple[str, Block] | None = None
+    others = []
+    for statement in tree.statements:
+        match statement:
+            case Binary(operator="<-", left=Name(name=name), right=Function(body=Block() as body)) if not found:
+                found = name, body
+            case Function(body=Block() as body) if not found:
+                found = "", body
+            case Binary(left=Call(function="attr")) | Name() | Call(function="library"):
+                pass  # R's housekeeping around the function.
+            case _:
+                others.append(statement)
+    if found and others:
+        raise ModelError("Only the model's function can stand in the file. Move or remove this.", others[0].span)
+    return found or ("", tree)
+
+
+def _read_outer(statement: Syntax, sections: dict[str, Block], metadata: dict[str, str]) -> None:
+    match statement:
+        case Call(function="ini" | "model", arguments=(Block() as block,)):
+            if statement.function in sections:
+                raise ModelError(f"There is a second {statement.function}() block.", statement.span)
+            sections[statement.function] = block
+        case Binary(operator="<-", left=Name(name=name), right=String(value=value)):
+            metadata[name] = value
+        case Binary(operator="<-", left=Name(name=name), right=Call(function="list" | "c") as items):
+            for item in items.arguments:
+                match item:
+                    case Binary(operator="<-", left=Name(name=key), right=String(value=value)):
+                        metadata[f"{name}.{key}"] = value
+        case _:
+            cause = "Outside ini({ }) and model({ }), only descriptive text and lists can be assigned."
+            raise ModelError(cause, statement.span)
+
+
+def _constants(tree: Block) -> dict[str, Binary]:
+    """In bare equations, a name that is assigned once, and only a number, is a parameter."""
+    assignments = Counter(
+        node.left.name
+        for node, _ in walk(tree)
+        if isinstance(node, Binary) and node.operator in ("<-", "~") and isinstance(node.left, Name)
+    )
+    found = {}
+    for statement in tree.statements:
+        match statement:
+            case Binary(operator="<-", left=Name(name=name)) if assignments[name] == 1:
+                try:
+                    read_parameter(name, statement)
+                except ModelError:
+                    continue  # Not a constant. Reading it as an equation reports any real fault.
+                found[name] = statement
+    return found

@@ -1,0 +1,31 @@
+"""Numbers as people type and read them."""
+
+import math
+import re
+
+from etascope.errors import EtascopeError
+
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
+_COMMA_MAY_GROUP = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+
+
+def parse_number(text: str) -> float:
+    """A finite number, with a decimal point or a decimal comma."""
+    typed = text.strip().replace("−", "-")
+    if not typed:
+        raise EtascopeError("A number is needed.")
+    if not _NUMBER.fullmatch(typed):
+        raise EtascopeError(f"“{typed}” is not a number.")
+    if _COMMA_MAY_GROUP.fullmatch(typed):
+        whole, decimal = typed.replace(",", ""), typed.replace(",", ".")
+        raise EtascopeError(f"“{typed}” could mean {whole} or {decimal}. Type one of those.")
+    value = float(typed.replace(",", "."))
+    if not math.isfinite(value):
+        raise EtascopeError(f"“{typed}” is too large.")
+    return value
+
+
+def format_number(value: float, digits: int = 12) -> str:
+    """At most `digits` significant digits, with no exponent at everyday sizes."""
+    rounded = float(f"{value:.{digits}g}") + 0.0
+    return f"{rounded:.15g}"

@@ -1,0 +1,1 @@
+"""Who is simulated: covariates, random effects, residual error and uncertainty."""
