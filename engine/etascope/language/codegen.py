@@ -21,11 +21,17 @@ Compiled = Callable[[Any, Array, Array, Sequence[Array], Array], None]
 class Kernel:
     """`run(t, states, peaks, constants, out)` writes each root to `out[place]`.
 
-    `constants(bindings)` works out, once, whatever depends on neither time nor state.
+    `constants(bindings)` works out, once, whatever depends on neither time nor state. A kernel made `after`
+    another extends that one's constants, so that its list serves both.
     """
 
     def __init__(
-        self, roots: Sequence[Node], places: Sequence[str], states: Sequence[Node], peaks: Sequence[Node]
+        self,
+        roots: Sequence[Node],
+        places: Sequence[str],
+        states: Sequence[Node],
+        peaks: Sequence[Node],
+        after: "Kernel | None" = None,
     ) -> None:
         roots = _regrouped(roots)
         names = {TIME: "t"}
@@ -36,11 +42,11 @@ class Kernel:
             if any(argument in names for argument in node.arguments):
                 steps.append(node)
                 names[node] = ""
-        needed = dict.fromkeys([*roots, *(argument for node in steps for argument in node.arguments)])
-        self._constants = Formula(node for node in needed if node not in names)
-        self.inputs = self._constants.symbols
+        inherited = after._constants.roots if after else ()
+        needed = dict.fromkeys([*inherited, *roots, *(argument for node in steps for argument in node.arguments)])
+        self._constants: Formula = Formula(node for node in needed if node not in names)
         constants = {node: f"c{index}" for index, node in enumerate(self._constants.roots)}
-        lines = [f"{', '.join(constants.values())}, = constants"] if constants else []
+        lines = [f"{', '.join(constants.values())}, *_ = constants"] if constants else []
         for index, node in enumerate(states):
             if node in needed:
                 lines.append(f"y{index} = {names[node]}")

@@ -1,0 +1,13 @@
+"""Decimal times count as written: three times 0.1 is 0.3."""
+
+import numpy as np
+
+from etascope.arrays import Array
+
+
+def as_written(times: Array) -> Array:
+    """Times rounded to 13 significant digits, and to at most 12 decimals."""
+    size = np.clip(np.nan_to_num(np.abs(times)), 1, 1e12)
+    scale = 10.0 ** (12 - np.floor(np.log10(size)))
+    rounded: Array = np.round(times * scale) / scale
+    return rounded

@@ -1,0 +1,185 @@
+"""A checked event table, in NONMEM's vocabulary and independent of any model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import cached_property
+
+import numpy as np
+
+from etascope.arrays import Array
+from etascope.errors import TableError
+
+DOSE_ITEMS = ("AMT", "RATE", "DUR", "II", "ADDL", "SS")
+NUMERIC_ITEMS = ("TIME", "EVID", "MDV", *DOSE_ITEMS)
+ITEMS = ("ID", *NUMERIC_ITEMS, "CMT", "DVID", "DV")
+MODELLED_RATE, MODELLED_DURATION = -1, -2
+MAX_TIME = 1e12
+
+
+class Evid(IntEnum):
+    OBSERVATION = 0
+    DOSE = 1
+    OTHER = 2
+    RESET = 3
+    RESET_AND_DOSE = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Events:
+    """Rows in the order in which they act. Make one with `build_events`.
+
+    A column holds floats, with NaN where a value is missing, or objects that are text, with "" there.
+    """
+
+    columns: Mapping[str, Array] = field(repr=False)
+    ids: tuple[str, ...] = field(repr=False)  # One for each subject; empty without an ID column.
+    bounds: Array = field(repr=False)  # Subject i has the rows bounds[i]:bounds[i + 1].
+    lines: Array = field(repr=False)  # Where each row stood in its source.
+    source: str  # What those numbers count, such as "events.csv, line".
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def __getitem__(self, item: str) -> Array:
+        return self.columns[item]
+
+    @property
+    def is_design(self) -> bool:
+        """Whether the table is one design, to be given to any number of subjects."""
+        return len(self.bounds) == 2
+
+    @cached_property
+    def owner(self) -> Array:
+        """Each row's subject, counted from zero."""
+        return np.repeat(np.arange(len(self.bounds) - 1), np.diff(self.bounds))
+
+    @cached_property
+    def is_dose(self) -> Array:
+        return np.isin(self["EVID"], (Evid.DOSE, Evid.RESET_AND_DOSE))
+
+    @cached_property
+    def is_reset(self) -> Array:
+        return np.isin(self["EVID"], (Evid.RESET, Evid.RESET_AND_DOSE))
+
+    @cached_property
+    def observations(self) -> Array:
+        return np.flatnonzero(self["EVID"] == Evid.OBSERVATION)
+
+    def find(self, name: str) -> str | None:
+        """The column with this name, in any letter case."""
+        if name in self.columns:
+            return name
+        found = [column for column in self.columns if column.casefold() == name.casefold()]
+        if len(found) > 1:
+            raise TableError(f"Both {found[0]} and {found[1]} could be the column for {name}. Rename one.")
+        return found[0] if found else None
+
+    def refuse(self, wrong: Array, cause: str) -> None:
+        """Raise for the first row where `wrong` holds."""
+        if wrong.any():
+            raise TableError(f"{self.source} {self.lines[wrong].min()}: {cause}")
+
+
+def as_text(value: object) -> str:
+    """A cell as it would be written: 2.0 is "2", and a missing one is empty."""
+    if isinstance(value, float):
+        return "" if np.isnan(value) else f"{value:.15g}"
+    return str(value)
+
+
+def categorise(column: Array) -> tuple[list[str], Array]:
+    """A column's distinct values as text, in order of appearance, and each row's index among them."""
+    if column.dtype != object:
+        values, first, codes = np.unique(column, return_index=True, return_inverse=True)
+        order = np.argsort(first)
+        return [as_text(float(value)) for value in values[order]], np.argsort(order)[codes]
+    index: dict[str, int] = {}
+    codes = np.fromiter((index.setdefault(value, len(index)) for value in column), np.intp, len(column))
+    return list(index), codes
+
+
+def build_events(
+    columns: Mapping[str, Array], lines: Array | None = None, source: str = "Event row"
+) -> Events:
+    """Check a table and fill in the items that it leaves out. Items are named in capitals."""
+    if "TIME" not in columns:
+        raise TableError(f"The table has no TIME column. Its columns are {', '.join(columns)}.")
+    count = len(columns["TIME"])
+    if not count:
+        raise TableError("The table has no rows.")
+    lines = np.arange(1, count + 1) if lines is None else lines
+    table = {item: np.full(count, np.nan) for item in (*NUMERIC_ITEMS, "CMT")} | dict(columns)
+    whole = Events(table, (), np.array([0, count]), lines, source)
+    _complete(table, whole)
+    _check_doses(whole)
+    ids, bounds = _subjects(whole)
+    return _in_time_order(Events(table, ids, bounds, lines, source))
+
+
+def _complete(table: dict[str, Array], events: Events) -> None:
+    events.refuse(np.isnan(table["TIME"]), "TIME is missing.")
+    events.refuse(np.abs(table["TIME"]) > MAX_TIME, f"TIME is beyond {MAX_TIME:g}.")
+    no_amount = np.isnan(table["AMT"])
+    for item in (*DOSE_ITEMS, "MDV"):
+        events.refuse(np.isinf(table[item]), f"{item} is infinite.")
+        table[item] = np.nan_to_num(table[item])
+    has_dose_item = np.any([table[item] != 0 for item in DOSE_ITEMS], axis=0)
+    evid = np.where(np.isnan(table["EVID"]), has_dose_item, table["EVID"])
+    # Early rxode2 wrote a bolus into compartment c as 100 c + 1.
+    old_bolus = (evid > 100) & (evid < 10_000) & (np.nan_to_num(evid) % 100 == 1)
+    if old_bolus.any():
+        named = [as_text(float(number)) for number in evid[old_bolus] // 100]
+        table["CMT"] = np.array([as_text(value) for value in table["CMT"].tolist()], dtype=object)
+        table["CMT"][old_bolus] = named
+    table["EVID"] = evid = np.where(old_bolus, Evid.DOSE, evid)
+    events.refuse(~np.isin(evid, list(Evid)), "EVID must be 0, 1, 2, 3 or 4.")
+    events.refuse(~np.isin(table["MDV"], (0, 1)), "MDV must be 0 or 1.")
+    table["MDV"] = np.where(evid == Evid.OBSERVATION, table["MDV"], 1.0)
+    events.refuse(events.is_dose & no_amount & (table["SS"] == 0), "this dose has no AMT.")
+    events.refuse(~events.is_dose & (table["AMT"] != 0), "the row has an AMT, but its EVID is not a dose's (1 or 4).")
+    for item in DOSE_ITEMS:
+        table[item] = np.where(events.is_dose, table[item], 0.0)
+
+
+def _check_doses(events: Events) -> None:
+    amount, rate, duration, interval, more, steady = (events[item] for item in DOSE_ITEMS)
+    for item in ("AMT", "DUR", "II", "ADDL"):
+        events.refuse(events[item] < 0, f"{item} cannot be negative.")
+    events.refuse((rate < 0) & ~np.isin(rate, (MODELLED_RATE, MODELLED_DURATION)), "a negative RATE must be -1 or -2.")
+    events.refuse((duration > 0) & (rate != 0) & (rate != MODELLED_DURATION), "give RATE or DUR, not both.")
+    events.refuse(more != np.floor(more), "ADDL must be a whole number.")
+    events.refuse((more > 0) & (interval == 0), "ADDL needs an interval, II.")
+    events.refuse(~np.isin(steady, (0, 1, 2)), "SS must be 0, 1 or 2.")
+    constant = (amount == 0) & ((rate > 0) | (rate == MODELLED_RATE))
+    events.refuse((steady > 0) & (interval == 0) & ~constant, "SS needs an interval, II; or AMT 0 and a RATE.")
+    events.refuse((steady > 0) & (interval > 0) & constant & (rate > 0), "a constant infusion (SS, AMT 0 and a RATE) has no II.")
+
+
+def _subjects(events: Events) -> tuple[tuple[str, ...], Array]:
+    if "ID" not in events.columns:
+        return (), events.bounds
+    ids, codes = categorise(events["ID"])
+    if "" in ids:
+        events.refuse(codes == ids.index(""), "ID is missing.")
+    back = np.diff(codes, prepend=0) < 0
+    if back.any():
+        cause = f"ID {ids[codes[back][0]]} comes back after another ID. If it is the same subject, sort the rows by ID"
+        events.refuse(back, f"{cause}; if not, give it an ID of its own.")
+    return tuple(ids), np.searchsorted(codes, np.arange(len(ids) + 1))
+
+
+def _in_time_order(events: Events) -> Events:
+    owner, time = events.owner, events["TIME"]
+    earlier = (np.diff(time, prepend=time[0]) < 0) & (np.diff(owner, prepend=0) == 0) & ~events.is_reset
+    if not earlier.any():
+        return events
+    opens = np.zeros(len(events), dtype=bool)
+    opens[events.bounds[:-1]] = True
+    events.refuse(
+        earlier & np.isin(owner, owner[events.is_reset]),
+        "TIME goes back without a reset. Rows are not sorted for a subject who has a reset.",
+    )
+    order = np.lexsort((time, np.cumsum(opens | events.is_reset)))
+    columns = {name: column[order] for name, column in events.columns.items()}
+    return Events(columns, events.ids, events.bounds, events.lines[order], events.source)

@@ -1,0 +1,132 @@
+"""An event table as one model reads it: compartments and outputs by index, and rows cut into episodes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from etascope.arrays import Array
+from etascope.dosing.clock import as_written
+from etascope.dosing.events import MODELLED_DURATION, MODELLED_RATE, Events, Evid, categorise
+from etascope.errors import LimitError, suggest
+from etascope.language.graph import Kind, symbols
+from etascope.language.model import Model
+
+MAX_DOSES = 100_000  # For one subject.
+
+
+@dataclass(frozen=True, eq=False)
+class Records:
+    events: Events
+    time: Array
+    compartment: Array  # Of a dose or a switch; otherwise -1.
+    switch: Array  # -1 where the row empties its compartment and switches it off, 1 where it switches it on.
+    output: Array
+    repeats: Array  # Doses that the row gives, up to the first one after the episode's last row.
+    cancelled: Array  # The time of the next steady state that replaces what this row set going.
+    episodes: Array  # Episode i, from one reset to the next, has the rows episodes[i]:episodes[i + 1].
+
+    @property
+    def infused(self) -> tuple[int, ...]:
+        return tuple(np.unique(self.compartment[(self.events["RATE"] != 0) | (self.events["DUR"] > 0)]).tolist())
+
+    @property
+    def gated(self) -> tuple[int, ...]:
+        return tuple(np.unique(self.compartment[self.switch < 0]).tolist())
+
+
+def read_records(model: Model, events: Events) -> Records:
+    time = as_written(events["TIME"])
+    compartment, switch = _compartments(model, events)
+    _check_modelled(model, events, compartment)
+    episodes = np.union1d(events.bounds, np.flatnonzero(events.is_reset))
+    episode_end = np.repeat(episodes[1:], np.diff(episodes))
+    replacing = np.append(np.flatnonzero(events["SS"] == 1), len(events))
+    following = replacing[np.searchsorted(replacing, np.arange(len(events)), side="right")]
+    cancelled = np.where(following < episode_end, time[np.minimum(following, len(events) - 1)], np.inf)
+    reach = (np.minimum(time[episode_end - 1], cancelled) - time) / np.where(events["II"] > 0, events["II"], np.inf)
+    repeats = np.where(events.is_dose, 1 + np.minimum(events["ADDL"], np.floor(reach + 1e-9) + 1), 0)
+    most = np.add.reduceat(repeats, events.bounds[:-1]).max()
+    if most > MAX_DOSES:
+        raise LimitError(f"A subject gets {most:,.0f} doses; the limit is {MAX_DOSES:,}. Give fewer, or use steady state.")
+    output = _outputs(model, events)
+    return Records(events, time, compartment, switch, output, repeats.astype(np.intp), cancelled, episodes)
+
+
+def _number(label: str) -> int | None:
+    return int(label) if label.removeprefix("-").isdecimal() else None
+
+
+def _named(name: str, names: list[str] | tuple[str, ...]) -> int | None:
+    if name in names:
+        return names.index(name)
+    found = [index for index, other in enumerate(names) if other.casefold() == name.casefold()]
+    return found[0] if len(found) == 1 else None
+
+
+def _compartments(model: Model, events: Events) -> tuple[Array, Array]:
+    names = model.compartment_names
+    labels, codes = categorise(events["CMT"])
+    compartment, switch = np.full(len(events), -1), np.zeros(len(events), dtype=np.intp)
+    is_other = events["EVID"] == Evid.OTHER
+    for code, label in enumerate(labels):
+        rows, negative, number = codes == code, label.startswith("-"), _number(label or "0")
+        index = _named(label.removeprefix("-"), names) if number is None else max(abs(number) - 1, 0)
+        events.refuse(rows & negative & ~is_other, "a negative CMT, which switches off, needs EVID 2.")
+        if index is None or index >= len(names):
+            known = f"The model has {', '.join(names)}." if names else "The model has none."
+            events.refuse(rows & (events.is_dose | negative), f"there is no compartment {label or 'to dose'}. {known}")
+            continue
+        compartment[rows & events.is_dose] = index
+        if number != 0:
+            compartment[rows & is_other], switch[rows & is_other] = index, -1 if negative else 1
+    return compartment, switch
+
+
+def _check_modelled(model: Model, events: Events, compartment: Array) -> None:
+    for index, target in enumerate(model.compartments):
+        rate = np.where((compartment == index) & (events["DUR"] == 0), events["RATE"], 0)
+        if target.rate is None:
+            events.refuse(rate == MODELLED_RATE, f"a modelled rate (RATE -1) needs rate({target.name}) in the model.")
+        if target.duration is None:
+            events.refuse(rate == MODELLED_DURATION, f"a modelled duration (RATE -2) needs dur({target.name}) in the model.")
+
+
+def _outputs(model: Model, events: Events) -> Array:
+    """DVID chooses where it is given, and otherwise CMT."""
+    chosen = np.zeros(len(events), dtype=np.intp)
+    undecided = events["EVID"] == Evid.OBSERVATION
+    for item in ("DVID", "CMT"):
+        if item not in events.columns:
+            continue
+        labels, codes = categorise(events[item])
+        for code, label in enumerate(labels):
+            rows = undecided & (codes == code)
+            if label in ("", "0") or not rows.any():
+                continue
+            index = _output_named(model, label, item)
+            if index is None:
+                names = [output.name for output in model.outputs]
+                cause = f"{item} {label} does not choose one of the model's outputs ({', '.join(names)})."
+                events.refuse(rows, cause + suggest(label, names))
+            chosen[rows] = index or 0
+            undecided &= ~rows
+    return chosen
+
+
+def _output_named(model: Model, label: str, item: str) -> int | None:
+    names, states, number = [output.name for output in model.outputs], model.compartment_names, _number(label)
+    if number is not None:
+        # As in rxode2, outputs that are not compartments are numbered after the compartments.
+        numbered = names if item == "DVID" else [*states, *(name for name in names if name not in states)]
+        if not 1 <= number <= len(numbered):
+            return None
+        label = numbered[number - 1]
+    for known in (names, [output.label for output in model.outputs]):
+        if (index := _named(label, known)) is not None:
+            return index
+    state = _named(label, states)
+    if state is None:
+        return None
+    amount = model.compartments[state].amount
+    readers = [i for i, output in enumerate(model.outputs) if amount in symbols([output.prediction], Kind.STATE)]
+    return 0 if len(names) == 1 else readers[0] if len(readers) == 1 else None

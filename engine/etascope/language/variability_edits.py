@@ -1,0 +1,197 @@
+"""Edits of the text that add, remove, size and correlate random effects."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+
+from etascope.errors import EtascopeError, Span
+from etascope.language.model import EffectBlock, Model
+from etascope.language.parameters import Distribution, Scale, describe_effects, describe_parameters, scale_at, whole_sum
+from etascope.language.reader import parse_model
+from etascope.language.syntax import Binary, Call, Name, Syntax, Unary, walk
+from etascope.language.text import (
+    Change,
+    Use,
+    assignment_of,
+    changed,
+    declare,
+    lines_before,
+    removal,
+    source,
+    splice,
+    unused_name,
+    uses,
+    with_ini,
+)
+from etascope.numbers import format_number
+
+DEFAULT_VARIANCE = 0.09
+
+_Variance = Callable[[str], float]
+_Correlation = Callable[[str, str], float]
+
+
+def set_variance(model: Model, effect: str, variance: float) -> str:
+    """The text with one variance changed. Correlations stay as they were."""
+    if variance < 0:
+        raise EtascopeError("Variability cannot be negative.")
+    return _resized(model, model.effects[effect], lambda name: variance if name == effect else model.variance(name), model.correlation)
+
+
+def set_correlation(model: Model, first: str, second: str, value: float) -> str:
+    """The text with one correlation changed. The matrix may pass through impossible states on the way."""
+    if not -1 <= value <= 1:
+        raise EtascopeError("A correlation must lie between -1 and 1.")
+    blocks = [block for block in model.blocks if first in block.names or second in block.names]
+    if blocks[0].level != blocks[-1].level:
+        raise EtascopeError("Random effects of different levels cannot be correlated.")
+
+    def correlation(row: str, column: str) -> float:
+        return value if {row, column} == {first, second} else model.correlation(row, column)
+
+    if len(blocks) == 1:
+        return _resized(model, blocks[0], model.variance, correlation)
+    names = [name for block in blocks for name in block.names]
+    return _redeclared(model, blocks, names, model.variance, correlation) if value else model.text
+
+
+def _triangle(names: Sequence[str], forms: frozenset[str], variance: _Variance, correlation: _Correlation) -> list[float]:
+    def entry(row: str, column: str) -> float:
+        if row == column:
+            return math.sqrt(variance(row)) if "sd" in forms else variance(row)
+        return correlation(row, column) * (1 if "cor" in forms else math.sqrt(variance(row) * variance(column)))
+
+    return [entry(row, column) for index, row in enumerate(names) for column in names[: index + 1]]
+
+
+def _resized(model: Model, block: EffectBlock, variance: _Variance, correlation: _Correlation) -> str:
+    old = _triangle(block.names, block.forms, model.variance, model.correlation)
+    new = _triangle(block.names, block.forms, variance, correlation)
+    # A covariance cannot remember its correlation through a variance of zero.
+    forgets = len(new) > 1 and "cor" not in block.forms and not all(map(variance, block.names))
+    if "chol" in block.forms or forgets or not all(map(math.isfinite, new)):
+        return _redeclared(model, [block], block.names, variance, correlation)
+    entries = zip(block.entries, old, new, strict=True)
+    return splice(model.text, [(entry.span, format_number(after, 10)) for entry, before, after in entries if after != before])
+
+
+def _redeclared(model: Model, blocks: Sequence[EffectBlock], names: Sequence[str], variance: _Variance, correlation: _Correlation) -> str:
+    """Replace the blocks by one, in the form that shows variances and correlations."""
+    statements = [statement for block in blocks for statement in block.statements]
+    entries = _triangle(names, frozenset({"cor"}), variance, correlation)
+    written = ", ".join(format_number(entry if math.isfinite(entry) else 0, 10) for entry in entries)
+    written = f"cor({written})" if len(names) > 1 else written
+    written = f"fixed({written})" if any(block.fixed for block in blocks) else written
+    line = f"{' + '.join(names)} ~ {written}" + (f" | {blocks[0].level}" if blocks[0].level else "")
+    old = "\n".join(source(model, statement) for statement in statements)
+    remarks = [label or comment.strip() for label, comment in re.findall(r"label\s*\(\s*\"([^\"\n]*)\"|#([^\n]*)", old)]
+    changes = [removal(model.text, statement) for statement in statements[bool(names) :]]
+    if names:
+        _, above = lines_before(model.text, statements[0], [f"# {remark}" for remark in remarks])
+        changes.append((statements[0], above + line))
+    return splice(model.text, changes)
+
+
+def individual(model: Model, parameter: str) -> tuple[Model, str]:
+    """A model in which one statement turns this parameter into an individual one, and its name there."""
+    model = with_ini(model)
+    found = list(uses(model, parameter))
+    statement = assignment_of(found[0]) if len(found) == 1 else None
+    view = describe_parameters(model)[parameter]
+    if statement and (view.variable or view.scale is not Scale.LINEAR):
+        return model, parameter
+    typical, declaration = unused_name(model, f"tv{parameter}"), model.parameters[parameter].statement
+    first = model.equations.statements[0].span
+    rename = Span(declaration.start, declaration.start + len(parameter), declaration.line), typical
+    return changed(model, rename, lines_before(model.text, first, [f"{parameter} <- {typical}"])), typical
+
+
+def add_effect(model: Model, parameter: str, distribution: Distribution | None = None, level: str = "") -> str:
+    """The text with a new random effect on a parameter, in the distribution that its others have."""
+    model, parameter = individual(model, parameter)
+    view = describe_parameters(model)[parameter]
+    siblings = [each.distribution for each in describe_effects(model).values() if view.variable and each.variable == view.variable]
+    if distribution is None:
+        natural = Distribution.LOGIT_NORMAL if view.scale is Scale.LOGIT else Distribution.LOG_NORMAL
+        distribution = next((each for each in siblings if each is not Distribution.OTHER), natural if view.value else Distribution.NORMAL)
+    stem = view.variable or parameter
+    effect = unused_name(model, f"{level.lower()}.{stem}" if level else f"eta.{stem}")
+    variance = (0.3 * view.value) ** 2 or DEFAULT_VARIANCE if distribution is Distribution.NORMAL else DEFAULT_VARIANCE
+    line = f"{effect} ~ {format_number(variance, 4)}" + (f" | {level}" if level else "")
+    structural = [model.parameters[name].statement for name, each in describe_parameters(model).items() if not each.output]
+    after = model.blocks[-1].statements[-1] if model.blocks else structural[-1] if structural else None
+    return splice(model.text, [declare(model, [line], after), _attachment(model, parameter, [effect], distribution)])
+
+
+def _attachment(model: Model, parameter: str, effects: Sequence[str], distribution: Distribution) -> Change:
+    view, (use,) = describe_parameters(model)[parameter], uses(model, parameter)
+    added, scale, (whole, around) = " + ".join(effects), scale_at(use), whole_sum(use)
+    if distribution is Distribution.LOGIT_NORMAL and not 0 < view.value < 1:
+        raise EtascopeError(f"{view.title} is not between 0 and 1, so it cannot be logit-normal.")
+    if (scale, distribution) in ((Scale.LOG, Distribution.LOG_NORMAL), (Scale.LOGIT, Distribution.LOGIT_NORMAL)):
+        return whole.span, f"{source(model, whole)} + {added}"
+    if scale is Scale.LINEAR and view.scale is not Scale.LINEAR:
+        return use[0].span, f"{parameter} + {added}"
+    core = use[0] if scale is Scale.LINEAR else around
+    parent = use[1][0 if core is use[0] else use[1].index(core) + 1]
+    text, operator = source(model, core), parent.operator if isinstance(parent, Binary) else "("
+    if distribution is Distribution.LOGIT_NORMAL:
+        if isinstance(parent, Call) and parent.function == "logit":
+            return parent.span, f"{source(model, parent)} + {added}"
+        return core.span, f"expit(logit({text}) + {added})"
+    if distribution is Distribution.NORMAL:
+        return core.span, f"{text} + {added}" if operator in ("<-", "~", "+") else f"({text} + {added})"
+    return core.span, f"{text} * exp({added})" if operator in ("<-", "~", "+", "*") else f"({text} * exp({added}))"
+
+
+def _detached(model: Model, effect: str) -> Model:
+    while use := next(uses(model, effect), None):
+        model = changed(model, _detachment(model, use))
+    return model
+
+
+def _other_side(parent: Binary, node: Syntax) -> Syntax:
+    return parent.right if parent.left is node else parent.left
+
+
+def _detachment(model: Model, use: Use) -> Change:
+    name, (parent, above, *_) = use
+    if isinstance(parent, Binary) and (parent.operator == "+" or (parent.operator == "-" and parent.right is name)):
+        rest = _other_side(parent, name)
+        if isinstance(above, Call) and above.function == "expit" and isinstance(rest, Call) and rest.function == "logit":
+            if len(above.arguments) == len(rest.arguments) == 1 and isinstance(rest.arguments[0], (Name, Call)):
+                return above.span, source(model, rest.arguments[0])
+        bare = isinstance(above, Unary) and above.operator == "(" and isinstance(rest, (Name, Call))
+        return above.span if bare else parent.span, source(model, rest)
+    if isinstance(parent, Call) and parent.function == "exp" and isinstance(above, Binary) and above.operator == "*":
+        return above.span, source(model, _other_side(above, parent))
+    return name.span, "0"
+
+
+def remove_effect(model: Model, effect: str) -> str:
+    model = _detached(model, effect)
+    block = model.effects[effect]
+    return _redeclared(model, [block], [name for name in block.names if name != effect], model.variance, model.correlation)
+
+
+def set_distribution(model: Model, effect: str, distribution: Distribution) -> str:
+    """The text with another distribution for the parameter that this effect acts on.
+
+    The relative spread stays about the same: a normal effect's SD is in the parameter's own unit.
+    """
+    effects, old = describe_effects(model), describe_effects(model)[effect]
+    owner = next((view for view in describe_parameters(model).values() if old.variable and view.variable == old.variable), None)
+    if owner is None:
+        raise EtascopeError(f"{effect} does not act on one parameter alone. Change it in the model text.")
+    names = [name for name, view in effects.items() if view.variable == old.variable]
+    for name in names:
+        model = _detached(model, name)
+    model = changed(model, _attachment(model, owner.name, names, distribution))
+    power = 2 * ((distribution is Distribution.NORMAL) - (old.distribution is Distribution.NORMAL))
+    for name in names if power and owner.value else []:
+        model = parse_model(set_variance(model, name, model.variance(name) * owner.value**power))
+    return model.text
+
+
+def parameters_in(model: Model, syntax: Syntax) -> list[str]:
+    return [node.name for node, _ in walk(syntax) if isinstance(node, Name) and node.name in model.parameters]

@@ -1,0 +1,64 @@
+"""A covariate's values, whether they come from the table, from the user or from a distribution."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from etascope.arrays import Array, pick, take_lanes
+from etascope.dosing.events import Events, as_text, categorise
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """`values[level[row], subject]`: numbers or text. Without `level`, there is one value for all rows."""
+
+    values: Array
+    level: Array | None = None
+
+    @classmethod
+    def constant(cls, value: float | str | Array) -> "Column":
+        """One value, or one for each subject."""
+        values = np.atleast_1d(value)
+        return cls(values.astype(object if values.dtype.kind in "UOT" else float)[None])
+
+    @property
+    def is_text(self) -> bool:
+        return bool(self.values.dtype == object)
+
+    def on_rows(self, rows: Array, subjects: Array) -> Array:
+        """The value for each pair of a row and a subject."""
+        level = np.zeros_like(rows) if self.level is None else self.level[rows]
+        return pick(take_lanes(self.values, subjects), level)
+
+    def labels(self) -> tuple[list[str], Array]:
+        """The distinct values as text, and for each entry of `values` its index among them."""
+        labels, codes = categorise(self.values.ravel())
+        return labels, codes.reshape(self.values.shape)
+
+
+def table_column(events: Events, name: str, *, backward: bool) -> Column:
+    """A column of the table. An empty cell takes the value of the row before it, or after it if `backward`."""
+    cells = events[name]
+    missing = cells == "" if cells.dtype == object else np.isnan(cells)
+    if missing.any():
+        rows, owner = np.arange(len(cells)), events.owner
+        before = np.maximum.accumulate(np.where(missing, -1, rows))
+        after = np.minimum.accumulate(np.where(missing, len(cells), rows)[::-1])[::-1]
+        has_before, has_after = before >= events.bounds[owner], after < events.bounds[owner + 1]
+        lacking = ~has_before & ~has_after
+        if lacking.any():
+            who = f"ID {events.ids[owner[lacking][0]]}" if events.ids else "the subject"
+            events.refuse(lacking, f"{who} has no value for {name} on any row.")
+        cells = cells[np.where(has_after & (backward | ~has_before), after, before)]
+    changes = np.append(True, cells[1:] != cells[:-1])
+    if changes.sum() == 1:
+        return Column(cells[:1, None])
+    return Column(cells[changes][:, None], np.cumsum(changes) - 1)
+
+
+def matches(column: Column, text: str) -> Array:
+    """1 where the column holds this text, in any letter case, and 0 elsewhere."""
+    labels, codes = column.labels()
+    wanted = as_text(text).strip().casefold()
+    found: Array = np.array([float(label.strip().casefold() == wanted) for label in labels])[codes]
+    return found

@@ -1,0 +1,91 @@
+"""The way into a simulation, for the window, the command line and Python alike."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from etascope.dosing.events import Events
+from etascope.dosing.records import read_records
+from etascope.errors import EtascopeError, LimitError, suggest
+from etascope.language.model import Model
+from etascope.language.reader import parse_model
+from etascope.language.variability_edits import set_variance
+from etascope.population.cohort import gather_cohort, subject_keys
+from etascope.population.columns import Column
+from etascope.population.effects import Reading
+from etascope.simulation.run import Run
+from etascope.simulation.solve import Problem, Progress, no_progress
+from etascope.simulation.steady_state import check_can_settle
+
+MAX_SUBJECTS = 10_000_000
+
+Carry = Literal["locf", "nocb"]
+
+
+def simulate(
+    model: Model,
+    events: Events,
+    n: int | None = None,
+    seed: int = 1,
+    *,
+    values: Mapping[str, ArrayLike] | None = None,
+    typical: bool = False,
+    carry: Carry = "locf",
+    defaults: Mapping[str, ArrayLike] | None = None,
+    levels: Mapping[str, Reading] | None = None,
+    progress: Progress = no_progress,
+) -> Run:
+    """Give the events to a population.
+
+    A table with one subject or no ID is the design for each of `n` subjects. `values` sets parameters and
+    covariates, to one value or to one for each subject, and the variances of random effects. `typical` sets
+    every random effect and residual to zero.
+    """
+    if carry not in ("locf", "nocb"):
+        raise EtascopeError(f"Covariates are carried by locf or nocb, not by {carry}.")
+    count = _subject_count(events, n)
+    given: dict[str, Column] = {}
+    known = [*model.parameters, *model.covariates, *model.effects, *(block.level for block in model.blocks)]
+    for name, value in (values or {}).items():
+        if name not in known:
+            what = "is calculated by the model" if name in model.variables else "is not in the model"
+            raise EtascopeError(f"{name} {what}, so it cannot be set.{suggest(name, known)}")
+        column = _column(name, value, count)
+        if name not in model.effects:
+            given[name] = column
+        elif column.values.size > 1 or column.is_text:
+            raise EtascopeError(f"{name} is a random effect. Its value is one number, its variance.")
+        else:
+            model = parse_model(set_variance(model, name, column.values.item()))
+    records = read_records(model, events)
+    otherwise = {name: _column(name, value, count) for name, value in (defaults or {}).items()}
+    cohort = gather_cohort(
+        model, events, subject_keys(events, count), seed=seed, given=given, otherwise=otherwise,
+        levels=levels or {}, backward=carry == "nocb", typical=typical,
+    )
+    problem = Problem(model, records, cohort.inputs(model), cohort.designs)
+    check_can_settle(model, problem.system, events)
+    return Run(problem, cohort, seed, typical, progress)
+
+
+def _subject_count(events: Events, n: int | None) -> int:
+    if not events.is_design:
+        if n not in (None, len(events.ids)):
+            raise EtascopeError(f"The table has {len(events.ids):,} subjects of its own, so their number cannot be {n:,}.")
+        return len(events.ids)
+    if n is not None and n < 1:
+        raise EtascopeError("At least one subject is needed.")
+    if n is not None and n > MAX_SUBJECTS:
+        raise LimitError(f"The limit is {MAX_SUBJECTS:,} subjects. Ask for fewer.")
+    return n or 1
+
+
+def _column(name: str, value: ArrayLike, count: int) -> Column:
+    column = Column.constant(np.asarray(value))
+    if column.values.shape not in ((1, 1), (1, count)):
+        raise EtascopeError(f"{name} needs one value, or one for each of the {count:,} subjects.")
+    if not column.is_text and not np.isfinite(column.values).all():
+        raise EtascopeError(f"A value of {name} is missing or infinite.")
+    return column

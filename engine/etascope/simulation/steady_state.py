@@ -1,0 +1,122 @@
+"""Steady state: the state that one more period of dosing leaves unchanged."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from etascope.arrays import Array, collapse, take_lanes
+from etascope.dosing.clock import as_written
+from etascope.dosing.doses import PROBLEMS, Doses, Lanes, dosing_nodes
+from etascope.dosing.events import Events
+from etascope.dosing.schedule import intervals_of, period_schedule, steady_series
+from etascope.language.graph import TIME, Bindings, Kind, Node, ordered, symbols
+from etascope.language.model import Model
+from etascope.simulation.body import Body
+from etascope.simulation.loop import Course, run_loop
+from etascope.simulation.motion import Motion
+from etascope.simulation.system import System, gate
+from etascope.solvers.fixed_point import affine_fixed_point, nonlinear_fixed_point
+from etascope.solvers.problem import Samples, Stall
+
+NO_STEADY_STATE = "there is no steady state: the amounts keep changing from dose to dose"
+
+# Slow accumulation magnifies the error of one period.
+_TOLERANCE = 1e-8
+
+
+def check_can_settle(model: Model, system: System, events: Events) -> None:
+    """Refuse a steady state in a model that changes with the calendar."""
+    slopes = [slope for index, slope in enumerate(system.written) if index not in system.accumulators]
+    ageing = any(fact.name in ("first_time", "count") for fact in symbols(slopes, Kind.HISTORY))
+    ageing |= any(node.uses(Kind.TIME) for node in dosing_nodes(model))
+    ageing |= TIME in slopes or any(TIME in node.arguments and not _is_time_since_dose(node) for node in ordered(slopes))
+    if ageing:
+        cause = "the model changes with absolute time, so it has no steady state. List the doses instead."
+        events.refuse(events["SS"] > 0, cause)
+
+
+def _is_time_since_dose(node: Node) -> bool:
+    return node.operation == "transit_input" or (node.operation == "subtract" and node.arguments[1].is_a(Kind.HISTORY))
+
+
+@dataclass(frozen=True)
+class SteadyState:
+    model: Model
+    system: System
+    lanes: Lanes
+    checkpoint: Callable[[], None]
+
+    def settle(self, body: Body, chosen: Array, rows: Array) -> list[Stall]:
+        """Put the chosen lanes into the state just before the dose of their steady-state row."""
+        records, count = self.lanes.records, body.y.shape[1]
+        adds = records.events["SS"][rows] == 2
+        body.cancel_doses(chosen & ~adds)
+        series = steady_series(self.model, self.lanes, rows[None])
+        body.switch(chosen, series.compartment[0], np.ones(1, dtype=bool))
+        time, interval = records.time[rows][None], intervals_of(self.lanes, rows[None])
+        values = self.lanes.inputs.at(rows) | {gate(i): body.values[gate(i)] for i in self.system.gated}
+        rest = np.zeros_like(body.y)
+        for index, value in enumerate(self.system.initial(values | {TIME: time[0]})):
+            rest[index] = value * values.get(gate(index), 1)
+        problem = np.broadcast_to(series.problem[0] * chosen, count)
+        lanes = np.flatnonzero(chosen & np.isfinite(body.y).all(axis=0) & (problem == 0))
+        period = _Period(self, series, time, interval, values)
+        steady = period.fixed_point(rest[:, lanes], lanes)
+        adding = np.broadcast_to(adds, count)[lanes]
+        if adding.any():
+            # What the body makes by itself is in the present state already, and must not count twice.
+            silent = replace(series, delivered=0 * series.delivered, amount=0 * series.amount,
+                             transit=tuple(part * (index % 3 != 2) for index, part in enumerate(series.transit)))
+            baseline = replace(period, series=silent).fixed_point(rest[:, lanes[adding]], lanes[adding])
+            steady[:, adding] += body.y[:, lanes[adding]] - baseline
+        kept = self.system.accumulators
+        unsettled = lanes[np.isnan(steady).any(axis=0)]
+        steady[kept] = body.y[kept][:, lanes]
+        body.y[:, lanes] = steady
+        failures = [(np.flatnonzero(problem == code), PROBLEMS[code]) for code in set(problem.tolist()) - {0}]
+        failures.append((unsettled, NO_STEADY_STATE))
+        for failed, _ in failures:
+            body.y[:, failed] = np.nan
+        return [Stall(failed, np.broadcast_to(time[0], count)[failed], cause) for failed, cause in failures]
+
+
+@dataclass(frozen=True)
+class _Period:
+    owner: SteadyState
+    series: Doses
+    time: Array
+    interval: Array
+    values: Bindings
+
+    def fixed_point(self, start: Array, lanes: Array) -> Array:
+        if not len(lanes):
+            return start
+        if not self.owner.system.is_affine:
+            return nonlinear_fixed_point(lambda y, chosen: self._map(lanes[chosen])(y), start)
+        period = self._map(lanes)
+        offset = period(np.zeros_like(start))
+        # A push that dwarfs the doses keeps their share of the rounding or solver error out of the matrix.
+        push = 1e6 * np.maximum(np.abs(offset).max(axis=0), 1e-30)
+        columns = [(period(unit[:, None] * push) - offset) / push for unit in np.eye(len(start))]
+        return affine_fixed_point(np.stack(columns, axis=1), offset, start)
+
+    def _map(self, lanes: Array) -> Callable[[Array], Array]:
+        """The function from these lanes' state to their state one period later."""
+        model, system = self.owner.model, self.owner.system
+        time, interval = (collapse(take_lanes(each, lanes)) for each in (self.time, self.interval))
+        schedule = period_schedule(self.series.map(lambda field: collapse(take_lanes(field, lanes))), time, interval)
+        end, cuts = as_written(interval[0]), np.zeros((len(schedule.stops.time) + 1, 1), dtype=np.intp)
+        course = Course(np.zeros(1), end, end, Samples.none(len(lanes)), cuts)
+        values = {node: take_lanes(value, lanes) for node, value in self.values.items()}
+        shared = Motion(system, len(lanes), _TOLERANCE, self.owner.checkpoint) if system.is_exact else None
+
+        def after_one_period(y: Array) -> Array:
+            body = Body(model, system, y.copy(), [])
+            body.values |= {gate(index): values[gate(index)] for index in system.gated}
+            run_loop(schedule, course, body, shared or Motion(system, len(lanes), _TOLERANCE, self.owner.checkpoint), values)
+            failed = np.isnan(body.y).all(axis=0)
+            body.y[system.accumulators] = np.where(failed, np.nan, 0)
+            return body.y
+
+        return after_one_period

@@ -1,0 +1,120 @@
+"""A model's differential equations, made ready for the solver that suits them."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from etascope.arrays import Array
+from etascope.language.calculus import differentiate, is_affine
+from etascope.language.codegen import Kernel
+from etascope.language.graph import ZERO, Bindings, Formula, Kind, Node, ordered, substitute, symbol, symbols
+from etascope.language.model import Compartment, Model
+from etascope.language.noise import denoised, peak
+from etascope.language.operations import COMPARISONS, TINY
+from etascope.simulation.switches import Switches
+from etascope.solvers.problem import Equations
+
+# Shares of a state's peak, down to which it is solved to the relative tolerance. A cell count that falls a
+# billionfold and grows back needs the first. A state that only feeds others, linearly, is checked through
+# them. One that meets a threshold would never get past zero on the first.
+_STRICT_FLOOR, _FEEDER_FLOOR, _THRESHOLD_FLOOR = 1e-12, 1e-1, 1e-5
+
+
+def infusion_rate(compartment: int) -> Node:
+    return symbol(Kind.SOLVER, "infusion", str(compartment))
+
+
+def gate(compartment: int) -> Node:
+    """The symbol that is 0 while a compartment is switched off, and otherwise 1."""
+    return symbol(Kind.SOLVER, "gate", str(compartment))
+
+
+def system_of(model: Model, infused: tuple[int, ...], gated: tuple[int, ...]) -> "System":
+    return _system(model.compartments, tuple(output.prediction for output in model.outputs), infused, gated)
+
+
+@lru_cache(maxsize=16)
+def _system(*arguments: Any) -> "System":
+    return System(*arguments)
+
+
+class System:
+    def __init__(
+        self, compartments: Sequence[Compartment], outputs: Sequence[Node], infused: Sequence[int], gated: Sequence[int]
+    ) -> None:
+        self.states = [compartment.amount for compartment in compartments]
+        self.infused, self.gated, self._outputs = infused, gated, outputs
+        self.initial = Formula(compartment.initial for compartment in compartments)
+        self.written = [compartment.derivative for compartment in compartments]
+        slopes = list(self.written)
+        for index in infused:
+            slopes[index] += infusion_rate(index)
+        for index in gated:
+            slopes[index] *= gate(index)
+        self.inputs = symbols(slopes, Kind.PARAMETER | Kind.EFFECT | Kind.COVARIATE)
+        self.switches = Switches(slopes)
+        self._slopes = self.switches.roots
+        self.is_affine = is_affine(self._slopes, Kind.STATE)
+        self.is_autonomous = not any(slope.uses(Kind.TIME) for slope in self._slopes)
+        self.is_exact = self.is_affine and self.is_autonomous
+
+    def _jacobian(self, slopes: Sequence[Node]) -> dict[tuple[int, int], Node]:
+        return {
+            (row, column): entry
+            for column, state in enumerate(self.states)
+            for row, entry in enumerate(differentiate(slopes, state))
+            if entry is not ZERO
+        }
+
+    @cached_property
+    def _entries(self) -> dict[tuple[int, int], Node]:
+        return self._jacobian(self._slopes)
+
+    @cached_property
+    def coefficients(self) -> Formula:
+        return Formula(self._entries.values())
+
+    @cached_property
+    def inflow(self) -> Formula:
+        return Formula(substitute(self._slopes, dict.fromkeys(self.states, ZERO)))
+
+    def matrix(self, bindings: Bindings) -> Array:
+        """A in dy/dt = A y + inflow, for an exact system."""
+        values = self.coefficients(bindings)
+        matrix = np.zeros((len(self.states), len(self.states), max((value.size for value in values), default=1)))
+        for place, value in zip(self._entries, values, strict=True):
+            matrix[place] = value
+        return matrix
+
+    @cached_property
+    def accumulators(self) -> list[int]:
+        """States such as an AUC, on which only other such states depend."""
+        reads = [set(symbols([slope], Kind.STATE)) for slope in self.written]
+        left = set(range(len(self.states)))
+        while unread := {i for i in left if not any(self.states[i] in reads[other] for other in left)}:
+            left -= unread
+        return [index for index in range(len(self.states)) if index not in left]
+
+    @cached_property
+    def numerical(self) -> tuple[Equations, Callable[[Bindings], list[Array]]]:
+        """The equations for the adaptive solver, and the function that works out their constants."""
+        slopes = denoised(self._slopes, TINY)
+        entries = self._jacobian(slopes)
+        peaks = [peak(state) for state in self.states]
+        slope = Kernel(slopes, [str(index) for index in range(len(slopes))], self.states, peaks)
+        jacobian = Kernel(list(entries.values()), [f"{row}, {column}" for row, column in entries], self.states, peaks, after=slope)
+        equations = Equations(slope.run, jacobian.run, self.is_autonomous, self._floors())
+        return equations, jacobian.constants
+
+    def _floors(self) -> Array:
+        strict = set(symbols(self._outputs, Kind.STATE))
+        strict |= {self.states[column] for (_, column), entry in self._entries.items() if entry.uses(Kind.STATE)}
+        jumps = [node for node in ordered(self._slopes) if node.operation in COMPARISONS or node.operation == "floor"]
+        at_threshold = set(symbols(jumps, Kind.STATE))
+        floors = [
+            _THRESHOLD_FLOOR if state in at_threshold else _STRICT_FLOOR if state in strict or index in self.accumulators else _FEEDER_FLOOR
+            for index, state in enumerate(self.states)
+        ]
+        return np.array(floors)[:, None]

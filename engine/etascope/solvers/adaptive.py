@@ -1,0 +1,224 @@
+"""Step control. Every lane takes its own steps, so no lane changes another's result.
+
+A lane starts with the explicit method, and moves to the stiff one for good when stability, not accuracy,
+is what keeps its steps short.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from etascope.arrays import Array, count_below, take_lanes
+from etascope.solvers.dense import DenseOutput
+from etascope.solvers.problem import Equations, Leg, Samples, Stall
+from etascope.solvers.rodas5p import Rodas5P
+from etascope.solvers.tsit5 import Tsit5
+
+TOLERANCE = 1e-5
+MAX_STEPS = 1_000_000  # For one lane on one leg.
+
+_SAFETY, _LEAST_FACTOR, _MOST_FACTOR = 0.85, 0.1, 8.0
+_REVIEW_EVERY = 8  # Steps between looks at stiffness and at lanes that are stuck.
+_PATIENCE = 24  # Explicit steps on a leg before a lane may count as stiff.
+_PACE_EVERY = 2000
+
+
+@dataclass
+class _Group:
+    """Lanes that step together. Times count from the start of the leg."""
+
+    lanes: Array
+    y: Array
+    peaks: Array
+    t: Array
+    h: Array
+    origin: Array
+    end: Array
+    limit: Array
+    next_sample: Array
+    last_sample: Array
+    milestone: Array  # Where the lane was at the last look at its pace.
+
+    def take(self, chosen: Array) -> "_Group":
+        return _Group(*(getattr(self, field.name).take(chosen, axis=-1) for field in fields(self)))
+
+    @staticmethod
+    def join(groups: Sequence["_Group"]) -> "_Group":
+        names = [field.name for field in fields(_Group)]
+        return _Group(*(np.concatenate([getattr(group, name) for group in groups], axis=-1) for name in names))
+
+
+class AdaptiveSolver:
+    """Holds what the lanes carry from one leg to the next."""
+
+    def __init__(
+        self, equations: Equations, lanes: int, tolerance: float, checkpoint: Callable[[], None]
+    ) -> None:
+        self._equations, self._tolerance, self._checkpoint = equations, tolerance, checkpoint
+        self.peaks = np.zeros((len(equations.floors), lanes))
+        self.is_stiff = np.zeros(lanes, dtype=bool)
+        self._h = np.full(lanes, np.inf)
+
+    def advance(
+        self, y: Array, constants: Sequence[Array], leg: Leg, samples: Samples
+    ) -> tuple[Array, list[Stall]]:
+        """The state at the leg's end. Lanes whose state is NaN are passed over."""
+        count = y.shape[1]
+        start, end, limit, first, last = (
+            np.broadcast_to(each, count) for each in (leg.start, leg.end, leg.limit, leg.first, leg.last)
+        )
+        moving = (end > start) & np.isfinite(y).all(axis=0)
+        if not moving.all():
+            samples.hold(y, first, np.where(moving, first, last))
+        zeros = np.zeros(count)
+        everyone = _Group(
+            np.arange(count), y, self.peaks, zeros, self._h, start, end - start, limit - start, first, last, zeros
+        )
+        run = _LegRun(self._equations, self._tolerance, constants, samples, self._checkpoint)
+        stiff = [everyone.take(np.flatnonzero(moving & self.is_stiff))]
+        stiff += run.integrate(Tsit5, everyone.take(np.flatnonzero(moving & ~self.is_stiff)))
+        if any(len(group.lanes) for group in stiff):
+            group = _Group.join(stiff)
+            self.is_stiff[group.lanes] = True
+            run.integrate(Rodas5P, group)
+        y = y.copy()
+        for group in run.finished:
+            y[:, group.lanes], self.peaks[:, group.lanes], self._h[group.lanes] = group.y, group.peaks, group.h
+        return y, run.stalls
+
+
+class _LegRun:
+    def __init__(
+        self,
+        equations: Equations,
+        tolerance: float,
+        constants: Sequence[Array],
+        samples: Samples,
+        checkpoint: Callable[[], None],
+    ) -> None:
+        self._equations, self._tolerance, self._constants = equations, tolerance, constants
+        self._samples, self._dense, self._checkpoint = samples, DenseOutput(samples), checkpoint
+        self.finished: list[_Group] = []
+        self.stalls: list[Stall] = []
+
+    def integrate(self, method: type[Tsit5] | type[Rodas5P], group: _Group) -> list[_Group]:
+        """Take the group to the end of the leg, and return the lanes that turned out to be stiff."""
+        handed_over: list[_Group] = []
+        steps = 0
+        while len(group.lanes):
+            constants = [take_lanes(value, group.lanes) for value in self._constants]
+            slope = np.empty_like(group.y)
+            np.maximum(group.peaks, np.abs(group.y), out=group.peaks)
+            self._equations.slope(group.origin + group.t, group.y, group.peaks, constants, slope)
+            if not steps:
+                group.h = np.where(group.t > 0, group.h, _opening_step(group, slope))
+            stepper = method(self._equations, constants, slope)
+            times = take_lanes(self._samples.times, group.lanes)
+            running = np.ones(len(group.lanes), dtype=bool)
+            stiff = ~running
+            # Finished lanes idle along until dropping them is worth the copying.
+            while (left := np.count_nonzero(running)) and (left > 0.6 * len(running) or len(running) < 200):
+                steps += 1
+                end, scale = self._step(stepper, group, constants, times, running)
+                running = group.t < group.end
+                if steps % _REVIEW_EVERY == 0:
+                    self._checkpoint()
+                    running &= ~self._stalled(group, stepper.slope, running, steps)
+                    if isinstance(stepper, Tsit5) and steps >= _PATIENCE:
+                        stiff = running & (stepper.stiffness(end, scale) > 1.5)
+                        if stiff.any():
+                            handed_over.append(group.take(np.flatnonzero(stiff)))
+                            break
+            self.finished.append(group.take(np.flatnonzero(~running)))
+            group = group.take(np.flatnonzero(running & ~stiff))
+        self._dense.flush()
+        return handed_over
+
+    def _step(
+        self, stepper: Tsit5 | Rodas5P, group: _Group, constants: list[Array], times: Array, running: Array
+    ) -> tuple[Array, Array]:
+        room = group.limit - group.t
+        h = np.minimum(group.h, room)
+        h *= running
+        now = group.origin + group.t
+        end, error = stepper.attempt(now, group.y, h, group.peaks)
+        floor = self._equations.floors * group.peaks
+        scale = _error_scale(group, end, floor, h < 1e-11 * np.abs(now) * running)
+        ratio = np.abs(error)
+        ratio /= scale
+        ratio = ratio.max(axis=0)
+        ratio /= self._tolerance
+        floor *= -10 * self._tolerance
+        if (end < floor).any():
+            ratio[self._overshot(group, end, floor, now + h, constants)] = 30
+        accepted = (ratio <= 1) & running
+        landed = h == room
+        t = np.where(accepted, np.where(landed, group.limit, group.t + h), group.t)
+        if len(self._samples.states):
+            passed = np.minimum(count_below(times, group.origin + t), group.last_sample)
+            passed = np.where(t < group.end, np.maximum(passed, group.next_sample), group.last_sample)
+            self._dense.add(group.lanes, group.next_sample, passed, now, h, stepper.interpolant(self._samples.states))
+            group.next_sample = passed
+        # Single precision is plenty for a step size, and its logarithm is several times faster.
+        factor = _SAFETY * np.exp(-0.2 * np.log(ratio.astype(np.float32)))
+        h = h * np.minimum(np.fmax(factor, _LEAST_FACTOR), _MOST_FACTOR)
+        group.h = np.where(running & ~(landed & accepted), h, group.h)
+        group.t, group.y = t, np.where(accepted, end, group.y)
+        np.maximum(group.peaks, np.abs(group.y), out=group.peaks)
+        stepper.accept(accepted, group.origin + t, group.y, group.peaks)
+        return end, scale
+
+    def _overshot(self, group: _Group, end: Array, least: Array, time: Array, constants: list[Array]) -> Array:
+        """Lanes in which a state went below zero although nothing drains it there.
+
+        Saturable elimination with a small Km looks the same on both sides of zero, so the error estimate
+        alone would let a step run straight through.
+        """
+        slope = np.empty_like(end)
+        self._equations.slope(time, np.where(end < 0, 0, end), group.peaks, constants, slope)
+        overshot: Array = ((end < least) & (group.y > 0) & (slope >= 0) & (group.peaks > 1e-9 * group.peaks.max(axis=0))).any(axis=0)
+        return overshot
+
+    def _stalled(self, group: _Group, slope: Array, running: Array, steps: int) -> Array:
+        undefined = running & np.isnan(slope).any(axis=0)
+        huge = running & ~undefined & ((np.abs(group.y) > 1e200) | np.isinf(slope)).any(axis=0)
+        cornered = running & ~undefined & ~huge & (group.h <= 1e-15 * group.t + 1e-100)
+        causes = [
+            (undefined, "an equation has no value (a division of zero by zero, or a root or logarithm below zero)"),
+            (huge, "an amount or its rate of change became infinite"),
+            (cornered, "the equations have no solution past this time (an amount runs away, or falls below zero under a root or logarithm)"),
+        ]
+        if steps % _PACE_EVERY == 0:
+            slow = (group.t - group.milestone) * (MAX_STEPS - steps) < (group.end - group.t) * _PACE_EVERY
+            causes.append((running & slow, "the solver needs too many steps (does a condition flip back and forth?)"))
+            group.milestone = group.t
+        stalled = np.zeros_like(running)
+        for found, cause in causes:
+            if found.any():
+                self.stalls.append(Stall(group.lanes[found], (group.origin + group.t)[found], cause))
+                stalled |= found
+        if stalled.any():
+            group.y[:, stalled] = np.nan
+            group.end = np.where(stalled, group.t, group.end)
+            group.last_sample = np.where(stalled, group.next_sample, group.last_sample)
+        return stalled
+
+
+def _opening_step(group: _Group, slope: Array) -> Array:
+    """A quarter of the time in which the state would change by its own size, unless it was shorter before."""
+    natural = 0.25 * np.abs(group.y).max(axis=0) / np.abs(slope).max(axis=0)
+    h = np.fmin(np.where(natural > 0, natural, 0.1), group.h)
+    # At rest, nothing hints at the time scale. Short steps grow quickly.
+    return np.where(np.isfinite(group.h), h, np.minimum(h, 1.0))
+
+
+def _error_scale(group: _Group, end: Array, floor: Array, at_resolution: Array) -> Array:
+    size = np.abs(group.y)
+    scale: Array = np.maximum(size, np.abs(end))
+    scale += floor
+    if not size.all() or at_resolution.any():
+        # Relative accuracy cannot be had on leaving zero, or across a jump. Borrow the other states' scale.
+        loose = 1e-4 * np.maximum(group.peaks, scale).max(axis=0) + 1e-10
+        scale += np.where((size == 0) | at_resolution, loose, 0)
+    return scale

@@ -1,0 +1,123 @@
+"""The exact solution of dy/dt = A y + u, with A and u constant over a leg."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from etascope.arrays import Array, pick
+from etascope.solvers.exponential import Exponential
+from etascope.solvers.matrices import product, times_vector
+from etascope.solvers.problem import Leg, Samples
+
+_BLOCK = 32  # Samples whose maps are kept together. Regular doses or a regular grid meet the same block again.
+_CACHE_BYTES = 48 << 20
+_PIECE = 1 << 16  # Numbers in one batch of exponentials.
+
+
+@dataclass(frozen=True)
+class _Map:
+    """y -> of_state y + of_input u."""
+
+    of_state: Array
+    of_input: Array | None
+
+    def __call__(self, y: Array, inflow: Array | None) -> Array:
+        moved = times_vector(self.of_state, y)
+        if inflow is not None and self.of_input is not None:
+            moved += times_vector(self.of_input, inflow)
+        return moved
+
+
+class ExactSolver:
+    def __init__(self, matrix: Array) -> None:
+        self._exponential = Exponential(matrix)
+        self._maps: dict[tuple[bytes, bytes], _Map] = {}
+        self._bytes = 0
+
+    def advance(self, y: Array, inflow: Array | None, leg: Leg, samples: Samples) -> Array:
+        # Rounding lets steps that are equal as written share one exponential.
+        digits = 12 - math.floor(math.log10(max(1.0, np.abs(leg.start).max(), np.abs(leg.end).max())))
+        if (leg.last > leg.first).any() and len(samples.states):
+            if samples.times.shape[1] == 1:
+                self._sample_shared(y, inflow, leg, samples, digits)
+            else:
+                self._sample_apart(y, inflow, leg, samples)
+        return self._step(np.round(leg.end - leg.start, digits), inflow is not None)(y, inflow)
+
+    def _sample_shared(self, y: Array, inflow: Array | None, leg: Leg, samples: Samples, digits: int) -> None:
+        times, forced = samples.times[:, 0], inflow is not None
+        first, last = np.broadcast_arrays(leg.first, leg.last)
+        begin, joined, end = first[last > first].min(), first[last > first].max(), last[last > first].max()
+        everyone = len(first) == 1
+        clock = leg.start
+        if not everyone or len(clock) > 1:
+            # The lanes start at different times. Each joins the shared clock at its own first sample.
+            gap = np.where(last > first, times[np.minimum(first, end - 1)] - leg.start, 0)
+            y = joining = self._step(np.round(gap, digits), forced)(y, inflow)
+            for index in range(begin, joined + 1):
+                if index > begin:
+                    moved = self._step(np.round(np.diff(times[index - 1 : index + 1]), digits), forced)(y, inflow)
+                    y = np.where(first == index, joining, moved)
+                np.copyto(samples.values[:, index], y[samples.states], where=(first <= index) & (index < last))
+            begin, clock = joined + 1, times[joined : joined + 1]
+        for low in range(begin, end, _BLOCK):
+            high = min(low + _BLOCK, end)
+            offsets = np.round(times[low:high] - clock, digits)
+            block = self._block(offsets, samples.states, digits, forced=forced)
+            target = samples.values[:, low:high]
+            values = np.einsum("sjil,il->sjl", block.of_state, y, out=target if everyone else None)
+            if inflow is not None and block.of_input is not None:
+                values += np.einsum("sjil,il->sjl", block.of_input, inflow)
+            if not everyone:
+                index = np.arange(low, high)[:, None]
+                np.copyto(target, values, where=(first <= index) & (index < last))
+            if high < end:
+                y, clock = self._step(offsets[-1:], forced)(y, inflow), times[high - 1 : high]
+
+    def _sample_apart(self, y: Array, inflow: Array | None, leg: Leg, samples: Samples) -> None:
+        lanes = np.arange(y.shape[1])
+        count = (leg.last - leg.first).max()
+        piece = max(1, _PIECE // (y.size * len(y)))
+        for low in range(0, count, piece):
+            index = leg.first + np.arange(low, min(low + piece, count))[:, None] + 0 * lanes
+            wanted = index < leg.last
+            gaps = np.where(wanted, pick(samples.times, np.where(wanted, index, 0)) - leg.start, 0)
+            of_state, of_input = self._exponential(gaps, integral=inflow is not None)
+            values = np.einsum("sijl,il->sjl", of_state[samples.states], y)
+            if inflow is not None and of_input is not None:
+                values += np.einsum("sijl,il->sjl", of_input[samples.states], inflow)
+            samples.values[:, index[wanted], np.nonzero(wanted)[1]] = values[:, wanted]
+
+    def _step(self, dt: Array, forced: bool) -> _Map:
+        key = (dt.tobytes(), b"")
+        if known := self._recall(key, forced):
+            return known
+        of_state, of_input = self._exponential(dt[None], integral=forced)
+        return self._keep(key, _Map(of_state[:, :, 0], None if of_input is None else of_input[:, :, 0]))
+
+    def _block(self, offsets: Array, states: Array, digits: int, *, forced: bool) -> _Map:
+        """The map to the wanted states at each offset: wanted by offsets by states by lanes."""
+        key = (offsets.tobytes(), states.tobytes())
+        if known := self._recall(key, forced):
+            return known
+        of_state: list[Array] = []
+        of_input: list[Array] = []
+        for gap in np.round(np.diff(offsets, prepend=0), digits):
+            step = self._step(np.array([gap]), forced)
+            if forced and step.of_input is not None:
+                gained = product(of_state[-1], step.of_input) if of_state else step.of_input[states]
+                of_input.append(of_input[-1] + gained if of_input else gained)
+            of_state.append(product(of_state[-1], step.of_state) if of_state else step.of_state[states])
+        return self._keep(key, _Map(np.stack(of_state, axis=1), np.stack(of_input, axis=1) if forced else None))
+
+    def _recall(self, key: tuple[bytes, bytes], forced: bool) -> _Map | None:
+        known = self._maps.get(key)
+        return None if known is None or (forced and known.of_input is None) else known
+
+    def _keep(self, key: tuple[bytes, bytes], new: _Map) -> _Map:
+        self._bytes += new.of_state.nbytes * (1 if new.of_input is None else 2)
+        if self._bytes > _CACHE_BYTES:
+            self._maps, self._bytes = {}, 0
+        self._maps[key] = new
+        return new

@@ -1,0 +1,77 @@
+"""The state that a repeated period leads to. Lanes that have none get NaN."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from etascope.arrays import Array
+from etascope.solvers.matrices import product, times_vector
+
+_UNBOUNDED = 1e9  # Times the size after the first periods.
+_WARM_UP = 3
+_NUDGE = 1e-4
+_PRECISION = 1e-6
+
+
+def affine_fixed_point(matrix: Array, offset: Array, start: Array) -> Array:
+    """The limit of y -> matrix y + offset, which solves (I - matrix) y = offset.
+
+    Squaring sums the geometric series. Unlike elimination, that also copes with a conserved total, and
+    does not mistake the root of a growing system for its limit.
+    """
+    result = np.full(offset.shape, np.nan)
+    y = start
+    open_lanes = np.ones(offset.shape[1], dtype=bool)
+    for doublings in range(38):
+        before, y = y, times_vector(matrix, start) + offset
+        if doublings >= 10:
+            size = np.abs(y)
+            settled = open_lanes & (np.abs(y - before) <= 1e-8 * size + 1e-14 * size.max(axis=0)).all(axis=0)
+            settled &= np.isfinite(size.max(axis=0))
+            result[:, settled] = y[:, settled]
+            open_lanes &= ~settled & np.isfinite(size.max(axis=0))
+            if not open_lanes.any():
+                break
+        matrix, offset = product(matrix, matrix), times_vector(matrix, offset) + offset
+    return result
+
+
+def nonlinear_fixed_point(period: Callable[[Array, Array], Array], start: Array) -> Array:
+    """The stable root of period(y, lanes) - y, by Newton's method.
+
+    Each iteration stands for a number of periods that grows until it is Newton's own step. So the iterates
+    follow the path that long dosing would take, and end at the same root.
+    """
+    size, count = start.shape
+    result = np.full(start.shape, np.nan)
+    lanes, y = np.arange(count), start
+    typical = np.abs(start)
+    for _ in range(_WARM_UP):
+        y = period(y, lanes)
+        typical = np.maximum(typical, np.abs(y))
+    typical = np.maximum(typical, 1e-9 * typical.max(axis=0) + 1e-100)
+    stride = np.full(count, 30.0)
+    for _ in range(80):
+        alive = (np.abs(y).max(axis=0) < _UNBOUNDED * typical.max(axis=0)).nonzero()[0]
+        lanes, y, typical, stride = lanes[alive], y[:, alive], typical[:, alive], stride[alive]
+        if not len(lanes):
+            break
+        scale = np.maximum(np.abs(y), 1e-2 * typical)
+        nudged = y[:, None] + np.eye(size, size + 1, 1)[:, :, None] * (_NUDGE * scale)[:, None]
+        after = period(nudged.reshape(size, -1), np.tile(lanes, size + 1)).reshape(size, size + 1, -1)
+        matrix = np.moveaxis((after[:, 1:] - after[:, :1]) / (_NUDGE * scale[:, None]), -1, 0)
+        broken = ~np.isfinite(matrix).all(axis=(1, 2))
+        matrix[broken] = 0
+        growth = np.linalg.eigvals(matrix).real.max(axis=1) - 1
+        shift = 1 + np.maximum(1 / stride, 2 * growth)
+        residual = ((after[:, 0] - y) / scale).T[:, :, None]
+        step = np.linalg.solve(shift[:, None, None] * np.eye(size) - matrix, residual)[:, :, 0].T
+        moved = y + step * scale
+        # An amount that is positive stays so: beyond zero lie roots without meaning.
+        moved = np.where((y >= 0) & (after[:, 0] >= 0), np.maximum(moved, 0.1 * np.minimum(y, after[:, 0])), moved)
+        moved[:, broken] = np.nan
+        is_newton = (stride * -growth > 10) | (stride >= 1e9)
+        settled = is_newton & (np.abs(step).max(axis=0) < _PRECISION) & ~broken
+        result[:, lanes[settled]] = moved[:, settled]
+        y, stride = np.where(settled, np.nan, moved), np.minimum(stride * 30, 1e9)
+    return result

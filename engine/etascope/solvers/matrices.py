@@ -1,0 +1,39 @@
+"""Linear algebra on many small matrices at once: rows, columns, lanes."""
+
+import numpy as np
+
+from etascope.arrays import Array
+
+# From this size on, BLAS on one matrix after another beats arithmetic along the lanes.
+_LARGE = 10
+
+
+def product(left: Array, right: Array) -> Array:
+    if min(len(left), len(right)) < _LARGE:
+        small: Array = np.einsum("ikl,kjl->ijl", left, right)
+        return small
+    stacked = [np.ascontiguousarray(np.moveaxis(each, -1, 0)) for each in (left, right)]
+    return np.ascontiguousarray(np.moveaxis(stacked[0] @ stacked[1], 0, -1))
+
+
+def times_vector(matrix: Array, vector: Array, out: Array | None = None) -> Array:
+    result: Array = np.einsum("ijl,jl->il", matrix, vector, out=out)
+    return result
+
+
+def add_to_diagonal(matrix: Array, value: float | Array) -> Array:
+    np.einsum("iil->il", matrix)[...] += value
+    return matrix
+
+
+def invert(matrix: Array) -> Array:
+    """Gauss-Jordan in place, without pivoting: for matrices whose diagonal dominates."""
+    for index in range(len(matrix)):
+        pivot = 1 / matrix[index, index]
+        column = matrix[:, index].copy()
+        column[index] = 0
+        matrix[:, index] = 0
+        matrix[index, index] = 1
+        matrix[index] *= pivot
+        matrix -= column[:, None] * matrix[index]
+    return matrix

@@ -1,0 +1,63 @@
+"""What a solver is asked to do."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from etascope.arrays import Array, expand_ranges
+
+# function(t, y, peaks, constants, out). `peaks` holds the largest size that each state has had.
+Function = Callable[[Any, Array, Array, Sequence[Array], Array], None]
+
+
+@dataclass(frozen=True)
+class Equations:
+    slope: Function  # Writes dy/dt, states by lanes.
+    jacobian: Function  # Writes the entries of d(slope)/dy that are not always zero.
+    autonomous: bool
+    floors: Array  # Down to this share of its peak, each state is held to the relative tolerance.
+
+
+@dataclass(frozen=True)
+class Samples:
+    """The times at which some states are wanted, and the array that receives them."""
+
+    times: Array  # Samples by lanes, rising, filled up with infinity.
+    states: Array
+    values: Array  # Wanted states by samples by lanes.
+
+    @classmethod
+    def none(cls, lanes: int) -> "Samples":
+        return cls(np.empty((0, 1)), np.empty(0, dtype=np.intp), np.empty((0, 0, lanes)))
+
+    def hold(self, y: Array, first: Array, last: Array) -> None:
+        """Record `y` itself as the samples from `first` up to `last`."""
+        if len(first) == len(last) == 1:
+            self.values[:, first[0] : last[0]] = y[self.states, None]
+        else:
+            lanes, index = expand_ranges(*np.broadcast_arrays(first, last))
+            self.values[:, index, lanes] = y[self.states][:, lanes]
+
+
+@dataclass(frozen=True)
+class Leg:
+    """A stretch of time without a jump. Each field has one entry, or one for each lane."""
+
+    start: Array
+    end: Array
+    # Where the equations next jump. It lies past `end` on the last leg, where a step may run over, so that
+    # the steps, and with them the results, do not depend on the last sample's time.
+    limit: Array
+    first: Array  # The samples on this leg are first:last.
+    last: Array
+
+
+@dataclass(frozen=True)
+class Stall:
+    """Lanes that could not be solved past a time."""
+
+    lanes: Array
+    times: Array
+    cause: str

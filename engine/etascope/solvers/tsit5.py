@@ -1,0 +1,81 @@
+"""An explicit Runge-Kutta method of order 5(4) with a free interpolant of order 4.
+
+Tsitouras, Computers & Mathematics with Applications 2011;62:770.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from etascope.arrays import Array
+from etascope.solvers.problem import Equations
+
+_NODES = (0.161, 0.327, 0.9, 0.9800255409045097, 1.0, 1.0)
+# fmt: off
+_STAGES = [np.array([1.0, *row]) for row in (
+    (0.161,),
+    (-0.008480655492356989, 0.335480655492357),
+    (2.8971530571054935, -6.359448489975075, 4.3622954328695815),
+    (5.325864828439257, -11.748883564062828, 7.4955393428898365, -0.09249506636175525),
+    (5.86145544294642, -12.92096931784711, 8.159367898576159, -0.071584973281401, -0.028269050394068383),
+    (0.09646076681806523, 0.01, 0.4798896504144996, 1.379008574103742, -3.290069515436081,
+     2.324710524099774),
+)]
+_ERROR = np.array([
+    -0.00178001105222577714, -0.0008164344596567469, 0.007880878010261995, -0.1447110071732629,
+    0.5823571654525552, -0.45808210592918697, 1 / 66,
+])
+# A row for each power of the share of the step; a column for y and for each stage.
+_INTERPOLANT = np.array([
+    [1, 0, 0, 0, 0, 0, 0, 0],
+    [0, 1, 0, 0, 0, 0, 0, 0],
+    [0, -2.763706197274826, 0.13169999999999998, 3.9302962368947516, -12.411077166933676,
+     37.50931341651104, -27.896526289197286, 1.5],
+    [0, 2.9132554618219126, -0.2234, -5.941033872131505, 30.33818863028232, -88.1789048947664,
+     65.09189467479366, -4.0],
+    [0, -1.0530884977290216, 0.1017, 2.490627285651253, -16.548102889244902, 47.37952196281928,
+     -34.87065786149661, 2.5],
+])
+# fmt: on
+
+
+class Tsit5:
+    def __init__(self, equations: Equations, constants: Sequence[Array], slope: Array) -> None:
+        self._equations, self._constants = equations, constants
+        self.slope = slope
+        self._end_slope = np.empty_like(slope)
+        # y, then each stage's slope times the step: every combination of them is one call to BLAS.
+        self._terms = np.empty((8, *slope.shape))
+        self._flat = self._terms.reshape(8, -1)
+        self._point = np.empty_like(slope)
+
+    def attempt(self, t: Array, y: Array, h: Array, peaks: Array) -> tuple[Array, Array]:
+        """The state after a step, and an estimate of its error."""
+        terms, flat, constants, slope = self._terms, self._flat, self._constants, self._equations.slope
+        timeless = self._equations.autonomous
+        point, flat_point = self._point, self._point.reshape(-1)
+        terms[0] = y
+        np.multiply(self.slope, h, out=terms[1])
+        for stage in range(2, 7):
+            np.dot(_STAGES[stage - 2], flat[:stage], out=flat_point)
+            term = terms[stage]
+            slope(t if timeless else t + _NODES[stage - 2] * h, point, peaks, constants, term)
+            term *= h
+        end = np.dot(_STAGES[5], flat[:7]).reshape(y.shape)
+        slope(t if timeless else t + h, end, peaks, constants, self._end_slope)
+        np.multiply(self._end_slope, h, out=terms[7])
+        return end, np.dot(_ERROR, flat[1:]).reshape(y.shape)
+
+    def interpolant(self, states: Array) -> Array:
+        """The last attempt as a polynomial in the share of the step: powers by states by lanes."""
+        powers: Array = _INTERPOLANT @ self._terms.take(states, axis=1).reshape(8, -1)
+        return powers.reshape(5, len(states), self.slope.shape[1])
+
+    def accept(self, accepted: Array, t: Array, y: Array, peaks: Array) -> None:
+        self.slope = np.where(accepted, self._end_slope, self.slope)
+
+    def stiffness(self, end: Array, scale: Array) -> Array:
+        """The step times the fastest rate. The last two stages share a time, and so reveal that rate."""
+        change = np.abs((self._terms[7] - self._terms[6]) / scale).sum(axis=0)
+        ratio: Array = change / np.abs((end - self._point) / scale).sum(axis=0)
+        return ratio
