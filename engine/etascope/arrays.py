@@ -34,7 +34,7 @@ def pick(table: Array, index: Array) -> Array:
 def count_below(ordered: Array, values: Array, *, inclusive: bool = False) -> Array:
     """How many entries in each lane of `ordered` lie below each of that lane's `values`."""
     if ordered.shape[1] == 1:
-        return np.searchsorted(ordered[:, 0], values, side="right" if inclusive else "left")
+        return _search(ordered[:, 0], values, inclusive)
     size = len(ordered)
     below = np.less_equal if inclusive else np.less
     count = np.zeros(np.broadcast_shapes(values.shape, ordered.shape[1:]), dtype=np.intp)
@@ -44,11 +44,35 @@ def count_below(ordered: Array, values: Array, *, inclusive: bool = False) -> Ar
     return count
 
 
+def _search(ordered: Array, values: Array, inclusive: bool) -> Array:
+    """np.searchsorted. For many values, a table with at most one entry in each bucket is four times faster."""
+    gap = np.diff(ordered).min() if values.size > 2000 and 1 < len(ordered) < values.size // 8 else 0
+    if not gap > 0 or not (buckets := 1.01 * (ordered[-1] - ordered[0]) / gap) < values.size // 4:
+        return np.searchsorted(ordered, values, side="right" if inclusive else "left")
+
+    def bucket(x: Array) -> Array:
+        place: Array = np.clip((x - ordered[0]) * (1.01 / gap), 0, buckets + 1).astype(np.intp)
+        return place
+
+    table = np.searchsorted(bucket(ordered), np.arange(int(buckets) + 2))
+    count: Array = table.take(bucket(values))
+    count += (np.less_equal if inclusive else np.less)(np.append(ordered, np.nan).take(count), values)
+    return count
+
+
+def distinct(values: Array) -> list[int]:
+    """The integers in an array. One that all lanes share is found at once."""
+    return [values.item()] if values.size == 1 else [int(value) for value in np.unique(values)]
+
+
 def expand_ranges(first: Array, last: Array) -> tuple[Array, Array]:
     """Every integer in each range `first[i]:last[i]`, as (i, integer) in two flat arrays."""
     counts = last - first
-    owner = np.repeat(np.arange(len(counts)), counts)
-    return owner, np.arange(len(owner)) + np.repeat(last - np.cumsum(counts), counts)
+    ends = np.cumsum(counts)
+    total = ends[-1] if len(ends) else 0
+    # Counting the ranges that have ended is several times faster than np.repeat on short ranges.
+    owner = np.cumsum(np.bincount(ends, minlength=total)[:total])
+    return owner, np.arange(total) + (last - ends).take(owner)
 
 
 def pad_ranges(first: Array, last: Array) -> Array:

@@ -1,7 +1,7 @@
 """Single doses as they reach the body: when, how much and how fast, for every lane."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -64,11 +64,19 @@ class Doses:
 
     @staticmethod
     def combine(parts: Sequence["Doses"], merge: Callable[[Sequence[Array]], Array]) -> "Doses":
-        plain = {f.name: merge([getattr(part, f.name) for part in parts]) for f in fields(Doses) if f.name != "transit"}
-        return Doses(**plain, transit=tuple(map(merge, zip(*(part.transit for part in parts), strict=True))))
+        return Doses._of([merge(arrays) for arrays in zip(*(part._arrays() for part in parts), strict=True)])
 
     def map(self, change: Callable[[Array], Array]) -> "Doses":
-        return Doses.combine([self], lambda arrays: change(arrays[0]))
+        return Doses._of([change(array) for array in self._arrays()])
+
+    def _arrays(self) -> tuple[Array, ...]:
+        plain = self.row, self.entry, self.compartment, self.amount, self.delivered, self.duration, self.problem
+        return plain + self.transit
+
+    @staticmethod
+    def _of(arrays: list[Array]) -> "Doses":
+        row, entry, compartment, amount, delivered, duration, problem, *transit = arrays
+        return Doses(row, entry, compartment, amount, delivered, duration, problem, tuple(transit))
 
     @property
     def transits(self) -> list[tuple[Array, ...]]:

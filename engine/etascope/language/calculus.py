@@ -111,3 +111,36 @@ def is_affine(roots: Sequence[Node], kinds: Kind) -> bool:
             case _:
                 return False
     return True
+
+
+def can_reproduce(slope: Node, state: Node) -> bool:
+    """Whether a state may be a factor of a positive term of its own slope, as cells that divide are.
+
+    Every symbol is taken to be positive.
+    """
+    signs: dict[Node, set[int]] = {}
+    as_factor: dict[Node, set[int]] = {}
+
+    def times(first: set[int], second: set[int]) -> set[int]:
+        return {x * y for x in first for y in second}
+
+    for node in ordered([slope]):
+        sign, factor = ([table[argument] for argument in node.arguments] for table in (signs, as_factor))
+        match node.operation:
+            case "symbol" | "constant":
+                signs[node], as_factor[node] = {-1 if node.value < 0 else 1}, {1} if node is state else set()
+            case "add" | "where" | "min" | "max":
+                signs[node], as_factor[node] = sign[-2] | sign[-1], factor[-2] | factor[-1]
+            case "subtract":
+                signs[node], as_factor[node] = (each[0] | times(each[1], {-1}) for each in (sign, factor))
+            case "negative":
+                signs[node], as_factor[node] = times(sign[0], {-1}), times(factor[0], {-1})
+            case "multiply":
+                signs[node], as_factor[node] = times(*sign), times(factor[0], sign[1]) | times(factor[1], sign[0])
+            case "divide":
+                signs[node], as_factor[node] = times(*sign), times(factor[0], sign[1])
+            case "power" | "square" | "sqrt" | "abs":
+                signs[node], as_factor[node] = {1}, {1} if factor[0] else set()
+            case operation:
+                signs[node], as_factor[node] = {1} if operation in {"exp", *TRUTH_VALUED} else {-1, 1}, set()
+    return 1 in as_factor[slope]

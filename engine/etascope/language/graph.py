@@ -1,7 +1,7 @@
 """Expressions as a shared graph. Equal expressions are one object, so `is` compares them."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntFlag, auto
 from typing import Any
@@ -213,11 +213,18 @@ class Formula:
             for node in steps
         ]
 
-    def __call__(self, bindings: Bindings) -> list[Array]:
+    def __call__(self, bindings: Bindings, spare: Collection[Node] = ()) -> list[Array]:
+        """The arrays of the `spare` symbols may be overwritten: large ones are slow to allocate."""
         values = self._constants | {node: bindings[node] for node in self.symbols}
+        reusable = set(spare)
         with np.errstate(all="ignore"):
             for node, operation, spent in self._steps:
-                values[node] = operation(*[values[argument] for argument in node.arguments])
+                arguments = [values[argument] for argument in node.arguments]
+                if reusable and (free := reusable & spent) and isinstance(operation, np.ufunc) and node.operation not in TRUTH_VALUED:
+                    values[node] = operation(*arguments, out=values[free.pop()])
+                    reusable.add(node)
+                else:
+                    values[node] = operation(*arguments)
                 for argument in spent:
                     del values[argument]
         return [np.asarray(values[root]) for root in self.roots]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from etascope.arrays import Array
+from etascope.arrays import Array, distinct
 from etascope.dosing.doses import Doses, transit_reach
 from etascope.language.graph import Kind, Node, symbols
 from etascope.language.model import Model
@@ -34,15 +34,15 @@ class Body:
         self._bind_pulses()
 
     def start_dose(self, chosen: Array, now: Array, dose: Doses, bolus: Array, rate: Array) -> None:
-        for index in np.unique(dose.compartment).tolist():
+        for index in distinct(dose.compartment):
             here = chosen & (dose.compartment == index)
-            if index < 0:
-                continue
             self.y[index] += np.where(here, bolus, 0)
-            self._change_infusion(index, here & (rate > 0), rate, 1)
+            if index in self._running:
+                self._change_infusion(index, here & (rate > 0), rate, 1)
             if index in self._system.gated:
                 self.values[gate(index)] = np.where(here, 1.0, self.values[gate(index)])
-        self._remember(chosen & (dose.amount > 0), now, dose)
+        if self._history:
+            self._remember(chosen & (dose.amount > 0), now, dose)
         if self._pulses:
             self._add_pulses(chosen, now, dose)
 
@@ -78,7 +78,7 @@ class Body:
             self.values[infusion_rate(index)] = np.where(count > 0, total, 0)
 
     def _remember(self, chosen: Array, now: Array, dose: Doses) -> None:
-        before = dict(self.values)
+        before = self.values.copy()
         for fact in self._history:
             here = chosen & (dose.compartment == self._model.compartment_names.index(fact.detail) if fact.detail else True)
             if fact.name == "count":

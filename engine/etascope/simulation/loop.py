@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from etascope.arrays import Array, pick
+from etascope.arrays import Array, distinct, pick
 from etascope.dosing.doses import PROBLEMS, Lanes
 from etascope.dosing.schedule import Action, Schedule
 from etascope.language.graph import Bindings
@@ -57,11 +57,11 @@ def run_loop(
         if not due.any():
             break
         subject = stops.subject[index]
-        for action in np.unique(stops.action[index]).tolist():
+        for action in distinct(stops.action[index]):
             chosen = due & (stops.action[index] == action)
             if not chosen.any():
                 continue
-            which = np.where(chosen, subject, subject[chosen.argmax() % len(subject)])
+            which = subject if len(subject) == 1 else np.where(chosen, subject, subject[chosen.argmax()])
             if action in (Action.START_DOSE, Action.END_INFUSION):
                 stalls += _give(schedule, body, action, chosen, which, time)
             elif table and action == Action.CHANGE_INPUTS:

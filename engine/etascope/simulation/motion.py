@@ -53,7 +53,7 @@ class Motion:
     def _solve(self, y: Array, bindings: Bindings, leg: Leg, samples: Samples) -> tuple[Array, list[Stall]]:
         if self.adaptive:
             return self.adaptive.advance(y, self._system.numerical[1](bindings), leg, samples)
-        parts = self._system.inflow(bindings)
+        parts = self._system.inflow(bindings) if self._system.has_inflow else []
         inflow = np.stack(np.broadcast_arrays(*map(np.atleast_1d, parts))) if any(part.any() for part in parts) else None
         moved = self._exact_solver(bindings).advance(y, inflow, leg, samples)
         if np.isfinite(moved.sum()):

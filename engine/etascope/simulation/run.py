@@ -212,6 +212,8 @@ class Run:
         observations, design = self.events.observations, self.events.is_design
         results = [np.empty(shape) if design else np.full(shape, np.nan) for _ in nodes]
         for piece in self.pieces(observations, nodes, np.arange(len(self))):
+            if design and piece.values[0].shape == shape:
+                return piece.values
             place = np.searchsorted(observations, piece.rows)
             if design:
                 block = np.s_[place[0, 0] : place[-1, 0] + 1, piece.subjects[0] : piece.subjects[-1] + 1]

@@ -25,7 +25,7 @@ from etascope.solvers.problem import Leg, Samples, Stall
 # Called with the share of the work that is done. It may raise, to cancel.
 Progress = Callable[[float], None]
 
-_MAX_LANES = 4096
+_MAX_LANES = 5120  # For the adaptive solvers, whose work arrays should fit the cache.
 _SAMPLE_BUDGET = 1 << 23  # Numbers that one batch may hold for its samples and stops,
 _MATRIX_BUDGET = 1 << 18  # and in one matrix.
 
@@ -62,6 +62,8 @@ class Piece:
 
 def solve(problem: Problem, rows: Array, wanted: Sequence[Node], progress: Progress = no_progress) -> Iterator[Piece]:
     """The wanted expressions on the table's rising `rows`, just after each row has acted."""
+    # Freeing one large block makes glibc keep such memory. Fresh pages cost more than the arithmetic on them.
+    np.empty(31 << 20, dtype=np.uint8)
     system, readout = problem.system, _readout(tuple(wanted))
     changes = problem.inputs.only(system.inputs).changes(problem.records.episodes)
     batches = _batches(problem, rows, changes, len(readout.states) + len(wanted))
@@ -92,7 +94,7 @@ def _batches(problem: Problem, rows: Array, changes: Array, width: int) -> list[
     order = np.argsort(group, kind="stable")
     batches = []
     for members in np.split(order, np.flatnonzero(np.diff(group[order])) + 1) if len(order) else []:
-        most = min(_MAX_LANES, _SAMPLE_BUDGET // size[lanes[members]].max(), _MATRIX_BUDGET // (len(problem.model.compartments) ** 2 + 1))
+        most = min(_MAX_LANES * (4 if problem.system.is_exact else 1), _SAMPLE_BUDGET // size[lanes[members]].max(), _MATRIX_BUDGET // (len(problem.model.compartments) ** 2 + 1))
         for part in np.array_split(members, -(-len(members) // max(most, 1))):
             batches.append((subjects[part], collapse(lanes[part])))
     return batches
@@ -187,7 +189,7 @@ class _Batch:
                 values[peak(state)] = largest
             elif peak(state) in formula.symbols:
                 values[peak(state)] = np.where(self._rows < 0, 0, np.abs(amounts)).max(axis=0)
-        results = [np.broadcast_to(result, samples.values.shape[1:]) for result in formula(values)]
+        results = [np.broadcast_to(result, samples.values.shape[1:]) for result in formula(values, spare=self._readout.states)]
         if stalls:
             failed = np.full(len(self._subjects), np.inf)
             for stall in stalls:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from etascope.arrays import Array
-from etascope.language.calculus import differentiate, is_affine
+from etascope.language.calculus import can_reproduce, differentiate, is_affine
 from etascope.language.codegen import Kernel
 from etascope.language.graph import ZERO, Bindings, Formula, Kind, Node, ordered, substitute, symbol, symbols
 from etascope.language.model import Compartment, Model
@@ -16,10 +16,11 @@ from etascope.language.operations import COMPARISONS, TINY
 from etascope.simulation.switches import Switches
 from etascope.solvers.problem import Equations
 
-# Shares of a state's peak, down to which it is solved to the relative tolerance. A cell count that falls a
-# billionfold and grows back needs the first. A state that only feeds others, linearly, is checked through
-# them. One that meets a threshold would never get past zero on the first.
-_STRICT_FLOOR, _FEEDER_FLOOR, _THRESHOLD_FLOOR = 1e-12, 1e-1, 1e-5
+# Shares of a state's peak, down to which it is solved to the relative tolerance.
+_STRICT_FLOOR = 1e-12
+_REGROWTH_FLOOR = 1e-100  # Cells can grow back from any depth.
+_FEEDER_FLOOR = 1e-1  # A state that only feeds others, linearly, is checked through them.
+_THRESHOLD_FLOOR = 1e-5  # With less, a state would never get past a threshold at zero.
 
 
 def infusion_rate(compartment: int) -> Node:
@@ -80,6 +81,10 @@ class System:
     def inflow(self) -> Formula:
         return Formula(substitute(self._slopes, dict.fromkeys(self.states, ZERO)))
 
+    @cached_property
+    def has_inflow(self) -> bool:
+        return any(root is not ZERO for root in self.inflow.roots)
+
     def matrix(self, bindings: Bindings) -> Array:
         """A in dy/dt = A y + inflow, for an exact system."""
         values = self.coefficients(bindings)
@@ -113,8 +118,12 @@ class System:
         strict |= {self.states[column] for (_, column), entry in self._entries.items() if entry.uses(Kind.STATE)}
         jumps = [node for node in ordered(self._slopes) if node.operation in COMPARISONS or node.operation == "floor"]
         at_threshold = set(symbols(jumps, Kind.STATE))
-        floors = [
-            _THRESHOLD_FLOOR if state in at_threshold else _STRICT_FLOOR if state in strict or index in self.accumulators else _FEEDER_FLOOR
-            for index, state in enumerate(self.states)
-        ]
-        return np.array(floors)[:, None]
+        floors = np.full((len(self.states), 1), _FEEDER_FLOOR)
+        for index, (state, slope) in enumerate(zip(self.states, self._slopes, strict=True)):
+            if state in at_threshold:
+                floors[index] = _THRESHOLD_FLOOR
+            elif can_reproduce(slope, state):
+                floors[index] = _REGROWTH_FLOOR
+            elif state in strict or index in self.accumulators:
+                floors[index] = _STRICT_FLOOR
+        return floors

@@ -4,23 +4,25 @@ A lane starts with the explicit method, and moves to the stiff one for good when
 is what keeps its steps short.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 
 import numpy as np
 
-from etascope.arrays import Array, count_below, take_lanes
+from etascope.arrays import Array, take_lanes
 from etascope.solvers.dense import DenseOutput
 from etascope.solvers.problem import Equations, Leg, Samples, Stall
 from etascope.solvers.rodas5p import Rodas5P
 from etascope.solvers.tsit5 import Tsit5
 
-TOLERANCE = 1e-5
+TOLERANCE = 3e-5
 MAX_STEPS = 1_000_000  # For one lane on one leg.
 
-_SAFETY, _LEAST_FACTOR, _MOST_FACTOR = 0.85, 0.1, 8.0
+_SAFETY, _LEAST_FACTOR, _MOST_FACTOR = 0.87, 0.1, 4.0
 _REVIEW_EVERY = 8  # Steps between looks at stiffness and at lanes that are stuck.
 _PATIENCE = 24  # Explicit steps on a leg before a lane may count as stiff.
+_STIFF = 1.5  # The step times the fastest rate. The explicit method is stable up to 3.5.
 _PACE_EVERY = 2000
 
 
@@ -73,7 +75,7 @@ class AdaptiveSolver:
             samples.hold(y, first, np.where(moving, first, last))
         zeros = np.zeros(count)
         everyone = _Group(
-            np.arange(count), y, self.peaks, zeros, self._h, start, end - start, limit - start, first, last, zeros
+            np.arange(count), y, self.peaks, zeros, self._h, start, (end - start) * (1 - 1e-14), limit - start, first, last, zeros
         )
         run = _LegRun(self._equations, self._tolerance, constants, samples, self._checkpoint)
         stiff = [everyone.take(np.flatnonzero(moving & self.is_stiff))]
@@ -83,8 +85,8 @@ class AdaptiveSolver:
             self.is_stiff[group.lanes] = True
             run.integrate(Rodas5P, group)
         y = y.copy()
-        for group in run.finished:
-            y[:, group.lanes], self.peaks[:, group.lanes], self._h[group.lanes] = group.y, group.peaks, group.h
+        for lanes, state, peaks, h in run.finished:
+            y[:, lanes], self.peaks[:, lanes], self._h[lanes] = state, peaks, h
         return y, run.stalls
 
 
@@ -98,8 +100,8 @@ class _LegRun:
         checkpoint: Callable[[], None],
     ) -> None:
         self._equations, self._tolerance, self._constants = equations, tolerance, constants
-        self._samples, self._dense, self._checkpoint = samples, DenseOutput(samples), checkpoint
-        self.finished: list[_Group] = []
+        self._samples, self._checkpoint = samples, checkpoint
+        self.finished: list[tuple[Array, ...]] = []  # Lanes, states, peaks and steps. Later entries win.
         self.stalls: list[Stall] = []
 
     def integrate(self, method: type[Tsit5] | type[Rodas5P], group: _Group) -> list[_Group]:
@@ -114,60 +116,63 @@ class _LegRun:
             if not steps:
                 group.h = np.where(group.t > 0, group.h, _opening_step(group, slope))
             stepper = method(self._equations, constants, slope)
-            times = take_lanes(self._samples.times, group.lanes)
+            dense = DenseOutput(self._samples, group.lanes, group.origin, group.next_sample, group.last_sample)
             running = np.ones(len(group.lanes), dtype=bool)
-            stiff = ~running
+            stiff = stalled = ~running
             # Finished lanes idle along until dropping them is worth the copying.
-            while (left := np.count_nonzero(running)) and (left > 0.6 * len(running) or len(running) < 200):
+            while np.count_nonzero(running) > 0.7 * len(running) - 200 and running.any():
                 steps += 1
-                end, scale = self._step(stepper, group, constants, times, running)
-                running = group.t < group.end
+                running, scale = self._step(stepper, group, constants, dense, running, steps)
                 if steps % _REVIEW_EVERY == 0:
                     self._checkpoint()
-                    running &= ~self._stalled(group, stepper.slope, running, steps)
+                    stalled = self._stalled(group, stepper.slope, running, steps)
                     if isinstance(stepper, Tsit5) and steps >= _PATIENCE:
-                        stiff = running & (stepper.stiffness(end, scale) > 1.5)
-                        if stiff.any():
-                            handed_over.append(group.take(np.flatnonzero(stiff)))
-                            break
-            self.finished.append(group.take(np.flatnonzero(~running)))
+                        # Changing over pays only where many steps are left.
+                        far = np.where(group.limit < np.inf, group.limit - group.t > _PATIENCE * group.h, steps > 2 * _PATIENCE)
+                        stiff = running & ~stalled & far & (stepper.stiffness(scale) > _STIFF)
+                    if (stalled | stiff).any():
+                        break
+            group.next_sample = dense.flush(group.t, finished=~running)
+            running &= ~stalled
+            handed_over.append(group.take(np.flatnonzero(stiff)))
+            self.finished.append((group.lanes, group.y, group.peaks, group.h))
             group = group.take(np.flatnonzero(running & ~stiff))
-        self._dense.flush()
         return handed_over
 
     def _step(
-        self, stepper: Tsit5 | Rodas5P, group: _Group, constants: list[Array], times: Array, running: Array
+        self, stepper: Tsit5 | Rodas5P, group: _Group, constants: list[Array], dense: DenseOutput, running: Array, steps: int
     ) -> tuple[Array, Array]:
-        room = group.limit - group.t
-        h = np.minimum(group.h, room)
+        """One attempt for every lane. Returns who is still running, and the scale of the errors."""
+        h = np.minimum(group.h, group.limit - group.t)
         h *= running
         now = group.origin + group.t
-        end, error = stepper.attempt(now, group.y, h, group.peaks)
-        floor = self._equations.floors * group.peaks
-        scale = _error_scale(group, end, floor, h < 1e-11 * np.abs(now) * running)
-        ratio = np.abs(error)
+        end, ratio = stepper.attempt(now, group.y, h, group.peaks)
+        size, floor = np.abs(group.y), self._equations.floors * group.peaks
+        scale = np.abs(end)
+        np.maximum(scale, size, out=scale)
+        scale += floor
+        if not size.min() > 0:
+            _loosen(scale, group.peaks, size == 0)
+        if steps > _PATIENCE:
+            _loosen(scale, group.peaks, group.h < 1e-11 * np.abs(now))
         ratio /= scale
         ratio = ratio.max(axis=0)
-        ratio /= self._tolerance
-        floor *= -10 * self._tolerance
-        if (end < floor).any():
-            ratio[self._overshot(group, end, floor, now + h, constants)] = 30
-        accepted = (ratio <= 1) & running
-        landed = h == room
-        t = np.where(accepted, np.where(landed, group.limit, group.t + h), group.t)
-        if len(self._samples.states):
-            passed = np.minimum(count_below(times, group.origin + t), group.last_sample)
-            passed = np.where(t < group.end, np.maximum(passed, group.next_sample), group.last_sample)
-            self._dense.add(group.lanes, group.next_sample, passed, now, h, stepper.interpolant(self._samples.states))
-            group.next_sample = passed
+        ratio *= 1 / self._tolerance
+        if not end.min() >= 0:
+            ratio[self._overshot(group, end, -10 * self._tolerance * floor, now + h, constants)] = 30
         # Single precision is plenty for a step size, and its logarithm is several times faster.
-        factor = _SAFETY * np.exp(-0.2 * np.log(ratio.astype(np.float32)))
-        h = h * np.minimum(np.fmax(factor, _LEAST_FACTOR), _MOST_FACTOR)
-        group.h = np.where(running & ~(landed & accepted), h, group.h)
-        group.t, group.y = t, np.where(accepted, end, group.y)
-        np.maximum(group.peaks, np.abs(group.y), out=group.peaks)
-        stepper.accept(accepted, group.origin + t, group.y, group.peaks)
-        return end, scale
+        factor = np.exp(math.log(_SAFETY) - 0.2 * np.log(ratio.astype(np.float32)))
+        proposed = h * np.minimum(np.fmax(factor, _LEAST_FACTOR), _MOST_FACTOR)
+        rejected = np.flatnonzero(~(ratio <= 1))
+        if len(rejected):
+            h[rejected], end[:, rejected] = 0, group.y[:, rejected]
+        dense.add(group.t, h, stepper.interpolant, running)
+        group.t, group.y = group.t + h, end
+        running = group.t < group.end
+        np.copyto(group.h, proposed, where=running)
+        np.maximum(group.peaks, np.abs(end), out=group.peaks)
+        stepper.settle(rejected, now + h, end, group.peaks)
+        return running, scale
 
     def _overshot(self, group: _Group, end: Array, least: Array, time: Array, constants: list[Array]) -> Array:
         """Lanes in which a state went below zero although nothing drains it there.
@@ -175,10 +180,12 @@ class _LegRun:
         Saturable elimination with a small Km looks the same on both sides of zero, so the error estimate
         alone would let a step run straight through.
         """
-        slope = np.empty_like(end)
-        self._equations.slope(time, np.where(end < 0, 0, end), group.peaks, constants, slope)
-        overshot: Array = ((end < least) & (group.y > 0) & (slope >= 0) & (group.peaks > 1e-9 * group.peaks.max(axis=0))).any(axis=0)
-        return overshot
+        crossed = (end < least) & (group.y > 0)
+        if crossed.any():
+            slope = np.empty_like(end)
+            self._equations.slope(time, np.where(end < 0, 0, end), group.peaks, constants, slope)
+            crossed &= (slope >= 0) & (group.peaks > 1e-9 * group.peaks.max(axis=0))
+        return np.flatnonzero(crossed.any(axis=0))
 
     def _stalled(self, group: _Group, slope: Array, running: Array, steps: int) -> Array:
         undefined = running & np.isnan(slope).any(axis=0)
@@ -198,27 +205,19 @@ class _LegRun:
             if found.any():
                 self.stalls.append(Stall(group.lanes[found], (group.origin + group.t)[found], cause))
                 stalled |= found
-        if stalled.any():
-            group.y[:, stalled] = np.nan
-            group.end = np.where(stalled, group.t, group.end)
-            group.last_sample = np.where(stalled, group.next_sample, group.last_sample)
+        group.y[:, stalled] = np.nan
         return stalled
 
 
 def _opening_step(group: _Group, slope: Array) -> Array:
-    """A quarter of the time in which the state would change by its own size, unless it was shorter before."""
-    natural = 0.25 * np.abs(group.y).max(axis=0) / np.abs(slope).max(axis=0)
-    h = np.fmin(np.where(natural > 0, natural, 0.1), group.h)
+    """Part of the time in which a state would change by its own size, unless steps were shorter before."""
+    size = np.abs(group.y) + 0.1 * group.peaks
+    h = np.fmin(0.5 * np.where(size > 0, size / np.abs(slope), np.inf).min(axis=0), group.h)
     # At rest, nothing hints at the time scale. Short steps grow quickly.
-    return np.where(np.isfinite(group.h), h, np.minimum(h, 1.0))
+    return np.where(np.isfinite(group.h), h, np.minimum(h, 0.1))
 
 
-def _error_scale(group: _Group, end: Array, floor: Array, at_resolution: Array) -> Array:
-    size = np.abs(group.y)
-    scale: Array = np.maximum(size, np.abs(end))
-    scale += floor
-    if not size.all() or at_resolution.any():
-        # Relative accuracy cannot be had on leaving zero, or across a jump. Borrow the other states' scale.
-        loose = 1e-4 * np.maximum(group.peaks, scale).max(axis=0) + 1e-10
-        scale += np.where((size == 0) | at_resolution, loose, 0)
-    return scale
+def _loosen(scale: Array, peaks: Array, where: Array) -> None:
+    """Relative accuracy cannot be had on leaving zero, or across a jump. Borrow the other states' scale."""
+    if where.any():
+        scale += where * (1e-4 * np.maximum(peaks, scale).max(axis=0) + 1e-10)

@@ -1,42 +1,66 @@
 """Samples from the polynomials of finished steps, evaluated in bulk."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from etascope.arrays import Array, expand_ranges
+from etascope.arrays import Array, count_below, expand_ranges, take_lanes
 from etascope.solvers.problem import Samples
 
 _WAITING = 1 << 14  # Steps, over all lanes, that are gathered before they are evaluated.
+_MOST_STEPS = 64
 
 
 class DenseOutput:
-    def __init__(self, samples: Samples) -> None:
-        self._samples = samples
-        self._steps: list[tuple[Array, ...]] = []
+    """For one group of lanes, whose samples on this leg are first:last. Times count from `origin`."""
+
+    def __init__(self, samples: Samples, lanes: Array, origin: Array, first: Array, last: Array) -> None:
+        self._samples, self._lanes, self._origin, self._next, self._last = samples, lanes, origin, first, last
+        self._states = samples.states.tolist() if (last > first).any() else []
+        self._low = first.min()
+        self._times = take_lanes(samples.times[self._low : last.max()], lanes)
+        room = min(_WAITING // len(lanes) + 1, _MOST_STEPS) if self._states else 0
+        self._starts, self._sizes = np.empty((2, room + 1, len(lanes)))
+        self._polynomials = np.empty((len(self._states), 5, room, len(lanes)))
         self._count = 0
 
-    def add(self, lanes: Array, first: Array, last: Array, start: Array, h: Array, polynomial: Array) -> None:
-        """Each lane's step from `start` holds its samples first:last."""
-        self._steps.append((lanes, first, last, start, h, polynomial))
-        self._count += len(lanes)
-        if self._count >= _WAITING:
-            self.flush()
-
-    def flush(self) -> None:
-        if not self._steps:
+    def add(self, t: Array, h: Array, interpolant: Callable[[int, Array], None], running: Array) -> None:
+        """A step from `t`. It has the size zero where it was rejected."""
+        if not self._states:
             return
-        lanes, first, last, start, h, polynomial = (
-            np.concatenate(parts, axis=-1) for parts in zip(*self._steps, strict=True)
-        )
-        self._steps, self._count = [], 0
+        if self._count == self._polynomials.shape[2]:
+            self.flush(t, ~running)
+        self._starts[self._count], self._sizes[self._count] = t, h
+        for state, polynomial in zip(self._states, self._polynomials, strict=True):
+            interpolant(state, polynomial[:, self._count])
+        self._count += 1
+
+    def flush(self, t: Array, finished: Array) -> Array:
+        """Evaluate the steps, which have reached `t`. Returns each lane's next sample."""
+        count, self._count = self._count, 0
+        if not count:
+            return self._next
+        self._starts[count] = t
+        ends = self._starts[1 : count + 1]
+        passed = np.empty((count + 1, len(t)), dtype=np.intp)
+        passed[0] = self._next
+        np.add(count_below(self._times, ends + self._origin), self._low, out=passed[1:])
+        np.minimum(passed, self._last, out=passed)
+        np.maximum(passed, self._next, out=passed)
+        # A lane's last step also holds the samples at the very end of the leg.
+        np.copyto(passed[1:], self._last, where=finished & (ends == t))
+        self._next = passed[-1]
+        step, index = expand_ranges(passed[:-1].ravel(), passed[1:].ravel())
         times, values = self._samples.times, self._samples.values
-        step, index = expand_ranges(first, last)
-        place = index * values.shape[2] + lanes.take(step)
+        place = index * values.shape[2]
+        place += np.tile(self._lanes, count).take(step)
         share = times.ravel().take(index if times.shape[1] == 1 else place)
-        share -= start.take(step)
-        share /= h.take(step)
-        for state, target in enumerate(values):
-            total = polynomial[-1, state].take(step)
-            for coefficient in polynomial[-2::-1, state]:
+        share -= (self._starts[:count] + self._origin).take(step)
+        share /= self._sizes.take(step)
+        for polynomial, target in zip(self._polynomials, values, strict=True):
+            total = polynomial[-1].take(step)
+            for coefficient in polynomial[-2::-1]:
                 total *= share
                 total += coefficient.take(step)
             target.ravel()[place] = total
+        return self._next

@@ -47,9 +47,11 @@ class ExactSolver:
 
     def _sample_shared(self, y: Array, inflow: Array | None, leg: Leg, samples: Samples, digits: int) -> None:
         times, forced = samples.times[:, 0], inflow is not None
-        first, last = np.broadcast_arrays(leg.first, leg.last)
-        begin, joined, end = first[last > first].min(), first[last > first].max(), last[last > first].max()
+        first, last = (leg.first, leg.last) if len(leg.first) == len(leg.last) else np.broadcast_arrays(leg.first, leg.last)
         everyone = len(first) == 1
+        begin, joined, end = int(first[0]), int(first[0]), int(last[0])
+        if not everyone:
+            begin, joined, end = first[last > first].min(), first[last > first].max(), last[last > first].max()
         clock = leg.start
         if not everyone or len(clock) > 1:
             # The lanes start at different times. Each joins the shared clock at its own first sample.

@@ -35,5 +35,11 @@ def invert(matrix: Array) -> Array:
         matrix[:, index] = 0
         matrix[index, index] = 1
         matrix[index] *= pivot
-        matrix -= column[:, None] * matrix[index]
+        if len(matrix) < _LARGE:
+            for row, factor in enumerate(column):
+                if row != index:
+                    matrix[row] -= factor * matrix[index]
+        else:
+            rows = np.flatnonzero(column.any(axis=1))  # Large systems are sparse.
+            matrix[rows] -= column[rows, None] * matrix[index]
     return matrix

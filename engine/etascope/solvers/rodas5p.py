@@ -10,6 +10,7 @@ import numpy as np
 from etascope.arrays import Array
 from etascope.solvers.matrices import add_to_diagonal, invert, times_vector
 from etascope.solvers.problem import Equations
+from etascope.solvers.probe import PROBE_SHARE, probe_weights
 
 _GAMMA = 0.21193756319429014
 _NODES = (0.0, 0.6358126895828704, 0.4095798393397535, 0.9769306725060716, 0.4288403609558664, 1.0, 1.0, 1.0)
@@ -55,6 +56,8 @@ _CHANGE = np.array([0.0, *_LAST, 1.0, 1.0, 1.0])
 _INTERPOLANT = np.array(
     [np.eye(9)[0], _CHANGE + _BENDS[0], _BENDS[1] - _BENDS[0], _BENDS[2] - _BENDS[1], -_BENDS[2]]
 )
+_PROBE = probe_weights(_INTERPOLANT)
+_CAUTION = 2.5  # The embedded estimate overstates the error by more than this.
 
 
 class Rodas5P:
@@ -65,11 +68,12 @@ class Rodas5P:
         self._flat = self._terms.reshape(9, -1)
         self._jacobian = np.zeros((len(slope), *slope.shape))
         self._pair = np.empty((2, *slope.shape))
+        self._flat_pair = tuple(self._pair.reshape(2, -1))
 
     def attempt(self, t: Array, y: Array, h: Array, peaks: Array) -> tuple[Array, Array]:
-        """The state after a step, and an estimate of its error."""
+        """The state after a step, and the size of its error."""
         equations, constants, terms = self._equations, self._constants, self._terms
-        (point, coupled), flat_pair = self._pair, self._pair.reshape(2, -1)
+        point, coupled = self._pair
         equations.jacobian(t, y, peaks, constants, self._jacobian)
         scaled = _GAMMA * h
         inverse = invert(add_to_diagonal(self._jacobian * -scaled, 1))
@@ -78,7 +82,7 @@ class Rodas5P:
         right = self.slope.copy()
         for stage in range(8):
             if stage:
-                np.dot(_STAGES[stage - 1], self._flat[: stage + 1], out=flat_pair)
+                self._combine(_STAGES[stage - 1])
                 equations.slope(t if drift is None else t + _NODES[stage] * h, point, peaks, constants, right)
             if drift is not None and _DRIFTS[stage]:
                 right += _DRIFTS[stage] * drift
@@ -86,15 +90,28 @@ class Rodas5P:
             if stage:
                 right += coupled
             times_vector(inverse, right, out=terms[stage + 1])
-        return point + terms[8], terms[8]
+        end = point + terms[8]
+        self._combine(_PROBE)
+        equations.slope(t if drift is None else t + PROBE_SHARE * h, point, peaks, constants, right)
+        right *= scaled
+        right -= _GAMMA * coupled
+        # For a stiff state, this damped defect is the interpolant's error itself.
+        defect = np.abs(times_vector(inverse, right))
+        return end, np.maximum(np.abs(terms[8]) / _CAUTION, defect, out=defect)
 
-    def interpolant(self, states: Array) -> Array:
-        """The last attempt as a polynomial in the share of the step: powers by states by lanes."""
-        powers: Array = _INTERPOLANT @ self._terms.take(states, axis=1).reshape(9, -1)
-        return powers.reshape(5, len(states), self.slope.shape[1])
+    def interpolant(self, state: int, out: Array) -> None:
+        """The last attempt as a polynomial in the share of the step: powers by lanes."""
+        np.matmul(_INTERPOLANT, self._terms[:, state], out=out)
 
-    def accept(self, accepted: Array, t: Array, y: Array, peaks: Array) -> None:
+    def settle(self, rejected: Array, t: Array, y: Array, peaks: Array) -> None:
+        """Make `slope` the one at `y`, where the last attempt has left the lanes."""
         self._equations.slope(t, y, peaks, self._constants, self.slope)
+
+    def _combine(self, weights: Array) -> None:
+        # BLAS is faster at two vector products than at one thin matrix product.
+        terms = self._flat[: weights.shape[1]]
+        np.dot(weights[0], terms, out=self._flat_pair[0])
+        np.dot(weights[1], terms, out=self._flat_pair[1])
 
     def _time_slope(self, t: Array, y: Array, h: Array, peaks: Array) -> Array:
         later = t + np.maximum(1e-6 * h, 1e-14 * np.abs(t) + 1e-100)

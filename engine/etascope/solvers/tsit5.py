@@ -9,6 +9,7 @@ import numpy as np
 
 from etascope.arrays import Array
 from etascope.solvers.problem import Equations
+from etascope.solvers.probe import PROBE_SHARE, probe_weights
 
 _NODES = (0.161, 0.327, 0.9, 0.9800255409045097, 1.0, 1.0)
 # fmt: off
@@ -37,6 +38,8 @@ _INTERPOLANT = np.array([
      -34.87065786149661, 2.5],
 ])
 # fmt: on
+_CHECKS = (np.append(0, _ERROR), *probe_weights(_INTERPOLANT))
+_DEFECT_WEIGHT = 0.5  # A defect builds up over only part of the step.
 
 
 class Tsit5:
@@ -50,7 +53,7 @@ class Tsit5:
         self._point = np.empty_like(slope)
 
     def attempt(self, t: Array, y: Array, h: Array, peaks: Array) -> tuple[Array, Array]:
-        """The state after a step, and an estimate of its error."""
+        """The state after a step, and the size of its error."""
         terms, flat, constants, slope = self._terms, self._flat, self._constants, self._equations.slope
         timeless = self._equations.autonomous
         point, flat_point = self._point, self._point.reshape(-1)
@@ -64,18 +67,27 @@ class Tsit5:
         end = np.dot(_STAGES[5], flat[:7]).reshape(y.shape)
         slope(t if timeless else t + h, end, peaks, constants, self._end_slope)
         np.multiply(self._end_slope, h, out=terms[7])
-        return end, np.dot(_ERROR, flat[1:]).reshape(y.shape)
+        error, inside, tangent = (np.dot(weights, flat).reshape(y.shape) for weights in _CHECKS)
+        defect = np.empty_like(y)
+        slope(t if timeless else t + PROBE_SHARE * h, inside, peaks, constants, defect)
+        defect *= h
+        defect -= tangent
+        defect *= _DEFECT_WEIGHT
+        return end, np.maximum(np.abs(error, out=error), np.abs(defect, out=defect), out=defect)
 
-    def interpolant(self, states: Array) -> Array:
-        """The last attempt as a polynomial in the share of the step: powers by states by lanes."""
-        powers: Array = _INTERPOLANT @ self._terms.take(states, axis=1).reshape(8, -1)
-        return powers.reshape(5, len(states), self.slope.shape[1])
+    def interpolant(self, state: int, out: Array) -> None:
+        """The last attempt as a polynomial in the share of the step: powers by lanes."""
+        np.matmul(_INTERPOLANT, self._terms[:, state], out=out)
 
-    def accept(self, accepted: Array, t: Array, y: Array, peaks: Array) -> None:
-        self.slope = np.where(accepted, self._end_slope, self.slope)
+    def settle(self, rejected: Array, t: Array, y: Array, peaks: Array) -> None:
+        """Make `slope` the one at `y`, where the last attempt has left the lanes."""
+        if len(rejected):
+            self._end_slope[:, rejected] = self.slope[:, rejected]
+        self.slope, self._end_slope = self._end_slope, self.slope
 
-    def stiffness(self, end: Array, scale: Array) -> Array:
+    def stiffness(self, scale: Array) -> Array:
         """The step times the fastest rate. The last two stages share a time, and so reveal that rate."""
         change = np.abs((self._terms[7] - self._terms[6]) / scale).sum(axis=0)
+        end = np.dot(_STAGES[5], self._flat[:7]).reshape(scale.shape)
         ratio: Array = change / np.abs((end - self._point) / scale).sum(axis=0)
         return ratio

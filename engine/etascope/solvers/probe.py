@@ -1,0 +1,18 @@
+"""A second look at a step: does its interpolant obey the equations at a point inside it?
+
+A method's own error estimate speaks only for the end of the step, and now and then is small by chance. The
+samples come from inside.
+"""
+
+import numpy as np
+
+from etascope.arrays import Array
+
+PROBE_SHARE = 0.2
+
+
+def probe_weights(interpolant: Array) -> Array:
+    """The combinations of the stages that give the interpolant, and its derivative, at the probe."""
+    powers = np.arange(len(interpolant))
+    weights: Array = np.array([PROBE_SHARE**powers, powers * PROBE_SHARE ** (powers - 1.0)]) @ interpolant
+    return weights
