@@ -45,7 +45,7 @@ def count_below(ordered: Array, values: Array, *, inclusive: bool = False) -> Ar
 
 
 def _search(ordered: Array, values: Array, inclusive: bool) -> Array:
-    """np.searchsorted. For many values, a table with at most one entry in each bucket is four times faster."""
+    """np.searchsorted. For many values, a table of buckets with at most one entry each is far faster."""
     gap = np.diff(ordered).min() if values.size > 2000 and 1 < len(ordered) < values.size // 8 else 0
     if not gap > 0 or not (buckets := 1.01 * (ordered[-1] - ordered[0]) / gap) < values.size // 4:
         return np.searchsorted(ordered, values, side="right" if inclusive else "left")

@@ -29,3 +29,11 @@ def format_number(value: float, digits: int = 12) -> str:
     """At most `digits` significant digits, with no exponent at everyday sizes."""
     rounded = float(f"{value:.{digits}g}") + 0.0
     return f"{rounded:.15g}"
+
+
+def inert(text: str) -> str:
+    """Text that a spreadsheet will not take for a formula. Numbers stay as they are."""
+    is_formula = text.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(
+        text.removesuffix("%")
+    )
+    return f"'{text}" if is_formula else text

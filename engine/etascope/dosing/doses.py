@@ -70,7 +70,15 @@ class Doses:
         return Doses._of([change(array) for array in self._arrays()])
 
     def _arrays(self) -> tuple[Array, ...]:
-        plain = self.row, self.entry, self.compartment, self.amount, self.delivered, self.duration, self.problem
+        plain = (
+            self.row,
+            self.entry,
+            self.compartment,
+            self.amount,
+            self.delivered,
+            self.duration,
+            self.problem,
+        )
         return plain + self.transit
 
     @staticmethod
@@ -107,7 +115,9 @@ def _modifiers(compartment: Compartment) -> list[Node]:
 def dosing_nodes(model: Model) -> list[Node]:
     """Every expression that shapes a dose."""
     nodes = [node for each in model.compartments for node in (each.lag, *_modifiers(each))]
-    return nodes + [node for each in model.transits for node in (each.count, each.mean_time, each.bioavailability)]
+    return nodes + [
+        node for each in model.transits for node in (each.count, each.mean_time, each.bioavailability)
+    ]
 
 
 def scheduled_doses(model: Model, lanes: Lanes) -> Doses:
@@ -134,7 +144,9 @@ def doses_of(model: Model, lanes: Lanes, rows: Array, offset: Array, *, as_they_
         chosen = [np.zeros(rows.shape)] * len(nodes(Compartment("")))
         for index, target in dosed:
             results = _formula(*nodes(target))(values)
-            chosen = [np.where(compartment == index, new, old) for new, old in zip(results, chosen, strict=True)]
+            chosen = [
+                np.where(compartment == index, new, old) for new, old in zip(results, chosen, strict=True)
+            ]
         return chosen
 
     values = inputs.at(rows) | {TIME: written, DOSE_AMOUNT: amount}
@@ -160,11 +172,17 @@ def doses_of(model: Model, lanes: Lanes, rows: Array, offset: Array, *, as_they_
     transit: list[Array] = []
     for each in model.transits:
         count, mean_time, passing = _formula(each.count, each.mean_time, each.bioavailability)(values)
-        feeds = compartment == model.compartment_names.index(each.compartment) if each.compartment else rows >= 0
+        feeds = (
+            compartment == model.compartment_names.index(each.compartment) if each.compartment else rows >= 0
+        )
         legal = (count >= 0) & (mean_time > 0) & (passing >= 0) & np.isfinite(count + mean_time + passing)
         problem = np.where(feeds & ~legal, 4, problem)
         feeds = feeds & legal
-        transit += [np.where(feeds, count, 1), np.where(feeds, mean_time, 1), np.where(feeds, passing * amount, 0)]
+        transit += [
+            np.where(feeds, count, 1),
+            np.where(feeds, mean_time, 1),
+            np.where(feeds, passing * amount, 0),
+        ]
     duration, delivered = np.where(problem, 0, duration), np.where(problem, 0, delivered)
     return Doses(rows, entry, compartment, amount, delivered, duration, problem, tuple(transit)).map(collapse)
 

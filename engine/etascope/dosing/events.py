@@ -137,7 +137,9 @@ def _complete(table: dict[str, Array], events: Events) -> None:
     events.refuse(~np.isin(table["MDV"], (0, 1)), "MDV must be 0 or 1.")
     table["MDV"] = np.where(evid == Evid.OBSERVATION, table["MDV"], 1.0)
     events.refuse(events.is_dose & no_amount & (table["SS"] == 0), "this dose has no AMT.")
-    events.refuse(~events.is_dose & (table["AMT"] != 0), "the row has an AMT, but its EVID is not a dose's (1 or 4).")
+    events.refuse(
+        ~events.is_dose & (table["AMT"] != 0), "the row has an AMT, but its EVID is not a dose's (1 or 4)."
+    )
     for item in DOSE_ITEMS:
         table[item] = np.where(events.is_dose, table[item], 0.0)
 
@@ -146,14 +148,21 @@ def _check_doses(events: Events) -> None:
     amount, rate, duration, interval, more, steady = (events[item] for item in DOSE_ITEMS)
     for item in ("AMT", "DUR", "II", "ADDL"):
         events.refuse(events[item] < 0, f"{item} cannot be negative.")
-    events.refuse((rate < 0) & ~np.isin(rate, (MODELLED_RATE, MODELLED_DURATION)), "a negative RATE must be -1 or -2.")
+    events.refuse(
+        (rate < 0) & ~np.isin(rate, (MODELLED_RATE, MODELLED_DURATION)), "a negative RATE must be -1 or -2."
+    )
     events.refuse((duration > 0) & (rate != 0) & (rate != MODELLED_DURATION), "give RATE or DUR, not both.")
     events.refuse(more != np.floor(more), "ADDL must be a whole number.")
     events.refuse((more > 0) & (interval == 0), "ADDL needs an interval, II.")
     events.refuse(~np.isin(steady, (0, 1, 2)), "SS must be 0, 1 or 2.")
     constant = (amount == 0) & ((rate > 0) | (rate == MODELLED_RATE))
-    events.refuse((steady > 0) & (interval == 0) & ~constant, "SS needs an interval, II; or AMT 0 and a RATE.")
-    events.refuse((steady > 0) & (interval > 0) & constant & (rate > 0), "a constant infusion (SS, AMT 0 and a RATE) has no II.")
+    events.refuse(
+        (steady > 0) & (interval == 0) & ~constant, "SS needs an interval, II; or AMT 0 and a RATE."
+    )
+    events.refuse(
+        (steady > 0) & (interval > 0) & constant & (rate > 0),
+        "a constant infusion (SS, AMT 0 and a RATE) has no II.",
+    )
 
 
 def _subjects(events: Events) -> tuple[tuple[str, ...], Array]:
@@ -164,7 +173,10 @@ def _subjects(events: Events) -> tuple[tuple[str, ...], Array]:
         events.refuse(codes == ids.index(""), "ID is missing.")
     back = np.diff(codes, prepend=0) < 0
     if back.any():
-        cause = f"ID {ids[codes[back][0]]} comes back after another ID. If it is the same subject, sort the rows by ID"
+        cause = (
+            f"ID {ids[codes[back][0]]} comes back after another ID. If it is the same subject, "
+            "sort the rows by ID"
+        )
         events.refuse(back, f"{cause}; if not, give it an ID of its own.")
     return tuple(ids), np.searchsorted(codes, np.arange(len(ids) + 1))
 

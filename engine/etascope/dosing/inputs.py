@@ -26,14 +26,19 @@ class Inputs:
     def of(self, subjects: Array) -> "Inputs":
         return Inputs(
             {node: take_lanes(value, subjects) for node, value in self.fixed.items()},
-            {node: replace(step, values=take_lanes(step.values, subjects)) for node, step in self.stepwise.items()},
+            {
+                node: replace(step, values=take_lanes(step.values, subjects))
+                for node, step in self.stepwise.items()
+            },
         )
 
     def at(self, rows: Array, following: Array | None = None) -> dict[Node, Array]:
         """The values on `rows`; or, given the rows that follow them, the values between the two."""
         values = dict(self.fixed)
         for node, step in self.stepwise.items():
-            values[node] = pick(step.values, step.level[following if step.backward and following is not None else rows])
+            values[node] = pick(
+                step.values, step.level[following if step.backward and following is not None else rows]
+            )
         return values
 
     def only(self, needed: Iterable[Node]) -> "Inputs":

@@ -27,7 +27,9 @@ class Records:
 
     @property
     def infused(self) -> tuple[int, ...]:
-        return tuple(np.unique(self.compartment[(self.events["RATE"] != 0) | (self.events["DUR"] > 0)]).tolist())
+        return tuple(
+            np.unique(self.compartment[(self.events["RATE"] != 0) | (self.events["DUR"] > 0)]).tolist()
+        )
 
     @property
     def gated(self) -> tuple[int, ...]:
@@ -43,11 +45,15 @@ def read_records(model: Model, events: Events) -> Records:
     replacing = np.append(np.flatnonzero(events["SS"] == 1), len(events))
     following = replacing[np.searchsorted(replacing, np.arange(len(events)), side="right")]
     cancelled = np.where(following < episode_end, time[np.minimum(following, len(events) - 1)], np.inf)
-    reach = (np.minimum(time[episode_end - 1], cancelled) - time) / np.where(events["II"] > 0, events["II"], np.inf)
+    reach = (np.minimum(time[episode_end - 1], cancelled) - time) / np.where(
+        events["II"] > 0, events["II"], np.inf
+    )
     repeats = np.where(events.is_dose, 1 + np.minimum(events["ADDL"], np.floor(reach + 1e-9) + 1), 0)
     most = np.add.reduceat(repeats, events.bounds[:-1]).max()
     if most > MAX_DOSES:
-        raise LimitError(f"A subject gets {most:,.0f} doses; the limit is {MAX_DOSES:,}. Give fewer, or use steady state.")
+        raise LimitError(
+            f"A subject gets {most:,.0f} doses; the limit is {MAX_DOSES:,}. Give fewer, or use steady state."
+        )
     output = _outputs(model, events)
     return Records(events, time, compartment, switch, output, repeats.astype(np.intp), cancelled, episodes)
 
@@ -74,7 +80,9 @@ def _compartments(model: Model, events: Events) -> tuple[Array, Array]:
         events.refuse(rows & negative & ~is_other, "a negative CMT, which switches off, needs EVID 2.")
         if index is None or index >= len(names):
             known = f"The model has {', '.join(names)}." if names else "The model has none."
-            events.refuse(rows & (events.is_dose | negative), f"there is no compartment {label or 'to dose'}. {known}")
+            events.refuse(
+                rows & (events.is_dose | negative), f"there is no compartment {label or 'to dose'}. {known}"
+            )
             continue
         compartment[rows & events.is_dose] = index
         if number != 0:
@@ -86,9 +94,14 @@ def _check_modelled(model: Model, events: Events, compartment: Array) -> None:
     for index, target in enumerate(model.compartments):
         rate = np.where((compartment == index) & (events["DUR"] == 0), events["RATE"], 0)
         if target.rate is None:
-            events.refuse(rate == MODELLED_RATE, f"a modelled rate (RATE -1) needs rate({target.name}) in the model.")
+            events.refuse(
+                rate == MODELLED_RATE, f"a modelled rate (RATE -1) needs rate({target.name}) in the model."
+            )
         if target.duration is None:
-            events.refuse(rate == MODELLED_DURATION, f"a modelled duration (RATE -2) needs dur({target.name}) in the model.")
+            events.refuse(
+                rate == MODELLED_DURATION,
+                f"a modelled duration (RATE -2) needs dur({target.name}) in the model.",
+            )
 
 
 def _outputs(model: Model, events: Events) -> Array:
@@ -128,5 +141,7 @@ def _output_named(model: Model, label: str, item: str) -> int | None:
     if state is None:
         return None
     amount = model.compartments[state].amount
-    readers = [i for i, output in enumerate(model.outputs) if amount in symbols([output.prediction], Kind.STATE)]
+    readers = [
+        i for i, output in enumerate(model.outputs) if amount in symbols([output.prediction], Kind.STATE)
+    ]
     return 0 if len(names) == 1 else readers[0] if len(readers) == 1 else None

@@ -69,7 +69,11 @@ def build_schedule(model: Model, lanes: Lanes, changes: Array) -> Schedule:
     steady = lanes.rows_among(np.flatnonzero(records.events["SS"]))
     for action, rows, order in (
         (Action.CHANGE_INPUTS, lanes.rows_among(changes), _CHANGE),
-        (Action.SWITCH_COMPARTMENT, lanes.rows_among(np.flatnonzero(np.isin(records.compartment, records.gated) * records.switch)), _DOSE),
+        (
+            Action.SWITCH_COMPARTMENT,
+            lanes.rows_among(np.flatnonzero(np.isin(records.compartment, records.gated) * records.switch)),
+            _DOSE,
+        ),
         (Action.STEADY_STATE, steady, _STEADY),
     ):
         stops.append(_stops(action, lanes.times(rows), rows + order, rows))
@@ -105,7 +109,9 @@ def _schedule(doses: Doses, listed: Array, rank: Array, cancelled: Array, stops:
     for count, mean_time, amount in doses.transits:
         for mark in _PULSE_MARKS:
             time = doses.entry + mean_time * (1 + mark / np.sqrt(count + 1))
-            stops.append(_stops(Action.PAUSE, np.where((amount > 0) & (time > start), time, np.inf), _UNLISTED, index))
+            stops.append(
+                _stops(Action.PAUSE, np.where((amount > 0) & (time > start), time, np.inf), _UNLISTED, index)
+            )
     return Schedule(_in_order(stops), doses, collapse(bolus), collapse(rate))
 
 
@@ -113,5 +119,7 @@ def _in_order(parts: list[Stops]) -> Stops:
     time, order = (collapse(stack([getattr(part, name) for part in parts])) for name in ("time", "order"))
     sequence = np.lexsort(np.broadcast_arrays(order, time), axis=0)[: np.isfinite(time).sum(axis=0).max()]
     sequence = collapse(sequence)
-    action, subject = (collapse(stack([getattr(part, name) for part in parts])) for name in ("action", "subject"))
+    action, subject = (
+        collapse(stack([getattr(part, name) for part in parts])) for name in ("action", "subject")
+    )
     return Stops(*(collapse(pick(field, sequence)) for field in (time, order, action, subject)))

@@ -8,15 +8,11 @@ import pandas as pd
 
 from etascope.errors import EtascopeError
 from etascope.formats.files import PathLike, replacing
+from etascope.numbers import inert
 from etascope.simulation.dataset import frames
 from etascope.simulation.run import Run, summarise_failures
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
-
-
-def inert(text: str) -> str:
-    """Text that a spreadsheet will not take for a formula."""
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
 class CategoryKey:
@@ -24,8 +20,15 @@ class CategoryKey:
 
     def __init__(self, run: Run) -> None:
         # Sorted where all values are known, so that a preview and the whole file agree.
-        known = {name: sorted(column.labels()[0]) for name, column in run.cohort.covariates.items() if column.is_text}
-        self._codes = {name: {label: code for code, label in enumerate(labels, start=1)} for name, labels in known.items()}
+        known = {
+            name: sorted(column.labels()[0])
+            for name, column in run.cohort.covariates.items()
+            if column.is_text
+        }
+        self._codes = {
+            name: {label: code for code, label in enumerate(labels, start=1)}
+            for name, labels in known.items()
+        }
 
     def coded(self, frame: pd.DataFrame) -> pd.DataFrame:
         for name in frame.select_dtypes(exclude="number"):
@@ -44,7 +47,9 @@ def as_cells(column: pd.Series) -> list[str]:
     """A column as it is written: `.` for a missing value, and numbers that read back exactly."""
     codes, distinct = pd.factorize(column)
     if pd.api.types.is_numeric_dtype(column):
-        texts = [repr(value + 0).removesuffix(".0") if abs(value) < np.inf else "." for value in distinct.tolist()]
+        texts = [
+            repr(value + 0).removesuffix(".0") if abs(value) < np.inf else "." for value in distinct.tolist()
+        ]
     else:
         texts = [inert(str(value)) for value in distinct]
         texts = ['"' + text.replace('"', '""') + '"' if set(text) & set(',\t\n"') else text for text in texts]
@@ -64,7 +69,9 @@ def write_frames(parts: Iterable[pd.DataFrame], path: PathLike) -> None:
             file.writelines(separator.join(row) + "\n" for row in rows)
 
 
-def write_dataset(run: Run, path: PathLike, keep: Sequence[str] = (), *, for_nonmem: bool = False) -> list[Path]:
+def write_dataset(
+    run: Run, path: PathLike, keep: Sequence[str] = (), *, for_nonmem: bool = False
+) -> list[Path]:
     """Write the data set, and return the files. For NONMEM, text becomes codes, with their key beside it."""
     key = CategoryKey(run)
 

@@ -49,7 +49,9 @@ class Table:
             try:
                 values[code] = parse_number(label) if label else np.nan
             except EtascopeError as error:
-                raise TableError(f"{self.source} {self.lines[codes == code][0]}, column {name}: {error}") from None
+                raise TableError(
+                    f"{self.source} {self.lines[codes == code][0]}, column {name}: {error}"
+                ) from None
         return values[codes]
 
 
@@ -66,7 +68,10 @@ def read_events(source: "PathLike | pd.DataFrame") -> Events:
         if item in names:
             raise TableError(f"The table has two columns for {item}: {names[item]} and {name}.")
         names[item if item in ITEMS else name] = name
-    columns = {item: table.numbers(name) if item in NUMERIC_ITEMS else table.columns[name] for item, name in names.items()}
+    columns = {
+        item: table.numbers(name) if item in NUMERIC_ITEMS else table.columns[name]
+        for item, name in names.items()
+    }
     return build_events(columns, table.lines, table.source)
 
 
@@ -87,7 +92,9 @@ def _rows(text: str, separator: str) -> "Iterator[tuple[int, list[str]]]":
         for row in reader:
             yield reader.line_num, row
     except csv.Error as error:
-        raise TableError(f"Line {reader.line_num} cannot be split into cells: {error}. Check its quotation marks.") from None
+        raise TableError(
+            f"Line {reader.line_num} cannot be split into cells: {error}. Check its quotation marks."
+        ) from None
 
 
 def _find_header(text: str, name: str, is_header: Callable[[Sequence[str]], bool]) -> tuple[int, str]:
@@ -95,13 +102,23 @@ def _find_header(text: str, name: str, is_header: Callable[[Sequence[str]], bool
     candidates = []
     for number, line in enumerate(text.split("\n", _LINES_ABOVE_HEADER)[:_LINES_ABOVE_HEADER]):
         for separator in _SEPARATORS:
-            cells = next(csv.reader([line[:100_000].strip(" ")], delimiter=separator, skipinitialspace=True), [])
+            cells = next(
+                csv.reader([line[:100_000].strip(" ")], delimiter=separator, skipinitialspace=True), []
+            )
             names = [_heading(cell) for cell in cells if cell.strip()]
             if is_header(names):
                 items = sum(each.upper() in ITEMS for each in names)
-                candidates.append(((items, separator != " " and len(names) > 1, len(names) if items else -number), number, separator))
+                candidates.append(
+                    (
+                        (items, separator != " " and len(names) > 1, len(names) if items else -number),
+                        number,
+                        separator,
+                    )
+                )
     if not candidates:
-        raise TableError(f"{name} has no header with the columns that are needed, such as TIME, near its top.")
+        raise TableError(
+            f"{name} has no header with the columns that are needed, such as TIME, near its top."
+        )
     return max(candidates, key=lambda candidate: candidate[0])[1:]
 
 
@@ -126,7 +143,9 @@ def parse_table(text: str, name: str, is_header: Callable[[Sequence[str]], bool]
                 index.setdefault(cell, len(index))
             found.append(np.fromiter(map(index.__getitem__, cells), np.intp, len(cells)))
     labels = [[cell.strip() for cell in index] for index in seen]
-    has_commas = separator != "," and any(_DECIMAL_COMMA.fullmatch(label) for column in labels for label in column)
+    has_commas = separator != "," and any(
+        _DECIMAL_COMMA.fullmatch(label) for column in labels for label in column
+    )
     columns = {
         heading: _values(distinct, has_commas, keep_text=heading.upper() == "ID")[np.concatenate(found)]
         for heading, distinct, found in zip(headings, labels, codes, strict=True)
@@ -140,19 +159,29 @@ _DECIMAL_COMMA = re.compile(r"[+-]?(\d+,(\d{1,2}|\d{4,})|(0|\d{4,})?,\d+)([eE][+
 _POINT_MAY_GROUP = re.compile(r"[+-]?[1-9]\d{0,2}(\.\d{3})+")
 
 
-def _data_rows(rows: Iterator[tuple[int, list[str]]], headings: list[str], source: str, *, exact_width: bool) -> Iterator[tuple[int, list[str]]]:
+def _data_rows(
+    rows: Iterator[tuple[int, list[str]]], headings: list[str], source: str, *, exact_width: bool
+) -> Iterator[tuple[int, list[str]]]:
     width, first = len(headings), True
     flags_comments = headings[0].upper() == "C"
     time = next((index for index, heading in enumerate(headings) if heading.upper() == "TIME"), None)
     for line, row in rows:
         lead = row[0].strip() if row else ""
-        if (not lead and not "".join(row).strip()) or (lead[:1] == "#" and not lead[1:2].isdigit() and lead != "#N/A") or (flags_comments and lead[:1] in ("C", "c")):
+        if (
+            (not lead and not "".join(row).strip())
+            or (lead[:1] == "#" and not lead[1:2].isdigit() and lead != "#N/A")
+            or (flags_comments and lead[:1] in ("C", "c"))
+        ):
             continue
         if len(row) != width:
             if "".join(row[width:]).strip() or (len(row) < width and (exact_width or len(row) == 1)):
                 raise TableError(f"{source} {line} has {len(row)} cells, but the header has {width}.")
             row = (row + [""] * width)[:width]
-        is_units = first and time is not None and not any(re.match(r"\s*[+-]?[.,]?\d", cell) and "/" not in cell for cell in row)
+        is_units = (
+            first
+            and time is not None
+            and not any(re.match(r"\s*[+-]?[.,]?\d", cell) and "/" not in cell for cell in row)
+        )
         first = False
         if not is_units:
             yield line, row
@@ -165,7 +194,15 @@ def _values(labels: list[str], has_commas: bool, *, keep_text: bool) -> Array:
         numbers = np.array([_number(label, has_commas) for label in labels], dtype=float)
     except (ValueError, EtascopeError):
         # In a file of decimal commas, 1.500 is in doubt. It must not pass for a number later on.
-        return np.array([f"{label} (a point among decimal commas)" if has_commas and _POINT_MAY_GROUP.fullmatch(label) else label for label in labels], dtype=object)
+        return np.array(
+            [
+                f"{label} (a point among decimal commas)"
+                if has_commas and _POINT_MAY_GROUP.fullmatch(label)
+                else label
+                for label in labels
+            ],
+            dtype=object,
+        )
     merges_ids = keep_text and (len(np.unique(numbers)) < len(set(labels)) or (np.abs(numbers) > 1e15).any())
     return np.array(labels, dtype=object) if merges_ids else numbers
 

@@ -112,11 +112,16 @@ def _lines(variable: str, parameter: str, time: str, amount: str) -> tuple[str, 
     default = _PARAMETERS[variable]
     forward, inverse = ("logit", "expit") if default.is_share else ("log", "exp")
     label = f"{default.description} ({default.unit.format(time=time, amount=amount)})"
-    return f'{parameter} <- {forward}({default.value:g}); label("{label}")', f"{variable} <- {inverse}({parameter})"
+    return (
+        f'{parameter} <- {forward}({default.value:g}); label("{label}")',
+        f"{variable} <- {inverse}({parameter})",
+    )
 
 
 def new_model(structure: Structure) -> str:
-    declarations, assignments = zip(*(_lines(name, f"l{name}", "h", "mg") for name in structure.variables()), strict=True)
+    declarations, assignments = zip(
+        *(_lines(name, f"l{name}", "h", "mg") for name in structure.variables()), strict=True
+    )
     parts = {"declarations": declarations, "assignments": assignments, "equations": structure.equations()}
     text = _TEMPLATE.format(**{key: "\n    ".join(lines) for key, lines in parts.items()})
     return text.replace("exp(lV)", "exp(lV + eta.V)")
@@ -126,7 +131,9 @@ def _structural(model: Model) -> list[Syntax]:
     found: list[Syntax] = []
     for statement in model.equations.statements:
         match statement:
-            case Binary(left=Call(function="d/dt" | "alag" | "f", arguments=(Name(name=name),))) if name in _COMPARTMENTS:
+            case Binary(left=Call(function="d/dt" | "alag" | "f", arguments=(Name(name=name),))) if (
+                name in _COMPARTMENTS
+            ):
                 found.append(statement)
     return found
 
@@ -135,14 +142,18 @@ def _assignments(model: Model, variable: str) -> list[Binary]:
     return [
         statement
         for statement in model.equations.statements
-        if isinstance(statement, Binary) and isinstance(statement.left, Name) and statement.left.name == variable
+        if isinstance(statement, Binary)
+        and isinstance(statement.left, Name)
+        and statement.left.name == variable
     ]
 
 
 def structure_of(model: Model) -> Structure | None:
     """The structure that the equations spell out; None if they are the user's own."""
     written = frozenset("".join(source(model, statement).split()) for statement in _structural(model))
-    return _BY_EQUATIONS.get(written) if model.parameters and model.ini and _assignments(model, "cp") else None
+    return (
+        _BY_EQUATIONS.get(written) if model.parameters and model.ini and _assignments(model, "cp") else None
+    )
 
 
 def restructure(model: Model, structure: Structure) -> str:
@@ -170,10 +181,16 @@ def _with_variable(model: Model, variable: str) -> Model:
     earlier = [line for name in order[: order.index(variable)] for line in _assignments(model, name)]
     if earlier and (anchors := parameters_in(model, earlier[-1])):
         after = model.parameters[anchors[0]].statement
-        return changed(model, declare(model, [declaration], after), lines_after(model.text, earlier[-1].span, [assignment]))
+        return changed(
+            model,
+            declare(model, [declaration], after),
+            lines_after(model.text, earlier[-1].span, [assignment]),
+        )
     top = next(iter(model.parameters.values())).statement
     first = model.equations.statements[0].span
-    return changed(model, lines_before(model.text, top, [declaration]), lines_before(model.text, first, [assignment]))
+    return changed(
+        model, lines_before(model.text, top, [declaration]), lines_before(model.text, first, [assignment])
+    )
 
 
 def _without_variable(model: Model, variable: str) -> Model:
@@ -181,4 +198,6 @@ def _without_variable(model: Model, variable: str) -> Model:
         model = parse_model(remove_effect(model, effect))
     statements = _assignments(model, variable)
     parameters = [name for statement in statements for name in parameters_in(model, statement)]
-    return without_unused(changed(model, *(removal(model.text, each.span) for each in statements)), parameters)
+    return without_unused(
+        changed(model, *(removal(model.text, each.span) for each in statements)), parameters
+    )

@@ -136,7 +136,10 @@ def can_reproduce(slope: Node, state: Node) -> bool:
             case "negative":
                 signs[node], as_factor[node] = times(sign[0], {-1}), times(factor[0], {-1})
             case "multiply":
-                signs[node], as_factor[node] = times(*sign), times(factor[0], sign[1]) | times(factor[1], sign[0])
+                signs[node], as_factor[node] = (
+                    times(*sign),
+                    times(factor[0], sign[1]) | times(factor[1], sign[0]),
+                )
             case "divide":
                 signs[node], as_factor[node] = times(*sign), times(factor[0], sign[1])
             case "power" | "square" | "sqrt" | "abs":

@@ -43,7 +43,9 @@ class Kernel:
                 steps.append(node)
                 names[node] = ""
         inherited = after._constants.roots if after else ()
-        needed = dict.fromkeys([*inherited, *roots, *(argument for node in steps for argument in node.arguments)])
+        needed = dict.fromkeys(
+            [*inherited, *roots, *(argument for node in steps for argument in node.arguments)]
+        )
         self._constants: Formula = Formula(node for node in needed if node not in names)
         constants = {node: f"c{index}" for index, node in enumerate(self._constants.roots)}
         lines = [f"{', '.join(constants.values())}, *_ = constants"] if constants else []
@@ -64,11 +66,11 @@ class Kernel:
 
 def _statements(steps: list[Node], results: list[tuple[Node, str]], names: dict[Node, str]) -> list[str]:
     """Results are written in place, and a temporary's name is reused so that its memory stays in cache."""
-    direct = {root: place for root, place in reversed(results)}
+    direct = dict(reversed(results))
     last_user = {argument: node for node in steps for argument in node.arguments}
     temporaries: set[Node] = set()
     free: list[str] = []
-    lines = []
+    lines: list[str] = []
     for node in steps:
         call = f"_{node.operation}({', '.join(names[argument] for argument in node.arguments)}"
         free += [names[a] for a in set(node.arguments) & temporaries if last_user[a] is node]
@@ -101,7 +103,10 @@ def _regrouped(roots: Sequence[Node]) -> list[Node]:
         elif node.operation in ("multiply", "divide", "negative"):
             fixed, varying = zip(*map(factors, node.arguments), strict=True)
             sign_only = node.operation == "negative"
-            split[node] = apply(node.operation, *fixed), varying[0] if sign_only else apply(node.operation, *varying)
+            split[node] = (
+                apply(node.operation, *fixed),
+                varying[0] if sign_only else apply(node.operation, *varying),
+            )
         else:
             split[node] = ONE, apply(node.operation, *map(whole, node.arguments)) if node.arguments else node
     return [whole(root) for root in roots]

@@ -108,7 +108,9 @@ class _Reader(Expressions):
             implied = self._layout.dosed + self._layout.peripheral
             for name in solved.intersection(implied):
                 raise ModelError(f"linCmt() already defines the compartment {name}.", states[name])
-            names = self._layout.dosed + [name for name in names if name not in implied] + self._layout.peripheral
+            names = (
+                self._layout.dosed + [name for name in names if name not in implied] + self._layout.peripheral
+            )
         for name in names:
             if name in self._declared or name in TIME_NAMES:
                 span = states.get(name) or linear[0].span
@@ -138,7 +140,9 @@ class _Reader(Expressions):
         outputs = self._outputs()
         if self._layout:
             outputs = self._resolve_linear(self._layout, outputs)
-        variables = {name: symbol(Kind.COVARIATE, name) for name, c in self._covariates.items() if not c.categories}
+        variables = {
+            name: symbol(Kind.COVARIATE, name) for name, c in self._covariates.items() if not c.categories
+        }
         variables |= self._declared | {name: symbol(Kind.STATE, name) for name in self._states}
         variables |= {name: value for (role, name), value in self._values.items() if role == "variable"}
         variables |= {output.name: output.prediction for output in outputs if output.name not in variables}
@@ -207,7 +211,10 @@ class _Reader(Expressions):
             case Call():
                 raise ModelError(f"The statement {statement.function}() is not supported.", statement.span)
             case _:
-                cause = "This line assigns nothing. If it continues the line above, end that one with the operator."
+                cause = (
+                    "This line assigns nothing. If it continues the line above, "
+                    "end that one with the operator."
+                )
                 raise ModelError(cause, statement.span)
 
     def _branch(self, statement: If) -> None:
@@ -237,7 +244,10 @@ class _Reader(Expressions):
         match left:
             case Name(name=name) | Call(function="mtime", arguments=(Name(name=name),)):
                 if name in self._states:
-                    cause = f"{name} is a compartment. Write d/dt({name}) for its change, {name}(0) for its start."
+                    cause = (
+                        f"{name} is a compartment. Write d/dt({name}) for its change, "
+                        f"{name}(0) for its start."
+                    )
                     raise ModelError(cause, left.span)
                 if name in TIME_NAMES or name in CONSTANTS:
                     raise ModelError(f"The name {name} is reserved.", left.span)
@@ -248,13 +258,17 @@ class _Reader(Expressions):
                 return _PROPERTIES[left.function], self._state(argument)
             case Call():
                 raise ModelError(f"Assigning to {left.function}() is not supported.", left.span)
-        raise ModelError("Only a name, d/dt(), f(), alag(), rate(), dur() or name(0) can be assigned.", left.span)
+        raise ModelError(
+            "Only a name, d/dt(), f(), alag(), rate(), dur() or name(0) can be assigned.", left.span
+        )
 
     def _state(self, syntax: Syntax) -> str:
         if not isinstance(syntax, Name):
             raise ModelError("The name of a compartment is needed here.", syntax.span)
         if syntax.name not in self._states:
-            raise ModelError(f"{syntax.name} is not a compartment.{suggest(syntax.name, self._states)}", syntax.span)
+            raise ModelError(
+                f"{syntax.name} is not a compartment.{suggest(syntax.name, self._states)}", syntax.span
+            )
         return syntax.name
 
     def name(self, syntax: Name) -> Node:

@@ -30,7 +30,9 @@ class Expressions:
             case Block(statements=(only,)):
                 return self.read(only)
             case String():
-                raise ModelError('Text can only be compared with a covariate, as in SEX == "male".', syntax.span)
+                raise ModelError(
+                    'Text can only be compared with a covariate, as in SEX == "male".', syntax.span
+                )
         raise ModelError("A value is needed here.", syntax.span)
 
     def name(self, syntax: Name) -> Node:
@@ -64,7 +66,9 @@ class Expressions:
                 if isinstance(text, String):
                     return OPERATORS[operator](self.has_text(subject, text.value), constant(1))
         if operator in ("<-", "~"):
-            raise ModelError("An assignment cannot stand inside an expression. To compare, write ==.", syntax.span)
+            raise ModelError(
+                "An assignment cannot stand inside an expression. To compare, write ==.", syntax.span
+            )
         if operator not in OPERATORS:
             raise ModelError(f"The operator {operator} is not supported.", syntax.span)
         return OPERATORS[operator](self.read(left), self.read(right))

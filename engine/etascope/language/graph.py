@@ -105,7 +105,9 @@ def apply(operation: str, *operands: Operand) -> Node:
     arguments = [each if isinstance(each, Node) else constant(each) for each in operands]
     for index, argument in enumerate(arguments):
         if operation in LOGICAL or (operation == "where" and index == 0):
-            arguments[index] = argument if argument.operation in TRUTH_VALUED else apply("not_equal", argument, 0)
+            arguments[index] = (
+                argument if argument.operation in TRUTH_VALUED else apply("not_equal", argument, 0)
+            )
         elif operation != "as_number":
             arguments[index] = as_number(argument)
     if all(argument.is_constant for argument in arguments):
@@ -220,7 +222,12 @@ class Formula:
         with np.errstate(all="ignore"):
             for node, operation, spent in self._steps:
                 arguments = [values[argument] for argument in node.arguments]
-                if reusable and (free := reusable & spent) and isinstance(operation, np.ufunc) and node.operation not in TRUTH_VALUED:
+                if (
+                    reusable
+                    and (free := reusable & spent)
+                    and isinstance(operation, np.ufunc)
+                    and node.operation not in TRUTH_VALUED
+                ):
                     values[node] = operation(*arguments, out=values[free.pop()])
                     reusable.add(node)
                 else:

@@ -31,10 +31,14 @@ def read_ini(statements: tuple[Syntax, ...]) -> tuple[dict[str, Parameter], tupl
             case Binary(operator="~"):
                 declared.append(_read_effects(statement, declared))
             case Call(function="label" | "backTransform", arguments=(argument,)) if declared:
-                text = argument.value if isinstance(argument, String) and statement.function == "label" else ""
+                text = (
+                    argument.value if isinstance(argument, String) and statement.function == "label" else ""
+                )
                 declared[-1] = _annotated(declared[-1], text, statement.span)
             case _:
-                raise ModelError("ini() takes only `name <- value`, `effect ~ variance` and label().", statement.span)
+                raise ModelError(
+                    "ini() takes only `name <- value`, `effect ~ variance` and label().", statement.span
+                )
     seen: set[str] = set()
     for item in declared:
         for name in (item.name,) if isinstance(item, Parameter) else item.names:
@@ -73,7 +77,9 @@ def _flatten(syntax: Syntax, wrappers: set[str]) -> _Vector:
 def _value(syntax: Syntax) -> float:
     value = Expressions().read(syntax).value
     if math.isnan(value):
-        raise ModelError("This has no value: it takes the logarithm or root of a negative number.", syntax.span)
+        raise ModelError(
+            "This has no value: it takes the logarithm or root of a negative number.", syntax.span
+        )
     return value
 
 
@@ -85,7 +91,9 @@ def read_parameter(name: str, statement: Binary) -> Parameter:
             vector, around = _Vector(bounded.entries, bounded.wrappers | vector.wrappers), call.function
     entries = vector.entries
     if not 1 <= len(entries) <= 3:
-        raise ModelError(f"Write {name} as a value, c(lower, value) or c(lower, value, upper).", statement.span)
+        raise ModelError(
+            f"Write {name} as a value, c(lower, value) or c(lower, value, upper).", statement.span
+        )
     values = [_value(Call(entry.span, around, (entry,)) if around else entry) for entry in entries]
     position = min(1, len(values) - 1)
     value, estimate = values[position], entries[position]
@@ -93,7 +101,9 @@ def read_parameter(name: str, statement: Binary) -> Parameter:
     upper = values[2] if len(values) > 2 else math.inf
     if not lower <= value <= upper:
         raise ModelError(f"{name} is {value:g}, outside its bounds of {lower:g} to {upper:g}.", estimate.span)
-    return Parameter(name, value, lower, upper, "fixed" in vector.wrappers, "", estimate, around, statement.span)
+    return Parameter(
+        name, value, lower, upper, "fixed" in vector.wrappers, "", estimate, around, statement.span
+    )
 
 
 def _read_effects(statement: Binary, declared: list[Parameter | EffectBlock]) -> EffectBlock:
@@ -104,9 +114,10 @@ def _read_effects(statement: Binary, declared: list[Parameter | EffectBlock]) ->
         names.append(part.name)
     right, level = statement.right, ""
     if isinstance(right, Binary) and right.operator == "|":
-        if not isinstance(right.right, Name):
-            raise ModelError("Only the name of a column can follow |.", right.right.span)
-        right, level = right.left, "" if right.right.name.casefold() == "id" else right.right.name
+        column = right.right
+        if not isinstance(column, Name):
+            raise ModelError("Only the name of a column can follow |.", column.span)
+        right, level = right.left, "" if column.name.casefold() == "id" else column.name
     vector = _flatten(right, _MATRIX_FORMS)
     entries, forms = vector.entries, vector.wrappers & {"sd", "cor", "chol"}
     fixed, statements = "fixed" in vector.wrappers, (statement.span,)
@@ -116,8 +127,14 @@ def _read_effects(statement: Binary, declared: list[Parameter | EffectBlock]) ->
         if forms != above.forms or level not in ("", above.level):
             raise ModelError("Every row of a block must have the same form and level.", statement.span)
         declared.pop()
-        return _block((*above.names, *names), above.entries + entries, forms, above.level,
-                      fixed or above.fixed, above.statements + statements)
+        return _block(
+            (*above.names, *names),
+            above.entries + entries,
+            forms,
+            above.level,
+            fixed or above.fixed,
+            above.statements + statements,
+        )
     needed = len(names) * (len(names) + 1) // 2
     if len(entries) != needed:
         cause = f"{' + '.join(names)} needs {needed} (its lower triangle), but has {len(entries)} values."
@@ -145,4 +162,6 @@ def _block(
             matrix = np.where(matrix == 0, 0, matrix / np.sqrt(np.outer(variances, variances)))
     np.fill_diagonal(matrix, 1)
     correlations = tuple(map(tuple, matrix.tolist()))
-    return EffectBlock(names, tuple(variances.tolist()), correlations, level, fixed, forms, entries, statements)
+    return EffectBlock(
+        names, tuple(variances.tolist()), correlations, level, fixed, forms, entries, statements
+    )

@@ -48,14 +48,18 @@ def _enclose(operation: str, arguments: list[_Range]) -> _Range:
         values = [function(x, y) for x in (low, high) for y in last]
     if operation in ("square", "power"):
         nearest_zero = np.clip(0, low, high)
-        values += [function(nearest_zero)] if operation == "square" else [function(nearest_zero, y) for y in last]
+        values += (
+            [function(nearest_zero)] if operation == "square" else [function(nearest_zero, y) for y in last]
+        )
     least, most = np.min(np.broadcast_arrays(*values), axis=0), np.max(np.broadcast_arrays(*values), axis=0)
     if operation == "divide":
         pole = (last[0] <= 0) & (last[1] >= 0) & (last[0] < last[1])
         return np.where(pole, -np.inf, least), np.where(pole, np.inf, most)
     if operation in ("sin", "cos"):
         crest = np.pi / 2 if operation == "sin" else 0.0
-        return np.where(_passes(crest + np.pi, low, high), -1, least), np.where(_passes(crest, low, high), 1, most)
+        return np.where(_passes(crest + np.pi, low, high), -1, least), np.where(
+            _passes(crest, low, high), 1, most
+        )
     return least, most
 
 

@@ -39,7 +39,9 @@ class LinearLayout:
 
         def read(name: str) -> Node:
             if len(self.spelled[name]) > 1:
-                raise ModelError(f"linCmt() cannot choose between {' and '.join(self.spelled[name])}.", self.span)
+                raise ModelError(
+                    f"linCmt() cannot choose between {' and '.join(self.spelled[name])}.", self.span
+                )
             return value_of(self.spelled[name][0])
 
         volume, elimination, exchanges = self.rates(read)
@@ -64,7 +66,9 @@ def find_layout(names: Iterable[str], span: Span) -> LinearLayout:
     def at_most_one(options: Iterable[str]) -> str:
         found = present(options)
         if len(found) > 1:
-            cause = f"linCmt() cannot choose between {' and '.join(found)}. Name its parameters: linCmt(cl, v)."
+            cause = (
+                f"linCmt() cannot choose between {' and '.join(found)}. Name its parameters: linCmt(cl, v)."
+            )
             raise ModelError(cause, span)
         return found[0] if found else ""
 
@@ -74,7 +78,9 @@ def find_layout(names: Iterable[str], span: Span) -> LinearLayout:
         peripheries, rates = _from_exponents(set(spelled), volume, span)
         return LinearLayout("ka" in spelled, peripheries, rates, spelled, span)
     if not volume or not elimination:
-        raise ModelError("linCmt() needs a volume (v, vc or v1) and a clearance (cl) or rate constant (kel).", span)
+        raise ModelError(
+            "linCmt() needs a volume (v, vc or v1) and a clearance (cl) or rate constant (kel).", span
+        )
     flows = present(_FLOWS)
     volumes = [name for name in present(_PERIPHERAL_VOLUMES) if name != volume]
     if len(flows) == 1 and not volumes:

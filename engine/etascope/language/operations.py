@@ -25,7 +25,9 @@ def _denoise(value: Array, allowance: Array, least: Array) -> Array:
     return np.where(value >= -allowance, np.maximum(value, least), value)
 
 
-def _transit_input(time: Array, entered: Array, amount: Array, shape: Array, rate: Array, log_gamma: Array) -> Array:
+def _transit_input(
+    time: Array, entered: Array, amount: Array, shape: Array, rate: Array, log_gamma: Array
+) -> Array:
     """The sum of gamma-shaped pulses, one for each dose along the first axis."""
     age = np.maximum((time - entered) * rate, TINY)
     total: Array = (amount * rate * np.exp(shape * np.log(age) - age - log_gamma)).sum(axis=0)

@@ -49,7 +49,9 @@ def is_error_line(statement: Syntax, is_defined: Callable[[str], bool]) -> bool:
     return bool(functions & (_TERMS - {"pow", "dnorm"}))
 
 
-def read_output(statement: Binary, read: Callable[[Syntax], Node], is_defined: Callable[[str], bool]) -> Output:
+def read_output(
+    statement: Binary, read: Callable[[Syntax], Node], is_defined: Callable[[str], bool]
+) -> Output:
     left, (right, label) = statement.left, _without_label(statement.right)
     match left:
         case Call(function="ll", arguments=(Name(name=name),)):
@@ -62,7 +64,9 @@ def read_output(statement: Binary, read: Callable[[Syntax], Node], is_defined: C
         case _:
             raise ModelError("An error line starts with the name of an output.", left.span)
     terms = _read_terms(right)
-    family, parameters = next((DISTRIBUTIONS[key] for key in terms if key in DISTRIBUTIONS), (Family.NORMAL, ()))
+    family, parameters = next(
+        (DISTRIBUTIONS[key] for key in terms if key in DISTRIBUTIONS), (Family.NORMAL, ())
+    )
     if family in (Family.NORMAL, Family.LOG_NORMAL) and isinstance(left, Name) and not is_defined(name):
         raise ModelError(f"{name} has a residual error, but is never calculated.", left.span)
     if family is Family.NORMAL:
@@ -94,7 +98,9 @@ def _read_terms(right: Syntax) -> dict[str, Call]:
     return terms
 
 
-def _normal_sd(prediction: Node, terms: dict[str, Call], read: Callable[[Syntax], Node], line: Binary) -> Node:
+def _normal_sd(
+    prediction: Node, terms: dict[str, Call], read: Callable[[Syntax], Node], line: Binary
+) -> Node:
     if terms.keys() >= {"combined1", "combined2"}:
         raise ModelError("Choose one of combined1() and combined2().", line.span)
     size = apply("abs", prediction)

@@ -84,7 +84,9 @@ def whole_sum(use: Use) -> tuple[Syntax, Syntax]:
     """The largest sum of which a use is a plain term, and the node around that sum."""
     node: Syntax = use[0]
     for parent in use[1]:
-        added = isinstance(parent, Binary) and (parent.operator == "+" or (parent.operator == "-" and parent.left is node))
+        added = isinstance(parent, Binary) and (
+            parent.operator == "+" or (parent.operator == "-" and parent.left is node)
+        )
         if not added and not (isinstance(parent, Unary) and parent.operator != "-"):
             return node, parent
         node = parent
@@ -131,7 +133,9 @@ def _variable(model: Model, name: str, found: list[Use]) -> str:
     if model.variables[variable].uses(Kind.STATE):
         return ""
     others = [node for node, _ in walk(statement.right) if not isinstance(node, (Call, Unary, Binary))]
-    alone = all(isinstance(node, Name) and (node.name == name or node.name in model.effects) for node in others)
+    alone = all(
+        isinstance(node, Name) and (node.name == name or node.name in model.effects) for node in others
+    )
     alike = _plain(name).endswith(_plain(variable)) or _plain(name).startswith(_plain(variable))
     return variable if alone or alike else ""
 
@@ -141,7 +145,9 @@ def _scale(parameter: Parameter, found: list[Use]) -> Scale:
     if len(scales) == 1 and Scale.LINEAR not in scales:
         return scales.pop()
     estimate = ungroup(parameter.estimate)
-    written = parameter.around_bounds or (estimate.function if isinstance(estimate, Call) and len(estimate.arguments) == 1 else "")
+    written = parameter.around_bounds or (
+        estimate.function if isinstance(estimate, Call) and len(estimate.arguments) == 1 else ""
+    )
     only_added = all(whole_sum(use)[0] is not use[0] or scale_at(use) is not Scale.LINEAR for use in found)
     return Scale(written) if written in ("log", "logit") and only_added else Scale.LINEAR
 
@@ -150,7 +156,9 @@ def _error_role(model: Model, found: list[Use]) -> tuple[str, Output | None]:
     for output in model.outputs:
         span = output.statement
         if span and found and all(span.start <= use[0].span.start < span.end for use in found):
-            terms = [term.function for term in output.terms if term.arguments and term.arguments[0] is found[0][0]]
+            terms = [
+                term.function for term in output.terms if term.arguments and term.arguments[0] is found[0][0]
+            ]
             return terms[0] if terms else "", output
     return "", None
 
@@ -169,7 +177,9 @@ def describe_parameters(model: Model) -> dict[str, ParameterView]:
     for name, parameter in model.parameters.items():
         found = _uses_by_name(model)[name]
         scale, variable = _scale(parameter, found), _variable(model, name, found)
-        if variable in {view.variable for view in views.values()} or (variable in model.parameters and variable != name):
+        if variable in {view.variable for view in views.values()} or (
+            variable in model.parameters and variable != name
+        ):
             variable = ""
         comment = re.compile(r"[ \t;]*#+([^\n]*)").match(model.text, parameter.statement.end)
         description, unit = split_unit(parameter.label or (comment[1] if comment else ""))
@@ -179,7 +189,17 @@ def describe_parameters(model: Model) -> dict[str, ParameterView]:
         fallback = {Scale.LINEAR: name, Scale.LOG: f"exp({name})", Scale.LOGIT: f"expit({name})"}[scale]
         value, lower, upper = map(scale.natural, (parameter.value, parameter.lower, parameter.upper))
         views[name] = ParameterView(
-            name, variable or fallback, scale, value, lower, upper, unit, description, variable, term, output.name if output else ""
+            name,
+            variable or fallback,
+            scale,
+            value,
+            lower,
+            upper,
+            unit,
+            description,
+            variable,
+            term,
+            output.name if output else "",
         )
     return views
 
@@ -207,7 +227,14 @@ def describe_effects(model: Model) -> dict[str, EffectView]:
     places = [(view.variable, view.level) for view in views.values()]
     for name, view in views.items():
         title = view.variable if view.variable and places.count((view.variable, view.level)) == 1 else name
-        views[name] = EffectView(name, f"{title} | {view.level}" if view.level else title, view.variable, view.distribution, view.variance, view.level)
+        views[name] = EffectView(
+            name,
+            f"{title} | {view.level}" if view.level else title,
+            view.variable,
+            view.distribution,
+            view.variance,
+            view.level,
+        )
     return views
 
 

@@ -99,7 +99,9 @@ class _Separators(PostLex):
                     raise ModelError(f"This “{token}” closes nothing.", _span(token))
                 opener, body_follows = opened.pop()
                 if opener.type != _CLOSERS[token.type]:
-                    raise ModelError(f"“{token}” does not match the “{opener}” of line {opener.line}.", _span(token))
+                    raise ModelError(
+                        f"“{token}” does not match the “{opener}” of line {opener.line}.", _span(token)
+                    )
                 complete = not body_follows
             elif token.type == "ASSIGN" and token == "<-" and in_parentheses:
                 raise _never_closed(opened[-1][0], " If a comparison is meant, write “< -”.")

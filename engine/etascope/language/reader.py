@@ -62,7 +62,9 @@ def _unwrap(tree: Block) -> tuple[str, Block]:
     others = []
     for statement in tree.statements:
         match statement:
-            case Binary(operator="<-", left=Name(name=name), right=Function(body=Block() as body)) if not found:
+            case Binary(operator="<-", left=Name(name=name), right=Function(body=Block() as body)) if (
+                not found
+            ):
                 found = name, body
             case Function(body=Block() as body) if not found:
                 found = "", body
@@ -71,7 +73,9 @@ def _unwrap(tree: Block) -> tuple[str, Block]:
             case _:
                 others.append(statement)
     if found and others:
-        raise ModelError("Only the model's function can stand in the file. Move or remove this.", others[0].span)
+        raise ModelError(
+            "Only the model's function can stand in the file. Move or remove this.", others[0].span
+        )
     return found or ("", tree)
 
 

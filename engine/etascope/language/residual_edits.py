@@ -5,7 +5,16 @@ from enum import StrEnum
 
 from etascope.language.model import Family, Model, Output
 from etascope.language.outputs import SYNONYMS
-from etascope.language.text import changed, declare, lines_at_end, removal, source, unused_name, with_ini, without_unused
+from etascope.language.text import (
+    changed,
+    declare,
+    lines_at_end,
+    removal,
+    source,
+    unused_name,
+    with_ini,
+    without_unused,
+)
 from etascope.language.variability_edits import parameters_in
 
 
@@ -29,7 +38,10 @@ class _Argument:
 _ARGUMENTS = {
     "add": [_Argument("add.sd", "c(0, 0.5)", "Additive error, SD")],
     "prop": [_Argument("prop.sd", "c(0, 0.2)", "Proportional error")],
-    "pow": [_Argument("pow.sd", "c(0, 0.2)", "Power error, SD at a prediction of 1"), _Argument("pow.exponent", "0.75", "Exponent of the power error")],
+    "pow": [
+        _Argument("pow.sd", "c(0, 0.2)", "Power error, SD at a prediction of 1"),
+        _Argument("pow.exponent", "0.75", "Exponent of the power error"),
+    ],
     "lnorm": [_Argument("log.sd", "c(0, 0.2)", "Log-normal error, SD of the logarithm")],
     "combined1": [],
 }
@@ -67,7 +79,10 @@ def set_residual(model: Model, output_index: int, form: Residual) -> str:
             continue
         suffix = f".{output.name}" if len(model.outputs) > 1 else ""
         names = [unused_name(model, argument.name + suffix) for argument in _ARGUMENTS[term]]
-        declarations += [f'{name} <- {each.declaration}; label("{each.label}")' for name, each in zip(names, _ARGUMENTS[term], strict=True)]
+        declarations += [
+            f'{name} <- {each.declaration}; label("{each.label}")'
+            for name, each in zip(names, _ARGUMENTS[term], strict=True)
+        ]
         written.append(f"{term}({', '.join(names)})")
     subject = "linCmt()" if output.name == "linCmt" else output.name
     line = f"{subject} ~ {' + '.join(written)}" + (f" | {output.label}" if output.label else "")

@@ -42,14 +42,18 @@ def removal(text: str, statement: Span) -> Change:
     tail = re.compile(r"[ \t]*;?[ \t]*(\n?)").match(text, statement.end)
     assert tail
     alone = bool(tail[1]) and not text[start : statement.start].strip()
-    return Span(start if alone else statement.start, tail.end() if alone else tail.start(1), statement.line), ""
+    return Span(
+        start if alone else statement.start, tail.end() if alone else tail.start(1), statement.line
+    ), ""
 
 
 def lines_after(text: str, statement: Span, lines: Iterable[str]) -> Change:
     """Add lines below a statement, and below any comment on its line."""
     tail = re.compile(r"[ \t]*;?[ \t]*(#[^\n]*)?(?=\n|\Z)").match(text, statement.end)
     at = tail.end() if tail else statement.end
-    return Span(at, at, statement.line), "".join(f"\n{_indent(text, statement.start)}{line}" for line in lines)
+    return Span(at, at, statement.line), "".join(
+        f"\n{_indent(text, statement.start)}{line}" for line in lines
+    )
 
 
 def lines_before(text: str, statement: Span, lines: Iterable[str]) -> Change:
@@ -84,7 +88,9 @@ def assignment_of(use: Use) -> Binary | None:
 
 def unused_name(model: Model, wanted: str) -> str:
     taken = {*model.variables, *model.covariates}
-    return next(name for n in range(1, len(taken) + 2) if (name := wanted + (str(n) if n > 1 else "")) not in taken)
+    return next(
+        name for n in range(1, len(taken) + 2) if (name := wanted + (str(n) if n > 1 else "")) not in taken
+    )
 
 
 def with_ini(model: Model) -> Model:

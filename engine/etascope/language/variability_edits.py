@@ -6,7 +6,14 @@ from collections.abc import Callable, Sequence
 
 from etascope.errors import EtascopeError, Span
 from etascope.language.model import EffectBlock, Model
-from etascope.language.parameters import Distribution, Scale, describe_effects, describe_parameters, scale_at, whole_sum
+from etascope.language.parameters import (
+    Distribution,
+    Scale,
+    describe_effects,
+    describe_parameters,
+    scale_at,
+    whole_sum,
+)
 from etascope.language.reader import parse_model
 from etascope.language.syntax import Binary, Call, Name, Syntax, Unary, walk
 from etascope.language.text import (
@@ -35,7 +42,12 @@ def set_variance(model: Model, effect: str, variance: float) -> str:
     """The text with one variance changed. Correlations stay as they were."""
     if variance < 0:
         raise EtascopeError("Variability cannot be negative.")
-    return _resized(model, model.effects[effect], lambda name: variance if name == effect else model.variance(name), model.correlation)
+    return _resized(
+        model,
+        model.effects[effect],
+        lambda name: variance if name == effect else model.variance(name),
+        model.correlation,
+    )
 
 
 def set_correlation(model: Model, first: str, second: str, value: float) -> str:
@@ -55,11 +67,15 @@ def set_correlation(model: Model, first: str, second: str, value: float) -> str:
     return _redeclared(model, blocks, names, model.variance, correlation) if value else model.text
 
 
-def _triangle(names: Sequence[str], forms: frozenset[str], variance: _Variance, correlation: _Correlation) -> list[float]:
+def _triangle(
+    names: Sequence[str], forms: frozenset[str], variance: _Variance, correlation: _Correlation
+) -> list[float]:
     def entry(row: str, column: str) -> float:
         if row == column:
             return math.sqrt(variance(row)) if "sd" in forms else variance(row)
-        return correlation(row, column) * (1 if "cor" in forms else math.sqrt(variance(row) * variance(column)))
+        return correlation(row, column) * (
+            1 if "cor" in forms else math.sqrt(variance(row) * variance(column))
+        )
 
     return [entry(row, column) for index, row in enumerate(names) for column in names[: index + 1]]
 
@@ -72,10 +88,19 @@ def _resized(model: Model, block: EffectBlock, variance: _Variance, correlation:
     if "chol" in block.forms or forgets or not all(map(math.isfinite, new)):
         return _redeclared(model, [block], block.names, variance, correlation)
     entries = zip(block.entries, old, new, strict=True)
-    return splice(model.text, [(entry.span, format_number(after, 10)) for entry, before, after in entries if after != before])
+    return splice(
+        model.text,
+        [(entry.span, format_number(after, 10)) for entry, before, after in entries if after != before],
+    )
 
 
-def _redeclared(model: Model, blocks: Sequence[EffectBlock], names: Sequence[str], variance: _Variance, correlation: _Correlation) -> str:
+def _redeclared(
+    model: Model,
+    blocks: Sequence[EffectBlock],
+    names: Sequence[str],
+    variance: _Variance,
+    correlation: _Correlation,
+) -> str:
     """Replace the blocks by one, in the form that shows variances and correlations."""
     statements = [statement for block in blocks for statement in block.statements]
     entries = _triangle(names, frozenset({"cor"}), variance, correlation)
@@ -84,7 +109,10 @@ def _redeclared(model: Model, blocks: Sequence[EffectBlock], names: Sequence[str
     written = f"fixed({written})" if any(block.fixed for block in blocks) else written
     line = f"{' + '.join(names)} ~ {written}" + (f" | {blocks[0].level}" if blocks[0].level else "")
     old = "\n".join(source(model, statement) for statement in statements)
-    remarks = [label or comment.strip() for label, comment in re.findall(r"label\s*\(\s*\"([^\"\n]*)\"|#([^\n]*)", old)]
+    remarks = [
+        label or comment.strip()
+        for label, comment in re.findall(r"label\s*\(\s*\"([^\"\n]*)\"|#([^\n]*)", old)
+    ]
     changes = [removal(model.text, statement) for statement in statements[bool(names) :]]
     if names:
         _, above = lines_before(model.text, statements[0], [f"# {remark}" for remark in remarks])
@@ -106,21 +134,40 @@ def individual(model: Model, parameter: str) -> tuple[Model, str]:
     return changed(model, rename, lines_before(model.text, first, [f"{parameter} <- {typical}"])), typical
 
 
-def add_effect(model: Model, parameter: str, distribution: Distribution | None = None, level: str = "") -> str:
+def add_effect(
+    model: Model, parameter: str, distribution: Distribution | None = None, level: str = ""
+) -> str:
     """The text with a new random effect on a parameter, in the distribution that its others have."""
     model, parameter = individual(model, parameter)
     view = describe_parameters(model)[parameter]
-    siblings = [each.distribution for each in describe_effects(model).values() if view.variable and each.variable == view.variable]
+    siblings = [
+        each.distribution
+        for each in describe_effects(model).values()
+        if view.variable and each.variable == view.variable
+    ]
     if distribution is None:
         natural = Distribution.LOGIT_NORMAL if view.scale is Scale.LOGIT else Distribution.LOG_NORMAL
-        distribution = next((each for each in siblings if each is not Distribution.OTHER), natural if view.value else Distribution.NORMAL)
+        distribution = next(
+            (each for each in siblings if each is not Distribution.OTHER),
+            natural if view.value else Distribution.NORMAL,
+        )
     stem = view.variable or parameter
     effect = unused_name(model, f"{level.lower()}.{stem}" if level else f"eta.{stem}")
-    variance = (0.3 * view.value) ** 2 or DEFAULT_VARIANCE if distribution is Distribution.NORMAL else DEFAULT_VARIANCE
+    variance = (
+        (0.3 * view.value) ** 2 or DEFAULT_VARIANCE
+        if distribution is Distribution.NORMAL
+        else DEFAULT_VARIANCE
+    )
     line = f"{effect} ~ {format_number(variance, 4)}" + (f" | {level}" if level else "")
-    structural = [model.parameters[name].statement for name, each in describe_parameters(model).items() if not each.output]
+    structural = [
+        model.parameters[name].statement
+        for name, each in describe_parameters(model).items()
+        if not each.output
+    ]
     after = model.blocks[-1].statements[-1] if model.blocks else structural[-1] if structural else None
-    return splice(model.text, [declare(model, [line], after), _attachment(model, parameter, [effect], distribution)])
+    return splice(
+        model.text, [declare(model, [line], after), _attachment(model, parameter, [effect], distribution)]
+    )
 
 
 def _attachment(model: Model, parameter: str, effects: Sequence[str], distribution: Distribution) -> Change:
@@ -128,7 +175,10 @@ def _attachment(model: Model, parameter: str, effects: Sequence[str], distributi
     added, scale, (whole, around) = " + ".join(effects), scale_at(use), whole_sum(use)
     if distribution is Distribution.LOGIT_NORMAL and not 0 < view.value < 1:
         raise EtascopeError(f"{view.title} is not between 0 and 1, so it cannot be logit-normal.")
-    if (scale, distribution) in ((Scale.LOG, Distribution.LOG_NORMAL), (Scale.LOGIT, Distribution.LOGIT_NORMAL)):
+    if (scale, distribution) in (
+        (Scale.LOG, Distribution.LOG_NORMAL),
+        (Scale.LOGIT, Distribution.LOGIT_NORMAL),
+    ):
         return whole.span, f"{source(model, whole)} + {added}"
     if scale is Scale.LINEAR and view.scale is not Scale.LINEAR:
         return use[0].span, f"{parameter} + {added}"
@@ -141,7 +191,12 @@ def _attachment(model: Model, parameter: str, effects: Sequence[str], distributi
         return core.span, f"expit(logit({text}) + {added})"
     if distribution is Distribution.NORMAL:
         return core.span, f"{text} + {added}" if operator in ("<-", "~", "+") else f"({text} + {added})"
-    return core.span, f"{text} * exp({added})" if operator in ("<-", "~", "+", "*") else f"({text} * exp({added}))"
+    return core.span, f"{text} * exp({added})" if operator in (
+        "<-",
+        "~",
+        "+",
+        "*",
+    ) else f"({text} * exp({added}))"
 
 
 def _detached(model: Model, effect: str) -> Model:
@@ -156,14 +211,22 @@ def _other_side(parent: Binary, node: Syntax) -> Syntax:
 
 def _detachment(model: Model, use: Use) -> Change:
     name, (parent, above, *_) = use
-    if isinstance(parent, Binary) and (parent.operator == "+" or (parent.operator == "-" and parent.right is name)):
+    if isinstance(parent, Binary) and (
+        parent.operator == "+" or (parent.operator == "-" and parent.right is name)
+    ):
         rest = _other_side(parent, name)
-        if isinstance(above, Call) and above.function == "expit" and isinstance(rest, Call) and rest.function == "logit":
-            if len(above.arguments) == len(rest.arguments) == 1 and isinstance(rest.arguments[0], (Name, Call)):
-                return above.span, source(model, rest.arguments[0])
+        match above:
+            case Call(function="expit", arguments=(Binary(left=Call(function="logit", arguments=(inner,))),)):
+                if parent.right is name and isinstance(inner, (Name, Call)):
+                    return above.span, source(model, inner)
         bare = isinstance(above, Unary) and above.operator == "(" and isinstance(rest, (Name, Call))
         return above.span if bare else parent.span, source(model, rest)
-    if isinstance(parent, Call) and parent.function == "exp" and isinstance(above, Binary) and above.operator == "*":
+    if (
+        isinstance(parent, Call)
+        and parent.function == "exp"
+        and isinstance(above, Binary)
+        and above.operator == "*"
+    ):
         return above.span, source(model, _other_side(above, parent))
     return name.span, "0"
 
@@ -171,7 +234,9 @@ def _detachment(model: Model, use: Use) -> Change:
 def remove_effect(model: Model, effect: str) -> str:
     model = _detached(model, effect)
     block = model.effects[effect]
-    return _redeclared(model, [block], [name for name in block.names if name != effect], model.variance, model.correlation)
+    return _redeclared(
+        model, [block], [name for name in block.names if name != effect], model.variance, model.correlation
+    )
 
 
 def set_distribution(model: Model, effect: str, distribution: Distribution) -> str:
@@ -180,7 +245,14 @@ def set_distribution(model: Model, effect: str, distribution: Distribution) -> s
     The relative spread stays about the same: a normal effect's SD is in the parameter's own unit.
     """
     effects, old = describe_effects(model), describe_effects(model)[effect]
-    owner = next((view for view in describe_parameters(model).values() if old.variable and view.variable == old.variable), None)
+    owner = next(
+        (
+            view
+            for view in describe_parameters(model).values()
+            if old.variable and view.variable == old.variable
+        ),
+        None,
+    )
     if owner is None:
         raise EtascopeError(f"{effect} does not act on one parameter alone. Change it in the model text.")
     names = [name for name, view in effects.items() if view.variable == old.variable]

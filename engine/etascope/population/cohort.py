@@ -51,7 +51,11 @@ class Cohort:
 
 
 def subject_keys(events: Events, count: int) -> Array:
-    return np.arange(1, count + 1, dtype=np.uint64) if events.is_design and (count > 1 or not events.ids) else label_keys(events.ids)
+    return (
+        np.arange(1, count + 1, dtype=np.uint64)
+        if events.is_design and (count > 1 or not events.ids)
+        else label_keys(events.ids)
+    )
 
 
 def gather_cohort(
@@ -109,7 +113,9 @@ def gather_cohort(
             raise ModelError(cause, block.statements[0])
         drawn = draw_block(block, seed, keys, events, (column, in_force[block.level]) if column else None)
         carried_back.update(block.names if block.level in carried_back else [])
-        effects |= {name: _numeric(name, find(name, any_case=False) or drawn[name], events) for name in block.names}
+        effects |= {
+            name: _numeric(name, find(name, any_case=False) or drawn[name], events) for name in block.names
+        }
     designs = np.zeros(len(keys), dtype=np.intp) if events.is_design else np.arange(len(keys))
     return Cohort(keys, designs, covariates, parameters, effects, frozenset(carried_back), tuple(notes))
 
@@ -135,5 +141,10 @@ def _check_categories(covariate: Covariate, column: Column) -> list[str]:
         return []
     compared = " and ".join(f'"{text}"' for text in covariate.categories)
     if not column.is_text and not all(text.isdecimal() for text in covariate.categories):
-        raise ModelError(f"{covariate.name} is compared with {compared}, but its values are numbers.", covariate.first_use)
-    return [f"{covariate.name} is compared with {compared}, which no subject has (found: {', '.join(column.labels()[0][:5])})."]
+        raise ModelError(
+            f"{covariate.name} is compared with {compared}, but its values are numbers.", covariate.first_use
+        )
+    return [
+        f"{covariate.name} is compared with {compared}, which no subject has (found: "
+        f"{', '.join(column.labels()[0][:5])})."
+    ]

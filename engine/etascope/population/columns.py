@@ -37,7 +37,7 @@ class Column:
 
 
 def table_column(events: Events, name: str, *, backward: bool) -> Column:
-    """A column of the table. An empty cell takes the value of the row before it, or after it if `backward`."""
+    """A column of the table. An empty cell takes the value before it, or after it if `backward`."""
     cells = events[name]
     missing = cells == "" if cells.dtype == object else np.isnan(cells)
     if missing.any():

@@ -63,11 +63,13 @@ def correlate(independent: Sequence[Array], correlations: Sequence[Sequence[floa
     smoothly while a correlation is dragged.
     """
     matrix = np.asarray(correlations)
-    linked = np.flatnonzero(np.count_nonzero(matrix, axis=0) > 1)
+    linked = np.flatnonzero(np.count_nonzero(matrix, axis=0) > 1).tolist()
     mixed = list(independent)
-    if len(linked):
+    if linked:
         values, vectors = np.linalg.eigh(matrix[np.ix_(linked, linked)])
         root = vectors * np.sqrt(np.where(values > _ROUNDING, values, 0)) @ vectors.T
         for index, weights in zip(linked, root, strict=True):
-            mixed[index] = np.asarray(sum(weight * independent[other] for weight, other in zip(weights, linked, strict=True)))
+            mixed[index] = np.asarray(
+                sum(weight * independent[other] for weight, other in zip(weights, linked, strict=True))
+            )
     return mixed

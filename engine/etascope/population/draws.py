@@ -30,12 +30,13 @@ def _mixed(bits: Array) -> Array:
 def label_keys(labels: Iterable[str]) -> Array:
     """A key for each ID or level. A whole number is its own key, so ID 17 is subject 17."""
     return np.array(
-        [int(label) if label.isdecimal() and len(label) < 19 else _digest(label) for label in labels], dtype=np.uint64
+        [int(label) if label.isdecimal() and len(label) < 19 else _digest(label) for label in labels],
+        dtype=np.uint64,
     )
 
 
 def time_keys(times: Array) -> Array:
-    return (np.asarray(times, dtype=float) + 0.0).view(np.uint64)
+    return np.asarray(times + 0.0, dtype=float).view(np.uint64)
 
 
 def uniform(seed: int, name: str, *keys: Array) -> Array:

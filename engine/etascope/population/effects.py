@@ -32,7 +32,9 @@ def readings(model: Model, chosen: Mapping[str, Reading]) -> dict[str, Reading]:
     return {
         block.level: Reading(chosen[block.level])
         if block.level in chosen
-        else Reading.OCCASION if block.level.casefold().startswith(_OCCASION_PREFIXES) else Reading.SHARED
+        else Reading.OCCASION
+        if block.level.casefold().startswith(_OCCASION_PREFIXES)
+        else Reading.SHARED
         for block in model.blocks
         if block.level
     }
@@ -43,14 +45,18 @@ def draw_block(
 ) -> dict[str, Column]:
     """`subjects` holds each subject's key."""
     keys, rows = _keys(subjects, events, *level) if level else ([subjects[None]], None)
-    draws = correlate([standard_normal(seed, f"effect {name}", *keys) for name in block.names], block.correlations)
+    draws = correlate(
+        [standard_normal(seed, f"effect {name}", *keys) for name in block.names], block.correlations
+    )
     return {
         name: Column(draw * np.sqrt(variance), rows)
         for name, variance, draw in zip(block.names, block.variances, draws, strict=True)
     }
 
 
-def _keys(subjects: Array, events: Events, column: Column, reading: Reading) -> tuple[list[Array], Array | None]:
+def _keys(
+    subjects: Array, events: Events, column: Column, reading: Reading
+) -> tuple[list[Array], Array | None]:
     labels, codes = column.labels()
     values = label_keys(labels)[codes]
     if reading is Reading.SHARED:

@@ -23,12 +23,16 @@ def _quantile(family: Family, prediction: Array, arguments: Sequence[Array], sha
         case Family.NORMAL:
             return np.asarray(prediction + arguments[0] * OPERATIONS["qnorm"](share))
         case Family.LOG_NORMAL:
-            return np.where(prediction < 0, np.nan, prediction * np.exp(arguments[0] * OPERATIONS["qnorm"](share)))
+            return np.where(
+                prediction < 0, np.nan, prediction * np.exp(arguments[0] * OPERATIONS["qnorm"](share))
+            )
         case Family.WEIBULL:
             shape, scale = arguments
             return np.where((shape > 0) & (scale > 0), scale * (-np.log1p(-share)) ** (1 / shape), np.nan)
         case Family.LIKELIHOOD:
-            raise EtascopeError("An ll() line gives a likelihood but no way to draw from it. Simulate typical values only.")
+            raise EtascopeError(
+                "An ll() line gives a likelihood but no way to draw from it. Simulate typical values only."
+            )
     from scipy import stats  # Slow to import, and only these families need it.
 
     first, second = arguments

@@ -30,7 +30,9 @@ class Body:
         self._pulses: list[list[_Pulse]] = [[] for _ in model.transits]
         self.values: dict[Node, Array] = {infusion_rate(index): np.zeros(1) for index in system.infused}
         self.values |= {gate(index): np.ones(1) for index in system.gated}
-        self.values |= {fact: np.full(1, np.nan if fact.name.endswith("time") else 0.0) for fact in self._history}
+        self.values |= {
+            fact: np.full(1, np.nan if fact.name.endswith("time") else 0.0) for fact in self._history
+        }
         self._bind_pulses()
 
     def start_dose(self, chosen: Array, now: Array, dose: Doses, bolus: Array, rate: Array) -> None:
@@ -63,7 +65,9 @@ class Body:
             self.values[infusion_rate(index)] = np.where(chosen, 0, self.values[infusion_rate(index)])
         for fact in self._history:
             if fact.name.startswith("last"):
-                self.values[fact] = np.where(chosen, np.nan if fact.name == "last_time" else 0, self.values[fact])
+                self.values[fact] = np.where(
+                    chosen, np.nan if fact.name == "last_time" else 0, self.values[fact]
+                )
         for pulses in self._pulses:
             for place, pulse in enumerate(pulses):
                 entered, amount, *rest = pulse.fields
@@ -80,7 +84,9 @@ class Body:
     def _remember(self, chosen: Array, now: Array, dose: Doses) -> None:
         before = self.values.copy()
         for fact in self._history:
-            here = chosen & (dose.compartment == self._model.compartment_names.index(fact.detail) if fact.detail else True)
+            here = chosen & (
+                dose.compartment == self._model.compartment_names.index(fact.detail) if fact.detail else True
+            )
             if fact.name == "count":
                 self.values[fact] = before[fact] + (here & (dose.entry >= now))
             elif fact.name == "first_time":
@@ -97,7 +103,9 @@ class Body:
             if here.any():
                 rate, log_gamma = (count + 1) / mean_time, OPERATIONS["lgamma"](count + 1)
                 fields = (np.where(here, dose.entry, 0), np.where(here, amount, 0), count, rate, log_gamma)
-                pulses.append(_Pulse(fields, np.where(here, dose.entry + transit_reach(count, mean_time), -np.inf)))
+                pulses.append(
+                    _Pulse(fields, np.where(here, dose.entry + transit_reach(count, mean_time), -np.inf))
+                )
         self._bind_pulses()
 
     def _bind_pulses(self) -> None:

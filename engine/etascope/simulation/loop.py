@@ -67,7 +67,10 @@ def run_loop(
             elif table and action == Action.CHANGE_INPUTS:
                 changed = table.lanes.inputs.at(which, table.lanes.following(which))
                 stepwise = table.lanes.inputs.stepwise
-                inputs = {**inputs, **{node: np.where(chosen, changed[node], inputs[node]) for node in stepwise}}
+                inputs = {
+                    **inputs,
+                    **{node: np.where(chosen, changed[node], inputs[node]) for node in stepwise},
+                }
             elif table and action == Action.SWITCH_COMPARTMENT:
                 records = table.lanes.records
                 body.switch(chosen, records.compartment[which], records.switch[which] > 0)
@@ -76,7 +79,9 @@ def run_loop(
     return stalls
 
 
-def _give(schedule: Schedule, body: Body, action: int, chosen: Array, which: Array, now: Array) -> list[Stall]:
+def _give(
+    schedule: Schedule, body: Body, action: int, chosen: Array, which: Array, now: Array
+) -> list[Stall]:
     rate = pick(schedule.rate, which)
     if action == Action.END_INFUSION:
         body.end_infusion(chosen, pick(schedule.doses.compartment, which), rate)
@@ -88,4 +93,7 @@ def _give(schedule: Schedule, body: Body, action: int, chosen: Array, which: Arr
     problem = np.broadcast_to(dose.problem * chosen, body.y.shape[1])
     body.y[:, problem > 0] = np.nan
     times = np.broadcast_to(now, problem.shape)
-    return [Stall(np.flatnonzero(problem == code), times[problem == code], PROBLEMS[code]) for code in set(problem.tolist()) - {0}]
+    return [
+        Stall(np.flatnonzero(problem == code), times[problem == code], PROBLEMS[code])
+        for code in set(problem.tolist()) - {0}
+    ]

@@ -38,7 +38,9 @@ class Motion:
             self._checkpoint()
             held, flip = self._system.switches.hold(bindings, leg.start, leg.end)
             flip = collapse(as_written(flip))
-            last = np.where(flip < leg.end, np.clip(count_below(samples.times, flip), leg.first, leg.last), leg.last)
+            last = np.where(
+                flip < leg.end, np.clip(count_below(samples.times, flip), leg.first, leg.last), leg.last
+            )
             part = Leg(leg.start, np.minimum(flip, leg.end), np.minimum(flip, leg.limit), leg.first, last)
             y, more = self._solve(y, held, part, samples)
             stalls += more
@@ -48,13 +50,20 @@ class Motion:
         start = np.broadcast_to(leg.start, y.shape[1])
         lanes = np.flatnonzero(leg.end > start)
         y[:, lanes] = np.nan
-        return y, [*stalls, Stall(lanes, start[lanes], f"a condition on time flips more than {MAX_SWITCHES:,} times")]
+        return y, [
+            *stalls,
+            Stall(lanes, start[lanes], f"a condition on time flips more than {MAX_SWITCHES:,} times"),
+        ]
 
     def _solve(self, y: Array, bindings: Bindings, leg: Leg, samples: Samples) -> tuple[Array, list[Stall]]:
         if self.adaptive:
             return self.adaptive.advance(y, self._system.numerical[1](bindings), leg, samples)
         parts = self._system.inflow(bindings) if self._system.has_inflow else []
-        inflow = np.stack(np.broadcast_arrays(*map(np.atleast_1d, parts))) if any(part.any() for part in parts) else None
+        inflow = (
+            np.stack(np.broadcast_arrays(*map(np.atleast_1d, parts)))
+            if any(part.any() for part in parts)
+            else None
+        )
         moved = self._exact_solver(bindings).advance(y, inflow, leg, samples)
         if np.isfinite(moved.sum()):
             return moved, []

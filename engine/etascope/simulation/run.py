@@ -42,7 +42,10 @@ class Failure:
 
 
 def summarise_failures(failures: Sequence[Failure], subjects: int, shown: int = 5) -> str:
-    lines = [f"{len(failures):,} of {subjects:,} subjects have no result from some time on.", *map(str, failures[:shown])]
+    lines = [
+        f"{len(failures):,} of {subjects:,} subjects have no result from some time on.",
+        *map(str, failures[:shown]),
+    ]
     return "\n".join(lines + [f"And {len(failures) - shown:,} more."] * (len(failures) > shown))
 
 
@@ -53,9 +56,19 @@ class Run:
         self, problem: Problem, cohort: Cohort, seed: int, typical: bool, progress: Progress = no_progress
     ) -> None:
         if len(problem.model.outputs) > 1:
-            which = Stepwise(np.arange(len(problem.model.outputs), dtype=float)[:, None], problem.records.output)
-            problem = replace(problem, inputs=Inputs(problem.inputs.fixed, {**problem.inputs.stepwise, _OUTPUT: which}))
-        self.problem, self.cohort, self.seed, self.typical, self.progress = problem, cohort, seed, typical, progress
+            which = Stepwise(
+                np.arange(len(problem.model.outputs), dtype=float)[:, None], problem.records.output
+            )
+            problem = replace(
+                problem, inputs=Inputs(problem.inputs.fixed, {**problem.inputs.stepwise, _OUTPUT: which})
+            )
+        self.problem, self.cohort, self.seed, self.typical, self.progress = (
+            problem,
+            cohort,
+            seed,
+            typical,
+            progress,
+        )
         self.used_stiff_solver = False
         self._solved: dict[Node, Array] = {}
         self._failures: dict[int, Failure] = {}
@@ -83,7 +96,9 @@ class Run:
     def rows(self) -> Array:
         """The table's row for each sample and design, filled up with -1."""
         observations, bounds = self.events.observations, self.events.bounds
-        index = pad_ranges(np.searchsorted(observations, bounds[:-1]), np.searchsorted(observations, bounds[1:]))
+        index = pad_ranges(
+            np.searchsorted(observations, bounds[:-1]), np.searchsorted(observations, bounds[1:])
+        )
         return np.where(index < 0, -1, observations[index])
 
     @property
@@ -102,11 +117,16 @@ class Run:
         """What the user should know about how the input was read."""
         notes = list(self.cohort.notes)
         if (self.events["SS"] == 2).any() and not self.problem.system.is_affine:
-            notes.append("SS 2 adds two steady states. The model is not linear, so their sum is only an approximation.")
+            notes.append(
+                "SS 2 adds two steady states. The model is not linear, so their sum is only an approximation."
+            )
         for transit in self.model.transits:
             for each in self.model.compartments:
                 if each.name == transit.compartment and each.bioavailability.value == 1:
-                    notes.append(f"Each dose enters {each.name} twice: at once, and through transit(). Add f({each.name}) <- 0.")
+                    notes.append(
+                        f"Each dose enters {each.name} twice: at once, and through transit(). "
+                        f"Add f({each.name}) <- 0."
+                    )
         return tuple(notes)
 
     @property
@@ -127,9 +147,15 @@ class Run:
         elif name == "PRED":
             values = np.broadcast_to(self.without_effects()["IPRED"].T, (len(self.rows), len(self)))
         else:
-            prediction, *arguments = self.evaluate([self.prediction, *(self.error_arguments if name == "DV" else [])])
+            prediction, *arguments = self.evaluate(
+                [self.prediction, *(self.error_arguments if name == "DV" else [])]
+            )
             rows = pick(self.rows, np.arange(len(self.rows))[:, None])
-            values = self.observed(rows, np.arange(len(self)), prediction, arguments) if name == "DV" else prediction
+            values = (
+                self.observed(rows, np.arange(len(self)), prediction, arguments)
+                if name == "DV"
+                else prediction
+            )
         if len(self._failures) > known:
             warnings.warn(summarise_failures(self.failures, len(self)), UnsolvedWarning, stacklevel=2)
         return values.T
@@ -147,13 +173,22 @@ class Run:
 
     def without_effects(self, effects: Sequence[str] | None = None) -> "Run":
         """The same subjects with these random effects, or all, at zero. Where all are alike, just one."""
-        zero = {symbol(Kind.EFFECT, name): np.zeros(1) for name in (self.model.effects if effects is None else effects)}
+        zero = {
+            symbol(Kind.EFFECT, name): np.zeros(1)
+            for name in (self.model.effects if effects is None else effects)
+        }
         stepwise = {node: step for node, step in self.problem.inputs.stepwise.items() if node not in zero}
         inputs = Inputs({**self.problem.inputs.fixed, **zero}, stepwise)
         problem, cohort = replace(self.problem, inputs=inputs), self.cohort
-        widths = [value.shape[-1] for value in (*inputs.fixed.values(), *(step.values for step in stepwise.values()))]
+        widths = [
+            value.shape[-1]
+            for value in (*inputs.fixed.values(), *(step.values for step in stepwise.values()))
+        ]
         if self.events.is_design and max(widths, default=1) == 1:
-            problem, cohort = replace(problem, designs=problem.designs[:1]), replace(cohort, keys=cohort.keys[:1])
+            problem, cohort = (
+                replace(problem, designs=problem.designs[:1]),
+                replace(cohort, keys=cohort.keys[:1]),
+            )
         return Run(problem, cohort, self.seed, typical=True, progress=lambda share: self.progress(np.nan))
 
     def _by_output(self, options: Sequence[Node]) -> Node:
@@ -204,7 +239,10 @@ class Run:
         if missing:
             shape = (len(self.rows), len(self))
             if shape[0] * shape[1] > MAX_VALUES:
-                raise LimitError(f"{shape[1]:,} subjects with {shape[0]:,} samples each are more than {MAX_VALUES:,} values. Use fewer.")
+                raise LimitError(
+                    f"{shape[1]:,} subjects with {shape[0]:,} samples each are more than "
+                    f"{MAX_VALUES:,} values. Use fewer."
+                )
             self._solved |= zip(missing, self._assemble(missing, shape), strict=True)
         return [self._solved[node] for node in nodes]
 
@@ -228,7 +266,9 @@ class Run:
             result.flags.writeable = False  # Later calls return the same array.
         return results
 
-    def pieces(self, rows: Array, nodes: Sequence[Node], subjects: Array, progress: Progress | None = None) -> Iterator[Piece]:
+    def pieces(
+        self, rows: Array, nodes: Sequence[Node], subjects: Array, progress: Progress | None = None
+    ) -> Iterator[Piece]:
         """Solve some subjects, batch by batch, and note who fails."""
         problem = self.problem
         if len(subjects) < len(self):

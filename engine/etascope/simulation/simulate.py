@@ -62,8 +62,15 @@ def simulate(
     records = read_records(model, events)
     otherwise = {name: _column(name, value, count) for name, value in (defaults or {}).items()}
     cohort = gather_cohort(
-        model, events, subject_keys(events, count), seed=seed, given=given, otherwise=otherwise,
-        levels=levels or {}, backward=carry == "nocb", typical=typical,
+        model,
+        events,
+        subject_keys(events, count),
+        seed=seed,
+        given=given,
+        otherwise=otherwise,
+        levels=levels or {},
+        backward=carry == "nocb",
+        typical=typical,
     )
     problem = Problem(model, records, cohort.inputs(model), cohort.designs)
     check_can_settle(model, problem.system, events)
@@ -73,7 +80,9 @@ def simulate(
 def _subject_count(events: Events, n: int | None) -> int:
     if not events.is_design:
         if n not in (None, len(events.ids)):
-            raise EtascopeError(f"The table has {len(events.ids):,} subjects of its own, so their number cannot be {n:,}.")
+            raise EtascopeError(
+                f"The table has {len(events.ids):,} subjects of its own, so their number cannot be {n:,}."
+            )
         return len(events.ids)
     if n is not None and n < 1:
         raise EtascopeError("At least one subject is needed.")

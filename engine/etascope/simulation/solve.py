@@ -60,7 +60,9 @@ class Piece:
     is_stiff: bool
 
 
-def solve(problem: Problem, rows: Array, wanted: Sequence[Node], progress: Progress = no_progress) -> Iterator[Piece]:
+def solve(
+    problem: Problem, rows: Array, wanted: Sequence[Node], progress: Progress = no_progress
+) -> Iterator[Piece]:
     """The wanted expressions on the table's rising `rows`, just after each row has acted."""
     # Freeing one large block makes glibc keep such memory. Fresh pages cost more than the arithmetic on them.
     np.empty(31 << 20, dtype=np.uint8)
@@ -94,7 +96,11 @@ def _batches(problem: Problem, rows: Array, changes: Array, width: int) -> list[
     order = np.argsort(group, kind="stable")
     batches = []
     for members in np.split(order, np.flatnonzero(np.diff(group[order])) + 1) if len(order) else []:
-        most = min(_MAX_LANES * (4 if problem.system.is_exact else 1), _SAMPLE_BUDGET // size[lanes[members]].max(), _MATRIX_BUDGET // (len(problem.model.compartments) ** 2 + 1))
+        most = min(
+            _MAX_LANES * (4 if problem.system.is_exact else 1),
+            _SAMPLE_BUDGET // size[lanes[members]].max(),
+            _MATRIX_BUDGET // (len(problem.model.compartments) ** 2 + 1),
+        )
         for part in np.array_split(members, -(-len(members) // max(most, 1))):
             batches.append((subjects[part], collapse(lanes[part])))
     return batches
@@ -125,7 +131,14 @@ def _readout(wanted: tuple[Node, ...]) -> _Readout:
 
 class _Batch:
     def __init__(
-        self, problem: Problem, system: System, readout: _Readout, lanes: Lanes, subjects: Array, rows: Array, report: Progress
+        self,
+        problem: Problem,
+        system: System,
+        readout: _Readout,
+        lanes: Lanes,
+        subjects: Array,
+        rows: Array,
+        report: Progress,
     ) -> None:
         self._problem, self._system, self._readout = problem, system, readout
         self._lanes, self._subjects, self._report = lanes, subjects, report
@@ -153,9 +166,14 @@ class _Batch:
         for index, value in enumerate(system.initial(inputs | {TIME: start})):
             y[index] = value
         undefined = np.flatnonzero(~np.isfinite(y).all(axis=0))
-        stalls = [Stall(undefined, np.broadcast_to(start, count)[undefined], "an initial value is not a number")]
+        stalls = [
+            Stall(undefined, np.broadcast_to(start, count)[undefined], "an initial value is not a number")
+        ]
         motion = Motion(system, count, self._problem.tolerance, self._checkpoint)
-        table = Table(replace(lanes, inputs=lanes.inputs.only(system.inputs)), SteadyState(model, system, lanes, self._checkpoint).settle)
+        table = Table(
+            replace(lanes, inputs=lanes.inputs.only(system.inputs)),
+            SteadyState(model, system, lanes, self._checkpoint).settle,
+        )
         course = Course(start, end, np.full(1, np.inf), self._samples, cuts)
         body = Body(model, system, y, self._readout.history)
         stalls += run_loop(schedule, course, body, motion, inputs, table, self._on_leg)
@@ -170,7 +188,9 @@ class _Batch:
         self._done = float(leg.last[0]) / len(self._rows)
         self._checkpoint()
         if self._recorded:
-            lanes, index = expand_ranges(*(np.broadcast_to(each, len(self._subjects)) for each in (leg.first, leg.last)))
+            lanes, index = expand_ranges(
+                *(np.broadcast_to(each, len(self._subjects)) for each in (leg.first, leg.last))
+            )
             times = self._samples.times
             values = {node: take_lanes(value, lanes) for node, value in body.values.items()}
             values[TIME] = times[index, lanes if times.shape[1] > 1 else 0]
@@ -179,7 +199,9 @@ class _Batch:
 
     def _evaluate(self, motion: Motion, stalls: list[Stall]) -> list[Array]:
         formula, samples = self._readout.formula, self._samples
-        values = self._lanes.inputs.only(formula.symbols).at(self._rows) | self._recorded | {TIME: samples.times}
+        values = (
+            self._lanes.inputs.only(formula.symbols).at(self._rows) | self._recorded | {TIME: samples.times}
+        )
         for state, index, amounts in zip(self._readout.states, samples.states, samples.values, strict=True):
             values[state] = amounts
             if motion.adaptive:
@@ -189,7 +211,10 @@ class _Batch:
                 values[peak(state)] = largest
             elif peak(state) in formula.symbols:
                 values[peak(state)] = np.where(self._rows < 0, 0, np.abs(amounts)).max(axis=0)
-        results = [np.broadcast_to(result, samples.values.shape[1:]) for result in formula(values, spare=self._readout.states)]
+        results = [
+            np.broadcast_to(result, samples.values.shape[1:])
+            for result in formula(values, spare=self._readout.states)
+        ]
         if stalls:
             failed = np.full(len(self._subjects), np.inf)
             for stall in stalls:

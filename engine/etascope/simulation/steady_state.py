@@ -30,14 +30,18 @@ def check_can_settle(model: Model, system: System, events: Events) -> None:
     slopes = [slope for index, slope in enumerate(system.written) if index not in system.accumulators]
     ageing = any(fact.name in ("first_time", "count") for fact in symbols(slopes, Kind.HISTORY))
     ageing |= any(node.uses(Kind.TIME) for node in dosing_nodes(model))
-    ageing |= TIME in slopes or any(TIME in node.arguments and not _is_time_since_dose(node) for node in ordered(slopes))
+    ageing |= TIME in slopes or any(
+        TIME in node.arguments and not _is_time_since_dose(node) for node in ordered(slopes)
+    )
     if ageing:
         cause = "the model changes with absolute time, so it has no steady state. List the doses instead."
         events.refuse(events["SS"] > 0, cause)
 
 
 def _is_time_since_dose(node: Node) -> bool:
-    return node.operation == "transit_input" or (node.operation == "subtract" and node.arguments[1].is_a(Kind.HISTORY))
+    return node.operation == "transit_input" or (
+        node.operation == "subtract" and node.arguments[1].is_a(Kind.HISTORY)
+    )
 
 
 @dataclass(frozen=True)
@@ -66,8 +70,12 @@ class SteadyState:
         adding = np.broadcast_to(adds, count)[lanes]
         if adding.any():
             # What the body makes by itself is in the present state already, and must not count twice.
-            silent = replace(series, delivered=0 * series.delivered, amount=0 * series.amount,
-                             transit=tuple(part * (index % 3 != 2) for index, part in enumerate(series.transit)))
+            silent = replace(
+                series,
+                delivered=0 * series.delivered,
+                amount=0 * series.amount,
+                transit=tuple(part * (index % 3 != 2) for index, part in enumerate(series.transit)),
+            )
             baseline = replace(period, series=silent).fixed_point(rest[:, lanes[adding]], lanes[adding])
             steady[:, adding] += body.y[:, lanes[adding]] - baseline
         kept = self.system.accumulators
@@ -105,7 +113,9 @@ class _Period:
         """The function from these lanes' state to their state one period later."""
         model, system = self.owner.model, self.owner.system
         time, interval = (collapse(take_lanes(each, lanes)) for each in (self.time, self.interval))
-        schedule = period_schedule(self.series.map(lambda field: collapse(take_lanes(field, lanes))), time, interval)
+        schedule = period_schedule(
+            self.series.map(lambda field: collapse(take_lanes(field, lanes))), time, interval
+        )
         end, cuts = as_written(interval[0]), np.zeros((len(schedule.stops.time) + 1, 1), dtype=np.intp)
         course = Course(np.zeros(1), end, end, Samples.none(len(lanes)), cuts)
         values = {node: take_lanes(value, lanes) for node, value in self.values.items()}
@@ -114,7 +124,13 @@ class _Period:
         def after_one_period(y: Array) -> Array:
             body = Body(model, system, y.copy(), [])
             body.values |= {gate(index): values[gate(index)] for index in system.gated}
-            run_loop(schedule, course, body, shared or Motion(system, len(lanes), _TOLERANCE, self.owner.checkpoint), values)
+            run_loop(
+                schedule,
+                course,
+                body,
+                shared or Motion(system, len(lanes), _TOLERANCE, self.owner.checkpoint),
+                values,
+            )
             failed = np.isnan(body.y).all(axis=0)
             body.y[system.accumulators] = np.where(failed, np.nan, 0)
             return body.y

@@ -72,7 +72,9 @@ class Switches:
             elif can_enclose(argument):
                 switch = _Switch(held, operation, Formula([argument]), Enclosure(argument))
             else:
-                raise EtascopeError("A condition on time uses gamma() or atan2() of time, so its switches cannot be found.")
+                raise EtascopeError(
+                    "A condition on time uses gamma() or atan2() of time, so its switches cannot be found."
+                )
             self._switches[operation, argument] = switch
         return self._switches[operation, argument].held
 
@@ -108,6 +110,8 @@ def _search(switch: _Switch, enclosure: Enclosure, values: Bindings, start: Arra
         keeps = (switch.value(low) == held) & (switch.value(high) == held)
         if switch.operation in ("equal", "not_equal"):
             keeps &= ~((low < 0) & (high > 0))
-        keeps |= np.isnan(held) | (np.isnan(low) & np.isnan(switch.argument({**values, TIME: clock + stride})[0]))
+        keeps |= np.isnan(held) | (
+            np.isnan(low) & np.isnan(switch.argument({**values, TIME: clock + stride})[0])
+        )
         clock = np.where(searching & keeps, clock + stride, clock)
         stride = np.where(searching, np.where(keeps, 2 * stride, stride / 4), stride)

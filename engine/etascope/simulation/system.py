@@ -43,7 +43,11 @@ def _system(*arguments: Any) -> "System":
 
 class System:
     def __init__(
-        self, compartments: Sequence[Compartment], outputs: Sequence[Node], infused: Sequence[int], gated: Sequence[int]
+        self,
+        compartments: Sequence[Compartment],
+        outputs: Sequence[Node],
+        infused: Sequence[int],
+        gated: Sequence[int],
     ) -> None:
         self.states = [compartment.amount for compartment in compartments]
         self.infused, self.gated, self._outputs = infused, gated, outputs
@@ -88,7 +92,9 @@ class System:
     def matrix(self, bindings: Bindings) -> Array:
         """A in dy/dt = A y + inflow, for an exact system."""
         values = self.coefficients(bindings)
-        matrix = np.zeros((len(self.states), len(self.states), max((value.size for value in values), default=1)))
+        matrix = np.zeros(
+            (len(self.states), len(self.states), max((value.size for value in values), default=1))
+        )
         for place, value in zip(self._entries, values, strict=True):
             matrix[place] = value
         return matrix
@@ -109,14 +115,26 @@ class System:
         entries = self._jacobian(slopes)
         peaks = [peak(state) for state in self.states]
         slope = Kernel(slopes, [str(index) for index in range(len(slopes))], self.states, peaks)
-        jacobian = Kernel(list(entries.values()), [f"{row}, {column}" for row, column in entries], self.states, peaks, after=slope)
+        jacobian = Kernel(
+            list(entries.values()),
+            [f"{row}, {column}" for row, column in entries],
+            self.states,
+            peaks,
+            after=slope,
+        )
         equations = Equations(slope.run, jacobian.run, self.is_autonomous, self._floors())
         return equations, jacobian.constants
 
     def _floors(self) -> Array:
         strict = set(symbols(self._outputs, Kind.STATE))
-        strict |= {self.states[column] for (_, column), entry in self._entries.items() if entry.uses(Kind.STATE)}
-        jumps = [node for node in ordered(self._slopes) if node.operation in COMPARISONS or node.operation == "floor"]
+        strict |= {
+            self.states[column] for (_, column), entry in self._entries.items() if entry.uses(Kind.STATE)
+        }
+        jumps = [
+            node
+            for node in ordered(self._slopes)
+            if node.operation in COMPARISONS or node.operation == "floor"
+        ]
         at_threshold = set(symbols(jumps, Kind.STATE))
         floors = np.full((len(self.states), 1), _FEEDER_FLOOR)
         for index, (state, slope) in enumerate(zip(self.states, self._slopes, strict=True)):

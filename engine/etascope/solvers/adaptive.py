@@ -48,7 +48,9 @@ class _Group:
     @staticmethod
     def join(groups: Sequence["_Group"]) -> "_Group":
         names = [field.name for field in fields(_Group)]
-        return _Group(*(np.concatenate([getattr(group, name) for group in groups], axis=-1) for name in names))
+        return _Group(
+            *(np.concatenate([getattr(group, name) for group in groups], axis=-1) for name in names)
+        )
 
 
 class AdaptiveSolver:
@@ -75,7 +77,17 @@ class AdaptiveSolver:
             samples.hold(y, first, np.where(moving, first, last))
         zeros = np.zeros(count)
         everyone = _Group(
-            np.arange(count), y, self.peaks, zeros, self._h, start, (end - start) * (1 - 1e-14), limit - start, first, last, zeros
+            np.arange(count),
+            y,
+            self.peaks,
+            zeros,
+            self._h,
+            start,
+            (end - start) * (1 - 1e-14),
+            limit - start,
+            first,
+            last,
+            zeros,
         )
         run = _LegRun(self._equations, self._tolerance, constants, samples, self._checkpoint)
         stiff = [everyone.take(np.flatnonzero(moving & self.is_stiff))]
@@ -116,7 +128,9 @@ class _LegRun:
             if not steps:
                 group.h = np.where(group.t > 0, group.h, _opening_step(group, slope))
             stepper = method(self._equations, constants, slope)
-            dense = DenseOutput(self._samples, group.lanes, group.origin, group.next_sample, group.last_sample)
+            dense = DenseOutput(
+                self._samples, group.lanes, group.origin, group.next_sample, group.last_sample
+            )
             running = np.ones(len(group.lanes), dtype=bool)
             stiff = stalled = ~running
             # Finished lanes idle along until dropping them is worth the copying.
@@ -128,7 +142,11 @@ class _LegRun:
                     stalled = self._stalled(group, stepper.slope, running, steps)
                     if isinstance(stepper, Tsit5) and steps >= _PATIENCE:
                         # Changing over pays only where many steps are left.
-                        far = np.where(group.limit < np.inf, group.limit - group.t > _PATIENCE * group.h, steps > 2 * _PATIENCE)
+                        far = np.where(
+                            group.limit < np.inf,
+                            group.limit - group.t > _PATIENCE * group.h,
+                            steps > 2 * _PATIENCE,
+                        )
                         stiff = running & ~stalled & far & (stepper.stiffness(scale) > _STIFF)
                     if (stalled | stiff).any():
                         break
@@ -140,7 +158,13 @@ class _LegRun:
         return handed_over
 
     def _step(
-        self, stepper: Tsit5 | Rodas5P, group: _Group, constants: list[Array], dense: DenseOutput, running: Array, steps: int
+        self,
+        stepper: Tsit5 | Rodas5P,
+        group: _Group,
+        constants: list[Array],
+        dense: DenseOutput,
+        running: Array,
+        steps: int,
     ) -> tuple[Array, Array]:
         """One attempt for every lane. Returns who is still running, and the scale of the errors."""
         h = np.minimum(group.h, group.limit - group.t)
@@ -174,7 +198,9 @@ class _LegRun:
         stepper.settle(rejected, now + h, end, group.peaks)
         return running, scale
 
-    def _overshot(self, group: _Group, end: Array, least: Array, time: Array, constants: list[Array]) -> Array:
+    def _overshot(
+        self, group: _Group, end: Array, least: Array, time: Array, constants: list[Array]
+    ) -> Array:
         """Lanes in which a state went below zero although nothing drains it there.
 
         Saturable elimination with a small Km looks the same on both sides of zero, so the error estimate
@@ -192,13 +218,22 @@ class _LegRun:
         huge = running & ~undefined & ((np.abs(group.y) > 1e200) | np.isinf(slope)).any(axis=0)
         cornered = running & ~undefined & ~huge & (group.h <= 1e-15 * group.t + 1e-100)
         causes = [
-            (undefined, "an equation has no value (a division of zero by zero, or a root or logarithm below zero)"),
+            (
+                undefined,
+                "an equation has no value (a division of zero by zero, or a root or logarithm below zero)",
+            ),
             (huge, "an amount or its rate of change became infinite"),
-            (cornered, "the equations have no solution past this time (an amount runs away, or falls below zero under a root or logarithm)"),
+            (
+                cornered,
+                "the equations have no solution past this time (an amount runs away, "
+                "or falls below zero under a root or logarithm)",
+            ),
         ]
         if steps % _PACE_EVERY == 0:
             slow = (group.t - group.milestone) * (MAX_STEPS - steps) < (group.end - group.t) * _PACE_EVERY
-            causes.append((running & slow, "the solver needs too many steps (does a condition flip back and forth?)"))
+            causes.append(
+                (running & slow, "the solver needs too many steps (does a condition flip back and forth?)")
+            )
             group.milestone = group.t
         stalled = np.zeros_like(running)
         for found, cause in causes:
@@ -212,7 +247,7 @@ class _LegRun:
 def _opening_step(group: _Group, slope: Array) -> Array:
     """Part of the time in which a state would change by its own size, unless steps were shorter before."""
     size = np.abs(group.y) + 0.1 * group.peaks
-    h = np.fmin(0.5 * np.where(size > 0, size / np.abs(slope), np.inf).min(axis=0), group.h)
+    h: Array = np.fmin(0.5 * np.where(size > 0, size / np.abs(slope), np.inf).min(axis=0), group.h)
     # At rest, nothing hints at the time scale. Short steps grow quickly.
     return np.where(np.isfinite(group.h), h, np.minimum(h, 0.1))
 

@@ -15,7 +15,8 @@ class DenseOutput:
     """For one group of lanes, whose samples on this leg are first:last. Times count from `origin`."""
 
     def __init__(self, samples: Samples, lanes: Array, origin: Array, first: Array, last: Array) -> None:
-        self._samples, self._lanes, self._origin, self._next, self._last = samples, lanes, origin, first, last
+        self._samples, self._lanes, self._origin, self._last = samples, lanes, origin, last
+        self._next: Array = first
         self._states = samples.states.tolist() if (last > first).any() else []
         self._low = first.min()
         self._times = take_lanes(samples.times[self._low : last.max()], lanes)
@@ -49,7 +50,7 @@ class DenseOutput:
         np.maximum(passed, self._next, out=passed)
         # A lane's last step also holds the samples at the very end of the leg.
         np.copyto(passed[1:], self._last, where=finished & (ends == t))
-        self._next = passed[-1]
+        following: Array = passed[-1]
         step, index = expand_ranges(passed[:-1].ravel(), passed[1:].ravel())
         times, values = self._samples.times, self._samples.values
         place = index * values.shape[2]
@@ -63,4 +64,5 @@ class DenseOutput:
                 total *= share
                 total += coefficient.take(step)
             target.ravel()[place] = total
-        return self._next
+        self._next = following
+        return following

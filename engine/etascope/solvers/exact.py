@@ -10,7 +10,9 @@ from etascope.solvers.exponential import Exponential
 from etascope.solvers.matrices import product, times_vector
 from etascope.solvers.problem import Leg, Samples
 
-_BLOCK = 32  # Samples whose maps are kept together. Regular doses or a regular grid meet the same block again.
+_BLOCK = (
+    32  # Samples whose maps are kept together. Regular doses or a regular grid meet the same block again.
+)
 _CACHE_BYTES = 48 << 20
 _PIECE = 1 << 16  # Numbers in one batch of exponentials.
 
@@ -47,11 +49,19 @@ class ExactSolver:
 
     def _sample_shared(self, y: Array, inflow: Array | None, leg: Leg, samples: Samples, digits: int) -> None:
         times, forced = samples.times[:, 0], inflow is not None
-        first, last = (leg.first, leg.last) if len(leg.first) == len(leg.last) else np.broadcast_arrays(leg.first, leg.last)
+        first, last = (
+            (leg.first, leg.last)
+            if len(leg.first) == len(leg.last)
+            else np.broadcast_arrays(leg.first, leg.last)
+        )
         everyone = len(first) == 1
         begin, joined, end = int(first[0]), int(first[0]), int(last[0])
         if not everyone:
-            begin, joined, end = first[last > first].min(), first[last > first].max(), last[last > first].max()
+            begin, joined, end = (
+                first[last > first].min(),
+                first[last > first].max(),
+                last[last > first].max(),
+            )
         clock = leg.start
         if not everyone or len(clock) > 1:
             # The lanes start at different times. Each joins the shared clock at its own first sample.
@@ -59,9 +69,13 @@ class ExactSolver:
             y = joining = self._step(np.round(gap, digits), forced)(y, inflow)
             for index in range(begin, joined + 1):
                 if index > begin:
-                    moved = self._step(np.round(np.diff(times[index - 1 : index + 1]), digits), forced)(y, inflow)
+                    moved = self._step(np.round(np.diff(times[index - 1 : index + 1]), digits), forced)(
+                        y, inflow
+                    )
                     y = np.where(first == index, joining, moved)
-                np.copyto(samples.values[:, index], y[samples.states], where=(first <= index) & (index < last))
+                np.copyto(
+                    samples.values[:, index], y[samples.states], where=(first <= index) & (index < last)
+                )
             begin, clock = joined + 1, times[joined : joined + 1]
         for low in range(begin, end, _BLOCK):
             high = min(low + _BLOCK, end)
@@ -72,8 +86,8 @@ class ExactSolver:
             if inflow is not None and block.of_input is not None:
                 values += np.einsum("sjil,il->sjl", block.of_input, inflow)
             if not everyone:
-                index = np.arange(low, high)[:, None]
-                np.copyto(target, values, where=(first <= index) & (index < last))
+                places = np.arange(low, high)[:, None]
+                np.copyto(target, values, where=(first <= places) & (places < last))
             if high < end:
                 y, clock = self._step(offsets[-1:], forced)(y, inflow), times[high - 1 : high]
 
@@ -111,7 +125,9 @@ class ExactSolver:
                 gained = product(of_state[-1], step.of_input) if of_state else step.of_input[states]
                 of_input.append(of_input[-1] + gained if of_input else gained)
             of_state.append(product(of_state[-1], step.of_state) if of_state else step.of_state[states])
-        return self._keep(key, _Map(np.stack(of_state, axis=1), np.stack(of_input, axis=1) if forced else None))
+        return self._keep(
+            key, _Map(np.stack(of_state, axis=1), np.stack(of_input, axis=1) if forced else None)
+        )
 
     def _recall(self, key: tuple[bytes, bytes], forced: bool) -> _Map | None:
         known = self._maps.get(key)

@@ -68,7 +68,9 @@ def nonlinear_fixed_point(period: Callable[[Array, Array], Array], start: Array)
         step = np.linalg.solve(shift[:, None, None] * np.eye(size) - matrix, residual)[:, :, 0].T
         moved = y + step * scale
         # An amount that is positive stays so: beyond zero lie roots without meaning.
-        moved = np.where((y >= 0) & (after[:, 0] >= 0), np.maximum(moved, 0.1 * np.minimum(y, after[:, 0])), moved)
+        moved = np.where(
+            (y >= 0) & (after[:, 0] >= 0), np.maximum(moved, 0.1 * np.minimum(y, after[:, 0])), moved
+        )
         moved[:, broken] = np.nan
         is_newton = (stride * -growth > 10) | (stride >= 1e9)
         settled = is_newton & (np.abs(step).max(axis=0) < _PRECISION) & ~broken

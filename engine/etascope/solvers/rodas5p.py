@@ -9,8 +9,8 @@ import numpy as np
 
 from etascope.arrays import Array
 from etascope.solvers.matrices import add_to_diagonal, invert, times_vector
-from etascope.solvers.problem import Equations
 from etascope.solvers.probe import PROBE_SHARE, probe_weights
+from etascope.solvers.problem import Equations
 
 _GAMMA = 0.21193756319429014
 _NODES = (0.0, 0.6358126895828704, 0.4095798393397535, 0.9769306725060716, 0.4288403609558664, 1.0, 1.0, 1.0)

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from etascope.arrays import Array
-from etascope.solvers.problem import Equations
 from etascope.solvers.probe import PROBE_SHARE, probe_weights
+from etascope.solvers.problem import Equations
 
 _NODES = (0.161, 0.327, 0.9, 0.9800255409045097, 1.0, 1.0)
 # fmt: off

@@ -1,0 +1,37 @@
+"""Starting the window."""
+
+import signal
+import sys
+import traceback
+from importlib.resources import files
+from pathlib import Path
+from types import TracebackType
+
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QApplication
+
+from etascope_app.state.worker import Worker
+from etascope_app.widgets.messages import show_bug
+
+
+def run_window(file: Path | None) -> int:
+    application = QApplication(sys.argv[:1])
+    application.setApplicationName("Etascope")
+    application.setOrganizationName("Etascope")
+    application.setWindowIcon(QIcon(str(files("etascope_resources") / "icon.svg")))
+    # The worker warms up while the plotting library loads.
+    worker = Worker()
+    worker.start()
+    from etascope_app.window import MainWindow
+
+    window = MainWindow(worker)
+
+    def report(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+        show_bug(window, "".join(traceback.format_exception(kind, error, trace)))
+
+    sys.excepthook = report
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    window.show()
+    if file:
+        window.documents.open(file)
+    return application.exec()

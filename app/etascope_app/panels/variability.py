@@ -1,0 +1,180 @@
+"""Random effects and their correlations."""
+
+import math
+from collections.abc import Hashable
+from functools import partial
+from itertools import combinations
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QGridLayout, QMenu
+
+from etascope.language.model import Model
+from etascope.language.parameters import (
+    Distribution,
+    EffectView,
+    cv_from_variance,
+    describe_effects,
+    describe_parameters,
+)
+from etascope.language.variability_edits import add_effect, remove_effect, set_distribution
+from etascope.numbers import format_number
+from etascope.population.correlation import find_conflict
+from etascope_app.state.session import Session
+from etascope_app.widgets.basics import IconButton, add_item, as_tip, label, menu_button, with_menu
+from etascope_app.widgets.section import Section
+from etascope_app.widgets.slider import Reach, ValueSlider
+
+_MEASURES = {
+    "cv": (
+        "CV %",
+        cv_from_variance,
+        "The parameter's coefficient of variation: 100 × sqrt(exp(variance) − 1).",
+    ),
+    "sd": ("SD", math.sqrt, "The standard deviation of the random effect (omega)."),
+    "variance": (
+        "Variance",
+        float,
+        "The variance of the random effect (omega squared), as in the model text.",
+    ),
+}
+_MOST_CORRELATED = 12
+
+
+class VariabilitySection(Section):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session, "Variability", menu_button("Add", "Add a random effect", self._offer))
+
+    def shape(self, model: Model) -> Hashable:
+        return (
+            "effects",
+            *(
+                (view.name, view.title, view.distribution, view.level)
+                for view in describe_effects(model).values()
+            ),
+        )
+
+    def build(self, model: Model, grid: QGridLayout) -> None:
+        views = list(describe_effects(model).values())
+        if not views:
+            grid.addWidget(
+                label("All subjects are alike. Add a random effect to spread them.", "muted", wrap=True), 0, 0
+            )
+            return
+        for place, (title, _, tip) in enumerate(_MEASURES.values(), start=2):
+            heading = label(title, "muted")
+            heading.setToolTip(as_tip(tip))
+            grid.addWidget(heading, 0, place, Qt.AlignmentFlag.AlignCenter)
+        grid.setColumnStretch(1, 1)
+        for view in views:
+            self._add_effect(grid, view)
+        for level in dict.fromkeys(view.level for view in views):
+            self._add_correlations(grid, [view for view in views if view.level == level])
+        self.complaint(
+            grid, lambda: "".join(each.cause for each in self.session.problems_in(("correlations",)))
+        )
+
+    def _add_effect(self, grid: QGridLayout, view: EffectView) -> None:
+        line, names, has_cv = grid.rowCount(), (view.name,), view.distribution is Distribution.LOG_NORMAL
+        name, slider = label(view.title), ValueSlider(self.session, f"{view.title} variability")
+        name.setToolTip(as_tip(f"{view.name} in the text. The parameter is {view.distribution}."))
+        name.setMinimumWidth(min(max(name.sizeHint().width(), 40), 80))
+        name.setMaximumWidth(80)
+        slider.moved.connect(
+            partial(self.enter, f"{view.title} variability", "cv" if has_cv else "sd", names, sliding=True)
+        )
+        grid.addWidget(name, line, 0)
+        grid.addWidget(slider, line, 1)
+        for place, (field, (title, _, tip)) in enumerate(_MEASURES.items(), start=2):
+            if field != "cv" or has_cv:
+                value = partial(_measure, field, view.name)
+                grid.addWidget(
+                    self.entry(f"{view.title} {title}", field, names, value, tip, 4 if field == "cv" else 6),
+                    line,
+                    place,
+                )
+        grid.addWidget(
+            with_menu(
+                IconButton("dots-three-vertical-bold", f"Options for {view.title}"),
+                partial(self._options, view),
+            ),
+            line,
+            5,
+        )
+        self.complaint(grid, self.refusal_of(names))
+
+        def update(model: Model) -> None:
+            value = (cv_from_variance if has_cv else math.sqrt)(model.variance(view.name))
+            slider.show_value(value, Reach(0, max(150, 1.5 * value) if has_cv else 3 * value or 1))
+
+        self.updates.append(update)
+
+    def _add_correlations(self, outer: QGridLayout, views: list[EffectView]) -> None:
+        if len(views) < 2:
+            return
+        grid = QGridLayout()
+        grid.setSpacing(4)
+        outer.addWidget(label("Correlations", "muted"), outer.rowCount(), 0, 1, -1)
+        outer.addLayout(grid, outer.rowCount(), 0, 1, -1)
+        if len(views) > _MOST_CORRELATED:
+            grid.addWidget(
+                label("There are too many to show. Edit them in the model text.", "muted", wrap=True)
+            )
+            return
+        grid.setColumnMinimumWidth(0, 42)
+        grid.setColumnStretch(len(views), 1)
+        for index, view in enumerate(views[1:]):
+            grid.addWidget(label(view.title), index, 0)
+            grid.addWidget(label(views[index].title), len(views), index + 1, Qt.AlignmentFlag.AlignCenter)
+        pairs = []
+        for (left, first), (line, second) in combinations(enumerate(views), 2):
+            pairs.append(names := (first.name, second.name))
+            title = f"Correlation of {first.title} and {second.title}"
+            grid.addWidget(
+                self.entry(
+                    title, "correlation", names, partial(_correlation, *names), f"{title}, from -1 to 1.", 4
+                ),
+                line - 1,
+                left + 1,
+            )
+        self.complaint(outer, self.refusal_of(*pairs))
+
+    def flaw(self, names: tuple[str, ...]) -> str:
+        if len(names) < 2 or not self.session.model or not self.session.problems_in(("correlations",)):
+            return ""
+        block = self.session.model.effects[names[0]]
+        conflict = find_conflict(block.names, block.correlations)
+        return conflict.cause if conflict and set(names) in map(set, conflict.pairs) else ""
+
+    def _offer(self, menu: QMenu) -> None:
+        assert self.session.model
+        varying = {view.variable for view in describe_effects(self.session.model).values() if not view.level}
+        for view in describe_parameters(self.session.model).values():
+            if not view.output and not (view.variable and view.variable in varying):
+                change = partial(add_effect, parameter=view.name)
+                add_item(
+                    menu,
+                    view.title,
+                    partial(self.session.edit_model, f"add variability to {view.title}", change),
+                )
+        if menu.isEmpty():
+            menu.addAction("No parameter is left without one").setEnabled(False)
+
+    def _options(self, view: EffectView, menu: QMenu) -> None:
+        for distribution in (Distribution.LOG_NORMAL, Distribution.NORMAL, Distribution.LOGIT_NORMAL):
+            change = partial(set_distribution, effect=view.name, distribution=distribution)
+            act = partial(self.session.edit_model, f"make {view.title} {distribution}", change)
+            add_item(menu, distribution.capitalize(), act, checked=distribution is view.distribution)
+        menu.addSeparator()
+        add_item(
+            menu,
+            "Remove",
+            partial(self.session.edit_model, f"remove {view.name}", partial(remove_effect, effect=view.name)),
+        )
+
+
+def _measure(field: str, effect: str, model: Model) -> str:
+    return format_number(_MEASURES[field][1](model.variance(effect)), 3 if field == "cv" else 4)
+
+
+def _correlation(first: str, second: str, model: Model) -> str:
+    return format_number(model.correlation(first, second), 3)

@@ -1,0 +1,133 @@
+"""What all plots share: themed axes, steady ranges, and saving as an image."""
+
+import html
+import math
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QColor, QImage, QPainterPath
+from PySide6.QtWidgets import QGraphicsPathItem, QWidget
+
+from etascope.arrays import Array
+from etascope.numbers import format_number
+from etascope_app.theme import theme
+
+
+def with_unit(title: str, unit: str) -> str:
+    return f"{title} ({unit})" if unit else title
+
+
+def nice_ceiling(value: float) -> float:
+    if not 0 < value < math.inf:
+        return 0.0
+    power = 10.0 ** math.floor(math.log10(value))
+    return next(
+        step * power for step in (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10, 12) if step * power >= value
+    )
+
+
+def pen(colour: QColor | str, width: float = 1, style: Qt.PenStyle = Qt.PenStyle.SolidLine) -> Any:
+    return pg.mkPen(colour, width=width, style=style)
+
+
+class Axis(pg.AxisItem):  # type: ignore[misc]
+    """Plain numbers on a logarithmic axis, and multiples of 6 or 7 on an axis of hours or days."""
+
+    strides: tuple[float, ...] = ()
+    least_gap = 0  # Pixels between ticks, where the usual gap is too wide.
+
+    def boundingRect(self) -> QRectF:
+        # Otherwise the labels at both ends are left out.
+        rectangle: QRectF = super().boundingRect()
+        return rectangle.adjusted(-20, -9, 20, 9)
+
+    def logTickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
+        sparse = abs(self.range[1] - self.range[0]) > 3.1
+        texts = [format_number(10.0**value, 3) for value in values]
+        return [text if text.lstrip("0.")[:1] in ("1" if sparse else "125") else "" for text in texts]
+
+    def logTickValues(self, low: float, high: float, size: float, _: Any) -> list[tuple[float, list[float]]]:
+        stride = max(1, math.ceil((high - low) * 24 / size))
+        decades = range(math.floor(low), math.ceil(high) + 1)
+        minor = (
+            [decade + math.log10(each) for decade in decades for each in (2, 5)] if high - low <= 3.1 else []
+        )
+        return [(1.0, [each for each in [*decades[::stride], *minor] if low - 1e-9 <= each <= high + 1e-9])]
+
+    def tickSpacing(self, low: float, high: float, size: float) -> list[tuple[float, float]]:
+        least = (
+            abs(high - low) * (self.least_gap or (64 if self.orientation == "bottom" else 38)) / max(size, 1)
+        )
+        if not 0 < least < math.inf:
+            return []
+        power = 10.0 ** math.floor(math.log10(least))
+        usual = next(step * power for step in (1, 2, 5, 10, 20) if step * power >= least)
+        return [(next((stride for stride in self.strides if least <= stride < 3 * least), usual), 0)]
+
+
+class Band(QGraphicsPathItem):
+    """The area between two curves, as one path that is reused."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setPen(pg.mkPen(None))
+
+    def set_data(self, x: Array, low: Array, high: Array) -> None:
+        known = np.isfinite(low) & np.isfinite(high)
+        x, low, high = x[known], low[known], high[known]
+        outline = np.concatenate([x, x[::-1]]), np.concatenate([low, high[::-1]])
+        self.setPath(pg.arrayToQPath(*outline, finiteCheck=False) if len(x) else QPainterPath())
+
+
+class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.setAccessibleName(name)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.ci.setContentsMargins(0, 8, 14, 0)
+        self.setAntialiasing(True)
+        self.setBackground(theme().colours.surface)
+        theme().changed.connect(self.retheme)
+
+    def retheme(self) -> None:
+        self.setBackground(theme().colours.surface)
+
+    def add_axes(self, row: int = 0, column: int = 0, *, grid: bool = True) -> Any:
+        """An empty plot that neither moves nor rescales by itself."""
+        axes = self.addPlot(
+            row=row, col=column, axisItems={side: Axis(side) for side in ("left", "bottom")}, enableMenu=False
+        )
+        axes.hideButtons()
+        axes.setMouseEnabled(x=False, y=False)
+        axes.disableAutoRange()
+        for side in ("left", "bottom"):
+            axis = axes.getAxis(side)
+            axis.setPen(pen(theme().colours.border))
+            axis.setTickPen(pen(theme().colours.border))
+            axis.setTextPen(theme().colours.muted)
+            axis.enableAutoSIPrefix(False)
+            axis.setStyle(tickLength=4, hideOverlappingLabels=False)
+            axis.setGrid(130 if grid else False)
+            axis.setZValue(-1000)
+        axes.getAxis("left").setWidth(58)
+        return axes
+
+    def image(self, scale: float = 2.5) -> QImage:
+        image = QImage(self.size() * scale, QImage.Format.Format_RGB32)
+        image.setDevicePixelRatio(scale)
+        image.fill(QColor(theme().colours.surface))
+        QWidget.render(self, image)
+        return image
+
+
+def set_title(axes: Any, side: str, text: str) -> None:
+    """Label an axis, or with "top" the plot. Users' text stays text."""
+    safe = html.escape(text)
+    if side == "top":
+        if axes.titleLabel.text != safe:
+            axes.setTitle(safe, color=theme().colours.text, size=f"{axes.font().pointSize()}pt")
+            axes.titleLabel.setMinimumWidth(1)
+    elif axes.getAxis(side).labelText != safe:
+        axes.setLabel(side, safe, color=theme().colours.text)

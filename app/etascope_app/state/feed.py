@@ -1,0 +1,78 @@
+"""Results that follow the project."""
+
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+
+from etascope import EtascopeError
+from etascope.project.problems import Problem
+from etascope_app.state.service import Job
+from etascope_app.state.session import Session
+from etascope_app.state.worker import Worker
+
+
+class Feed(QObject):
+    """Runs `job(pipeline, project)` whenever the project changes, and keeps the last good result."""
+
+    arrived = Signal()
+    status_changed = Signal()
+
+    def __init__(self, session: Session, worker: Worker, job: Job, *, active: bool = True) -> None:
+        super().__init__(session)
+        self.session, self.worker, self._job, self._active = session, worker, job, active
+        self.result: Any = None
+        self.was_cancelled = False
+        self._error: Problem | None = None
+        session.changed.connect(self.refresh)
+        session.replaced.connect(self._forget)
+        worker.result.connect(self._receive)
+        worker.failed.connect(self._fail)
+        worker.busy_changed.connect(self.status_changed)
+        self.refresh()
+
+    @property
+    def problems(self) -> list[Problem]:
+        """Why the result is out of date, and will stay so."""
+        return [*self.session.checked.problems.values(), *([self._error] if self._error else [])]
+
+    @property
+    def is_current(self) -> bool:
+        settled = not self.worker.is_busy and not self.problems and not self.was_cancelled
+        return settled and self.result is not None and self.result.project == self.session.project
+
+    def set_active(self, active: bool) -> None:
+        """A hidden view costs nothing."""
+        if self._active and not active:
+            self.worker.cancel()
+        self._active = active
+        self.refresh()
+
+    def cancel(self) -> None:
+        self.worker.cancel()
+        self.was_cancelled = True
+        self.status_changed.emit()
+
+    def refresh(self) -> None:
+        self._error, self.was_cancelled = None, False
+        if self._active and self.session.checked.study:
+            self.worker.submit(self._job, self.session.project)
+        elif self._active:
+            self.worker.cancel()
+        self.status_changed.emit()
+
+    def _forget(self) -> None:
+        if self._active:
+            self.worker.cancel()
+        self.result = None
+        self.arrived.emit()
+
+    def _receive(self, result: Any) -> None:
+        if self._active:
+            self.result = result
+            self.arrived.emit()
+            self.status_changed.emit()
+
+    def _fail(self, error: EtascopeError) -> None:
+        if self._active:
+            self._error = Problem.of(error)
+            self.status_changed.emit()

@@ -1,0 +1,110 @@
+"""The open project, and the one undo history for every edit of it."""
+
+import time
+from collections.abc import Callable, Hashable
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QUndoCommand, QUndoStack
+
+from etascope import EtascopeError
+from etascope.language.model import Model
+from etascope.project.document import Place, Project
+from etascope.project.edits import edit_model
+from etascope.project.problems import Problem
+from etascope.project.study import Checked, check
+
+_UNDO_STEPS = 1000
+_PAUSE_SECONDS = 1.5  # Typing or arrow keys with shorter pauses are one step.
+
+
+class _Step(QUndoCommand):
+    def __init__(
+        self, title: str, show: Callable[[Project], None], before: Project, after: Project, joins: bool
+    ) -> None:
+        super().__init__(title)
+        self._show, self._before, self._after, self._joins = show, before, after, joins
+
+    def id(self) -> int:
+        return 1
+
+    def mergeWith(self, other: QUndoCommand) -> bool:
+        if not isinstance(other, _Step) or not other._joins:
+            return False
+        self._after = other._after
+        return True
+
+    def redo(self) -> None:
+        self._show(self._after)
+
+    def undo(self) -> None:
+        self._show(self._before)
+
+
+class Session(QObject):
+    changed = Signal()
+    replaced = Signal()  # Another project was opened.
+    drag_ended = Signal()
+    refused = Signal(str)  # Why an edit could not be made.
+    reveal = Signal(object)  # A Problem that the user asked to see.
+
+    def __init__(self, project: Project, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self.history = QUndoStack(self)
+        self.history.setUndoLimit(_UNDO_STEPS)
+        self.is_dragging = False
+        self.project = project
+        self.checked: Checked = check(project)
+        # The last model that could be read. Panels keep showing it while the text has a fault.
+        self.model: Model | None = self.checked.model
+        self._last_edit: tuple[Hashable, float] = (None, 0.0)
+
+    def open(self, project: Project) -> None:
+        self.history.clear()
+        self.model = None
+        self.replaced.emit()
+        self._show(project)
+
+    def edit(self, title: str, change: Callable[[Project], Project], burst: Hashable = None) -> None:
+        """Make an edit. Those of one drag, or with the same `burst` in quick succession, undo together."""
+        try:
+            after = change(self.project)
+        except EtascopeError as error:
+            self.refused.emit(str(error))
+            self.changed.emit()
+            return
+        if after == self.project:
+            return
+        last, when = self._last_edit
+        joins = (
+            burst is not None
+            and burst == last
+            and (self.is_dragging or time.monotonic() - when < _PAUSE_SECONDS)
+        )
+        self.history.push(_Step(title, self._show, self.project, after, joins))
+        self._last_edit = burst, time.monotonic()
+
+    def set(self, title: str, place: Place, value: Any, burst: Hashable = None) -> None:
+        self.edit(title, lambda project: project.having(place, value), burst)
+
+    def edit_model(self, title: str, change: Callable[[Model], str]) -> None:
+        self.edit(title, lambda project: edit_model(project, change))
+
+    def begin_drag(self) -> None:
+        self.is_dragging, self._last_edit = True, (None, 0.0)
+
+    def end_drag(self) -> None:
+        self.is_dragging, self._last_edit = False, (None, 0.0)
+        self.drag_ended.emit()
+
+    def problems_in(self, *places: Place) -> list[Problem]:
+        found = self.checked.problems
+        return [
+            problem for at, problem in found.items() if any(at[: len(place)] == place for place in places)
+        ]
+
+    def _show(self, project: Project) -> None:
+        self.project, self.checked = project, check(project)
+        self.model = self.checked.model or self.model
+        self._last_edit = None, 0.0
+        self.changed.emit()

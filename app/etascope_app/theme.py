@@ -1,0 +1,129 @@
+"""Colours and style, light and dark."""
+
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+
+import qtawesome
+from PySide6.QtCore import QObject, QSettings, Qt, Signal
+from PySide6.QtGui import QColor, QGuiApplication, QIcon, QPalette
+from PySide6.QtWidgets import QApplication
+
+
+@dataclass(frozen=True)
+class Colours:
+    window: str
+    surface: str
+    field: str
+    border: str
+    text: str
+    muted: str
+    accent: str
+    on_accent: str
+    selection: str
+    error: str
+    error_surface: str
+    notice_surface: str
+    series: tuple[str, ...]  # After Okabe and Ito, for colour-blind readers.
+
+
+LIGHT = Colours(
+    "#eef1f5",
+    "#ffffff",
+    "#ffffff",
+    "#d3d9e1",
+    "#1c2430",
+    "#5b6675",
+    "#0b63a5",
+    "#ffffff",
+    "#d9eafa",
+    "#b3261e",
+    "#fde9e7",
+    "#fff4d6",
+    ("#0072b2", "#d55e00", "#009e73", "#b8609a", "#b98000", "#3d9bd1", "#555555"),
+)
+DARK = Colours(
+    "#14181e",
+    "#1d232b",
+    "#161b22",
+    "#36404c",
+    "#e4e9f0",
+    "#9aa6b5",
+    "#58b0f0",
+    "#0c1822",
+    "#24425c",
+    "#ff9c92",
+    "#472421",
+    "#413716",
+    ("#56b4e9", "#f0873c", "#2fc79b", "#e090c0", "#f0d042", "#8d9bff", "#bbbbbb"),
+)
+MODES = ("System", "Light", "Dark")
+
+
+class Theme(QObject):
+    changed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__(QApplication.instance())
+        self.mode = str(QSettings().value("theme", "System"))
+        self.colours = LIGHT
+        QApplication.setStyle("Fusion")
+        QGuiApplication.styleHints().colorSchemeChanged.connect(self._apply)
+        self._apply()
+
+    def choose(self, mode: str) -> None:
+        self.mode = mode
+        QSettings().setValue("theme", mode)
+        self._apply()
+
+    def icon(self, name: str, *, on_accent: bool = False) -> QIcon:
+        colours = self.colours
+        icon: QIcon = qtawesome.icon(
+            f"ph.{name}",
+            color=colours.on_accent if on_accent else colours.text,
+            color_disabled=colours.border,
+        )
+        return icon
+
+    def series(self, index: int, alpha: float = 1.0) -> QColor:
+        colour = QColor(self.colours.series[index % len(self.colours.series)])
+        colour.setAlphaF(alpha)
+        return colour
+
+    def _apply(self) -> None:
+        system_is_dark = QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
+        self.colours = colours = (
+            DARK if self.mode == "Dark" or (self.mode != "Light" and system_is_dark) else LIGHT
+        )
+        palette = QPalette(QColor(colours.surface), QColor(colours.window))
+        role = QPalette.ColorRole
+        for roles, colour in (
+            ((role.Base, role.ToolTipBase), colours.field),
+            ((role.AlternateBase,), colours.window),
+            (
+                (role.Text, role.WindowText, role.ButtonText, role.ToolTipText, role.HighlightedText),
+                colours.text,
+            ),
+            ((role.PlaceholderText,), colours.muted),
+            ((role.Highlight,), colours.selection),
+            ((role.Link, role.Accent), colours.accent),
+        ):
+            for each in roles:
+                palette.setColor(each, QColor(colour))
+        for each in (role.Text, role.WindowText, role.ButtonText):
+            palette.setColor(QPalette.ColorGroup.Disabled, each, QColor(colours.muted))
+        QApplication.setPalette(palette)
+        folder = Path(str(files("etascope_resources")))
+        sheet = Template((folder / "style.qss").read_text(encoding="utf-8"))
+        application = QApplication.instance()
+        assert isinstance(application, QApplication)
+        application.setStyleSheet(sheet.substitute(vars(colours), folder=folder.as_posix()))
+        self.changed.emit()
+
+
+@cache
+def theme() -> Theme:
+    """The application's one theme."""
+    return Theme()

@@ -1,0 +1,1 @@
+"""Controls that know how to edit a project, but nothing of pharmacology."""

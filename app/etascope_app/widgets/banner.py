@@ -1,0 +1,75 @@
+"""The strip above a result that says when it is out of date, partial, or still being computed."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QFrame, QProgressBar, QWidget
+
+from etascope_app.state.feed import Feed
+from etascope_app.state.worker import Worker
+from etascope_app.widgets.basics import as_tip, button, label, restyle, row
+
+_PATIENCE_MS = 700  # Quicker work shows no progress bar.
+
+
+class Banner(QFrame):
+    def __init__(self, feed: Feed, notice: Callable[[], str] = str) -> None:
+        """`notice` gives what to say about a result that is up to date. Its first line is shown."""
+        super().__init__()
+        self._feed, self._notice = feed, notice
+        self.setObjectName("banner")
+        self.message = label(wrap=True)
+        self._show = button("Show me", lambda: feed.session.reveal.emit(feed.problems[0]))
+        self._resume = button("Compute", feed.refresh)
+        layout = row(self.message, self._show, self._resume)
+        layout.setContentsMargins(10, 4, 6, 4)
+        layout.setStretch(0, 1)
+        self.setLayout(layout)
+        self.hide()
+        feed.status_changed.connect(self.refresh)
+
+    def refresh(self) -> None:
+        problems, lead = self._feed.problems, "Out of date. " if self._feed.result else ""
+        details = "\n".join(map(str, problems[:20]))
+        if problems:
+            text = f"{lead}{problems[0]}" + (f" (And {len(problems) - 1} more.)" if len(problems) > 1 else "")
+        elif self._feed.was_cancelled:
+            text = f"{lead}The computation was cancelled."
+        else:
+            details = self._notice() if self._feed.result else ""
+            text = " ".join(details.split("\n")[:2])
+        self.message.setText(text if len(text) < 400 else f"{text[:400]}…")
+        self.message.setToolTip(as_tip(details[:3000]))
+        self._show.setVisible(bool(problems and problems[0].place))
+        self._resume.setVisible(self._feed.was_cancelled)
+        restyle(self, "severe", bool(problems))
+        self.setVisible(bool(text))
+
+
+class Activity(QWidget):
+    """A progress bar with a Cancel button, for as long as a worker is busy with something slow."""
+
+    def __init__(self, worker: Worker, title: str, cancel: Callable[[], None]) -> None:
+        super().__init__()
+        self._worker = worker
+        self.bar = QProgressBar()
+        self.bar.setTextVisible(False)
+        self.bar.setFixedWidth(140)
+        self.bar.setAccessibleName(f"{title} progress")
+        stop = button("Cancel", cancel)
+        stop.setAccessibleName(f"Cancel {title.lower()}")
+        stop.setStyleSheet("padding: 0 8px")
+        self.setLayout(row(label(f"{title}…", "muted"), self.bar, stop))
+        self.hide()
+        self._timer = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
+        self._timer.timeout.connect(self.show)
+        worker.busy_changed.connect(self._follow)
+        worker.progress.connect(lambda share: self.bar.setValue(round(100 * share)))
+
+    def _follow(self) -> None:
+        self.bar.setValue(0)
+        if self._worker.is_busy:
+            self._timer.start()
+        else:
+            self._timer.stop()
+            self.hide()

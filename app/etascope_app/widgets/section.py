@@ -1,0 +1,126 @@
+"""A titled part of the side panel, whose controls follow the model."""
+
+from collections.abc import Callable, Hashable
+
+from PySide6.QtWidgets import QGridLayout, QWidget
+
+from etascope.language.model import Model
+from etascope.project import edits
+from etascope.project.problems import Problem
+from etascope_app.state.session import Session
+from etascope_app.widgets.basics import STRETCH, column, holder, label, row
+from etascope_app.widgets.fields import Field, bring_forward
+
+
+class Section(QWidget):
+    """A subclass builds its controls for a model's shape. They are built again only when that changes."""
+
+    def __init__(self, session: Session, title: str, *tools: QWidget) -> None:
+        super().__init__()
+        self.session = session
+        self.updates: list[Callable[[Model], None]] = []
+        self._shape: Hashable = object()
+        self._body = QWidget()
+        self._entries: dict[tuple[str, ...], Field] = {}
+        self._layout = column(row(label(title, "heading"), STRETCH, *tools), self._body, spacing=4)
+        self.setLayout(self._layout)
+        session.changed.connect(self.refresh)
+        session.drag_ended.connect(self.refresh)
+        session.replaced.connect(self._forget)
+        session.reveal.connect(self._reveal)
+
+    def shape(self, model: Model) -> Hashable:
+        """What decides which controls there are. A false value hides the section."""
+        raise NotImplementedError
+
+    def build(self, model: Model, grid: QGridLayout) -> None:
+        """Add the controls to `grid`, and to `updates` a function for each that shows its value."""
+        raise NotImplementedError
+
+    def refresh(self) -> None:
+        model = self.session.model
+        self.setEnabled(self.session.checked.model is not None)
+        shape = self.shape(model) if model else None
+        if shape != self._shape:
+            self._shape, self.updates, self._entries = shape, [], {}
+            grid = QGridLayout()
+            grid.setContentsMargins(0, 0, 0, 0)
+            grid.setHorizontalSpacing(6)
+            grid.setVerticalSpacing(4)
+            old, self._body = self._body, holder(grid)
+            self._layout.replaceWidget(old, self._body)
+            old.hide()
+            old.deleteLater()
+            if model and shape:
+                self.build(model, grid)
+            self.setHidden(not shape)
+        for update in self.updates if model else []:
+            assert model
+            update(model)
+
+    def _forget(self) -> None:
+        self._shape = object()
+
+    def enter(
+        self, title: str, field: str, names: tuple[str, ...], text: str, *, sliding: bool = False
+    ) -> None:
+        self.session.edit(
+            f"change {title}",
+            lambda project: edits.enter(project, field, names, text),
+            names if sliding else None,
+        )
+
+    def entry(
+        self,
+        title: str,
+        field: str,
+        names: tuple[str, ...],
+        value: Callable[[Model], str],
+        tip: str,
+        width: int,
+    ) -> Field:
+        """A field for a number in the model text. A refused entry stays in it; Escape takes that back."""
+        widget = self._entries[field, *names] = Field(title, tip, width)
+        widget.entered.connect(lambda text: self.enter(title, field, names, text))
+        widget.escaped.connect(
+            lambda: self.session.edit(f"restore {title}", lambda project: edits.withdraw(project, names))
+        )
+
+        def update(model: Model) -> None:
+            refusals = (
+                each for each in self.session.project.refusals if (each.field, each.names) == (field, names)
+            )
+            refusal = next(refusals, None)
+            widget.show_value(
+                *((refusal.text, refusal.cause) if refusal else (value(model), self.flaw(names)))
+            )
+
+        self.updates.append(update)
+        return widget
+
+    def flaw(self, names: tuple[str, ...]) -> str:
+        """What is wrong with a value that the model text does hold."""
+        return ""
+
+    def complaint(self, grid: QGridLayout, cause: Callable[[], str]) -> None:
+        """A line below the last row, for as long as there is a cause."""
+        message = label(role="error", wrap=True)
+        grid.addWidget(message, grid.rowCount(), 0, 1, -1)
+
+        def update(model: Model) -> None:
+            message.setText(cause())
+            message.setVisible(bool(message.text()))
+
+        self.updates.append(update)
+
+    def refusal_of(self, *wanted: tuple[str, ...]) -> Callable[[], str]:
+        return lambda: next(
+            (each.cause for each in self.session.project.refusals if each.names in wanted), ""
+        )
+
+    def _reveal(self, problem: Problem) -> None:
+        for key, field in self._entries.items():
+            if problem.place == ("entry", *key) or (
+                problem.place == ("correlations",) and self.flaw(key[1:])
+            ):
+                bring_forward(field)

@@ -1,0 +1,371 @@
+"""A table of the project that is edited like a spreadsheet."""
+
+import csv
+import io
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from PySide6.QtCore import (
+    QAbstractItemModel,
+    QAbstractTableModel,
+    QModelIndex,
+    QPersistentModelIndex,
+    QPoint,
+    Qt,
+)
+from PySide6.QtGui import QColor, QKeyEvent, QKeySequence, QResizeEvent
+from PySide6.QtWidgets import (
+    QApplication,
+    QComboBox,
+    QHeaderView,
+    QMenu,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QTableView,
+    QWidget,
+)
+
+from etascope.project.document import Place, Row
+from etascope.project.problems import Problem
+from etascope_app.state.session import Session
+from etascope_app.theme import theme
+from etascope_app.widgets.basics import IconButton, add_item, as_tip, describe
+from etascope_app.widgets.fields import bring_forward
+from etascope_app.widgets.table import copy_selection
+
+MAX_ROWS = 5000
+
+_Index = QModelIndex | QPersistentModelIndex
+_Role = Qt.ItemDataRole
+_ROOT = QModelIndex()
+
+
+@dataclass(frozen=True)
+class SheetColumn:
+    field: str
+    title: str
+    tip: str
+    unit: Callable[[], str] = str
+    options: Callable[[], Sequence[str]] | None = None  # Offered in a list; anything else can be typed.
+    aliases: tuple[str, ...] = ()  # Further headings by which a pasted table may name it.
+    width: int = 7  # At least, in digits.
+
+
+class _Rows(QAbstractTableModel):
+    """The project's rows, and an empty one below them to type into."""
+
+    def __init__(self, sheet: "Sheet") -> None:
+        super().__init__(sheet)
+        self._sheet = sheet
+        self.rows: tuple[Row, ...] = ()
+
+    def show_rows(self, rows: tuple[Row, ...]) -> None:
+        old, new = len(self.rows), len(rows)
+        if new > old:
+            self.beginInsertRows(_ROOT, old + 1, new)
+            self.rows = rows
+            self.endInsertRows()
+        elif new < old:
+            self.beginRemoveRows(_ROOT, new + 1, old)
+            self.rows = rows
+            self.endRemoveRows()
+        self.rows = rows
+        self._sheet.viewport().update()
+        self.headerDataChanged.emit(Qt.Orientation.Horizontal, 0, self.columnCount() - 1)
+
+    def rowCount(self, parent: _Index = _ROOT) -> int:
+        return len(self.rows) + 1
+
+    def columnCount(self, parent: _Index = _ROOT) -> int:
+        return len(self._sheet.columns)
+
+    def flags(self, index: _Index) -> Qt.ItemFlag:
+        return Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable | Qt.ItemFlag.ItemIsEditable
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = _Role.DisplayRole) -> Any:
+        if orientation == Qt.Orientation.Vertical:
+            return (
+                (str(section + 1) if section < len(self.rows) else "+") if role == _Role.DisplayRole else None
+            )
+        column = self._sheet.columns[section]
+        if role == _Role.DisplayRole:
+            return f"{column.title} ({column.unit()})" if column.unit() else column.title
+        return as_tip(column.tip) if role == _Role.ToolTipRole else None
+
+    def data(self, index: _Index, role: int = _Role.DisplayRole) -> Any:
+        if index.row() >= len(self.rows):
+            return None
+        field = self._sheet.columns[index.column()].field
+        if role in (_Role.DisplayRole, _Role.EditRole):
+            return getattr(self.rows[index.row()], field)
+        if role == _Role.TextAlignmentRole:
+            return Qt.AlignmentFlag.AlignCenter
+        problem = self._sheet.session.checked.problems.get((*self._sheet.place(), index.row(), field))
+        if problem and role == _Role.BackgroundRole:
+            return QColor(theme().colours.error_surface)
+        if problem and role == _Role.ForegroundRole:
+            return QColor(theme().colours.error)
+        return as_tip(problem.cause) if problem and role == _Role.ToolTipRole else None
+
+    def setData(self, index: _Index, value: Any, role: int = _Role.EditRole) -> bool:
+        if value != (self.data(index) or ""):
+            self._sheet.write({(index.row(), index.column()): str(value).strip()}, "edit")
+        return True
+
+
+class _Editors(QStyledItemDelegate):
+    def __init__(self, sheet: "Sheet") -> None:
+        super().__init__(sheet)
+        self._sheet = sheet
+
+    def createEditor(self, parent: QWidget, option: QStyleOptionViewItem, index: _Index) -> QWidget:
+        options = self._sheet.columns[index.column()].options
+        if options is None:
+            return super().createEditor(parent, option, index)
+        box = QComboBox(parent)
+        box.setEditable(True)
+        box.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
+        box.addItems(list(options()))
+        box.view().setMinimumWidth(box.view().sizeHintForColumn(0) + 24)
+        box.activated.connect(lambda: self.commitData.emit(box))
+        return box
+
+    def setEditorData(self, editor: QWidget, index: _Index) -> None:
+        if isinstance(editor, QComboBox) and (typing := editor.lineEdit()):
+            editor.setEditText(index.data() or "")
+            typing.selectAll()
+        else:
+            super().setEditorData(editor, index)
+
+    def setModelData(self, editor: QWidget, model: QAbstractItemModel, index: _Index) -> None:
+        model.setData(
+            index, editor.currentText() if isinstance(editor, QComboBox) else editor.property("text")
+        )
+
+
+class Sheet(QTableView):
+    def __init__(
+        self,
+        session: Session,
+        place: Place | Callable[[], Place],
+        name: str,
+        blank: Row,
+        columns: Sequence[SheetColumn],
+        next_row: Callable[[tuple[Any, ...]], Row] | None = None,
+    ) -> None:
+        """`next_row` gives the row that the Add button appends to the present ones."""
+        super().__init__()
+        self.session, self.place, self.columns = session, place if callable(place) else lambda: place, columns
+        self._name, self._blank, self._next_row = name, blank, next_row or (lambda rows: blank)
+        self._rows = _Rows(self)
+        describe(self, name)
+        self.setModel(self._rows)
+        self.setItemDelegate(_Editors(self))
+        self.setWordWrap(False)
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 10)
+        self.verticalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.verticalHeader().setMinimumWidth(24)
+        self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        self.horizontalHeader().setHighlightSections(False)
+        self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        self.setEditTriggers(self.editTriggers() | QTableView.EditTrigger.SelectedClicked)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        self.customContextMenuRequested.connect(self._show_menu)
+        session.changed.connect(self.refresh)
+        session.reveal.connect(self._reveal)
+        self._shown: object = None
+        self.refresh()
+
+    def buttons(self) -> list[IconButton]:
+        return [
+            IconButton("plus", f"Add a row to {self._name.lower()}", self.add_row),
+            IconButton("copy", f"Duplicate rows of {self._name.lower()}", self.duplicate_rows),
+            IconButton("trash", f"Delete rows of {self._name.lower()}", self.delete_rows),
+        ]
+
+    def refresh(self) -> None:
+        rows = self.session.project.at(self.place())
+        shown = rows, self.session.problems_in(self.place()), [column.unit() for column in self.columns]
+        if shown != self._shown:
+            self._shown = shown
+            self._rows.show_rows(rows)
+            self._fit_columns()
+
+    def _fit_columns(self) -> None:
+        digit, header = self.fontMetrics().horizontalAdvance("0"), self.horizontalHeader()
+        shown = [index for index in range(len(self.columns)) if not self.isColumnHidden(index)]
+        widths = [
+            max(
+                self.columns[i].width * digit,
+                header.sectionSizeHint(i),
+                min(self.sizeHintForColumn(i) + 6, 30 * digit),
+            )
+            for i in shown
+        ]
+        spare = max(self.viewport().width() - sum(widths), 0)
+        for place, (index, width) in enumerate(zip(shown, widths, strict=True)):
+            self.setColumnWidth(index, width + (spare + place) // len(shown))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit_columns()
+
+    def _store(self, rows: Sequence[Row], verb: str) -> None:
+        if len(rows) > MAX_ROWS:
+            self.session.refused.emit(f"A table can have at most {MAX_ROWS:,} rows.")
+        else:
+            self.session.set(f"{verb} {self._name.lower()}", self.place(), tuple(rows))
+
+    def write(self, cells: dict[tuple[int, int], str], verb: str) -> None:
+        """Set cells by row and column, and add rows as needed."""
+        rows = list(self._rows.rows)
+        for (row, column), text in cells.items():
+            if text or row < len(rows):
+                rows += [self._blank] * (row + 1 - len(rows))
+                rows[row] = rows[row].having((self.columns[column].field,), text)
+        self._store(rows, verb)
+
+    def _selected_rows(self) -> list[int]:
+        return sorted({index.row() for index in self.selectedIndexes() if index.row() < len(self._rows.rows)})
+
+    def _go_to(self, row: int, column: int = 0) -> None:
+        self.setCurrentIndex(self._rows.index(row, column))
+        self.setFocus()
+
+    def add_row(self) -> None:
+        self._store([*self._rows.rows, self._next_row(self._rows.rows)], "add a row to")
+        self._go_to(len(self._rows.rows) - 1)
+
+    def duplicate_rows(self) -> None:
+        rows = self._rows.rows
+        chosen = self._selected_rows() or list(range(len(rows)))[-1:]
+        if chosen:
+            after = chosen[-1] + 1
+            self._store(
+                [*rows[:after], *(rows[index] for index in chosen), *rows[after:]], "duplicate rows of"
+            )
+            self._go_to(after)
+
+    def delete_rows(self) -> None:
+        chosen = set(self._selected_rows())
+        if not chosen:
+            self.session.refused.emit("Select the rows to delete first.")
+        self._store(
+            [row for index, row in enumerate(self._rows.rows) if index not in chosen], "delete rows of"
+        )
+
+    def clear_cells(self) -> None:
+        if self.selectionModel().selectedRows():
+            self.delete_rows()
+        else:
+            self.write(
+                {(index.row(), index.column()): "" for index in self.selectedIndexes()}, "clear cells of"
+            )
+
+    def paste(self) -> None:
+        text = QApplication.clipboard().text()
+        lines = io.StringIO(text, newline=None)
+        try:
+            grid = [
+                [cell.strip() for cell in line]
+                for line in csv.reader(lines, delimiter="\t")
+                if "".join(line).strip()
+            ]
+        except csv.Error:
+            grid = [[text]]
+        if not grid:
+            return
+        selected = [(index.row(), index.column()) for index in self.selectedIndexes()] or [
+            (len(self._rows.rows), 0)
+        ]
+        if len(grid) == len(grid[0]) == 1:
+            self.write(dict.fromkeys(selected, grid[0][0]), "paste into")
+            return
+        top, left = min(selected)
+        targets: Sequence[int | None] = [
+            i for i in range(left, len(self.columns)) if not self.isColumnHidden(i)
+        ]
+        named = [self._column_named(cell) for cell in grid[0]]
+        units = [""] * len(grid[0])
+        if 2 * sum(index is not None for index in named) >= len(named) and len(grid) > 1:
+            headings, targets, grid = grid[0], named, grid[1:]
+            if unknown := [
+                cell for cell, index in zip(headings, named, strict=True) if cell and index is None
+            ]:
+                known = ", ".join(column.title for column in self.columns)
+                self.session.refused.emit(
+                    f"Nothing was pasted: “{unknown[0]}” is not one of the columns ({known})."
+                )
+                return
+            units = [self._foreign_unit(cell, index) for cell, index in zip(headings, named, strict=True)]
+        cells = {}
+        for row, line in enumerate(grid, start=top):
+            if any(
+                cell for place, cell in enumerate(line) if place >= len(targets) or targets[place] is None
+            ):
+                self.session.refused.emit(
+                    "Nothing was pasted: there are more columns than fit from the selected cell on."
+                )
+                return
+            for cell, target, unit in zip(line, targets, [*units, *[""] * len(line)], strict=False):
+                if target is not None:
+                    cells[row, target] = f"{cell} {unit}" if unit and cell[-1:].isdigit() else cell
+        self.write(cells, "paste into")
+
+    def _column_named(self, heading: str) -> int | None:
+        name = heading.replace("[", "(").partition("(")[0].strip().casefold()
+        found = (
+            i
+            for i, each in enumerate(self.columns)
+            if name in (each.title.casefold(), each.field, *each.aliases)
+        )
+        return next(found, None)
+
+    def _foreign_unit(self, heading: str, index: int | None) -> str:
+        """A heading's unit goes with each number, unless the column has that unit anyway."""
+        unit = heading.replace("[", "(").partition("(")[2].strip(")] ")
+        return "" if index is None or unit == self.columns[index].unit() else unit
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        editing = self.state() == QTableView.State.EditingState
+        if event.matches(QKeySequence.StandardKey.Paste):
+            self.paste()
+        elif event.matches(QKeySequence.StandardKey.Copy):
+            copy_selection(self)
+        elif event.matches(QKeySequence.StandardKey.Cut):
+            copy_selection(self)
+            self.clear_cells()
+        elif event.key() in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace):
+            self.clear_cells()
+        elif event.key() == Qt.Key.Key_D and event.modifiers() == Qt.KeyboardModifier.ControlModifier:
+            self.duplicate_rows()
+        elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and not editing:
+            self.edit(self.currentIndex())
+        else:
+            super().keyPressEvent(event)
+
+    def focusNextPrevChild(self, forward: bool) -> bool:
+        # Tab moves along the cells, and out of the table at either end.
+        index = self.currentIndex()
+        at_end = index.row() >= len(self._rows.rows) if forward else index.row() <= 0 and index.column() <= 0
+        if at_end and self.state() != QTableView.State.EditingState:
+            return QWidget.focusNextPrevChild(self, forward)
+        return super().focusNextPrevChild(forward)
+
+    def _show_menu(self, point: QPoint) -> None:
+        menu = QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        add_item(menu, "Copy", lambda: copy_selection(self))
+        add_item(menu, "Paste", self.paste)
+        menu.addSeparator()
+        add_item(menu, "Add a row", self.add_row)
+        add_item(menu, "Duplicate rows", self.duplicate_rows)
+        add_item(menu, "Delete rows", self.delete_rows)
+        menu.popup(self.viewport().mapToGlobal(point))
+
+    def _reveal(self, problem: Problem) -> None:
+        fields = [column.field for column in self.columns]
+        if problem.place[:-2] == self.place() and problem.place[-1] in fields:
+            bring_forward(self)
+            self._go_to(int(problem.place[-2]), fields.index(str(problem.place[-1])))

@@ -1,0 +1,100 @@
+"""A table of results. It copies into a spreadsheet or a document."""
+
+import html
+from collections.abc import Sequence
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, QMimeData, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtGui import QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QApplication, QTableView
+
+from etascope.numbers import inert
+from etascope_app.widgets.basics import describe
+
+_Index = QModelIndex | QPersistentModelIndex
+_ROOT = QModelIndex()
+
+
+def copy_cells(rows: Sequence[Sequence[str]]) -> None:
+    """Tab-separated for a spreadsheet, and as a table for a word processor."""
+    safe = [[inert(" ".join(cell.split())) for cell in row] for row in rows]
+    body = "".join(
+        "<tr>" + "".join(f"<td>{html.escape(cell)}</td>" for cell in row) + "</tr>" for row in safe
+    )
+    content = QMimeData()
+    content.setText("\n".join("\t".join(row) for row in safe) + "\n")
+    content.setHtml(
+        f'<meta charset="utf-8"><table border="1" style="border-collapse: collapse">{body}</table>'
+    )
+    QApplication.clipboard().setMimeData(content)
+
+
+def copy_selection(view: QTableView) -> None:
+    cells = {(index.row(), index.column()): index.data() or "" for index in view.selectedIndexes()}
+    rows, columns = (sorted({place[axis] for place in cells}) for axis in (0, 1))
+    copy_cells([[cells.get((row, column), "") for column in columns] for row in rows])
+
+
+class _Cells(QAbstractTableModel):
+    headings: Sequence[str] = ()
+    rows: Sequence[Sequence[str]] = ()
+
+    def rowCount(self, parent: _Index = _ROOT) -> int:
+        return len(self.rows)
+
+    def columnCount(self, parent: _Index = _ROOT) -> int:
+        return len(self.headings)
+
+    def headerData(
+        self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole
+    ) -> Any:
+        is_heading = orientation == Qt.Orientation.Horizontal and role == Qt.ItemDataRole.DisplayRole
+        return self.headings[section] if is_heading and section < len(self.headings) else None
+
+    def data(self, index: _Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        if role == Qt.ItemDataRole.TextAlignmentRole:
+            return Qt.AlignmentFlag.AlignCenter
+        return self.rows[index.row()][index.column()] if role == Qt.ItemDataRole.DisplayRole else None
+
+
+class ResultTable(QTableView):
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        describe(self, name)
+        self.cells = _Cells(self)
+        self.setModel(self.cells)
+        self.setShowGrid(False)
+        self.setWordWrap(False)
+        self.setAlternatingRowColors(True)
+        self.setTabKeyNavigation(False)
+        self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        self.verticalHeader().hide()
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 7)
+        self.horizontalHeader().setHighlightSections(False)
+
+    def show_cells(self, headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+        same_shape = list(headings) == list(self.cells.headings) and len(rows) == len(self.cells.rows)
+        if not same_shape:
+            self.cells.beginResetModel()
+        self.cells.headings, self.cells.rows = headings, rows
+        if not same_shape:
+            self.cells.endResetModel()
+        measure = self.fontMetrics().horizontalAdvance
+        for index, heading in enumerate(headings):
+            width = (
+                max(measure(heading), measure(max((row[index] for row in rows[:200]), key=len, default="")))
+                + 20
+            )
+            self.setColumnWidth(index, max(width, self.columnWidth(index)) if same_shape else width)
+        self.viewport().update()
+
+    def copy_all(self) -> None:
+        copy_cells([self.cells.headings, *self.cells.rows])
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if not event.matches(QKeySequence.StandardKey.Copy):
+            super().keyPressEvent(event)
+        elif 0 < len(self.selectedIndexes()) < len(self.cells.rows) * len(self.cells.headings):
+            copy_selection(self)
+        else:
+            self.copy_all()

@@ -1,0 +1,246 @@
+"""The main window: where each panel sits, and what each command does."""
+
+from functools import partial
+from importlib.metadata import version
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QActionGroup, QCloseEvent, QKeySequence
+from PySide6.QtWidgets import QMainWindow, QMessageBox, QSizePolicy, QSplitter, QTabWidget, QToolBar, QWidget
+
+from etascope.formats.project_file import first_example
+from etascope.project.document import MAX_SEED, MAX_SUBJECTS
+from etascope.project.pipeline import Picture, Pipeline
+from etascope_app.actions import Command, install
+from etascope_app.documents import Documents
+from etascope_app.panels.covariates import CovariateSection
+from etascope_app.panels.dataset import DatasetPanel
+from etascope_app.panels.dosing import DosingPanel
+from etascope_app.panels.effects import EffectsPanel
+from etascope_app.panels.model_text import ModelTextPanel
+from etascope_app.panels.parameters import ParameterSection, ResidualSection
+from etascope_app.panels.profiles import ProfilesPanel
+from etascope_app.panels.structure import StructureSection
+from etascope_app.panels.variability import VariabilitySection
+from etascope_app.state.feed import Feed
+from etascope_app.state.session import Session
+from etascope_app.state.worker import Worker
+from etascope_app.theme import MODES, theme
+from etascope_app.widgets.banner import Activity
+from etascope_app.widgets.basics import STRETCH, button, card, column, holder, label, row, scrolling
+from etascope_app.widgets.fields import Count, bring_forward, commit_typing
+from etascope_app.widgets.messages import show_bug, show_error
+
+_SIDE_WIDTH, _WIDE_SIDE_WIDTH = 380, 560
+_MESSAGE_MS = 10_000
+_Keys = QKeySequence.StandardKey
+
+
+def _splitter(orientation: Qt.Orientation, panes: dict[QWidget, int], growing: int) -> QSplitter:
+    splitter = QSplitter(orientation, childrenCollapsible=False, handleWidth=8)
+    for pane in panes:
+        splitter.addWidget(pane)
+    splitter.setStretchFactor(growing, 1)
+    splitter.setSizes(list(panes.values()))
+    return splitter
+
+
+def _tabs(name: str, pages: dict[str, QWidget]) -> QTabWidget:
+    tabs = QTabWidget()
+    tabs.setAccessibleName(name)
+    for title, page in pages.items():
+        tabs.addTab(page, title)
+    return tabs
+
+
+class MainWindow(QMainWindow):
+    def __init__(self, worker: Worker) -> None:
+        super().__init__()
+        theme()
+        self.session = Session(first_example(), self)
+        self.live = Feed(self.session, worker, Pipeline.pictures)
+        self.documents = Documents(self, self.session)
+        self._background = Worker(self)
+        self._workers = (worker, self._background, self.documents.exporter)
+        self._lay_out()
+        self.commands = install(self, self._menus())
+        self._add_toolbar()
+        self._add_status_bar()
+        self._follow_history()
+        for each in self._workers:
+            each.bug.connect(partial(show_bug, self))
+        self.session.refused.connect(partial(show_error, self, "That cannot be done"))
+        self.session.changed.emit()
+        self.resize(QSize(1366, 768).boundedTo(self.screen().availableSize()))
+        self.profiles.plot.setFocus()
+
+    def _lay_out(self) -> None:
+        session = self.session
+        sections = (StructureSection, CovariateSection, ParameterSection, VariabilitySection, ResidualSection)
+        controls = scrolling(
+            column(*(section(session) for section in sections), STRETCH, margin=12, spacing=14)
+        )
+        self.model_text = ModelTextPanel(self.live)
+        self.profiles, self.effects, self.dosing = (
+            ProfilesPanel(self.live),
+            EffectsPanel(self.live),
+            DosingPanel(session),
+        )
+        self.dataset = DatasetPanel(session, self._background, self.documents.export_dataset)
+        self.side = _tabs("Model panels", {"Model": controls, "Model text": self.model_text})
+        self.views = _tabs("Views", {"Profiles": self.profiles, "Data set": self.dataset})
+        bottom = _splitter(Qt.Orientation.Horizontal, {card(self.dosing): 590, card(self.effects): 360}, 1)
+        right = _splitter(Qt.Orientation.Vertical, {card(self.views): 420, bottom: 236}, 0)
+        self._columns = _splitter(Qt.Orientation.Horizontal, {card(self.side): _SIDE_WIDTH, right: 960}, 1)
+        layout = column(self._columns)
+        layout.setContentsMargins(8, 8, 8, 0)
+        self.setCentralWidget(holder(layout))
+        self._side_widths = {0: _SIDE_WIDTH}
+        self._side_tab = 0
+        self.side.currentChanged.connect(self._fit_side)
+
+    def _fit_side(self, index: int) -> None:
+        """Each page of the side panel keeps its own width."""
+        left, right = self._columns.sizes()
+        self._side_widths[self._side_tab], self._side_tab = left, index
+        width = self._side_widths.get(index, _WIDE_SIDE_WIDTH)
+        self._columns.setSizes([width, left + right - width])
+
+    def _menus(self) -> dict[str, list[Command | None]]:
+        documents, history = self.documents, self.session.history
+        pages = [tabs.widget(index) for tabs in (self.side, self.views) for index in range(tabs.count())]
+        titles = [tabs.tabText(index) for tabs in (self.side, self.views) for index in range(tabs.count())]
+        return {
+            "&File": [
+                Command("new", "&New from the example", documents.new, _Keys.New, "file"),
+                Command("open", "&Open…", documents.choose_and_open, _Keys.Open, "folder-open"),
+                Command("save", "&Save", documents.save, _Keys.Save, "floppy-disk"),
+                Command("save_as", "Save &as…", documents.save_as, "Ctrl+Shift+S"),
+                None,
+                Command("export_data", "Export the &data set…", self._export_dataset, "Ctrl+E"),
+                Command("export_plot", "Export the &plot…", self._export_plot, "Ctrl+Shift+E"),
+                None,
+                Command("quit", "&Quit", self.close, "Ctrl+Q"),
+            ],
+            "&Edit": [
+                Command("undo", "&Undo", history.undo, _Keys.Undo, "arrow-u-up-left"),
+                Command("redo", "&Redo", history.redo, "Ctrl+Shift+Z Ctrl+Y", "arrow-u-up-right"),
+            ],
+            "&View": [
+                *(
+                    Command(
+                        title, title, partial(bring_forward, page), f"Ctrl+{number}" if number < 10 else ""
+                    )
+                    for number, (title, page) in enumerate(zip(titles, pages, strict=True), start=1)
+                    if page
+                ),
+                None,
+                *(Command(mode, f"{mode} theme", partial(theme().choose, mode)) for mode in MODES),
+            ],
+            "&Help": [Command("about", "&About Etascope", self._about)],
+        }
+
+    def _add_toolbar(self) -> None:
+        themes = QActionGroup(self)
+        for mode in MODES:
+            themes.addAction(self.commands[mode]).setCheckable(True)
+            self.commands[mode].setChecked(mode == theme().mode)
+        bar = QToolBar("Toolbar", movable=False, iconSize=QSize(18, 18))
+        bar.toggleViewAction().setVisible(False)
+        bar.addActions([self.commands[name] for name in ("new", "open", "save")])
+        bar.addSeparator()
+        bar.addActions([self.commands[name] for name in ("undo", "redo")])
+        subjects = Count(
+            self.session,
+            ("subjects",),
+            "Subjects",
+            f"How many subjects to simulate, up to {MAX_SUBJECTS:,}.",
+            1,
+            MAX_SUBJECTS,
+        )
+        seed = Count(self.session, ("seed",), "Seed", "The same seed gives the same subjects.", 0, MAX_SEED)
+        exports = (
+            button("Export plot…", self._export_plot),
+            button("Export data…", self._export_dataset, primary=True),
+        )
+        rest = holder(row(STRETCH, label("Subjects"), subjects, label("  Seed"), seed, label("  "), *exports))
+        rest.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        bar.addWidget(rest)
+        self.addToolBar(bar)
+
+    def _add_status_bar(self) -> None:
+        self.status = label(role="muted")
+        self.status.setContentsMargins(8, 0, 0, 0)
+        bar = self.statusBar()
+        bar.setSizeGripEnabled(False)
+        bar.addWidget(self.status)
+        bar.addPermanentWidget(Activity(self.live.worker, "Simulating", self.live.cancel))
+        bar.addPermanentWidget(Activity(self.documents.exporter, "Exporting", self.documents.exporter.cancel))
+        self.documents.announced.connect(lambda text: bar.showMessage(f"  {text}", _MESSAGE_MS))
+        self.live.arrived.connect(self._show_status)
+        self._show_status()
+
+    def _show_status(self) -> None:
+        picture: Picture | None = self.live.result
+        text = (
+            f"{picture.subjects:,} subjects, {picture.solver} solver, {picture.seconds * 1000:,.0f} ms"
+            if picture
+            else ""
+        )
+        self.status.setText(text)
+
+    def _follow_history(self) -> None:
+        history = self.session.history
+
+        def refresh() -> None:
+            self.setWindowTitle(f"{self.documents.title}[*] – Etascope")
+            self.setWindowModified(not history.isClean())
+            for name, possible, what in (
+                ("undo", history.canUndo(), history.undoText()),
+                ("redo", history.canRedo(), history.redoText()),
+            ):
+                self.commands[name].setEnabled(possible)
+                self.commands[name].setText(f"&{name.capitalize()} {what.replace('&', '&&')}".strip())
+
+        for signal in (history.indexChanged, history.cleanChanged, self.documents.renamed):
+            signal.connect(refresh)
+        refresh()
+
+    def _export_dataset(self) -> None:
+        """The first time, show the preview. From the preview, go on to the file."""
+        if self.dataset.isVisible():
+            self.documents.export_dataset()
+        else:
+            commit_typing()
+            self.views.setCurrentWidget(self.dataset)
+
+    def _export_plot(self) -> None:
+        commit_typing()
+        if not self.live.is_current:
+            reason = (
+                f"The plot is out of date. {self.live.problems[0]}"
+                if self.live.problems
+                else "The plot is not finished yet."
+            )
+            show_error(self, "Nothing was exported", reason)
+            return
+        self.views.setCurrentWidget(self.profiles)
+        self.profiles.plot.hide_readout()
+        self.documents.export_image(self.profiles.plot.image())
+
+    def _about(self) -> None:
+        text = (
+            f"Etascope {version('etascope')}\n\nFor research and teaching, "
+            "not for dosing a patient.\nMIT licence."
+        )
+        QMessageBox.about(self, "About Etascope", text)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if self.documents.exporter.is_busy:
+            show_error(self, "An export is running", "Wait for it, or cancel it in the status bar.")
+            event.ignore()
+        elif self.documents.may_discard():
+            for worker in self._workers:
+                worker.stop()
+            self.session.history.blockSignals(True)
+        else:
+            event.ignore()

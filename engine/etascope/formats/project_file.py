@@ -1,0 +1,76 @@
+"""The project file: JSON with a format name and a version. docs/files.md describes it."""
+
+import json
+from importlib.resources import files
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from etascope.errors import EtascopeError
+from etascope.formats.files import PathLike, read_text, replacing
+from etascope.formats.model_file import MAX_MODEL_BYTES
+from etascope.project.document import Project
+from etascope.project.edits import project_for
+
+SUFFIX = ".etascope"
+FORMAT, VERSION = "etascope project", 1
+MAX_PROJECT_BYTES = 50_000_000
+
+
+def is_project(path: PathLike) -> bool:
+    return Path(path).suffix.lower() in (SUFFIX, ".json")
+
+
+def save_project(project: Project, path: PathLike) -> None:
+    content = {"format": FORMAT, "version": VERSION, **project.model_dump(mode="json")}
+    with replacing(path) as draft:
+        draft.write_text(
+            json.dumps(content, indent=2, ensure_ascii=False) + "\n",
+            encoding="utf-8",
+            errors="backslashreplace",
+        )
+
+
+def read_project(path: PathLike) -> Project:
+    """A saved project, or a new one around a model file."""
+    if not is_project(path):
+        return project_for(read_text(path, MAX_MODEL_BYTES))
+    return _parse(read_text(path, MAX_PROJECT_BYTES), Path(path).name)
+
+
+def first_example() -> Project:
+    resource = files("etascope_resources").joinpath("examples", f"oral-dose{SUFFIX}")
+    return _parse(resource.read_text(encoding="utf-8"), resource.name)
+
+
+def _parse(text: str, name: str) -> Project:
+    try:
+        content = json.loads(text)
+    except json.JSONDecodeError as error:
+        cut = (
+            "ends too soon"
+            if error.pos >= len(text.rstrip()) or "Unterminated" in error.msg
+            else "is not valid JSON"
+        )
+        raise EtascopeError(
+            f"{name} is damaged: it {cut} at line {error.lineno}, column {error.colno}."
+        ) from None
+    except (RecursionError, ValueError):
+        raise EtascopeError(f"{name} is damaged: it is nested too deeply, or a number is too long.") from None
+    if not isinstance(content, dict) or content.pop("format", None) != FORMAT:
+        raise EtascopeError(f"{name} is not an Etascope project.")
+    version = content.pop("version", None)
+    if isinstance(version, int) and version > VERSION:
+        raise EtascopeError(
+            f"{name} was saved by a newer Etascope, in format version {version}. "
+            f"This one reads up to {VERSION}."
+        )
+    if version != VERSION:
+        raise EtascopeError(f"{name} is damaged: it has no valid format version.")
+    try:
+        return Project.model_validate(content)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise EtascopeError(
+            f"{name} is damaged at {'.'.join(map(str, first['loc']))}: {first['msg']}."
+        ) from None

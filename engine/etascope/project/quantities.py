@@ -1,0 +1,104 @@
+"""Typed quantities, such as "30 min" or "1 g", in the model's own units."""
+
+import re
+
+import numpy as np
+
+from etascope.arrays import Array
+from etascope.dosing.clock import as_written
+from etascope.dosing.events import MAX_TIME
+from etascope.errors import EtascopeError, LimitError
+from etascope.numbers import parse_number
+
+MAX_TIMES = 100_000
+
+_SIZES: dict[str, dict[str, float]] = {
+    "time": {
+        "s sec second seconds": 1,
+        "min mins minute minutes": 60,
+        "h hr hrs hour hours": 3600,
+        "d day days": 86_400,
+        "w wk wks week weeks": 604_800,
+    },
+    "mass": {"pg": 1, "ng": 1e3, "ug mcg μg": 1e6, "mg": 1e9, "g": 1e12, "kg": 1e15},
+    "substance": {"pmol": 1, "nmol": 1e3, "umol μmol": 1e6, "mmol": 1e9, "mol": 1e12},
+    "volume": {"ul μl": 1, "ml": 1e3, "dl": 1e5, "l": 1e6},
+}
+_UNITS = {
+    name: (kind, size)
+    for kind, sizes in _SIZES.items()
+    for names, size in sizes.items()
+    for name in names.split()
+}
+_QUANTITY = re.compile(r"\s*([-+−]?[\d.,]+(?:[eE][-+]?\d+)?)\s*([^\W\d].*?|/.*?)?\s*")
+_RANGE = re.compile(r"(.+?)\s+to\s+(.+?)\s+(?:by|every)\s+(.+)", re.IGNORECASE)
+
+
+def split_quantity(text: str) -> tuple[float, str]:
+    """The number and the unit that follows it."""
+    match = _QUANTITY.fullmatch(text)
+    return (parse_number(match[1]), match[2] or "") if match else (parse_number(text), "")
+
+
+def conversion(unit: str, target: str) -> float:
+    """The factor from one unit to another. Either may be a ratio, as mg/L is."""
+    ours, theirs = ([part.strip().casefold() for part in each.split("/")] for each in (unit, target))
+    if not unit or ours == theirs:
+        return 1.0
+    if not target:
+        raise EtascopeError(
+            f"The model does not state its unit, so “{unit}” cannot be converted. Type the number alone."
+        )
+    factor = 1.0
+    for place, (have, want) in enumerate(zip(ours, theirs, strict=False)):
+        known = have in _UNITS and want in _UNITS and _UNITS[have][0] == _UNITS[want][0]
+        if len(ours) != len(theirs) or not (known or have == want):
+            raise EtascopeError(f"“{unit}” cannot be converted to {target}.")
+        factor *= (_UNITS[have][1] / _UNITS[want][1]) ** (-1 if place else 1) if known else 1
+    return factor
+
+
+def parse_quantity(text: str, target: str) -> float:
+    """A number in the target unit. A unit typed after it is converted."""
+    number, unit = split_quantity(text)
+    if unit and not target and unit.casefold() not in _UNITS:
+        return parse_number(text)
+    return float(f"{number * conversion(unit, target):.15g}") if unit else number
+
+
+def parse_time(text: str, unit: str) -> float:
+    time = parse_quantity(text, unit)
+    if abs(time) > MAX_TIME / 1000:
+        raise EtascopeError(f"“{text.strip()}” is too long a time.")
+    return time
+
+
+def split_list(text: str) -> list[str]:
+    """Items between commas or spaces. With semicolons between them, commas are decimal ones."""
+    text = text.strip()
+    if re.search(r"[;\t\n]", text):
+        return [item.strip() for item in re.split(r"[;\t\n]|,\s", text) if item.strip()]
+    if re.search(r"\d,\d", text) and re.search(r"[\d,] +\d", text):
+        raise EtascopeError(
+            "Do the commas separate the items, or mark decimals? Put semicolons between the items."
+        )
+    return [item.strip() for item in re.split(r",|(?<=\d) +(?=[-\d.])", text) if item.strip()]
+
+
+def parse_times(text: str, unit: str) -> Array:
+    """Rising times from a list such as "0.5, 1, 2, 4 to 24 by 4". A time listed twice is a repeat sample."""
+    singles: list[float] = []
+    ranges = [np.empty(0)]
+    for item in split_list(text):
+        if match := _RANGE.fullmatch(item):
+            first, last, step = (parse_time(part, unit) for part in match.groups())
+            if step <= 0 or last < first:
+                raise EtascopeError(f"“{item}” must rise, in steps above 0.")
+            if (last - first) / step + sum(map(len, ranges)) > MAX_TIMES:
+                raise LimitError(f"“{item}” gives more than {MAX_TIMES:,} times. Take longer steps.")
+            ranges.append(as_written(first + step * np.arange(int((last - first) / step + 1e-9) + 1)))
+        elif re.search(r"\bto\b|\d\s*[-–:]\s*\d", item):
+            raise EtascopeError(f"“{item}” is not a time. Write a range as “0 to 24 by 2”.")
+        else:
+            singles.append(parse_time(item, unit))
+    return np.sort(np.concatenate([singles, np.setdiff1d(np.concatenate(ranges), singles)]))

@@ -1,0 +1,105 @@
+import os
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from etascope.formats.project_file import first_example, save_project
+from etascope_app.cli import main
+from etascope_app.display import install_advice
+from support import REFERENCE
+
+MODEL, EVENTS = REFERENCE / "linear/model.R", REFERENCE / "linear/events.csv"
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="Only Linux has these failures")
+
+
+def simulate(tmp_path, *arguments):
+    result = CliRunner().invoke(main, ["simulate", *map(str, arguments), "-o", str(tmp_path / "out.csv")])
+    return result, pd.read_csv(tmp_path / "out.csv", na_values=".") if result.exit_code == 0 else None
+
+
+def test_a_design_is_given_to_each_subject(tmp_path):
+    _, frame = simulate(
+        tmp_path,
+        MODEL,
+        "--events",
+        EVENTS,
+        "-n",
+        3,
+        "--keep",
+        "cl,eta.cl",
+        "--set",
+        "tcl=2*5",
+        "--set",
+        "eta.v=0",
+    )
+    assert " ".join(frame.columns) == "ID TIME EVID MDV AMT CMT RATE II ADDL SS DV IPRED PRED cl eta.cl"
+    assert frame.groupby("ID").size().tolist() == [338] * 3
+    np.testing.assert_allclose(frame.cl, 10 * np.exp(frame["eta.cl"]))
+
+
+def test_a_project_brings_its_own_design_subjects_and_seed(tmp_path):
+    save_project(first_example(), path := tmp_path / "p.etascope")
+    frames = [simulate(tmp_path, path, *more)[1] for more in ([], ["--seed", 1], ["--seed", 2, "-n", 2])]
+    assert frames[0].equals(frames[1]) and (len(frames[0]), len(frames[2])) == (12_000, 24)
+    assert frames[0].DV[1] != frames[2].DV[1]
+
+
+def test_failed_subjects_are_reported_and_keep_their_rows(tmp_path):
+    (tmp_path / "m.R").write_text("d/dt(a) = -a; alag(a) = L; y = a")
+    (tmp_path / "e.csv").write_text("ID,TIME,AMT,L\n1,0,1,0\n1,1,.,0\n7,0,1,-1\n7,1,.,-1\n")
+    result, frame = simulate(tmp_path, tmp_path / "m.R", "--events", tmp_path / "e.csv")
+    assert "Subject 7 at time 0: the lag is negative" in result.stderr
+    assert frame.MDV.tolist() == [1, 0, 1, 1] and frame.IPRED.isna().tolist() == [False, False, True, True]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ([MODEL], "give --events"),
+        (["nowhere.R", "--events", EVENTS], "cannot be read"),
+        ([MODEL, "--events", EVENTS, "--set", "tcll=1"], "Did you mean tcl?"),
+        ([MODEL, "--events", EVENTS, "--set", "tcl=fast"], "not a number"),
+        ([MODEL, "--events", EVENTS, "--set", "tv=0"], "no result"),
+        ([MODEL, "--events", EVENTS, "--keep", "cpp"], "Did you mean cp?"),
+        ([MODEL, "--events", EVENTS, "-n", 10**9], "limit"),
+    ],
+)
+def test_bad_input_gives_a_message_and_no_file(tmp_path, arguments, cause):
+    result, _ = simulate(tmp_path, *arguments)
+    assert result.exit_code == 1 and cause in result.stderr
+    assert not list(tmp_path.iterdir())
+
+
+@on_linux
+@pytest.mark.parametrize("display", ["", "no-such-display"])
+def test_without_a_display_the_program_says_what_to_install(display):
+    environment = {"QT_QPA_PLATFORM": None, "WAYLAND_DISPLAY": None, "DISPLAY": display}
+    result = CliRunner().invoke(main, [], env=environment)
+    assert result.exit_code == 1 and "apt-get install xvfb" in result.stderr
+
+
+def test_missing_libraries_are_named_as_packages():
+    advice = install_advice(["libxcb-cursor.so.0", "libxkbcommon-x11.so.0", "libxcb-xkb.so.1", "libEGL.so.1"])
+    assert "sudo apt-get install libegl1 libxcb-cursor0 libxcb-xkb1 libxkbcommon-x11-0" in advice
+
+
+@pytest.mark.skipif(
+    not os.environ.get("CI") and not all(map(shutil.which, ["xvfb-run", "xdotool"])),
+    reason="Needs xvfb and xdotool",
+)
+def test_the_window_starts_and_closes_on_a_real_display(tmp_path):
+    script = """
+        "$0" -m etascope_app & program=$!
+        xdotool search --sync --onlyvisible --name '^Example' windowfocus --sync %1 >/dev/null
+        while kill -0 $program 2>/dev/null; do xdotool key ctrl+q; sleep 0.3; done
+        wait $program
+    """
+    environment = os.environ | {"QT_QPA_PLATFORM": "xcb", "XDG_CONFIG_HOME": str(tmp_path)}
+    command = ["xvfb-run", "-a", "timeout", "90", "bash", "-c", script, sys.executable]
+    result = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0 and "Traceback" not in result.stdout + result.stderr, result

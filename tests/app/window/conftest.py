@@ -1,0 +1,32 @@
+import multiprocessing
+
+import pytest
+from PySide6.QtCore import QSettings
+
+from etascope_app.state.worker import Worker
+from etascope_app.window import MainWindow
+from user import User
+
+
+@pytest.fixture(scope="session")
+def shared_window(qapp, tmp_path_factory):
+    """Starting the workers takes seconds, so the tests share one window."""
+    QSettings.setDefaultFormat(QSettings.Format.IniFormat)
+    QSettings.setPath(
+        QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(tmp_path_factory.mktemp("settings"))
+    )
+    window = MainWindow(Worker())
+    window.resize(1366, 768)
+    window.show()
+    yield window
+    window.session.history.setClean()
+    assert window.close()
+    assert not multiprocessing.active_children()
+
+
+@pytest.fixture
+def user(qtbot, shared_window):
+    user = User(qtbot, shared_window)
+    user.start_afresh()
+    yield user
+    assert not user.messages(), "A message was left unread"

@@ -1,0 +1,299 @@
+import numpy as np
+import pandas as pd
+import pytest
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QImage
+from PySide6.QtWidgets import QApplication, QLabel, QMessageBox
+
+from etascope.formats.project_file import first_example
+from etascope_app.theme import DARK, theme
+from user import CONTROL, LEFT
+
+
+def median_at(user, time):
+    curves = user.picture().curves[0]
+    return np.interp(time, curves.times, curves.median)
+
+
+def without_variability(user):
+    user.type("V Variance", "0")
+
+
+def visible_text(user):
+    return " ".join(each.text() for each in user.window.findChildren(QLabel) if each.isVisible())
+
+
+def test_the_example_is_drawn_at_the_start_with_everything_in_view(user):
+    assert (user.picture().subjects, [spread.sd for spread in user.picture().spreads]) == (1000, [0.5])
+    assert [user.find(name).text() for name in ("ka", "CL", "V", "V Variance", "Proportional")] == [
+        "1.39",
+        "0.135",
+        "8",
+        "0.25",
+        "25",
+    ]
+    for name in ("Proportional", "Doses", "Concentration plot", "Random effect histograms"):
+        assert user.find(name).visibleRegion().boundingRect() == user.find(name).rect()
+    assert (user.window.width(), user.window.height()) == (1366, 768)
+
+
+def test_a_structure_is_chosen_without_code(user):
+    without_variability(user)
+    user.click("Lag")
+    user.click("Bioavailability")
+    k = 0.135 / 8
+    assert median_at(user, 24) == pytest.approx(50 * 1.39 / (1.39 - k) * np.exp(-23.5 * k), rel=1e-4)
+    user.choose("Route", "IV bolus")
+    assert median_at(user, 0) == pytest.approx(62.5)
+    user.choose("Route", "IV infusion")
+    assert median_at(user, 1) == pytest.approx(500 / 0.135 * (1 - np.exp(-k)))
+    user.choose("Compartments", "Three")
+    user.choose("Elimination", "Michaelis–Menten")
+    assert user.picture().solver != "exact" and user.find("Vp2").text() == "20"
+    assert "Vmax * cp / (Km + cp)" in user.project.model and "ka" not in user.project.model
+
+
+def test_the_text_can_be_edited_and_its_errors_are_marked_in_place(user):
+    good = user.picture()
+    user.open_tab("Model text")
+    editor = user.find("Model text")
+    editor.setFocus()
+    assert editor.find("central / V") and editor.textCursor().block().layout().formats()
+    user.qtbot.keyClicks(editor, "2 * central / / V")
+    assert editor.marked_lines == {14} and "Line 14: “/” is not expected" in visible_text(user)
+    assert (
+        "Out of date" in user.window.profiles.banner.message.text()
+        and user.window.profiles.plot.picture is good
+    )
+    for _ in range(3):
+        user.press(Qt.Key.Key_Backspace)
+    user.qtbot.keyClicks(editor, "V")
+    np.testing.assert_allclose(user.picture().curves[0].median, 2 * good.curves[0].median)
+    assert not editor.marked_lines and not user.window.profiles.banner.isVisible()
+    while user.window.session.history.canUndo():
+        user.undo()
+    assert editor.text == first_example().model
+
+
+def test_a_parameter_is_typed_on_its_natural_scale(user):
+    user.type("CL", "0,27")
+    user.type("V", "4000 mL")
+    assert user.project.model == first_example().model.replace("log(0.135)", "log(0.27)").replace(
+        "log(8)", "log(4)"
+    )
+    assert "L/h" in visible_text(user)
+
+
+def test_the_plot_follows_a_drag_with_steady_axes_and_the_drag_is_one_undo_step(user):
+    medians, limits = [median_at(user, 24)], {user.window.profiles.plot.limits}
+    for _ in user.drag("CL slider", 0.5, 0.6, 0.7, 0.8):
+        medians.append(median_at(user, 24))
+        limits.add(user.window.profiles.plot.limits)
+    assert (np.diff(medians) < 0).all() and len(limits) == 1
+    assert float(user.find("CL").text()) == pytest.approx(0.135 * 10**0.6, rel=0.05)
+    user.undo()
+    assert user.project == first_example() and user.find("CL").text() == "0.135"
+
+
+def test_a_slider_works_from_the_keyboard_and_by_a_click_beside_its_handle(user):
+    user.find("V slider").setFocus()
+    user.press(Qt.Key.Key_Right)
+    assert user.find("V").text() == "8.38"
+    list(user.drag("V slider", 0.25))
+    assert float(user.find("V").text()) == pytest.approx(8 / 10**0.5, rel=0.05)
+
+
+def test_variability_in_three_measures_with_correlations_and_histograms(user):
+    user.pick("Add a random effect", "CL")
+    user.type("CL CV %", "50")
+    assert (user.find("CL SD").text(), user.find("CL Variance").text()) == ("0.4724", "0.2231")
+    user.type("V SD", "0.3")
+    user.type("Correlation of V and CL", "0.6")
+    assert "eta.V + eta.CL ~ cor(0.09, 0.6, 0.2231435513)" in user.project.model
+    for spread, bars in zip(user.picture().spreads, user.window.effects.plot.bars, strict=True):
+        assert (spread.density * np.diff(spread.edges)).sum() == pytest.approx(1)
+        assert bars.getData()[0].max() == pytest.approx(4.5 * spread.sd)
+    user.pick("Options for V", "Remove")
+    assert [spread.title for spread in user.picture().spreads] == ["CL"]
+
+
+def test_an_impossible_correlation_is_named_and_can_be_passed_through(user):
+    for name in ("CL", "ka"):
+        user.pick("Add a random effect", name)
+    user.type("Correlation of V and CL", "0.9")
+    user.type("Correlation of V and ka", "0.9")
+    assert "cannot all hold" in visible_text(user) and user.find("Correlation of CL and ka").property("wrong")
+    user.type("Correlation of CL and ka", "0.9")
+    assert len(user.picture().spreads) == 3
+
+
+def test_residual_error_widens_the_bands_when_it_is_shown(user):
+    without_variability(user)
+    user.choose("Residual error", "Both, variances add")
+    user.type("Additive", "10")
+    low, high = user.picture().curves[0].bands[90]
+    assert (low == high).all()
+    user.click("Residual error switch")
+    low, high = user.picture().curves[0].bands[90]
+    assert high[0] - low[0] == pytest.approx(2 * 1.645 * 10, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("CL", "fast", "not a number"),
+        ("CL", "-1", "above 0"),
+        ("V CV %", "-3", "negative"),
+        ("Sampling times", "1, two", "not a number"),
+    ],
+)
+def test_a_wrong_entry_stays_with_its_cause_and_blocks_exports(user, name, text, cause):
+    good = user.picture()
+    user.type(name, text)
+    user.type("ka", "2")
+    assert (user.find(name).text(), user.find(name).property("wrong")) == (text, True)
+    assert cause in user.window.profiles.banner.message.text()
+    assert user.window.profiles.plot.picture is good and user.window.profiles.plot.is_stale
+    user.click("Export plot")
+    assert "out of date" in user.messages()[0]
+    user.click("Show me")
+    assert user.find(name).hasFocus()
+    user.type(name, "1")
+    assert user.picture() is not good
+
+
+def test_the_dosing_table_works_like_a_spreadsheet(user):
+    without_variability(user)
+    user.fill("Doses", 0, Route="IV", Amount="80", Every="12", Doses="2")
+    assert median_at(user, 12) == pytest.approx(10 * (1 + np.exp(-12 * 0.135 / 8)))
+    user.click("Add a row to doses")
+    user.click("Duplicate rows of doses")
+    assert [row.time for row in user.project.regimens[0].doses] == ["0", "24", "24"]
+    user.click("Delete rows of doses")
+    user.select_cell("Doses", 2, "Time")
+    user.paste("Dose (g)\tTime (h)\tRoute\tInfusion\r\n0,1\t48\tiv\t0.5\r\n\r\n0,2\t72\toral\t\r\n")
+    assert user.picture().curves[0].dose_times.tolist() == [0, 12, 24, 36, 48, 72]
+    user.click("NONMEM view")
+    assert user.find("NONMEM events").cells.rows[2] == ["48", "1", "100", "2", "0", "0.5", "0", "0", "0"]
+    user.click("NONMEM view")
+    user.select_cell("Doses", 3, "Amount")
+    user.press(Qt.Key.Key_C, CONTROL)
+    assert QApplication.clipboard().text() == "0,2 g\n"
+
+
+def test_steady_state_resets_and_modelled_durations_are_in_the_table(user):
+    user.start_afresh(
+        first_example().having(("model",), "d/dt(central) = -0.1*central; dur(central) = 2; cp = central")
+    )
+    user.fill(
+        "Doses", 0, Route="IV", Amount="100", Infusion="Modelled duration", Every="12", Start="Steady state"
+    )
+    user.fill("Doses", 1, Time="30", Start="Reset")
+    assert median_at(user, 2) == pytest.approx(500 * (1 - np.exp(-0.2)) / (1 - np.exp(-1.2)))
+    assert median_at(user, 29) > 0 and median_at(user, 31) == 0
+
+
+def test_a_negative_dose_is_marked_in_its_cell(user):
+    user.picture()
+    user.fill("Doses", 0, Amount="-500")
+    cell = user.select_cell("Doses", 0, "Amount")
+    assert cell.data() == "-500" and "cannot be negative" in cell.data(Qt.ItemDataRole.ToolTipRole)
+    assert "Out of date. Dosing table, row 1, amount" in user.window.profiles.banner.message.text()
+
+
+def test_bands_individuals_log_axis_and_the_cursor(user):
+    for name in ("50% band", "95% band", "Individuals switch", "Log axis switch"):
+        user.click(name)
+    curves, plot = user.picture().curves[0], user.window.profiles.plot
+    assert list(plot.traces[0].bands) == [95, 90] and len(curves.individuals) == 30
+    np.testing.assert_allclose(plot.traces[0].median.getData()[1][1:], np.log10(curves.median[1:]))
+    assert plot.traces[0].doses.getData()[0].tolist() == [0]
+    QApplication.processEvents()
+    user.qtbot.mouseMove(
+        plot.viewport(), plot.mapFromScene(plot.axes.getViewBox().mapViewToScene(QPointF(24, 1)))
+    )
+    assert plot.readout.toPlainText().startswith(f"24 h\nMedian {median_at(user, 24):.4g} mg/L")
+
+
+def test_everything_undoes_and_redoes(user):
+    edits = [
+        lambda: user.choose("Compartments", "Two"),
+        lambda: user.type("Q", "oops"),
+        lambda: user.fill("Doses", 0, Amount="250"),
+        lambda: user.type("Sampling times", "1, 2"),
+        lambda: user.click("Log axis switch"),
+        lambda: user.type("Subjects", "50"),
+        lambda: user.type("Seed", "9"),
+    ]
+    states = [user.project]
+    for edit in edits:
+        edit()
+        assert user.project != states[-1]
+        states.append(user.project)
+    for move, expected in ((user.undo, states[-2::-1]), (user.redo, states[1:])):
+        for state in expected:
+            move()
+            assert user.project == state
+
+
+def test_a_saved_project_reopens_with_the_same_numbers(user, tmp_path):
+    user.type("Seed", "42")
+    user.find("CL").setFocus()
+    user.qtbot.keyClicks(user.find("CL"), "1")  # Typed, but not yet entered.
+    user.with_file(tmp_path / "mine", lambda: user.press(Qt.Key.Key_S, CONTROL))
+    saved = user.picture()
+    assert "log(0.135)" not in saved.project.model and not user.window.isWindowModified()
+    user.press(Qt.Key.Key_N, CONTROL)
+    assert user.project == first_example()
+    user.with_file(tmp_path / "mine.etascope", lambda: user.press(Qt.Key.Key_O, CONTROL))
+    assert user.project == saved.project
+    np.testing.assert_array_equal(user.picture().curves[0].bands[90], saved.curves[0].bands[90])
+
+
+def test_a_damaged_file_or_a_cancelled_close_loses_nothing(user, tmp_path):
+    user.type("CL", "1")
+    edited = user.project
+    (tmp_path / "cut.etascope").write_text('{"format": "etascope project", "version": 1, "model": ["a')
+    user.with_file(tmp_path / "cut.etascope", lambda: user.press(Qt.Key.Key_O, CONTROL))
+    assert "cut.etascope is damaged" in user.messages()[0]
+    user.when_asked(
+        QMessageBox, lambda box: user.qtbot.mouseClick(box.button(QMessageBox.StandardButton.Cancel), LEFT)
+    )
+    assert not user.window.close() and user.project == edited
+
+
+def test_the_data_set_is_previewed_and_exported(user, tmp_path):
+    user.type("Sampling times", "1, 12 to 24 by 12")
+    user.click("Export data")
+    user.pick("More columns", "V")
+    preview = user.result(user.window.dataset.feed)
+    user.with_file(path := tmp_path / "data.csv", lambda: user.click("Export CSV"))
+    user.wait(lambda: not user.window.documents.exporter.is_busy)
+    lines = path.read_text().splitlines()
+    assert [line.split(",") for line in lines[:3]] == [preview.headings, *map(list, preview.rows[:2])]
+    frame = pd.read_csv(path, na_values=".").query("EVID == 0")
+    k = 0.135 / frame.V
+    np.testing.assert_allclose(
+        frame.IPRED,
+        500 / frame.V * 1.39 / (1.39 - k) * (np.exp(-k * frame.TIME) - np.exp(-1.39 * frame.TIME)),
+    )
+    assert len(frame) == 3000 and (frame.DV / frame.IPRED).std() == pytest.approx(0.25, rel=0.05)
+
+
+def test_the_plot_is_exported_as_png_in_the_chosen_theme(user, tmp_path):
+    user.picture()
+    user.window.commands["Dark"].trigger()
+    user.with_file(tmp_path / "plot.png", lambda: user.click("Export plot"))
+    user.window.commands["Light"].trigger()
+    image = QImage(str(tmp_path / "plot.png"))
+    colours = {
+        image.pixelColor(x, y).name() for x in range(0, image.width(), 40) for y in range(image.height())
+    }
+    assert image.width() > 2000 and {DARK.surface, DARK.series[0]} <= colours and theme().mode == "Light"
+
+
+def test_a_killed_worker_is_replaced(user):
+    before = median_at(user, 24)
+    user.window.live.worker.process.kill()
+    user.type("CL", "0.5")
+    assert median_at(user, 24) < before

@@ -1,0 +1,171 @@
+"""Drives the real window with the mouse and the keyboard, and finds controls by their accessible names."""
+
+from PySide6.QtCore import QEvent, QPoint, Qt, QTimer
+from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMessageBox, QTabBar, QWidget
+
+from etascope.formats.project_file import first_example
+
+LEFT, CONTROL = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.ControlModifier
+PATIENCE_MS = 120_000
+
+
+class User:
+    def __init__(self, qtbot, window):
+        self.qtbot, self.window = qtbot, window
+
+    def start_afresh(self, project=None):
+        self.window.session.history.setClean()
+        self.window.documents.new()
+        self.window.session.open(project or first_example())
+        for tabs in (self.window.side, self.window.views):
+            tabs.setCurrentIndex(0)
+        self.focus_window()
+
+    def focus_window(self):
+        self.window.activateWindow()
+        self.wait(self.window.isActiveWindow)
+
+    @property
+    def project(self):
+        return self.window.session.project
+
+    def wait(self, condition):
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE_MS)
+
+    def result(self, feed):
+        self.wait(lambda: feed.is_current or feed.problems)
+        assert not feed.problems
+        return feed.result
+
+    def picture(self):
+        return self.result(self.window.live)
+
+    def find(self, name):
+        QApplication.processEvents()
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+        found = [
+            each
+            for each in self.window.findChildren(QWidget)
+            if each.accessibleName() == name and each.isVisible()
+        ]
+        assert len(found) == 1, f"{len(found)} visible controls are named {name}"
+        return found[0]
+
+    def click(self, name):
+        widget = self.find(name)
+        self.qtbot.mouseClick(widget, LEFT, pos=QPoint(8, widget.height() // 2))
+
+    def open_tab(self, title):
+        for bar in self.window.findChildren(QTabBar):
+            for index in range(bar.count()):
+                if bar.tabText(index) == title and bar.isVisible():
+                    self.qtbot.mouseClick(bar, LEFT, pos=bar.tabRect(index).center())
+                    return
+        raise AssertionError(f"No tab is named {title}")
+
+    def press(self, key, modifier=Qt.KeyboardModifier.NoModifier):
+        self.qtbot.keyClick(QApplication.focusWidget() or self.window, key, modifier)
+
+    def undo(self):
+        self.press(Qt.Key.Key_Z, CONTROL)
+
+    def redo(self):
+        self.press(Qt.Key.Key_Y, CONTROL)
+
+    def type(self, name, text):
+        field = self.find(name)
+        field.setFocus()
+        field.selectAll()
+        self.qtbot.keyClick(field, Qt.Key.Key_Delete)
+        self.qtbot.keyClicks(field, text)
+        self.qtbot.keyClick(field, Qt.Key.Key_Return)
+
+    def choose(self, name, text):
+        box = self.find(name)
+        box.showPopup()
+        view = box.view()
+        assert box.findText(text) >= 0, f"{name} does not offer {text}"
+        view.setCurrentIndex(view.model().index(box.findText(text), 0))
+        self.qtbot.keyClick(view, Qt.Key.Key_Return)
+        self.focus_window()
+
+    def pick(self, name, *path):
+        """Choose from a button's menu, and from its submenus."""
+        menu = self.find(name).menu()
+        menu.popup(QPoint())
+        top = menu
+        for text in path:
+            (action,) = [action for action in menu.actions() if action.text() == text]
+            if action.menu():
+                menu = action.menu()
+                menu.popup(QPoint())
+            else:
+                self.qtbot.mouseClick(menu, LEFT, pos=menu.actionGeometry(action).center())
+        top.close()
+        self.focus_window()
+
+    def drag(self, name, *shares):
+        """Yields after each move, with the button still down."""
+        slider = self.find(name)
+        points = [QPoint(round(7 + share * (slider.width() - 14)), slider.height() // 2) for share in shares]
+        self.qtbot.mousePress(slider, LEFT, pos=points[0])
+        for point in points[1:]:
+            self.qtbot.mouseMove(slider, point)
+            yield
+        self.qtbot.mouseRelease(slider, LEFT, pos=points[-1])
+
+    def select_cell(self, table, row, title):
+        sheet = self.find(table)
+        index = sheet.model().index(row, [column.title for column in sheet.columns].index(title))
+        sheet.scrollTo(index)
+        sheet.setFocus()
+        sheet.clearSelection()
+        self.qtbot.mouseClick(sheet.viewport(), LEFT, pos=sheet.visualRect(index).center())
+        return index
+
+    def fill(self, table, row, **cells):
+        for title, text in cells.items():
+            self.select_cell(table, row, title.replace("_", " "))
+            self.press(Qt.Key.Key_F2)
+            editor = QApplication.focusWidget()
+            self.press(Qt.Key.Key_Delete)
+            self.qtbot.keyClicks(editor, text)
+            self.qtbot.keyClick(editor, Qt.Key.Key_Tab)
+            self.press(Qt.Key.Key_Escape)
+            QApplication.processEvents()
+
+    def paste(self, text):
+        QApplication.clipboard().setText(text)
+        self.press(Qt.Key.Key_V, CONTROL)
+
+    def when_asked(self, kind, answer):
+        """Answer the next dialog of a kind, which blocks the code that opens it."""
+        timer = QTimer(self.window, interval=10)
+
+        def look():
+            if isinstance(dialog := QApplication.activeModalWidget(), kind):
+                timer.stop()
+                timer.deleteLater()
+                answer(dialog)
+
+        timer.timeout.connect(look)
+        timer.start()
+
+    def with_file(self, path, act):
+        def answer(dialog):
+            dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
+            dialog.accept()
+
+        self.when_asked(QFileDialog, answer)
+        act()
+        if not QApplication.activeModalWidget():
+            self.focus_window()
+
+    def messages(self):
+        """Read and dismiss every message box."""
+        boxes = [box for box in self.window.findChildren(QMessageBox) if box.isVisible()]
+        texts = [box.text() + box.detailedText() for box in boxes]
+        for box in boxes:
+            box.close()
+        self.focus_window()
+        return texts
