@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMessageBox,
 from etascope.formats.project_file import first_example
 
 LEFT, CONTROL = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.ControlModifier
-PATIENCE_MS = 120_000
+PATIENCE_MS = 60_000
 
 
 class User:
@@ -33,8 +33,8 @@ class User:
         self.qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE_MS)
 
     def result(self, feed):
-        self.wait(lambda: feed.is_current or feed.problems)
-        assert not feed.problems
+        self.wait(lambda: feed.is_current or feed.problems or QApplication.activeModalWidget())
+        assert not feed.problems and not self.messages()
         return feed.result
 
     def picture(self):

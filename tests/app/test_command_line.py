@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -93,13 +94,8 @@ def test_missing_libraries_are_named_as_packages():
     reason="Needs xvfb and xdotool",
 )
 def test_the_window_starts_and_closes_on_a_real_display(tmp_path):
-    script = """
-        "$0" -m etascope_app & program=$!
-        xdotool search --sync --onlyvisible --name '^Example' windowfocus --sync %1 >/dev/null
-        while kill -0 $program 2>/dev/null; do xdotool key ctrl+q; sleep 0.3; done
-        wait $program
-    """
-    environment = os.environ | {"QT_QPA_PLATFORM": "xcb", "XDG_CONFIG_HOME": str(tmp_path)}
-    command = ["xvfb-run", "-a", "timeout", "90", "bash", "-c", script, sys.executable]
+    environment = os.environ | {"XDG_CONFIG_HOME": str(tmp_path)}
+    script = Path(__file__).with_name("start_and_close.sh")
+    command = ["xvfb-run", "-a", "bash", script, sys.executable, "-m", "etascope_app"]
     result = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert result.returncode == 0 and "Traceback" not in result.stdout + result.stderr, result

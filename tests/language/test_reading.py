@@ -65,9 +65,9 @@ def test_numbers_where_the_model_compares_with_text_are_refused():
 
 
 def test_ini_gives_bounds_fixed_values_and_labels():
-    ini = 'a <- c(0, 2, 5); label("Clearance (L/h)")\nb <- fixed(log(2))\nc <- log(c(1, 2, 3))\nd = c(0, fix(1))'
+    ini = 'a <- c(0, 2, 5); label("CL (L/h)")\nb <- fixed(log(2))\nc <- log(c(1, 2, 3))\nd = c(0, fix(1))'
     a, b, c, d = parse_model(function(ini, "y <- a + b + c + d")).parameters.values()
-    assert (a.lower, a.value, a.upper, a.fixed, a.label) == (0, 2, 5, False, "Clearance (L/h)")
+    assert (a.lower, a.value, a.upper, a.fixed, a.label) == (0, 2, 5, False, "CL (L/h)")
     assert (b.value, b.fixed, d.value, d.lower, d.fixed) == (math.log(2), True, 1, 0, True)
     assert (c.lower, c.value, c.upper) == (0, math.log(2), math.log(3))
 
@@ -149,7 +149,7 @@ def test_cmt_fixes_the_order_of_compartments():
         ("a = x\nprintf(a)", 2, "printf() is not supported"),
         ("d/dt(a) = -a\ndf(a)/dy(a) = -1", 2, "can be assigned"),
         ("d/dt(depot) = -depot\nf(depo) = 1", 2, "Did you mean depot?"),
-        ("d/dt(a) = -a\na = 3", 2, "is a compartment"),
+        ("d/dt(a) = -a\na = x", 2, "is a compartment"),
         ("d/dt(a) = -a\nalag(a) = a", 2, "cannot depend on a compartment"),
         ("y = x\ny ~ add(1) + boxCox(1)", 2, "boxCox()"),
         ("y = x\nz ~ add(1)", 2, "never calculated"),

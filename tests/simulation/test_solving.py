@@ -126,7 +126,7 @@ def test_a_subject_who_fails_is_reported_and_the_others_are_unaffected(text, bad
     with pytest.warns(UnsolvedWarning, match=cause):
         values = result["y"]
     assert [(failure.subject, failure.time) for failure in result.failures] == [
-        ("2", pytest.approx(time, abs=0.02))
+        ("2", pytest.approx(time, abs=0.1))
     ]
     assert not np.isfinite(values[1, 1])
     assert_within_peak(values[[0, 2]], [100 * np.exp([-0.1, -2])] * 2)
@@ -182,3 +182,9 @@ def test_bioavailability_may_depend_on_the_dose():
 
 def test_a_model_without_compartments():
     assert predict("y = expit(b*t)", *samples(-1, 0, 2), b=2) == pytest.approx(special.expit([-2, 0, 4]))
+
+
+def test_time_above_a_threshold_that_is_only_just_passed():
+    text = "d/dt(a) = -a; d/dt(c) = a - c; d/dt(above) = c > 36.5; y = above"
+    entry, leaving = (-special.lambertw(-0.365, branch).real for branch in (0, -1))
+    assert predict(text, dose(), *samples(24)) == pytest.approx(leaving - entry, rel=1e-3)

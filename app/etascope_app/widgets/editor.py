@@ -103,7 +103,9 @@ class CodeEditor(QPlainTextEdit):
         tail = next((i for i, (a, b) in enumerate(ends) if a != b), min(len(old), len(text)) - head)
         cursor = self._cursor(Span(head, len(old) - tail, 0))
         cursor.insertText(text[head : len(text) - tail])
-        if self.hasFocus():
+        if not old:
+            self.moveCursor(QTextCursor.MoveOperation.Start)
+        elif self.hasFocus():
             self.setTextCursor(cursor)
 
     def _cursor(self, span: Span) -> QTextCursor:

@@ -15,6 +15,7 @@ from etascope.arrays import Array
 from etascope.dosing.events import ITEMS, NUMERIC_ITEMS, Events, build_events, categorise
 from etascope.errors import EtascopeError, LimitError, TableError
 from etascope.formats.files import PathLike, read_text
+from etascope.language.units import is_unit
 from etascope.numbers import parse_number
 
 if TYPE_CHECKING:
@@ -177,11 +178,8 @@ def _data_rows(
             if "".join(row[width:]).strip() or (len(row) < width and (exact_width or len(row) == 1)):
                 raise TableError(f"{source} {line} has {len(row)} cells, but the header has {width}.")
             row = (row + [""] * width)[:width]
-        is_units = (
-            first
-            and time is not None
-            and not any(re.match(r"\s*[+-]?[.,]?\d", cell) and "/" not in cell for cell in row)
-        )
+        is_units = first and time is not None and is_unit(row[time].strip(" ()[]") or "h")
+        is_units = is_units and not any(re.fullmatch(r"[-+.,\d]*\d", cell.strip()) for cell in row)
         first = False
         if not is_units:
             yield line, row

@@ -19,7 +19,7 @@ Compiled = Callable[[Any, Array, Array, Sequence[Array], Array], None]
 
 
 class Kernel:
-    """`run(t, states, peaks, constants, out)` writes each root to `out[place]`.
+    """`run(t, states, memory, constants, out)` writes each root to `out[place]`.
 
     `constants(bindings)` works out, once, whatever depends on neither time nor state. A kernel made `after`
     another extends that one's constants, so that its list serves both.
@@ -30,13 +30,13 @@ class Kernel:
         roots: Sequence[Node],
         places: Sequence[str],
         states: Sequence[Node],
-        peaks: Sequence[Node],
+        memory: Sequence[Node],
         after: "Kernel | None" = None,
     ) -> None:
         roots = _regrouped(roots)
         names = {TIME: "t"}
         names |= {node: f"y[{index}]" for index, node in enumerate(states)}
-        names |= {node: f"peaks[{index}]" for index, node in enumerate(peaks)}
+        names |= {node: f"memory[{index}]" for index, node in enumerate(memory)}
         steps = []
         for node in ordered(roots):
             if any(argument in names for argument in node.arguments):
@@ -54,7 +54,7 @@ class Kernel:
                 lines.append(f"y{index} = {names[node]}")
                 names[node] = f"y{index}"
         lines += _statements(steps, list(zip(roots, places, strict=True)), names | constants)
-        source = "\n    ".join(["def run(t, y, peaks, constants, out):", *lines, "return"])
+        source = "\n    ".join(["def run(t, y, memory, constants, out):", *lines, "return"])
         scope: dict[str, Any] = {f"_{name}": function for name, function in OPERATIONS.items()}
         exec(compile(source, "<model>", "exec"), scope)
         self.run: Compiled = scope["run"]

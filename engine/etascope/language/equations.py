@@ -114,7 +114,10 @@ class _Reader(Expressions):
         for name in names:
             if name in self._declared or name in TIME_NAMES:
                 span = states.get(name) or linear[0].span
-                raise ModelError(f"{name} cannot be a compartment: the name is already in use.", span)
+                cause = (
+                    f"{name} cannot be a compartment: the name is in use. For a start value, write {name}(0)."
+                )
+                raise ModelError(cause, span)
         if len(names) > MAX_COMPARTMENTS:
             raise ModelError(f"A model may have at most {MAX_COMPARTMENTS} compartments.", self._block.span)
         return names

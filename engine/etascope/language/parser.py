@@ -76,7 +76,7 @@ class _Separators(PostLex):
     def process(self, stream: Iterator[Token]) -> Iterator[Token]:
         opened: list[tuple[Token, bool]] = []
         held: Token | None = None
-        previous, complete = "", False
+        previous, line, complete = "", None, False
         for token in stream:
             in_parentheses = bool(opened) and opened[-1][0].type == "LPAR"
             if token.type == "SEPARATOR":
@@ -85,6 +85,8 @@ class _Separators(PostLex):
                 elif complete and not in_parentheses:
                     held = held or token
                 continue
+            if in_parentheses and complete and token.type in ("NAME", "DERIVATIVE") and token.line != line:
+                raise _never_closed(opened[-1][0], f" Or an operator is missing before line {token.line}.")
             if token in _LOOPS:
                 raise ModelError(f"“{token}” is not supported: a model has no loops.", _span(token))
             if previous == "RBRACE" and token.type in ("NAME", "IF", "DERIVATIVE"):
@@ -103,9 +105,9 @@ class _Separators(PostLex):
                         f"“{token}” does not match the “{opener}” of line {opener.line}.", _span(token)
                     )
                 complete = not body_follows
-            elif token.type == "ASSIGN" and token == "<-" and in_parentheses:
+            elif token == "<-" and in_parentheses:
                 raise _never_closed(opened[-1][0], " If a comparison is meant, write “< -”.")
-            previous = token.type
+            previous, line = token.type, token.line
             yield token
         if opened:
             raise _never_closed(opened[-1][0])

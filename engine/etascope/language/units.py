@@ -10,11 +10,15 @@ _UNIT = re.compile(rf"(?:per |/)?\(?{_WORD}(?: ?[/*·. ] ?\(?{_WORD}\)?)*")
 _BRACKETED = re.compile(r"\s*[(\[]((?:[^()]|\([^()]*\))*)[)\]]\s*$")
 
 
+def is_unit(text: str) -> bool:
+    return text != "1" and bool(_UNIT.fullmatch(text))
+
+
 def split_unit(label: str) -> tuple[str, str]:
     """The description and the unit in "Clearance (L/h)", "Clearance (CL, L/h)" or "L/h"."""
     bracket = _BRACKETED.search(label)
     description, inside = (label[: bracket.start()], bracket[1]) if bracket else ("", label)
     *before, unit = (part.strip() for part in re.split("[,;]", inside))
-    if not _UNIT.fullmatch(unit) or unit == "1":
+    if not is_unit(unit):
         return label.strip(), ""
     return description.strip() or ", ".join(before), "" if unit in ("fraction", "unitless") else unit

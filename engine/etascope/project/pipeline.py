@@ -112,6 +112,8 @@ class Pipeline:
             )
             for arm in study.arms
         ]
+        for run in runs:
+            run.progress = progress  # A cached run may have more to solve.
         output = study.model.outputs[study.output]
         return Picture(
             project=study.project,

@@ -9,7 +9,18 @@ import numpy as np
 from etascope.arrays import Array
 from etascope.language.calculus import can_reproduce, differentiate, is_affine
 from etascope.language.codegen import Kernel
-from etascope.language.graph import ZERO, Bindings, Formula, Kind, Node, ordered, substitute, symbol, symbols
+from etascope.language.graph import (
+    ZERO,
+    Bindings,
+    Formula,
+    Kind,
+    Node,
+    ordered,
+    rewrite,
+    substitute,
+    symbol,
+    symbols,
+)
 from etascope.language.model import Compartment, Model
 from etascope.language.noise import denoised, peak
 from etascope.language.operations import COMPARISONS, TINY
@@ -20,7 +31,7 @@ from etascope.solvers.problem import Equations
 _STRICT_FLOOR = 1e-12
 _REGROWTH_FLOOR = 1e-100  # Cells can grow back from any depth.
 _FEEDER_FLOOR = 1e-1  # A state that only feeds others, linearly, is checked through them.
-_THRESHOLD_FLOOR = 1e-5  # With less, a state would never get past a threshold at zero.
+_THRESHOLD_FLOOR = 1e-3  # With less, a state would creep up on a threshold at zero.
 
 
 def infusion_rate(compartment: int) -> Node:
@@ -30,6 +41,10 @@ def infusion_rate(compartment: int) -> Node:
 def gate(compartment: int) -> Node:
     """The symbol that is 0 while a compartment is switched off, and otherwise 1."""
     return symbol(Kind.SOLVER, "gate", str(compartment))
+
+
+def _is_threshold(node: Node) -> bool:
+    return node.uses(Kind.STATE) and (node.operation in COMPARISONS or node.operation == "floor")
 
 
 def system_of(model: Model, infused: tuple[int, ...], gated: tuple[int, ...]) -> "System":
@@ -111,18 +126,30 @@ class System:
     @cached_property
     def numerical(self) -> tuple[Equations, Callable[[Bindings], list[Array]]]:
         """The equations for the adaptive solver, and the function that works out their constants."""
-        slopes = denoised(self._slopes, TINY)
+        deciding = {state: symbol(Kind.SOLVER, "deciding", state.name) for state in self.states}
+        slopes = denoised(
+            rewrite(
+                self._slopes, lambda node: substitute([node], deciding)[0] if _is_threshold(node) else node
+            ),
+            TINY,
+        )
         entries = self._jacobian(slopes)
-        peaks = [peak(state) for state in self.states]
-        slope = Kernel(slopes, [str(index) for index in range(len(slopes))], self.states, peaks)
+        memory = [peak(state) for state in self.states] + list(deciding.values())
+        slope = Kernel(slopes, [str(index) for index in range(len(slopes))], self.states, memory)
         jacobian = Kernel(
             list(entries.values()),
             [f"{row}, {column}" for row, column in entries],
             self.states,
-            peaks,
+            memory,
             after=slope,
         )
-        equations = Equations(slope.run, jacobian.run, self.is_autonomous, self._floors())
+        equations = Equations(
+            slope.run,
+            jacobian.run,
+            self.is_autonomous,
+            self._floors(),
+            any(map(_is_threshold, ordered(self._slopes))),
+        )
         return equations, jacobian.constants
 
     def _floors(self) -> Array:
@@ -130,12 +157,7 @@ class System:
         strict |= {
             self.states[column] for (_, column), entry in self._entries.items() if entry.uses(Kind.STATE)
         }
-        jumps = [
-            node
-            for node in ordered(self._slopes)
-            if node.operation in COMPARISONS or node.operation == "floor"
-        ]
-        at_threshold = set(symbols(jumps, Kind.STATE))
+        at_threshold = set(symbols(filter(_is_threshold, ordered(self._slopes)), Kind.STATE))
         floors = np.full((len(self.states), 1), _FEEDER_FLOOR)
         for index, (state, slope) in enumerate(zip(self.states, self._slopes, strict=True)):
             if state in at_threshold:

@@ -17,13 +17,14 @@ from etascope.solvers.rodas5p import Rodas5P
 from etascope.solvers.tsit5 import Tsit5
 
 TOLERANCE = 3e-5
-MAX_STEPS = 1_000_000  # For one lane on one leg.
+MAX_STEPS = 100_000  # For one lane on one leg.
 
 _SAFETY, _LEAST_FACTOR, _MOST_FACTOR = 0.87, 0.1, 4.0
 _REVIEW_EVERY = 8  # Steps between looks at stiffness and at lanes that are stuck.
 _PATIENCE = 24  # Explicit steps on a leg before a lane may count as stiff.
 _STIFF = 1.5  # The step times the fastest rate. The explicit method is stable up to 3.5.
-_PACE_EVERY = 2000
+_PACE_EVERY = 1000
+_STRICT_STEPS = 100  # Enough to follow a state down twelve powers of ten.
 
 
 @dataclass
@@ -124,7 +125,9 @@ class _LegRun:
             constants = [take_lanes(value, group.lanes) for value in self._constants]
             slope = np.empty_like(group.y)
             np.maximum(group.peaks, np.abs(group.y), out=group.peaks)
-            self._equations.slope(group.origin + group.t, group.y, group.peaks, constants, slope)
+            self._equations.slope(
+                group.origin + group.t, group.y, self._memory(group, group.y), constants, slope
+            )
             if not steps:
                 group.h = np.where(group.t > 0, group.h, _opening_step(group, slope))
             stepper = method(self._equations, constants, slope)
@@ -170,8 +173,10 @@ class _LegRun:
         h = np.minimum(group.h, group.limit - group.t)
         h *= running
         now = group.origin + group.t
-        end, ratio = stepper.attempt(now, group.y, h, group.peaks)
-        size, floor = np.abs(group.y), self._equations.floors * group.peaks
+        end, ratio = stepper.attempt(now, group.y, h, self._memory(group, group.y))
+        if self._equations.has_thresholds:
+            ratio = np.maximum(ratio, self._missed_jump(stepper, group, constants, now, h))
+        size, floor = np.abs(group.y), _floors(self._equations.floors, steps) * group.peaks
         scale = np.abs(end)
         np.maximum(scale, size, out=scale)
         scale += floor
@@ -195,8 +200,33 @@ class _LegRun:
         running = group.t < group.end
         np.copyto(group.h, proposed, where=running)
         np.maximum(group.peaks, np.abs(end), out=group.peaks)
-        stepper.settle(rejected, now + h, end, group.peaks)
+        if self._equations.has_thresholds:
+            self._equations.slope(now + h, end, self._memory(group, end), constants, stepper.slope)
+        else:
+            stepper.settle(rejected, now + h, end, group.peaks)
         return running, scale
+
+    def _memory(self, group: _Group, deciding: Array) -> Array:
+        return np.concatenate([group.peaks, deciding]) if self._equations.has_thresholds else group.peaks
+
+    def _missed_jump(
+        self, stepper: Tsit5 | Rodas5P, group: _Group, constants: list[Array], now: Array, h: Array
+    ) -> Array:
+        """A bound on the error from deciding thresholds at the start of the step.
+
+        Deciding them there keeps each step smooth. Decided in each stage, they can hold a state at the
+        threshold for ever.
+        """
+        powers = np.empty((len(group.y), 5, len(h)))
+        for state, polynomial in enumerate(powers):
+            stepper.interpolant(state, polynomial)
+        held, live, jump = np.zeros((3, *group.y.shape))
+        for share in (0.2, 0.4, 0.6, 0.8, 1.0):
+            point = np.einsum("p,spl->sl", share ** np.arange(5), powers)
+            for deciding, slope in ((group.y, held), (point, live)):
+                self._equations.slope(now + share * h, point, self._memory(group, deciding), constants, slope)
+            jump = np.maximum(jump, np.abs(live - held) * h)
+        return np.asarray(jump)
 
     def _overshot(
         self, group: _Group, end: Array, least: Array, time: Array, constants: list[Array]
@@ -209,7 +239,8 @@ class _LegRun:
         crossed = (end < least) & (group.y > 0)
         if crossed.any():
             slope = np.empty_like(end)
-            self._equations.slope(time, np.where(end < 0, 0, end), group.peaks, constants, slope)
+            memory = self._memory(group, group.y)
+            self._equations.slope(time, np.where(end < 0, 0, end), memory, constants, slope)
             crossed &= (slope >= 0) & (group.peaks > 1e-9 * group.peaks.max(axis=0))
         return np.flatnonzero(crossed.any(axis=0))
 
@@ -250,6 +281,15 @@ def _opening_step(group: _Group, slope: Array) -> Array:
     h: Array = np.fmin(0.5 * np.where(size > 0, size / np.abs(slope), np.inf).min(axis=0), group.h)
     # At rest, nothing hints at the time scale. Short steps grow quickly.
     return np.where(np.isfinite(group.h), h, np.minimum(h, 0.1))
+
+
+def _floors(floors: Array, steps: int) -> Array:
+    """On a long leg the floors rise. Far below its peak, a state may be following the rounding noise of
+    a difference from baseline, and no step is short enough for that."""
+    if steps <= _STRICT_STEPS:
+        return floors
+    risen: Array = np.minimum(floors * 10 ** min((steps - _STRICT_STEPS) / 5, 9), np.maximum(floors, 1e-3))
+    return risen
 
 
 def _loosen(scale: Array, peaks: Array, where: Array) -> None:

@@ -8,11 +8,9 @@ import numpy as np
 
 from etascope.arrays import Array
 
-PROBE_SHARE = 0.2
 
-
-def probe_weights(interpolant: Array) -> Array:
-    """The combinations of the stages that give the interpolant, and its derivative, at the probe."""
+def probe_weights(interpolant: Array, share: float) -> Array:
+    """The combinations of the stages that give the interpolant, and its derivative, at a share of the step."""
     powers = np.arange(len(interpolant))
-    weights: Array = np.array([PROBE_SHARE**powers, powers * PROBE_SHARE ** (powers - 1.0)]) @ interpolant
+    weights: Array = np.array([share**powers, powers * share ** (powers - 1.0)]) @ interpolant
     return weights

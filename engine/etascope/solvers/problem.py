@@ -8,7 +8,8 @@ import numpy as np
 
 from etascope.arrays import Array, expand_ranges
 
-# function(t, y, peaks, constants, out). `peaks` holds the largest size that each state has had.
+# function(t, y, memory, constants, out). `memory` holds the largest size that each state has had; and, where
+# there are thresholds, then the states by which their conditions are decided.
 Function = Callable[[Any, Array, Array, Sequence[Array], Array], None]
 
 
@@ -18,6 +19,7 @@ class Equations:
     jacobian: Function  # Writes the entries of d(slope)/dy that are not always zero.
     autonomous: bool
     floors: Array  # Down to this share of its peak, each state is held to the relative tolerance.
+    has_thresholds: bool = False  # Whether the slope jumps where a state passes some value.
 
 
 @dataclass(frozen=True)

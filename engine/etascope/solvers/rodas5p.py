@@ -9,7 +9,7 @@ import numpy as np
 
 from etascope.arrays import Array
 from etascope.solvers.matrices import add_to_diagonal, invert, times_vector
-from etascope.solvers.probe import PROBE_SHARE, probe_weights
+from etascope.solvers.probe import probe_weights
 from etascope.solvers.problem import Equations
 
 _GAMMA = 0.21193756319429014
@@ -56,8 +56,8 @@ _CHANGE = np.array([0.0, *_LAST, 1.0, 1.0, 1.0])
 _INTERPOLANT = np.array(
     [np.eye(9)[0], _CHANGE + _BENDS[0], _BENDS[1] - _BENDS[0], _BENDS[2] - _BENDS[1], -_BENDS[2]]
 )
-_PROBE = probe_weights(_INTERPOLANT)
-_CAUTION = 2.5  # The embedded estimate overstates the error by more than this.
+_PROBES = {share: probe_weights(_INTERPOLANT, share) for share in (0.2, 0.7)}
+_CAUTION = 4  # The embedded estimate overstates the error by more than this.
 
 
 class Rodas5P:
@@ -70,42 +70,45 @@ class Rodas5P:
         self._pair = np.empty((2, *slope.shape))
         self._flat_pair = tuple(self._pair.reshape(2, -1))
 
-    def attempt(self, t: Array, y: Array, h: Array, peaks: Array) -> tuple[Array, Array]:
+    def attempt(self, t: Array, y: Array, h: Array, memory: Array) -> tuple[Array, Array]:
         """The state after a step, and the size of its error."""
         equations, constants, terms = self._equations, self._constants, self._terms
         point, coupled = self._pair
-        equations.jacobian(t, y, peaks, constants, self._jacobian)
+        equations.jacobian(t, y, memory, constants, self._jacobian)
         scaled = _GAMMA * h
         inverse = invert(add_to_diagonal(self._jacobian * -scaled, 1))
-        drift = None if equations.autonomous else self._time_slope(t, y, h, peaks) * h
+        drift = None if equations.autonomous else self._time_slope(t, y, h, memory) * h
         terms[0] = y
         right = self.slope.copy()
         for stage in range(8):
             if stage:
                 self._combine(_STAGES[stage - 1])
-                equations.slope(t if drift is None else t + _NODES[stage] * h, point, peaks, constants, right)
+                equations.slope(
+                    t if drift is None else t + _NODES[stage] * h, point, memory, constants, right
+                )
             if drift is not None and _DRIFTS[stage]:
                 right += _DRIFTS[stage] * drift
             right *= scaled
             if stage:
                 right += coupled
             times_vector(inverse, right, out=terms[stage + 1])
-        end = point + terms[8]
-        self._combine(_PROBE)
-        equations.slope(t if drift is None else t + PROBE_SHARE * h, point, peaks, constants, right)
-        right *= scaled
-        right -= _GAMMA * coupled
-        # For a stiff state, this damped defect is the interpolant's error itself.
-        defect = np.abs(times_vector(inverse, right))
-        return end, np.maximum(np.abs(terms[8]) / _CAUTION, defect, out=defect)
+        end, error = point + terms[8], np.abs(terms[8]) / _CAUTION
+        for share, weights in _PROBES.items():
+            self._combine(weights)
+            equations.slope(t if drift is None else t + share * h, point, memory, constants, right)
+            right *= scaled
+            right -= _GAMMA * coupled
+            # For a stiff state, this damped defect is the interpolant's error itself.
+            np.maximum(error, np.abs(times_vector(inverse, right)), out=error)
+        return end, error
 
     def interpolant(self, state: int, out: Array) -> None:
         """The last attempt as a polynomial in the share of the step: powers by lanes."""
         np.matmul(_INTERPOLANT, self._terms[:, state], out=out)
 
-    def settle(self, rejected: Array, t: Array, y: Array, peaks: Array) -> None:
+    def settle(self, rejected: Array, t: Array, y: Array, memory: Array) -> None:
         """Make `slope` the one at `y`, where the last attempt has left the lanes."""
-        self._equations.slope(t, y, peaks, self._constants, self.slope)
+        self._equations.slope(t, y, memory, self._constants, self.slope)
 
     def _combine(self, weights: Array) -> None:
         # BLAS is faster at two vector products than at one thin matrix product.
@@ -113,9 +116,9 @@ class Rodas5P:
         np.dot(weights[0], terms, out=self._flat_pair[0])
         np.dot(weights[1], terms, out=self._flat_pair[1])
 
-    def _time_slope(self, t: Array, y: Array, h: Array, peaks: Array) -> Array:
+    def _time_slope(self, t: Array, y: Array, h: Array, memory: Array) -> Array:
         later = t + np.maximum(1e-6 * h, 1e-14 * np.abs(t) + 1e-100)
         slope = np.empty_like(y)
-        self._equations.slope(later, y, peaks, self._constants, slope)
+        self._equations.slope(later, y, memory, self._constants, slope)
         difference: Array = (slope - self.slope) / (later - t)
         return difference

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from etascope.arrays import Array
-from etascope.solvers.probe import PROBE_SHARE, probe_weights
+from etascope.solvers.probe import probe_weights
 from etascope.solvers.problem import Equations
 
 _NODES = (0.161, 0.327, 0.9, 0.9800255409045097, 1.0, 1.0)
@@ -38,7 +38,8 @@ _INTERPOLANT = np.array([
      -34.87065786149661, 2.5],
 ])
 # fmt: on
-_CHECKS = (np.append(0, _ERROR), *probe_weights(_INTERPOLANT))
+_PROBE = 0.2
+_CHECKS = (np.append(0, _ERROR), *probe_weights(_INTERPOLANT, _PROBE))
 _DEFECT_WEIGHT = 0.5  # A defect builds up over only part of the step.
 
 
@@ -52,7 +53,7 @@ class Tsit5:
         self._flat = self._terms.reshape(8, -1)
         self._point = np.empty_like(slope)
 
-    def attempt(self, t: Array, y: Array, h: Array, peaks: Array) -> tuple[Array, Array]:
+    def attempt(self, t: Array, y: Array, h: Array, memory: Array) -> tuple[Array, Array]:
         """The state after a step, and the size of its error."""
         terms, flat, constants, slope = self._terms, self._flat, self._constants, self._equations.slope
         timeless = self._equations.autonomous
@@ -62,14 +63,14 @@ class Tsit5:
         for stage in range(2, 7):
             np.dot(_STAGES[stage - 2], flat[:stage], out=flat_point)
             term = terms[stage]
-            slope(t if timeless else t + _NODES[stage - 2] * h, point, peaks, constants, term)
+            slope(t if timeless else t + _NODES[stage - 2] * h, point, memory, constants, term)
             term *= h
         end = np.dot(_STAGES[5], flat[:7]).reshape(y.shape)
-        slope(t if timeless else t + h, end, peaks, constants, self._end_slope)
+        slope(t if timeless else t + h, end, memory, constants, self._end_slope)
         np.multiply(self._end_slope, h, out=terms[7])
         error, inside, tangent = (np.dot(weights, flat).reshape(y.shape) for weights in _CHECKS)
         defect = np.empty_like(y)
-        slope(t if timeless else t + PROBE_SHARE * h, inside, peaks, constants, defect)
+        slope(t if timeless else t + _PROBE * h, inside, memory, constants, defect)
         defect *= h
         defect -= tangent
         defect *= _DEFECT_WEIGHT
@@ -79,7 +80,7 @@ class Tsit5:
         """The last attempt as a polynomial in the share of the step: powers by lanes."""
         np.matmul(_INTERPOLANT, self._terms[:, state], out=out)
 
-    def settle(self, rejected: Array, t: Array, y: Array, peaks: Array) -> None:
+    def settle(self, rejected: Array, t: Array, y: Array, memory: Array) -> None:
         """Make `slope` the one at `y`, where the last attempt has left the lanes."""
         if len(rejected):
             self._end_slope[:, rejected] = self.slope[:, rejected]

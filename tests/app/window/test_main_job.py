@@ -33,7 +33,9 @@ def test_the_example_is_drawn_at_the_start_with_everything_in_view(user):
         "25",
     ]
     for name in ("Proportional", "Doses", "Concentration plot", "Random effect histograms"):
-        assert user.find(name).visibleRegion().boundingRect() == user.find(name).rect()
+        widget = user.find(name)
+        widget = widget.viewport() if hasattr(widget, "viewport") else widget
+        assert widget.visibleRegion().boundingRect() == widget.rect()
     assert (user.window.width(), user.window.height()) == (1366, 768)
 
 
