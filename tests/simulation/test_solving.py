@@ -188,3 +188,8 @@ def test_time_above_a_threshold_that_is_only_just_passed():
     text = "d/dt(a) = -a; d/dt(c) = a - c; d/dt(above) = c > 36.5; y = above"
     entry, leaving = (-special.lambertw(-0.365, branch).real for branch in (0, -1))
     assert predict(text, dose(), *samples(24)) == pytest.approx(leaving - entry, rel=1e-3)
+
+
+def test_an_empty_compartment_in_a_denominator_is_no_failure():
+    text = "d/dt(a) = -a; d/dt(c) = a; d/dt(e) = c/(c + ec50) + 1/(1 + 1e-9/c); y = e"
+    assert predict(text, dose(1), *samples(0.5, 3), ec50=0) == pytest.approx([0, 4], abs=1e-4)

@@ -17,6 +17,8 @@ def denoised(roots: Sequence[Node], least: float) -> list[Node]:
     """Noise becomes `least`. A value that is truly negative still gives NaN, and is reported."""
 
     def guard(node: Node) -> Node:
+        if least and node.operation == "divide" and node.arguments[1].uses(Kind.STATE):
+            return node.arguments[0] / _nudged(node.arguments[1], least)
         if node.operation not in ("power", "sqrt", "log") or not node.arguments[0].uses(Kind.STATE):
             return node
         base, *exponent = node.arguments
@@ -26,6 +28,14 @@ def denoised(roots: Sequence[Node], least: float) -> list[Node]:
         return apply(node.operation, guarded, *exponent)
 
     return rewrite(roots, guard)
+
+
+def _nudged(denominator: Node, least: float) -> Node:
+    """Not quite zero in an empty compartment, so that C / (C + 0) is 0 there, as in rxode2."""
+    if denominator.operation == "add":
+        fixed, varying = sorted(denominator.arguments, key=lambda term: term.uses(Kind.STATE))
+        return (fixed + least) + varying  # Worked out once, where one term is constant.
+    return denominator + least
 
 
 def _magnitude(root: Node) -> Node:

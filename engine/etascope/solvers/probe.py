@@ -10,7 +10,7 @@ from etascope.arrays import Array
 
 
 def probe_weights(interpolant: Array, share: float) -> Array:
-    """The combinations of the stages that give the interpolant, and its derivative, at a share of the step."""
+    """The weights of the stages in the interpolant, and in its derivative, at a share of the step."""
     powers = np.arange(len(interpolant))
     weights: Array = np.array([share**powers, powers * share ** (powers - 1.0)]) @ interpolant
     return weights
