@@ -1,7 +1,8 @@
 """The `etascope` command."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +10,8 @@ import click
 from rich.console import Console
 from rich.progress import Progress as ProgressBar
 
-from etascope import EtascopeError, Run, read_events, read_model, simulate
-from etascope.language.expressions import Expressions
-from etascope.language.parser import parse
-from etascope.simulation.run import summarise_failures
-from etascope.simulation.simulate import Carry
-from etascope.simulation.solve import Progress
+from etascope import EtascopeError
+from etascope.simulation.batches import Progress
 
 
 class _Commands(click.Group):
@@ -39,15 +36,18 @@ def main() -> None:
 
 
 @main.command("open")
-@click.argument("file", required=False, type=click.Path(path_type=Path, exists=True, dir_okay=False))
+@click.argument("file", required=False, type=click.Path(path_type=Path))
 def open_window(file: Path | None) -> None:
     """Open the window on a project or a model."""
+    from etascope.formats.library import locate
     from etascope_app.display import check_display
 
+    if file and not locate(file).is_file():
+        raise EtascopeError(f"{file} is not a file, a library model or a command.")
     check_display()
     from etascope_app.launch import run_window
 
-    raise SystemExit(run_window(file))
+    raise SystemExit(run_window(file and locate(file)))
 
 
 @contextmanager
@@ -58,98 +58,99 @@ def _progress_bar(title: str) -> Iterator[Progress]:
         yield lambda share: bar.update(task, completed=share) if share >= 0 else None
 
 
-def _settings(assignments: tuple[str, ...]) -> dict[str, float | str]:
-    values: dict[str, float | str] = {}
-    for assignment in assignments:
-        name, _, text = (part.strip() for part in assignment.partition("="))
-        if not name or not text:
-            raise EtascopeError(f"--set {assignment}: write NAME=VALUE.")
-        try:
-            values[name] = Expressions().read(parse(text)).value
-        except EtascopeError:
-            values[name] = text.strip("\"'")  # A category, such as SEX=male.
-    return values
+_SUBJECT_OPTIONS = (
+    click.argument("file", type=click.Path(path_type=Path)),
+    click.option(
+        "--events",
+        "table",
+        type=click.Path(path_type=Path),
+        help="Doses and observations, in NONMEM's layout.",
+    ),
+    click.option(
+        "-n", "subjects", type=int, help="Subjects who each get the design. Default: 1, or the project's."
+    ),
+    click.option("--seed", type=int, help="Default: 1, or the project's."),
+    click.option(
+        "--set",
+        "assignments",
+        multiple=True,
+        metavar="NAME=VALUE",
+        help="A parameter, variance or covariate.",
+    ),
+    click.option("--typical", is_flag=True, help="Set every random effect and residual to zero."),
+    click.option(
+        "--carry",
+        type=click.Choice(["locf", "nocb"]),
+        help="How covariates hold between rows. Default: locf.",
+    ),
+    click.option(
+        "--level",
+        "levels",
+        multiple=True,
+        metavar="COLUMN=occasion|shared",
+        help="How to read `~ 0.1 | COLUMN`.",
+    ),
+    click.option(
+        "--keep", multiple=True, metavar="NAME,NAME", help="Variables or random effects to add as columns."
+    ),
+    click.option(
+        "-o",
+        "--out",
+        required=True,
+        type=click.Path(path_type=Path),
+        help="The file to write: .csv, .tsv or .txt.",
+    ),
+)
 
 
-def _run(
-    file: Path,
-    table: Path | None,
-    subjects: int | None,
-    seed: int | None,
-    assignments: tuple[str, ...],
-    typical: bool,
-    carry: Carry | None,
-    progress: Progress,
-) -> tuple[Run, tuple[str, ...]]:
-    from etascope.formats.project_file import is_project, read_project
-    from etascope.project.study import study_of
+def _subject_options(command: Callable[..., None]) -> Callable[..., None]:
+    return reduce(lambda inner, option: option(inner), reversed(_SUBJECT_OPTIONS), command)
 
-    values = _settings(assignments)
-    if not is_project(file):
-        model = read_model(file)
-        if table is None:
-            raise EtascopeError("A model needs doses and sampling times: give --events TABLE.")
-        seed = 1 if seed is None else seed
-        return simulate(
-            model,
-            read_events(table),
-            subjects,
-            seed,
-            values=values,
-            typical=typical,
-            carry=carry or "locf",
-            progress=progress,
-        ), ()
-    project = read_project(file)
-    project = project.having(("seed",), project.seed if seed is None else seed).having(
-        ("carry",), carry or project.carry
-    )
-    study = study_of(project)
-    events = read_events(table) if table else study.events(study.arms[0])
-    return study.simulate(events, subjects, values=values, typical=typical, progress=progress), project.keep
+
+def _report(notes: Iterable[str], warning: str) -> None:
+    for note in notes:
+        click.echo(f"Note: {note}", err=True)
+    if warning:
+        click.echo(f"Warning: {warning}", err=True)
 
 
 @main.command("simulate")
-@click.argument("file", type=click.Path(path_type=Path))
+@_subject_options
 @click.option(
-    "--events", "table", type=click.Path(path_type=Path), help="Doses and observations, in NONMEM's layout."
+    "--lloq",
+    multiple=True,
+    metavar="[OUTPUT=]LEVEL",
+    help="Flag observations below a limit of quantification.",
 )
-@click.option(
-    "-n", "subjects", type=int, help="Subjects who each get the design. Default: 1, or the project's."
-)
-@click.option("--seed", type=int, help="Default: 1, or the project's.")
-@click.option(
-    "--set", "assignments", multiple=True, metavar="NAME=VALUE", help="A parameter, variance or covariate."
-)
-@click.option("--typical", is_flag=True, help="Set every random effect and residual to zero.")
-@click.option(
-    "--carry", type=click.Choice(["locf", "nocb"]), help="How covariates hold between rows. Default: locf."
-)
-@click.option(
-    "--keep", multiple=True, metavar="NAME,NAME", help="Variables or random effects to add as columns."
-)
+@click.option("--draws", is_flag=True, help="Repeat for each of the project's draws of uncertain parameters.")
+@click.option("--decompose", is_flag=True, help="Add the parts that sum to DV.")
 @click.option("--nonmem", is_flag=True, help="Write text as number codes, with their key in a second file.")
-@click.option(
-    "-o",
-    "--out",
-    required=True,
-    type=click.Path(path_type=Path),
-    help="The file to write: .csv, .tsv or .txt.",
-)
-def simulate_command(keep: tuple[str, ...], nonmem: bool, out: Path, **options: Any) -> None:
-    """Simulate a data set from a project or a model."""
+def simulate_command(
+    lloq: tuple[str, ...], draws: bool, decompose: bool, nonmem: bool, **options: Any
+) -> None:
+    """Simulate a data set from a project, a model, or a library model's name."""
     from etascope.formats.dataset_file import write_dataset
+    from etascope_app.request import Request
 
-    for source in (options["file"], options["table"]):
-        if source and out.exists() and source.exists() and out.samefile(source):
-            raise EtascopeError(f"{out} is an input. Choose another name for the result.")
     with _progress_bar("Simulating") as progress:
-        run, saved = _run(**options, progress=progress)
-        names = [name.strip() for listed in keep for name in listed.split(",") if name.strip()]
-        write_dataset(
-            run, out, [*(name for name in saved if name in run.model.variables), *names], for_nonmem=nonmem
-        )
-    for note in run.notes:
-        click.echo(f"Note: {note}", err=True)
-    if run.failures_so_far:
-        click.echo(f"Warning: {summarise_failures(run.failures_so_far, len(run), shown=20)}", err=True)
+        request = Request(**options, progress=progress)
+        dataset = request.dataset(lloq, draws=draws, decompose=decompose)
+        write_dataset(dataset, request.out, for_nonmem=nonmem)
+    _report([*dataset.notes, *request.unused_columns(dataset.run)], dataset.warning)
+
+
+@main.command("metrics")
+@_subject_options
+@click.option("--from", "start", type=float, required=True, help="The window's start.")
+@click.option("--to", "end", type=float, required=True, help="The window's end.")
+@click.option("--above", type=float, help="The level for PCT_ABOVE.")
+def metrics_command(start: float, end: float, above: float | None, **options: Any) -> None:
+    """Write each subject's exposure in a window of time."""
+    from etascope.formats.dataset_file import write_frames
+    from etascope_app.request import Request
+
+    with _progress_bar("Measuring") as progress:
+        request = Request(**options, progress=progress)
+        frames, findings = request.metrics(start, end, above)
+        write_frames(frames, request.out)
+    _report(findings.notes, findings.warning)

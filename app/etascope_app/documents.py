@@ -5,16 +5,18 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QImage
-from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+from PySide6.QtWidgets import QMessageBox, QWidget
 
 from etascope import EtascopeError
 from etascope.formats.files import replacing
-from etascope.formats.project_file import SUFFIX, first_example, is_project, read_project, save_project
-from etascope_app.state.jobs import export_dataset
+from etascope.formats.library import first_example
+from etascope.formats.project_file import SUFFIX, is_project, read_project, save_project
+from etascope_app.state.jobs import export_dataset, export_measures
+from etascope_app.state.service import Job
 from etascope_app.state.session import Session
 from etascope_app.state.worker import Worker
+from etascope_app.widgets.dialogs import ask_path, message_box, show_error
 from etascope_app.widgets.fields import commit_typing
-from etascope_app.widgets.messages import message_box, show_error
 
 _Button = QMessageBox.StandardButton
 
@@ -28,23 +30,9 @@ class Documents(QObject):
         self._window, self._session = window, session
         self.path: Path | None = None  # Of the project file; a model file is never written over.
         self.title = "Example"
-        self._folder = Path.cwd()
         self.exporter = Worker(self)
         self.exporter.result.connect(self._exported)
         self.exporter.failed.connect(lambda error: show_error(window, "Nothing was exported", str(error)))
-
-    def ask_path(self, title: str, filters: str, suggestion: str = "") -> Path | None:
-        """A file to open; or, given a name to suggest, one to write."""
-        dialog = QFileDialog(self._window, title, str(self._folder), filters)
-        dialog.setFileMode(QFileDialog.FileMode.AnyFile if suggestion else QFileDialog.FileMode.ExistingFile)
-        if suggestion:
-            dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-            dialog.setDefaultSuffix(Path(suggestion).suffix[1:])
-            dialog.selectFile(suggestion)
-        path = Path(dialog.selectedFiles()[0]) if dialog.exec() else None
-        dialog.deleteLater()
-        self._folder = path.parent if path else self._folder
-        return path
 
     def _attempt(self, title: str, act: Callable[[], None]) -> bool:
         try:
@@ -74,16 +62,19 @@ class Documents(QObject):
             self._name(None, "Example")
 
     def choose_and_open(self) -> None:
-        if path := self.ask_path("Open", f"Projects and models (*{SUFFIX} *.R *.r *.txt);;All files (*)"):
+        if path := ask_path(
+            self._window, "Open", f"Projects and models (*{SUFFIX} *.R *.r *.txt);;All files (*)"
+        ):
             self.open(path)
 
-    def open(self, path: Path) -> None:
+    def open(self, path: Path, shipped_as: str = "") -> None:
+        """What comes with Etascope opens under a title, and is never saved over."""
+
         def read() -> None:
             read_project(path)  # A damaged file is reported before any question is asked.
             if self.may_discard():
                 self._session.open(read_project(path))
-                self._folder = path.parent
-                self._name(path if is_project(path) else None, path.stem)
+                self._name(path if is_project(path) and not shipped_as else None, shipped_as or path.stem)
 
         self._attempt("The file cannot be opened", read)
 
@@ -91,7 +82,9 @@ class Documents(QObject):
         return self._save_to(self.path) if self.path else self.save_as()
 
     def save_as(self) -> bool:
-        path = self.ask_path("Save the project", f"Etascope project (*{SUFFIX})", self.title + SUFFIX)
+        path = ask_path(
+            self._window, "Save the project", f"Etascope project (*{SUFFIX})", self.title + SUFFIX
+        )
         if path and not is_project(path):
             path = path.with_name(path.name + SUFFIX)
             if path.exists():
@@ -113,17 +106,21 @@ class Documents(QObject):
         return True
 
     def export_dataset(self) -> None:
+        self._export(export_dataset, "the data set", self.title)
+
+    def export_measures(self) -> None:
+        self._export(export_measures, "each subject's exposure", f"{self.title} exposure", "exposure")
+
+    def _export(self, job: Job, what: str, name: str, *needs: str) -> None:
         commit_typing()
-        if problems := self._session.checked.problems:
-            show_error(
-                self._window, "Nothing was exported", f"Put this right first. {next(iter(problems.values()))}"
-            )
+        if problems := self._session.checked.blocking(*needs):
+            show_error(self._window, "Nothing was exported", f"Put this right first. {problems[0]}")
         elif self.exporter.is_busy:
             show_error(
                 self._window, "Nothing was exported", "Another export is running. Wait for it, or cancel it."
             )
-        elif path := self.ask_path("Export the data set", "CSV for NONMEM (*.csv)", f"{self.title}.csv"):
-            self.exporter.submit(export_dataset, self._session.project, path)
+        elif path := ask_path(self._window, f"Export {what}", "CSV (*.csv)", f"{name}.csv"):
+            self.exporter.submit(job, self._session.project, path)
 
     def _exported(self, outcome: tuple[str, str]) -> None:
         written, warning = outcome
@@ -142,5 +139,5 @@ class Documents(QObject):
                     raise EtascopeError(f"{path.name} cannot be written. Does its name end in .png?")
             self.announced.emit(f"Wrote {path.name}.")
 
-        if chosen := self.ask_path("Export the plot", "PNG image (*.png)", f"{self.title}.png"):
+        if chosen := ask_path(self._window, "Export the plot", "PNG image (*.png)", f"{self.title}.png"):
             self._attempt("Nothing was exported", lambda: write(chosen))

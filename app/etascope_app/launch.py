@@ -11,7 +11,7 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
 from etascope_app.state.worker import Worker
-from etascope_app.widgets.messages import show_bug
+from etascope_app.widgets.dialogs import show_bug
 
 
 def run_window(file: Path | None) -> int:

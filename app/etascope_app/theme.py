@@ -26,6 +26,7 @@ class Colours:
     error: str
     error_surface: str
     notice_surface: str
+    target: str
     series: tuple[str, ...]  # After Okabe and Ito, for colour-blind readers.
 
 
@@ -42,6 +43,7 @@ LIGHT = Colours(
     "#b3261e",
     "#fde9e7",
     "#fff4d6",
+    "#8a6d00",
     ("#0072b2", "#d55e00", "#009e73", "#b8609a", "#b98000", "#3d9bd1", "#555555"),
 )
 DARK = Colours(
@@ -57,6 +59,7 @@ DARK = Colours(
     "#ff9c92",
     "#472421",
     "#413716",
+    "#d8c060",
     ("#56b4e9", "#f0873c", "#2fc79b", "#e090c0", "#f0d042", "#8d9bff", "#bbbbbb"),
 )
 MODES = ("System", "Light", "Dark")

@@ -7,30 +7,39 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QActionGroup, QCloseEvent, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMessageBox, QSizePolicy, QSplitter, QTabWidget, QToolBar, QWidget
 
-from etascope.formats.project_file import first_example
-from etascope.project.document import MAX_SEED, MAX_SUBJECTS
-from etascope.project.pipeline import Picture, Pipeline
+from etascope.formats.library import examples, first_example, library_models
+from etascope.project.document import MAX_SUBJECTS
+from etascope.project.pipeline import Picture, pictures
+from etascope.project.population_rows import covariate_names
 from etascope_app.actions import Command, install
 from etascope_app.documents import Documents
-from etascope_app.panels.covariates import CovariateSection
-from etascope_app.panels.dataset import DatasetPanel
+from etascope_app.panels.covariates import LevelSection, MissingSection
+from etascope_app.panels.dataset import DatasetPage
 from etascope_app.panels.dosing import DosingPanel
 from etascope_app.panels.effects import EffectsPanel
+from etascope_app.panels.exposure import ExposurePage, SensitivityPage
+from etascope_app.panels.finder import FinderPage
+from etascope_app.panels.gallery import GalleryView
 from etascope_app.panels.model_text import ModelTextPanel
 from etascope_app.panels.parameters import ParameterSection, ResidualSection
+from etascope_app.panels.population import population_page
 from etascope_app.panels.profiles import ProfilesPanel
 from etascope_app.panels.structure import StructureSection
+from etascope_app.panels.targets import TargetsPage
+from etascope_app.panels.uncertainty import UncertaintyPage
+from etascope_app.panels.units import UnitSection
 from etascope_app.panels.variability import VariabilitySection
+from etascope_app.panels.view import View
 from etascope_app.state.feed import Feed
 from etascope_app.state.session import Session
 from etascope_app.state.worker import Worker
 from etascope_app.theme import MODES, theme
 from etascope_app.widgets.banner import Activity
 from etascope_app.widgets.basics import STRETCH, button, card, column, holder, label, row, scrolling
-from etascope_app.widgets.fields import Count, bring_forward, commit_typing
-from etascope_app.widgets.messages import show_bug, show_error
+from etascope_app.widgets.dialogs import show_bug, show_error
+from etascope_app.widgets.fields import CellChoice, CellField, Count, bring_forward, commit_typing
 
-_SIDE_WIDTH, _WIDE_SIDE_WIDTH = 380, 560
+_SIDE_WIDTHS = (380, 520, 380, 500)
 _MESSAGE_MS = 10_000
 _Keys = QKeySequence.StandardKey
 
@@ -49,6 +58,8 @@ def _tabs(name: str, pages: dict[str, QWidget]) -> QTabWidget:
     tabs.setAccessibleName(name)
     for title, page in pages.items():
         tabs.addTab(page, title)
+        page.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+    tabs.setMinimumSize(300, 260)
     return tabs
 
 
@@ -57,7 +68,7 @@ class MainWindow(QMainWindow):
         super().__init__()
         theme()
         self.session = Session(first_example(), self)
-        self.live = Feed(self.session, worker, Pipeline.pictures)
+        self.live = Feed(self.session, worker, pictures)
         self.documents = Documents(self, self.session)
         self._background = Worker(self)
         self._workers = (worker, self._background, self.documents.exporter)
@@ -70,39 +81,77 @@ class MainWindow(QMainWindow):
             each.bug.connect(partial(show_bug, self))
         self.session.refused.connect(partial(show_error, self, "That cannot be done"))
         self.session.changed.emit()
-        self.resize(QSize(1366, 768).boundedTo(self.screen().availableSize()))
+        self.resize(
+            QSize(1366, 768).boundedTo(self.screen().availableSize() - QSize(0, 32))
+        )  # Less the title bar.
         self.profiles.plot.setFocus()
 
     def _lay_out(self) -> None:
-        session = self.session
-        sections = (StructureSection, CovariateSection, ParameterSection, VariabilitySection, ResidualSection)
-        controls = scrolling(
-            column(*(section(session) for section in sections), STRETCH, margin=12, spacing=14)
+        session, worker, documents = self.session, self._background, self.documents
+        self._about = label(wrap=True)
+        sections = (
+            MissingSection,
+            StructureSection,
+            ParameterSection,
+            VariabilitySection,
+            LevelSection,
+            ResidualSection,
+            UnitSection,
         )
-        self.model_text = ModelTextPanel(self.live)
+        controls = scrolling(
+            column(self._about, *(section(session) for section in sections), STRETCH, margin=12, spacing=14)
+        )
         self.profiles, self.effects, self.dosing = (
             ProfilesPanel(self.live),
             EffectsPanel(self.live),
             DosingPanel(session),
         )
-        self.dataset = DatasetPanel(session, self._background, self.documents.export_dataset)
-        self.side = _tabs("Model panels", {"Model": controls, "Model text": self.model_text})
-        self.views = _tabs("Views", {"Profiles": self.profiles, "Data set": self.dataset})
-        bottom = _splitter(Qt.Orientation.Horizontal, {card(self.dosing): 590, card(self.effects): 360}, 1)
-        right = _splitter(Qt.Orientation.Vertical, {card(self.views): 420, bottom: 236}, 0)
-        self._columns = _splitter(Qt.Orientation.Horizontal, {card(self.side): _SIDE_WIDTH, right: 960}, 1)
+        self.gallery, self.exposure = (
+            GalleryView(session, worker),
+            ExposurePage(session, worker, documents.export_measures),
+        )
+        self.targets, self.finder = TargetsPage(session, worker), FinderPage(session, worker)
+        self.sensitivity, self.dataset = (
+            SensitivityPage(session, worker),
+            DatasetPage(session, worker, documents.export_dataset),
+        )
+        side = {
+            "Model": controls,
+            "Population": population_page(session),
+            "Uncertainty": UncertaintyPage(session),
+            "Model text": ModelTextPanel(self.live),
+        }
+        views = {
+            "Profiles": self.profiles,
+            "Variability": self.gallery,
+            "Exposure": self.exposure,
+            "Targets": self.targets,
+            "Dose finder": self.finder,
+            "Sensitivity": self.sensitivity,
+            "Data set": self.dataset,
+        }
+        self.side, self.views = _tabs("Model panels", side), _tabs("Views", views)
+        bottom = _splitter(Qt.Orientation.Horizontal, {card(self.dosing): 610, card(self.effects): 340}, 1)
+        right = _splitter(Qt.Orientation.Vertical, {card(self.views): 424, bottom: 232}, 0)
+        self._columns = _splitter(
+            Qt.Orientation.Horizontal, {card(self.side): _SIDE_WIDTHS[0], right: 960}, 1
+        )
         layout = column(self._columns)
         layout.setContentsMargins(8, 8, 8, 0)
         self.setCentralWidget(holder(layout))
-        self._side_widths = {0: _SIDE_WIDTH}
-        self._side_tab = 0
+        self._side_widths, self._side_tab = list(_SIDE_WIDTHS), 0
         self.side.currentChanged.connect(self._fit_side)
+        session.changed.connect(self._show_about)
+
+    def _show_about(self) -> None:
+        self._about.setText(self.session.project.about)
+        self._about.setVisible(bool(self.session.project.about))
 
     def _fit_side(self, index: int) -> None:
         """Each page of the side panel keeps its own width."""
         left, right = self._columns.sizes()
         self._side_widths[self._side_tab], self._side_tab = left, index
-        width = self._side_widths.get(index, _WIDE_SIDE_WIDTH)
+        width = self._side_widths[index]
         self._columns.setSizes([width, left + right - width])
 
     def _menus(self) -> dict[str, list[Command | None]]:
@@ -125,6 +174,13 @@ class MainWindow(QMainWindow):
                 Command("undo", "&Undo", history.undo, _Keys.Undo, "arrow-u-up-left"),
                 Command("redo", "&Redo", history.redo, "Ctrl+Shift+Z Ctrl+Y", "arrow-u-up-right"),
             ],
+            "&Library": [
+                Command(name, name, partial(documents.open, path, name))
+                for name, path in library_models().items()
+            ],
+            "E&xamples": [
+                Command(name, name, partial(documents.open, path, name)) for name, path in examples().items()
+            ],
             "&View": [
                 *(
                     Command(
@@ -136,7 +192,7 @@ class MainWindow(QMainWindow):
                 None,
                 *(Command(mode, f"{mode} theme", partial(theme().choose, mode)) for mode in MODES),
             ],
-            "&Help": [Command("about", "&About Etascope", self._about)],
+            "&Help": [Command("about", "&About Etascope", self._show_version)],
         }
 
     def _add_toolbar(self) -> None:
@@ -149,20 +205,47 @@ class MainWindow(QMainWindow):
         bar.addActions([self.commands[name] for name in ("new", "open", "save")])
         bar.addSeparator()
         bar.addActions([self.commands[name] for name in ("undo", "redo")])
+        session = self.session
         subjects = Count(
-            self.session,
-            ("subjects",),
-            "Subjects",
-            f"How many subjects to simulate, up to {MAX_SUBJECTS:,}.",
-            1,
-            MAX_SUBJECTS,
+            session, ("subjects",), "Subjects", f"How many subjects to simulate, up to {MAX_SUBJECTS:,}."
         )
-        seed = Count(self.session, ("seed",), "Seed", "The same seed gives the same subjects.", 0, MAX_SEED)
+        seed = Count(session, ("seed",), "Seed", "The same seed gives the same subjects.")
+        split = CellChoice(
+            session,
+            ("view", "split"),
+            "Split by",
+            "Split every view and table by a covariate.",
+            lambda: covariate_names(session.project, session.model),
+            "Nothing",
+        )
+        cuts = CellField(
+            session,
+            ("view", "cuts"),
+            "Split at",
+            "Where ranges meet, such as 50, 80. Empty: by category, or into thirds.",
+            12,
+            "auto",
+        )
+        self._cuts = holder(row(label("at"), cuts), compact=True)
+        session.changed.connect(lambda: self._cuts.setVisible(split.currentIndex() > 0))
         exports = (
             button("Export plot…", self._export_plot),
             button("Export data…", self._export_dataset, primary=True),
         )
-        rest = holder(row(STRETCH, label("Subjects"), subjects, label("  Seed"), seed, label("  "), *exports))
+        rest = holder(
+            row(
+                STRETCH,
+                label("Split by"),
+                split,
+                self._cuts,
+                label("  Subjects"),
+                subjects,
+                label("  Seed"),
+                seed,
+                label("  "),
+                *exports,
+            )
+        )
         rest.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         bar.addWidget(rest)
         self.addToolBar(bar)
@@ -215,19 +298,18 @@ class MainWindow(QMainWindow):
 
     def _export_plot(self) -> None:
         commit_typing()
-        if not self.live.is_current:
-            reason = (
-                f"The plot is out of date. {self.live.problems[0]}"
-                if self.live.problems
-                else "The plot is not finished yet."
-            )
-            show_error(self, "Nothing was exported", reason)
-            return
-        self.views.setCurrentWidget(self.profiles)
-        self.profiles.plot.hide_readout()
-        self.documents.export_image(self.profiles.plot.image())
+        view = self.views.currentWidget()
+        assert isinstance(view, (View, ProfilesPanel))
+        if view.feed.problems:
+            show_error(self, "Nothing was exported", f"The plot is out of date. {view.feed.problems[0]}")
+        elif not view.feed.is_current:
+            show_error(self, "Nothing was exported", "The plot is not finished yet.")
+        elif canvas := view.canvas():
+            self.documents.export_image(canvas.image())
+        else:
+            show_error(self, "Nothing was exported", "No plot is in view.")
 
-    def _about(self) -> None:
+    def _show_version(self) -> None:
         text = (
             f"Etascope {version('etascope')}\n\nFor research and teaching, "
             "not for dosing a patient.\nMIT licence."

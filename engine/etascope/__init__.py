@@ -1,19 +1,40 @@
 """Population pharmacokinetics in plain numpy. See docs/python.md."""
 
+from etascope.analysis.exposure import exposure
 from etascope.errors import EtascopeError, LimitError, ModelError, TableError
 from etascope.formats.model_file import read_model
 from etascope.formats.tables import read_events
 from etascope.language.reader import parse_model
+from etascope.population.derived import Derived
+from etascope.population.design import ByDose, ByTime, Population, Step
+from etascope.population.distributions import Categorical, Fixed, Groups, LogNormal, Normal, Uniform
+from etascope.population.uncertainty import Covariance, DrawTable, StandardErrors, draw_parameters
 from etascope.simulation.run import Run, UnsolvedWarning
 from etascope.simulation.simulate import simulate
 
 __all__ = [
+    "ByDose",
+    "ByTime",
+    "Categorical",
+    "Covariance",
+    "Derived",
+    "DrawTable",
     "EtascopeError",
+    "Fixed",
+    "Groups",
     "LimitError",
+    "LogNormal",
     "ModelError",
+    "Normal",
+    "Population",
     "Run",
+    "StandardErrors",
+    "Step",
     "TableError",
+    "Uniform",
     "UnsolvedWarning",
+    "draw_parameters",
+    "exposure",
     "parse_model",
     "read_events",
     "read_model",

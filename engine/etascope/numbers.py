@@ -14,6 +14,8 @@ def parse_number(text: str) -> float:
     typed = text.strip().replace("−", "-")
     if not typed:
         raise EtascopeError("A number is needed.")
+    if re.fullmatch(r"[+-]?\d{1,3}(\s\d{3})+([.,]\d+)?", typed):
+        typed = re.sub(r"\s", "", typed).replace(",", ".")
     if not _NUMBER.fullmatch(typed):
         raise EtascopeError(f"“{typed}” is not a number.")
     if _COMMA_MAY_GROUP.fullmatch(typed):
@@ -37,3 +39,12 @@ def inert(text: str) -> str:
         text.removesuffix("%")
     )
     return f"'{text}" if is_formula else text
+
+
+def is_number(text: str) -> bool:
+    return bool(_NUMBER.fullmatch(text.strip()))
+
+
+def format_result(value: float) -> str:
+    """For a table: four significant digits, or the whole number. Nothing for a missing value."""
+    return "" if math.isnan(value) else f"{value:.0f}" if 1e4 <= abs(value) < 1e9 else format_number(value, 4)

@@ -9,7 +9,8 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-from etascope.formats.project_file import first_example, save_project
+from etascope.formats.library import first_example
+from etascope.formats.project_file import save_project
 from etascope_app.cli import main
 from etascope_app.display import install_advice
 from support import REFERENCE

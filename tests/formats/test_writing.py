@@ -7,7 +7,8 @@ import pytest
 import etascope
 from etascope.formats.dataset_file import write_dataset
 from etascope.formats.files import replacing
-from etascope.formats.project_file import first_example, read_project, save_project
+from etascope.formats.library import first_example
+from etascope.formats.project_file import read_project, save_project
 from etascope.project import edits
 from support import dose, function, run, samples
 

@@ -198,3 +198,15 @@ def test_any_slip_of_the_keyboard_gives_a_model_or_a_message(start, removed, typ
         assert str(error).startswith("Model line")
     else:
         assert model.outputs
+
+
+def test_lincmt_uses_the_values_above_it_even_if_they_change_below():
+    assert run("v = 10; cl = x; cp = linCmt(); cl = 2", dose(), *samples(1), values={"x": 1})[
+        "cp"
+    ] == pytest.approx(10 * np.exp(-0.1))
+
+
+def test_a_script_that_calls_rxode2_is_read():
+    assert predict(
+        "library(rxode2)\nm <- rxode2({\n k = 0.1\n d/dt(a) = -k*a\n y = a\n})", dose(), *samples(10)
+    ) == pytest.approx(100 / np.e)

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from etascope import EtascopeError
-from etascope.formats.project_file import first_example
+from etascope.formats.library import first_example
 from etascope.project.document import DoseRow
 from etascope.project.pipeline import Pipeline
 from etascope.project.quantities import parse_quantity, parse_times

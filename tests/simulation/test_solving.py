@@ -193,3 +193,40 @@ def test_time_above_a_threshold_that_is_only_just_passed():
 def test_an_empty_compartment_in_a_denominator_is_no_failure():
     text = "d/dt(a) = -a; d/dt(c) = a; d/dt(e) = c/(c + ec50) + 1/(1 + 1e-9/c); y = e"
     assert predict(text, dose(1), *samples(0.5, 3), ec50=0) == pytest.approx([0, 4], abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("rate", "exposure"),
+    [
+        ("expit(20*(t - 10)) - expit(20*(t - 10.75))", 0.75),
+        ("expit(5*(t - 100))*expit(5*(104 - t))", 4),
+        ("((1 + cos(2*pi*(t - 10)/24))/2)^200", 7 * 24 * special.binom(400, 200) / 4**200),
+        ("0.5*tad()^-0.5/13", np.sqrt(168) / 13),
+    ],
+)
+def test_a_smooth_pulse_is_not_stepped_over_either(rate, exposure):
+    assert_within_peak(predict(DECAY.format(rate), dose(), *samples(0, 168)), [100, 100 * np.exp(-exposure)])
+
+
+def test_a_narrow_window_on_an_amount_is_not_stepped_over():
+    assert predict(
+        "d/dt(a) = -0.01*a; d/dt(w) = a > 50 && a < 52; y = w", dose(), *samples(200)
+    ) == pytest.approx(100 * np.log(52 / 50), rel=1e-3)
+
+
+def test_tad_needs_no_value_before_the_first_dose_where_it_cannot_matter():
+    assert_within_peak(
+        predict("d/dt(a) = -2*tad()*a; y = a", *samples(1), dose(8), *samples(9)), [0, 100 / np.e]
+    )
+    with pytest.warns(UnsolvedWarning, match="before the first dose"):
+        predict("d/dt(a) = exp(-tad()); y = a", dose(8), *samples(9))
+
+
+def test_an_inverse_gaussian_input_delivers_the_whole_dose():
+    text = "d/dt(a) = podo()*sqrt(2/(0.2*pi*tad()^3))*exp(-(tad() - 2)^2/(0.4*tad())); f(a) = 0; y = a"
+    assert_within_peak(predict(text, dose(3), *samples(100)), [100])
+
+
+def test_the_logarithm_of_a_long_washout():
+    result = predict("d/dt(a) = -0.1*a - a/(1 + a); y = log(a)", dose(), *samples(60, 100))
+    assert np.diff(result) == pytest.approx(-44, abs=0.01)

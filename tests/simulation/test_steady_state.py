@@ -64,3 +64,8 @@ def test_adding_steady_states_of_a_nonlinear_model_comes_with_a_warning():
 def test_a_model_that_changes_with_absolute_time_has_none(rate):
     with pytest.raises(TableError, match="row 1: the model changes with absolute time"):
         run(f"d/dt(a) = -({rate})*a; y = a", dose(II=12, SS=1), *samples(1))
+
+
+def test_a_dosed_compartment_that_only_accumulates_has_none():
+    with pytest.raises(TableError, match="no steady state"):
+        run("d/dt(a) = -5; y = a", dose(II=12, SS=1), *samples(4))

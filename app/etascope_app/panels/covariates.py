@@ -1,40 +1,206 @@
-"""Values for the names that the model uses and does not define."""
+"""Sections on covariates: those that are missing, their effects, and the levels of variability."""
 
 from collections.abc import Hashable
 from functools import partial
 
-from PySide6.QtWidgets import QGridLayout
+import numpy as np
+from PySide6.QtWidgets import QGridLayout, QLabel
 
+from etascope import EtascopeError
+from etascope.dosing.events import as_text, categorise
+from etascope.language.covariate_edits import (
+    Form,
+    add_covariate_effect,
+    covariate_effects,
+    remove_covariate_effect,
+)
 from etascope.language.model import Model
-from etascope.project.edits import set_covariate
+from etascope.language.parameters import describe_parameters
+from etascope.numbers import format_number, is_number, parse_number
+from etascope.population.distributions import Categorical, Fixed, LogNormal, Normal, Uniform
+from etascope.population.effects import Reading, readings
+from etascope.project import edits
+from etascope.project.document import LevelRow
+from etascope.project.population_rows import BY_DOSE, BY_TIME, FROM_COLUMN, covariate_names, default_rule
 from etascope_app.state.session import Session
-from etascope_app.widgets.basics import label
-from etascope_app.widgets.fields import Field
+from etascope_app.widgets.basics import STRETCH, IconButton, button, label, row
+from etascope_app.widgets.fields import Choice, Field, NamedField
 from etascope_app.widgets.section import Section
 
+_LEVELS = ("population", "levels")
 
-class CovariateSection(Section):
+
+class MissingSection(Section):
     def __init__(self, session: Session) -> None:
-        super().__init__(session, "Covariates")
+        super().__init__(session, "Names without a value")
 
     def shape(self, model: Model) -> Hashable:
-        return tuple((name, each.categories) for name, each in model.covariates.items())
+        return tuple(str(problem.place[1]) for problem in self.session.problems_in(("covariate",)))
 
     def build(self, model: Model, grid: QGridLayout) -> None:
-        for line, (name, covariate) in enumerate(model.covariates.items()):
-            field = Field(name, model.metadata.get(f"covariateData.{name}", ""))
-            field.setPlaceholderText(", ".join(covariate.categories) or "value")
-            field.entered.connect(partial(self._enter, name))
-            grid.addWidget(label(name), line, 0)
-            grid.addWidget(field, line, 1)
-            self.updates.append(partial(self._update, name, field))
+        names = [str(problem.place[1]) for problem in self.session.problems_in(("covariate",))]
+        grid.addWidget(label(", ".join(names), "error", wrap=True), 0, 0)
+        grid.addLayout(row(button("Add as covariates", self._add), STRETCH), 1, 0)
 
-    def _enter(self, name: str, text: str) -> None:
-        self.session.edit(f"change {name}", lambda project: set_covariate(project, name, text))
+    def _add(self) -> None:
+        self.session.edit("add covariates", edits.add_missing_covariates)
+        for problem in self.session.problems_in(("population", "covariates"))[:1]:
+            self.session.reveal.emit(problem)
 
-    def _update(self, name: str, field: Field, model: Model) -> None:
-        rows = [(index, row) for index, row in enumerate(self.session.project.covariates) if row.name == name]
-        problems = self.session.problems_in(
-            ("covariate", name), *(("covariates", index) for index, _ in rows)
+
+class CovariateEffectSection(Section):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session, "Covariate effects")
+
+    def shape(self, model: Model) -> Hashable:
+        return "effects", *((each.variable, each.text) for each in covariate_effects(model))
+
+    def build(self, model: Model, grid: QGridLayout) -> None:
+        for index, effect in enumerate(covariate_effects(model)):
+            remove = partial(
+                self.session.edit_model,
+                "remove a covariate effect",
+                partial(remove_covariate_effect, index=index),
+            )
+            grid.addWidget(label(f"{effect.variable} × {effect.text}", wrap=True), index, 0)
+            grid.addWidget(
+                IconButton("trash", f"Remove {effect.text} from {effect.variable}", remove), index, 1
+            )
+        grid.setColumnStretch(0, 1)
+        self._covariate = Choice("Covariate", "Add covariates to the table above first.")
+        self._parameter = Choice("On parameter", "The parameter that the covariate changes.")
+        self._form = Choice(
+            "Form", "Allometric fixes the exponent at 0.75, 1 or -0.25, by the parameter's unit.", Form
         )
-        field.show_value(rows[0][1].value if rows else "", problems[0].cause if problems else "")
+        self._reference = Field(
+            "Reference", "Where the effect is 1; for maturation, one half. Empty takes the typical value.", 6
+        )
+        self._covariate.chosen.connect(self._suggest)
+        self._add = button("Add", self._add_effect, tip="Its size then appears among the parameters.")
+        self._add.setAccessibleName("Add a covariate effect")
+        grid.addLayout(
+            row(
+                self._covariate,
+                label("on"),
+                self._parameter,
+                self._form,
+                label("at"),
+                self._reference,
+                self._add,
+                STRETCH,
+                spacing=4,
+            ),
+            grid.rowCount(),
+            0,
+            1,
+            2,
+        )
+        self.updates.append(self._update)
+
+    def _update(self, model: Model) -> None:
+        titles = [view.title for view in describe_parameters(model).values() if not view.output]
+        for choice, options in (
+            (self._covariate, covariate_names(self.session.project, model)),
+            (self._parameter, titles),
+        ):
+            choice.show_value(
+                choice.currentText() if choice.currentText() in options else next(iter(options), ""), options
+            )
+        self._add.setEnabled(bool(self._covariate.count() and titles))
+        self._reference.setPlaceholderText(self._typical()[0])
+
+    def _suggest(self, name: str) -> None:
+        typical, others = self._typical()
+        self._reference.setPlaceholderText(typical)
+        self._form.show_value(Form.CATEGORICAL if others else Form.POWER)
+
+    def _typical(self) -> tuple[str, list[str]]:
+        """The chosen covariate's typical value, and its categories if it has any."""
+        study, name = self.session.checked.study, self._covariate.currentText()
+        source = study.population.covariates.get(name) if study else None
+        match source:
+            case Categorical():
+                return source.commonest, list(source.shares)
+            case Fixed(value=float(centre)) | Normal(mean=centre):
+                return format_number(centre, 2), []
+            case LogNormal():
+                return format_number(float(np.exp(source.of_logarithm.mean)), 2), []
+            case Uniform():
+                return format_number((source.low + source.high) / 2, 2), []
+        if study and name in study.population.table:
+            cells = study.population.table[name]
+            labels, codes = categorise(cells)
+            if cells.dtype == object or len(labels) <= 2:
+                return as_text(labels[np.bincount(codes).argmax()]), labels
+            return format_number(float(np.median(cells)), 2), []
+        return "", []
+
+    def _add_effect(self) -> None:
+        (typical, categories), form = self._typical(), Form(self._form.currentText())
+        reference, covariate, title = (
+            self._reference.text().strip() or typical,
+            self._covariate.currentText(),
+            self._parameter.currentText(),
+        )
+
+        def change(model: Model) -> str:
+            parameter = next(name for name, view in describe_parameters(model).items() if view.title == title)
+            if not reference or (categories and reference not in categories):
+                raise EtascopeError(f"Type a reference value of {covariate} first.")
+            if categories and (form is Form.CATEGORICAL or not all(map(is_number, categories))):
+                return add_covariate_effect(
+                    model,
+                    parameter,
+                    covariate,
+                    form,
+                    categories=[each for each in categories if each != reference],
+                )
+            return add_covariate_effect(model, parameter, covariate, form, parse_number(reference))
+
+        self.session.edit_model(f"add an effect of {covariate}", change)
+
+
+class LevelSection(Section):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session, "Levels")
+
+    def shape(self, model: Model) -> Hashable:
+        return tuple(readings(model, {}))
+
+    def build(self, model: Model, grid: QGridLayout) -> None:
+        for level in readings(model, {}):
+            rule = Choice(
+                f"{level} values", "Where the column's values come from.", (BY_DOSE, BY_TIME, FROM_COLUMN)
+            )
+            reading = Choice(
+                f"{level} reading",
+                "Whether a draw is a subject's own, or shared by all with that value.",
+                Reading,
+            )
+            tip = "By dose: the doses in each. By time: the length of each, or the times at which they start."
+            spacing = NamedField(self.session, _LEVELS, LevelRow(), level, "spacing", f"{level} spacing", tip)
+            rule.chosen.connect(partial(self._set, level, "rule"))
+            reading.chosen.connect(partial(self._set, level, "reading"))
+            meaning = label(role="muted", wrap=True)
+            grid.addLayout(row(label(level), rule, spacing, reading, spacing=4), grid.rowCount(), 0)
+            grid.addWidget(meaning, grid.rowCount(), 0)
+            self.updates.append(partial(self._update, level, rule, spacing, reading, meaning))
+        self.complaint(grid, lambda: "".join(each.cause for each in self.session.problems_in(_LEVELS)[:1]))
+
+    def _set(self, level: str, cell: str, text: str) -> None:
+        self.session.edit(
+            f"change {level}",
+            lambda project: edits.set_named(project, _LEVELS, LevelRow(), level, **{cell: text}),
+        )
+
+    def _update(
+        self, level: str, rule: Choice, spacing: Field, reading: Choice, meaning: QLabel, model: Model
+    ) -> None:
+        project = self.session.project
+        stated = next((each for each in project.population.levels if each.name == level), LevelRow())
+        in_force = Reading(stated.reading) if stated.reading in list(Reading) else readings(model, {})[level]
+        rule.show_value(stated.rule or default_rule(level, covariate_names(project, model)))
+        spacing.setVisible(rule.currentText() != FROM_COLUMN)
+        spacing.setPlaceholderText("1 dose" if rule.currentText() == BY_DOSE else "24")
+        reading.show_value(in_force)
+        meaning.setText(in_force.describe(level))

@@ -1,62 +1,86 @@
-"""The dosing table and the sampling times."""
+"""The regimens, each with its tables, and the sampling times."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
-from PySide6.QtWidgets import QStackedWidget, QWidget
+from PySide6.QtWidgets import QFormLayout, QSizePolicy, QStackedWidget, QWidget
 
 from etascope.dosing.events import as_text
+from etascope.dosing.nonmem import nonmem_items
+from etascope.dosing.records import read_records
 from etascope.dosing.regimen import Start, design
 from etascope.numbers import format_number
-from etascope.project.document import DoseRow, Place
-from etascope.project.dose_rows import MODELLED, routes
+from etascope.project.document import BandRow, ChangeRow, DoseRow, Place, Regimen, Row, RuleRow, ValueRow
+from etascope.project.dose_rows import BY_BANDS, MODELLED, from_nonmem, routes
+from etascope.project.population_rows import covariate_names
+from etascope.project.regimen_rows import SKIP, Arm, parameter_titles
+from etascope_app.panels.regimens import RegimenBar
 from etascope_app.state.session import Session
-from etascope_app.widgets.basics import STRETCH, chip, column, label, row
-from etascope_app.widgets.fields import CellField, Complaint
+from etascope_app.widgets.basics import STRETCH, IconButton, column, holder, label, row
+from etascope_app.widgets.fields import CellChoice, CellField, Choice, Complaint, switch
 from etascope_app.widgets.sheet import Sheet, SheetColumn
 from etascope_app.widgets.table import ResultTable
 
-_NONMEM_ITEMS = ("TIME", "EVID", "AMT", "CMT", "RATE", "DUR", "II", "ADDL", "SS")
 _SAMPLING_TIP = (
-    "When the data set has observations, such as “0.5, 1, 2, 4 to 24 by 4”. "
-    "The plot does not depend on them. "
-    "A sample at the time of a dose is taken just after it."
+    "When the data set has observations, such as “0.5, 1, 2, 4 to 24 by 4”. The plot does not depend on them."
 )
+_PREDOSE_TIP = (
+    "A sample at the time of a dose is taken just before it, as a trough. Otherwise it is taken just after."
+)
+_AMOUNT_TIP = f"Of each dose: 500, 1 g, 15 mg/kg, 100 mg/m2, or {BY_BANDS} for the regimen's dose bands."
+# What each further page holds, to say which are in force while they are out of sight.
+_IN_USE: dict[str, Callable[[Regimen], object]] = {
+    "Cycles, rounding": lambda regimen: any(each.cycles + each.rounding + each.cap for each in regimen.doses),
+    "Single doses": lambda regimen: regimen.changes,
+    "Dose bands": lambda regimen: regimen.bands,
+    "Adherence": lambda regimen: regimen.missed + regimen.timing,
+    "Rules": lambda regimen: regimen.rules,
+    "Overrides": lambda regimen: regimen.overrides,
+}
 
 
 class DosingPanel(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        self.sheet = Sheet(session, self._place, "Doses", DoseRow(), self._columns(), self._next_dose)
-        self.raw = ResultTable("NONMEM events")
+        self.regimens = RegimenBar(session)
+        self._followers: list[Sheet | CellField | CellChoice] = []
+        self.raw, self._raw_remark = ResultTable("NONMEM events"), label(role="muted", wrap=True)
+        pages = self._make_pages()
         self._pages = QStackedWidget()
-        self._pages.addWidget(self.sheet)
-        self._pages.addWidget(self.raw)
-        self._tools = self.sheet.buttons()
-        self._as_nonmem = chip(
-            "NONMEM view",
-            "NONMEM view",
-            "Show the same doses as NONMEM's event rows.",
-            lambda _: self._refresh(),
-        )
+        for page in pages.values():
+            self._pages.addWidget(page)
+        self._page = Choice("Dosing page", "What to edit of this regimen.", pages)
+        self._page.activated.connect(self._pages.setCurrentIndex)
+        self._pages.currentChanged.connect(self._refresh)
+        self._tools = [
+            IconButton("plus", "Add a row", lambda: self._on_sheet(Sheet.add_row)),
+            IconButton("copy", "Duplicate rows", lambda: self._on_sheet(Sheet.duplicate_rows)),
+            IconButton("trash", "Delete rows", lambda: self._on_sheet(Sheet.delete_rows)),
+        ]
         sampling = CellField(
             session, ("sampling",), "Sampling times", _SAMPLING_TIP, hint="0.5, 1, 2, 4 to 24 by 4"
         )
-        self._sampling_title, self._samples = label(), label(role="muted")
-        self.setLayout(
-            column(
-                row(label("Dosing", "heading"), STRETCH, self._as_nonmem, *self._tools, spacing=2),
-                self._pages,
-                row(self._sampling_title, sampling, self._samples),
-                Complaint(session, lambda: [self._place(), ("sampling",)]),
-                margin=10,
-            )
+        self._sampling_title, self._in_force = label(), label(role="muted")
+        top = row(self._page, self._in_force, *self._tools, spacing=4)
+        top.setStretch(1, 1)
+        self._in_force.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        complaint = Complaint(session, lambda: [("regimens",), ("sampling",)])
+        layout = column(
+            self.regimens,
+            top,
+            self._pages,
+            row(self._sampling_title, sampling, switch(session, ("predose",), "Pre-dose", _PREDOSE_TIP)),
+            complaint,
+            spacing=4,
         )
+        layout.setContentsMargins(10, 0, 10, 8)
+        self.setLayout(layout)
         session.changed.connect(self._refresh)
+        self.regimens.chosen.connect(self._follow)
 
-    def _place(self) -> Place:
-        return ("regimens", 0, "doses")
+    def _place(self, field: str) -> Callable[[], Place]:
+        return lambda: ("regimens", self.regimens.index, field)
 
     def _unit(self, of: str) -> Callable[[], str]:
         return lambda: self._session.model.unit(of) if self._session.model else ""
@@ -64,8 +88,28 @@ class DosingPanel(QWidget):
     def _routes(self) -> list[str]:
         return list(routes(self._session.model)) if self._session.model else []
 
-    def _columns(self) -> list[SheetColumn]:
-        time = self._unit("time")
+    def _covariates(self) -> list[str]:
+        return covariate_names(self._session.project, self._session.model)
+
+    def _sheet(self, field: str, name: str, blank: Row, columns: Sequence[SheetColumn]) -> Sheet:
+        sheet = Sheet(
+            self._session,
+            self._place(field),
+            name,
+            blank,
+            columns,
+            self._next_dose if field == "doses" else None,
+        )
+        self._followers.append(sheet)
+        return sheet
+
+    def _field(self, field: str, name: str, tip: str, hint: str) -> CellField:
+        widget = CellField(self._session, self._place(field), name, tip, 8, hint)
+        self._followers.append(widget)
+        return widget
+
+    def _make_pages(self) -> dict[str, QWidget]:
+        session, time, amount = self._session, self._unit("time"), self._unit("dosing")
         infusion = (
             "Empty for a bolus. Type a length (0.5, or 30 min) or a rate (50 mg/h), "
             "or take either from the model."
@@ -74,62 +118,240 @@ class DosingPanel(QWidget):
             "Steady state: as if the dose had always been given at this interval. Reset: "
             "empty the body first."
         )
-        return [
-            SheetColumn("time", "Time", "When the first dose is given. A unit may follow: 2 days.", time),
+        first = [
             SheetColumn(
-                "amount",
-                "Amount",
-                "The amount of each dose. A unit may follow: 1 g.",
-                self._unit("dosing"),
-                aliases=("dose", "amt"),
+                "time", "Time", "When the first dose is given. A unit may follow: 2 days.", time, width=5
             ),
-            SheetColumn("route", "Route", "Where the dose goes.", options=self._routes, aliases=("cmt",)),
-            SheetColumn(
-                "infusion",
-                "Infusion",
-                infusion,
-                time,
-                lambda: ["", *MODELLED],
-                ("duration", "dur", "infusion length"),
-            ),
-            SheetColumn(
-                "interval", "Every", "The time from one dose to the next.", time, aliases=("ii", "tau")
-            ),
-            SheetColumn(
-                "count",
-                "Doses",
-                "The number of doses, with the first.",
-                aliases=("number of doses", "n"),
-                width=5,
-            ),
-            SheetColumn("start", "Start", start, options=lambda: list(Start), width=9),
+            SheetColumn("amount", "Amount", _AMOUNT_TIP, amount, aliases=("dose", "amt")),
         ]
+        self.sheet = self._sheet(
+            "doses",
+            "Doses",
+            DoseRow(),
+            [
+                *first,
+                SheetColumn(
+                    "route", "Route", "Where the dose goes.", options=self._routes, aliases=("cmt",), width=5
+                ),
+                SheetColumn(
+                    "infusion",
+                    "Infusion",
+                    infusion,
+                    time,
+                    lambda: ["", *MODELLED],
+                    ("duration", "dur", "infusion length"),
+                ),
+                SheetColumn(
+                    "interval",
+                    "Every",
+                    "The time from one dose to the next.",
+                    time,
+                    aliases=("ii", "tau"),
+                    width=5,
+                ),
+                SheetColumn(
+                    "count",
+                    "Doses",
+                    "The number of doses, with the first.",
+                    aliases=("number of doses", "n"),
+                    width=5,
+                ),
+                SheetColumn("start", "Start", start, options=lambda: list(Start), width=6),
+            ],
+        )
+        self.sheet.translate = lambda grid: from_nonmem(grid, session.model) if session.model else grid
+        cycles = self._sheet(
+            "doses",
+            "Cycles and rounding",
+            DoseRow(),
+            [
+                *first,
+                SheetColumn(
+                    "cycle",
+                    "Cycle",
+                    "From the start of one cycle to the next, with the rest days: 28 days.",
+                    time,
+                ),
+                SheetColumn("cycles", "Cycles", "How often the row's doses are repeated."),
+                SheetColumn(
+                    "rounding", "Round to", "One number: its multiples. Several: the nearest of them.", amount
+                ),
+                SheetColumn("cap", "Max", "No dose is larger.", amount),
+            ],
+        )
+        changes = self._sheet(
+            "changes",
+            "Single doses",
+            ChangeRow(),
+            [
+                SheetColumn(
+                    "planned",
+                    "Dose at",
+                    "The time at which it is planned. You can also drag its mark on the plot.",
+                    time,
+                ),
+                SheetColumn("time", "Move to", "Empty leaves it.", time),
+                SheetColumn(
+                    "amount",
+                    "New amount",
+                    f"An amount, a factor (×2), or {SKIP}. Empty leaves it.",
+                    amount,
+                    lambda: ["", SKIP, "×2"],
+                ),
+            ],
+        )
+        bands = self._sheet(
+            "bands",
+            "Dose bands",
+            BandRow(),
+            [
+                SheetColumn(
+                    "start", "From", "The band goes from this value up to the next band's. Or a category."
+                ),
+                SheetColumn("amount", "Amount", f"For doses whose amount is written as {BY_BANDS}.", amount),
+            ],
+        )
+        by = CellChoice(
+            session,
+            self._place("band_covariate"),
+            "Bands of",
+            "The covariate that decides the dose.",
+            self._covariates,
+            "Choose",
+        )
+        self._followers.append(by)
+        adherence = QFormLayout()
+        adherence.addRow(
+            "Doses missed (%)",
+            self._field("missed", "Doses missed", "Each subject misses this share at random.", "0"),
+        )
+        adherence.addRow(
+            "Missed in a row, on average",
+            self._field("run_length", "Missed in a row", "Empty: each dose is missed independently.", "–"),
+        )
+        adherence.addRow(
+            "Timing error, SD",
+            self._field(
+                "timing", "Timing error", "Of every dose but the first. A unit may follow: 30 min.", "0"
+            ),
+        )
+        rules = self._sheet(
+            "rules",
+            "Rules",
+            RuleRow(),
+            [
+                SheetColumn(
+                    "visits",
+                    "Visits",
+                    "When the output is measured, with its error. Empty: as in the row above.",
+                    time,
+                ),
+                SheetColumn(
+                    "above",
+                    "If above",
+                    "With both limits, the rule applies between them. "
+                    "The first rule that applies is followed.",
+                    width=5,
+                ),
+                SheetColumn("below", "If below", "The rule applies below this value.", width=5),
+                SheetColumn(
+                    "action",
+                    "Then",
+                    "For later doses: +25%, -1 mg, = 5 mg; Hold gives none until the next visit.",
+                    options=lambda: ["+25%", "-25%", "Hold", "Hold, -25%"],
+                ),
+                SheetColumn("least", "Min dose", "A change never goes below this.", width=5),
+                SheetColumn("most", "Max dose", "A change never goes above this.", width=5),
+                SheetColumn(
+                    "output",
+                    "Output",
+                    "Empty for the model's first.",
+                    options=lambda: [each.name for each in session.model.outputs] if session.model else [],
+                    width=5,
+                ),
+            ],
+        )
+        overrides = self._sheet(
+            "overrides",
+            "Overrides",
+            ValueRow(),
+            [
+                SheetColumn(
+                    "name",
+                    "Parameter or covariate",
+                    "What differs in this scenario.",
+                    options=lambda: [
+                        *(parameter_titles(session.model) if session.model else ()),
+                        *self._covariates(),
+                    ],
+                ),
+                SheetColumn("value", "Becomes", "A value, or a factor: ×0.5."),
+            ],
+        )
+        further = (
+            cycles,
+            changes,
+            holder(row(column(label("Bands of"), by, STRETCH), bands)),
+            holder(adherence),
+            rules,
+            overrides,
+        )
+        return {
+            "Doses": self.sheet,
+            **dict(zip(_IN_USE, further, strict=True)),
+            "NONMEM view": holder(column(self.raw, self._raw_remark)),
+        }
+
+    def _shown_sheet(self) -> Sheet | None:
+        page = self._pages.currentWidget()
+        return page if isinstance(page, Sheet) else page.findChild(Sheet) if page else None
+
+    def _on_sheet(self, act: Callable[[Sheet], None]) -> None:
+        if sheet := self._shown_sheet():
+            act(sheet)
+
+    def _arm(self) -> Arm | None:
+        study = self._session.checked.study
+        return next((arm for arm in study.arms if arm.index == self.regimens.index), None) if study else None
 
     def _next_dose(self, rows: tuple[DoseRow, ...]) -> DoseRow:
         """Like the last row, and after it."""
-        study = self._session.checked.study
-        filled = [each for each in rows if each.amount.strip()]
+        filled, arm = [each for each in rows if each.amount.strip()], self._arm()
         if not filled:
             return DoseRow(time="0", amount="100", route=next(iter(self._routes()), ""))
-        last = study.arms[0].series[-1] if study else None
-        time = format_number(last.last + (last.interval or 24)) if last else ""
-        return filled[-1].model_copy(update={"time": time, "start": ""})
-
-    def _refresh(self) -> None:
-        study, unit = self._session.checked.study, self._unit("time")()
-        self._sampling_title.setText(f"Sampling times ({unit})" if unit else "Sampling times")
-        self._samples.setText(
-            f"{len(study.sampling):,} sample{'s' * (len(study.sampling) != 1)}" if study else ""
+        last = arm.planned.series[-1] if arm else None
+        return filled[-1].model_copy(
+            update={"time": format_number(last.last + (last.interval or 24)) if last else "", "start": ""}
         )
-        raw = self._as_nonmem.isChecked()
-        self._pages.setCurrentIndex(raw)
+
+    def _follow(self) -> None:
+        for follower in self._followers:
+            follower.refresh()
+        self._refresh()
+
+    def _refresh(self, *_: object) -> None:
+        unit, regimen = self._unit("time")(), self._session.project.regimens[self.regimens.index]
+        self._sampling_title.setText(f"Sampling times ({unit})" if unit else "Sampling times")
+        self._page.setCurrentIndex(self._pages.currentIndex())
         for tool in self._tools:
-            tool.setEnabled(not raw)
-        rows = []
-        if raw and study and study.arms[0].series:
-            events = design(study.arms[0].series, np.empty(0))
-            rows = [
-                [as_text(float(events[item][index])) or "." for item in _NONMEM_ITEMS]
-                for index in range(len(events))
-            ]
-        self.raw.show_cells(_NONMEM_ITEMS, rows)
+            tool.setEnabled(self._shown_sheet() is not None)
+        unseen = [
+            title.lower()
+            for title, used in _IN_USE.items()
+            if used(regimen) and title != self._page.currentText()
+        ]
+        self._in_force.setText(f" Also in force: {'; '.join(unseen)}." * bool(unseen))
+        if self.raw.isVisible():
+            self._show_events()
+
+    def _show_events(self) -> None:
+        arm, model, items = self._arm(), self._session.model, {}
+        if arm and model and arm.regimen.series:
+            items = nonmem_items(model, read_records(model, design(arm.regimen.series, np.empty(0))))
+        items = {name: values for name, values in items.items() if name not in ("MDV", "DVID")}
+        self.raw.show_cells(
+            list(items),
+            [[as_text(float(value)) or "." for value in line] for line in zip(*items.values(), strict=True)],
+        )
+        self._raw_remark.setText("Doses differ by subject. The data set has each one's own.")
+        self._raw_remark.setVisible(bool(arm and arm.regimen.is_individual))

@@ -19,6 +19,7 @@ class ModelTextPanel(QWidget):
         self.editor = CodeEditor()
         describe(self.editor, "Model text")
         self.message = label(role="error", wrap=True)
+        self.setFocusProxy(self.editor)
         self.setLayout(column(self.editor, self.message, margin=8))
         self.editor.textChanged.connect(self._report)
         feed.status_changed.connect(self._refresh)
@@ -27,6 +28,7 @@ class ModelTextPanel(QWidget):
 
     def showEvent(self, event: QShowEvent) -> None:
         self._refresh()
+        self.editor.setFocus()
 
     def _report(self) -> None:
         if not self._showing and self.isVisible():

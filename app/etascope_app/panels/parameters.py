@@ -10,9 +10,10 @@ from etascope.language.model import Model
 from etascope.language.parameters import ParameterView, Scale, describe_parameters
 from etascope.language.residual_edits import Residual, residual_of, set_residual
 from etascope.numbers import format_number
+from etascope.project.document import ValueRow
 from etascope_app.state.session import Session
 from etascope_app.widgets.basics import as_tip, label
-from etascope_app.widgets.fields import Choice
+from etascope_app.widgets.fields import Choice, NamedField
 from etascope_app.widgets.section import Section
 from etascope_app.widgets.slider import Reach, ValueSlider
 
@@ -98,7 +99,10 @@ class ResidualSection(_Sliders):
         super().__init__(session, "Residual error")
 
     def shape(self, model: Model) -> Hashable:
-        return tuple((output.name, _shape(_views(model, output.name))) for output in model.outputs)
+        return tuple(
+            (output.name, model.unit(output.name), _shape(_views(model, output.name)))
+            for output in model.outputs
+        )
 
     def build(self, model: Model, grid: QGridLayout) -> None:
         for index, output in enumerate(model.outputs):
@@ -117,6 +121,17 @@ class ResidualSection(_Sliders):
             self.updates.append(partial(self._show_form, form, index))
             for view in _views(model, output.name):
                 self.add_parameter(grid, view, _ERROR_TITLES.get(view.error_term, view.title))
+            tip = (
+                "The limit of quantification. Observations below it are flagged as BLQ and CENS, "
+                "and keep their value."
+            )
+            limit = NamedField(
+                self.session, ("limits",), ValueRow(), output.name, "value", f"LLOQ{suffix}", tip, 7
+            )
+            line = grid.rowCount()
+            grid.addWidget(label("LLOQ"), line, 0)
+            grid.addWidget(limit, line, 2)
+            grid.addWidget(label(model.unit(output.name), "muted"), line, 3)
 
     @staticmethod
     def _show_form(form: Choice, index: int, model: Model) -> None:

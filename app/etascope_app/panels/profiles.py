@@ -2,32 +2,61 @@
 
 from functools import partial
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QCursor
+from PySide6.QtWidgets import QLabel, QMenu, QWidget
 
-from etascope.project.pipeline import INDIVIDUALS
+from etascope.project.pipeline import CONFIDENCE, INDIVIDUALS
+from etascope.project.quantities import units_like
+from etascope.project.regimen_edits import change_dose
 from etascope.simulation.run import summarise_failures
 from etascope_app.plots.profile import ProfilePlot
+from etascope_app.plots.profile_items import attainment_line
 from etascope_app.state.feed import Feed
 from etascope_app.widgets.banner import Banner
-from etascope_app.widgets.basics import STRETCH, chip, column, label, row
-from etascope_app.widgets.fields import CellField, Choice
+from etascope_app.widgets.basics import STRETCH, add_item, chip, column, describe, holder, label, row
+from etascope_app.widgets.fields import CellChoice, CellField, switch
 
 _BANDS = (50, 80, 90, 95, 99)
 _SWITCHES = {
     "residual": ("Residual error", "Show the spread of measurements, not just of true values."),
-    "individuals": ("Individuals", f"Draw the true curves of the first {INDIVIDUALS} subjects."),
+    "individuals": (
+        "Individuals",
+        f"Draw the true curves of {INDIVIDUALS} subjects. Click one to select it.",
+    ),
     "log_axis": ("Log axis", "Use a logarithmic axis."),
+    "panels": ("Panels", "A panel for each regimen or stratum, in place of one plot."),
+}
+_UNCERTAIN = {
+    "typical_band": (
+        "CI of typical curve",
+        f"Where the typical subject's curve lies, with {CONFIDENCE}% confidence.",
+    ),
+    "percentile_bands": (
+        "CI of percentiles",
+        "Around the median and the widest band's edges. This simulates everybody for each draw.",
+    ),
+    "draw_lines": ("Line for each draw", "The typical curve under each of up to 100 draws."),
 }
 
 
 class ProfilesPanel(QWidget):
     def __init__(self, feed: Feed) -> None:
         super().__init__()
-        self._feed, self._session = feed, feed.session
+        self.feed, self._session = feed, feed.session
         session = feed.session
         self.plot = ProfilePlot()
-        self._output = Choice("Output", "The output to draw.")
-        self._output.chosen.connect(lambda name: session.set("choose the output", ("view", "output"), name))
+        self._output = CellChoice(session, ("view", "output"), "Output", "The output to draw.", self._outputs)
+        self._units = [
+            CellChoice(
+                session,
+                ("view", field),
+                name,
+                "The unit of this axis. The model keeps its own.",
+                partial(self._units_of, field),
+            )
+            for field, name in (("time_unit", "Time axis unit"), ("output_unit", "Output axis unit"))
+        ]
         self._bands = {
             width: chip(
                 f"{width}%",
@@ -38,57 +67,118 @@ class ProfilesPanel(QWidget):
             for width in _BANDS
         }
         self._switches = {
-            field: chip(
-                title,
-                f"{title} switch",
-                tip,
-                partial(session.set, f"switch {title.lower()}", ("view", field)),
-            )
-            for field, (title, tip) in _SWITCHES.items()
+            field: switch(session, ("view", field), *texts) for field, texts in _SWITCHES.items()
         }
+        self._uncertain = holder(
+            row(
+                label("Uncertainty", "muted"),
+                *(switch(session, ("view", field), *texts) for field, texts in _UNCERTAIN.items()),
+                STRETCH,
+                spacing=4,
+            )
+        )
         until = CellField(
             session,
             ("view", "until"),
             "Plot until",
-            "Where the plot ends. Empty follows the doses and samples.",
+            "Where the plot ends, in the model's unit or with one: 2 weeks.",
             5,
             "auto",
         )
-        self._unit = label(role="muted")
-        self.banner = Banner(feed, self._notice)
-        options = row(self._output, label("Bands", "muted"), *self._bands.values(), spacing=4)
-        options.addSpacing(14)
-        options.addLayout(
-            row(*self._switches.values(), STRETCH, label("Until", "muted"), until, self._unit, spacing=4)
+        self.attainment = QLabel(wordWrap=True, textFormat=Qt.TextFormat.RichText)
+        describe(
+            self.attainment,
+            "Attainment",
+            "The percentage of subjects who meet every target, with its Monte Carlo standard error.",
         )
-        layout = column(options, self.banner, self.plot, margin=8)
+        self.banner = Banner(feed, self._notice)
+        options = row(self._output, *self._bands.values(), spacing=3)
+        options.addSpacing(10)
+        options.addLayout(
+            row(*self._switches.values(), STRETCH, label("Until", "muted"), until, *self._units, spacing=3)
+        )
+        layout = column(
+            options, self._uncertain, self.banner, self.plot, self.attainment, margin=8, spacing=4
+        )
         layout.setStretchFactor(self.plot, 1)
         self.setLayout(layout)
+        self._before_drag = session.project
         session.changed.connect(self._show_options)
         session.drag_ended.connect(self._draw)
         feed.arrived.connect(self._draw)
-        feed.status_changed.connect(lambda: self.plot.set_stale(bool(feed.problems) or feed.was_cancelled))
+        feed.status_changed.connect(self._show_status)
+        self.plot.picked.connect(partial(session.set, "select a subject", ("view", "subject")))
+        self.plot.dose_grabbed.connect(self._grab_dose)
+        self.plot.dose_moved.connect(self._move_dose)
+        self.plot.dose_dropped.connect(session.end_drag)
+        self.plot.dose_menu.connect(self._offer_skip)
+
+    def canvas(self) -> ProfilePlot:
+        self.plot.hide_readout()
+        return self.plot
+
+    def _outputs(self) -> list[str]:
+        return [output.name for output in self._session.model.outputs] if self._session.model else []
+
+    def _units_of(self, field: str) -> list[str]:
+        model, shown = self._session.model, self._session.project.view.output
+        of = (
+            "time"
+            if field == "time_unit"
+            else shown
+            if shown in self._outputs()
+            else next(iter(self._outputs()), "")
+        )
+        return units_like(model.unit(of)) if model else []
 
     def _set_band(self, width: int, shown: bool) -> None:
         bands = {*self._session.project.view.bands} - {width} | ({width} if shown else set())
         self._session.set("change the bands", ("view", "bands"), tuple(sorted(bands)))
 
     def _show_options(self) -> None:
-        view, model = self._session.project.view, self._session.model
-        outputs = [output.name for output in model.outputs] if model else [""]
-        self._output.show_value(view.output if view.output in outputs else outputs[0], outputs)
-        self._output.setVisible(len(outputs) > 1)
-        self._unit.setText(model.unit("time") if model else "")
+        project, study = self._session.project, self._session.checked.study
+        for choice in (self._output, *self._units):
+            choice.setVisible(choice.count() > 1)
         for width, widget in self._bands.items():
-            widget.setChecked(width in view.bands)
-        for field, widget in self._switches.items():
-            widget.setChecked(getattr(view, field))
+            widget.setChecked(width in project.view.bands)
+        if study:
+            self._switches["panels"].setVisible((len(study.arms) > 1) != bool(study.split))
+            self._uncertain.setVisible(study.draws is not None)
+
+    def _show_status(self) -> None:
+        stale = bool(self.feed.problems) or self.feed.was_cancelled
+        self.plot.set_stale(stale)
+        self.attainment.setEnabled(not stale)
 
     def _draw(self) -> None:
-        self.plot.draw(self._feed.result, dragging=self._session.is_dragging)
+        picture = self.feed.result
+        self.plot.draw(picture, dragging=self._session.is_dragging)
+        self.attainment.setText(attainment_line(picture) if picture else "")
+        self.attainment.setVisible(bool(self.attainment.text()))
+
+    def _grab_dose(self) -> None:
+        self._before_drag = self._session.project
+        self._session.begin_drag()
+
+    def _move_dose(self, regimen: int, time: float, new_time: float) -> None:
+        self._session.edit(
+            "move a dose", lambda _: change_dose(self._before_drag, regimen, time, new_time), "dose"
+        )
+
+    def _offer_skip(self, regimen: int, time: float) -> None:
+        menu = QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        add_item(
+            menu,
+            "Skip this dose",
+            lambda: self._session.edit(
+                "skip a dose", lambda project: change_dose(project, regimen, time, None)
+            ),
+        )
+        menu.popup(QCursor.pos())
 
     def _notice(self) -> str:
-        picture = self._feed.result
+        picture = self.feed.result
         if picture.failures:
             return summarise_failures(picture.failures, picture.subjects).replace(
                 "on.\n", "on; the bands are of the rest.\n", 1

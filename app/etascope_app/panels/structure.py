@@ -22,14 +22,15 @@ class StructureSection(Section):
         super().__init__(session, "Structure")
 
     def shape(self, model: Model) -> Hashable:
-        return "standard" if structure_of(model) else "own"
+        return "standard" if structure_of(model) else ("own", *model.metadata.values())
 
     def build(self, model: Model, grid: QGridLayout) -> None:
         if not structure_of(model):
             about = model.metadata.get(
                 "description", "These equations are your own. Change them in the model text."
             )
-            grid.addWidget(label(about, "muted", wrap=True), 0, 0)
+            source = ". ".join(model.metadata[key] for key in ("reference", "note") if key in model.metadata)
+            grid.addWidget(label(f"{about} {source}".strip(), "muted", wrap=True), 0, 0)
             tip = "Replace the model text with a one-compartment oral model. Undo brings yours back."
             grid.addLayout(
                 row(button("Start from a standard structure", self._start_over, tip=tip), STRETCH), 1, 0

@@ -19,8 +19,17 @@ from etascope.language.parameters import (
 from etascope.language.variability_edits import add_effect, remove_effect, set_distribution
 from etascope.numbers import format_number
 from etascope.population.correlation import find_conflict
+from etascope.project.population_rows import covariate_names
 from etascope_app.state.session import Session
-from etascope_app.widgets.basics import IconButton, add_item, as_tip, label, menu_button, with_menu
+from etascope_app.widgets.basics import (
+    IconButton,
+    add_item,
+    as_caption,
+    as_tip,
+    label,
+    menu_button,
+    with_menu,
+)
 from etascope_app.widgets.section import Section
 from etascope_app.widgets.slider import Reach, ValueSlider
 
@@ -146,18 +155,33 @@ class VariabilitySection(Section):
         return conflict.cause if conflict and set(names) in map(set, conflict.pairs) else ""
 
     def _offer(self, menu: QMenu) -> None:
-        assert self.session.model
-        varying = {view.variable for view in describe_effects(self.session.model).values() if not view.level}
-        for view in describe_parameters(self.session.model).values():
+        model = self.session.model
+        assert model
+        self._offer_level(menu, model, "")
+        menu.addSeparator()
+        covariates = [
+            name for name in covariate_names(self.session.project, model) if name not in model.covariates
+        ]
+        for level in dict.fromkeys(
+            ["OCC", *(block.level for block in model.blocks if block.level), *covariates]
+        ):
+            self._offer_level(
+                menu.addMenu(as_caption("Between occasions" if level == "OCC" else f"By {level}")),
+                model,
+                level,
+            )
+        menu.addAction("For sites or batches, add that covariate first").setEnabled(False)
+
+    def _offer_level(self, menu: QMenu, model: Model, level: str) -> None:
+        varying = {view.variable for view in describe_effects(model).values() if view.level == level}
+        for view in describe_parameters(model).values():
             if not view.output and not (view.variable and view.variable in varying):
-                change = partial(add_effect, parameter=view.name)
+                change = partial(add_effect, parameter=view.name, level=level)
                 add_item(
                     menu,
                     view.title,
                     partial(self.session.edit_model, f"add variability to {view.title}", change),
                 )
-        if menu.isEmpty():
-            menu.addAction("No parameter is left without one").setEnabled(False)
 
     def _options(self, view: EffectView, menu: QMenu) -> None:
         for distribution in (Distribution.LOG_NORMAL, Distribution.NORMAL, Distribution.LOGIT_NORMAL):

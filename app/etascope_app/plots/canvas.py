@@ -2,17 +2,38 @@
 
 import html
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor, QImage, QPainterPath
-from PySide6.QtWidgets import QGraphicsPathItem, QWidget
+from PySide6.QtGui import QColor, QFontMetrics, QImage, QPainterPath
+from PySide6.QtWidgets import QGraphicsPathItem, QSizePolicy, QWidget
 
 from etascope.arrays import Array
 from etascope.numbers import format_number
 from etascope_app.theme import theme
+
+SEPARATOR = "&nbsp; &nbsp; &nbsp;"
+
+
+def swatch(colour: QColor, text: str, mark: str = "") -> str:
+    """A legend entry: a patch of colour, or a character in it."""
+    shade = f"rgba({colour.red()}, {colour.green()}, {colour.blue()}, {colour.alphaF():.2f})"
+    patch = (
+        f'<span style="color: {shade}">{mark}</span>'
+        if mark
+        else f'<span style="background-color: {shade}">{"&nbsp;" * 4}</span>'
+    )
+    return f"{patch}&nbsp;{html.escape(text).replace(' ', '&nbsp;')}"
+
+
+def dots(symbol: str, size: float, **style: Any) -> Any:
+    """Points that stay sharp in an enlarged image."""
+    return pg.ScatterPlotItem(
+        symbol=symbol, size=size, useCache=False, antialias=True, **{"pen": None} | style
+    )
 
 
 def with_unit(title: str, unit: str) -> str:
@@ -86,7 +107,7 @@ class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         super().__init__()
         self.setAccessibleName(name)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.ci.setContentsMargins(0, 8, 14, 0)
+        self.ci.setContentsMargins(4, 8, 14, 0)
         self.setAntialiasing(True)
         self.setBackground(theme().colours.surface)
         theme().changed.connect(self.retheme)
@@ -114,6 +135,14 @@ class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         axes.getAxis("left").setWidth(58)
         return axes
 
+    def add_legend(self, entries: Sequence[str], row: int, columns: int = 1) -> None:
+        """Entries are markup, made safe by `swatch` or `html.escape`."""
+        legend = self.addLabel(
+            SEPARATOR.join(entries), row=row, col=0, colspan=columns, color=theme().colours.muted
+        )
+        legend.setMinimumWidth(1)
+        legend.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+
     def image(self, scale: float = 2.5) -> QImage:
         image = QImage(self.size() * scale, QImage.Format.Format_RGB32)
         image.setDevicePixelRatio(scale)
@@ -131,3 +160,68 @@ def set_title(axes: Any, side: str, text: str) -> None:
             axes.titleLabel.setMinimumWidth(1)
     elif axes.getAxis(side).labelText != safe:
         axes.setLabel(side, safe, color=theme().colours.text)
+
+
+class Chart(Canvas):
+    """A plot that is drawn afresh for each result."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.result: Any = None
+        self.setMinimumSize(240, 120)
+
+    def show_result(self, result: Any) -> None:
+        self.result = result
+        self.clear()
+        if result is not None:
+            self.plot_result(result)
+
+    def plot_result(self, result: Any) -> None:
+        raise NotImplementedError
+
+    def retheme(self) -> None:
+        super().retheme()
+        self.show_result(self.result)
+
+
+def fit(axes: Any, side: str, values: Sequence[float] | Array, *, from_zero: bool = False) -> None:
+    known = np.asarray(values, dtype=float)
+    known = known[np.abs(known) < 1e300]
+    low, high = (float(known.min()), float(known.max())) if len(known) else (0.0, 1.0)
+    margin = 0.05 * (high - low) or 0.05 * abs(high) or 1
+    (axes.setXRange if side == "x" else axes.setYRange)(
+        0 if from_zero and low >= 0 else low - margin, high + margin, padding=0
+    )
+
+
+def name_ticks(axes: Any, side: str, names: Sequence[str]) -> None:
+    """Categories at 0, 1, 2 and so on. On the left they read downward."""
+    axis = axes.getAxis(side)
+    axis.setTicks([list(enumerate(names))])
+    axis.setGrid(False)
+    if side == "left":
+        axis.setWidth(
+            min(max((QFontMetrics(axes.font()).horizontalAdvance(name) for name in names), default=0), 260)
+            + 14
+        )
+        axes.invertY(True)
+    (axes.setYRange if side == "left" else axes.setXRange)(-0.6, len(names) - 0.4, padding=0)
+
+
+def shade(axes: Any, low: float, high: float) -> list[Any]:
+    """Mark the levels that a target asks for."""
+    colour = QColor(theme().colours.target)
+    items = [
+        pg.InfiniteLine(level, 0, pen(colour, 1, Qt.PenStyle.DashLine))
+        for level in {low, high}
+        if math.isfinite(level)
+    ]
+    if low < high and math.isfinite(high - low):
+        colour.setAlphaF(0.12)
+        items.append(
+            pg.LinearRegionItem((low, high), "horizontal", brush=colour, pen=pg.mkPen(None), movable=False)
+        )
+    for item in items:
+        item.setZValue(-10)
+        axes.addItem(item, ignoreBounds=True)
+    return items

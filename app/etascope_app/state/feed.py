@@ -12,14 +12,21 @@ from etascope_app.state.worker import Worker
 
 
 class Feed(QObject):
-    """Runs `job(pipeline, project)` whenever the project changes, and keeps the last good result."""
+    """Runs `job(cache, project, *arguments)` whenever the project changes, and keeps the last good result.
+
+    `needs` names the side places of the project that the job reads. Feeds that share a worker must not be
+    active together.
+    """
 
     arrived = Signal()
     status_changed = Signal()
 
-    def __init__(self, session: Session, worker: Worker, job: Job, *, active: bool = True) -> None:
+    def __init__(
+        self, session: Session, worker: Worker, job: Job, needs: tuple[str, ...] = (), *, active: bool = True
+    ) -> None:
         super().__init__(session)
-        self.session, self.worker, self._job, self._active = session, worker, job, active
+        self.session, self.worker, self._job, self._needs, self._active = session, worker, job, needs, active
+        self.arguments: tuple[Any, ...] = ()
         self.result: Any = None
         self.was_cancelled = False
         self._error: Problem | None = None
@@ -33,7 +40,7 @@ class Feed(QObject):
     @property
     def problems(self) -> list[Problem]:
         """Why the result is out of date, and will stay so."""
-        return [*self.session.checked.problems.values(), *([self._error] if self._error else [])]
+        return [*self.session.checked.blocking(*self._needs), *([self._error] if self._error else [])]
 
     @property
     def is_current(self) -> bool:
@@ -54,8 +61,8 @@ class Feed(QObject):
 
     def refresh(self) -> None:
         self._error, self.was_cancelled = None, False
-        if self._active and self.session.checked.study:
-            self.worker.submit(self._job, self.session.project)
+        if self._active and not self.problems:
+            self.worker.submit(self._job, self.session.project, *self.arguments)
         elif self._active:
             self.worker.cancel()
         self.status_changed.emit()

@@ -1,14 +1,15 @@
-"""Jobs for a worker, other than the live picture."""
+"""Jobs for a worker that read or write tables. pandas is loaded only there."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
+from etascope.numbers import format_number, is_number
+from etascope.project.cache import Cache
 from etascope.project.document import Project
-from etascope.project.pipeline import Pipeline
-from etascope.project.study import study_of
-from etascope.simulation.run import Run, summarise_failures
-from etascope.simulation.solve import Progress
+from etascope.project.study import Who, study_of
+from etascope.simulation.batches import Progress
 
 _PREVIEW_ROWS = 500
 
@@ -22,39 +23,48 @@ class Preview:
     key: str
 
 
-def _dataset_run(project: Project, progress: Progress) -> tuple[Run, list[str]]:
-    study = study_of(project)
-    kept = [name for name in project.keep if name in study.model.variables]
-    return study.simulate(study.events(study.arms[0]), progress=progress), kept
-
-
-def preview_dataset(pipeline: Pipeline, project: Project, *, progress: Progress) -> Iterator[Preview]:
+def preview_dataset(cache: Cache, project: Project, *, progress: Progress) -> Iterator[Preview]:
+    """The first rows of each regimen; or, with a subject selected, that subject's."""
     from etascope.formats.dataset_file import CategoryKey, as_cells
-    from etascope.simulation.dataset import frames, row_count
+    from etascope.project.datasets import study_dataset
 
-    run, kept = _dataset_run(project, progress)
-    key = CategoryKey(run)
-    frame = key.coded(next(frames(run, kept, subjects=_PREVIEW_ROWS // len(run.events) + 1))).head(
-        _PREVIEW_ROWS
-    )
-    rows = list(zip(*(as_cells(frame[name]) for name in frame.columns), strict=True))
+    study = study_of(project)
+    dataset = study_dataset(study, Who(progress=progress))
+    each, total, key = _PREVIEW_ROWS // len(study.arms), dataset.row_count(), CategoryKey(dataset.run)
+    subjects = each // int(dataset.run.events.bounds[1]) + 1
+    if 0 < project.view.subject <= project.subjects:
+        dataset, subjects = study_dataset(study, Who(1, first=project.view.subject, progress=progress)), 1
+    headings, rows = list[str](), list[tuple[str, ...]]()
+    for frame in islice(dataset.frames(subjects=subjects), len(study.arms)):
+        headings, coded = list(frame.columns), key.coded(frame).head(each)
+        rows += zip(*([_short(cell) for cell in as_cells(coded[name])] for name in headings), strict=True)
     codes = "; ".join(
         f"{column} {code} = {meaning}" for column, code, meaning in key.to_frame().to_numpy()[:12]
     )
-    yield Preview(project, list(frame.columns), rows, row_count(run), codes)
+    yield Preview(project, headings, rows, total, codes)
+
+
+def _short(cell: str) -> str:
+    return format_number(float(cell), 6) if "." in cell and is_number(cell) else cell
 
 
 def export_dataset(
-    pipeline: Pipeline, project: Project, path: Path, *, progress: Progress
+    cache: Cache, project: Project, path: Path, *, progress: Progress
 ) -> Iterator[tuple[str, str]]:
     """Yields what was written, and any warning."""
     from etascope.formats.dataset_file import write_dataset
-    from etascope.simulation.dataset import row_count
+    from etascope.project.datasets import study_dataset
 
-    run, kept = _dataset_run(project, progress)
-    written = " and ".join(each.name for each in write_dataset(run, path, kept, for_nonmem=True))
-    failures = run.failures_so_far
-    yield (
-        f"Wrote {row_count(run):,} rows to {written}.",
-        summarise_failures(failures, len(run)) if failures else "",
-    )
+    dataset = study_dataset(study_of(project), Who(progress=progress))
+    written = " and ".join(each.name for each in write_dataset(dataset, path, for_nonmem=True))
+    yield f"Wrote {dataset.row_count():,} rows to {written}.", dataset.warning
+
+
+def export_measures(
+    cache: Cache, project: Project, path: Path, *, progress: Progress
+) -> Iterator[tuple[str, str]]:
+    from etascope.formats.dataset_file import write_frames
+    from etascope.project.metrics import subject_measures
+
+    write_frames(subject_measures(study_of(project, "exposure"), Who(progress=progress)), path)
+    yield f"Wrote {path.name}.", ""

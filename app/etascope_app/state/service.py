@@ -11,10 +11,10 @@ from typing import Any
 from etascope import EtascopeError
 from etascope.language.operations import OPERATIONS
 from etascope.language.reader import parse_model
-from etascope.project.pipeline import Pipeline
-from etascope.simulation.solve import Progress
+from etascope.project.cache import Cache
+from etascope.simulation.batches import Progress
 
-# job(pipeline, *arguments, progress=...) yields results, each better than the one before.
+# job(cache, *arguments, progress=...) yields results, each better than the one before.
 Job = Callable[..., Iterator[Any]]
 
 # A job that has been overtaken may go on this long for a first result, so that a drag always shows something.
@@ -43,20 +43,18 @@ class _Overtaken(Exception):
 def serve(connection: Connection, newest: Any, cancelled: Any) -> None:
     """`newest` and `cancelled` are request numbers in shared memory."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    pipeline = Pipeline()
+    cache = Cache()
     parse_model("warm = 1 + t")
     OPERATIONS["qnorm"](0.5)
     try:
         while request := connection.recv():
-            _answer(request, pipeline, connection, newest, cancelled)
+            _answer(request, cache, connection, newest, cancelled)
             connection.send(Reply(request.number, "done"))
     except (EOFError, OSError):
         pass  # The window has gone.
 
 
-def _answer(
-    request: Request, pipeline: Pipeline, connection: Connection, newest: Any, cancelled: Any
-) -> None:
+def _answer(request: Request, cache: Cache, connection: Connection, newest: Any, cancelled: Any) -> None:
     began = reported = time.monotonic()
     grace = _GRACE_SECONDS
 
@@ -71,7 +69,7 @@ def _answer(
 
     progress: Progress = report
     try:
-        for result in request.job(pipeline, *request.arguments, progress=progress):
+        for result in request.job(cache, *request.arguments, progress=progress):
             connection.send(Reply(request.number, "result", result))
             grace = 0
     except _Overtaken:

@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
     QMenu,
     QPushButton,
     QScrollArea,
+    QSizePolicy,
     QToolButton,
     QVBoxLayout,
     QWidget,
@@ -80,8 +81,10 @@ def column(*items: Item, margin: int = 0, spacing: int = 6) -> QVBoxLayout:
     return layout
 
 
-def holder(layout: QLayout) -> QWidget:
+def holder(layout: QLayout, *, compact: bool = False) -> QWidget:
     widget = QWidget()
+    if compact:
+        widget.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
     widget.setObjectName("page")
     widget.setLayout(layout)
     return widget

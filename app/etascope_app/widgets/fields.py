@@ -2,26 +2,38 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QKeySequence, QWheelEvent
 from PySide6.QtWidgets import (
-    QAbstractSpinBox,
     QApplication,
     QComboBox,
     QLabel,
     QLineEdit,
+    QMenu,
     QScrollArea,
-    QSpinBox,
     QStackedWidget,
     QTabWidget,
+    QToolButton,
     QWidget,
 )
 
-from etascope.project.document import Place
+from etascope.project.document import Place, Row
+from etascope.project.edits import enter_count, set_named, withdraw
 from etascope.project.problems import Problem
 from etascope_app.state.session import Session
-from etascope_app.widgets.basics import as_tip, describe, restyle
+from etascope_app.widgets.basics import (
+    IconButton,
+    add_item,
+    as_tip,
+    chip,
+    describe,
+    holder,
+    restyle,
+    row,
+    with_menu,
+)
 
 
 def is_undo_key(event: QEvent) -> bool:
@@ -36,9 +48,7 @@ def is_undo_key(event: QEvent) -> bool:
 
 def commit_typing() -> None:
     """Enter what is still being typed, as leaving the field would."""
-    if (focused := QApplication.focusWidget()) and isinstance(
-        focused, (QLineEdit, QAbstractSpinBox, QComboBox)
-    ):
+    if (focused := QApplication.focusWidget()) and isinstance(focused, (QLineEdit, QComboBox)):
         focused.clearFocus()
 
 
@@ -116,6 +126,45 @@ class CellField(Field):
             bring_forward(self)
 
 
+class NamedField(Field):
+    """A field for one cell of the row that has a certain name. The row is added when it is needed."""
+
+    def __init__(
+        self,
+        session: Session,
+        place: Place,
+        blank: Row,
+        row_name: str,
+        cell: str,
+        name: str,
+        tip: str,
+        width: int = 0,
+    ) -> None:
+        super().__init__(name, tip, width)
+        self._session, self._table, self._row_name, self._cell = session, place, row_name, cell
+        self.entered.connect(
+            lambda text: session.edit(
+                f"change {name}", lambda project: set_named(project, place, blank, row_name, **{cell: text})
+            )
+        )
+        session.changed.connect(self._refresh)
+        session.reveal.connect(self._reveal)
+        self._refresh()
+
+    def _place(self) -> Place:
+        names = [each.name for each in self._session.project.at(self._table)]
+        return (*self._table, names.index(self._row_name), self._cell) if self._row_name in names else ()
+
+    def _refresh(self) -> None:
+        place = self._place()
+        problem = self._session.checked.problems.get(place)
+        self.show_value(self._session.project.at(place) if place else "", problem.cause if problem else "")
+
+    def _reveal(self, problem: Problem) -> None:
+        if problem.place and problem.place == self._place():
+            bring_forward(self)
+
+
 class Choice(QComboBox):
     chosen = Signal(str)
 
@@ -137,28 +186,81 @@ class Choice(QComboBox):
         event.ignore()  # Scrolling past must not change the model.
 
 
-class Count(QSpinBox):
-    """A whole number of the project."""
+class Count(Field):
+    """A whole number of the project. A wrong entry stays, with its cause."""
 
-    def __init__(self, session: Session, place: Place, name: str, tip: str, least: int, most: int) -> None:
-        super().__init__()
-        self._session, self._place = session, place
-        describe(self, name, tip)
-        self.setRange(least, most)
-        self.setKeyboardTracking(False)
-        self.setButtonSymbols(QAbstractSpinBox.ButtonSymbols.NoButtons)
-        self.setAlignment(Qt.AlignmentFlag.AlignRight)
-        self.setFixedWidth(7 * self.fontMetrics().horizontalAdvance("0") + 16)
-        self._refresh()
-        self.valueChanged.connect(lambda value: session.set(f"change {name.lower()}", place, value))
+    def __init__(self, session: Session, place: Place, name: str, tip: str) -> None:
+        super().__init__(name, tip, 7)
+        self._session, self._place, self._name = session, place, name
+        self.entered.connect(
+            lambda text: session.edit(
+                f"change {name.lower()}", lambda project: enter_count(project, name, text)
+            )
+        )
+        self.escaped.connect(
+            lambda: session.edit(f"restore {name.lower()}", lambda project: withdraw(project, (name,)))
+        )
         session.changed.connect(self._refresh)
+        session.reveal.connect(self._reveal)
 
     def _refresh(self) -> None:
-        if self.value() != self._session.project.at(self._place):
-            self.setValue(self._session.project.at(self._place))
+        project = self._session.project
+        refusal = next(
+            (each for each in project.refusals if (each.field, each.names) == ("count", (self._name,))), None
+        )
+        value = project.at(self._place)
+        if refusal:
+            self.show_value(refusal.text, refusal.cause)
+        else:
+            self.show_value(str(value) if value or not self.placeholderText() else "")
 
-    def event(self, event: QEvent) -> bool:
-        return not is_undo_key(event) and super().event(event)
+    def _reveal(self, problem: Problem) -> None:
+        if problem.place == ("entry", "count", self._name):
+            bring_forward(self)
+
+
+class CellChoice(Choice):
+    """A choice for one text cell of the project. `nothing` stands for an empty cell."""
+
+    def __init__(
+        self,
+        session: Session,
+        place: Place | Callable[[], Place],
+        name: str,
+        tip: str,
+        options: Callable[[], Sequence[str]],
+        nothing: str = "",
+    ) -> None:
+        super().__init__(name, tip)
+        self._session, self._options, self._nothing = session, options, nothing
+        self._place = place if callable(place) else lambda: place
+        self.chosen.connect(
+            lambda text: session.set(f"change {name.lower()}", self._place(), "" if text == nothing else text)
+        )
+        session.changed.connect(self.refresh)
+
+    def refresh(self) -> None:
+        options = [*filter(None, [self._nothing]), *self._options()]
+        value = self._session.project.at(self._place())
+        self.show_value(value if value in options else options[0] if options else "", options)
+
+
+def switch(session: Session, place: Place, title: str, tip: str) -> QToolButton:
+    """A chip for one yes-or-no value of the project."""
+    widget = chip(title, f"{title} switch", tip, partial(session.set, f"switch {title.lower()}", place))
+    session.changed.connect(lambda: widget.setChecked(session.project.at(place)))
+    return widget
+
+
+def with_suggestions(field: CellField, options: Sequence[str]) -> QWidget:
+    """A field beside a menu of usual entries."""
+
+    def fill(menu: QMenu) -> None:
+        for option in options:
+            add_item(menu, option, partial(field.entered.emit, option))
+
+    usual = with_menu(IconButton("caret-down", f"Usual entries for {field.accessibleName().lower()}"), fill)
+    return holder(row(field, usual, spacing=0), compact=True)
 
 
 class Complaint(QLabel):

@@ -20,12 +20,14 @@ from PySide6.QtWidgets import (
     QComboBox,
     QHeaderView,
     QMenu,
+    QStyle,
     QStyledItemDelegate,
     QStyleOptionViewItem,
     QTableView,
     QWidget,
 )
 
+from etascope import EtascopeError
 from etascope.project.document import Place, Row
 from etascope.project.problems import Problem
 from etascope_app.state.session import Session
@@ -119,6 +121,11 @@ class _Editors(QStyledItemDelegate):
         super().__init__(sheet)
         self._sheet = sheet
 
+    def initStyleOption(self, option: QStyleOptionViewItem, index: _Index) -> None:
+        super().initStyleOption(option, index)
+        if index.data(_Role.BackgroundRole):
+            option.state &= ~QStyle.StateFlag.State_Selected  # A wrong cell stays red.
+
     def createEditor(self, parent: QWidget, option: QStyleOptionViewItem, index: _Index) -> QWidget:
         options = self._sheet.columns[index.column()].options
         if options is None:
@@ -159,6 +166,7 @@ class Sheet(QTableView):
         self.session, self.place, self.columns = session, place if callable(place) else lambda: place, columns
         self._name, self._blank, self._next_row = name, blank, next_row or (lambda rows: blank)
         self._rows = _Rows(self)
+        self.translate: Callable[[list[list[str]]], list[list[str]]] = list  # For what is pasted.
         describe(self, name)
         self.setModel(self._rows)
         self.setItemDelegate(_Editors(self))
@@ -169,7 +177,6 @@ class Sheet(QTableView):
         self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         self.horizontalHeader().setHighlightSections(False)
         self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
-        self.setEditTriggers(self.editTriggers() | QTableView.EditTrigger.SelectedClicked)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.customContextMenuRequested.connect(self._show_menu)
         session.changed.connect(self.refresh)
@@ -186,7 +193,12 @@ class Sheet(QTableView):
 
     def refresh(self) -> None:
         rows = self.session.project.at(self.place())
-        shown = rows, self.session.problems_in(self.place()), [column.unit() for column in self.columns]
+        shown = (
+            self.place(),
+            rows,
+            self.session.problems_in(self.place()),
+            [column.unit() for column in self.columns],
+        )
         if shown != self._shown:
             self._shown = shown
             self._rows.show_rows(rows)
@@ -199,7 +211,7 @@ class Sheet(QTableView):
             max(
                 self.columns[i].width * digit,
                 header.sectionSizeHint(i),
-                min(self.sizeHintForColumn(i) + 6, 30 * digit),
+                min(self.sizeHintForColumn(i) + 6, 22 * digit),
             )
             for i in shown
         ]
@@ -274,6 +286,11 @@ class Sheet(QTableView):
             ]
         except csv.Error:
             grid = [[text]]
+        try:
+            grid = self.translate(grid) if grid else grid
+        except EtascopeError as error:
+            self.session.refused.emit(f"Nothing was pasted. {error}")
+            return
         if not grid:
             return
         selected = [(index.row(), index.column()) for index in self.selectedIndexes()] or [
@@ -366,6 +383,6 @@ class Sheet(QTableView):
 
     def _reveal(self, problem: Problem) -> None:
         fields = [column.field for column in self.columns]
-        if problem.place[:-2] == self.place() and problem.place[-1] in fields:
+        if len(problem.place) > 2 and problem.place[:-2] == self.place() and problem.place[-1] in fields:
             bring_forward(self)
             self._go_to(int(problem.place[-2]), fields.index(str(problem.place[-1])))

@@ -83,7 +83,7 @@ class ResultTable(QTableView):
         for index, heading in enumerate(headings):
             width = (
                 max(measure(heading), measure(max((row[index] for row in rows[:200]), key=len, default="")))
-                + 20
+                + 14
             )
             self.setColumnWidth(index, max(width, self.columnWidth(index)) if same_shape else width)
         self.viewport().update()

@@ -24,6 +24,7 @@ PROBLEMS = (
     "the modelled rate or duration is not above zero",
     "transit() needs n of at least 0, mtt above 0 and a bioavailability of at least 0",
     f"more than {MAX_UNDER_WAY:,} doses of the steady-state series are on their way at once",
+    "the dose is negative, or no dose band covers the subject",
 )
 
 
@@ -136,8 +137,10 @@ def scheduled_doses(model: Model, lanes: Lanes) -> Doses:
 def doses_of(model: Model, lanes: Lanes, rows: Array, offset: Array, *, as_they_enter: bool) -> Doses:
     """The doses given `offset` after these rows. F comes from the row, or from the moment of entry."""
     records, events = lanes.records, lanes.records.events
-    inputs = lanes.inputs.only(_formula(*dosing_nodes(model)).symbols)
+    inputs = lanes.inputs.only(set(_formula(*dosing_nodes(model)).symbols) - {DOSE_AMOUNT})
     compartment, amount, written = records.compartment[rows], events["AMT"][rows], lanes.times(rows)
+    if sized := lanes.inputs.stepwise.get(DOSE_AMOUNT):
+        amount = pick(sized.values, sized.level[rows])
     dosed = [(index, model.compartments[index]) for index in np.unique(compartment[rows >= 0])]
 
     def by_compartment(nodes: Callable[[Compartment], list[Node]], values: dict[Node, Array]) -> list[Array]:
@@ -157,6 +160,7 @@ def doses_of(model: Model, lanes: Lanes, rows: Array, offset: Array, *, as_they_
         values |= _in_force(lanes, inputs, rows, entry) | {TIME: entry}
     share, model_rate, model_duration = by_compartment(_modifiers, values)
     problem = np.where((share >= 0) & (share < np.inf), problem, 2)
+    problem = np.where(amount >= 0, problem, 6)
     rate, duration = events["RATE"][rows], events["DUR"][rows]
     by_duration = (rate == MODELLED_DURATION) & (duration == 0)
     pace = np.where(by_duration, model_duration, np.where(rate == MODELLED_RATE, model_rate, 1))

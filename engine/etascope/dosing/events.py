@@ -190,7 +190,8 @@ def _in_time_order(events: Events) -> Events:
     opens[events.bounds[:-1]] = True
     events.refuse(
         earlier & np.isin(owner, owner[events.is_reset]),
-        "TIME goes back without a reset. Rows are not sorted for a subject who has a reset.",
+        "TIME goes back. Rows are not sorted for a subject who has a reset; to restart the clock, "
+        "give the reset row the new time.",
     )
     order = np.lexsort((time, np.cumsum(opens | events.is_reset)))
     columns = {name: column[order] for name, column in events.columns.items()}

@@ -7,11 +7,10 @@ import numpy as np
 from etascope.arrays import Array
 from etascope.dosing.clock import as_written
 from etascope.dosing.events import MODELLED_DURATION, MODELLED_RATE, Events, Evid, categorise
-from etascope.errors import LimitError, suggest
+from etascope.dosing.rows import additional_doses, cancellations, episode_bounds
+from etascope.errors import suggest
 from etascope.language.graph import Kind, symbols
 from etascope.language.model import Model
-
-MAX_DOSES = 100_000  # For one subject.
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,22 +39,11 @@ def read_records(model: Model, events: Events) -> Records:
     time = as_written(events["TIME"])
     compartment, switch = _compartments(model, events)
     _check_modelled(model, events, compartment)
-    episodes = np.union1d(events.bounds, np.flatnonzero(events.is_reset))
-    episode_end = np.repeat(episodes[1:], np.diff(episodes))
-    replacing = np.append(np.flatnonzero(events["SS"] == 1), len(events))
-    following = replacing[np.searchsorted(replacing, np.arange(len(events)), side="right")]
-    cancelled = np.where(following < episode_end, time[np.minimum(following, len(events) - 1)], np.inf)
-    reach = (np.minimum(time[episode_end - 1], cancelled) - time) / np.where(
-        events["II"] > 0, events["II"], np.inf
-    )
-    repeats = np.where(events.is_dose, 1 + np.minimum(events["ADDL"], np.floor(reach + 1e-9) + 1), 0)
-    most = np.add.reduceat(repeats, events.bounds[:-1]).max()
-    if most > MAX_DOSES:
-        raise LimitError(
-            f"A subject gets {most:,.0f} doses; the limit is {MAX_DOSES:,}. Give fewer, or use steady state."
-        )
+    repeats = events.is_dose + additional_doses(events, beyond=1)
     output = _outputs(model, events)
-    return Records(events, time, compartment, switch, output, repeats.astype(np.intp), cancelled, episodes)
+    return Records(
+        events, time, compartment, switch, output, repeats, cancellations(events), episode_bounds(events)
+    )
 
 
 def _number(label: str) -> int | None:

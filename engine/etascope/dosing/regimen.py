@@ -1,14 +1,17 @@
 """A regimen in a pharmacologist's terms, and the event table that it stands for."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
+from itertools import pairwise
 
 import numpy as np
 
 from etascope.arrays import Array
 from etascope.dosing.clock import as_written
-from etascope.dosing.events import Events, Evid, build_events
+from etascope.dosing.events import Events, Evid, as_text, build_events, categorise
+from etascope.dosing.rows import SERIES
 
 
 class Start(StrEnum):
@@ -18,6 +21,49 @@ class Start(StrEnum):
     STEADY = "Steady state"
     ADD_STEADY = "Add steady state"
     RESET = "Reset"
+
+
+@dataclass(frozen=True)
+class Sizing:
+    """How a series' amount becomes one subject's dose."""
+
+    covariate: str = ""  # The amount is for each unit of this; or, with bands, it is chosen by this.
+    # The rising values from which each amount applies; or the category for which it does.
+    bands: tuple[tuple[float | str, float], ...] = ()
+    strengths: tuple[float, ...] = ()  # One: doses are multiples of it. Several: a dose is one of them.
+    cap: float = math.inf
+
+    @property
+    def by_category(self) -> bool:
+        return any(isinstance(start, str) for start, _ in self.bands)
+
+    def doses(self, amount: float, covariate: Array) -> Array:
+        """Where no band applies there is no dose to give, and no number is made up."""
+        if self.by_category:
+            labels, codes = categorise(covariate)
+            by_label = {as_text(start).casefold(): dose for start, dose in self.bands}
+            return self.practical(
+                np.array([by_label.get(as_text(each).casefold(), np.nan) for each in labels])[codes]
+            )
+        if self.bands:
+            starts, amounts = np.array(self.bands).T
+            return self.practical(
+                np.append(amounts, np.nan)[np.searchsorted(starts, covariate, side="right") - 1]
+            )
+        return self.practical(amount * covariate)
+
+    def practical(self, doses: Array) -> Array:
+        """The nearest dose that can be given, and not above the cap. Halves go up."""
+        if len(self.strengths) == 1:
+            doses = np.floor(doses / self.strengths[0] + 0.5 + 1e-9) * self.strengths[0]
+        elif self.strengths:
+            options = np.sort(self.strengths)
+            doses = np.where(
+                doses > 0,
+                options[np.searchsorted((options[1:] + options[:-1]) / 2, doses, side="right")],
+                doses,
+            )
+        return np.minimum(doses, self.cap)
 
 
 @dataclass(frozen=True)
@@ -32,13 +78,31 @@ class Series:
     interval: float = 0.0
     count: int = 1  # Zero for a reset alone.
     start: Start = Start.PLAIN
+    sizing: Sizing = Sizing()
+
+    @property
+    def times(self) -> Array:
+        return as_written(self.time + self.interval * np.arange(self.count))
 
     @property
     def last(self) -> float:
         return self.time + self.interval * max(self.count - 1, 0)
 
+    @property
+    def is_steady(self) -> bool:
+        return self.start in (Start.STEADY, Start.ADD_STEADY)
+
+    def part(self, first: int, count: int) -> "Series":
+        """Some of the doses, counted from zero."""
+        time = float(as_written(np.array(self.time + first * self.interval))) if first else self.time
+        return replace(self, time=time, count=count, start=Start.PLAIN if first else self.start)
+
+    def split_at(self, times: Array) -> list["Series"]:
+        """The same doses, with a part starting at each that is given at one of these times."""
+        starts = np.union1d([0, self.count], np.flatnonzero(np.isin(self.times, as_written(times)))).tolist()
+        return [self.part(first, after - first) for first, after in pairwise(starts)] or [self]
+
     def items(self) -> dict[str, float]:
-        steady = {Start.STEADY: 1, Start.ADD_STEADY: 2}.get(self.start, 0)
         if not self.count:
             return {"TIME": self.time, "EVID": Evid.RESET}
         return {
@@ -48,26 +112,88 @@ class Series:
             "CMT": self.compartment + 1,
             "RATE": self.rate,
             "DUR": self.duration,
-            "II": self.interval if steady or self.count > 1 else 0,
+            "II": self.interval if self.is_steady or self.count > 1 else 0,
             "ADDL": self.count - 1,
-            "SS": steady,
+            "SS": {Start.STEADY: 1, Start.ADD_STEADY: 2}.get(self.start, 0),
         }
 
 
-def design(regimen: Sequence[Series], sampling: Array, outputs: Sequence[int] = (0,)) -> Events:
-    """The doses, and a sample of each output at each time. A sample at a dose's time follows the dose."""
-    # What wipes the state goes first, so that it cannot wipe another dose of the same time.
-    rows = [
-        each.items()
-        for each in sorted(regimen, key=lambda each: each.start not in (Start.RESET, Start.STEADY))
+@dataclass(frozen=True)
+class Adherence:
+    missed: float = 0.0  # The share of doses that is missed.
+    run_length: float = 0.0  # The mean number missed in a row. Zero: each is missed independently.
+    timing_sd: float = 0.0
+
+
+@dataclass(frozen=True)
+class Rule:
+    """At each visit, if the measured output lies between `above` and `below`, change all later doses."""
+
+    visits: tuple[float, ...]
+    output: int = 0
+    above: float = -math.inf
+    below: float = math.inf
+    factor: float = 1.0  # The new dose is factor * dose + shift, within least and most.
+    shift: float = 0.0
+    hold: bool = False  # Give nothing until the next visit.
+    least: float = 0.0
+    most: float = math.inf
+
+
+@dataclass(frozen=True)
+class Regimen:
+    series: tuple[Series, ...]
+    adherence: Adherence = Adherence()
+    rules: tuple[Rule, ...] = ()  # At a visit, the first rule that applies is followed.
+
+    @property
+    def goes_dose_by_dose(self) -> bool:
+        return bool(self.rules or self.adherence.missed or self.adherence.timing_sd)
+
+    @property
+    def is_individual(self) -> bool:
+        """Whether subjects may get other doses than the rows say."""
+        return self.goes_dose_by_dose or any(each.sizing != Sizing() for each in self.series)
+
+    @property
+    def dose_times(self) -> Array:
+        return np.unique(np.concatenate([[], *(each.times for each in self.series)]))
+
+    @property
+    def visits(self) -> Array:
+        return np.unique([visit for rule in self.rules for visit in rule.visits])
+
+    @property
+    def maintenance(self) -> tuple[Series, ...]:
+        """The repeating series that are still going at the last dose."""
+        end = max((each.last for each in self.series if each.count), default=0)
+        repeating = [each for each in self.series if each.is_steady or each.count > 1]
+        return tuple(each for each in repeating if each.last == end or each.last + each.interval > end + 1e-9)
+
+
+def design(
+    regimen: Sequence[Series], sampling: Array, outputs: Sequence[int] = (0,), *, predose: bool = False
+) -> Events:
+    """The doses, and a sample of each output at each time.
+
+    A sample at a dose's time follows the dose. With `predose` it comes first, except at a steady state's.
+    """
+    numbered = [
+        part.items() | {SERIES: index}
+        for index, each in enumerate(regimen)
+        for part in (each.split_at(sampling) if predose else [each])
     ]
+    # What wipes the state goes first, so that it cannot wipe another dose of the same time.
+    rows = sorted(numbered, key=lambda row: row["EVID"] == Evid.DOSE and row["SS"] != 1)
     samples = {"TIME": np.repeat(sampling, len(outputs)), "DVID": np.tile(np.add(outputs, 1), len(sampling))}
     samples["EVID"] = np.zeros(len(samples["TIME"]))
     blank = np.full(len(samples["TIME"]), np.nan)
     columns = {
         item: np.concatenate([[row.get(item, np.nan) for row in rows], samples.get(item, blank)])
-        for item in dict.fromkeys([*samples, *(item for row in rows for item in row)])
+        for item in dict.fromkeys([*samples, SERIES, *(item for row in rows for item in row)])
     }
-    order = np.argsort(as_written(columns["TIME"]), kind="stable")
+    order = np.lexsort(
+        ((columns["EVID"] != 0) & (columns.get("SS", 0) == 0) & predose, as_written(columns["TIME"]))
+    )
     columns["TIME"][order] = np.maximum.accumulate(columns["TIME"][order])
     return build_events({item: column[order] for item, column in columns.items()}, source="Event")

@@ -46,6 +46,11 @@ class Schedule:
     bolus: Array  # For each dose: what it adds at its start, and the rate at which it then runs.
     rate: Array
 
+    def between(self, start: float, end: float) -> "Schedule":
+        """Only the stops from `start` up to, and without, `end`."""
+        time = np.where((start <= self.stops.time) & (self.stops.time < end), self.stops.time, np.inf)
+        return replace(self, stops=_in_order([replace(self.stops, time=time)]))
+
 
 def _stops(action: Action, time: Array, order: Array | float, subject: Array) -> Stops:
     column = np.ones((len(time), 1), dtype=np.intp)

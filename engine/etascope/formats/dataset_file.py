@@ -1,16 +1,17 @@
 """Writing the simulated data set."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from etascope.dosing.events import as_text
 from etascope.errors import EtascopeError
 from etascope.formats.files import PathLike, replacing
-from etascope.numbers import inert
-from etascope.simulation.dataset import frames
-from etascope.simulation.run import Run, summarise_failures
+from etascope.numbers import inert, is_number, parse_number
+from etascope.simulation.dataset import Dataset
+from etascope.simulation.run import Run
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
 
@@ -25,6 +26,7 @@ class CategoryKey:
             for name, column in run.cohort.covariates.items()
             if column.is_text
         }
+        self._numbers: set[str] = set()  # Categories that are numbers already stay as they are.
         self._codes = {
             name: {label: code for code, label in enumerate(labels, start=1)}
             for name, labels in known.items()
@@ -33,13 +35,23 @@ class CategoryKey:
     def coded(self, frame: pd.DataFrame) -> pd.DataFrame:
         for name in frame.select_dtypes(exclude="number"):
             codes = self._codes.setdefault(str(name), {})
-            for label in frame[name].unique():
-                codes.setdefault(label, len(codes) + 1)
-            frame[name] = frame[name].map(codes)
+            labels = {each: as_text(each) for each in frame[name].unique()}
+            if name != "ID" and all(map(is_number, [*codes, *labels.values()])):
+                frame[name] = frame[name].map({each: parse_number(text) for each, text in labels.items()})
+                self._numbers.add(str(name))
+            else:
+                frame[name] = frame[name].map(
+                    {each: codes.setdefault(text, len(codes) + 1) for each, text in labels.items()}
+                )
         return frame
 
     def to_frame(self) -> pd.DataFrame:
-        rows = [(name, code, label) for name, codes in self._codes.items() for label, code in codes.items()]
+        rows = [
+            (name, code, label)
+            for name, codes in self._codes.items()
+            for label, code in codes.items()
+            if name not in self._numbers
+        ]
         return pd.DataFrame(rows, columns=["COLUMN", "CODE", "MEANING"])
 
 
@@ -69,19 +81,17 @@ def write_frames(parts: Iterable[pd.DataFrame], path: PathLike) -> None:
             file.writelines(separator.join(row) + "\n" for row in rows)
 
 
-def write_dataset(
-    run: Run, path: PathLike, keep: Sequence[str] = (), *, for_nonmem: bool = False
-) -> list[Path]:
+def write_dataset(dataset: Dataset, path: PathLike, *, for_nonmem: bool = False) -> list[Path]:
     """Write the data set, and return the files. For NONMEM, text becomes codes, with their key beside it."""
-    key = CategoryKey(run)
+    key = CategoryKey(dataset.run)
 
     def parts() -> Iterator[pd.DataFrame]:
-        any_result = not len(run.events.observations)
-        for frame in frames(run, keep, in_time_order=for_nonmem):
+        any_result = not len(dataset.run.events.observations)
+        for frame in dataset.frames(in_time_order=for_nonmem):
             any_result |= bool(frame["IPRED"][frame["EVID"] == 0].notna().any())
             yield key.coded(frame) if for_nonmem else frame
         if not any_result:
-            raise EtascopeError(summarise_failures(run.failures_so_far, len(run)))
+            raise EtascopeError(dataset.warning)
 
     written = [Path(path)]
     write_frames(parts(), path)

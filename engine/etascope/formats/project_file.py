@@ -1,7 +1,6 @@
 """The project file: JSON with a format name and a version. docs/files.md describes it."""
 
 import json
-from importlib.resources import files
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -36,11 +35,6 @@ def read_project(path: PathLike) -> Project:
     if not is_project(path):
         return project_for(read_text(path, MAX_MODEL_BYTES))
     return _parse(read_text(path, MAX_PROJECT_BYTES), Path(path).name)
-
-
-def first_example() -> Project:
-    resource = files("etascope_resources").joinpath("examples", f"oral-dose{SUFFIX}")
-    return _parse(resource.read_text(encoding="utf-8"), resource.name)
 
 
 def _parse(text: str, name: str) -> Project:

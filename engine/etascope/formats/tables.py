@@ -12,23 +12,24 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from etascope.arrays import Array
-from etascope.dosing.events import ITEMS, NUMERIC_ITEMS, Events, build_events, categorise
+from etascope.dosing.events import ITEMS, NUMERIC_ITEMS, Events, as_text, build_events, categorise
 from etascope.errors import EtascopeError, LimitError, TableError
 from etascope.formats.files import PathLike, read_text
 from etascope.language.units import is_unit
-from etascope.numbers import parse_number
+from etascope.numbers import is_number, parse_number
 
 if TYPE_CHECKING:
     import pandas as pd
 
 MAX_TABLE_BYTES = 500_000_000
 MAX_COLUMNS = 2000
+MAX_KEPT_CELLS = 200_000
 
 _SEPARATORS = ",;\t| "
 _LINES_ABOVE_HEADER = 50
 _MISSING = {"", ".", "na", "nan", "n/a", "#n/a", "null"}
 _ROWS_AT_ONCE = 50_000
-_SYNONYMS = {"AMOUNT": "AMT"}
+_SYNONYMS = {"AMOUNT": "AMT", "TINF": "DUR"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,18 +109,17 @@ def _find_header(text: str, name: str, is_header: Callable[[Sequence[str]], bool
             )
             names = [_heading(cell) for cell in cells if cell.strip()]
             if is_header(names):
-                items = sum(each.upper() in ITEMS for each in names)
-                candidates.append(
-                    (
-                        (items, separator != " " and len(names) > 1, len(names) if items else -number),
-                        number,
-                        separator,
-                    )
+                items = sum(each.upper() in ITEMS for each in names) if _has_time(names) else 0
+                spaced = sum(" " in each for each in names)
+                rank = (
+                    items,
+                    separator != " " and len(names) > 1,
+                    len(names) - spaced if items or separator != " " else 1,
+                    -number,
                 )
+                candidates.append((rank, number, separator))
     if not candidates:
-        raise TableError(
-            f"{name} has no header with the columns that are needed, such as TIME, near its top."
-        )
+        raise TableError(f"{name} has no header near its top. A table of events needs one with TIME.")
     return max(candidates, key=lambda candidate: candidate[0])[1:]
 
 
@@ -128,6 +128,7 @@ def parse_table(text: str, name: str, is_header: Callable[[Sequence[str]], bool]
     rows = _rows("\n" * above + text.split("\n", above)[-1], separator)
     headings = [_heading(cell) for cell in next(row for _, row in rows if row)]
     source = f"{name}, line"
+    headings[0] = headings[0] or "row"  # R and Excel leave the corner of a matrix empty.
     if len(headings) > MAX_COLUMNS:
         raise LimitError(f"{name} has more than {MAX_COLUMNS:,} columns.")
     for heading in headings:
@@ -178,7 +179,7 @@ def _data_rows(
             if "".join(row[width:]).strip() or (len(row) < width and (exact_width or len(row) == 1)):
                 raise TableError(f"{source} {line} has {len(row)} cells, but the header has {width}.")
             row = (row + [""] * width)[:width]
-        is_units = first and time is not None and is_unit(row[time].strip(" ()[]") or "h")
+        is_units = first and time is not None and is_unit(row[time].strip(" ()[]-.") or "h")
         is_units = is_units and not any(re.fullmatch(r"[-+.,\d]*\d", cell.strip()) for cell in row)
         first = False
         if not is_units:
@@ -211,3 +212,21 @@ def _number(label: str, has_commas: bool) -> float:
     if has_commas and _POINT_MAY_GROUP.fullmatch(label):
         raise ValueError(label)
     return parse_number(label.replace(",", ".") if has_commas else label)
+
+
+def as_lines(text: str, name: str) -> tuple[str, ...]:
+    """Any table with a header, as lines of tab-separated cells, for keeping in a project."""
+
+    def is_header(names: Sequence[str]) -> bool:
+        return bool(names) and not any(map(is_number, names))
+
+    table = parse_table(text.replace("\r\n", "\n").replace("\r", "\n"), name, is_header)
+    if not len(table.lines):
+        raise TableError(f"{name} has no rows below its header.")
+    if len(table.lines) * len(table.columns) > MAX_KEPT_CELLS:
+        raise LimitError(f"{name} has more than {MAX_KEPT_CELLS:,} cells. Leave out rows or columns.")
+    cells = [
+        [heading, *(" ".join(as_text(cell).split()) for cell in column.tolist())]
+        for heading, column in table.columns.items()
+    ]
+    return tuple("\t".join(row) for row in zip(*cells, strict=True))

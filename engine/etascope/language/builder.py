@@ -4,6 +4,7 @@ Changing the structure rewrites only its own equations. Values, random effects, 
 anything that the user has added stay as they are.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import product
@@ -11,7 +12,7 @@ from itertools import product
 from etascope.language.model import Model
 from etascope.language.parameters import describe_effects
 from etascope.language.reader import parse_model
-from etascope.language.syntax import Binary, Call, Name, Syntax
+from etascope.language.syntax import Binary, Call, Name, Syntax, walk
 from etascope.language.text import (
     changed,
     declare,
@@ -23,7 +24,7 @@ from etascope.language.text import (
     uses,
     without_unused,
 )
-from etascope.language.variability_edits import parameters_in, remove_effect
+from etascope.language.variability_edits import parameters_in, remove_effect, set_correlation
 
 
 class Elimination(StrEnum):
@@ -156,14 +157,17 @@ def structure_of(model: Model) -> Structure | None:
     )
 
 
-def restructure(model: Model, structure: Structure) -> str:
-    """The text with another structure. Equations of the user's own give way to a new model."""
+def restructure(model: Model, structure: Structure, earlier: Mapping[str, Model] | None = None) -> str:
+    """The text with another structure. Equations of the user's own give way to a new model.
+
+    A parameter that comes back is taken, with all that acts on it, from the `earlier` model that had it.
+    """
     old = structure_of(model)
     if old is None:
         return new_model(structure)
     for variable in structure.variables():
         if variable not in model.variables or variable in model.covariates:
-            model = _with_variable(model, variable)
+            model = _with_variable(model, variable, (earlier or {}).get(variable))
     first, *others = (statement.span for statement in _structural(model))
     *leading, last = structure.equations()
     _, above = lines_before(model.text, first, leading)
@@ -174,23 +178,43 @@ def restructure(model: Model, structure: Structure) -> str:
     return model.text
 
 
-def _with_variable(model: Model, variable: str) -> Model:
+def _with_variable(model: Model, variable: str, earlier: Model | None) -> Model:
     time, amount = model.unit("time") or "h", model.unit("dosing") or "mg"
-    declaration, assignment = _lines(variable, unused_name(model, f"l{variable}"), time, amount)
-    order = list(_PARAMETERS)
-    earlier = [line for name in order[: order.index(variable)] for line in _assignments(model, name)]
-    if earlier and (anchors := parameters_in(model, earlier[-1])):
-        after = model.parameters[anchors[0]].statement
-        return changed(
-            model,
-            declare(model, [declaration], after),
-            lines_after(model.text, earlier[-1].span, [assignment]),
-        )
-    top = next(iter(model.parameters.values())).statement
-    first = model.equations.statements[0].span
-    return changed(
-        model, lines_before(model.text, top, [declaration]), lines_before(model.text, first, [assignment])
+    declarations, assignments = (
+        [line] for line in _lines(variable, unused_name(model, f"l{variable}"), time, amount)
     )
+    statements = _assignments(earlier, variable) if earlier else []
+    names = dict.fromkeys(
+        node.name for each in statements for node, _ in walk(each.right) if isinstance(node, Name)
+    )
+    effects = [name for name in names if earlier and name in earlier.effects and name not in model.variables]
+    if earlier and statements:
+        own = [
+            earlier.parameters[name]
+            for name in names
+            if name in earlier.parameters and name not in model.variables
+        ]
+        declarations = [source(earlier, each.statement) for each in own]
+        for name in effects:
+            level = earlier.effects[name].level
+            declarations.append(f"{name} ~ {earlier.variance(name):.10g}" + (f" | {level}" if level else ""))
+        assignments = [source(earlier, each) for each in statements]
+    order = list(_PARAMETERS)
+    above = [line for name in order[: order.index(variable)] for line in _assignments(model, name)]
+    if above and (anchors := parameters_in(model, above[-1])):
+        after = model.parameters[anchors[0]].statement
+        changes = declare(model, declarations, after), lines_after(model.text, above[-1].span, assignments)
+    else:
+        top, first = next(iter(model.parameters.values())).statement, model.equations.statements[0].span
+        changes = lines_before(model.text, top, declarations), lines_before(model.text, first, assignments)
+    model = changed(model, *changes)
+    for name in effects:
+        assert earlier
+        for other in (
+            other for other in earlier.effects[name].names if other != name and other in model.effects
+        ):
+            model = parse_model(set_correlation(model, name, other, earlier.correlation(name, other)))
+    return model
 
 
 def _without_variable(model: Model, variable: str) -> Model:

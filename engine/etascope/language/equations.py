@@ -42,6 +42,8 @@ _HISTORY = {
     "tad": "last_time",
     "tad0": "last_time",
     "tlast": "last_time",
+    "tlast0": "last_time",
+    "tfirst0": "first_time",
     "tafd": "first_time",
     "tafd0": "first_time",
     "tfirst": "first_time",
@@ -83,6 +85,7 @@ class _Reader(Expressions):
         self._compartment = self._last_assigned = ""
         self._assigned: dict[str, Span] = {}
         self._layout: LinearLayout | None = None
+        self._at_linear: dict[_Target, Node] = {}
         self._states = self._survey()
 
     def _survey(self) -> list[str]:
@@ -140,6 +143,10 @@ class _Reader(Expressions):
                 self._error_lines.append(statement)
             elif id(statement) not in skipped:
                 self._execute(statement)
+                if self._layout and any(
+                    isinstance(node, Call) and node.function == "linCmt" for node, _ in walk(statement)
+                ):
+                    self._at_linear = dict(self._values)
         outputs = self._outputs()
         if self._layout:
             outputs = self._resolve_linear(self._layout, outputs)
@@ -167,7 +174,9 @@ class _Reader(Expressions):
         return (Output(name, self.name(Name(self._block.span, name))),)
 
     def _resolve_linear(self, layout: LinearLayout, outputs: tuple[Output, ...]) -> tuple[Output, ...]:
-        concentration, derivatives = layout.equations(lambda name: self.name(Name(layout.span, name)))
+        concentration, derivatives = layout.equations(
+            lambda name: self._at_linear.get(("variable", name)) or self.name(Name(layout.span, name))
+        )
         if _LINEAR_CONCENTRATION in symbols([concentration], Kind.STATE):
             raise ModelError("The volume of linCmt() cannot depend on linCmt().", layout.span)
         self._values |= {("derivative", name): value for name, value in derivatives.items()}
@@ -284,6 +293,8 @@ class _Reader(Expressions):
             return TIME
         if name in ("tad", "tafd", "tlast", "podo"):
             return self.call(Call(syntax.span, name, ()))
+        if name in ("NEWIND", "newind"):
+            raise ModelError(f"{name} is not supported.", syntax.span)
         if name.casefold() == "amt":
             return history("last_amount")
         self._note_covariate(syntax, None)
@@ -323,9 +334,8 @@ class _Reader(Expressions):
             case Call(function=function) if function in _HISTORY:
                 where_given = bind_arguments(syntax, ("compartment",), 0).get("compartment")
                 fact = history(_HISTORY[function], self._state(where_given) if where_given else "")
-                if not function.startswith("ta"):
-                    return fact
-                return where(apply("is_nan", fact), 0, TIME - fact) if function.endswith("0") else TIME - fact
+                value = TIME - fact if function.startswith("ta") else fact
+                return where(apply("is_nan", fact), 0, value) if function.endswith("0") else value
         return super().call(syntax)
 
     def _transit(self, syntax: Call) -> Node:

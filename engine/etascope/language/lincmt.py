@@ -11,7 +11,7 @@ _CENTRAL_VOLUMES = ("vc", "v", "v1", "v2")
 _PERIPHERAL_VOLUMES = ("vp", "vp1", "vp2", "vp3", "vt", "vt1", "vt2", "vt3", "v1", "v2", "v3", "v4")
 _FLOWS = ("q", "q1", "q2", "q3", "q4", "qp", "qp1", "qp2", "cld", "cld1", "cld2", "cld3")
 _ELIMINATION = ("kel", "ke", "k", "k10", "k20")
-_EXCHANGES = (("k12", "k21"), ("k13", "k31"), ("k23", "k32"), ("k24", "k42"))
+_EXCHANGES = (("k12", "k21"), ("k13", "k31"), ("k23", "k32"), ("k24", "k42"), ("kcp", "kpc"))
 
 Read = Callable[[str], Node]
 # The central volume, the elimination rate constant, and the rate constants to and from each periphery.

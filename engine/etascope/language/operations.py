@@ -29,6 +29,10 @@ def _transit_input(
     time: Array, entered: Array, amount: Array, shape: Array, rate: Array, log_gamma: Array
 ) -> Array:
     """The sum of gamma-shaped pulses, one for each dose along the first axis."""
+    if time.ndim == 2:
+        entered, amount, shape, rate, log_gamma = (
+            each[:, None] for each in (entered, amount, shape, rate, log_gamma)
+        )
     age = np.maximum((time - entered) * rate, TINY)
     total: Array = (amount * rate * np.exp(shape * np.log(age) - age - log_gamma)).sum(axis=0)
     return total

@@ -25,7 +25,17 @@ DISTRIBUTIONS = {
     "dbinom": (Family.BINOMIAL, ("size", "prob")),
     "dweibull": (Family.WEIBULL, ("shape", "scale")),
 }
-SYNONYMS = {"logn": "lnorm", "dlnorm": "lnorm", "pois": "dpois", "binom": "dbinom", "weibull": "dweibull"}
+# nlmixr2's other terms, so that they are refused as such and not as unknown functions.
+_UNSUPPORTED = {"propF", "powF", "logitNorm", "probitNorm", "boxCox", "yeoJohnson", "dt", "dcauchy"}
+SYNONYMS = {
+    "propT": "prop",
+    "powT": "pow",
+    "logn": "lnorm",
+    "dlnorm": "lnorm",
+    "pois": "dpois",
+    "binom": "dbinom",
+    "weibull": "dweibull",
+}
 _TERMS = {*NORMAL_TERMS, *DISTRIBUTIONS, *SYNONYMS}
 
 
@@ -45,7 +55,7 @@ def is_error_line(statement: Syntax, is_defined: Callable[[str], bool]) -> bool:
     functions = {term.function for term in terms if isinstance(term, Call)}
     if isinstance(statement.left, Name) and is_defined(statement.left.name):
         # As an assignment, `cp ~ beta(a, b)` would overwrite the prediction.
-        return bool(functions & (_TERMS | {"beta"}))
+        return bool(functions & (_TERMS | _UNSUPPORTED | {"beta"}))
     return bool(functions & (_TERMS - {"pow", "dnorm"}))
 
 

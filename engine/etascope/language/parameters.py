@@ -60,6 +60,18 @@ class ParameterView:
     error_term: str  # "add", "prop" and so on, if it is that term's first argument.
     output: str  # The output, if only its error line uses the parameter.
 
+    def check(self, value: float) -> None:
+        """Refuse a natural value that the parameter cannot have."""
+        if self.scale is Scale.LOG and value <= 0:
+            raise EtascopeError(f"{self.title} must be above 0.")
+        if self.scale is Scale.LOGIT and not 0 < value < 1:
+            raise EtascopeError(f"{self.title} must lie between 0 and 1.")
+        if self.error_term in ("add", "prop", "pow", "lnorm") and value < 0:
+            raise EtascopeError("A residual error cannot be negative.")
+        if not self.lower - 1e-14 * abs(self.lower) <= value <= self.upper + 1e-14 * abs(self.upper):
+            limits = f"{format_number(self.lower, 6)} to {format_number(self.upper, 6)}"
+            raise EtascopeError(f"{self.title} must stay within the bounds in the model text, {limits}.")
+
 
 @dataclass(frozen=True)
 class EffectView:
@@ -241,15 +253,7 @@ def describe_effects(model: Model) -> dict[str, EffectView]:
 def set_parameter(model: Model, name: str, value: float) -> str:
     """The text with one number rewritten. `value` is on the natural scale."""
     view, parameter = describe_parameters(model)[name], model.parameters[name]
-    if view.scale is Scale.LOG and value <= 0:
-        raise EtascopeError(f"{view.title} must be above 0.")
-    if view.scale is Scale.LOGIT and not 0 < value < 1:
-        raise EtascopeError(f"{view.title} must lie between 0 and 1.")
-    if view.error_term in ("add", "prop", "pow", "lnorm") and value < 0:
-        raise EtascopeError("A residual error cannot be negative.")
-    if not parameter.lower <= view.scale.written(value) <= parameter.upper:
-        limits = f"{format_number(view.lower, 6)} to {format_number(view.upper, 6)}"
-        raise EtascopeError(f"{view.title} must stay within the bounds in the model text, {limits}.")
+    view.check(value)
     number, estimate = format_number(value, 15), ungroup(parameter.estimate)
     if parameter.around_bounds and parameter.around_bounds != view.scale:
         raise EtascopeError(f"{name} stands inside {parameter.around_bounds}(). Change it in the model text.")

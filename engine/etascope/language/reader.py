@@ -19,10 +19,10 @@ def parse_model(text: str) -> Model:
     name, body = _unwrap(tree)
     sections: dict[str, Block] = {}
     metadata: dict[str, str] = {}
-    is_bare = body is tree and not any(_is_section(statement) for statement in body.statements)
+    is_bare = not name and not any(_is_section(statement) for statement in body.statements)
     blocks: tuple[EffectBlock, ...] = ()
     if is_bare:
-        constants = _constants(tree)
+        constants = _constants(body)
         parameters = {key: read_parameter(key, statement) for key, statement in constants.items()}
     else:
         constants = {}
@@ -33,7 +33,7 @@ def parse_model(text: str) -> Model:
         parameters, blocks = read_ini(sections["ini"].statements if "ini" in sections else ())
     declared = {key: symbol(Kind.PARAMETER, key) for key in parameters}
     declared |= {key: symbol(Kind.EFFECT, key) for block in blocks for key in block.names}
-    block = sections.get("model", tree)
+    block = sections.get("model", body)
     read = read_equations(block, declared, constants.values())
     return Model(
         text=text,
@@ -68,6 +68,13 @@ def _unwrap(tree: Block) -> tuple[str, Block]:
                 found = name, body
             case Function(body=Block() as body) if not found:
                 found = "", body
+            case (
+                Binary(right=Call(function="rxode2" | "RxODE", arguments=(Block() as body,)))
+                | Call(function="rxode2" | "RxODE", arguments=(Block() as body,))
+            ) if not found:
+                found = "", body
+            case Binary(right=Call(function="rxode2" | "nlmixr2", arguments=(Name(),))) if found:
+                pass
             case Binary(left=Call(function="attr")) | Name() | Call(function="library"):
                 pass  # R's housekeeping around the function.
             case _:
@@ -108,6 +115,10 @@ def _constants(tree: Block) -> dict[str, Binary]:
     for statement in tree.statements:
         match statement:
             case Binary(operator="<-", left=Name(name=name)) if assignments[name] == 1:
+                if any(
+                    isinstance(node, Name) and node.name in assignments for node, _ in walk(statement.right)
+                ):
+                    continue
                 try:
                     read_parameter(name, statement)
                 except ModelError:

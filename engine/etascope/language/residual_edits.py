@@ -26,6 +26,11 @@ class Residual(StrEnum):
     COMBINED_SDS = "Both, SDs add"
     POWER = "Power"
     LOG_NORMAL = "Log-normal"
+    BETA = "Beta (between 0 and 1)"
+    POISSON = "Poisson"
+    ZERO_INFLATED = "Poisson, zero-inflated"
+    BINOMIAL = "Binomial"
+    WEIBULL = "Weibull"
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,21 @@ _ARGUMENTS = {
     ],
     "lnorm": [_Argument("log.sd", "c(0, 0.2)", "Log-normal error, SD of the logarithm")],
     "combined1": [],
+    "dbeta": [
+        _Argument("precision", "c(0, 50)", "Precision: the variance is mean (1 - mean) / (1 + precision)")
+    ],
+    "dpois": [],
+    "dzipois": [_Argument("extra.zeros", "c(0, 0.1, 1)", "Probability of an extra zero")],
+    "dbinom": [_Argument("trials", "fixed(10)", "Number of trials")],
+    "dweibull": [_Argument("shape", "c(0, 2)", "Weibull shape")],
+}
+# Where the output goes among a distribution's arguments.
+_PATTERNS = {
+    "dbeta": "{y} * {0}, (1 - {y}) * {0}",
+    "dpois": "{y}",
+    "dzipois": "{y}, {0}",
+    "dbinom": "round({0}), {y}",
+    "dweibull": "{0}, {y}",
 }
 _TERMS = {
     Residual.NONE: (),
@@ -53,6 +73,11 @@ _TERMS = {
     Residual.COMBINED_SDS: ("add", "prop", "combined1"),
     Residual.POWER: ("pow",),
     Residual.LOG_NORMAL: ("lnorm",),
+    Residual.BETA: ("dbeta",),
+    Residual.POISSON: ("dpois",),
+    Residual.ZERO_INFLATED: ("dzipois",),
+    Residual.BINOMIAL: ("dbinom",),
+    Residual.WEIBULL: ("dweibull",),
 }
 
 
@@ -72,6 +97,7 @@ def set_residual(model: Model, output_index: int, form: Residual) -> str:
     """The text with another error line. Terms that both forms have keep their values."""
     model = with_ini(model)
     output = model.outputs[output_index]
+    subject = "linCmt()" if output.name == "linCmt" else output.name
     present, written, declarations = _terms(output), [], []
     for term in _TERMS[form]:
         if term in present:
@@ -83,8 +109,8 @@ def set_residual(model: Model, output_index: int, form: Residual) -> str:
             f'{name} <- {each.declaration}; label("{each.label}")'
             for name, each in zip(names, _ARGUMENTS[term], strict=True)
         ]
-        written.append(f"{term}({', '.join(names)})")
-    subject = "linCmt()" if output.name == "linCmt" else output.name
+        arguments = _PATTERNS[term].format(*names, y=subject) if term in _PATTERNS else ", ".join(names)
+        written.append(f"{term}({arguments})")
     line = f"{subject} ~ {' + '.join(written)}" + (f" | {output.label}" if output.label else "")
     if output.statement is None:
         change = lines_at_end(model.text, model.equations, [line] if written else [])

@@ -103,6 +103,8 @@ def with_ini(model: Model) -> Model:
     statements = [parameter.statement for parameter in model.parameters.values()]
     ini = "".join(f"    {source(model, statement)}\n" for statement in statements)
     body = splice(model.text, [removal(model.text, statement) for statement in statements])
+    if model.text[model.equations.span.start] == "{":
+        body = body[model.equations.span.start + 1 : body.rindex("}")]  # From within rxode2({ }).
     equations = "".join(f"    {line}\n" if line else "\n" for line in body.strip("\n").split("\n"))
     return parse_model(f"my_model <- function() {{\n  ini({{\n{ini}  }})\n  model({{\n{equations}  }})\n}}\n")
 

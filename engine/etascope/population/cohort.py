@@ -1,19 +1,19 @@
 """The subjects of one simulation, with a value for every name that the model reads."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
 from etascope.arrays import Array
 from etascope.dosing.events import Events
 from etascope.dosing.inputs import Inputs, Stepwise
-from etascope.errors import EtascopeError, ModelError
+from etascope.errors import EtascopeError, ModelError, suggest
 from etascope.language.graph import Kind, Node, symbol
 from etascope.language.model import Covariate, Model
-from etascope.numbers import parse_number
-from etascope.population.columns import Column, matches, table_column
+from etascope.population.columns import Column, matches, middle, numeric, table_column
 from etascope.population.correlation import check_correlations
+from etascope.population.design import Population
 from etascope.population.draws import label_keys
 from etascope.population.effects import Reading, draw_block, readings
 
@@ -25,8 +25,19 @@ class Cohort:
     covariates: dict[str, Column]  # Also the columns of levels.
     parameters: dict[str, Column]
     effects: dict[str, Column]
+    readings: dict[str, Reading]
     backward: frozenset[str]  # The columns that are carried backward.
-    notes: tuple[str, ...] = field(default=())
+    notes: tuple[str, ...]
+
+    def covariate(self, name: str) -> Column:
+        if name not in self.covariates:
+            raise EtascopeError(f"There is no covariate named {name}.{suggest(name, self.covariates)}")
+        return self.covariates[name]
+
+    def at_start(self, column: Column, events: Events) -> Array:
+        """Each subject's value on their first row."""
+        subjects = np.arange(len(self.keys))
+        return np.broadcast_to(column.on_rows(events.bounds[self.designs], subjects), subjects.shape)
 
     def inputs(self, model: Model) -> Inputs:
         fixed: dict[Node, Array] = {}
@@ -50,12 +61,60 @@ class Cohort:
         return Inputs(fixed, stepwise)
 
 
-def subject_keys(events: Events, count: int) -> Array:
-    return (
-        np.arange(1, count + 1, dtype=np.uint64)
-        if events.is_design and (count > 1 or not events.ids)
-        else label_keys(events.ids)
-    )
+def subject_keys(events: Events, count: int, first: int = 1) -> Array:
+    if events.is_design and (count > 1 or not events.ids):
+        return np.arange(first, first + count, dtype=np.uint64)
+    return label_keys(events.ids)
+
+
+class _Sources:
+    """A value comes from what is given, or else from the table's column, or else from the population."""
+
+    def __init__(
+        self,
+        events: Events,
+        keys: Array,
+        seed: int,
+        given: Mapping[str, Column],
+        population: Population,
+        backward: set[str] | None,
+    ) -> None:
+        """`backward` is None for locf, and for nocb holds the names that step forward all the same."""
+        self._events, self._keys, self._seed = events, keys, seed
+        self._given, self._population, self._forward = given, population, backward
+        self.carried_back: set[str] = set()
+        self.notes: list[str] = []
+        self._found: dict[str, Column | None] = {}
+
+    def _from_table(self, name: str, heading: str) -> Column:
+        if self._forward is not None and name not in self._forward:
+            self.carried_back.add(name)
+        column = table_column(self._events, heading, backward=name in self.carried_back)
+        if not self._population.central:
+            return column
+        return middle(Column.constant(column.on_rows(self._events.bounds[:-1], np.zeros(1, dtype=np.intp))))
+
+    def covariate(self, name: str) -> Column | None:
+        if name not in self._found:
+            heading = self._events.find(name)
+            column = self._given.get(name) or (self._from_table(name, heading) if heading else None)
+            if column is None:
+                column = self._population.column(name, self._events, self._keys, self._seed, self.covariate)
+                if self.carried_back.intersection(
+                    getattr(self._population.covariates.get(name), "names", ())
+                ):
+                    self.carried_back.add(name)
+            self._found[name] = column and self._population.over_time(name, column, self._events)
+        return self._found[name]
+
+    def replacement(self, name: str) -> Column | None:
+        """For a parameter or a random effect, only a column of exactly its name counts."""
+        if name in self._given:
+            return numeric(name, self._given[name])
+        if name in self._events.columns:
+            self.notes.append(f"{name} is taken from the table's column of that name.")
+            return numeric(name, self._from_table(name, name), self._events)
+        return None
 
 
 def gather_cohort(
@@ -65,75 +124,52 @@ def gather_cohort(
     *,
     seed: int,
     given: Mapping[str, Column],
-    otherwise: Mapping[str, Column],
-    levels: Mapping[str, Reading],
+    population: Population,
     backward: bool,
     typical: bool,
 ) -> Cohort:
-    """A value comes from `given`, or else from the table's column, or else from `otherwise` or the text."""
     check_correlations(model)
-    in_force = readings(model, levels)
+    in_force = readings(model, population.levels)
+    occasions = {level for level, reading in in_force.items() if reading is Reading.OCCASION}
+    sources = _Sources(events, keys, seed, given, population, occasions if backward else None)
     notes = [reading.describe(level) for level, reading in in_force.items()]
-    carried_back: set[str] = set()
-
-    def find(name: str, *, any_case: bool) -> Column | None:
-        if name in given:
-            return given[name]
-        heading = events.find(name) if any_case else name if name in events.columns else None
-        if heading is None:
-            return otherwise.get(name)
-        if not any_case:
-            notes.append(f"{name} is taken from the table's column of that name.")
-        steps_back = backward and in_force.get(name) is not Reading.OCCASION
-        carried_back.update([name] if steps_back else [])
-        return table_column(events, heading, backward=steps_back)
-
-    covariates = dict(otherwise)
+    covariates = {
+        name: column for name in [*population.names, *in_force] if (column := sources.covariate(name))
+    }
     for name, covariate in model.covariates.items():
-        column = find(name, any_case=True)
+        column = sources.covariate(name)
         if column is None:
             cause = f"{name} is not defined.{covariate.hint} If it is a covariate, give it a value."
             raise ModelError(cause, covariate.first_use)
-        covariates[name] = column if covariate.categories else _numeric(name, column, events)
-        notes += _check_categories(covariate, column)
+        covariates[name] = column if covariate.categories else numeric(name, column, events)
+        notes += [] if population.central else _check_categories(covariate, column)
     parameters = {
-        name: _numeric(name, find(name, any_case=False) or Column.constant(parameter.value), events)
-        for name, parameter in model.parameters.items()
+        name: sources.replacement(name) or Column.constant(each.value)
+        for name, each in model.parameters.items()
     }
     effects: dict[str, Column] = {}
     for block in model.blocks:
-        column = find(block.level, any_case=True) if block.level else None
-        if column:
-            covariates[block.level] = column
         if typical:
             effects |= dict.fromkeys(block.names, Column.constant(0.0))
             continue
-        if block.level and column is None:
+        if block.level and block.level not in covariates:
             cause = f"{block.names[0]} varies by {block.level}, but nothing gives {block.level} a value."
             raise ModelError(cause, block.statements[0])
-        drawn = draw_block(block, seed, keys, events, (column, in_force[block.level]) if column else None)
-        carried_back.update(block.names if block.level in carried_back else [])
-        effects |= {
-            name: _numeric(name, find(name, any_case=False) or drawn[name], events) for name in block.names
-        }
+        level = (covariates[block.level], in_force[block.level]) if block.level else None
+        drawn = draw_block(block, seed, keys, events, level)
+        sources.carried_back.update(block.names if block.level in sources.carried_back else [])
+        effects |= {name: sources.replacement(name) or drawn[name] for name in block.names}
     designs = np.zeros(len(keys), dtype=np.intp) if events.is_design else np.arange(len(keys))
-    return Cohort(keys, designs, covariates, parameters, effects, frozenset(carried_back), tuple(notes))
-
-
-def _numeric(name: str, column: Column, events: Events) -> Column:
-    if not column.is_text:
-        return column
-    labels, codes = column.labels()
-    numbers = []
-    for code, label in enumerate(labels):
-        try:
-            numbers.append(parse_number(label))
-        except EtascopeError as error:
-            cause = f"the model uses {name} as a number. {error}"
-            if column.level is not None:
-                events.refuse(codes[column.level, 0] == code, cause)
-            raise EtascopeError(cause[0].upper() + cause[1:]) from None
-    return Column(np.array(numbers)[codes], column.level)
+    return Cohort(
+        keys,
+        designs,
+        covariates,
+        parameters,
+        effects,
+        in_force,
+        frozenset(sources.carried_back),
+        (*notes, *sources.notes),
+    )
 
 
 def _check_categories(covariate: Covariate, column: Column) -> list[str]:
@@ -144,7 +180,5 @@ def _check_categories(covariate: Covariate, column: Column) -> list[str]:
         raise ModelError(
             f"{covariate.name} is compared with {compared}, but its values are numbers.", covariate.first_use
         )
-    return [
-        f"{covariate.name} is compared with {compared}, which no subject has (found: "
-        f"{', '.join(column.labels()[0][:5])})."
-    ]
+    found = ", ".join(column.labels()[0][:5])
+    return [f"{covariate.name} is compared with {compared}, which no subject has (found: {found})."]

@@ -1,11 +1,14 @@
 """A covariate's values, whether they come from the table, from the user or from a distribution."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from etascope.arrays import Array, pick, take_lanes
 from etascope.dosing.events import Events, as_text, categorise
+from etascope.errors import EtascopeError
+from etascope.numbers import parse_number
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +36,7 @@ class Column:
     def labels(self) -> tuple[list[str], Array]:
         """The distinct values as text, and for each entry of `values` its index among them."""
         labels, codes = categorise(self.values.ravel())
+        labels = [as_text(label) for label in labels]
         return labels, codes.reshape(self.values.shape)
 
 
@@ -62,3 +66,40 @@ def matches(column: Column, text: str) -> Array:
     wanted = as_text(text).strip().casefold()
     found: Array = np.array([float(label.strip().casefold() == wanted) for label in labels])[codes]
     return found
+
+
+def numeric(name: str, column: Column, events: Events | None = None) -> Column:
+    """The column as numbers. With `events`, a fault in one of their cells is named by its row."""
+    if not column.is_text:
+        return column
+    labels, codes = column.labels()
+    numbers = []
+    for code, label in enumerate(labels):
+        try:
+            numbers.append(parse_number(label))
+        except EtascopeError as error:
+            cause = f"{name} is used as a number. {error}"
+            if events and column.level is not None:
+                events.refuse(codes[column.level, 0] == code, cause)
+            raise EtascopeError(cause) from None
+    return Column(np.array(numbers)[codes], column.level)
+
+
+def middle(column: Column) -> Column:
+    """The median; or, of text and of a few codes, the commonest."""
+    labels, codes = column.labels()
+    if column.is_text or len(labels) <= 2:
+        return Column.constant(
+            column.values.ravel()[[np.argmax(codes.ravel() == np.bincount(codes.ravel()).argmax())]]
+        )
+    return Column.constant(float(np.median(column.values)))
+
+
+def aligned(columns: Sequence[Column]) -> tuple[list[Array], Array | None]:
+    """The columns' values on levels that they all share, and each row's level."""
+    levels = [column.level for column in columns if column.level is not None]
+    if not levels:
+        return [column.values for column in columns], None
+    changes = np.append(True, (np.diff(levels) != 0).any(axis=0))
+    values = [each.values if each.level is None else each.values[each.level[changes]] for each in columns]
+    return values, np.cumsum(changes) - 1

@@ -55,22 +55,158 @@ class DoseRow(Row):
     interval: str = ""
     count: str = ""
     start: str = ""
+    cycle: str = ""
+    cycles: str = ""
+    rounding: str = ""
+    cap: str = ""
 
 
-class CovariateRow(Row):
+class ChangeRow(Row):
+    """One dose inside a series, moved, changed or skipped."""
+
+    planned: str = ""
+    time: str = ""
+    amount: str = ""
+
+
+class BandRow(Row):
+    start: str = ""
+    amount: str = ""
+
+
+class RuleRow(Row):
+    visits: str = ""
+    output: str = ""
+    above: str = ""
+    below: str = ""
+    action: str = ""
+    least: str = ""
+    most: str = ""
+
+
+class ValueRow(Row):
     name: str = ""
     value: str = ""
 
 
 class Regimen(Part):
     name: str = "Regimen 1"
+    hidden: bool = False
     doses: tuple[DoseRow, ...] = ()
+    changes: tuple[ChangeRow, ...] = ()
+    band_covariate: str = ""
+    bands: tuple[BandRow, ...] = ()
+    missed: str = ""
+    run_length: str = ""
+    timing: str = ""
+    rules: tuple[RuleRow, ...] = ()
+    overrides: tuple[ValueRow, ...] = ()
+
+
+class CovariateRow(Row):
+    name: str = ""
+    distribution: str = ""
+    value: str = ""
+    spread: str = ""
+    low: str = ""
+    high: str = ""
+
+
+class CorrelationRow(Row):
+    first: str = ""
+    second: str = ""
+    value: str = ""
+
+
+class StepRow(Row):
+    name: str = ""
+    time: str = ""
+    value: str = ""
+
+
+class LevelRow(Row):
+    name: str = ""
+    rule: str = ""
+    spacing: str = ""
+    reading: str = ""
+
+
+class Table(Part):
+    """A table that was loaded or pasted. It is kept in the project, with tabs between the cells of a line."""
+
+    source: str = ""
+    lines: tuple[str, ...] = ()  # The first has the headings.
+
+
+class Population(Part):
+    covariates: tuple[CovariateRow, ...] = ()
+    correlations: tuple[CorrelationRow, ...] = ()
+    steps: tuple[StepRow, ...] = ()
+    table: Table = Table()
+    levels: tuple[LevelRow, ...] = ()
+
+
+class Uncertainty(Part):
+    method: Literal["None", "Standard errors", "Covariance matrix", "Table of draws"] = "None"
+    errors: tuple[ValueRow, ...] = ()
+    matrix: Table = Table()
+    table: Table = Table()
+    draws: str = "200"
+    new_subjects: bool = False
+
+
+class TargetRow(Row):
+    measure: str = ""
+    window: str = ""
+    level: str = ""
+    low: str = ""
+    high: str = ""
+    output: str = ""
+
+
+class MicRow(Row):
+    mic: str = ""
+    isolates: str = ""
+
+
+class Targets(Part):
+    rows: tuple[TargetRow, ...] = ()
+    goal: str = "90"
+    unbound: str = ""
+    mic: str = "1"
+    mics: tuple[MicRow, ...] = ()
+
+
+class Exposure(Part):
+    measure: str = "AUC"
+    window: str = "Last interval"
+    level: str = ""
+    against: str = ""
+
+
+class Finder(Part):
+    doses: str = ""
+    intervals: str = ""
+    infusions: str = ""
+
+
+class Export(Part):
+    keep: tuple[str, ...] = ()
+    decompose: bool = False
+    draws: bool = False
+
+
+class Shelved(Part):
+    """The model as it was when a change of structure took a parameter out of it."""
+
+    variable: str
+    model: str
 
 
 class Refusal(Part):
     """An entry that could not go into the model text. It stays in its field until it is put right."""
 
-    field: str  # "value", "cv", "sd", "variance" or "correlation".
+    field: str  # "value", "cv", "sd", "variance", "correlation" or "count".
     names: tuple[str, ...]
     text: str
     cause: str
@@ -83,19 +219,38 @@ class View(Part):
     individuals: bool = False
     log_axis: bool = False
     until: str = ""
+    time_unit: str = ""
+    output_unit: str = ""
+    split: str = ""
+    cuts: str = ""
+    panels: bool = False
+    subject: int = Field(default=0, ge=0)  # Zero for none.
+    typical_band: bool = True
+    percentile_bands: bool = True
+    draw_lines: bool = False
 
 
 class Project(Part):
+    about: str = ""
     model: str
     regimens: tuple[Regimen, ...] = Field(default=(Regimen(),), min_length=1)
+    reference: int = Field(default=0, ge=0)
     sampling: str = ""
-    covariates: tuple[CovariateRow, ...] = ()
+    predose: bool = False
+    limits: tuple[ValueRow, ...] = ()
+    population: Population = Population()
+    uncertainty: Uncertainty = Uncertainty()
     carry: Literal["locf", "nocb"] = "locf"
     subjects: int = Field(default=1000, ge=1, le=MAX_SUBJECTS)
     seed: int = Field(default=1, ge=0, le=MAX_SEED)
-    keep: tuple[str, ...] = ()
+    exposure: Exposure = Exposure()
+    targets: Targets = Targets()
+    finder: Finder = Finder()
+    sensitivity: str = "20"
+    export: Export = Export()
     view: View = View()
     refusals: tuple[Refusal, ...] = ()
+    shelf: tuple[Shelved, ...] = Field(default=(), exclude=True)
 
     @field_serializer("model")
     def _as_lines(self, text: str) -> list[str]:

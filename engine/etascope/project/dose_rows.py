@@ -1,17 +1,21 @@
 """The meaning of the dosing table's cells."""
 
+import math
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from etascope.dosing.events import MODELLED_DURATION, MODELLED_RATE
-from etascope.dosing.records import MAX_DOSES
-from etascope.dosing.regimen import Series, Start
+from etascope.dosing.regimen import Series, Sizing, Start
+from etascope.dosing.rows import MAX_DOSES
 from etascope.errors import EtascopeError
 from etascope.language.model import Model
 from etascope.numbers import parse_number
 from etascope.project.document import DoseRow, Place
 from etascope.project.problems import Cells, choose, limited
-from etascope.project.quantities import conversion, parse_quantity, parse_time, split_quantity
+from etascope.project.quantities import conversion, parse_list, parse_quantity, parse_time, split_quantity
 
+MAX_CYCLES = 500
 ORAL, INTRAVENOUS = "Oral", "IV"
 MODELLED = {"Modelled rate": MODELLED_RATE, "Modelled duration": MODELLED_DURATION}
 
@@ -31,6 +35,13 @@ def routes(model: Model) -> dict[str, int]:
     return offered
 
 
+def is_intravenous(route: str) -> bool:
+    return (
+        route.strip().casefold() in ("iv", "central")
+        or _ROUTE_SYNONYMS.get(route.strip().casefold()) == INTRAVENOUS
+    )
+
+
 def read_route(text: str, model: Model) -> int:
     offered = routes(model)
     known = offered | {name: index for index, name in enumerate(model.compartment_names)}
@@ -43,7 +54,7 @@ def read_route(text: str, model: Model) -> int:
     return known[choose(route, known)]
 
 
-def _infusion(text: str, model: Model) -> tuple[float, float]:
+def read_infusion(text: str, model: Model) -> tuple[float, float]:
     """The rate and the duration, of which one is zero."""
     if text.strip()[0].isalpha():
         try:
@@ -70,17 +81,38 @@ def whole_number(text: str) -> float:
     return value
 
 
-def read_series(cells: Cells, place: Place, row: DoseRow, model: Model) -> Series:
+_PER = {"kg": ("WT", "WEIGHT", "BW"), "m2": ("BSA",), "m²": ("BSA",), "m^2": ("BSA",)}
+BY_BANDS = "Bands"
+
+
+def read_amount(text: str, model: Model, covariates: Sequence[str]) -> tuple[float, str]:
+    """A dose in the model's unit, and the covariate for each unit of which it is meant."""
+    amount, _, per = (part.strip() for part in text.partition("/"))
+    dose = limited(partial(parse_quantity, target=model.unit("dosing")), "A dose", least=0)(amount)
+    if not per:
+        return dose, ""
+    wanted = _PER.get(per.casefold(), (per.upper(),))
+    for name in (name for each in wanted for name in covariates if name.upper() == each):
+        return dose, name
+    raise EtascopeError(f"A dose per {per} needs a covariate named {wanted[0]}. Add it under Population.")
+
+
+def read_series(
+    cells: Cells, place: Place, row: DoseRow, model: Model, covariates: Sequence[str], bands: Sizing
+) -> list[Series]:
+    """One series for each cycle of the row."""
     time_of = partial(parse_time, unit=model.unit("time"))
     time = cells.read((*place, "time"), time_of, 0.0, required=True)
     start = cells.read((*place, "start"), partial(choose, options=Start), Start.PLAIN)
     if start is Start.RESET and not row.amount.strip():
-        return Series(time, 0, count=0, start=start)
-    rate, duration = cells.read((*place, "infusion"), partial(_infusion, model=model), (0.0, 0.0))
+        return [Series(time, 0, count=0, start=start)]
+    if not model.compartments:
+        cells.note((*place, "route"), "This model has no compartment to dose. Delete the row.")
+        return []
+    rate, duration = cells.read((*place, "infusion"), partial(read_infusion, model=model), (0.0, 0.0))
     steady = start in (Start.STEADY, Start.ADD_STEADY)
     constant = steady and (rate > 0 or rate == MODELLED_RATE) and not row.interval.strip()
-    dose_of = limited(partial(parse_quantity, target=model.unit("dosing")), "A dose", least=0)
-    amount = cells.read((*place, "amount"), dose_of, 0.0, required=not constant)
+    amount, sizing = _read_size(cells, place, row, model, covariates, bands, required=not constant)
     compartment = cells.read((*place, "route"), partial(read_route, model=model), 0)
     interval = cells.read((*place, "interval"), limited(time_of, "An interval", least=0), 0.0)
     count = int(
@@ -88,25 +120,120 @@ def read_series(cells: Cells, place: Place, row: DoseRow, model: Model) -> Serie
             (*place, "count"), limited(whole_number, "The number of doses", least=1, most=MAX_DOSES), 1.0
         )
     )
-    if not model.compartments:
-        cells.note((*place, "route"), "This model has no compartment to dose. Delete the row.")
-        return Series(time, amount)
     target = model.compartments[compartment]
-    if not interval and (count > 1 or (steady and (amount or not constant))):
-        cells.note(
-            (*place, "interval"),
-            "Repeated doses need an interval." if count > 1 else "A steady state needs an interval.",
-        )
-    if interval and not steady and not row.count.strip():
-        cells.note((*place, "count"), "An interval needs a number of doses.")
-    if "infusion" in row.route.casefold() and not rate and not duration:
-        cells.note((*place, "infusion"), "An infusion needs a length or a rate.")
-    if steady and interval and rate > 0 and not amount:
-        cells.note((*place, "interval"), "A constant infusion has no interval.")
-    for code, function, expression in (
-        (MODELLED_RATE, "rate", target.rate),
-        (MODELLED_DURATION, "dur", target.duration),
+    for cell, is_wrong, cause in (
+        ("interval", not interval and count > 1, "Repeated doses need an interval."),
+        (
+            "interval",
+            not interval and steady and (amount or not constant),
+            "A steady state needs an interval.",
+        ),
+        ("interval", steady and interval and rate > 0 and not amount, "A constant infusion has no interval."),
+        ("count", interval and not steady and not row.count.strip(), "An interval needs a number of doses."),
+        (
+            "infusion",
+            "infusion" in row.route.casefold() and not rate + duration,
+            "An infusion needs a length or a rate.",
+        ),
+        (
+            "infusion",
+            rate == MODELLED_RATE and not target.rate,
+            f"The model text has no rate({target.name}).",
+        ),
+        (
+            "infusion",
+            rate == MODELLED_DURATION and not target.duration,
+            f"The model text has no dur({target.name}).",
+        ),
     ):
-        if rate == code and expression is None:
-            cells.note((*place, "infusion"), f"The model text has no {function}({target.name}).")
-    return Series(time, amount, compartment, rate, duration, interval, count, start)
+        if is_wrong:
+            cells.note((*place, cell), cause)
+    series = Series(time, amount, compartment, rate, duration, interval, count, start, sizing)
+    most = min(MAX_CYCLES, MAX_DOSES // count)
+    cycles = int(
+        cells.read(
+            (*place, "cycles"),
+            limited(whole_number, "The number of cycles", least=1, most=most),
+            1.0,
+            required=bool(row.cycle.strip()),
+        )
+    )
+    length = cells.read(
+        (*place, "cycle"),
+        limited(time_of, "A cycle's length", above=series.last - time),
+        0.0,
+        required=cycles > 1,
+    )
+    return [
+        series,
+        *(replace(series, time=time + cycle * length, start=Start.PLAIN) for cycle in range(1, cycles)),
+    ]
+
+
+def _read_size(
+    cells: Cells,
+    place: Place,
+    row: DoseRow,
+    model: Model,
+    covariates: Sequence[str],
+    bands: Sizing,
+    *,
+    required: bool,
+) -> tuple[float, Sizing]:
+    size_of = limited(partial(parse_quantity, target=model.unit("dosing")), "A dose", above=0)
+    strengths = cells.read((*place, "rounding"), lambda text: tuple(parse_list(text, size_of).tolist()), ())
+    cap = cells.read((*place, "cap"), size_of, math.inf)
+    if row.amount.strip().casefold() == BY_BANDS.casefold():
+        if not bands.bands:
+            cells.note((*place, "amount"), "The regimen has no dose bands yet. Enter them under Dose bands.")
+        return 1.0, replace(bands, strengths=strengths, cap=cap)
+    amount, per = cells.read(
+        (*place, "amount"),
+        partial(read_amount, model=model, covariates=covariates),
+        (0.0, ""),
+        required=required,
+    )
+    return amount, Sizing(per, (), strengths, cap)
+
+
+def from_nonmem(grid: list[list[str]], model: Model) -> list[list[str]]:
+    """Pasted event rows as the dosing table's. Observations are left out; anything else stays as it is."""
+    headings = [cell.upper() for cell in grid[0]]
+    if "AMT" not in headings or not {"EVID", "ADDL", "RATE", "SS"}.intersection(headings):
+        return grid
+    rows = [["Time", "Amount", "Route", "Infusion", "Every", "Doses", "Start"]]
+    records = [
+        {
+            key: "" if cell in (".", "0") and key != "TIME" else cell
+            for key, cell in zip(headings, line, strict=False)
+        }
+        for line in grid[1:]
+    ]
+    if len({each.get("ID") for each in records}) > 1:
+        raise EtascopeError("These rows are of several subjects. Paste those of one.")
+    for each in records:
+        rate, evid, steady = each.get("RATE", ""), each.get("EVID", ""), each.get("SS", "")
+        if each.get("AMT") or steady or evid in ("3", "4"):
+            per_time = f"{rate} {model.unit('dosing')}/{model.unit('time') or 'time'}" if rate else ""
+            infusion = each.get("DUR") or {str(code): name for name, code in MODELLED.items()}.get(
+                rate, per_time
+            )
+            start = {"1": Start.STEADY, "2": Start.ADD_STEADY}.get(
+                steady, Start.RESET if evid in ("3", "4") else ""
+            )
+            route = {str(index + 1): name for name, index in routes(model).items()}.get(
+                each.get("CMT", ""), each.get("CMT", "")
+            )
+            count = f"{parse_number(each.get('ADDL') or '0') + 1:g}" if each.get("II") else ""
+            rows.append(
+                [
+                    each.get("TIME", ""),
+                    each.get("AMT", ""),
+                    route,
+                    infusion,
+                    each.get("II", ""),
+                    count,
+                    str(start),
+                ]
+            )
+    return rows

@@ -10,7 +10,16 @@ from etascope.project.document import Place, Project, Row
 
 T = TypeVar("T")
 
-_NAMES = {"doses": "Dosing table", "sampling": "Sampling times", "until": "Plot until"}
+_NAMES = {
+    "doses": "dosing table",
+    "sampling": "sampling times",
+    "until": "plot until",
+    "changes": "single doses",
+    "limits": "limit of quantification",
+    "mics": "MIC table",
+    "finder": "dose finder",
+}
+_UNSAID = ("view", "rows", "population")
 
 
 @dataclass(frozen=True)
@@ -74,8 +83,10 @@ class Cells:
         if place[0] == "regimens" and len(place) > 2:
             words = [self.project.at(place[:2]).name] if len(self.project.regimens) > 1 else []
             place = place[2:]
+        if place[0] == "finder":
+            return f"Dose finder, {place[-1]}"
         for step in place:
-            if step != "view":
+            if step not in _UNSAID:
                 words.append(
                     f"row {step + 1}" if isinstance(step, int) else _NAMES.get(step, step.replace("_", " "))
                 )
@@ -112,7 +123,7 @@ def limited(
                 f"{what} cannot be negative." if least == 0 else f"{what} must be at least {least:g}."
             )
         if most is not None and value > most:
-            raise EtascopeError(f"{what} can be at most {most:,g}.")
+            raise EtascopeError(f"{what} can be at most {most:,.10g}.")
         return value
 
     return checked

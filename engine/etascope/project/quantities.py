@@ -1,6 +1,9 @@
 """Typed quantities, such as "30 min" or "1 g", in the model's own units."""
 
 import re
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
@@ -87,18 +90,61 @@ def split_list(text: str) -> list[str]:
 
 def parse_times(text: str, unit: str) -> Array:
     """Rising times from a list such as "0.5, 1, 2, 4 to 24 by 4". A time listed twice is a repeat sample."""
+    return parse_list(text, partial(parse_time, unit=unit))
+
+
+def parse_list(text: str, parse: Callable[[str], float]) -> Array:
     singles: list[float] = []
     ranges = [np.empty(0)]
     for item in split_list(text):
         if match := _RANGE.fullmatch(item):
-            first, last, step = (parse_time(part, unit) for part in match.groups())
+            # In “1 to 2 days by 12 h”, the 1 is in days too.
+            own = split_quantity(match[2])[1]
+            first, last, step = (
+                parse(part if split_quantity(part)[1] else f"{part} {own}") for part in match.groups()
+            )
             if step <= 0 or last < first:
                 raise EtascopeError(f"“{item}” must rise, in steps above 0.")
             if (last - first) / step + sum(map(len, ranges)) > MAX_TIMES:
-                raise LimitError(f"“{item}” gives more than {MAX_TIMES:,} times. Take longer steps.")
+                raise LimitError(f"“{item}” gives more than {MAX_TIMES:,} values. Take longer steps.")
             ranges.append(as_written(first + step * np.arange(int((last - first) / step + 1e-9) + 1)))
         elif re.search(r"\bto\b|\d\s*[-–:]\s*\d", item):
-            raise EtascopeError(f"“{item}” is not a time. Write a range as “0 to 24 by 2”.")
+            raise EtascopeError(f"“{item}” is not one value. Write a range as “0 to 24 by 2”.")
         else:
-            singles.append(parse_time(item, unit))
+            singles.append(parse(item))
     return np.sort(np.concatenate([singles, np.setdiff1d(np.concatenate(ranges), singles)]))
+
+
+def units_like(unit: str) -> list[str]:
+    """The usual units that this one converts to, with itself first."""
+    usual = [
+        "min",
+        "h",
+        "day",
+        "week",
+        "g/L",
+        "mg/L",
+        "µg/mL",
+        "µg/L",
+        "ng/mL",
+        "ng/L",
+        "mmol/L",
+        "µmol/L",
+        "nmol/L",
+    ]
+    found = [unit]
+    for other in usual if unit else []:
+        with suppress(EtascopeError):
+            if conversion(unit, other) != 1 or "/" in other != unit:
+                found.append(other)
+    return found
+
+
+def parse_factor(text: str) -> float | None:
+    """The number in “×0.5”, “x0.5” or “*0.5”; None for other text."""
+    match = re.fullmatch(r"\s*[×x*]\s*([\d.,]+)\s*", text, re.IGNORECASE)
+    return parse_number(match[1]) if match else None
+
+
+def parse_percent(text: str) -> float:
+    return parse_number(text.strip().removesuffix("%"))

@@ -1,88 +1,193 @@
 """A checked project: numbers in place of text, ready to be simulated."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import lru_cache, partial
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from etascope.analysis.strata import Strata, stratify
 from etascope.arrays import Array
 from etascope.dosing.events import Events
-from etascope.dosing.regimen import Series, design
+from etascope.dosing.regimen import Regimen, design
 from etascope.errors import EtascopeError, ModelError
+from etascope.language.builder import structure_of
 from etascope.language.model import Model
+from etascope.language.parameters import describe_effects, describe_parameters
 from etascope.language.reader import parse_model
 from etascope.numbers import parse_number
 from etascope.population.correlation import check_correlations
+from etascope.population.design import Population
+from etascope.population.uncertainty import Draws
 from etascope.project.document import Place, Project
-from etascope.project.dose_rows import read_series
+from etascope.project.population_rows import covariate_names, read_population
 from etascope.project.problems import Cells, Problem, limited
-from etascope.project.quantities import parse_time, parse_times
+from etascope.project.quantities import conversion, parse_list, parse_quantity, parse_time, parse_times
+from etascope.project.questions import Question, Target, read_question, read_targets
+from etascope.project.regimen_rows import Arm, read_arm
+from etascope.project.search_rows import Search, read_search
+from etascope.project.uncertainty_rows import read_uncertainty
+from etascope.simulation.batches import Progress, no_progress
 from etascope.simulation.run import Run
 from etascope.simulation.simulate import simulate
-from etascope.simulation.solve import Progress, no_progress
+from etascope.simulation.treatment import treat
+
+# A problem in one of these stops only the views that need it.
+SIDE_PLACES = ("exposure", "targets", "finder", "sensitivity")
 
 
-@dataclass(frozen=True)
-class Arm:
-    name: str
-    series: tuple[Series, ...]
+@dataclass(frozen=True, eq=False)
+class Who:
+    """The subjects of one run, where they are not simply the project's."""
+
+    count: int | None = None
+    first: int = 1
+    typical: bool = False
+    central: bool = False
+    draw: int | None = None  # Of the uncertain parameters.
+    values: Mapping[str, ArrayLike] = field(default_factory=dict)
+    model: Model | None = None
+    progress: Progress = no_progress
 
 
 @dataclass(frozen=True, eq=False)
 class Study:
     project: Project
     model: Model
-    arms: tuple[Arm, ...]
+    arms: tuple[Arm, ...]  # Those that are not hidden.
     sampling: Array
-    covariates: Mapping[str, float | str]
+    limits: Mapping[str, float]
+    population: Population
+    draws: Draws | None
+    output: int  # The one that is shown.
     start: float
     end: float
+    split: str
+    cuts: tuple[float, ...]
+    question: Question
+    targets: tuple[Target, ...]  # None, if one of them has a problem.
+    search: Search
 
     @property
-    def output(self) -> int:
-        """The output that is shown."""
-        names = [output.name for output in self.model.outputs]
-        return names.index(self.project.view.output) if self.project.view.output in names else 0
+    def reference(self) -> Arm:
+        return next((arm for arm in self.arms if arm.index == self.project.reference), self.arms[0])
 
-    def events(self, arm: Arm) -> Events:
-        """The doses, with every output at every sampling time."""
+    @cached_property
+    def fingerprint(self) -> Hashable:
+        """All that decides a run, besides the arm and the subjects."""
+        return self.project.model, self.project.population, self.project.seed, self.project.carry
+
+    def simulate(self, events: Events, arm: Arm, who: Who) -> Run:
+        """Give a table to the subjects, under the arm's overrides."""
+        project, model, seed = self.project, who.model or self.model, self.project.seed
+        if self.draws and who.draw is not None:
+            drawn = self.draws.model(who.draw)
+            model = replace(model, parameters=drawn.parameters, blocks=drawn.blocks)
+            seed += (who.draw + 1) * project.uncertainty.new_subjects << 32
+        values, factors = dict(who.values), {}
+        for override in arm.overrides:
+            if view := describe_parameters(self.model).get(override.name):
+                base = np.vectorize(view.scale.natural)(
+                    values.get(view.name, model.parameters[view.name].value)
+                )
+                natural = base * float(override.value) if override.relative else override.value
+                view.check(float(np.max(natural)))
+                values[view.name] = np.vectorize(view.scale.written)(natural)
+            elif override.relative:
+                factors[override.name] = float(override.value)
+            else:
+                values.setdefault(override.name, override.value)
+        count = who.count or (project.subjects if events.is_design else None)
+        population = replace(self.population, factors=factors, central=who.central)
+        return simulate(
+            model,
+            events,
+            count,
+            seed,
+            values=values,
+            typical=who.typical,
+            carry=project.carry,
+            population=population,
+            lloq=self.limits,
+            first=who.first,
+            progress=who.progress,
+        )
+
+    def run(
+        self, arm: Arm, times: Array, who: Who, *, output: int | None = None, regimen: Regimen | None = None
+    ) -> Run:
+        """The arm's doses, or others in their place, with samples of one output: by default the one shown."""
+        outputs = [self.output if output is None else output]
+        return treat(partial(self.simulate, arm=arm, who=who), regimen or arm.regimen, times, outputs)
+
+    def sampled(self, arm: Arm, who: Who) -> Run:
+        """The data set's run: every output at every sampling time."""
         if not len(self.sampling):
             raise EtascopeError("There are no sampling times, so the data set would have no observations.")
-        return design(arm.series, self.sampling, range(len(self.model.outputs)))
-
-    def simulate(
-        self,
-        events: Events,
-        n: int | None = None,
-        *,
-        values: Mapping[str, ArrayLike] | None = None,
-        typical: bool = False,
-        progress: Progress = no_progress,
-    ) -> Run:
-        project = self.project
-        n = project.subjects if n is None and events.is_design else n
-        return simulate(
-            self.model,
-            events,
-            n,
-            project.seed,
-            values=values,
-            typical=typical,
-            carry=project.carry,
-            defaults=self.covariates,
-            progress=progress,
+        give = partial(self.simulate, arm=arm, who=who)
+        return treat(
+            give, arm.regimen, self.sampling, range(len(self.model.outputs)), predose=self.project.predose
         )
+
+    def strata(self, count: int) -> Strata:
+        """By the covariate's starting value in the population itself, so the same for every arm."""
+        if not self.split:
+            return Strata.whole(count)
+        run = self.simulate(
+            design((), np.zeros(1)), replace(self.reference, overrides=()), Who(count, typical=True)
+        )
+        return stratify(
+            self.split, run.cohort.at_start(run.cohort.covariate(self.split), run.events), self.cuts
+        )
+
+    def notes(self) -> Iterator[str]:
+        model = self.model
+        for arm in self.arms:
+            for each in arm.regimen.series:
+                if (
+                    each.is_steady
+                    and each.count == 1
+                    and each.interval
+                    and each.time == arm.regimen.dose_times[-1] < self.end - each.interval
+                ):
+                    yield "After the steady state's one dose, dosing stops. Enter a number of doses to go on."
+        volumes = [
+            view.unit for view in describe_parameters(model).values() if view.variable == "V" and view.unit
+        ]
+        stated = model.unit(model.outputs[0].name)
+        if (
+            structure_of(model)
+            and volumes
+            and stated
+            and model.unit("dosing")
+            and "cp <- central / V\n" in model.text
+        ):
+            implied = f"{model.unit('dosing')}/{volumes[0]}"
+            if model.outputs[0].name == "cp" and not _is_same_unit(implied, stated):
+                yield f"The model states {stated} for cp, but as dose over volume it is in {implied}."
+
+
+def _is_same_unit(first: str, second: str) -> bool:
+    try:
+        return abs(conversion(first, second) - 1) < 1e-9
+    except EtascopeError:
+        return False
 
 
 @dataclass(frozen=True, eq=False)
 class Checked:
-    """What can be made of a project. There is a study only if there are no problems."""
+    """What can be made of a project. There is a study only if nothing blocks it."""
 
     model: Model | None
     study: Study | None
     problems: Mapping[Place, Problem]
+
+    def blocking(self, *needed: str) -> list[Problem]:
+        """The problems that stop a view which needs these side places too."""
+        return [
+            each for place, each in self.problems.items() if place[0] not in SIDE_PLACES or place[0] in needed
+        ]
 
 
 @lru_cache(maxsize=4)
@@ -92,62 +197,78 @@ def check(project: Project) -> Checked:
         model = parse_model(project.model)
     except ModelError as error:
         return Checked(None, None, {("model",): Problem.of(error)})
+    _note_refusals(cells, model)
+    covariates, unit = covariate_names(project, model), model.unit("time")
+    population = read_population(cells, model)
+    shown = [index for index, regimen in enumerate(project.regimens) if not regimen.hidden] or [0]
+    arms = tuple(read_arm(cells, index, model, covariates) for index in shown)
+    sampling = cells.read(("sampling",), partial(parse_times, unit=unit), np.empty(0))
+    start, end = _span(arms, sampling)
+    end = cells.read(
+        ("view", "until"), limited(partial(parse_time, unit=unit), "The plot's end", above=start), end
+    )
+    outputs = [output.name for output in model.outputs]
+    output = outputs.index(project.view.output) if project.view.output in outputs else 0
+    limits = {
+        row.name: cells.read((*at, "value"), partial(parse_quantity, target=model.unit(row.name)), 0.0)
+        for at, row in cells.rows(("limits",))
+        if row.name in outputs and row.value.strip()
+    }
+    split = project.view.split if project.view.split in covariates else ""
+    cuts = (
+        cells.read(("view", "cuts"), lambda text: tuple(parse_list(text, parse_number).tolist()), ())
+        if split
+        else ()
+    )
+    targets = read_targets(cells, model)
+    study = Study(
+        project=project,
+        model=model,
+        arms=arms,
+        sampling=sampling,
+        limits=limits,
+        population=population,
+        draws=read_uncertainty(cells, model) if cells.is_sound(("correlations",)) else None,
+        output=output,
+        start=start,
+        end=end,
+        split=split,
+        cuts=cuts,
+        question=read_question(cells, ("exposure",), model, output),
+        search=read_search(cells, model, covariates),
+        targets=targets if cells.is_sound(("targets",)) else (),
+    )
+    checked = Checked(model, study, cells.problems)
+    return replace(checked, study=None) if checked.blocking() else checked
+
+
+def _note_refusals(cells: Cells, model: Model) -> None:
     try:
         check_correlations(model)
     except ModelError as error:
         cells.add(Problem(("correlations",), error.cause, "Variability", error.span))
-    for refusal in project.refusals:
-        if all(name in model.parameters or name in model.effects for name in refusal.names):
-            cells.add(
-                Problem(("entry", refusal.field, *refusal.names), refusal.cause, " and ".join(refusal.names))
-            )
-    arms = tuple(
-        Arm(
-            regimen.name,
-            tuple(read_series(cells, at, row, model) for at, row in cells.rows((*place, "doses"))),
-        )
-        for place, regimen in cells.rows(("regimens",))
-    )
-    unit = model.unit("time")
-    sampling = cells.read(("sampling",), partial(parse_times, unit=unit), np.empty(0))
-    doses = [series for arm in arms for series in arm.series]
+    titles = {name: view.title for name, view in describe_parameters(model).items()}
+    titles |= {name: f"variability of {view.title}" for name, view in describe_effects(model).items()}
+    for refusal in cells.project.refusals:
+        if refusal.field == "count" or all(name in titles for name in refusal.names):
+            where = " and ".join(titles.get(name, name) for name in refusal.names)
+            cells.add(Problem(("entry", refusal.field, *refusal.names), refusal.cause, where))
+
+
+def _span(arms: Sequence[Arm], sampling: Array) -> tuple[float, float]:
+    """From the first dose or time 0, to the last sample or the end of the last interval."""
+    doses = [series for arm in arms for series in arm.regimen.series]
     start = min([0.0, *sampling[:1], *(series.time for series in doses)])
     end = max(
         [*sampling[-1:], *(series.last + max(series.interval, series.duration) for series in doses)],
         default=0.0,
     )
-    end = end if end > max([start, *(series.last for series in doses)]) else end + 24
-    end = cells.read(
-        ("view", "until"), limited(partial(parse_time, unit=unit), "The plot's end", above=start), end
-    )
-    study = Study(project, model, arms, sampling, _covariates(cells, model), start, end)
-    return Checked(model, None if cells.problems else study, cells.problems)
+    return float(start), float(end if end > max([start, *(series.last for series in doses)]) else end + 24)
 
 
-def study_of(project: Project) -> Study:
-    """The study, or an error that lists the project's problems."""
+def study_of(project: Project, *needed: str) -> Study:
+    """The study, or an error that lists what stops it."""
     checked = check(project)
-    if checked.study is None:
-        raise EtascopeError("\n".join(map(str, checked.problems.values())))
+    if checked.study is None or checked.blocking(*needed):
+        raise EtascopeError("\n".join(map(str, checked.blocking(*needed))))
     return checked.study
-
-
-def _covariates(cells: Cells, model: Model) -> dict[str, float | str]:
-    values: dict[str, float | str] = {}
-    for place, row in cells.rows(("covariates",)):
-        covariate = model.covariates.get(row.name)
-        if covariate and row.value.strip():
-            values[row.name] = (
-                row.value.strip()
-                if covariate.categories
-                else cells.read((*place, "value"), parse_number, 0.0)
-            )
-    for name, covariate in model.covariates.items():
-        if name not in values:
-            cause = f"{name} is not defined.{covariate.hint} If it is a covariate, give it a value."
-            cells.add(
-                Problem(
-                    ("covariate", name), cause, f"Model line {covariate.first_use.line}", covariate.first_use
-                )
-            )
-    return values

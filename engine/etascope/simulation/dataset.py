@@ -1,19 +1,56 @@
 """The simulated data set: every subject's rows, with NONMEM's items, predictions and observations."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from etascope.arrays import Array, expand_ranges
-from etascope.dosing.events import MODELLED_DURATION, Evid, categorise
+from etascope.dosing.events import Evid
+from etascope.dosing.nonmem import nonmem_items
 from etascope.errors import EtascopeError
-from etascope.language.graph import ONE, Node
-from etascope.population.columns import table_column
-from etascope.simulation.run import Run
-from etascope.simulation.solve import Progress
+from etascope.language.graph import Node
+from etascope.language.model import DOSE_AMOUNT
+from etascope.population.columns import Column, table_column
+from etascope.simulation.batches import Progress, part_of
+from etascope.simulation.decomposition import RESIDUAL, stages
+from etascope.simulation.run import Failure, Run, summarise_failures
 
 _ROWS_AT_ONCE = 250_000
+
+
+@dataclass
+class Dataset:
+    """Rows to be written, and what was found out while they were made."""
+
+    run: Run
+    keep: Sequence[str] = ()
+    decompose: bool = False
+    subjects: int = 0  # Where `run` has only some of them.
+    failures: dict[str, Failure] = field(default_factory=dict)
+    notes: dict[str, None] = field(default_factory=dict)
+
+    def row_count(self) -> int:
+        return row_count(self.run)
+
+    def frames(self, *, subjects: int | None = None, in_time_order: bool = False) -> Iterator[pd.DataFrame]:
+        yield from frames(
+            self.run, self.keep, subjects=subjects, in_time_order=in_time_order, decompose=self.decompose
+        )
+        self.finish(self.run)
+
+    def finish(self, run: Run) -> None:
+        self.failures |= {failure.subject: failure for failure in run.failures_so_far}
+        self.notes |= dict.fromkeys(run.notes)
+
+    @property
+    def warning(self) -> str:
+        return (
+            summarise_failures(list(self.failures.values()), self.subjects or len(self.run), shown=20)
+            if self.failures
+            else ""
+        )
 
 
 def row_count(run: Run) -> int:
@@ -21,59 +58,101 @@ def row_count(run: Run) -> int:
 
 
 def frames(
-    run: Run, keep: Sequence[str] = (), *, subjects: int | None = None, in_time_order: bool = False
+    run: Run,
+    keep: Sequence[str] = (),
+    *,
+    subjects: int | None = None,
+    in_time_order: bool = False,
+    decompose: bool = False,
 ) -> Iterator[pd.DataFrame]:
     """The data set in parts of whole subjects, so that a large one never has to fit in memory."""
-    events, designs = run.events, run.problem.designs[:subjects]
-    items, typical = _items(run), run.without_effects()
-    covariates = {
-        name: column
-        for name, column in run.cohort.covariates.items()
-        if name.upper() not in {*items, "ID", "DV"}
-    }
+    events, designs, items = (
+        run.events,
+        run.problem.designs[:subjects],
+        nonmem_items(run.model, run.problem.records),
+    )
+    taken = {*items, "ID", "DV", "IPRED", "PRED"}
+    covariates = {name: column for name, column in run.cohort.covariates.items() if name.upper() not in taken}
     for name in keep:
         if name not in run.model.variables and name not in covariates and (heading := events.find(name)):
             covariates[name] = table_column(events, heading, backward=False)
     kept = {name: run.model.lookup(name) for name in keep if name not in covariates}
-    for name in kept.keys() & {*items, "ID", "DV", "IPRED", "PRED"}:
+    for name in kept.keys() & taken:
         raise EtascopeError(f"The variable {name} cannot be kept: the data set has a column of that name.")
+    others = {"PRED": run.without_effects()} | (stages(run) if decompose else {})
     ends = np.cumsum(np.diff(events.bounds)[designs])
     parts = np.split(np.arange(len(designs)), np.flatnonzero(np.diff((ends - 1) // _ROWS_AT_ONCE)) + 1)
-    shared = (
-        _on_all_rows(typical, [run.prediction], np.zeros(1, dtype=np.intp), typical.progress)
-        if len(typical) == 1
-        else None
-    )
     for number, chosen in enumerate(parts):
         owner, rows = expand_ranges(events.bounds[designs[chosen]], events.bounds[designs[chosen] + 1])
-        who = chosen[owner]
-
-        def report(share: float, number: int = number) -> None:
-            run.progress((number + share) / len(parts))
-
-        nodes = [run.prediction, *run.error_arguments, *kept.values()]
-        prediction, *rest = _on_all_rows(run, nodes, chosen, report)
-        population = (
-            shared[0][rows]
-            if shared
-            else _on_all_rows(typical, [run.prediction], chosen, typical.progress)[0]
-        )
+        who, nodes = chosen[owner], [run.prediction, *run.error_arguments, *kept.values()]
+        prediction, *rest = _on_all_rows(run, nodes, chosen, part_of(run.progress, number, len(parts)))
         observed = run.observed(rows, who, prediction, rest[: len(run.error_arguments)])
         impossible = np.isnan(observed) & ~np.isnan(prediction) & (events["MDV"][rows] == 0)
         run.note_failures(
             who[impossible], events["TIME"][rows[impossible]], "the error line has an impossible argument"
         )
-        columns = {"ID": run.ids[who]} | {name: item[rows] for name, item in items.items()}
-        columns["MDV"] = np.where(np.isfinite(observed), columns["MDV"], 1)
-        columns |= {
-            "DV": np.where(np.isfinite(observed), observed, np.nan),
-            "IPRED": prediction,
-            "PRED": population,
+        observed = np.where(np.isfinite(observed), observed, np.nan)
+        predictions = {
+            name: prediction if other is run else _prediction(other, chosen, rows)
+            for name, other in others.items()
         }
+        columns = {"ID": run.ids[who]} | {name: item[rows] for name, item in items.items()}
+        columns["MDV"] = np.where(np.isnan(observed), 1, columns["MDV"])
+        columns |= _own_doses(run, rows, who, columns)
+        columns |= {"DV": observed, "IPRED": prediction, "PRED": predictions.pop("PRED")}
+        columns |= _censoring(run, rows, observed)
+        if decompose:
+            steps = np.diff([*predictions.values(), observed], axis=0, prepend=0)
+            columns |= zip([*predictions, RESIDUAL], steps, strict=True)
         columns |= {name: column.on_rows(rows, who) for name, column in covariates.items()}
         columns |= zip(kept, rest[len(run.error_arguments) :], strict=True)
         order = slice(None) if in_time_order else np.lexsort((events.lines[rows], owner))
         yield pd.DataFrame({name: values[order] for name, values in columns.items()})
+    if others["PRED"].failures_so_far and not run.typical:
+        failure = others["PRED"].failures_so_far[0]
+        run.later_notes = (
+            f"PRED is missing where the subject without random effects has no result: {failure.cause}.",
+        )
+
+
+def _prediction(run: Run, subjects: Array, rows: Array) -> Array:
+    """IPRED on these subjects' rows. A run of one stands for all."""
+    if len(run) == 1:
+        shared: Array = _on_all_rows(run, [run.prediction], np.zeros(1, dtype=np.intp), run.progress)[0][rows]
+        return shared
+    return _on_all_rows(run, [run.prediction], subjects, run.progress)[0]
+
+
+def _own_doses(run: Run, rows: Array, subjects: Array, columns: dict[str, Array]) -> dict[str, Array]:
+    """Each subject's own amounts. NONMEM takes no dose of zero, so one that is not given becomes EVID 2."""
+    sized = run.problem.inputs.stepwise.get(DOSE_AMOUNT)
+    if sized is None:
+        return {}
+    events = run.events
+    amount = np.where(events.is_dose[rows], Column(sized.values, sized.level).on_rows(rows, subjects), 0)
+    by_length = (events["DUR"][rows] > 0) & (columns["RATE"] >= 0)
+    own = {
+        "AMT": amount,
+        "RATE": np.where(by_length, amount / np.where(by_length, events["DUR"][rows], 1), columns["RATE"]),
+    }
+    skipped = (columns["EVID"] == Evid.DOSE) & (amount == 0) & (columns["SS"] == 0)
+    blank = {"EVID": Evid.OTHER.value, "CMT": np.nan, "RATE": 0, "DUR": 0, "II": 0, "ADDL": 0}
+    return own | {
+        name: np.where(skipped, value, (columns | own)[name])
+        for name, value in blank.items()
+        if name in columns
+    }
+
+
+def _censoring(run: Run, rows: Array, observed: Array) -> dict[str, Array]:
+    """Flags only: DV keeps its value."""
+    if not run.limits:
+        return {}
+    limit = np.array([run.limits.get(output.name, np.nan) for output in run.model.outputs])[
+        run.problem.records.output[rows]
+    ]
+    below = (observed < limit).astype(int)
+    return {"LLOQ": np.where(np.isnan(observed), np.nan, limit), "BLQ": below, "CENS": below}
 
 
 def _on_all_rows(run: Run, nodes: Sequence[Node], subjects: Array, progress: Progress) -> list[Array]:
@@ -88,37 +167,3 @@ def _on_all_rows(run: Run, nodes: Sequence[Node], subjects: Array, progress: Pro
         for result, values in zip(results, piece.values, strict=True):
             result[place[real]] = values[real]
     return results
-
-
-def _items(run: Run) -> dict[str, Array]:
-    """The event items of each row of the table, in the numbers that NONMEM reads."""
-    events, records, names = run.events, run.problem.records, run.model.compartment_names
-    observes = events["EVID"] == Evid.OBSERVATION
-    labels, codes = categorise(events["CMT"])
-    numbers = {name.casefold(): index + 1.0 for index, name in enumerate(names)} | {
-        str(n + 1): n + 1.0 for n in range(len(names))
-    }
-    compartment = np.where(
-        observes, np.array([numbers.get(label.casefold(), np.nan) for label in labels])[codes], np.nan
-    )
-    compartment = np.where(
-        records.compartment < 0, compartment, (records.compartment + 1) * np.where(records.switch < 0, -1, 1)
-    )
-    # NONMEM has no DUR. A rate means the same only where F is 1; elsewhere RATE -2 keeps the duration.
-    whole = np.array([each.bioavailability is ONE for each in run.model.compartments] + [True])[
-        records.compartment
-    ]
-    timed = events["DUR"] > 0
-    rate = np.where(
-        timed,
-        np.where(whole, events["AMT"] / np.where(timed, events["DUR"], 1), MODELLED_DURATION),
-        events["RATE"],
-    )
-    items = {"TIME": events["TIME"], "EVID": events["EVID"].astype(int), "MDV": events["MDV"].astype(int)}
-    items |= {"AMT": events["AMT"], "CMT": compartment, "RATE": rate}
-    if (timed & ~whole).any():
-        items["DUR"] = np.where(whole, 0, events["DUR"])
-    items |= {"II": events["II"], "ADDL": events["ADDL"], "SS": events["SS"].astype(int)}
-    if len(run.model.outputs) > 1:
-        items["DVID"] = np.where(observes, records.output + 1.0, np.nan)
-    return items

@@ -8,7 +8,7 @@ import numpy as np
 from etascope.arrays import Array, distinct, pick
 from etascope.dosing.doses import PROBLEMS, Lanes
 from etascope.dosing.schedule import Action, Schedule
-from etascope.language.graph import Bindings
+from etascope.language.graph import Bindings, Node
 from etascope.simulation.body import Body
 from etascope.simulation.motion import Motion
 from etascope.solvers.problem import Leg, Samples, Stall
@@ -38,20 +38,24 @@ def run_loop(
     course: Course,
     body: Body,
     motion: Motion,
-    inputs: Bindings,
+    inputs: dict[Node, Array],
     table: Table | None = None,
-    on_leg: Callable[[Leg, Body], None] = lambda leg, body: None,
+    on_leg: Callable[[Leg, Bindings], None] = lambda leg, values: None,
 ) -> list[Stall]:
-    """Take `body` through the schedule. A lane that fails is reported, and its state becomes NaN."""
+    """Take `body` through the schedule. A lane that fails is reported, and its state becomes NaN.
+
+    `inputs` follows the changes on the way.
+    """
     stops = schedule.stops
     stalls: list[Stall] = []
     clock, sampled = course.start, np.zeros(1, dtype=np.intp)
     for index, cut in enumerate(course.cuts):
         time = stops.time[index] if index < len(stops.time) else np.full(1, np.inf)
         leg = Leg(clock, np.minimum(time, course.end), np.minimum(time, course.limit), sampled, cut)
-        body.y, failed = motion.advance(body.y, {**inputs, **body.values}, leg, course.samples)
+        values = {**inputs, **body.values}
+        body.y, failed = motion.advance(body.y, values, leg, course.samples)
         stalls += failed
-        on_leg(leg, body)
+        on_leg(leg, values)
         clock, sampled = leg.end, cut
         due = time <= course.end
         if not due.any():
@@ -67,10 +71,7 @@ def run_loop(
             elif table and action == Action.CHANGE_INPUTS:
                 changed = table.lanes.inputs.at(which, table.lanes.following(which))
                 stepwise = table.lanes.inputs.stepwise
-                inputs = {
-                    **inputs,
-                    **{node: np.where(chosen, changed[node], inputs[node]) for node in stepwise},
-                }
+                inputs.update({node: np.where(chosen, changed[node], inputs[node]) for node in stepwise})
             elif table and action == Action.SWITCH_COMPARTMENT:
                 records = table.lanes.records
                 body.switch(chosen, records.compartment[which], records.switch[which] > 0)

@@ -7,7 +7,7 @@ import numpy as np
 
 from etascope.arrays import Array, collapse, count_below
 from etascope.dosing.clock import as_written
-from etascope.language.graph import Bindings
+from etascope.language.graph import TIME, Bindings
 from etascope.simulation.system import System
 from etascope.solvers.adaptive import AdaptiveSolver
 from etascope.solvers.exact import ExactSolver
@@ -31,6 +31,8 @@ class Motion:
         if not len(y) or not (leg.end > leg.start).any():
             samples.hold(y, leg.first, leg.last)
             return y, []
+        if self._system.dose_times:
+            bindings = self._before_first_dose(y, bindings, leg)
         if not self._system.switches:
             return self._solve(y, bindings, leg, samples)
         stalls: list[Stall] = []
@@ -54,6 +56,29 @@ class Motion:
             *stalls,
             Stall(lanes, start[lanes], f"a condition on time flips more than {MAX_SWITCHES:,} times"),
         ]
+
+    def _before_first_dose(self, y: Array, bindings: Bindings, leg: Leg) -> Bindings:
+        """tad() has no value yet. Where that cannot matter, as with an empty depot, give it one."""
+        missing = {fact: np.isnan(bindings[fact]) for fact in self._system.dose_times}
+        if not any(each.any() for each in missing.values()):
+            return bindings
+
+        def aged(age: float) -> Bindings:
+            return {
+                **bindings,
+                **{fact: np.where(missing[fact], leg.start - age, bindings[fact]) for fact in missing},
+            }
+
+        def slopes(point: Array, age: float) -> Array:
+            values = {**aged(age), TIME: leg.start, **dict(zip(self._system.states, point, strict=True))}
+            return np.stack(np.broadcast_arrays(*self._system.as_written(values), y[0])[:-1])
+
+        later = y + slopes(y, 1) * (leg.end - leg.start)
+        same = np.all(
+            [slopes(point, age) == slopes(point, 1) for point in (y, later) for age in (1e-6, 1e6)],
+            axis=(0, 1),
+        )
+        return {**bindings, **{fact: np.where(same, aged(1)[fact], bindings[fact]) for fact in missing}}
 
     def _solve(self, y: Array, bindings: Bindings, leg: Leg, samples: Samples) -> tuple[Array, list[Stall]]:
         if self.adaptive:

@@ -1,7 +1,7 @@
 """A simulation's results, solved when they are first asked for."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -12,12 +12,15 @@ from etascope.arrays import Array, pad_ranges, pick
 from etascope.dosing.events import Events
 from etascope.dosing.inputs import Inputs, Stepwise
 from etascope.errors import LimitError
-from etascope.language.graph import Kind, Node, apply, symbol, where
-from etascope.language.model import Family, Model
+from etascope.language.graph import Formula, Kind, Node, apply, symbol, where
+from etascope.language.model import DOSE_AMOUNT, Family, Model
 from etascope.population.cohort import Cohort
 from etascope.population.draws import time_keys, uniform
 from etascope.population.residuals import observe
-from etascope.simulation.solve import Piece, Problem, Progress, no_progress, solve
+from etascope.simulation.batches import Problem, Progress, no_progress, unmeasured
+from etascope.simulation.notes import dosing_notes
+from etascope.simulation.solve import Piece, solve
+from etascope.solvers.problem import WHY_UNDEFINED
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -70,6 +73,9 @@ class Run:
             progress,
         )
         self.used_stiff_solver = False
+        self.later_notes: tuple[str, ...] = ()
+        self.limits: Mapping[str, float] = {}  # Of quantification, by output.
+        self.central_cohort: Callable[[], Cohort] = lambda: cohort
         self._solved: dict[Node, Array] = {}
         self._failures: dict[int, Failure] = {}
 
@@ -115,19 +121,7 @@ class Run:
     @property
     def notes(self) -> tuple[str, ...]:
         """What the user should know about how the input was read."""
-        notes = list(self.cohort.notes)
-        if (self.events["SS"] == 2).any() and not self.problem.system.is_affine:
-            notes.append(
-                "SS 2 adds two steady states. The model is not linear, so their sum is only an approximation."
-            )
-        for transit in self.model.transits:
-            for each in self.model.compartments:
-                if each.name == transit.compartment and each.bioavailability.value == 1:
-                    notes.append(
-                        f"Each dose enters {each.name} twice: at once, and through transit(). "
-                        f"Add f({each.name}) <- 0."
-                    )
-        return tuple(notes)
+        return (*self.cohort.notes, *dosing_notes(self.problem), *self.later_notes)
 
     @property
     def failures(self) -> list[Failure]:
@@ -160,16 +154,38 @@ class Run:
             warnings.warn(summarise_failures(self.failures, len(self)), UnsolvedWarning, stacklevel=2)
         return values.T
 
-    def to_frame(self, keep: Sequence[str] = ()) -> "pd.DataFrame":
-        """The table that `etascope simulate` writes. `keep` adds variables or random effects."""
+    def to_frame(self, keep: Sequence[str] = (), *, decompose: bool = False) -> "pd.DataFrame":
+        """The table that `etascope simulate` writes.
+
+        `keep` adds variables or random effects, and `decompose` the parts that sum to DV.
+        """
         import pandas as pd
 
         from etascope.simulation.dataset import frames
 
-        frame = pd.concat(frames(self, keep), ignore_index=True)
+        frame = pd.concat(frames(self, keep, decompose=decompose), ignore_index=True)
         if self._failures:
             warnings.warn(summarise_failures(self.failures_so_far, len(self)), UnsolvedWarning, stacklevel=2)
         return frame
+
+    def at_start(self, nodes: Sequence[Node]) -> list[Array]:
+        """Expressions that need no solving, on each subject's first row."""
+        rows = self.events.bounds[self.problem.designs[: 1 if self.events.is_design else None]]
+        return [np.broadcast_to(each, len(self)) for each in Formula(nodes)(self.problem.inputs.at(rows))]
+
+    def give(self, amounts: Stepwise) -> None:
+        """Give each subject doses of their own. Call it before anything is solved."""
+        inputs = self.problem.inputs
+        self.problem = replace(
+            self.problem, inputs=Inputs(inputs.fixed, {**inputs.stepwise, DOSE_AMOUNT: amounts})
+        )
+
+    def central(self) -> "Run":
+        """The same doses in subjects with no random effects and the population's middle covariates."""
+        inputs = self.central_cohort().inputs(self.model)
+        kept = {node: step for node, step in self.problem.inputs.stepwise.items() if node is DOSE_AMOUNT}
+        problem = replace(self.problem, inputs=Inputs(inputs.fixed, {**inputs.stepwise, **kept}))
+        return Run(problem, self.cohort, self.seed, True, self.progress).without_effects()
 
     def without_effects(self, effects: Sequence[str] | None = None) -> "Run":
         """The same subjects with these random effects, or all, at zero. Where all are alike, just one."""
@@ -189,7 +205,7 @@ class Run:
                 replace(problem, designs=problem.designs[:1]),
                 replace(cohort, keys=cohort.keys[:1]),
             )
-        return Run(problem, cohort, self.seed, typical=True, progress=lambda share: self.progress(np.nan))
+        return Run(problem, cohort, self.seed, typical=True, progress=unmeasured(self.progress))
 
     def _by_output(self, options: Sequence[Node]) -> Node:
         chosen = options[0]
@@ -272,7 +288,7 @@ class Run:
         """Solve some subjects, batch by batch, and note who fails."""
         problem = self.problem
         if len(subjects) < len(self):
-            problem = replace(problem, inputs=problem.inputs.of(subjects), designs=problem.designs[subjects])
+            problem = problem.of(subjects)
         for part in solve(problem, rows, nodes, progress or self.progress):
             piece = replace(part, subjects=subjects[part.subjects])
             self.used_stiff_solver |= piece.is_stiff
@@ -288,7 +304,7 @@ class Run:
         undefined = ~(prediction[:, suspects] < np.inf) & (rows >= 0) & (self.events["EVID"][rows] == 0)
         found = undefined.any(axis=0)
         first = rows[undefined.argmax(axis=0), np.arange(len(suspects))][found]
-        cause = "the output is not a number (a division by zero, or a root or logarithm below zero)"
+        cause = f"the output is not a number ({WHY_UNDEFINED})"
         self.note_failures(piece.subjects[suspects[found]], self.events["TIME"][first], cause)
 
     def note_failures(self, subjects: Array, times: Array, cause: str) -> None:

@@ -1,6 +1,8 @@
 """The way into a simulation, for the window, the command line and Python alike."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -10,13 +12,11 @@ from etascope.dosing.events import Events
 from etascope.dosing.records import read_records
 from etascope.errors import EtascopeError, LimitError, suggest
 from etascope.language.model import Model
-from etascope.language.reader import parse_model
-from etascope.language.variability_edits import set_variance
 from etascope.population.cohort import gather_cohort, subject_keys
 from etascope.population.columns import Column
-from etascope.population.effects import Reading
+from etascope.population.design import Population
+from etascope.simulation.batches import Problem, Progress, no_progress
 from etascope.simulation.run import Run
-from etascope.simulation.solve import Problem, Progress, no_progress
 from etascope.simulation.steady_state import check_can_settle
 
 MAX_SUBJECTS = 10_000_000
@@ -33,21 +33,30 @@ def simulate(
     values: Mapping[str, ArrayLike] | None = None,
     typical: bool = False,
     carry: Carry = "locf",
-    defaults: Mapping[str, ArrayLike] | None = None,
-    levels: Mapping[str, Reading] | None = None,
+    population: Population | None = None,
+    lloq: float | Mapping[str, float] | None = None,
+    first: int = 1,
     progress: Progress = no_progress,
 ) -> Run:
     """Give the events to a population.
 
     A table with one subject or no ID is the design for each of `n` subjects. `values` sets parameters and
     covariates, to one value or to one for each subject, and the variances of random effects. `typical` sets
-    every random effect and residual to zero.
+    every random effect and residual to zero. `population` gives the covariates that the table lacks.
+    `lloq` is the limit of quantification, of the first output or by name. Subjects count from `first`.
     """
     if carry not in ("locf", "nocb"):
         raise EtascopeError(f"Covariates are carried by locf or nocb, not by {carry}.")
     count = _subject_count(events, n)
     given: dict[str, Column] = {}
-    known = [*model.parameters, *model.covariates, *model.effects, *(block.level for block in model.blocks)]
+    population = population or Population()
+    known = [
+        *model.parameters,
+        *model.covariates,
+        *population.names,
+        *model.effects,
+        *(block.level for block in model.blocks),
+    ]
     for name, value in (values or {}).items():
         if name not in known:
             what = "is calculated by the model" if name in model.variables else "is not in the model"
@@ -58,23 +67,36 @@ def simulate(
         elif column.values.size > 1 or column.is_text:
             raise EtascopeError(f"{name} is a random effect. Its value is one number, its variance.")
         else:
-            model = parse_model(set_variance(model, name, column.values.item()))
-    records = read_records(model, events)
-    otherwise = {name: _column(name, value, count) for name, value in (defaults or {}).items()}
-    cohort = gather_cohort(
-        model,
-        events,
-        subject_keys(events, count),
-        seed=seed,
-        given=given,
-        otherwise=otherwise,
-        levels=levels or {},
-        backward=carry == "nocb",
-        typical=typical,
+            model = _with_variance(model, name, column.values.item())
+    limits = (
+        dict(lloq) if isinstance(lloq, Mapping) else {} if lloq is None else {model.outputs[0].name: lloq}
     )
+    for name in limits.keys() - {output.name for output in model.outputs}:
+        raise EtascopeError(f"{name} is not an output, so it has no limit of quantification.")
+    events = population.prepare(events)
+    records = read_records(model, events)
+    keys = subject_keys(events, count, first)
+    gather = partial(gather_cohort, model, events, keys, seed=seed, given=given, backward=carry == "nocb")
+    cohort = gather(population=population, typical=typical)
     problem = Problem(model, records, cohort.inputs(model), cohort.designs)
-    check_can_settle(model, problem.system, events)
-    return Run(problem, cohort, seed, typical, progress)
+    check_can_settle(model, problem.system, records)
+    run = Run(problem, cohort, seed, typical, progress)
+    run.limits = limits
+    run.central_cohort = partial(gather, population=replace(population, central=True), typical=True)
+    return run
+
+
+def _with_variance(model: Model, effect: str, variance: float) -> Model:
+    if variance < 0:
+        raise EtascopeError(f"The variance of {effect} cannot be negative.")
+    block = model.effects[effect]
+    variances = tuple(
+        variance if name == effect else old for name, old in zip(block.names, block.variances, strict=True)
+    )
+    return replace(
+        model,
+        blocks=tuple(replace(each, variances=variances) if each is block else each for each in model.blocks),
+    )
 
 
 def _subject_count(events: Events, n: int | None) -> int:

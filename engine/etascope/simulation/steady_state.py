@@ -8,7 +8,7 @@ import numpy as np
 from etascope.arrays import Array, collapse, take_lanes
 from etascope.dosing.clock import as_written
 from etascope.dosing.doses import PROBLEMS, Doses, Lanes, dosing_nodes
-from etascope.dosing.events import Events
+from etascope.dosing.records import Records
 from etascope.dosing.schedule import intervals_of, period_schedule, steady_series
 from etascope.language.graph import TIME, Bindings, Kind, Node, ordered, symbols
 from etascope.language.model import Model
@@ -25,8 +25,17 @@ NO_STEADY_STATE = "there is no steady state: the amounts keep changing from dose
 _TOLERANCE = 1e-8
 
 
-def check_can_settle(model: Model, system: System, events: Events) -> None:
-    """Refuse a steady state in a model that changes with the calendar."""
+def check_can_settle(model: Model, system: System, records: Records) -> None:
+    """Refuse a steady state in a model that changes with the calendar, or that never loses the dose."""
+    events = records.events
+    if not events["SS"].any():
+        return
+    for index in system.accumulators:
+        cause = (
+            f"nothing that leaves {system.states[index].name} depends on its amount, "
+            "so it has no steady state."
+        )
+        events.refuse((events["SS"] > 0) & (records.compartment == index), cause)
     slopes = [slope for index, slope in enumerate(system.written) if index not in system.accumulators]
     ageing = any(fact.name in ("first_time", "count") for fact in symbols(slopes, Kind.HISTORY))
     ageing |= any(node.uses(Kind.TIME) for node in dosing_nodes(model))

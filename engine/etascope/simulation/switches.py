@@ -62,6 +62,10 @@ class Switches:
                 return where(self._switch("less", first - last), last, first)
             case "square" | "power" if first.uses(Kind.TIME) and is_affine([first], Kind.TIME):
                 self._switch("less", first)  # A smooth pulse, such as exp(-(t - 8)^2), is centred here.
+            case "exp" | "tanh" | "pnorm" | "atan" if is_affine([first], Kind.TIME):
+                self._switch("less", first)  # So is a smooth step, such as expit(20 * (t - 8)).
+            case "sin" | "cos" if is_affine([first], Kind.TIME):
+                self._switch("floor", first / (np.pi / 2))  # And a daily pulse, at a crest or a zero.
         return node
 
     def _switch(self, operation: str, argument: Node) -> Node:

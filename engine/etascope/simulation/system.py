@@ -15,6 +15,7 @@ from etascope.language.graph import (
     Formula,
     Kind,
     Node,
+    apply,
     ordered,
     rewrite,
     substitute,
@@ -29,7 +30,7 @@ from etascope.solvers.problem import Equations
 
 # Shares of a state's peak, down to which it is solved to the relative tolerance.
 _STRICT_FLOOR = 1e-12
-_REGROWTH_FLOOR = 1e-100  # Cells can grow back from any depth.
+_REGROWTH_FLOOR = 1e-100  # Cells can grow back from any depth, and a logarithm shows it.
 _FEEDER_FLOOR = 1e-1  # A state that only feeds others, linearly, is checked through them.
 _THRESHOLD_FLOOR = 1e-3  # With less, a state would creep up on a threshold at zero.
 
@@ -127,30 +128,33 @@ class System:
     def numerical(self) -> tuple[Equations, Callable[[Bindings], list[Array]]]:
         """The equations for the adaptive solver, and the function that works out their constants."""
         deciding = {state: symbol(Kind.SOLVER, "deciding", state.name) for state in self.states}
-        slopes = denoised(
-            rewrite(
-                self._slopes, lambda node: substitute([node], deciding)[0] if _is_threshold(node) else node
-            ),
-            TINY,
+        # A dose counts as a moment older than it is, so that tad()^-0.5 can be integrated from its start.
+        aged = {fact: fact - (1e-30 + 4e-15 * apply("abs", fact)) for fact in self.dose_times}
+        slopes = substitute(self._slopes, aged) if aged else self._slopes
+        thresholds = list(filter(_is_threshold, ordered(slopes)))
+        slopes = rewrite(
+            slopes, lambda node: substitute([node], deciding)[0] if _is_threshold(node) else node
         )
+        slopes = denoised(slopes, TINY)
         entries = self._jacobian(slopes)
         memory = [peak(state) for state in self.states] + list(deciding.values())
-        slope = Kernel(slopes, [str(index) for index in range(len(slopes))], self.states, memory)
-        jacobian = Kernel(
-            list(entries.values()),
-            [f"{row}, {column}" for row, column in entries],
-            self.states,
-            memory,
-            after=slope,
-        )
+        slope = Kernel(slopes, list(map(str, range(len(slopes)))), self.states, memory)
+        decide = Kernel(thresholds, list(map(str, range(len(thresholds)))), self.states, memory, after=slope)
+        places = [f"{row}, {column}" for row, column in entries]
+        jacobian = Kernel(list(entries.values()), places, self.states, memory, after=decide)
         equations = Equations(
-            slope.run,
-            jacobian.run,
-            self.is_autonomous,
-            self._floors(),
-            any(map(_is_threshold, ordered(self._slopes))),
+            slope.run, jacobian.run, self.is_autonomous, self._floors(), len(thresholds), decide.run
         )
         return equations, jacobian.constants
+
+    @cached_property
+    def dose_times(self) -> list[Node]:
+        """The times of past doses that the equations use other than in conditions."""
+        return [fact for fact in symbols(self._slopes, Kind.HISTORY) if fact.name.endswith("time")]
+
+    @cached_property
+    def as_written(self) -> Formula:
+        return Formula(self.written)
 
     def _floors(self) -> Array:
         strict = set(symbols(self._outputs, Kind.STATE))
@@ -158,11 +162,14 @@ class System:
             self.states[column] for (_, column), entry in self._entries.items() if entry.uses(Kind.STATE)
         }
         at_threshold = set(symbols(filter(_is_threshold, ordered(self._slopes)), Kind.STATE))
+        in_logarithm = symbols(
+            (node for node in ordered(self._outputs) if node.operation == "log"), Kind.STATE
+        )
         floors = np.full((len(self.states), 1), _FEEDER_FLOOR)
         for index, (state, slope) in enumerate(zip(self.states, self._slopes, strict=True)):
             if state in at_threshold:
                 floors[index] = _THRESHOLD_FLOOR
-            elif can_reproduce(slope, state):
+            elif can_reproduce(slope, state) or state in in_logarithm:
                 floors[index] = _REGROWTH_FLOOR
             elif state in strict or index in self.accumulators:
                 floors[index] = _STRICT_FLOOR

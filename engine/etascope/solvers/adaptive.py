@@ -12,7 +12,7 @@ import numpy as np
 
 from etascope.arrays import Array, take_lanes
 from etascope.solvers.dense import DenseOutput
-from etascope.solvers.problem import Equations, Leg, Samples, Stall
+from etascope.solvers.problem import WHY_UNDEFINED, Equations, Leg, Samples, Stall
 from etascope.solvers.rodas5p import Rodas5P
 from etascope.solvers.tsit5 import Tsit5
 
@@ -174,7 +174,7 @@ class _LegRun:
         h *= running
         now = group.origin + group.t
         end, ratio = stepper.attempt(now, group.y, h, self._memory(group, group.y))
-        if self._equations.has_thresholds:
+        if self._equations.thresholds:
             ratio = np.maximum(ratio, self._missed_jump(stepper, group, constants, now, h))
         size, floor = np.abs(group.y), _floors(self._equations.floors, steps) * group.peaks
         scale = np.abs(end)
@@ -200,14 +200,14 @@ class _LegRun:
         running = group.t < group.end
         np.copyto(group.h, proposed, where=running)
         np.maximum(group.peaks, np.abs(end), out=group.peaks)
-        if self._equations.has_thresholds:
+        if self._equations.thresholds:
             self._equations.slope(now + h, end, self._memory(group, end), constants, stepper.slope)
         else:
             stepper.settle(rejected, now + h, end, group.peaks)
         return running, scale
 
     def _memory(self, group: _Group, deciding: Array) -> Array:
-        return np.concatenate([group.peaks, deciding]) if self._equations.has_thresholds else group.peaks
+        return np.concatenate([group.peaks, deciding]) if self._equations.thresholds else group.peaks
 
     def _missed_jump(
         self, stepper: Tsit5 | Rodas5P, group: _Group, constants: list[Array], now: Array, h: Array
@@ -221,11 +221,17 @@ class _LegRun:
         for state, polynomial in enumerate(powers):
             stepper.interpolant(state, polynomial)
         held, live, jump = np.zeros((3, *group.y.shape))
+        before, after = np.empty((2, self._equations.thresholds, len(h)))
+        assert self._equations.decide
+        self._equations.decide(now, group.y, group.peaks, constants, before)
         for share in (0.2, 0.4, 0.6, 0.8, 1.0):
             point = np.einsum("p,spl->sl", share ** np.arange(5), powers)
             for deciding, slope in ((group.y, held), (point, live)):
                 self._equations.slope(now + share * h, point, self._memory(group, deciding), constants, slope)
-            jump = np.maximum(jump, np.abs(live - held) * h)
+            self._equations.decide(now + share * h, point, group.peaks, constants, after)
+            # Two flips may undo each other, as on both sides of a window. Take them one at a time.
+            several = (np.abs(after - before).sum(axis=0) > 1) & (h > 1e-8 * np.maximum(np.abs(now), 1e-3))
+            jump = np.maximum(jump, np.where(several, np.inf, np.abs(live - held) * h))
         return np.asarray(jump)
 
     def _overshot(
@@ -251,7 +257,7 @@ class _LegRun:
         causes = [
             (
                 undefined,
-                "an equation has no value (a division of zero by zero, or a root or logarithm below zero)",
+                f"an equation has no value ({WHY_UNDEFINED})",
             ),
             (huge, "an amount or its rate of change became infinite"),
             (

@@ -14,6 +14,7 @@ _BLOCK = (
     32  # Samples whose maps are kept together. Regular doses or a regular grid meet the same block again.
 )
 _CACHE_BYTES = 48 << 20
+_MANY_LANES = 100
 _PIECE = 1 << 16  # Numbers in one batch of exponentials.
 
 
@@ -93,6 +94,9 @@ class ExactSolver:
 
     def _sample_apart(self, y: Array, inflow: Array | None, leg: Leg, samples: Samples) -> None:
         lanes = np.arange(y.shape[1])
+        if len(lanes) >= _MANY_LANES and len(leg.first) == len(leg.last) == 1:
+            self._sample_in_turn(y, inflow, leg, samples)
+            return
         count = (leg.last - leg.first).max()
         piece = max(1, _PIECE // (y.size * len(y)))
         for low in range(0, count, piece):
@@ -104,6 +108,18 @@ class ExactSolver:
             if inflow is not None and of_input is not None:
                 values += np.einsum("sijl,il->sjl", of_input[samples.states], inflow)
             samples.values[:, index[wanted], np.nonzero(wanted)[1]] = values[:, wanted]
+
+    def _sample_in_turn(self, y: Array, inflow: Array | None, leg: Leg, samples: Samples) -> None:
+        """From each sample to the next. Where the lanes' gaps repeat, so does the exponential."""
+        times = samples.times[leg.first[0] : leg.last[0]]
+        gaps = np.diff(times, axis=0, prepend=np.broadcast_to(leg.start, (1, times.shape[1])))
+        noise = 1e-14 * np.abs(times[-1]).max()
+        known, step = gaps[0], self._step(gaps[0], inflow is not None)
+        for index, gap in enumerate(gaps, start=leg.first[0]):
+            if np.abs(gap - known).max() > noise:
+                known, step = gap, self._step(gap, inflow is not None)
+            y = step(y, inflow)
+            samples.values[:, index] = y[samples.states]
 
     def _step(self, dt: Array, forced: bool) -> _Map:
         key = (dt.tobytes(), b"")

@@ -71,9 +71,14 @@ def nonlinear_fixed_point(period: Callable[[Array, Array], Array], start: Array)
         moved = np.where(
             (y >= 0) & (after[:, 0] >= 0), np.maximum(moved, 0.1 * np.minimum(y, after[:, 0])), moved
         )
-        moved[:, broken] = np.nan
+        # Where nothing holds it back, a step is as long as all the periods that it stands for.
+        length = np.abs(step).max(axis=0)
+        drifting = (
+            (stride >= 1e9) & (length > 1e-3) & (length > 0.1 * stride * np.abs(residual).max(axis=(1, 2)))
+        )
+        moved[:, broken | drifting] = np.nan
         is_newton = (stride * -growth > 10) | (stride >= 1e9)
-        settled = is_newton & (np.abs(step).max(axis=0) < _PRECISION) & ~broken
+        settled = is_newton & (length < _PRECISION) & ~broken
         result[:, lanes[settled]] = moved[:, settled]
         y, stride = np.where(settled, np.nan, moved), np.minimum(stride * 30, 1e9)
     return result

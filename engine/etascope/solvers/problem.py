@@ -12,6 +12,10 @@ from etascope.arrays import Array, expand_ranges
 # there are thresholds, then the states by which their conditions are decided.
 Function = Callable[[Any, Array, Array, Sequence[Array], Array], None]
 
+WHY_UNDEFINED = (
+    "0 / 0, a root or logarithm below zero, a variable that no branch assigns, or tad() before the first dose"
+)
+
 
 @dataclass(frozen=True)
 class Equations:
@@ -19,7 +23,10 @@ class Equations:
     jacobian: Function  # Writes the entries of d(slope)/dy that are not always zero.
     autonomous: bool
     floors: Array  # Down to this share of its peak, each state is held to the relative tolerance.
-    has_thresholds: bool = False  # Whether the slope jumps where a state passes some value.
+    # Where the slope jumps as a state passes some value: how many such conditions there are, and their
+    # values.
+    thresholds: int = 0
+    decide: Function | None = None
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication, QLabel, QMessageBox
 
-from etascope.formats.project_file import first_example
+from etascope.formats.library import first_example
 from etascope_app.theme import DARK, theme
 from user import CONTROL, LEFT
 

@@ -1,0 +1,152 @@
+"""The Dose finder page."""
+
+from functools import partial
+
+from PySide6.QtCore import QModelIndex, Qt
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem, QTabWidget
+
+from etascope.project.finder import Findings, find_doses
+from etascope.project.regimen_edits import adopt
+from etascope_app.panels.view import View, side_by_side
+from etascope_app.plots.comparisons import DosePlot
+from etascope_app.state.session import Session
+from etascope_app.state.worker import Worker
+from etascope_app.theme import theme
+from etascope_app.widgets.basics import IconButton, as_tip, button, column, describe, holder, label, row
+from etascope_app.widgets.fields import CellField, Choice
+from etascope_app.widgets.table import ResultTable
+
+_FIELDS = {
+    "doses": ("Doses to try", "250 to 2000 by 250", "The practical doses, flat or as 5 to 20 mg/kg by 5."),
+    "intervals": ("Intervals", "as it is", "The practical intervals, such as 8, 12, 24."),
+    "infusions": ("Infusions", "as it is", "The practical infusion lengths, such as 0.5, 3."),
+}
+_SHARES = ("Below %", "Within %", "Above %", "No value %")
+
+
+class FinderPage(View):
+    def __init__(self, session: Session, worker: Worker) -> None:
+        super().__init__(session, worker, find_doses, "targets", "finder")
+        controls = row()
+        for field, (name, hint, tip) in _FIELDS.items():
+            controls.addWidget(label(name))
+            controls.addWidget(
+                CellField(session, ("finder", field), name, tip, hint=hint), 2 if field == "doses" else 1
+            )
+        self.verdict = label(role="heading", wrap=True)
+        self.stratum = Choice("Stratum", "The stratum that the map and the plot show.")
+        self.stratum.chosen.connect(self._draw_stratum)
+        self.heat_map = QTableWidget()
+        describe(self.heat_map, "Heat map")
+        self.heat_map.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
+        self.heat_map.setSelectionMode(QTableWidget.SelectionMode.SingleSelection)
+        self.heat_map.setTabKeyNavigation(False)
+        self.heat_map.horizontalHeader().setMinimumSectionSize(46)
+        for header in (self.heat_map.horizontalHeader(), self.heat_map.verticalHeader()):
+            header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self.heat_map.activated.connect(self._adopt_selected)
+        self.best, self.everything, self.plot = (
+            ResultTable("Best regimens"),
+            ResultTable("All regimens"),
+            DosePlot("Exposure against dose"),
+        )
+        self.best.clicked.connect(self._show_best)
+        self._adopt = button(
+            "Add as a regimen",
+            self._adopt_selected,
+            primary=True,
+            tip="Add the regimen that is selected in the map.",
+        )
+        self._caption = label(role="muted")
+        self.details = QTabWidget()
+        for title, page in (("Best", self.best), ("Against dose", self.plot), ("All", self.everything)):
+            self.details.addTab(page, title)
+        copy = IconButton(
+            "copy",
+            "Copy the table",
+            lambda: (self.everything if self.everything.isVisible() else self.best).copy_all(),
+        )
+        self.details.setCornerWidget(copy)
+        top = row(self.stratum, self._caption, self._adopt)
+        top.setStretch(1, 1)
+        self._results = side_by_side(holder(column(top, self.heat_map)), self.details, (5, 5))
+        self.arrange([controls, self.verdict], holder(column(self._results)))
+        theme().changed.connect(self._draw_stratum)
+        self.draw()
+
+    def draw(self) -> None:
+        result: Findings | None = self.feed.result
+        self.verdict.setText(result.verdict if result else "")
+        self._results.setVisible(bool(result and result.candidates))
+        if not result or not result.candidates:
+            return
+        split = len(result.strata) > 1
+        self.stratum.show_value(
+            self.stratum.currentText() if self.stratum.currentText() in result.strata else result.strata[0],
+            result.strata,
+        )
+        self.stratum.setVisible(split)
+        headings = (*["Stratum"] * split, "Regimen", *_SHARES)
+
+        def line(index: int, stratum: int) -> tuple[str, ...]:
+            each = result.shares[index][stratum]
+            numbers = (f"{value:.1f}" for value in (each.below, each.within, each.above, each.unsolved))
+            return (*[result.strata[stratum]] * split, result.candidates[index].name, *numbers)
+
+        self._best_strata = [stratum for stratum, index in enumerate(result.best) if index is not None]
+        self.best.show_cells(
+            headings, [line(result.best[stratum] or 0, stratum) for stratum in self._best_strata]
+        )
+        self.everything.show_cells(
+            headings,
+            [
+                line(index, stratum)
+                for stratum in self._best_strata
+                for index in range(len(result.candidates))
+            ],
+        )
+        self._draw_stratum()
+
+    def _show_best(self, index: QModelIndex) -> None:
+        self.stratum.setCurrentIndex(self._best_strata[index.row()])
+        self._draw_stratum()
+
+    def _draw_stratum(self, name: str = "") -> None:
+        result: Findings | None = self.feed.result
+        if not result or not result.candidates:
+            return
+        stratum = self.plot.stratum = max(self.stratum.currentIndex(), 0)
+        self.plot.show_result(result)
+        doses = list(dict.fromkeys(each.dose for each in result.candidates))
+        schedules = list(dict.fromkeys(each.schedule_text for each in result.candidates))
+        self._caption.setText(
+            f"% on target, by dose ({result.dose_unit})" if result.dose_unit else "% on target, by dose"
+        )
+        self.heat_map.clear()
+        self.heat_map.setRowCount(len(schedules))
+        self.heat_map.setColumnCount(len(doses))
+        self.heat_map.setHorizontalHeaderLabels([f"{dose:g}" for dose in doses])
+        self.heat_map.setVerticalHeaderLabels(schedules)
+        for index, candidate in enumerate(result.candidates):
+            each, is_best = result.shares[index][stratum], index == result.best[stratum]
+            item = QTableWidgetItem(f"{'★ ' * is_best}{each.within:.0f}" if each.count else "")
+            item.setData(Qt.ItemDataRole.UserRole, index)
+            item.setTextAlignment(Qt.AlignmentFlag.AlignCenter)
+            item.setBackground(
+                theme().series(2, 0.008 * each.within) if each.count else QColor(theme().colours.window)
+            )
+            item.setToolTip(
+                as_tip(
+                    f"{candidate.name}: {each.below:.1f}% below, {each.within:.1f}% within, "
+                    f"{each.above:.1f}% above"
+                )
+            )
+            self.heat_map.setItem(schedules.index(candidate.schedule_text), doses.index(candidate.dose), item)
+            if is_best:
+                self.heat_map.setCurrentItem(item)
+
+    def _adopt_selected(self, *_: object) -> None:
+        if (item := self.heat_map.currentItem()) and self.feed.result.project == self.session.project:
+            candidate = self.feed.result.candidates[item.data(Qt.ItemDataRole.UserRole)]
+            self.session.edit(f"add {candidate.name}", partial(adopt, candidate=candidate))

@@ -1,0 +1,102 @@
+"""The Population page: who is simulated."""
+
+from PySide6.QtWidgets import QScrollArea
+
+from etascope.project.document import CorrelationRow, CovariateRow, StepRow
+from etascope.project.population_rows import DISTRIBUTIONS, covariate_names
+from etascope_app.panels.covariates import CovariateEffectSection, MissingSection
+from etascope_app.state.session import Session
+from etascope_app.widgets.basics import STRETCH, column, label, row, scrolling
+from etascope_app.widgets.fields import CellChoice
+from etascope_app.widgets.sheet import Sheet, SheetColumn
+from etascope_app.widgets.tables import KeptTable, titled_sheet
+
+_VALUE_TIP = (
+    "The value, mean or median. Categorical: male 55, female 45. Groups: how many. "
+    "For an equation: the names of its inputs, if they are not AGE, WT, HT (cm), SCR and SEX."
+)
+_LIMIT_TIP = "Values beyond it are drawn again. For an equation it is a cap."
+
+
+def population_page(session: Session) -> QScrollArea:
+    def names() -> list[str]:
+        return covariate_names(session.project, session.model)
+
+    def time_unit() -> str:
+        return session.model.unit("time") if session.model else ""
+
+    covariates = [
+        SheetColumn("name", "Name", "As the model text spells it.", width=6),
+        SheetColumn(
+            "distribution",
+            "Distribution",
+            "How it is spread, or the equation that gives it.",
+            options=lambda: DISTRIBUTIONS,
+            width=12,
+        ),
+        SheetColumn("value", "Value", _VALUE_TIP, aliases=("mean", "median"), width=6),
+        SheetColumn(
+            "spread",
+            "SD, CV",
+            "The SD; or, beside a median, the CV in percent.",
+            aliases=("sd", "cv"),
+            width=5,
+        ),
+        SheetColumn("low", "Min", _LIMIT_TIP, width=4),
+        SheetColumn("high", "Max", _LIMIT_TIP, width=4),
+    ]
+    correlations = [
+        SheetColumn("first", "Covariate", "One that is drawn from a distribution.", options=names),
+        SheetColumn("second", "With", "Another such covariate.", options=names),
+        SheetColumn("value", "Correlation", "From -1 to 1, between the normal scores behind them."),
+    ]
+    steps = [
+        SheetColumn("name", "Covariate", "The covariate that changes.", options=names),
+        SheetColumn("time", "From time", "When it changes.", time_unit),
+        SheetColumn("value", "Becomes", "A value, or a factor on each subject's starting value: ×0.5."),
+    ]
+    carry_tip = (
+        "For a table of events on the command line: a row's value holds from it on (locf), "
+        "or up to it (nocb)."
+    )
+    return scrolling(
+        column(
+            MissingSection(session),
+            titled_sheet(
+                "Covariates",
+                Sheet(session, ("population", "covariates"), "Covariates", CovariateRow(), covariates),
+                6,
+            ),
+            CovariateEffectSection(session),
+            titled_sheet(
+                "Correlations",
+                Sheet(
+                    session,
+                    ("population", "correlations"),
+                    "Covariate correlations",
+                    CorrelationRow(),
+                    correlations,
+                ),
+                2,
+            ),
+            titled_sheet(
+                "Changes over time",
+                Sheet(session, ("population", "steps"), "Changes over time", StepRow(), steps),
+                2,
+            ),
+            KeptTable(
+                session,
+                ("population", "table"),
+                "Covariate table",
+                "A row for each real person. Each subject gets one whole row, at random.",
+            ),
+            row(
+                label("Between rows", "muted"),
+                CellChoice(session, ("carry",), "Carry", carry_tip, lambda: ["locf", "nocb"]),
+                STRETCH,
+            ),
+            STRETCH,
+            margin=12,
+            spacing=12,
+        )
+    )

@@ -1,0 +1,113 @@
+"""The Targets page: what the regimens should achieve, and who does."""
+
+from PySide6.QtWidgets import QStackedWidget
+
+from etascope.project.attainment import Attainment, attainment
+from etascope.project.document import MicRow, TargetRow
+from etascope.project.questions import MIC, STEADY, WINDOWS, Measure
+from etascope_app.panels.exposure import LEVEL_TIP, WINDOW_TIP
+from etascope_app.panels.view import View, side_by_side
+from etascope_app.plots.comparisons import AttainmentPlot
+from etascope_app.state.session import Session
+from etascope_app.state.worker import Worker
+from etascope_app.widgets.basics import STRETCH, IconButton, chip, label, row
+from etascope_app.widgets.fields import CellField
+from etascope_app.widgets.sheet import Sheet, SheetColumn
+from etascope_app.widgets.table import ResultTable
+
+_ROWS = 3
+
+
+class TargetsPage(View):
+    def __init__(self, session: Session, worker: Worker) -> None:
+        super().__init__(session, worker, attainment, "targets")
+        columns = [
+            SheetColumn(
+                "measure",
+                "Measure",
+                "What to measure in each subject.",
+                options=lambda: list(Measure),
+                width=16,
+            ),
+            SheetColumn("window", "Window", WINDOW_TIP, options=lambda: WINDOWS, width=14),
+            SheetColumn(
+                "level",
+                "Level",
+                f"{LEVEL_TIP} A concentration or an AUC is divided by it.",
+                options=lambda: ["", MIC],
+            ),
+            SheetColumn("low", "At least", "The lower limit of the measure."),
+            SheetColumn("high", "At most", "The upper limit of the measure."),
+            SheetColumn(
+                "output",
+                "Output",
+                "Empty for the model's first.",
+                options=lambda: [each.name for each in session.model.outputs] if session.model else [],
+            ),
+        ]
+        self.targets = Sheet(
+            session,
+            ("targets", "rows"),
+            "Targets",
+            TargetRow(),
+            columns,
+            lambda rows: TargetRow(measure=Measure.CAVG, window=STEADY),
+        )
+        counts = [
+            SheetColumn("mic", "MIC", "The MICs at which attainment is shown."),
+            SheetColumn(
+                "isolates", "Isolates", "Their number, or share.", aliases=("count", "n", "frequency")
+            ),
+        ]
+        self.mics = Sheet(session, ("targets", "mics"), "MIC distribution", MicRow(), counts)
+        self._sheets = QStackedWidget()
+        for sheet in (self.targets, self.mics):
+            self._sheets.addWidget(sheet)
+        self._sheets.setFixedHeight((_ROWS + 1) * self.targets.verticalHeader().defaultSectionSize())
+        self._tools = self.targets.buttons()
+        self._as_mics = chip(
+            "MIC distribution",
+            "MIC distribution switch",
+            "Type or paste MICs, with their number of isolates.",
+            self._sheets.setCurrentIndex,
+        )
+        self._sheets.currentChanged.connect(self._show_sheet)
+        self.plot, self.table = AttainmentPlot("Attainment plot"), ResultTable("Attainment table")
+        self._hint = label(
+            "Add a target, such as Cavg at steady state between two limits. Several must all be met.", "muted"
+        )
+        controls = row(
+            label("Goal"),
+            CellField(
+                session, ("targets", "goal"), "Goal", "The share of subjects who should be on target.", 3
+            ),
+            label("%  "),
+            label("MIC"),
+            CellField(session, ("targets", "mic"), "MIC", "The value of a level that is written as MIC.", 5),
+            label("  Unbound fraction"),
+            CellField(
+                session,
+                ("targets", "unbound"),
+                "Unbound fraction",
+                "Multiplies the output wherever it is compared with a level.",
+                4,
+                "1",
+            ),
+            self._as_mics,
+            STRETCH,
+            *self._tools,
+            IconButton("clipboard-text", "Copy the table", self.table.copy_all),
+            spacing=4,
+        )
+        self.arrange([controls, self._sheets, self._hint], side_by_side(self.plot, self.table, (4, 6)))
+
+    def _show_sheet(self, index: int) -> None:
+        self._as_mics.setChecked(bool(index))
+        for tool in self._tools:
+            tool.setEnabled(not index)
+
+    def draw(self) -> None:
+        result: Attainment | None = self.feed.result
+        self._hint.setVisible(not (result and result.bars))
+        self.plot.show_result(result)
+        self.table.show_cells(*((result.table.headings, result.table.rows) if result else ((), ())))

@@ -1,0 +1,63 @@
+"""A page of results. It computes only while it is in view."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtWidgets import QLayout, QSplitter, QWidget
+
+from etascope_app.plots.canvas import Canvas
+from etascope_app.state.feed import Feed
+from etascope_app.state.service import Job
+from etascope_app.state.session import Session
+from etascope_app.state.worker import Worker
+from etascope_app.widgets.banner import Activity, Banner
+from etascope_app.widgets.basics import column
+
+
+class View(QWidget):
+    def __init__(self, session: Session, worker: Worker, job: Job, *needs: str) -> None:
+        super().__init__()
+        self.session = session
+        self.feed = Feed(session, worker, job, needs, active=False)
+        self.banner = Banner(self.feed, lambda: getattr(self.feed.result, "notice", ""))
+        self.activity = Activity(worker, "Computing", self.feed.cancel)
+        self._body = QWidget()
+        self.feed.arrived.connect(self.draw)
+        self.feed.status_changed.connect(self._show_status)
+
+    def arrange(self, controls: Sequence[QWidget | QLayout], body: QWidget) -> None:
+        self._body = body
+        layout = column(*controls, self.banner, body, self.activity, margin=8)
+        layout.setStretchFactor(body, 1)
+        layout.setAlignment(self.activity, Qt.AlignmentFlag.AlignRight)
+        self.setLayout(layout)
+
+    def draw(self) -> None:
+        """Show `feed.result`, which may be None."""
+        raise NotImplementedError
+
+    def canvas(self) -> Canvas | None:
+        """The plot that is in view."""
+        return next((each for each in self.findChildren(Canvas) if each.isVisible()), None)
+
+    def _show_status(self) -> None:
+        self._body.setEnabled(not self.feed.problems and not self.feed.was_cancelled)
+
+    def select(self, subject: int) -> None:
+        self.session.set("select a subject", ("view", "subject"), subject)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.feed.set_active(True)
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self.feed.set_active(False)
+
+
+def side_by_side(left: QWidget, right: QWidget, shares: tuple[int, int]) -> QSplitter:
+    splitter = QSplitter(Qt.Orientation.Horizontal, childrenCollapsible=False, handleWidth=8)
+    for index, pane in enumerate((left, right)):
+        splitter.addWidget(pane)
+        splitter.setStretchFactor(index, shares[index])
+    splitter.setSizes([100 * share for share in shares])
+    return splitter

@@ -1,0 +1,142 @@
+"""The items that draw one regimen in one stratum, and the legend that explains them."""
+
+import html
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QBrush, QColor
+
+from etascope.arrays import Array
+from etascope.project.pipeline import CONFIDENCE, Curves, Picture
+from etascope_app.plots.canvas import SEPARATOR, Band, dots, pen, swatch
+from etascope_app.plots.comparisons import share_colours
+from etascope_app.theme import theme
+
+Scale = Callable[[Array], Array]
+
+
+def band_opacity(picture: Picture, crowded: bool) -> float:
+    return 0.12 if crowded or len(picture.project.view.bands) > 3 else 0.2
+
+
+def _set_many(item: Any, times: Array, curves: Iterable[Array], scale: Scale) -> None:
+    """Many curves as one, with breaks: far faster than an item for each."""
+    broken = [np.append(scale(each), np.nan) for each in curves]
+    item.setData(np.tile(np.append(times, times[-1]), len(broken)), np.concatenate([[], *broken]))
+
+
+class Traces:
+    """They stay, and get new data."""
+
+    def __init__(self, axes: Any, colour: int, picture: Picture, *, crowded: bool) -> None:
+        colours, series = theme().colours, theme().series
+        self.axes, self.colour = axes, colour
+        self.bands = {width: Band() for width in sorted(picture.project.view.bands, reverse=True)}
+        for band in self.bands.values():
+            band.setBrush(series(colour, band_opacity(picture, crowded)))
+        self.confidence = [Band() for _ in range(3)]
+        for band in self.confidence:
+            band.setBrush(QBrush(series(colour, 0.8), Qt.BrushStyle.BDiagPattern))
+            band.setPen(pen(series(colour, 0.7), 1, Qt.PenStyle.DotLine))
+        self.typical = Band()
+        self.typical.setBrush(_ink(0.3))
+        self.draw_lines = pg.PlotCurveItem(pen=pen(_ink(0.25)), connect="finite")
+        self.individuals = pg.PlotCurveItem(pen=pen(series(colour, 0.5)), connect="finite")
+        self.median = pg.PlotCurveItem(pen=pen(series(colour), 2), connect="finite", antialias=True)
+        self.chosen = pg.PlotCurveItem(pen=pen(colours.error, 1.6), connect="finite", antialias=True)
+        self.joins = pg.PlotCurveItem(pen=pen(colours.error), connect="pairs")
+        self.observed = dots("o", 7, brush=series(colour), pen=pen(colours.error, 1.5))
+        self.doses = dots("t", 10, brush=series(colour))
+        self.data = [
+            *self.bands.values(),
+            *self.confidence,
+            self.typical,
+            self.draw_lines,
+            self.individuals,
+            self.median,
+        ]
+        for item in (*self.data, self.chosen, self.joins, self.observed, self.doses):
+            axes.addItem(item, ignoreBounds=True)
+
+    def show(self, curves: Curves, picture: Picture, scale: Scale, mark_height: float) -> None:
+        times, nothing = curves.times, (np.full(len(curves.times), np.nan),) * 2
+        self.median.setData(times, scale(curves.median))
+        edges = [
+            *(curves.bands[width] for width in self.bands),
+            *(*curves.confidence, *[nothing] * 3)[:3],
+            curves.typical or nothing,
+        ]
+        for band, (low, high) in zip(
+            (*self.bands.values(), *self.confidence, self.typical), edges, strict=True
+        ):
+            band.set_data(times, scale(low), scale(high))
+        _set_many(self.individuals, times, curves.individuals.values(), scale)
+        _set_many(self.draw_lines, times, curves.draw_lines, scale)
+        _set_many(self.chosen, times, [] if curves.chosen is None else [curves.chosen], scale)
+        sampled, predicted, observed = np.empty((3, 0))
+        if picture.person and curves.chosen is not None:
+            sampled, predicted, observed = (
+                each[:300] for each in picture.person.observations[curves.arm.index]
+            )
+        known = np.isfinite(observed)
+        self.observed.setData(sampled[known], scale(observed[known]))
+        self.joins.setData(
+            np.repeat(sampled[known], 2), scale(np.stack([predicted[known], observed[known]]).T.ravel())
+        )
+        marks = curves.dose_times[:400]
+        self.doses.setData(marks, np.full(len(marks), mark_height))
+
+
+def _ink(alpha: float) -> QColor:
+    colour = QColor(theme().colours.text)
+    colour.setAlphaF(alpha)
+    return colour
+
+
+def legend(picture: Picture, names: dict[int, str], crowded: bool) -> str:
+    """`names` says what each colour stands for."""
+    view, first = picture.project.view, picture.curves[0]
+    base = theme().series(next(iter(names))) if len(names) == 1 else _ink(1)
+    entries = [swatch(base, "Median", "━━")]
+    for layers, width in enumerate(sorted(view.bands, reverse=True), start=1):
+        colour = QColor(base)
+        colour.setAlphaF(1 - (1 - band_opacity(picture, crowded)) ** layers)
+        entries.append(swatch(colour, f"{width}% of {'measurements' if view.residual else 'subjects'}"))
+    entries += [swatch(_ink(0.3), f"{CONFIDENCE}% CI of the typical curve")] * bool(first.typical)
+    entries += [swatch(base, f"{CONFIDENCE}% CI of percentiles", "▨")] * bool(picture.draws[1])
+    entries += [swatch(_ink(0.5), "Draws", "──")] * bool(first.draw_lines)
+    entries += [swatch(QColor(theme().colours.error), f"Subject {view.subject}", "─●─")] * bool(
+        picture.person
+    )
+    entries += [swatch(QColor(theme().colours.target), "Target", "╍╍")] * bool(picture.shaded) + ["┈┈ LLOQ"] * (
+        picture.limit is not None
+    )
+    entries += [swatch(base, "Dose", "▼"), "○&nbsp;Sample"] if len(entries) < 6 else []
+    if picture.subjects < picture.project.subjects:
+        entries.append(f"<b>Preview: {picture.subjects:,} of {picture.project.subjects:,} subjects</b>")
+    elif picture.draws[0] < picture.draws[1]:
+        entries.append(f"<b>{picture.draws[0]:,} of {picture.draws[1]:,} draws</b>")
+    named = (
+        [swatch(theme().series(colour), name, "━━") for colour, name in names.items()]
+        if len(names) > 1
+        else []
+    )
+    return "<br>".join(SEPARATOR.join(line) for line in (named, entries) if line)
+
+
+def attainment_line(picture: Picture) -> str:
+    colours, parts = share_colours(), []
+    for name, each in picture.attainment.items():
+        sides = ",&nbsp;".join(
+            swatch(colours[side], f"{getattr(each, side):.0f}", mark)
+            for side, mark in (("below", "below"), ("above", "above"), ("unsolved", "no&nbsp;value"))
+            if getattr(each, side)
+        )
+        lead = f"{html.escape(name).replace(' ', '&nbsp;')}:&nbsp;" if len(picture.attainment) > 1 else ""
+        parts.append(
+            f"{lead}<b>{each.within:.1f}%</b>&nbsp;±{each.error:.1f}" + f"&nbsp;({sides})" * bool(sides)
+        )
+    return "On target: " + " &nbsp; &nbsp; ".join(parts) if parts else ""

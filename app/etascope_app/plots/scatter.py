@@ -1,0 +1,82 @@
+"""Scatter plots. A click on a point selects its subject."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import Signal
+
+from etascope.project.variability import Scatter
+from etascope_app.plots.canvas import Chart, dots, fit, name_ticks, pen, set_title, swatch
+from etascope_app.theme import theme
+
+_ACROSS = 3
+
+
+@dataclass(frozen=True)
+class Scatters:
+    plots: Sequence[Scatter]
+    legend: dict[int, str]
+    chosen: int
+
+
+class ScatterPlots(Chart):
+    picked = Signal(int)
+
+    def plot_result(self, result: Scatters) -> None:
+        rows = math.ceil(len(result.plots) / _ACROSS)
+        across = math.ceil(len(result.plots) / max(rows, 1))
+        self.setMinimumHeight(190 * rows if rows > 1 else 120)
+        self.points: list[Any] = []
+        for index, plot in enumerate(result.plots):
+            self._add(self.add_axes(index // across, index % across), plot, result.chosen)
+            self.ci.layout.setColumnStretchFactor(index % across, 1)
+        if len(result.legend) > 1 and result.plots:
+            self.add_legend(
+                [swatch(theme().series(index), name, "●") for index, name in result.legend.items()],
+                rows,
+                across,
+            )
+
+    def _add(self, axes: Any, plot: Scatter, chosen: int) -> None:
+        set_title(axes, "bottom", plot.x_title)
+        set_title(axes, "left", plot.y_title)
+        if plot.remark:
+            set_title(axes, "top", plot.remark)
+        known = np.isfinite(plot.x) & np.isfinite(plot.y)
+        for colour in np.unique(plot.colours).tolist():
+            own = known & (plot.colours == colour)
+            points = pg.ScatterPlotItem(
+                plot.x[own],
+                plot.y[own],
+                data=plot.subjects[own],
+                size=5,
+                pen=None,
+                brush=theme().series(colour, 0.5),
+            )
+            points.sigClicked.connect(self._pick)
+            axes.addItem(points)
+            self.points.append(points)
+        own = known & (plot.subjects == chosen) & (chosen > 0)
+        axes.addItem(
+            dots(
+                "o",
+                11,
+                x=plot.x[own],
+                y=plot.y[own],
+                brush=theme().colours.error,
+                pen=pen(theme().colours.surface, 2),
+            )
+        )
+        fit(axes, "y", plot.y)
+        if plot.categories:
+            name_ticks(axes, "bottom", plot.categories)
+        else:
+            fit(axes, "x", plot.x)
+
+    def _pick(self, item: Any, points: Sequence[Any]) -> None:
+        if len(points) and points[0].data():
+            self.picked.emit(int(points[0].data()))

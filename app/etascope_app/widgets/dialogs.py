@@ -1,0 +1,46 @@
+"""File dialogs, and message boxes that do not block and show text as text."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QSettings, Qt
+from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+
+
+def message_box(parent: QWidget, title: str, text: str) -> QMessageBox:
+    box = QMessageBox(QMessageBox.Icon.Warning, title, text, parent=parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    return box
+
+
+def show_error(parent: QWidget, title: str, text: str) -> None:
+    message_box(parent, title, text).open()
+
+
+def show_bug(parent: QWidget, details: str) -> None:
+    if parent.findChild(QMessageBox, "bug"):
+        return
+    box = message_box(
+        parent,
+        "Unexpected error",
+        "Something went wrong inside Etascope. Your work is still open, and can be saved.",
+    )
+    box.setObjectName("bug")
+    box.setDetailedText(details)
+    box.open()
+
+
+def ask_path(parent: QWidget, title: str, filters: str, suggestion: str = "") -> Path | None:
+    """A file to open; or, given a name to suggest, one to write."""
+    dialog = QFileDialog(parent, title, str(QSettings().value("folder", str(Path.cwd()))), filters)
+    dialog.setFileMode(QFileDialog.FileMode.AnyFile if suggestion else QFileDialog.FileMode.ExistingFile)
+    if suggestion:
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix(Path(suggestion).suffix[1:])
+        dialog.selectFile(suggestion)
+    path = Path(dialog.selectedFiles()[0]) if dialog.exec() else None
+    dialog.deleteLater()
+    if path:
+        QSettings().setValue("folder", str(path.parent))
+    return path

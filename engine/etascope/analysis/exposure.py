@@ -1,0 +1,177 @@
+"""Exposure, from the solution itself: the plot's grid and the sampling times play no part."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from etascope.arrays import Array, pick
+from etascope.errors import EtascopeError
+from etascope.simulation.run import Run
+from etascope.simulation.trace import Trace, trace
+
+_NODES, _FINE = np.linspace(0, 1, 5), np.linspace(0, 1, 65)
+_TO_POWERS = np.linalg.inv(np.vander(_NODES, increasing=True))
+_TO_FINE = np.vander(_FINE, 5, increasing=True) @ _TO_POWERS
+_TO_MEAN = 1 / np.arange(1, 6) @ _TO_POWERS
+_TO_END_SLOPES = np.array([[0, 1, 0, 0, 0], [0, 1, 2, 3, 4]]) @ _TO_POWERS
+
+
+@dataclass(frozen=True, eq=False)
+class Exposure:
+    """Each field has a value for each subject, which is NaN for those who could not be solved."""
+
+    start: float
+    end: float
+    cmax: Array
+    tmax: Array  # From the window's start.
+    cmin: Array
+    trough: Array  # At the window's end, before any dose there.
+    auc: Array
+    time_above: dict[float, Array] = field(default_factory=dict)
+    last_above: dict[float, Array] = field(default_factory=dict)  # From the window's start; 0 if never.
+    last_below: dict[float, Array] = field(default_factory=dict)
+
+    @property
+    def cavg(self) -> Array:
+        return self.auc / (self.end - self.start)
+
+    def percent_above(self, level: float) -> Array:
+        return np.asarray(100 * self.time_above[level] / (self.end - self.start)).clip(0, 100)
+
+
+def traces(run: Run, output: int, start: float, end: float) -> Iterator[Trace]:
+    """The run's table must reach to the end of the window."""
+    records = run.problem.records
+    if not end > start:
+        raise EtascopeError("The window must end after it starts.")
+    back = (np.diff(records.time, prepend=-np.inf) < 0) & (np.diff(records.events.owner, prepend=-1) == 0)
+    records.events.refuse(back, "the clock starts again here, so a window of time could mean either part.")
+    if start < np.minimum(records.time[records.events.bounds[:-1]], 0).max():
+        raise EtascopeError("The window starts before the subjects do.")
+    for part in trace(run.problem, run.model.outputs[output].prediction, start, end, run.progress):
+        for stall in part.stalls:
+            run.note_failures(part.subjects[stall.lanes], stall.times, stall.cause)
+        undefined = ~np.isfinite(part.values.sum(axis=(0, 1)))
+        run.note_failures(
+            part.subjects[undefined],
+            np.full(undefined.sum(), start),
+            "the output is not a number in the window",
+        )
+        yield part
+
+
+def measure(
+    parts: Iterable[Trace], subjects: int, start: float, end: float, levels: Sequence[float] = ()
+) -> Exposure:
+    def filled(value: float) -> Array:
+        return np.full(subjects, value)
+
+    by_level = ({level: filled(0.0) for level in levels} for _ in range(3))
+    total = Exposure(
+        start, end, filled(-np.inf), filled(0.0), filled(np.inf), filled(0.0), filled(0.0), *by_level
+    )
+    reached = filled(-np.inf)
+    for part in parts:
+        if part.values.size:
+            with np.errstate(all="ignore"):
+                _add(total, reached, part)
+    for values in (
+        total.cmax,
+        total.tmax,
+        total.cmin,
+        total.trough,
+        *total.time_above.values(),
+        *total.last_above.values(),
+        *total.last_below.values(),
+    ):
+        values[~np.isfinite(total.auc)] = np.nan
+    return replace(total, auc=np.where(np.isfinite(total.auc), total.auc, np.nan))
+
+
+def _add(total: Exposure, reached: Array, part: Trace) -> None:
+    """Add a part of the window. A subject may appear in it more than once, for the two sides of a reset."""
+    values, who = part.values, part.subjects
+    start, width = (
+        np.broadcast_to(each, values.shape[1:]) for each in (part.start - total.start, part.width)
+    )
+    used = width > 0
+    np.add.at(total.auc, who, (np.tensordot(_TO_MEAN, values, 1) * width).sum(axis=0))
+    # A panel that rises or falls throughout has its extremes at its ends. Only the others are looked into.
+    slopes = np.concatenate([np.diff(values, axis=0), np.tensordot(_TO_END_SLOPES, values, 1)])
+    turns = used & (slopes.min(axis=0) < 0) & (slopes.max(axis=0) > 0)
+    fine = _TO_FINE @ values[:, turns]
+    high, low, share = (
+        np.maximum(values[0], values[4]),
+        np.minimum(values[0], values[4]),
+        (values[4] > values[0]) * 1.0,
+    )
+    high[turns], low[turns], share[turns] = fine.max(axis=0), fine.min(axis=0), _top(fine)
+    high[~used], low[~used] = -np.inf, np.inf
+    # Of peaks that are equal but for rounding, the first counts.
+    top = high.max(axis=0)
+    first = (high >= top - 1e-12 * np.abs(top)).argmax(axis=0)
+    _keep_largest(total.cmax, total.tmax, who, top, pick(start + share * width, first))
+    np.minimum.at(total.cmin, who, low.min(axis=0))
+    ends = np.where(used, start + width, -np.inf)
+    _keep_largest(reached, total.trough, who, ends.max(axis=0), pick(values[4], ends.argmax(axis=0)))
+    for level in total.time_above:
+        crossed = (low <= level) & (high > level)
+        above, last_above, last_below = _crossings(_TO_FINE @ values[:, crossed] - level)
+        spent, latest_above, latest_below = (
+            (low > level) * 1.0,
+            np.where(low > level, 1, np.nan),
+            np.where(high <= level, 1, np.nan),
+        )
+        spent[crossed], latest_above[crossed], latest_below[crossed] = above, last_above, last_below
+        np.add.at(total.time_above[level], who, (spent * width).sum(axis=0))
+        for target, latest in ((total.last_above, latest_above), (total.last_below, latest_below)):
+            np.fmax.at(
+                target[level], who, np.fmax.reduce(np.where(used, start + latest * width, np.nan), axis=0)
+            )
+
+
+def _keep_largest(best: Array, companion: Array, who: Array, values: Array, companions: Array) -> None:
+    before = best[who]
+    np.fmax.at(best, who, values)
+    won = (values == best[who]) & (values > before)
+    companion[who[won]] = companions[won]
+
+
+def _top(fine: Array) -> Array:
+    """Where in each panel the largest value lies, from a parabola through three points."""
+    best = fine.argmax(axis=0)
+    centre = best.clip(1, len(fine) - 2)
+    before, at, after = (fine[centre + shift, np.arange(fine.shape[1])] for shift in (-1, 0, 1))
+    bend = before - 2 * at + after
+    place: Array = np.where(bend < 0, centre + (before - after) / (2 * bend), best).clip(0, len(fine) - 1) / (
+        len(fine) - 1
+    )
+    return place
+
+
+def _crossings(excess: Array) -> tuple[Array, Array, Array]:
+    """For each panel, as shares of it: the time above zero, and the last moments above and not above."""
+    left, right, steps = excess[:-1], excess[1:], len(excess) - 1
+    zero = np.where((left > 0) != (right > 0), left / (left - right), 1)
+    index = np.arange(steps)[:, None]
+    above = np.where(left > 0, zero, 1 - zero).mean(axis=0)
+    last_above, last_below = (
+        np.where(side[1:], index + 1, np.where(side[:-1], index + zero, 0)).max(axis=0) / steps
+        for side in (excess > 0, excess <= 0)
+    )
+    return above, last_above, last_below
+
+
+def exposure(
+    run: Run, start: float, end: float, *, above: Sequence[float] = (), output: str | None = None
+) -> Exposure:
+    """Each subject's exposure from `start` to `end`, with the time above each of some levels."""
+    names = [each.name for each in run.model.outputs]
+    if output is not None and output not in names:
+        raise EtascopeError(f"{output} is not an output. The outputs are {', '.join(names)}.")
+    run.events.refuse(
+        np.isin(np.arange(len(run.events)), run.events.bounds[1:] - 1) & (run.events["TIME"] < end),
+        f"the subject's last row comes before the window ends at {end:g}. Add a row there.",
+    )
+    return measure(traces(run, names.index(output) if output else 0, start, end), len(run), start, end, above)

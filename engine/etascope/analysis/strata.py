@@ -1,0 +1,58 @@
+"""Subjects split by a covariate's categories or ranges."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from etascope.arrays import Array
+from etascope.dosing.events import as_text, categorise
+from etascope.errors import EtascopeError
+from etascope.numbers import format_number
+
+MAX_STRATA = 12
+
+_FEW_VALUES = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Strata:
+    names: tuple[str, ...]
+    index: Array  # Each subject's stratum.
+    covariate: str = ""
+
+    @classmethod
+    def whole(cls, subjects: int) -> "Strata":
+        return cls(("",), np.zeros(subjects, dtype=np.intp))
+
+    def short(self, name: str) -> str:
+        """A stratum's name without the covariate's."""
+        return name.removeprefix(f"{self.covariate} ")
+
+    def groups(self) -> list[tuple[str, Array]]:
+        """Each stratum with its subjects, of whom there may be none."""
+        return [(name, np.flatnonzero(self.index == number)) for number, name in enumerate(self.names)]
+
+
+def stratify(name: str, values: Array, cuts: Sequence[float] = ()) -> Strata:
+    """A range includes its lower end. Without cuts, many values are split into about thirds."""
+    labels, codes = categorise(values)
+    labels = [as_text(label) for label in labels]
+    if cuts and values.dtype == object:
+        raise EtascopeError(f"{name} has categories, so it cannot be cut at numbers.")
+    if not cuts and (values.dtype == object or len(labels) <= _FEW_VALUES):
+        order = np.argsort(np.array(labels) if values.dtype == object else np.array(labels, dtype=float))
+        strata = Strata(tuple(f"{name} {labels[index]}" for index in order), np.argsort(order)[codes])
+    else:
+        edges = np.unique(
+            cuts or [float(format_number(each, 2)) for each in np.quantile(values, [1 / 3, 2 / 3])]
+        )
+        low, high = [format_number(each) for each in edges], format_number(edges[-1])
+        middle = (f"{name} {first} to <{second}" for first, second in pairwise(low))
+        strata = Strata(
+            (f"{name} <{low[0]}", *middle, f"{name} ≥{high}"), np.searchsorted(edges, values, side="right")
+        )
+    if len(strata.names) > MAX_STRATA:
+        raise EtascopeError(f"{name} would give {len(strata.names)} groups; the limit is {MAX_STRATA}.")
+    return replace(strata, covariate=name)

@@ -1,0 +1,31 @@
+"""The models and example projects that come with Etascope."""
+
+from importlib.resources import files
+from pathlib import Path
+
+from etascope.formats.project_file import SUFFIX, read_project
+from etascope.project.document import Project
+
+_FIRST = "Oral dose"
+
+
+def _listed(folder: str, suffix: str) -> dict[str, Path]:
+    paths = sorted(Path(str(files("etascope_resources") / folder)).glob(f"*{suffix}"))
+    return {path.stem.lstrip("0123456789-").replace("-", " ").capitalize(): path for path in paths}
+
+
+def library_models() -> dict[str, Path]:
+    return _listed("models", ".R")
+
+
+def examples() -> dict[str, Path]:
+    return _listed("examples", SUFFIX)
+
+
+def first_example() -> Project:
+    return read_project(examples()[_FIRST])
+
+
+def locate(file: Path) -> Path:
+    """A file that exists; or else the library model of that name."""
+    return file if file.exists() else library_models().get(str(file).capitalize(), file)

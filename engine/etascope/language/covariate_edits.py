@@ -1,0 +1,158 @@
+"""Edits of the text that let a covariate act on a parameter."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from etascope.errors import EtascopeError, Span
+from etascope.language.model import Model
+from etascope.language.parameters import describe_parameters
+from etascope.language.syntax import Binary, Name, Syntax, walk
+from etascope.language.text import (
+    assignment_of,
+    changed,
+    declare,
+    source,
+    splice,
+    unused_name,
+    uses,
+    without_unused,
+)
+from etascope.language.variability_edits import individual, parameters_in
+from etascope.numbers import format_number, is_number
+
+
+class Form(StrEnum):
+    POWER = "Power"
+    ALLOMETRIC = "Allometric"
+    LINEAR = "Linear"
+    EXPONENTIAL = "Exponential"
+    CATEGORICAL = "Categorical"
+    MATURATION = "Maturation"
+
+
+@dataclass(frozen=True)
+class CovariateEffect:
+    variable: str
+    text: str
+    span: Span  # With the * before it.
+    parameters: tuple[str, ...]
+
+
+def _allometric_exponent(title: str, unit: str) -> float:
+    if re.match(r"(1/|/|per )", unit) or (not unit and re.fullmatch(r"k[aein0-9]\w*", title, re.IGNORECASE)):
+        return -0.25
+    return (
+        1
+        if re.fullmatch(r"[mµud]?[lL]", unit)
+        or (not unit and re.fullmatch(r"v[cp]?\d?", title, re.IGNORECASE))
+        else 0.75
+    )
+
+
+def add_covariate_effect(
+    model: Model,
+    parameter: str,
+    covariate: str,
+    form: Form,
+    reference: float = 1.0,
+    categories: Sequence[str] = (),
+) -> str:
+    """The text with one more factor on a parameter.
+
+    The factor is 1 at `reference`, or for maturation one half. `categories` are those that differ from 1.
+    """
+    if form in (Form.POWER, Form.ALLOMETRIC, Form.MATURATION) and reference <= 0:
+        raise EtascopeError("The reference value must be above 0.")
+    if (form is Form.CATEGORICAL) != bool(categories):
+        raise EtascopeError(
+            f"{covariate} has categories: choose Categorical."
+            if categories
+            else f"{covariate} has no further categories."
+        )
+    model, parameter = individual(model, parameter)
+    view, statement = describe_parameters(model)[parameter], assignment_of(next(uses(model, parameter)))
+    assert statement
+    stem, centre, declarations = view.variable or parameter, format_number(reference), []
+
+    def new(suffix: str, value: str, label: str) -> str:
+        name = unused_name(model, re.sub(r"\W", ".", f"{stem}.{suffix}"))
+        declarations.append(f"{name} <- {value}; label({_quoted(label)})")
+        return name
+
+    match form:
+        case Form.POWER | Form.ALLOMETRIC:
+            value = "0.5" if form is Form.POWER else f"fixed({_allometric_exponent(view.title, view.unit):g})"
+            factor = f"({covariate} / {centre})^{new(covariate, value, f'Exponent of {covariate} on {stem}')}"
+        case Form.LINEAR | Form.EXPONENTIAL:
+            slope = new(
+                covariate,
+                format_number(0.25 / (abs(reference) or 1), 1),
+                f"Change in {stem} for each unit of {covariate}",
+            )
+            change = f"{slope} * ({covariate} - {centre})"
+            factor = f"(1 + {change})" if form is Form.LINEAR else f"exp({change})"
+        case Form.MATURATION:
+            half, hill = (
+                new("tm50", f"c(0, {centre})", f"{covariate} at half of mature {stem}"),
+                new("hill", "c(0, 3.4)", "Steepness of maturation"),
+            )
+            factor = f"(1 / (1 + ({half} / {covariate})^{hill}))"
+        case Form.CATEGORICAL:
+            numbers = all(map(is_number, categories))
+            ratios = {
+                each: new(
+                    f"{covariate}.{each}" if numbers else each,
+                    "c(0, 1)",
+                    f"Ratio of {stem} where {covariate} is {each}",
+                )
+                for each in categories
+            }
+            factor = " * ".join(
+                f"ifelse({covariate} == {each if numbers else _quoted(each)}, {ratio}, 1)"
+                for each, ratio in ratios.items()
+            )
+    right = statement.right
+    is_sum = isinstance(right, Binary) and right.operator not in ("*", "/", "^")
+    value = f"({source(model, right)})" if is_sum else source(model, right)
+    return splice(
+        model.text,
+        [
+            declare(model, declarations, model.parameters[parameter].statement),
+            (right.span, f"{value} * {factor}"),
+        ],
+    )
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def covariate_effects(model: Model) -> list[CovariateEffect]:
+    """The factors of individual parameters that hold a covariate and no random effect."""
+    effects: list[CovariateEffect] = []
+    for view in describe_parameters(model).values():
+        statement = assignment_of(next(uses(model, view.name))) if view.variable else None
+        product: Syntax | None = statement.right if statement else None
+        own = []
+        while isinstance(product, Binary) and product.operator == "*":
+            names = {node.name for node, _ in walk(product.right) if isinstance(node, Name)}
+            if names & model.covariates.keys() and not names & {view.name, *model.effects}:
+                span = Span(product.left.span.end, product.span.end, product.span.line)
+                own.append(
+                    CovariateEffect(
+                        view.variable,
+                        source(model, product.right),
+                        span,
+                        tuple(parameters_in(model, product.right)),
+                    )
+                )
+            product = product.left
+        effects += reversed(own)
+    return effects
+
+
+def remove_covariate_effect(model: Model, index: int) -> str:
+    effect = covariate_effects(model)[index]
+    return without_unused(changed(model, (effect.span, "")), effect.parameters).text

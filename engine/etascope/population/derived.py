@@ -1,0 +1,105 @@
+"""Covariates that are calculated from others."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from etascope.arrays import Array
+from etascope.errors import EtascopeError
+from etascope.population.columns import Column, aligned, matches, numeric
+
+
+def _cockcroft_gault(age: Array, weight: Array, creatinine: Array, female: Array) -> Array:
+    """mL/min, from creatinine in mg/dL. Cockcroft and Gault, Nephron 1976;16:31."""
+    return np.asarray((140 - age) * weight / (72 * creatinine) * (1 - 0.15 * female))
+
+
+def _body_mass_index(weight: Array, height: Array) -> Array:
+    return np.asarray(weight / (height / 100) ** 2)
+
+
+def _fat_free_mass(weight: Array, height: Array, female: Array) -> Array:
+    """kg. Janmahasatian and others, Clin Pharmacokinet 2005;44:1051."""
+    index = _body_mass_index(weight, height)
+    return np.asarray(9270 * weight / np.where(female, 8780 + 244 * index, 6680 + 216 * index))
+
+
+@dataclass(frozen=True)
+class Equation:
+    calculate: Callable[..., Array]
+    inputs: Mapping[str, str]  # Each one's usual name, and what it is.
+
+
+_WEIGHT, _HEIGHT, _SEX = {"WT": "weight in kg"}, {"HT": "height in cm"}, {"SEX": "sex"}
+EQUATIONS = {
+    "Cockcroft-Gault": Equation(
+        _cockcroft_gault, {"AGE": "age in years"} | _WEIGHT | {"SCR": "creatinine in mg/dL"} | _SEX
+    ),
+    "Cockcroft-Gault (µmol/L)": Equation(
+        lambda age, weight, creatinine, female: _cockcroft_gault(age, weight, creatinine / 88.4, female),
+        {"AGE": "age in years"} | _WEIGHT | {"SCR": "creatinine in µmol/L"} | _SEX,
+    ),
+    "BSA": Equation(lambda weight, height: np.sqrt(weight * height / 3600), _WEIGHT | _HEIGHT),  # Mosteller.
+    "BMI": Equation(_body_mass_index, _WEIGHT | _HEIGHT),
+    "Fat-free mass": Equation(_fat_free_mass, _WEIGHT | _HEIGHT | _SEX),
+}
+# A median outside these is a slip of the unit.
+_PLAUSIBLE = {"height in cm": (15, 260), "creatinine in mg/dL": (0.03, 25), "creatinine in µmol/L": (5, 2500)}
+
+
+@dataclass(frozen=True)
+class Derived:
+    """`inputs` names the covariates, where they lack their usual names. The limits cap the result."""
+
+    equation: str
+    inputs: Sequence[str] = ()
+    low: float = -math.inf
+    high: float = math.inf
+
+    def __post_init__(self) -> None:
+        if self.equation not in EQUATIONS:
+            raise EtascopeError(f"The equations are {', '.join(EQUATIONS)}.")
+        needed = EQUATIONS[self.equation].inputs
+        if len(self.inputs) not in (0, len(needed)):
+            raise EtascopeError(
+                f"{self.equation} needs the names of {', '.join(needed.values())}, in this order."
+            )
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.inputs or EQUATIONS[self.equation].inputs)
+
+    def column(self, sources: Sequence[Column]) -> Column:
+        equation = EQUATIONS[self.equation]
+        numbers = [
+            _checked(*each) for each in zip(self.names, equation.inputs.values(), sources, strict=True)
+        ]
+        values, level = aligned(numbers)
+        return Column(np.clip(equation.calculate(*values), self.low, self.high), level)
+
+
+def _checked(name: str, meaning: str, column: Column) -> Column:
+    if meaning == "sex":
+        return Column(_is_female(name, column), column.level)
+    column = numeric(name, column)
+    low, high = _PLAUSIBLE.get(meaning, (0, math.inf))
+    if not low <= np.median(column.values) <= high:
+        raise EtascopeError(f"{name} is about {np.median(column.values):.3g}, which is not a {meaning}.")
+    if (column.values <= 0).any() and not meaning.startswith("age"):
+        raise EtascopeError(f"Some values of {name} are not above 0. Give it a lower limit.")
+    return column
+
+
+def _is_female(name: str, column: Column) -> Array:
+    codes = {"sexf": "10", "female": "10", "sexm": "01", "male": "01"}.get(name.casefold(), "")
+    female, male = (
+        np.sum([matches(column, text) for text in (*words, *code)], axis=0)
+        for words, code in ((("female", "f", "woman"), codes[:1]), (("male", "m", "man"), codes[1:]))
+    )
+    if not (female + male).all():
+        raise EtascopeError(
+            f"{name} must be “female” or “male”. For 1 and 0, name it SEXF (1 is female) or SEXM."
+        )
+    return np.asarray(female)

@@ -1,0 +1,186 @@
+"""Who is simulated: the covariates, how they change, and what an occasion is."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from etascope.arrays import Array
+from etascope.dosing.clock import as_written
+from etascope.dosing.events import Events
+from etascope.dosing.rows import BEFORE, check_size, with_markers, written_out
+from etascope.errors import EtascopeError
+from etascope.language.operations import OPERATIONS
+from etascope.population.columns import Column, aligned, middle, numeric
+from etascope.population.correlation import correlate, find_conflict
+from etascope.population.derived import Derived
+from etascope.population.distributions import Categorical, Fixed, Groups, LogNormal, Normal, Uniform
+from etascope.population.draws import standard_normal, uniform
+from etascope.population.effects import Reading
+
+Source = Fixed | Normal | LogNormal | Uniform | Categorical | Groups | Derived
+
+
+@dataclass(frozen=True)
+class Step:
+    """From `time` on, a covariate is `value`; or, if `relative`, that many times what it started as."""
+
+    name: str
+    time: float
+    value: float | str
+    relative: bool = False
+
+
+@dataclass(frozen=True)
+class ByDose:
+    """A new occasion with every so many doses."""
+
+    doses: int = 1
+
+
+@dataclass(frozen=True)
+class ByTime:
+    """A new occasion at each of these times; or, with `every`, at each multiple of it."""
+
+    times: Sequence[float] = ()
+    every: float = 0.0
+
+    def starts(self, until: float) -> Array:
+        check_size(int(until / self.every) if self.every else 0)
+        regular = self.every * np.arange(1, until / self.every + 1) if self.every else np.empty(0)
+        return np.unique(
+            as_written(np.array([*(time for time in self.times if time > 0), *regular], dtype=float))
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    covariates: Mapping[str, Source] = field(default_factory=dict)
+    # Of the normal scores behind the covariates, which is close to their rank correlation.
+    correlations: Mapping[tuple[str, str], float] = field(default_factory=dict)
+    table: Mapping[str, Array] = field(default_factory=dict)  # Each subject gets one whole row.
+    steps: Sequence[Step] = ()
+    factors: Mapping[str, float] = field(default_factory=dict)
+    occasions: Mapping[str, ByDose | ByTime] = field(default_factory=dict)
+    levels: Mapping[str, Reading] = field(default_factory=dict)
+    central: bool = False  # Everybody has the median of each number and the commonest category.
+
+    def __post_init__(self) -> None:
+        for name in (name for pair in self.correlations for name in pair):
+            if not isinstance(self.covariates.get(name), (Normal, LogNormal, Uniform, Categorical)):
+                raise EtascopeError(f"{name} is not drawn from a distribution, so it cannot be correlated.")
+        if conflict := find_conflict(*self._correlated):
+            raise EtascopeError(conflict.cause)
+        for name in self.covariates:
+            self._check_sources(name, ())
+
+    def _check_sources(self, name: str, waiting: tuple[str, ...]) -> None:
+        if name in waiting:
+            raise EtascopeError(f"{name} is calculated from itself.")
+        if isinstance(source := self.covariates.get(name), Derived):
+            for other in source.names:
+                self._check_sources(other, (*waiting, name))
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys([*self.covariates, *self.table, *self.occasions]))
+
+    @cached_property
+    def _correlated(self) -> tuple[list[str], Array]:
+        names = sorted({name for pair in self.correlations for name in pair})
+        matrix = np.eye(len(names))
+        for (first, second), value in self.correlations.items():
+            row, column = names.index(first), names.index(second)
+            matrix[row, column] = matrix[column, row] = value
+        return names, matrix
+
+    def prepare(self, events: Events) -> Events:
+        """The table with the rows that steps and occasions need."""
+        if self.occasions:
+            events = written_out(events)  # So that a lag, too, can differ between occasions.
+        for rule in self.occasions.values():
+            if isinstance(rule, ByTime):
+                events = with_markers(events, rule.starts(events["TIME"].max()), twice=False)
+        if self.steps:
+            events = with_markers(
+                events,
+                np.unique(as_written(np.array([step.time for step in self.steps], dtype=float))),
+                twice=True,
+            )
+        return events
+
+    def column(
+        self, name: str, events: Events, keys: Array, seed: int, find: Callable[[str], Column | None]
+    ) -> Column | None:
+        """A covariate's starting values. `find` gives those that it is calculated from."""
+        source = self.covariates.get(name)
+        if name in self.occasions:
+            return _occasions(self.occasions[name], events)
+        if source is None and name in self.table:
+            cells = Column.constant(np.asarray(self.table[name]))
+            rows = (uniform(seed, "covariate table", keys) * cells.values.size).astype(np.intp)
+            return middle(cells) if self.central else Column(cells.values[:, rows])
+        if source is None:
+            return None
+        if isinstance(source, Derived):
+            found = {other: find(other) for other in source.names}
+            for other in (other for other, column in found.items() if column is None):
+                raise EtascopeError(f"{name} is calculated from {other}, which has no value.")
+            return source.column([column for other in source.names if (column := found[other])])
+        if isinstance(source, Groups):
+            return Column.constant(
+                1.0 if self.central else (keys - np.uint64(1)) % np.uint64(source.count) + 1.0
+            )
+        if self.central and isinstance(source, Categorical):
+            return Column.constant(source.commonest)
+        return Column.constant(
+            source.quantile(np.array([0.5]) if self.central else self._shares(name, keys, seed))
+        )
+
+    def _shares(self, name: str, keys: Array, seed: int) -> Array:
+        names, matrix = self._correlated
+        if name not in names:
+            return uniform(seed, f"covariate {name}", keys)
+        scores = correlate([standard_normal(seed, f"covariate {each}", keys) for each in names], matrix)
+        return np.asarray(OPERATIONS["pnorm"](scores[names.index(name)]))
+
+    def over_time(self, name: str, column: Column, events: Events) -> Column:
+        """A covariate with its factor and its steps."""
+        if name in self.factors:
+            column = Column(numeric(name, column).values * self.factors[name], column.level)
+        steps = sorted((step for step in self.steps if step.name == name), key=lambda step: step.time)
+        if not steps:
+            return column
+        column = numeric(name, column) if any(step.relative for step in steps) else column
+        starts, time = (
+            as_written(np.array([step.time for step in steps], dtype=float)),
+            as_written(events["TIME"]),
+        )
+        phase = np.where(
+            events[BEFORE] == 1, np.searchsorted(starts, time), np.searchsorted(starts, time, side="right")
+        )
+        (start, phases), level = aligned([column, Column(np.arange(len(steps) + 1)[:, None], phase)])
+        values = start.astype(object) if any(isinstance(step.value, str) for step in steps) else start
+        for number, step in enumerate(steps, start=1):
+            values = np.where(
+                phases == number, start * float(step.value) if step.relative else step.value, values
+            )
+        return Column(values, level)
+
+
+def _occasions(rule: ByDose | ByTime, events: Events) -> Column:
+    time = as_written(events["TIME"])
+    if isinstance(rule, ByTime):
+        level = np.searchsorted(rule.starts(time.max()), time, side="right")
+    else:
+        # Doses that are given together count as one.
+        doses = np.flatnonzero(events.is_dose)
+        opens = np.zeros(len(events), dtype=np.intp)
+        opens[doses] = (np.diff(time[doses], prepend=np.nan) != 0) | (
+            np.diff(events.owner[doses], prepend=-1) != 0
+        )
+        given = np.cumsum(opens)
+        given -= (given - opens)[events.bounds[:-1]][events.owner]
+        level = np.maximum(given - 1, 0) // rule.doses
+    return Column(np.arange(1.0, level.max() + 2)[:, None], level)

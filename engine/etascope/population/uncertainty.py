@@ -1,0 +1,230 @@
+"""Uncertainty in the population's parameters: sets of legal values for them.
+
+A name is a parameter's, on the scale of the text; a random effect's, for its variance; or two of those joined
+by a colon, for their covariance.
+"""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from etascope.arrays import Array
+from etascope.errors import EtascopeError, LimitError, suggest
+from etascope.language.model import EffectBlock, Model
+from etascope.language.parameters import Distribution, Scale, describe_effects, describe_parameters
+from etascope.population.correlation import correlate, find_conflict
+from etascope.population.draws import standard_normal, uniform
+
+MAX_DRAWS = 10_000
+
+_ATTEMPTS = 200
+_NEVER_NEGATIVE = re.compile(
+    r"(tv|t)?(cl|v[cp]?|q|k[ae]|kel|km|vm(ax)?|k\d\d|[ei]c50|t?lag|mtt)\d?", re.IGNORECASE
+)
+
+
+@dataclass(frozen=True)
+class StandardErrors:
+    errors: Mapping[str, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Covariance:
+    names: Sequence[str]
+    matrix: Array
+
+    def __post_init__(self) -> None:
+        matrix = np.asarray(self.matrix)
+        if matrix.shape != (len(self.names),) * 2 or not np.isfinite(matrix).all():
+            raise EtascopeError("A covariance matrix needs a full row and column of numbers for each name.")
+        for index in np.flatnonzero(np.diag(matrix) < 0).tolist():
+            raise EtascopeError(f"The variance of {self.names[index]} is negative.")
+        for row, column in np.argwhere(~np.isclose(matrix, matrix.T, rtol=1e-3, atol=0)).tolist():
+            raise EtascopeError(
+                f"The matrix has two different values for {self.names[row]} and {self.names[column]}."
+            )
+        if conflict := find_conflict(self.names, self.correlations):
+            raise EtascopeError(conflict.cause)
+
+    @property
+    def correlations(self) -> Array:
+        errors = np.sqrt(np.diag(self.matrix))
+        with np.errstate(all="ignore"):
+            correlations = np.where(np.asarray(self.matrix) == 0, 0, self.matrix / np.outer(errors, errors))
+        np.fill_diagonal(correlations, 1)
+        return correlations
+
+
+@dataclass(frozen=True, eq=False)
+class DrawTable:
+    """Bootstrap or posterior draws: a column for each name."""
+
+    columns: Mapping[str, Array]
+
+
+Uncertainty = StandardErrors | Covariance | DrawTable
+
+
+@dataclass(frozen=True, eq=False)
+class Draws:
+    base: Model
+    values: Mapping[str, Array]
+    method: str
+
+    def __len__(self) -> int:
+        return len(next(iter(self.values.values())))
+
+    @cached_property
+    def parameters(self) -> dict[str, Array]:
+        return {name: values for name, values in self.values.items() if name in self.base.parameters}
+
+    def model(self, index: int) -> Model:
+        """The model with one draw's values. Its text is still that of the base."""
+        drawn = {name: float(values[index]) for name, values in self.values.items()}
+        parameters = {
+            name: replace(each, value=drawn.get(name, each.value))
+            for name, each in self.base.parameters.items()
+        }
+        return replace(
+            self.base, parameters=parameters, blocks=tuple(_block(each, drawn) for each in self.base.blocks)
+        )
+
+
+def _block(block: EffectBlock, drawn: Mapping[str, float]) -> EffectBlock:
+    variances = [
+        drawn.get(name, variance) for name, variance in zip(block.names, block.variances, strict=True)
+    ]
+    correlations = [list(row) for row in block.correlations]
+    for name, covariance in drawn.items():
+        if ":" in name and name.partition(":")[0] in block.names:
+            row, column = map(block.names.index, name.split(":"))
+            spread = math.sqrt(max(variances[row] * variances[column], 0))
+            correlations[row][column] = correlations[column][row] = (
+                covariance / spread if spread else covariance and math.inf
+            )
+    return replace(block, variances=tuple(variances), correlations=tuple(map(tuple, correlations)))
+
+
+def estimate_of(model: Model, name: str) -> float:
+    first, _, second = name.partition(":")
+    if name in model.parameters:
+        return model.parameters[name].value
+    if name in model.effects:
+        return model.variance(name)
+    if first in model.effects and second in model.effects[first].names:
+        return model.correlation(first, second) * math.sqrt(model.variance(first) * model.variance(second))
+    raise EtascopeError(
+        "The model has no parameter or random effect named "
+        f"{name}.{suggest(name, [*model.parameters, *model.effects])}"
+    )
+
+
+def _bounds(model: Model, name: str) -> tuple[float, float]:
+    """Those of the text; and zero for what is positive by nature, whether or not the text says so."""
+    if name not in model.parameters:
+        return 0 if name in model.effects else -math.inf, math.inf
+    parameter, view = model.parameters[name], describe_parameters(model)[name]
+    log_normal = {
+        each.variable
+        for each in describe_effects(model).values()
+        if each.distribution is Distribution.LOG_NORMAL
+    }
+    positive = (
+        view.unit
+        or view.error_term
+        or (view.variable and view.variable in log_normal)
+        or _NEVER_NEGATIVE.fullmatch(name)
+    )
+    if view.scale is Scale.LINEAR and parameter.value > 0 and positive:
+        return max(parameter.lower, 0), parameter.upper
+    return parameter.lower, parameter.upper
+
+
+def _faults(model: Model, values: Mapping[str, Array]) -> dict[int, str]:
+    """Why each illegal draw is so."""
+    faults = {}
+    for name, column in values.items():
+        low, high = _bounds(model, name)
+        for index in np.flatnonzero(~((low <= column) & (column <= high))).tolist():
+            faults[index] = f"{name} is {column[index]:g}, outside {low:g} to {high:g}."
+    covariances = {name: column for name, column in values.items() if name not in model.parameters}
+    for index in range(len(next(iter(values.values())))) if any(":" in name for name in values) else ():
+        for block in model.blocks:
+            drawn = _block(block, {name: float(column[index]) for name, column in covariances.items()})
+            if conflict := find_conflict(drawn.names, drawn.correlations):
+                faults.setdefault(index, conflict.cause)
+    return faults
+
+
+def draw_parameters(model: Model, uncertainty: Uncertainty, count: int = 200, seed: int = 1) -> Draws:
+    """Legal sets of population parameters. Asking for more leaves the first ones as they were."""
+    if not 1 <= count <= MAX_DRAWS:
+        raise LimitError(f"The number of draws must lie between 1 and {MAX_DRAWS:,}.")
+    if isinstance(uncertainty, DrawTable):
+        return _from_table(model, uncertainty, count, seed)
+    source = "the covariance matrix"
+    if isinstance(uncertainty, StandardErrors):
+        source, errors = "independent standard errors", uncertainty.errors
+        uncertainty = Covariance(list(errors), np.diag(np.square(list(errors.values()))))
+    if not uncertainty.names:
+        raise EtascopeError("No parameter has any uncertainty.")
+    values = {name: np.empty(count) for name in uncertainty.names}
+    pending, redrawn = np.arange(count), 0
+    for attempt in range(_ATTEMPTS):
+        scores = [standard_normal(seed, f"uncertainty {name}", pending, np.array(attempt)) for name in values]
+        for name, score, variance in zip(
+            values, correlate(scores, uncertainty.correlations), np.diag(uncertainty.matrix), strict=True
+        ):
+            estimate, shift = estimate_of(model, name), score * np.sqrt(variance)
+            values[name][pending] = (
+                estimate * np.exp(shift / (estimate or math.inf))
+                if name in model.effects
+                else estimate + shift
+            )
+        faults = _faults(model, {name: column[pending] for name, column in values.items()})
+        pending, redrawn = pending[sorted(faults)], redrawn or len(faults)
+        if not len(pending):
+            method = (
+                f"{count:,} draws from {source}: normal on the scale of the text, log-normal for variances."
+            )
+            return Draws(
+                model, values, method + f" {redrawn:,} that were not legal were drawn again." * bool(redrawn)
+            )
+    raise EtascopeError(f"Almost no draw is legal. In one, {next(iter(faults.values()))}")
+
+
+def _from_table(model: Model, table: DrawTable, count: int, seed: int) -> Draws:
+    values = {name: np.asarray(column, dtype=float) for name, column in table.columns.items()}
+    if not values or not len(next(iter(values.values()))):
+        raise EtascopeError("The table of draws is empty.")
+    for name in values:
+        estimate_of(model, name)
+    for index, fault in sorted(_faults(model, values).items()):
+        raise EtascopeError(f"Draw {index + 1} of the table is not legal: {fault}")
+    rows = len(next(iter(values.values())))
+    chosen = (
+        np.argsort(uniform(seed, "uncertainty table", np.arange(rows)))[:count]
+        if count < rows
+        else np.arange(rows)
+    )
+    method = (
+        f"All {rows:,} rows of the table of draws."
+        if count >= rows
+        else f"{count:,} of the {rows:,} rows of the table of draws, chosen at random."
+    )
+    return Draws(model, {name: column[chosen] for name, column in values.items()}, method)
+
+
+def natural_draws(draws: Draws) -> dict[str, Array]:
+    """The draws as the window shows the parameters, by title."""
+    views = describe_parameters(draws.base)
+    return {
+        views[name].title if name in views else name: np.vectorize(views[name].scale.natural)(column)
+        if name in views
+        else column
+        for name, column in draws.values.items()
+    }

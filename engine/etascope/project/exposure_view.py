@@ -1,0 +1,158 @@
+"""Exposure by regimen and stratum: the table, the boxes, and a measure against a covariate."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from etascope.analysis.statistics import Summary, geometric_ratio, summarise
+from etascope.errors import EtascopeError
+from etascope.numbers import format_result
+from etascope.project.cache import Cache
+from etascope.project.document import Project
+from etascope.project.measuring import Measurer, failure_notice
+from etascope.project.questions import BY_LEVEL, BY_RANGE, LEVELS, Measure, Question
+from etascope.project.study import Study, Who, study_of
+from etascope.project.variability import POINTS, Scatter, against
+from etascope.simulation.batches import Progress, no_progress, part_of
+
+
+@dataclass(frozen=True)
+class Cells:
+    headings: tuple[str, ...]
+    rows: tuple[tuple[str, ...], ...]
+
+
+@dataclass(frozen=True)
+class Box:
+    regimen: int
+    stratum: int
+    summary: Summary
+    chosen: float | None  # The selected subject's value.
+
+
+@dataclass(frozen=True, eq=False)
+class ExposureView:
+    project: Project
+    heading: str
+    table: Cells
+    boxes: tuple[Box, ...]
+    regimens: dict[int, str]
+    strata: tuple[str, ...]
+    shaded: tuple[float, float] | None
+    scatter: Scatter | None
+    notice: str
+
+
+def asked(study: Study) -> Question:
+    """The measure that is chosen. There, a level only concerns times."""
+    question = study.question
+    return question if question.measure in BY_LEVEL else replace(question, levels=(), is_mic=False)
+
+
+def all_questions(study: Study) -> list[Question]:
+    """The chosen measure, and then every other that comes cheaply."""
+    question, has_hours = study.question, bool(study.model.unit("time"))
+    plain = [
+        *LEVELS,
+        Measure.TMAX,
+        Measure.AUC,
+        *[Measure.DAILY_AUC] * has_hours,
+        Measure.ACCUMULATION,
+        Measure.HALF_LIFE,
+    ]
+    timed = [each for each in BY_LEVEL if len(question.levels) > (each in BY_RANGE)]
+    others = [replace(question, measure=each, levels=(), is_mic=False) for each in plain]
+    return list(dict.fromkeys([asked(study), *others, *(replace(question, measure=each) for each in timed)]))
+
+
+def exposure_view(
+    cache: Cache, project: Project, *, progress: Progress = no_progress
+) -> Iterator[ExposureView]:
+    study = study_of(project, "exposure")
+    questions, strata, model = all_questions(study), study.strata(project.subjects), study.model
+    measurer, values = Measurer(study, Who(), cache), {}
+    for number, arm in enumerate(study.arms):
+        measurer.who = Who(progress=part_of(progress, number, len(study.arms)))
+        values[arm] = measurer.all_values(arm, questions)
+    rows, boxes = [], []
+    for index, question in enumerate(questions):
+        for stratum, (name, members) in enumerate(strata.groups()):
+            for arm in study.arms:
+                own = values[arm][index]
+                summary = summarise(own[members])
+                ratio = geometric_ratio(own[members], values[study.reference][index][members])
+                numbers = (
+                    summary.median,
+                    summary.percentiles[0],
+                    summary.percentiles[4],
+                    summary.geometric_mean,
+                    summary.geometric_cv,
+                )
+                count = f"{summary.count:,}" + (f" ({summary.missing:,} without)" if summary.missing else "")
+                labels = [
+                    question.heading(model),
+                    *[strata.short(name)] * bool(study.split),
+                    *[arm.name] * (len(study.arms) > 1),
+                ]
+                rows.append(
+                    (
+                        *labels,
+                        *map(format_result, numbers),
+                        *[format_result(ratio)] * (len(study.arms) > 1),
+                        count,
+                    )
+                )
+                if not index:
+                    chosen = project.view.subject - 1
+                    boxes.append(
+                        Box(arm.index, stratum, summary, float(own[chosen]) if chosen in members else None)
+                    )
+    many = len(study.arms) > 1
+    headings = (
+        "Measure",
+        *[study.split] * bool(study.split),
+        *["Regimen"] * many,
+        "Median",
+        "5th",
+        "95th",
+        "Geo. mean",
+        "Geo. CV %",
+    )
+    targets = [
+        each for each in study.targets if replace(each.question, window=questions[0].window) == questions[0]
+    ]
+    scatter = None
+    if (covariate := project.exposure.against) in study.population.names:
+        run = study.run(
+            study.reference,
+            np.zeros(1),
+            Who(typical=True),
+            regimen=replace(study.reference.planned, rules=()),
+        )
+        x, each = (
+            run.cohort.at_start(run.cohort.covariate(covariate), run.events),
+            max(POINTS // len(study.arms), 1),
+        )
+        whose = np.union1d(
+            np.arange(min(each, len(x))), np.flatnonzero(np.arange(len(x)) == project.view.subject - 1)
+        )
+        y = np.concatenate([values[arm][0][whose] for arm in study.arms])
+        colours, whose = (
+            np.repeat([arm.index for arm in study.arms], len(whose)),
+            np.tile(whose, len(study.arms)),
+        )
+        scatter = against(covariate, x[whose], questions[0].heading(model), y, whose, colours, 0, len(whose))
+    if not any(np.isfinite(each[0]).any() for each in values.values()):
+        raise EtascopeError(failure_notice(measurer) or f"No subject has a value for {questions[0].measure}.")
+    yield ExposureView(
+        project=project,
+        heading=questions[0].heading(model),
+        table=Cells((*headings, *[f"Ratio to {study.reference.name}"] * many, "Subjects"), tuple(rows)),
+        boxes=tuple(boxes),
+        regimens={arm.index: arm.name for arm in study.arms},
+        strata=tuple(map(strata.short, strata.names)),
+        shaded=(targets[0].low, targets[0].high) if targets else None,
+        scatter=scatter,
+        notice=failure_notice(measurer),
+    )

@@ -1,0 +1,224 @@
+"""The meaning of a regimen's tables: doses, single changes, bands, adherence, rules and overrides."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from etascope.dosing.clock import as_written
+from etascope.dosing.regimen import Adherence, Regimen, Rule, Series, Sizing, Start
+from etascope.errors import EtascopeError
+from etascope.language.model import Model
+from etascope.language.parameters import describe_parameters
+from etascope.numbers import is_number, parse_number
+from etascope.project.document import Place
+from etascope.project.dose_rows import read_amount, read_series
+from etascope.project.problems import Cells, choose, limited
+from etascope.project.quantities import parse_factor, parse_percent, parse_quantity, parse_time, parse_times
+
+SKIP = "Skip"
+MAX_VISITS = 500
+
+
+@dataclass(frozen=True)
+class Override:
+    name: str  # A parameter's in the text, or a covariate's.
+    value: float | str  # On the natural scale.
+    relative: bool
+
+
+@dataclass(frozen=True)
+class Arm:
+    index: int  # Among the project's regimens.
+    name: str
+    regimen: Regimen
+    planned: Regimen  # Before single doses were changed.
+    has_cycles: bool
+    overrides: tuple[Override, ...]
+
+
+def read_arm(cells: Cells, index: int, model: Model, covariates: Sequence[str]) -> Arm:
+    place: Place = ("regimens", index)
+    bands, planned, has_cycles = _read_bands(cells, place, model, covariates), [], False
+    steady_at: set[float] = set()
+    for at, row in cells.rows((*place, "doses")):
+        cycles = read_series(cells, at, row, model, covariates, bands)
+        planned += cycles
+        has_cycles |= len(cycles) > 1
+        if cycles and cycles[0].start is Start.STEADY:
+            if cycles[0].time in steady_at:
+                cells.note(
+                    (*at, "start"), f"This would replace the steady state above. Choose “{Start.ADD_STEADY}”."
+                )
+            steady_at.add(cycles[0].time)
+    regimen = Regimen(tuple(planned), _read_adherence(cells, place, model), _read_rules(cells, place, model))
+    if regimen.goes_dose_by_dose and any(each.start is not Start.PLAIN for each in planned):
+        cause = "Missed doses, timing errors and rules need listed doses, with no steady state or reset."
+        cells.note(
+            next((*at, "start") for at, row in cells.rows((*place, "doses")) if row.start.strip()), cause
+        )
+    changed = replace(regimen, series=_with_changes(cells, place, planned, model, covariates))
+    overrides = tuple(
+        _read_override(cells, at, model, covariates) for at, _ in cells.rows((*place, "overrides"))
+    )
+    return Arm(index, cells.project.regimens[index].name, changed, regimen, has_cycles, overrides)
+
+
+def _read_bands(cells: Cells, place: Place, model: Model, covariates: Sequence[str]) -> Sizing:
+    dose_of = limited(partial(parse_quantity, target=model.unit("dosing")), "A dose", least=0)
+    bands: dict[float | str, float] = {}
+    for at, row in cells.rows((*place, "bands")):
+        start = (
+            row.start.strip()
+            if row.start.strip()[:1] not in "0123456789.-<>≤≥"
+            else cells.read((*at, "start"), parse_number, -math.inf)
+        )
+        if start in bands:
+            cells.note((*at, "start"), "Another band starts here too.")
+        bands[start] = cells.read((*at, "amount"), dose_of, 0.0, required=True)
+    covariate = (
+        cells.read((*place, "band_covariate"), partial(choose, options=covariates), "", required=True)
+        if bands
+        else ""
+    )
+    return Sizing(
+        covariate, tuple(sorted(bands.items(), key=lambda band: 0 if isinstance(band[0], str) else band[0]))
+    )
+
+
+def _with_changes(
+    cells: Cells, place: Place, series: list[Series], model: Model, covariates: Sequence[str]
+) -> tuple[Series, ...]:
+    time_of = partial(parse_time, unit=model.unit("time"))
+    unchanged, changed = list(series), []
+    for at, row in cells.rows((*place, "changes")):
+        planned = float(as_written(np.array(cells.read((*at, "planned"), time_of, math.nan, required=True))))
+        time = cells.read((*at, "time"), time_of, planned)
+        found = [each for each in unchanged if planned in each.times]
+        if not found or any(each.start is not Start.PLAIN and each.time == planned for each in found):
+            cells.note(
+                (*at, "planned"),
+                "Change that dose in its own row." if found else "No unchanged dose is planned at this time.",
+            )
+            continue
+        for each in found:
+            number = int(np.argmax(each.times == planned))
+            unchanged.remove(each)
+            unchanged += [
+                each.part(first, count)
+                for first, count in ((0, number), (number + 1, each.count - number - 1))
+                if count
+            ]
+            dose = replace(each.part(number, 1), time=time)
+            if row.amount.strip().casefold() not in (SKIP.casefold(), "0"):
+                changed.append(cells.read((*at, "amount"), partial(_resized, dose, model, covariates), dose))
+    return (*unchanged, *changed)
+
+
+def _resized(dose: Series, model: Model, covariates: Sequence[str], text: str) -> Series:
+    if (factor := parse_factor(text)) is not None:
+        bands = tuple((start, amount * factor) for start, amount in dose.sizing.bands)
+        return replace(
+            dose,
+            amount=dose.amount * factor,
+            sizing=replace(dose.sizing, bands=bands, cap=dose.sizing.cap * factor or math.inf),
+        )
+    amount, per = read_amount(text, model, covariates)
+    return replace(
+        dose, amount=amount, sizing=replace(dose.sizing, covariate=per, bands=()) if per else Sizing()
+    )
+
+
+def _read_adherence(cells: Cells, place: Place, model: Model) -> Adherence:
+    missed = cells.read((*place, "missed"), limited(parse_percent, "The share", least=0, most=100), 0.0) / 100
+    shortest = max(missed / (1 - missed), 1) if missed < 1 else 1
+    run_length = cells.read(
+        (*place, "run_length"), limited(parse_number, "At this share, a run", least=shortest), 0.0
+    )
+    timing = cells.read(
+        (*place, "timing"), limited(partial(parse_time, unit=model.unit("time")), "An SD", least=0), 0.0
+    )
+    return Adherence(missed, run_length, timing)
+
+
+def _action(text: str, model: Model) -> tuple[float, float, bool]:
+    """The factor, the shift, and whether to hold."""
+    rest, holds = re.subn(r"(?i)\bhold\b[,;]?( then| and)?", "", text)
+    rest = rest.strip(" ,;").replace("−", "-")
+    dose_of = partial(parse_quantity, target=model.unit("dosing"))
+    if not rest or rest.casefold() == "keep":
+        return 1.0, 0.0, bool(holds)
+    if (factor := parse_factor(rest)) is not None:
+        return factor, 0.0, bool(holds)
+    if rest[0] == "=":
+        return 0.0, dose_of(rest[1:]), bool(holds)
+    if rest[0] not in "+-":
+        raise EtascopeError("Write +25%, -1 mg, ×2, = 5 mg, Hold, or Hold and one of those.")
+    rest = rest[0] + rest[1:].strip()
+    return (
+        (1 + parse_percent(rest) / 100, 0.0, bool(holds))
+        if rest.endswith("%")
+        else (1.0, dose_of(rest), bool(holds))
+    )
+
+
+def _read_rules(cells: Cells, place: Place, model: Model) -> tuple[Rule, ...]:
+    names, rules = [output.name for output in model.outputs], []
+    dose_of = limited(partial(parse_quantity, target=model.unit("dosing")), "A dose", least=0)
+    visits: tuple[float, ...] = ()
+    for at, _ in cells.rows((*place, "rules")):
+        # An empty cell means the visits of the row above.
+        visits = cells.read(
+            (*at, "visits"),
+            lambda text: tuple(as_written(parse_times(text, model.unit("time"))).tolist()),
+            visits,
+            required=not visits,
+        )
+        if len(visits) > MAX_VISITS or min(visits, default=0) < 0:
+            cells.note((*at, "visits"), f"There can be up to {MAX_VISITS} visits, from time 0 on.")
+        output = cells.read((*at, "output"), partial(choose, options=names), names[0])
+        level_of = partial(parse_quantity, target=model.unit(output))
+        above = cells.read((*at, "above"), level_of, -math.inf)
+        below = cells.read(
+            (*at, "below"),
+            limited(level_of, "With both limits the rule applies between them, so this", above=above),
+            math.inf,
+        )
+        action = cells.read((*at, "action"), partial(_action, model=model), (1.0, 0.0, False), required=True)
+        least = cells.read((*at, "least"), dose_of, 0.0)
+        most = cells.read((*at, "most"), limited(dose_of, "The largest dose", least=least), math.inf)
+        rules.append(Rule(visits, names.index(output), above, below, *action, least, most))
+    return tuple(rules)
+
+
+def parameter_titles(model: Model) -> dict[str, str]:
+    """Each parameter's name in the text, by its title."""
+    return {view.title: name for name, view in describe_parameters(model).items()}
+
+
+def _read_override(cells: Cells, place: Place, model: Model, covariates: Sequence[str]) -> Override:
+    titles = parameter_titles(model)
+    title = cells.read((*place, "name"), partial(choose, options=[*titles, *covariates]), "", required=True)
+    view = describe_parameters(model)[titles[title]] if title in titles else None
+
+    def parse(text: str) -> Override:
+        factor = parse_factor(text)
+        if view is None:
+            is_text = factor is None and not is_number(text)
+            return Override(
+                title,
+                text.strip() if is_text else parse_number(text) if factor is None else factor,
+                factor is not None,
+            )
+        value = (
+            parse_quantity(text, view.unit) / (100 if view.error_term == "prop" else 1)
+            if factor is None
+            else factor
+        )
+        view.check(value if factor is None else value * view.value)
+        return Override(view.name, value, factor is not None)
+
+    return cells.read((*place, "value"), parse, Override(title, 1.0, True), required=True)

@@ -1,0 +1,189 @@
+"""A population in batches of lanes that fit the cache, each ready for the event loop."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from etascope.arrays import Array, collapse, expand_ranges
+from etascope.dosing.doses import Lanes
+from etascope.dosing.inputs import Inputs
+from etascope.dosing.records import Records
+from etascope.dosing.schedule import Schedule, build_schedule
+from etascope.language.graph import TIME, Bindings, Formula, Kind, Node, symbols
+from etascope.language.model import Model
+from etascope.language.noise import peak
+from etascope.simulation.body import Body
+from etascope.simulation.loop import Course, Table, run_loop
+from etascope.simulation.motion import Motion
+from etascope.simulation.steady_state import SteadyState
+from etascope.simulation.system import System, system_of
+from etascope.solvers.adaptive import TOLERANCE
+from etascope.solvers.problem import Leg, Samples, Stall
+
+# Called with the share of the work that is done, or NaN if that is unknown. It may raise, to cancel.
+Progress = Callable[[float], None]
+
+_MAX_LANES = 5120  # For the adaptive solvers, whose work arrays should fit the cache.
+_SAMPLE_BUDGET = 1 << 23  # Numbers that one batch may hold for its samples and stops,
+_MATRIX_BUDGET = 1 << 18  # and in one matrix.
+
+
+def no_progress(share: float) -> None:
+    pass
+
+
+def part_of(progress: Progress, number: int, count: int) -> Progress:
+    """The progress of one of `count` equal parts of the work."""
+    return lambda share: progress((number + share) / count)
+
+
+def unmeasured(progress: Progress) -> Progress:
+    """For side work, which can be cancelled but does not move the bar."""
+    return lambda share: progress(np.nan)
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """A model, a table, and who is in it."""
+
+    model: Model
+    records: Records
+    inputs: Inputs
+    designs: Array  # For each subject, whose rows in the table it follows.
+    tolerance: float = TOLERANCE
+
+    @property
+    def system(self) -> System:
+        return system_of(self.model, self.records.infused, self.records.gated)
+
+    def of(self, subjects: Array) -> "Problem":
+        return replace(self, inputs=self.inputs.of(subjects), designs=self.designs[subjects])
+
+
+def batches(
+    problem: Problem, samples: Array, followed: Sequence[Node], progress: Progress
+) -> Iterator["Batch"]:
+    """`samples` gives the numbers that each episode records; one with none is not solved.
+
+    The loop follows the changes of the `followed` inputs, besides those that the equations read.
+    """
+    # Freeing one large block makes glibc keep such memory. Fresh pages cost more than the arithmetic on them.
+    np.empty(31 << 20, dtype=np.uint8)
+    records, system = problem.records, problem.system
+    episodes, followed = records.episodes, [*system.inputs, *followed]
+    changes = problem.inputs.only(followed).changes(episodes)
+    stops = np.add.reduceat(records.repeats, episodes[:-1]) + np.diff(np.searchsorted(changes, episodes))
+    size = samples + 16 * stops + 1
+    first = np.searchsorted(episodes, records.events.bounds)
+    subjects, lanes = expand_ranges(first[problem.designs], first[problem.designs + 1])
+    subjects, lanes = subjects[samples[lanes] > 0], lanes[samples[lanes] > 0]
+    # With one design, an episode's lanes share all their rows. Otherwise lanes of like length go together.
+    group = lanes if records.events.is_design else np.log2(np.maximum(size, 256)).astype(np.intp)[lanes]
+    order = np.argsort(group, kind="stable")
+    parts = []
+    for members in np.split(order, np.flatnonzero(np.diff(group[order])) + 1) if len(order) else []:
+        most = min(
+            _MAX_LANES * (4 if system.is_exact else 1),
+            _SAMPLE_BUDGET // size[lanes[members]].max(),
+            _MATRIX_BUDGET // (len(system.states) ** 2 + 1),
+        )
+        parts += np.array_split(members, -(-len(members) // max(most, 1)))
+    for number, part in enumerate(parts):
+        yield Batch(
+            problem,
+            subjects[part],
+            collapse(lanes[part]),
+            changes,
+            followed,
+            part_of(progress, number, len(parts)),
+        )
+
+
+class Batch:
+    def __init__(
+        self,
+        problem: Problem,
+        subjects: Array,
+        episodes: Array,
+        changes: Array,
+        followed: Sequence[Node],
+        progress: Progress,
+    ) -> None:
+        records = problem.records
+        self.problem, self.system, self.subjects, self.episodes = problem, problem.system, subjects, episodes
+        self._changes, self._followed, self._progress, self._done = changes, followed, progress, 0.0
+        self.lanes = Lanes(
+            records, records.episodes[episodes], records.episodes[episodes + 1], problem.inputs.of(subjects)
+        )
+        # A subject's clock starts at zero, so that an earlier first sample changes nothing.
+        opening = records.time[self.lanes.first]
+        self.start = collapse(
+            np.where(records.events.is_reset[self.lanes.first], opening, np.minimum(opening, 0))
+        )
+        self.inputs = self.lanes.inputs.at(self.lanes.first)
+        self.motion = Motion(self.system, len(subjects), problem.tolerance, self._checkpoint)
+        self.stalls: list[Stall] = []
+
+    def _checkpoint(self) -> None:
+        self._progress(self._done)
+
+    def schedule(self) -> Schedule:
+        return build_schedule(self.problem.model, self.lanes, self._changes)
+
+    def body(self, wanted: Sequence[Node]) -> Body:
+        """The lanes at their start."""
+        y = np.zeros((len(self.system.states), len(self.subjects)))
+        for index, value in enumerate(self.system.initial(self.inputs | {TIME: self.start})):
+            y[index] = value
+        undefined = np.flatnonzero(~np.isfinite(y).all(axis=0))
+        if len(undefined):
+            times = np.broadcast_to(self.start, len(self.subjects))[undefined]
+            self.stalls.append(Stall(undefined, times, "an initial value is not a number"))
+        return Body(self.problem.model, self.system, y, symbols(wanted, Kind.HISTORY))
+
+    def samples(self, times: Array, wanted: Sequence[Node]) -> Samples:
+        states = np.array(
+            [self.system.states.index(each) for each in symbols(wanted, Kind.STATE)], dtype=np.intp
+        )
+        return Samples(collapse(times), states, np.empty((len(states), len(times), len(self.subjects))))
+
+    def run(
+        self, schedule: Schedule, course: Course, body: Body, on_leg: Callable[[Leg, Bindings], None]
+    ) -> None:
+        def after_leg(leg: Leg, values: Bindings) -> None:
+            self._done = float(leg.last[0]) / max(len(course.samples.times), 1)
+            self._checkpoint()
+            on_leg(leg, values)
+
+        steady_state = SteadyState(self.problem.model, self.system, self.lanes, self._checkpoint)
+        table = Table(replace(self.lanes, inputs=self.lanes.inputs.only(self._followed)), steady_state.settle)
+        stalls = run_loop(schedule, course, body, self.motion, self.inputs, table, after_leg)
+        self.stalls += [stall for stall in stalls if len(stall.lanes)]
+
+    def evaluate(
+        self, formula: Formula, values: Bindings, samples: Samples, chosen: slice = slice(None)
+    ) -> list[Array]:
+        """A formula at some samples, whose memory it may use up. Nothing after a lane's failure is kept."""
+        times, states = samples.times[chosen], [self.system.states[index] for index in samples.states]
+        values = {**values, TIME: times}
+        for state, index, amounts in zip(states, samples.states, samples.values[:, chosen], strict=True):
+            values[state] = amounts
+            if self.motion.adaptive:
+                values[peak(state)] = largest = self.motion.adaptive.peaks[index]
+                if (amounts < 0).any():
+                    amounts[(amounts < 0) & (amounts > -1e-7 * largest)] = 0  # The solver's noise.
+            elif peak(state) in formula.symbols:
+                values[peak(state)] = np.where(times < np.inf, np.abs(amounts), 0).max(axis=0)
+        results = [
+            np.broadcast_to(each, (len(times), len(self.subjects))) for each in formula(values, spare=states)
+        ]
+        if not self.stalls:
+            return results
+        failed = np.full(len(self.subjects), np.inf)
+        for stall in self.stalls:
+            failed[stall.lanes] = np.minimum(failed[stall.lanes], stall.times)
+        return [
+            np.where(times >= failed, np.nan, result) if root.uses(Kind.STATE) else result
+            for root, result in zip(formula.roots, results, strict=True)
+        ]

@@ -1,0 +1,26 @@
+"""What the user should know about how a model and a table were read together."""
+
+from collections.abc import Iterator
+
+from etascope.language.graph import ONE, Kind, symbols
+from etascope.simulation.batches import Problem
+
+
+def dosing_notes(problem: Problem) -> Iterator[str]:
+    model, records, system = problem.model, problem.records, problem.system
+    events = records.events
+    if model.compartments and not events.is_dose.any():
+        yield "There are no doses."
+    if (events["SS"] == 2).any() and not system.is_affine:
+        yield "SS 2 adds two steady states. The model is not linear, so their sum is only an approximation."
+    shown = symbols([output.prediction for output in model.outputs], Kind.STATE)
+    for index in system.accumulators if events["SS"].any() else []:
+        if system.states[index] in shown:
+            yield f"{system.states[index].name} only accumulates, so the steady state leaves it as it was."
+    fed = {transit.compartment for transit in model.transits}
+    for index, each in enumerate(model.compartments):
+        dosed = index in records.compartment[events.is_dose]
+        if each.name in fed and dosed and each.bioavailability is ONE:
+            yield f"Each dose enters {each.name} twice, also through transit(). Add f({each.name}) <- 0."
+        if each.name in fed and not dosed and events.is_dose.any():
+            yield f"transit() in d/dt({each.name}) takes the doses to {each.name}, and there are none."

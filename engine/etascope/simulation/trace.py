@@ -1,0 +1,120 @@
+"""An output through a window of time, as polynomials that follow the solution closely.
+
+The window is cut at each lane's own jumps, and into panels of five points that lie closer together after a
+jump. Lanes for which the panels are too coarse are solved again with finer ones.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from etascope.arrays import Array, collapse, take_lanes
+from etascope.dosing.rows import episode_ends
+from etascope.language.graph import Bindings, Formula, Kind, Node, symbols
+from etascope.language.noise import denoised
+from etascope.simulation.batches import Batch, Problem, Progress, batches, unmeasured
+from etascope.simulation.loop import Course
+from etascope.solvers.problem import Leg, Stall
+
+# A leg is halved this many times towards its start, and each part has this many panels.
+_FINENESS = ((6, 4), (10, 12), (14, 64), (18, 512))
+# The largest fourth difference within a panel, as a share of the peak. A kink then errs by a third of it.
+_ROUGHNESS = 1e-3
+_FOURTH_DIFFERENCE = np.array([1.0, -4, 6, -4, 1])
+
+
+@dataclass(frozen=True)
+class Trace:
+    subjects: Array
+    start: Array  # Panels by lanes. A panel that a lane does not use has no width.
+    width: Array
+    values: Array  # Five evenly spaced points by panels by lanes.
+    stalls: list[Stall]
+
+
+def trace(
+    problem: Problem, output: Node, start: float, end: float, progress: Progress, level: int = 0
+) -> Iterator[Trace]:
+    """At a jump on either edge, the window holds the side that faces inward."""
+    records, shares = problem.records, _shares(*_FINENESS[level])
+    time, episodes = records.time, records.episodes
+    overlaps = (episode_ends(records.events) > start) & (
+        (time[episodes[:-1]] < end) | ~records.events.is_reset[episodes[:-1]]
+    )
+    followed = symbols([output], Kind.PARAMETER | Kind.EFFECT | Kind.COVARIATE)
+    # Roughly: each dose in the window starts one or two legs, and so does any other row that acts.
+    interval = np.where(records.events["II"] > 0, records.events["II"], np.inf)
+    acts = np.minimum(records.repeats, (end - start) / interval + 1) + bool(problem.inputs.stepwise)
+    legs = 1 + 2 * np.add.reduceat(
+        acts * (time < end) * ((time >= start) | (records.repeats > 1)), episodes[:-1]
+    )
+    formula = Formula(denoised([output], 0.0))
+    for batch in batches(problem, (overlaps * legs * len(shares) * 3).astype(np.intp), followed, progress):
+        with np.errstate(all="ignore"):
+            whole = _trace_batch(batch, output, formula, start, end, shares)
+            size = np.abs(whole.values).max(axis=(0, 1), initial=0)
+            rough = (
+                np.abs(np.tensordot(_FOURTH_DIFFERENCE, whole.values, 1)).max(axis=0, initial=0)
+                > _ROUGHNESS * size
+            )
+        if level + 1 == len(_FINENESS) or not rough.any():
+            yield whole
+            continue
+        yield replace(whole, width=whole.width * ~rough)
+        for again, low, high in _redone(batch, rough, start, end):
+            for finer in trace(problem.of(again), output, low, high, unmeasured(progress), level + 1):
+                yield replace(finer, subjects=again[finer.subjects])
+
+
+def _redone(batch: Batch, rough: Array, start: float, end: float) -> Iterator[tuple[Array, float, float]]:
+    """The subjects to solve again, and for which part of the window: only the rough lane's episode."""
+    records = batch.problem.records
+    if not records.events.is_reset.any():
+        yield batch.subjects[rough], start, end
+        return
+    for episode in np.unique(take_lanes(batch.episodes, np.flatnonzero(rough))).tolist():
+        row = records.episodes[episode]
+        opens = float(records.time[row]) if records.events.is_reset[row] else start
+        closes = float(episode_ends(records.events)[episode])
+        yield batch.subjects[rough & (batch.episodes == episode)], max(start, opens), min(end, closes)
+
+
+def _shares(halvings: int, panels: int) -> Array:
+    edges = np.append(0, 0.5 ** np.arange(halvings, -1, -1.0))
+    shares: Array = np.interp(
+        np.arange((halvings + 1) * panels * 4 + 1) / (panels * 4), np.arange(len(edges)), edges
+    )
+    return shares
+
+
+def _trace_batch(
+    batch: Batch, output: Node, formula: Formula, start: float, end: float, shares: Array
+) -> Trace:
+    schedule, count = batch.schedule(), len(batch.subjects)
+    finish = collapse(np.minimum(episode_ends(batch.problem.records.events)[batch.episodes], end))
+    inner = np.minimum(schedule.stops.time, finish)
+    edges = np.stack(np.broadcast_arrays(batch.start, *inner, finish))
+    early, late = np.clip(start, edges[:-1], edges[1:]), edges[1:]
+    used = (late > early).any(axis=1)
+    early, late = early[used, None], late[used, None]
+    times = np.minimum(early + (late - early) * shares[:, None], late)
+    samples = batch.samples(times.reshape(-1, times.shape[-1]), [output])
+    values = np.empty((len(samples.times), count))
+
+    def evaluate(leg: Leg, inputs: Bindings) -> None:
+        if leg.last[0] > leg.first[0]:
+            chosen = slice(leg.first[0], leg.last[0])
+            (values[chosen],) = batch.evaluate(formula, inputs, samples, chosen)
+
+    course = Course(
+        batch.start, finish, np.full(1, np.inf), samples, (np.cumsum(used) * len(shares))[:, None]
+    )
+    batch.run(schedule, course, batch.body([output]), evaluate)
+    by_leg = values.reshape(len(times), len(shares), count)
+    panels = np.stack([by_leg[:, point : len(shares) - 4 + point : 4] for point in range(5)]).reshape(
+        5, -1, count
+    )
+    width = np.diff(times[:, ::4], axis=1).reshape(-1, times.shape[-1])
+    panels[:, np.broadcast_to(width == 0, panels.shape[1:])] = 0
+    return Trace(batch.subjects, times[:, :-1:4].reshape(width.shape), width, panels, batch.stalls)

@@ -1,0 +1,94 @@
+"""Giving a regimen to a population: doses by size, missed and mistimed doses, and adjustment rules."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from etascope.arrays import Array
+from etascope.dosing.clock import as_written
+from etascope.dosing.events import Events
+from etascope.dosing.inputs import Stepwise
+from etascope.dosing.regimen import Regimen, Sizing, Start, design
+from etascope.dosing.rows import SERIES, check_size, extended_to, for_each_subject, written_out
+from etascope.errors import EtascopeError
+from etascope.population.adherence import actual_times, doses_taken
+from etascope.population.columns import numeric
+from etascope.simulation.run import Run
+from etascope.simulation.titration import titrate
+
+_DOSE = "_DOSE"  # A dose row's number among the design's.
+
+
+def treat(
+    simulate: Callable[[Events], Run],
+    regimen: Regimen,
+    times: Array,
+    outputs: Sequence[int] = (0,),
+    *,
+    predose: bool = False,
+) -> Run:
+    """The run of a regimen with samples at these times. `simulate` gives a table to the population."""
+    events = design(regimen.series, times, outputs, predose=predose)
+    if not regimen.is_individual:
+        return simulate(events)
+    adherence, one_by_one = regimen.adherence, regimen.goes_dose_by_dose
+    if one_by_one:
+        if any(each.start is not Start.PLAIN for each in regimen.series):
+            raise EtascopeError(
+                "Missed doses, timing errors and adjustment rules need listed doses, "
+                "with no steady state or reset."
+            )
+        # Every dose is listed, so that who takes which does not depend on the sampling times.
+        last = max([*regimen.dose_times[-1:], *regimen.visits[-1:]], default=-np.inf)
+        events = written_out(extended_to(events, last))
+    run = simulate(events)
+    keys, events = run.cohort.keys, events if adherence.timing_sd else run.events
+    doses = np.flatnonzero(events.is_dose)
+    check_size(len(doses) * len(keys) // 10)
+    number = np.maximum(np.cumsum(events.is_dose) - 1, 0)
+    series = events[SERIES][doses].astype(np.intp)
+    planned, moment = np.unique(as_written(events["TIME"][doses]), return_inverse=True)
+    dose_times, taken = planned[moment, None], np.ones((1, 1), dtype=bool)
+    rows = np.broadcast_to(doses[:, None], (len(doses), 1))
+    if not run.typical and adherence.missed:
+        taken = doses_taken(adherence, len(planned), keys, run.seed)[moment]
+    if adherence.timing_sd:
+        if not run.typical:
+            dose_times = actual_times(adherence, planned, keys, run.seed)[moment]
+        numbered = replace(events, columns={**events.columns, _DOSE: number.astype(float)})
+        run = simulate(for_each_subject(numbered, keys, dose_times))
+        number = np.nan_to_num(run.events[_DOSE]).astype(np.intp)
+        rows = np.flatnonzero(run.events.is_dose).reshape(len(keys), -1).T
+    amounts = Stepwise(_sized(run, regimen, series, rows), number)
+    shape = (len(doses), len(keys))
+    if regimen.rules and len(doses):
+        amounts = replace(
+            amounts,
+            values=titrate(
+                run,
+                regimen,
+                amounts,
+                np.broadcast_to(taken, shape),
+                np.broadcast_to(dose_times, shape),
+                series,
+            ),
+        )
+    run.give(replace(amounts, values=amounts.values * taken))
+    return run
+
+
+def _sized(run: Run, regimen: Regimen, series: Array, rows: Array) -> Array:
+    """Each dose for each subject. A series keeps the size that it has at its first dose."""
+    subjects, sized = np.arange(len(run)), []
+    for index, each in enumerate(regimen.series):
+        value = np.ones(1)
+        if each.sizing.covariate and index in series:
+            column = run.cohort.covariate(each.sizing.covariate)
+            column = column if each.sizing.by_category else numeric(each.sizing.covariate, column)
+            value = column.on_rows(rows[np.argmax(series == index)], subjects)
+        sized.append(
+            each.sizing.doses(each.amount, value) if each.sizing != Sizing() else each.amount * value
+        )
+    by_series: Array = np.stack(np.broadcast_arrays(*sized))[series] if len(series) else np.zeros((1, 1))
+    return by_series
