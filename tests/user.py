@@ -19,6 +19,7 @@ class User:
         self.window.session.open(project or first_example())
         for tabs in (self.window.side, self.window.views):
             tabs.setCurrentIndex(0)
+        self.choose("Dosing page", "Doses")
         self.focus_window()
 
     def focus_window(self):
@@ -134,8 +135,18 @@ class User:
             self.press(Qt.Key.Key_Escape)
             QApplication.processEvents()
 
-    def paste(self, text):
+    def menu(self, title, text):
+        (menu,) = [action.menu() for action in self.window.menuBar().actions() if action.text() == title]
+        (action,) = [action for action in menu.actions() if action.text() == text]
+        menu.popup(QPoint())
+        self.qtbot.mouseClick(menu, LEFT, pos=menu.actionGeometry(action).center())
+        self.focus_window()
+
+    def copy(self, text):
         QApplication.clipboard().setText(text)
+
+    def paste(self, text):
+        self.copy(text)
         self.press(Qt.Key.Key_V, CONTROL)
 
     def when_asked(self, kind, answer):

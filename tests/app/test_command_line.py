@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-from etascope.formats.library import first_example
+from etascope.formats.library import examples, first_example
 from etascope.formats.project_file import save_project
 from etascope_app.cli import main
 from etascope_app.display import install_advice
@@ -19,8 +19,8 @@ MODEL, EVENTS = REFERENCE / "linear/model.R", REFERENCE / "linear/events.csv"
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="Only Linux has these failures")
 
 
-def simulate(tmp_path, *arguments):
-    result = CliRunner().invoke(main, ["simulate", *map(str, arguments), "-o", str(tmp_path / "out.csv")])
+def simulate(tmp_path, *arguments, command="simulate"):
+    result = CliRunner().invoke(main, [command, *map(str, arguments), "-o", str(tmp_path / "out.csv")])
     return result, pd.read_csv(tmp_path / "out.csv", na_values=".") if result.exit_code == 0 else None
 
 
@@ -100,3 +100,49 @@ def test_the_window_starts_and_closes_on_a_real_display(tmp_path):
     command = ["xvfb-run", "-a", "bash", script, sys.executable, "-m", "etascope_app"]
     result = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert result.returncode == 0 and "Traceback" not in result.stdout + result.stderr, result
+
+
+def test_metrics_come_from_the_solution_and_reach_past_the_last_row(tmp_path):
+    (tmp_path / "m.R").write_text("d/dt(a) = -0.1*a; y = a")
+    (tmp_path / "e.csv").write_text("TIME,AMT,II,ADDL\n0,100,12,9\n1,.,.,.\n")
+    window = "--from", 12, "--to", 24, "--above", 100
+    _, frame = simulate(
+        tmp_path, tmp_path / "m.R", "--events", tmp_path / "e.csv", "-n", 2, *window, command="metrics"
+    )
+    peak = 100 + 100 * np.exp(-1.2)
+    expected = {
+        "ID": 2,
+        "CMAX": peak,
+        "TMAX": 12,
+        "CMIN": peak * np.exp(-1.2),
+        "AUC": 10 * peak * (1 - np.exp(-1.2)),
+        "PCT_ABOVE": 1000 * np.log(peak / 100) / 12,
+    }
+    assert frame.iloc[1][list(expected)].to_dict() == pytest.approx(expected, rel=1e-4)
+
+
+def test_metrics_of_a_project_have_a_row_for_each_subject_and_regimen(tmp_path):
+    path = examples()["Meropenem attainment over mic"]
+    _, frame = simulate(
+        tmp_path, path, "-n", 5, "--from", 0, "--to", 500, "--keep", "CL,WT", command="metrics"
+    )
+    assert frame.groupby("REGIMEN").ID.apply(list).tolist() == [[1, 2, 3, 4, 5]] * 3
+    np.testing.assert_allclose(frame.AUC, 6000 / frame.CL, rtol=1e-4)
+
+
+def test_a_library_model_is_named_and_the_reading_of_a_level_is_said_and_changed(tmp_path):
+    result, frame = simulate(
+        tmp_path,
+        "tacrolimus",
+        "-n",
+        2,
+        "--level",
+        "OCC=shared",
+        "--keep",
+        "occ.F",
+        "--lloq",
+        5,
+        "--decompose",
+    )
+    assert "OCC is shared" in result.stderr and {"BLQ", "BY_OCC"} <= set(frame.columns)
+    assert (frame.groupby("OCC")["occ.F"].nunique() == 1).all()

@@ -10,6 +10,7 @@ from etascope.formats.files import replacing
 from etascope.formats.library import first_example
 from etascope.formats.project_file import read_project, save_project
 from etascope.project import edits
+from etascope.simulation.dataset import Dataset
 from support import dose, function, run, samples
 
 TEXT = function(
@@ -58,14 +59,14 @@ def test_a_damaged_project_is_refused_with_the_cause(tmp_path, damage, cause):
 
 def test_an_export_read_back_gives_the_same_predictions_with_infusions_that_keep_their_length(tmp_path):
     rows = dose(DUR=2, II=6, ADDL=1, SEX="male"), *samples(1, 7, SEX="male")
-    write_dataset(first := run(TEXT, *rows, n=4, seed=3), tmp_path / "out.csv", keep=["eta"])
+    write_dataset(Dataset(first := run(TEXT, *rows, n=4, seed=3), keep=["eta"]), tmp_path / "out.csv")
     again = etascope.simulate(first.model, etascope.read_events(tmp_path / "out.csv"), seed=99)
     np.testing.assert_allclose(again["IPRED"], first["IPRED"], rtol=1e-12)
     assert pd.read_csv(tmp_path / "out.csv").iloc[0][["RATE", "DUR", "DV", "MDV"]].tolist() == [-2, 2, ".", 1]
 
 
 def test_the_file_holds_exactly_the_numbers_of_the_api(tmp_path):
-    write_dataset(result := run(TEXT, dose(SEX="male"), *samples(1, 2), n=3), tmp_path / "out.csv")
+    write_dataset(Dataset(result := run(TEXT, dose(SEX="male"), *samples(1, 2), n=3)), tmp_path / "out.csv")
     frame = pd.read_csv(tmp_path / "out.csv", na_values=".", float_precision="round_trip").query("EVID == 0")
     for name in ("DV", "IPRED", "PRED"):
         np.testing.assert_allclose(frame[name], result[name].ravel(), rtol=1e-13)
@@ -73,8 +74,8 @@ def test_the_file_holds_exactly_the_numbers_of_the_api(tmp_path):
 
 def test_for_nonmem_text_becomes_codes_with_a_key_and_elsewhere_stays_text(tmp_path):
     result = run(TEXT, *samples(1, ID="A-1", SEX="male"), *samples(1, ID="B-2", SEX="=1+1"))
-    data, key = write_dataset(result, tmp_path / "out.csv", for_nonmem=True)
+    data, key = write_dataset(Dataset(result), tmp_path / "out.csv", for_nonmem=True)
     assert pd.read_csv(data)[["ID", "SEX"]].to_numpy().tolist() == [[1, 2], [2, 1]]
     assert key.read_text().splitlines()[1:] == ["SEX,1,'=1+1", "SEX,2,male", "ID,1,A-1", "ID,2,B-2"]
-    write_dataset(result, data)
+    write_dataset(Dataset(result), data)
     assert pd.read_csv(data).SEX.tolist() == ["male", "'=1+1"]

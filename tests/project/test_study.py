@@ -4,10 +4,11 @@ from scipy import stats
 
 from etascope import EtascopeError
 from etascope.formats.library import first_example
+from etascope.project.cache import Cache
 from etascope.project.document import DoseRow
-from etascope.project.pipeline import Pipeline
+from etascope.project.pipeline import pictures
 from etascope.project.quantities import parse_quantity, parse_times
-from etascope.project.study import check, study_of
+from etascope.project.study import Who, check, study_of
 
 DOSES = ("regimens", 0, "doses")
 
@@ -19,7 +20,7 @@ def with_doses(*rows):
 
 
 def picture(project):
-    return list(Pipeline().pictures(project))[-1]
+    return list(pictures(Cache(), project))[-1]
 
 
 @pytest.mark.parametrize(
@@ -47,6 +48,7 @@ def test_typed_units_are_converted(text, unit, value):
         ("0,5 1,5", None),
         ("30 min, 1 to 1.3 by 0.1", [0.5, 1, 1.1, 1.2, 1.3]),
         ("1, 1", [1, 1]),
+        ("1 to 2 days by 12 h", [24, 36, 48]),
         ("0-24", None),
         ("0 to 1e9 by 1", None),
     ],
@@ -102,7 +104,7 @@ def test_a_wrong_cell_is_named(row, cell, cause):
 )
 def test_the_dosing_table_means_what_it_says(rows, amount_at_6):
     study = study_of(with_doses(*rows).having(("sampling",), "6"))
-    assert study.simulate(study.events(study.arms[0]), 1, typical=True)["central"].item() == pytest.approx(
+    assert study.sampled(study.arms[0], Who(1, typical=True))["central"].item() == pytest.approx(
         amount_at_6(0.135 / 8)
     )
 

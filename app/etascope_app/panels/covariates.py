@@ -51,6 +51,27 @@ class MissingSection(Section):
 class CovariateEffectSection(Section):
     def __init__(self, session: Session) -> None:
         super().__init__(session, "Covariate effects")
+        self._covariate = Choice("Covariate", "Add covariates to the table above first.")
+        self._parameter = Choice("On parameter", "The parameter that the covariate changes.")
+        self._form = Choice(
+            "Form", "Allometric fixes the exponent at 0.75, 1 or -0.25, by the parameter's unit.", Form
+        )
+        self._reference = Field(
+            "Reference", "Where the effect is 1; for maturation, one half. Empty takes the typical value.", 6
+        )
+        self._covariate.chosen.connect(self._suggest)
+        self._add = button("Add", self._add_effect, tip="Its size then appears among the parameters.")
+        self._add.setAccessibleName("Add a covariate effect")
+        parts = (
+            self._covariate,
+            label("on"),
+            self._parameter,
+            self._form,
+            label("at"),
+            self._reference,
+            self._add,
+        )
+        self.below(row(*parts, STRETCH, spacing=4))
 
     def shape(self, model: Model) -> Hashable:
         return "effects", *((each.variable, each.text) for each in covariate_effects(model))
@@ -67,34 +88,6 @@ class CovariateEffectSection(Section):
                 IconButton("trash", f"Remove {effect.text} from {effect.variable}", remove), index, 1
             )
         grid.setColumnStretch(0, 1)
-        self._covariate = Choice("Covariate", "Add covariates to the table above first.")
-        self._parameter = Choice("On parameter", "The parameter that the covariate changes.")
-        self._form = Choice(
-            "Form", "Allometric fixes the exponent at 0.75, 1 or -0.25, by the parameter's unit.", Form
-        )
-        self._reference = Field(
-            "Reference", "Where the effect is 1; for maturation, one half. Empty takes the typical value.", 6
-        )
-        self._covariate.chosen.connect(self._suggest)
-        self._add = button("Add", self._add_effect, tip="Its size then appears among the parameters.")
-        self._add.setAccessibleName("Add a covariate effect")
-        grid.addLayout(
-            row(
-                self._covariate,
-                label("on"),
-                self._parameter,
-                self._form,
-                label("at"),
-                self._reference,
-                self._add,
-                STRETCH,
-                spacing=4,
-            ),
-            grid.rowCount(),
-            0,
-            1,
-            2,
-        )
         self.updates.append(self._update)
 
     def _update(self, model: Model) -> None:
@@ -111,6 +104,7 @@ class CovariateEffectSection(Section):
 
     def _suggest(self, name: str) -> None:
         typical, others = self._typical()
+        self._reference.clear()
         self._reference.setPlaceholderText(typical)
         self._form.show_value(Form.CATEGORICAL if others else Form.POWER)
 

@@ -99,6 +99,7 @@ class TargetsPage(View):
             IconButton("clipboard-text", "Copy the table", self.table.copy_all),
             spacing=4,
         )
+        session.replaced.connect(lambda: self._sheets.setCurrentIndex(0))
         self.arrange([controls, self._sheets, self._hint], side_by_side(self.plot, self.table, (4, 6)))
 
     def _show_sheet(self, index: int) -> None:

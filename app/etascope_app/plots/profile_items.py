@@ -111,9 +111,9 @@ def legend(picture: Picture, names: dict[int, str], crowded: bool) -> str:
     entries += [swatch(QColor(theme().colours.error), f"Subject {view.subject}", "─●─")] * bool(
         picture.person
     )
-    entries += [swatch(QColor(theme().colours.target), "Target", "╍╍")] * bool(picture.shaded) + ["┈┈ LLOQ"] * (
-        picture.limit is not None
-    )
+    entries += [swatch(QColor(theme().colours.target), "Target", "╍╍")] * bool(picture.shaded) + [
+        "┈┈ LLOQ"
+    ] * (picture.limit is not None)
     entries += [swatch(base, "Dose", "▼"), "○&nbsp;Sample"] if len(entries) < 6 else []
     if picture.subjects < picture.project.subjects:
         entries.append(f"<b>Preview: {picture.subjects:,} of {picture.project.subjects:,} subjects</b>")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 
-from PySide6.QtWidgets import QGridLayout, QWidget
+from PySide6.QtWidgets import QGridLayout, QLayout, QWidget
 
 from etascope.language.model import Model
 from etascope.project import edits
@@ -36,6 +36,10 @@ class Section(QWidget):
     def build(self, model: Model, grid: QGridLayout) -> None:
         """Add the controls to `grid`, and to `updates` a function for each that shows its value."""
         raise NotImplementedError
+
+    def below(self, layout: QLayout) -> None:
+        """Add controls that stay when the others are built again."""
+        self._layout.addLayout(layout)
 
     def refresh(self) -> None:
         model = self.session.model

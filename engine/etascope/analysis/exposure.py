@@ -99,18 +99,20 @@ def _add(total: Exposure, reached: Array, part: Trace) -> None:
     np.add.at(total.auc, who, (np.tensordot(_TO_MEAN, values, 1) * width).sum(axis=0))
     # A panel that rises or falls throughout has its extremes at its ends. Only the others are looked into.
     slopes = np.concatenate([np.diff(values, axis=0), np.tensordot(_TO_END_SLOPES, values, 1)])
-    turns = used & (slopes.min(axis=0) < 0) & (slopes.max(axis=0) > 0)
+    noise = 1e-11 * np.abs(values[2])
+    turns = used & (slopes.min(axis=0) < -noise) & (slopes.max(axis=0) > noise)
     fine = _TO_FINE @ values[:, turns]
     high, low, share = (
         np.maximum(values[0], values[4]),
         np.minimum(values[0], values[4]),
-        (values[4] > values[0]) * 1.0,
+        (values[4] > values[0] + noise) * 1.0,
     )
-    high[turns], low[turns], share[turns] = fine.max(axis=0), fine.min(axis=0), _top(fine)
+    low[turns], share[turns] = fine.min(axis=0), _top(fine)
+    high[turns] = np.polynomial.polynomial.polyval(share[turns], _TO_POWERS @ values[:, turns], tensor=False)
     high[~used], low[~used] = -np.inf, np.inf
     # Of peaks that are equal but for rounding, the first counts.
     top = high.max(axis=0)
-    first = (high >= top - 1e-12 * np.abs(top)).argmax(axis=0)
+    first = (high >= top - 1e-11 * np.abs(top)).argmax(axis=0)
     _keep_largest(total.cmax, total.tmax, who, top, pick(start + share * width, first))
     np.minimum.at(total.cmin, who, low.min(axis=0))
     ends = np.where(used, start + width, -np.inf)

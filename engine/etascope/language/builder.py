@@ -167,7 +167,7 @@ def restructure(model: Model, structure: Structure, earlier: Mapping[str, Model]
         return new_model(structure)
     for variable in structure.variables():
         if variable not in model.variables or variable in model.covariates:
-            model = _with_variable(model, variable, (earlier or {}).get(variable))
+            model = _with_variable(model, variable, earlier or {})
     first, *others = (statement.span for statement in _structural(model))
     *leading, last = structure.equations()
     _, above = lines_before(model.text, first, leading)
@@ -178,7 +178,8 @@ def restructure(model: Model, structure: Structure, earlier: Mapping[str, Model]
     return model.text
 
 
-def _with_variable(model: Model, variable: str, earlier: Model | None) -> Model:
+def _with_variable(model: Model, variable: str, shelf: Mapping[str, Model]) -> Model:
+    earlier = shelf.get(variable)
     time, amount = model.unit("time") or "h", model.unit("dosing") or "mg"
     declarations, assignments = (
         [line] for line in _lines(variable, unused_name(model, f"l{variable}"), time, amount)
@@ -208,12 +209,10 @@ def _with_variable(model: Model, variable: str, earlier: Model | None) -> Model:
         top, first = next(iter(model.parameters.values())).statement, model.equations.statements[0].span
         changes = lines_before(model.text, top, declarations), lines_before(model.text, first, assignments)
     model = changed(model, *changes)
-    for name in effects:
-        assert earlier
-        for other in (
-            other for other in earlier.effects[name].names if other != name and other in model.effects
-        ):
-            model = parse_model(set_correlation(model, name, other, earlier.correlation(name, other)))
+    for name, before in product(effects, shelf.values()):
+        for other in before.effects[name].names if name in before.effects else ():
+            if other != name and other in model.effects:
+                model = parse_model(set_correlation(model, name, other, before.correlation(name, other)))
     return model
 
 

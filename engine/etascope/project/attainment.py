@@ -106,9 +106,7 @@ def attainment(cache: Cache, project: Project, *, progress: Progress = no_progre
         title = ("MIC" if question.is_mic else "Level") + (f" ({unit})" if unit else "")
         columns["Breakpoint"] = [_breakpoint(mics, curve, search.goal) for curve in curves]
         if sum(isolates := np.array(list(search.mics.values()))):
-            columns["Response %"] = [
-                _percent(float(curve @ isolates / isolates.sum())) for curve in curves
-            ]
+            columns["Response %"] = [_percent(float(curve @ isolates / isolates.sum())) for curve in curves]
     columns["Subjects"] = [f"{len(members):,}" for _, _, members in groups]
     labels = [
         ", ".join(filter(None, [name, arm.name if len(study.arms) > 1 or not name else ""]))

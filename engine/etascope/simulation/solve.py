@@ -30,7 +30,7 @@ def solve(
     problem: Problem, rows: Array, wanted: Sequence[Node], progress: Progress = no_progress
 ) -> Iterator[Piece]:
     """The wanted expressions on the table's rising `rows`, just after each row has acted."""
-    width = len(symbols(wanted, Kind.STATE)) + len(wanted)
+    width = max(len(symbols(wanted, Kind.STATE)), len(wanted))
     for batch in batches(
         problem, width * np.diff(np.searchsorted(rows, problem.records.episodes)), [], progress
     ):

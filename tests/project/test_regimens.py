@@ -1,0 +1,302 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from etascope import EtascopeError, read_events, simulate
+from etascope.project import regimen_edits
+from etascope.project.attainment import attainment
+from etascope.project.cache import Cache
+from etascope.project.datasets import study_dataset
+from etascope.project.document import Project
+from etascope.project.finder import find_doses
+from etascope.project.measuring import Measurer
+from etascope.project.sensitivity import sensitivity
+from etascope.project.study import Who, check, study_of
+from support import function
+
+MODEL = function(
+    'lCL <- log(1); label("(L/h)")\nlV <- log(10); label("(L)")\neta.CL ~ 0.09\ns <- 0.1',
+    "CL <- exp(lCL + eta.CL)\nV <- exp(lV)\ncp <- central / V\nd/dt(central) <- -CL * cp\ncp ~ add(s)",
+).replace("  ini(", '  units <- list(time = "h", dosing = "mg", concentration = "mg/L")\n  ini(')
+WEIGHTS = {"covariates": [{"name": "WT", "distribution": "Uniform", "low": "10", "high": "100"}]}
+DAILY = {"time": "0", "amount": "100", "interval": "24", "count": "5"}
+
+
+def project(doses=(DAILY,), regimen=(), **parts):
+    return Project.model_validate(
+        {"model": MODEL, "sampling": "119", "regimens": [{"doses": doses, **dict(regimen)}], **parts}
+    )
+
+
+def data(of, subjects=50, typical=False, keep=()):
+    return pd.concat(
+        study_dataset(study_of(of), Who(subjects, typical=typical), keep=keep).frames(), ignore_index=True
+    )
+
+
+def doses_in(of, **options):
+    frame = data(of, 1, **options).query("EVID == 1")
+    return [
+        (time + row.II * k, row.AMT)
+        for time, row in zip(frame.TIME, frame.itertuples(), strict=True)
+        for k in range(int(row.ADDL) + 1)
+    ]
+
+
+def test_doses_by_weight_are_rounded_and_capped():
+    frame = data(
+        project([DAILY | {"amount": "0.025 g/kg", "rounding": "250", "cap": "2 g"}], population=WEIGHTS)
+    ).query("EVID == 1")
+    np.testing.assert_array_equal(frame.AMT, np.minimum(np.round(frame.WT / 10) * 250, 2000))
+
+
+def test_doses_go_to_the_nearest_available_strength():
+    frame = data(
+        project([DAILY | {"amount": "1 mg/kg", "rounding": "25, 50, 100"}], population=WEIGHTS)
+    ).query("EVID == 1")
+    np.testing.assert_array_equal(frame.AMT, np.select([frame.WT < 37.5, frame.WT < 75], [25, 50], 100))
+
+
+def test_doses_by_bands_and_a_subject_in_no_band_is_reported():
+    bands = {
+        "band_covariate": "WT",
+        "bands": [{"start": "50", "amount": "300"}, {"start": "20", "amount": "100"}],
+    }
+    frame = data(project([DAILY | {"amount": "bands"}], bands, population=WEIGHTS))
+    given = frame.query("EVID == 1")
+    np.testing.assert_array_equal(given.AMT, np.select([given.WT < 20, given.WT < 50], [np.nan, 100], 300))
+    assert frame.query("EVID == 0").IPRED.isna().tolist() == (given.WT < 20).tolist()
+
+
+def test_cycles_have_rest_days():
+    row = DAILY | {"count": "2", "cycle": "3 days", "cycles": "2"}
+    assert doses_in(project([row])) == [(0, 100), (24, 100), (72, 100), (96, 100)]
+
+
+def test_one_dose_in_a_series_is_moved_changed_or_skipped():
+    changes = [
+        {"planned": "1 day", "time": "30"},
+        {"planned": "48", "amount": "skip"},
+        {"planned": "72", "amount": "x2"},
+    ]
+    assert doses_in(project(regimen={"changes": changes})) == [(0, 100), (30, 100), (72, 200), (96, 100)]
+    moved = regimen_edits.change_dose(regimen_edits.change_dose(project(), 0, 24, 27), 0, 27, 33)
+    assert [time for time, _ in doses_in(moved)] == [0, 33, 48, 72, 96]
+
+
+def test_a_sample_at_a_doses_time_can_be_its_trough():
+    after, before = (
+        data(project(sampling="24", predose=flag), 1, typical=True).query("EVID == 0").IPRED.item()
+        for flag in (False, True)
+    )
+    assert (before, after) == pytest.approx((10 * np.exp(-2.4), 10 + 10 * np.exp(-2.4)))
+
+
+@pytest.mark.parametrize(("run_length", "again"), [("", 0.2), ("4", 0.75)])
+def test_missed_doses_have_their_share_and_their_runs(run_length, again):
+    frame = data(
+        project([DAILY | {"interval": "2", "count": "50"}], {"missed": "20", "run_length": run_length}), 600
+    )
+    missed = (frame.query("EVID != 0").EVID == 2).to_numpy().reshape(600, 50)
+    assert missed.mean() == pytest.approx(0.2, abs=0.02)
+    assert missed[:, 1:][missed[:, :-1]].mean() == pytest.approx(again, abs=0.025)
+
+
+def test_timing_errors_have_their_sd_and_the_export_reads_back_to_the_same_predictions():
+    of = project(
+        [DAILY | {"amount": "2 mg/kg", "infusion": "1"}],
+        {"timing": "2", "missed": "10"},
+        population=WEIGHTS,
+        sampling="23, 25, 119",
+    )
+    frame = data(of, 400, keep=["eta.CL"])
+    times = frame.query("EVID != 0").TIME.to_numpy().reshape(400, 5)
+    assert (
+        not times[:, 0].any()
+        and stats.kstest((times[:, 1:] - [24, 48, 72, 96]).ravel() / 2, "norm").pvalue > 0.001
+    )
+    again = simulate(study_of(of).model, read_events(frame))
+    np.testing.assert_allclose(again["IPRED"].ravel(), frame.query("EVID == 0").IPRED, rtol=1e-9)
+
+
+RULES = [
+    {"visits": "24, 48, 72", "above": "4", "action": "Hold, -50%"},
+    {"below": "0.8", "action": "+60 mg", "most": "200"},
+]
+
+
+def test_adjustment_rules_follow_each_subjects_own_measurements():
+    of = project(regimen={"rules": RULES})
+    of = of.having(("model",), MODEL.replace("s <- 0.1", "s <- 0").replace("0.09", "1"))
+    frame = data(of, 40, keep=["CL"]).query("EVID != 0")
+    for _, rows in frame.groupby("ID"):
+        level, dose, expected = 0, 100, []
+        for day in range(5):
+            held = 1 <= day <= 3 and level > 4
+            dose = dose / 2 if held else min(dose + 60, 200) if 1 <= day <= 3 and level < 0.8 else dose
+            # A hold lasts until the next visit, and after the last one for good.
+            expected.append(0 if held or (day == 4 and not expected[-1]) else dose)
+            level = (level + expected[-1] / 10) * np.exp(-2.4 * rows.CL.iloc[0])
+        assert rows.AMT.tolist() == expected
+    assert frame.AMT.nunique() > 4
+
+
+def test_rules_measure_with_the_residual_error():
+    of = project(
+        regimen={"rules": [{"visits": "24", "below": f"{10 * np.exp(-2.4) + 0.1}", "action": "= 1"}]}
+    )
+    frame = data(of.having(("model",), MODEL.replace("0.09", "0")), 2000).query("TIME == 24")
+    assert (frame.AMT == 1).mean() == pytest.approx(stats.norm.cdf(1), abs=0.03)
+
+
+def test_regimens_share_their_subjects_and_a_scenario_overrides_parameters_and_covariates():
+    overrides = [
+        {"name": "CL", "value": "×0.5"},
+        {"name": "V", "value": "20000 mL"},
+        {"name": "WT", "value": "x2"},
+    ]
+    of = project(population=WEIGHTS)
+    of = regimen_edits.add_regimen(of, project(regimen={"overrides": overrides}).regimens[0])
+    first, second = (
+        rows.groupby("SUBJECT").first() for _, rows in data(of, keep=["CL", "V"]).groupby("REGIMEN")
+    )
+    np.testing.assert_allclose(second[["CL", "V", "WT"]] / first[["CL", "V", "WT"]], [[0.5, 2, 2]] * 50)
+
+
+@pytest.mark.parametrize(
+    ("measure", "window", "level", "expected"),
+    [
+        ("Cmax", "Steady state", "", 10 / (1 - np.exp(-2.4))),
+        ("Trough", "Last interval", "", 10 * np.exp(-2.4 * np.arange(1, 6)).sum()),
+        ("AUC", "First dose", "", 100 * (1 - np.exp(-2.4))),
+        ("AUC per 24 h", "Steady state", "", 100),
+        ("Cmax", "day 2", "", 10 + 10 * np.exp(-2.4)),
+        ("Cavg", "0 to 1 day", "", 100 * (1 - np.exp(-2.4)) / 24),
+        ("Time above", "First dose", "2500 µg/L", 10 * np.log(2)),
+        ("% time below", "First dose", "2.5", 100 - 1000 * np.log(2) / 24),
+        ("Time within", "First dose", "1 to 2.5", 10 * np.log(2.5)),
+        ("Time until back in range", "First dose", "0.1 to 2.5", 10 * np.log(2)),
+        ("Accumulation", "Steady state", "", 1 / (1 - np.exp(-2.4))),
+        ("Half-life", "Last interval", "", 10 * np.log(2)),
+        ("Time to steady state", "Last interval", "", 10 * np.log(10)),
+    ],
+)
+def test_each_measure_and_window_matches_its_closed_form(measure, window, level, expected):
+    study = study_of(
+        project(exposure={"measure": measure, "window": window, "level": level}, targets={"unbound": "0.5"}),
+        "exposure",
+    )
+    assert Measurer(study, Who(1, typical=True)).values(study.arms[0], study.question) == pytest.approx(
+        expected, rel=1e-4
+    )
+
+
+def test_the_terminal_half_life_of_two_compartments_and_a_steady_state_of_two_daily_doses():
+    text = "cl = 1; v = 10; q = 2; vp = 30; ka = 1; cp = linCmt()"
+    study = study_of(
+        project(
+            [DAILY, DAILY | {"time": "10", "amount": "50"}],
+            model=text,
+            exposure={"measure": "Half-life", "window": "Steady state"},
+        )
+    )
+    measurer, slowest = Measurer(study, Who(1)), -np.roots([1, 0.1 + 0.2 + 2 / 30, 0.1 * 2 / 30]).max()
+    assert measurer.values(study.arms[0], study.question) == pytest.approx(np.log(2) / slowest)
+    assert measurer.exposure(study.arms[0], study.question.window, 0).auc == pytest.approx(150, rel=1e-5)
+
+
+AUC_TARGET = {"measure": "AUC", "window": "Steady state", "low": "80", "high": "150"}
+
+
+def table_of(result):
+    return pd.DataFrame(result.table.rows, columns=result.table.headings)
+
+
+def test_attainment_matches_the_log_normal_distribution_within_its_error():
+    row = table_of(next(attainment(Cache(), project(subjects=4000, targets={"rows": [AUC_TARGET]})))).iloc[0]
+    below, not_above = 100 * stats.norm.cdf(np.log([0.8, 1.5]) / 0.3)
+    assert float(row["MC error"]) == pytest.approx(0.74, abs=0.06)
+    assert [float(row[name]) for name in ("Below %", "Within %", "Above %")] == pytest.approx(
+        [below, not_above - below, 100 - not_above], abs=2.6
+    )
+
+
+def test_attainment_over_mics_gives_the_breakpoint_and_the_response_from_one_solve():
+    target = {"measure": "AUC", "window": "Steady state", "level": "MIC", "low": "50"}
+    mics = [{"mic": mic, "isolates": count} for mic, count in (("1", "3"), ("2", "1"), ("4", "0"))]
+    result = next(
+        attainment(cache := Cache(), project(subjects=4000, targets={"rows": [target], "mics": mics}))
+    )
+    expected = 100 * stats.norm.cdf(np.log(2 / np.array([1, 2, 4])) / 0.3)
+    np.testing.assert_allclose(result.by_mic[0][3], expected, atol=2.6)
+    assert table_of(result).Breakpoint[0] == "1" and len(cache._entries) == 1
+    assert float(table_of(result)["Response %"][0]) == pytest.approx(expected @ [0.75, 0.25, 0], abs=1)
+
+
+def test_under_uncertainty_attainment_has_an_interval_and_regimens_a_chance_to_win():
+    uncertainty = {"method": "Standard errors", "errors": [{"name": "lCL", "value": "10%"}], "draws": "150"}
+    of = project(subjects=600, uncertainty=uncertainty, targets={"rows": [AUC_TARGET | {"high": "125"}]})
+    of = regimen_edits.add_regimen(of, project([DAILY | {"amount": "110"}]).regimens[0])
+    rows = table_of(list(attainment(Cache(), of))[-1])
+    low, high = map(float, rows["95% CI"][0].split(" to "))
+    assert low == pytest.approx(45.5, abs=5) and high == pytest.approx(54.3, abs=4)
+    # The larger dose wins where clearance is more than 4.9% above its estimate.
+    assert float(rows.iloc[1, -1]) == pytest.approx(stats.norm.sf(np.log(1.1) / 2 / 0.1), abs=0.14)
+
+
+@pytest.mark.parametrize("extra", ["", " - 1e-15 * cp^2"], ids=["by linearity", "each solved"])
+def test_the_finder_picks_the_least_drug_that_reaches_the_goal(extra):
+    of = project(
+        subjects=300,
+        targets={"rows": [{"measure": "AUC per 24 h", "window": "Steady state", "low": "100"}]},
+        finder={"doses": "50 to 200 by 50", "intervals": "12, 24"},
+    )
+    (found,) = find_doses(Cache(), of.having(("model",), MODEL.replace("-CL * cp", f"-CL * cp{extra}")))
+    clearance = data(of, 300, keep=["CL"]).groupby("ID").CL.first()
+    assert [each[0].within for each in found.shares] == pytest.approx(
+        [100 * np.mean(each.dose * 24 / each.interval / clearance >= 100) for each in found.candidates]
+    )
+    best = found.candidates[found.best[0]]
+    assert best.name == "150 mg every 24 h" and "is reached" in found.verdict
+    assert study_of(regimen_edits.adopt(of, best)).arms[1].regimen.series[0].amount == 150
+
+
+def test_sensitivity_to_parameters_and_covariates():
+    of = project(population=WEIGHTS, subjects=20_000, exposure={"measure": "AUC", "window": "Steady state"})
+    (result,) = sensitivity(Cache(), of.having(("model",), MODEL.replace("eta.CL)\n", "eta.CL) * WT / 55\n")))
+    assert [(each.label, each.ratios) for each in result.parameters] == [
+        ("CL", pytest.approx((1.25, 1 / 1.2), rel=1e-4)),
+        ("V", pytest.approx((1, 1), rel=1e-4)),
+    ]
+    assert [each.ratios[0] for each in result.covariates] == pytest.approx([55 / 14.5, 55 / 95.5], rel=0.03)
+
+
+@pytest.mark.parametrize(
+    ("parts", "cause"),
+    [
+        ({"doses": [DAILY | {"amount": "5 mg/kg"}]}, "needs a covariate named WT"),
+        ({"doses": [DAILY | {"cycle": "2 days", "cycles": "2"}]}, "length must be above 96"),
+        ({"doses": [DAILY | {"start": "Steady state"}] * 2}, "Add steady state"),
+        ({"regimen": {"changes": [{"planned": "25"}]}}, "No unchanged dose is planned"),
+        ({"regimen": {"rules": [{"visits": "24", "action": "25%"}]}}, r"Write \+25%"),
+        ({"regimen": {"overrides": [{"name": "CL", "value": "-1"}]}}, "must be above 0"),
+        ({"regimen": {"missed": "80", "run_length": "2"}}, "at least 4"),
+        (
+            {"population": {"covariates": [{"name": "WT", "value": "70", "spread": "10"}]}},
+            "Fixed does not use this cell",
+        ),
+    ],
+)
+def test_a_wrong_entry_is_named(parts, cause):
+    with pytest.raises(EtascopeError, match=cause):
+        study_of(project(**parts))
+
+
+def test_a_wrong_target_stops_only_the_views_that_need_it():
+    checked = check(
+        project(targets={"rows": [{"measure": "% time above", "window": "First dose", "low": "40"}]})
+    )
+    assert (
+        checked.study and not checked.blocking() and "needs a level" in checked.blocking("targets")[0].cause
+    )
