@@ -1,7 +1,7 @@
 """The exact solution of dy/dt = A y + u, with A and u constant over a leg."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,9 +10,8 @@ from etascope.solvers.exponential import Exponential
 from etascope.solvers.matrices import product, times_vector
 from etascope.solvers.problem import Leg, Samples
 
-_BLOCK = (
-    32  # Samples whose maps are kept together. Regular doses or a regular grid meet the same block again.
-)
+# Samples whose maps are kept together. Regular doses or a regular grid meet the same block again.
+_BLOCK = 32
 _CACHE_BYTES = 48 << 20
 _MANY_LANES = 100
 _PIECE = 1 << 16  # Numbers in one batch of exponentials.
@@ -41,12 +40,13 @@ class ExactSolver:
     def advance(self, y: Array, inflow: Array | None, leg: Leg, samples: Samples) -> Array:
         # Rounding lets steps that are equal as written share one exponential.
         digits = 12 - math.floor(math.log10(max(1.0, np.abs(leg.start).max(), np.abs(leg.end).max())))
+        moved = self._step(np.round(leg.end - leg.start, digits), inflow is not None)(y, inflow)
         if (leg.last > leg.first).any() and len(samples.states):
             if samples.times.shape[1] == 1:
-                self._sample_shared(y, inflow, leg, samples, digits)
+                self._sample_shared(y, inflow, _sample_ends(y, moved, leg, samples), samples, digits)
             else:
                 self._sample_apart(y, inflow, leg, samples)
-        return self._step(np.round(leg.end - leg.start, digits), inflow is not None)(y, inflow)
+        return moved
 
     def _sample_shared(self, y: Array, inflow: Array | None, leg: Leg, samples: Samples, digits: int) -> None:
         times, forced = samples.times[:, 0], inflow is not None
@@ -133,17 +133,18 @@ class ExactSolver:
         key = (offsets.tobytes(), states.tobytes())
         if known := self._recall(key, forced):
             return known
-        of_state: list[Array] = []
-        of_input: list[Array] = []
-        for gap in np.round(np.diff(offsets, prepend=0), digits):
-            step = self._step(np.array([gap]), forced)
-            if forced and step.of_input is not None:
-                gained = product(of_state[-1], step.of_input) if of_state else step.of_input[states]
-                of_input.append(of_input[-1] + gained if of_input else gained)
-            of_state.append(product(of_state[-1], step.of_state) if of_state else step.of_state[states])
-        return self._keep(
-            key, _Map(np.stack(of_state, axis=1), np.stack(of_input, axis=1) if forced else None)
-        )
+        gaps = np.round(np.diff(offsets, prepend=0), digits)
+        steps = [self._step(np.array([gap]), forced) for gap in gaps]
+        shape = (len(states), len(steps), *steps[0].of_state.shape[1:])
+        of_state, of_input = np.empty(shape), np.empty(shape) if forced else None
+        of_state[:, 0] = steps[0].of_state[states]
+        if of_input is not None and steps[0].of_input is not None:
+            of_input[:, 0] = steps[0].of_input[states]
+        for index, step in enumerate(steps[1:]):
+            product(of_state[:, index], step.of_state, out=of_state[:, index + 1])
+            if of_input is not None and step.of_input is not None:
+                of_input[:, index + 1] = of_input[:, index] + product(of_state[:, index], step.of_input)
+        return self._keep(key, _Map(of_state, of_input))
 
     def _recall(self, key: tuple[bytes, bytes], forced: bool) -> _Map | None:
         known = self._maps.get(key)
@@ -155,3 +156,17 @@ class ExactSolver:
             self._maps, self._bytes = {}, 0
         self._maps[key] = new
         return new
+
+
+def _sample_ends(y: Array, moved: Array, leg: Leg, samples: Samples) -> Leg:
+    """Samples at a shared leg's very ends need no map. Without them, like legs meet the same block."""
+    if max(map(len, (leg.start, leg.end, leg.first, leg.last))) > 1:
+        return leg
+    first, last, times = int(leg.first[0]), int(leg.last[0]), samples.times[:, 0]
+    if times[first] == leg.start[0]:
+        samples.values[:, first] = y[samples.states]
+        first += 1
+    if first < last and times[last - 1] == leg.end[0]:
+        last -= 1
+        samples.values[:, last] = moved[samples.states]
+    return replace(leg, first=np.array([first]), last=np.array([last]))

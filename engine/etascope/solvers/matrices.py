@@ -8,12 +8,13 @@ from etascope.arrays import Array
 _LARGE = 10
 
 
-def product(left: Array, right: Array) -> Array:
+def product(left: Array, right: Array, out: Array | None = None) -> Array:
     if min(len(left), len(right)) < _LARGE:
-        small: Array = np.einsum("ikl,kjl->ijl", left, right)
+        small: Array = np.einsum("ikl,kjl->ijl", left, right, out=out)
         return small
     stacked = [np.ascontiguousarray(np.moveaxis(each, -1, 0)) for each in (left, right)]
-    return np.ascontiguousarray(np.moveaxis(stacked[0] @ stacked[1], 0, -1))
+    large: Array = np.positive(np.moveaxis(stacked[0] @ stacked[1], 0, -1), out=out, order="C")
+    return large
 
 
 def times_vector(matrix: Array, vector: Array, out: Array | None = None) -> Array:
