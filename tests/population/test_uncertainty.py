@@ -40,7 +40,7 @@ def test_every_draw_is_legal_and_the_method_says_how():
 def test_a_table_of_draws_is_used_row_by_row_and_an_illegal_row_is_named():
     draws = draw_parameters(MODEL, DrawTable({"v": np.arange(1.0, 11), "a": np.arange(1.0, 11) * 2}), 4)
     assert len(set(draws.values["v"])) == 4 and (draws.values["a"] == 2 * draws.values["v"]).all()
-    with pytest.raises(EtascopeError, match="Draw 2 of the table is not legal: f is 1.2"):
+    with pytest.raises(EtascopeError, match=r"Draw 2 of the table is not legal: f is 1.2"):
         draw_parameters(MODEL, DrawTable({"f": np.array([0.5, 1.2])}))
 
 

@@ -9,6 +9,7 @@ from etascope.project.attainment import attainment
 from etascope.project.cache import Cache
 from etascope.project.datasets import study_dataset
 from etascope.project.document import Project
+from etascope.project.exposure_view import asked
 from etascope.project.finder import find_doses
 from etascope.project.measuring import Measurer
 from etascope.project.sensitivity import sensitivity
@@ -187,7 +188,7 @@ def test_each_measure_and_window_matches_its_closed_form(measure, window, level,
         project(exposure={"measure": measure, "window": window, "level": level}, targets={"unbound": "0.5"}),
         "exposure",
     )
-    assert Measurer(study, Who(1, typical=True)).values(study.arms[0], study.question) == pytest.approx(
+    assert Measurer(study, Who(1, typical=True)).values(study.arms[0], asked(study)) == pytest.approx(
         expected, rel=1e-4
     )
 
@@ -300,3 +301,101 @@ def test_a_wrong_target_stops_only_the_views_that_need_it():
     assert (
         checked.study and not checked.blocking() and "needs a level" in checked.blocking("targets")[0].cause
     )
+
+
+def measured(of, subjects=1, typical=True):
+    study = study_of(of, "exposure")
+    return Measurer(study, Who(subjects, typical=typical)).values(study.reference, study.question)
+
+
+def test_a_dose_taken_early_does_not_spoil_the_trough_at_a_visit():
+    rules = [{"visits": "48", "above": "9", "action": "-50%"}]
+    frame = data(project(regimen={"rules": rules, "timing": "2"}), 200).query("EVID == 1")
+    assert (frame.AMT == 100).all()
+    assert frame.groupby("ID").TIME.nth(2).min() >= 48
+
+
+def test_a_rules_limit_never_turns_a_change_round():
+    rules = [{"visits": "24", "action": "-25%", "least": "150"}]
+    assert {amount for _, amount in doses_in(project(regimen={"rules": rules}))} == {100}
+
+
+def test_a_resized_dose_under_rules_is_refused():
+    regimen = {"rules": [{"visits": "24", "action": "= 50"}], "changes": [{"planned": "48", "amount": "×2"}]}
+    assert "rules set this dose" in str(*check(project(regimen=regimen)).problems.values())
+
+
+@pytest.mark.parametrize(
+    ("row", "rules", "note"),
+    [
+        ({"rounding": "500"}, [], "down to nothing"),
+        ({"rounding": "50"}, [{"visits": "24", "action": "+20%"}], "undoes"),
+    ],
+)
+def test_rounding_that_removes_a_dose_or_a_change_is_reported(row, rules, note):
+    study = study_of(project([DAILY | row], {"rules": rules}))
+    assert note in " ".join(study.sampled(study.reference, Who(3)).notes)
+
+
+def test_doses_after_the_last_sample_leave_no_row_that_looks_missed():
+    frame = data(project(regimen={"missed": "20"}, sampling="1"))
+    assert len(frame) == 50 * 6
+
+
+def test_the_last_interval_of_listed_doses_is_that_of_a_series():
+    rows = [{"time": str(time), "amount": "100"} for time in range(0, 120, 24)]
+    question = {"measure": "Cavg", "window": "Last interval"}
+    assert measured(project(rows, exposure=question, sampling="500")) == pytest.approx(
+        measured(project(exposure=question))
+    )
+
+
+@pytest.mark.parametrize("window", ["Steady state", "Last interval"])
+def test_morning_and_evening_doses_have_their_trough_before_the_morning_one(window):
+    rows = [DAILY | {"count": "30"}, DAILY | {"time": "12", "amount": "300", "count": "30"}]
+    trough, ratio = (
+        measured(project(rows, exposure={"measure": each, "window": window}))
+        for each in ("Trough", "Accumulation")
+    )
+    assert trough == pytest.approx((10 * np.exp(-2.4) + 30 * np.exp(-1.2)) / -np.expm1(-2.4))
+    assert ratio == pytest.approx(400 / (400 - 100 * np.exp(-2.4) - 300 * np.exp(-1.2)))
+
+
+def test_a_subject_who_is_not_back_in_range_has_no_time_for_it():
+    question = {"measure": "Time until back in range", "window": "0 to 20"}
+    assert measured(project(exposure=question | {"level": "1 to 5"})) == pytest.approx(
+        10 * np.log(2), rel=1e-4
+    )
+    assert np.isnan(measured(project(exposure=question | {"level": "0.1 to 0.2"})))
+
+
+@pytest.mark.parametrize(
+    ("row", "unbound", "verdict"),
+    [
+        ({"measure": "% time within", "level": "0.01 to 0.1", "low": "90"}, "", 1),
+        ({"measure": "% time within", "level": "50 to 100", "low": "90"}, "", -1),
+        ({"measure": "% time below", "level": "50", "high": "10"}, "", -1),
+        ({"measure": "Cavg", "low": "3"}, "", 0),
+        ({"measure": "Cavg", "low": "3"}, "0.5", -1),
+    ],
+)
+def test_verdicts_speak_of_unbound_exposure(row, unbound, verdict):
+    study = study_of(project(targets={"rows": [row | {"window": "Steady state"}], "unbound": unbound}))
+    assert Measurer(study, Who(1, typical=True)).verdicts(study.reference, study.targets)[-1] == verdict
+
+
+def test_the_finder_names_the_doses_that_it_gives():
+    found = next(
+        find_doses(
+            Cache(),
+            project(
+                [DAILY | {"rounding": "250", "cap": "400"}],
+                {"changes": [{"planned": "24", "amount": "Skip"}]},
+                targets={"rows": [{"measure": "AUC", "window": "Steady state", "low": "100"}]},
+                finder={"doses": "125 to 1000 by 125"},
+                subjects=20,
+            ),
+        )
+    )
+    assert [each.dose for each in found.candidates] == [250, 400]
+    assert "single doses are left out" in found.verdict

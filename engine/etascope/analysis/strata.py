@@ -21,6 +21,7 @@ class Strata:
     names: tuple[str, ...]
     index: Array  # Each subject's stratum.
     covariate: str = ""
+    edges: Array | None = None  # Unless the strata are categories.
 
     @classmethod
     def whole(cls, subjects: int) -> "Strata":
@@ -29,6 +30,14 @@ class Strata:
     def short(self, name: str) -> str:
         """A stratum's name without the covariate's."""
         return name.removeprefix(f"{self.covariate} ")
+
+    def of(self, values: Array) -> "Strata":
+        """The same strata for other subjects. A category that is new among them has the index -1."""
+        if self.edges is not None:
+            return replace(self, index=np.searchsorted(self.edges, values, side="right"))
+        labels, codes = categorise(values)
+        places = {self.short(name): number for number, name in enumerate(self.names)}
+        return replace(self, index=np.array([places.get(as_text(label), -1) for label in labels])[codes])
 
     def groups(self) -> list[tuple[str, Array]]:
         """Each stratum with its subjects, of whom there may be none."""
@@ -51,7 +60,9 @@ def stratify(name: str, values: Array, cuts: Sequence[float] = ()) -> Strata:
         low, high = [format_number(each) for each in edges], format_number(edges[-1])
         middle = (f"{name} {first} to <{second}" for first, second in pairwise(low))
         strata = Strata(
-            (f"{name} <{low[0]}", *middle, f"{name} ≥{high}"), np.searchsorted(edges, values, side="right")
+            (f"{name} <{low[0]}", *middle, f"{name} ≥{high}"),
+            np.searchsorted(edges, values, side="right"),
+            edges=edges,
         )
     if len(strata.names) > MAX_STRATA:
         raise EtascopeError(f"{name} would give {len(strata.names)} groups; the limit is {MAX_STRATA}.")

@@ -114,9 +114,9 @@ def extended_to(events: Events, time: float) -> Events:
     )
 
 
-def written_out(events: Events) -> Events:
-    """The table with a row for every ADDL dose."""
-    counts = additional_doses(events, beyond=0)
+def written_out(events: Events, beyond: int = 0) -> Events:
+    """The table with a row for every ADDL dose, and for up to `beyond` that follow the last row."""
+    counts = additional_doses(events, beyond)
     check_size(int(counts.sum()))
     rows, repeat = expand_ranges(np.ones_like(counts), counts + 1)
     items = {

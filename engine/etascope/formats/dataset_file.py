@@ -35,7 +35,12 @@ class CategoryKey:
     def coded(self, frame: pd.DataFrame) -> pd.DataFrame:
         for name in frame.select_dtypes(exclude="number"):
             codes = self._codes.setdefault(str(name), {})
-            labels = {each: as_text(each) for each in frame[name].unique()}
+            is_ordered = isinstance(frame[name].dtype, pd.CategoricalDtype)
+            labels = {
+                each: as_text(each)
+                for each in (frame[name].cat.categories if is_ordered else frame[name].unique())
+            }
+            frame[name] = frame[name].astype(object)
             if name != "ID" and all(map(is_number, [*codes, *labels.values()])):
                 frame[name] = frame[name].map({each: parse_number(text) for each, text in labels.items()})
                 self._numbers.add(str(name))

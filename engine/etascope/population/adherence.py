@@ -21,12 +21,17 @@ def doses_taken(adherence: Adherence, doses: int, keys: Array, seed: int) -> Arr
     return ~missed
 
 
-def actual_times(adherence: Adherence, planned: Array, keys: Array, seed: int) -> Array:
-    """Distinct rising times by subjects. The first is on time, and none passes halfway to its neighbour."""
+def actual_times(adherence: Adherence, planned: Array, visits: Array, keys: Array, seed: int) -> Array:
+    """Distinct rising times by subjects. The first is on time, and none passes halfway to its neighbour.
+
+    No dose passes a visit either, or a trough that is measured there would be a level after the dose.
+    """
+    fences = np.concatenate([[-np.inf], visits, [np.inf]])
+    following = np.searchsorted(fences, planned, side="right")
+    earliest, latest = fences[following - 1] - planned, fences[following] - planned
     times = np.tile(planned[:, None], len(keys))
     gaps = np.diff(planned)
     for dose, room in enumerate(np.minimum(gaps, np.append(gaps[1:], np.inf)[: len(gaps)]) / 2, start=1):
-        times[dose] += Normal(0, adherence.timing_sd, -room, room).quantile(
-            uniform(seed, "dose time", keys, np.array(dose))
-        )
+        error = Normal(0, adherence.timing_sd, max(-room, earliest[dose]), min(room, latest[dose]))
+        times[dose] += error.quantile(uniform(seed, "dose time", keys, np.array(dose)))
     return as_written(times)

@@ -14,6 +14,7 @@ from etascope.language.model import Covariate, Model
 from etascope.population.columns import Column, matches, middle, numeric, table_column
 from etascope.population.correlation import check_correlations
 from etascope.population.design import Population
+from etascope.population.distributions import Normal
 from etascope.population.draws import label_keys
 from etascope.population.effects import Reading, draw_block, readings
 
@@ -143,6 +144,14 @@ def gather_cohort(
             raise ModelError(cause, covariate.first_use)
         covariates[name] = column if covariate.categories else numeric(name, column, events)
         notes += [] if population.central else _check_categories(covariate, column)
+    for name, source in population.covariates.items():
+        if (
+            isinstance(source, Normal)
+            and source.mean > 0 > source.low
+            and not covariates[name].is_text
+            and (below := np.count_nonzero(covariates[name].values[0] < 0))
+        ):
+            notes.append(f"{name} is below 0 in {below:,} subjects. If it cannot be, give it a lower limit.")
     parameters = {
         name: sources.replacement(name) or Column.constant(each.value)
         for name, each in model.parameters.items()

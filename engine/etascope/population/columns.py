@@ -10,6 +10,8 @@ from etascope.dosing.events import Events, as_text, categorise
 from etascope.errors import EtascopeError
 from etascope.numbers import parse_number
 
+_SEXES = {"f": "female", "woman": "female", "m": "male", "man": "male"}
+
 
 @dataclass(frozen=True, eq=False)
 class Column:
@@ -61,11 +63,16 @@ def table_column(events: Events, name: str, *, backward: bool) -> Column:
 
 
 def matches(column: Column, text: str) -> Array:
-    """1 where the column holds this text, in any letter case, and 0 elsewhere."""
+    """1 where the column holds this text, in any letter case or spelling of a sex, and 0 elsewhere."""
     labels, codes = column.labels()
-    wanted = as_text(text).strip().casefold()
-    found: Array = np.array([float(label.strip().casefold() == wanted) for label in labels])[codes]
+    wanted = _plain(as_text(text))
+    found: Array = np.array([float(_plain(label) == wanted) for label in labels])[codes]
     return found
+
+
+def _plain(text: str) -> str:
+    folded = text.strip().casefold()
+    return _SEXES.get(folded, folded)
 
 
 def numeric(name: str, column: Column, events: Events | None = None) -> Column:

@@ -95,8 +95,8 @@ def _checked(name: str, meaning: str, column: Column) -> Column:
 def _is_female(name: str, column: Column) -> Array:
     codes = {"sexf": "10", "female": "10", "sexm": "01", "male": "01"}.get(name.casefold(), "")
     female, male = (
-        np.sum([matches(column, text) for text in (*words, *code)], axis=0)
-        for words, code in ((("female", "f", "woman"), codes[:1]), (("male", "m", "man"), codes[1:]))
+        np.sum([matches(column, text) for text in (word, *code)], axis=0)
+        for word, code in (("female", codes[:1]), ("male", codes[1:]))
     )
     if not (female + male).all():
         raise EtascopeError(

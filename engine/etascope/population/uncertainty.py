@@ -5,7 +5,6 @@ by a colon, for their covariance.
 """
 
 import math
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,21 +14,28 @@ import numpy as np
 from etascope.arrays import Array
 from etascope.errors import EtascopeError, LimitError, suggest
 from etascope.language.model import EffectBlock, Model
-from etascope.language.parameters import Distribution, Scale, describe_effects, describe_parameters
+from etascope.language.parameters import (
+    NEVER_NEGATIVE,
+    Distribution,
+    Scale,
+    describe_effects,
+    describe_parameters,
+)
 from etascope.population.correlation import correlate, find_conflict
 from etascope.population.draws import standard_normal, uniform
 
 MAX_DRAWS = 10_000
 
 _ATTEMPTS = 200
-_NEVER_NEGATIVE = re.compile(
-    r"(tv|t)?(cl|v[cp]?|q|k[ae]|kel|km|vm(ax)?|k\d\d|[ei]c50|t?lag|mtt)\d?", re.IGNORECASE
-)
 
 
 @dataclass(frozen=True)
 class StandardErrors:
     errors: Mapping[str, float]
+
+    def __post_init__(self) -> None:
+        for name in (name for name, error in self.errors.items() if error < 0):
+            raise EtascopeError(f"The standard error of {name} is negative.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +87,20 @@ class Draws:
     @cached_property
     def parameters(self) -> dict[str, Array]:
         return {name: values for name, values in self.values.items() if name in self.base.parameters}
+
+    def astray(self) -> list[str]:
+        """The names whose value in the model is far from all their draws. A table does not follow edits."""
+        return [
+            name
+            for name, values in self.values.items()
+            if len(values) >= 20
+            and not np.isclose(
+                each := estimate_of(self.base, name),
+                np.clip(each, values.min(), values.max()),
+                rtol=1e-3,
+                atol=0,
+            )
+        ]
 
     def model(self, index: int) -> Model:
         """The model with one draw's values. Its text is still that of the base."""
@@ -137,7 +157,7 @@ def _bounds(model: Model, name: str) -> tuple[float, float]:
         view.unit
         or view.error_term
         or (view.variable and view.variable in log_normal)
-        or _NEVER_NEGATIVE.fullmatch(name)
+        or NEVER_NEGATIVE.fullmatch(name)
     )
     if view.scale is Scale.LINEAR and parameter.value > 0 and positive:
         return max(parameter.lower, 0), parameter.upper

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from etascope.analysis.statistics import Shares, combined, shares, verdicts
+from etascope.analysis.strata import Strata
 from etascope.arrays import Array
 from etascope.numbers import format_number
 from etascope.project.cache import Cache
@@ -128,7 +129,7 @@ def attainment(cache: Cache, project: Project, *, progress: Progress = no_progre
     )
     yield view
     if study.draws:
-        yield replace(view, table=_cells(columns | _under_uncertainty(study, groups, progress)))
+        yield replace(view, table=_cells(columns | _under_uncertainty(study, strata, groups, progress)))
 
 
 def _cells(columns: dict[str, list[str]]) -> Cells:
@@ -145,13 +146,16 @@ def _breakpoint(mics: Array, percent: Array, goal: float) -> str:
     )
 
 
-def _under_uncertainty(study: Study, groups: list[_Group], progress: Progress) -> dict[str, list[str]]:
+def _under_uncertainty(
+    study: Study, strata: Strata, groups: list[_Group], progress: Progress
+) -> dict[str, list[str]]:
     assert study.draws
     within = np.empty((len(study.draws), len(groups)))
     for draw in range(len(within)):
         measurer = Measurer(study, Who(draw=draw, progress=part_of(progress, draw, len(within))))
         judged = {arm: measurer.verdicts(arm, study.targets)[-1] for arm in study.arms}
-        within[draw] = [shares(judged[arm][members]).within for arm, _, members in groups]
+        members = dict(study.regrouped(strata, measurer.who).groups())
+        within[draw] = [shares(judged[arm][members[name]]).within for arm, name, _ in groups]
     low, high = np.percentile(within, [50 - CONFIDENCE / 2, 50 + CONFIDENCE / 2], axis=0)
     columns = {
         f"{CONFIDENCE}% CI": [f"{_percent(a)} to {_percent(b)}" for a, b in zip(low, high, strict=True)]

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-import numpy as np
 import pandas as pd
 
 from etascope.dosing.events import Events
@@ -58,13 +57,16 @@ class StudyDataset(Dataset):
                 self.who, draw=draw, progress=part_of(self.who.progress, number, len(draws) * len(arms))
             )
             run = self._run(arm, who)
+            own = strata and self.study.regrouped(strata, replace(who, count=count))
             for frame in frames(
                 run, self.keep, subjects=subjects, in_time_order=in_time_order, decompose=self.decompose
             ):
                 if has_duration and "DUR" not in frame:
                     frame.insert(list(frame.columns).index("II"), "DUR", 0.0)
-                if strata:
-                    frame["STRATUM"] = np.array(strata.names, dtype=object)[strata.index[frame["ID"] - 1]]
+                if own:
+                    frame["STRATUM"] = pd.Categorical.from_codes(
+                        own.index[frame["ID"] - who.first], pd.Index(own.names)
+                    )
                 if len(draws) * len(arms) > 1:
                     frame["SUBJECT"] = frame["ID"]
                     frame["ID"] = number * count + pd.Index(run.ids).get_indexer(pd.Index(frame["ID"])) + 1

@@ -45,9 +45,11 @@ class ExposureView:
 
 
 def asked(study: Study) -> Question:
-    """The measure that is chosen. There, a level only concerns times."""
+    """The measure that is chosen. There, a level and the unbound fraction only concern times."""
     question = study.question
-    return question if question.measure in BY_LEVEL else replace(question, levels=(), is_mic=False)
+    return (
+        question if question.measure in BY_LEVEL else replace(question, levels=(), is_mic=False, unbound=1.0)
+    )
 
 
 def all_questions(study: Study) -> list[Question]:
@@ -62,7 +64,7 @@ def all_questions(study: Study) -> list[Question]:
         Measure.HALF_LIFE,
     ]
     timed = [each for each in BY_LEVEL if len(question.levels) > (each in BY_RANGE)]
-    others = [replace(question, measure=each, levels=(), is_mic=False) for each in plain]
+    others = [replace(question, measure=each, levels=(), is_mic=False, unbound=1.0) for each in plain]
     return list(dict.fromkeys([asked(study), *others, *(replace(question, measure=each) for each in timed)]))
 
 

@@ -68,8 +68,11 @@ def _varied_row(study: Study) -> tuple[int, Series]:
 
 def _candidates(study: Study, row: int, series: Series) -> Iterator[Candidate]:
     search, unit = study.search, study.model.unit("time")
+    doses = search.doses
+    if not search.per:  # A flat dose goes by what is really given.
+        doses = tuple(dict.fromkeys(series.sizing.practical(np.array(doses)).tolist()))
     for interval, infusion, dose in product(
-        search.intervals or [series.interval], search.infusions or [series.duration], search.doses
+        search.intervals or [series.interval], search.infusions or [series.duration], doses
     ):
         if infusion <= interval or not interval:
             # The treatment lasts as long as the reference's.
@@ -177,6 +180,10 @@ def find_doses(cache: Cache, project: Project, *, progress: Progress = no_progre
             f"The best possible is {min(reached):.1f}%"
         )
         verdict_text += f" to {max(reached):.1f}%." if len(reached) > 1 else "."
+    if series.sizing.strengths or series.sizing.cap < np.inf:
+        verdict_text += f" Doses are rounded and capped as in {study.reference.name}."
+    if study.reference.regimen != study.reference.planned:
+        verdict_text += " Changes to single doses are left out: every dose is taken as planned."
     first = study.targets[0]
     yield Findings(
         project,

@@ -28,6 +28,7 @@ from etascope.project.study import Study, Who
 from etascope.simulation.run import Failure, Run
 from etascope.simulation.trace import Trace
 
+_SIDES = (Measure.TIME_BELOW, Measure.TIME_ABOVE)
 _KEPT_PANELS = 1_000_000  # Subjects times legs, up to which a trace is kept rather than solved again.
 
 
@@ -91,11 +92,13 @@ class Measurer:
 
     def judged(self, arm: Arm, targets: Sequence[Target]) -> tuple[list[Array], list[Array]]:
         """Each target's measure; and the verdicts for each target, and last for all of them together."""
-        values = self.all_values(arm, [target.question for target in targets])
-        each = [
-            verdicts(value, target.low, target.high) for value, target in zip(values, targets, strict=True)
+        questions = [target.question for target in targets]
+        questions += [
+            replace(each, measure=side) for each in questions if each.measure in BY_RANGE for side in _SIDES
         ]
-        return values, [*each, combined(each)]
+        answers = dict(zip(questions, self.all_values(arm, questions), strict=True))
+        each = [_verdict(target, answers) for target in targets]
+        return [answers[target.question] for target in targets], [*each, combined(each)]
 
     def verdicts(self, arm: Arm, targets: Sequence[Target]) -> list[Array]:
         return self.judged(arm, targets)[1]
@@ -105,7 +108,8 @@ class Measurer:
         if measure in BY_LEVEL:
             length = exposure.end - exposure.start
             if measure is Measure.RECOVERY:
-                return np.maximum(exposure.last_below[levels[0]], exposure.last_above[levels[1]])
+                last = np.maximum(exposure.last_below[levels[0]], exposure.last_above[levels[1]])
+                return np.where(last < length * (1 - 1e-9), last, np.nan)
             if measure in BY_RANGE:
                 time = exposure.time_above[levels[0]] - exposure.time_above[levels[1]]
             elif measure in (Measure.PERCENT_ABOVE, Measure.TIME_ABOVE):
@@ -119,7 +123,7 @@ class Measurer:
             case Measure.TMAX:
                 return exposure.tmax
             case Measure.ACCUMULATION:
-                return exposure.cavg / self.exposure(arm, Window(FIRST), question.output).cavg
+                return exposure.cavg / self.exposure(arm, _first_round(arm), question.output).cavg
             case Measure.HALF_LIFE:
                 run = self.study.run(
                     arm, np.array([exposure.end]), self.who, regimen=Regimen(arm.planned.series)
@@ -134,7 +138,7 @@ class Measurer:
             Measure.AUC: exposure.auc,
         }
         value = exposure.cavg * 24 if measure is Measure.DAILY_AUC else plain.get(measure, exposure.cavg)
-        return value / levels[0] if levels else value
+        return np.asarray(value / levels[0] if levels else value * question.unbound)
 
     def _time_to_steady_state(self, arm: Arm, output: int) -> Array:
         steady, start, end = Window(STEADY).place(arm, (0, 0))
@@ -151,6 +155,24 @@ class Measurer:
 
         mean = replace(self, scale=1.0).exposure(arm, Window(STEADY), output).cavg
         return time_to_steady_state(dosed_for, area, baseline, end - start, mean)
+
+
+def _verdict(target: Target, answers: dict[Question, Array]) -> Array:
+    """Below and above speak of exposure: too little time within a range may mean too much drug."""
+    question = target.question
+    verdict = verdicts(answers[question], target.low, target.high)
+    if question.measure in BY_RANGE:
+        below, above = (answers[replace(question, measure=side)] for side in _SIDES)
+        return np.asarray(np.abs(verdict) * np.where(above > below, 1, -1))
+    return -verdict if question.measure in (Measure.TIME_BELOW, Measure.PERCENT_BELOW) else verdict
+
+
+def _first_round(arm: Arm) -> Window:
+    """The first dose; or, where several series repeat, as in morning and evening, the first of each."""
+    if len(repeating := arm.planned.maintenance) < 2:
+        return Window(FIRST)
+    start = float(arm.planned.dose_times[0])
+    return Window("First interval", start, start + max(each.interval for each in repeating))
 
 
 def failure_notice(measurer: Measurer) -> str:

@@ -15,6 +15,8 @@ from etascope.analysis.strata import Strata
 from etascope.arrays import Array
 from etascope.errors import EtascopeError
 from etascope.language.model import Family
+from etascope.population.columns import Column, middle
+from etascope.population.derived import Derived
 from etascope.population.draws import uniform
 from etascope.population.residuals import observe
 from etascope.project.cache import Cache
@@ -158,6 +160,7 @@ def _picture(cache: Cache, study: Study, subjects: int, progress: Progress) -> P
         curves += _curves(study, arm, run, times, pace, strata, unmeasured(progress))
     notes = [
         *study.notes(),
+        *_residual_notes(study, unmeasured(progress)),
         *(note for run in runs.values() for note in run.notes if note not in _readings(run)),
     ]
     attainment = {}
@@ -202,6 +205,26 @@ def _readings(run: Run) -> list[str]:
     return [reading.describe(level) for level, reading in run.cohort.readings.items()]
 
 
+def _residual_notes(study: Study, progress: Progress) -> Iterator[str]:
+    """The plot draws no observations, so an error line that cannot give any would go unnoticed."""
+    if not len(study.sampling) or all(
+        each.family in (Family.NONE, Family.NORMAL) for each in study.model.outputs
+    ):
+        return
+    run = study.sampled(
+        study.reference, Who(min(study.project.subjects, _PREVIEW_SUBJECTS), progress=progress)
+    )
+    prediction, *arguments = run.evaluate([run.prediction, *run.error_arguments])
+    observed = run.observed(
+        np.broadcast_to(run.rows, prediction.shape), np.arange(len(run)), prediction, arguments
+    )
+    if lost := np.count_nonzero(np.isnan(observed) & ~np.isnan(prediction)):
+        yield (
+            f"{100 * lost / observed.size:.3g}% of the samples get no DV: "
+            "the error line has an impossible argument."
+        )
+
+
 def _shaded(study: Study) -> Iterator[tuple[float, float]]:
     for target in study.targets:
         question = target.question
@@ -211,7 +234,9 @@ def _shaded(study: Study) -> Iterator[tuple[float, float]]:
         if question.measure in BY_LEVEL:
             yield levels[0], levels[-1]
         elif question.measure in (*LEVELS, Measure.DAILY_AUC):
-            scale = math.prod(levels) / (24 if question.measure is Measure.DAILY_AUC else 1)
+            scale = math.prod(levels or [1 / question.unbound]) / (
+                24 if question.measure is Measure.DAILY_AUC else 1
+            )
             limits = [limit * scale for limit in (target.low, target.high) if math.isfinite(limit)]
             yield limits[0], limits[-1]
 
@@ -241,24 +266,14 @@ def _curves(
         _banded(study, run),
     )
     doses = arm.regimen.dose_times
-    typical, lines = None, np.empty((0, len(times)))
-    if study.draws and (view.typical_band or view.draw_lines):
-        who = Who(
-            len(study.draws), typical=True, central=True, values=study.draws.parameters, progress=progress
-        )
-        by_draw = study.run(arm, times, who)
-        (drawn,) = by_draw.evaluate([by_draw.prediction])
-        low, high = percentiles(drawn, _LIMITS) * factor
-        typical, lines = (
-            (low, high) if view.typical_band else None,
-            drawn[:, : _DRAW_LINES * view.draw_lines].T * factor,
-        )
     levels = [50, *(50 + side * width / 2 for width in view.bands for side in (-1, 1))]
     for stratum, (_, members) in enumerate(strata.groups()):
         median, *edges = (
             percentiles(values if len(members) == len(run) else values[:, members], levels) * factor
         )
         shown = members[: view.individuals * max(INDIVIDUALS // len(strata.names), 5)]
+        drawn = _typical_by_draw(study, arm, times, members, len(run), progress) * factor
+        low, high = percentiles(drawn, _LIMITS)
         yield Curves(
             arm=arm,
             stratum=stratum,
@@ -271,15 +286,34 @@ def _curves(
             individuals={index + 1: true[:, index] * factor for index in shown.tolist()},
             chosen=true[:, view.subject - 1] * factor if view.subject - 1 in members else None,
             dose_times=doses[doses <= study.end] * pace,
-            typical=None if stratum else typical,
-            draw_lines=() if stratum else tuple(lines),
+            typical=(low, high) if drawn.size and view.typical_band else None,
+            draw_lines=tuple(drawn[:, : _DRAW_LINES * view.draw_lines].T),
         )
+
+
+def _typical_by_draw(
+    study: Study, arm: Arm, times: Array, members: Array, subjects: int, progress: Progress
+) -> Array:
+    """The curve of a stratum's typical subject: times by draws."""
+    view, population = study.project.view, study.population
+    if not (study.draws and len(members) and (view.typical_band or view.draw_lines)):
+        return np.empty((len(times), 0))
+    values = dict(study.draws.parameters)
+    if study.split:
+        fixed = {*population.occasions, *(each.name for each in arm.overrides if not each.relative)}
+        for name, each in study.starting_covariates(Who(subjects)).items():
+            if name not in fixed and not isinstance(population.covariates.get(name), Derived):
+                values[name] = middle(Column.constant(each[members])).values[0]
+    run = study.run(
+        arm, times, Who(len(study.draws), typical=True, central=True, values=values, progress=progress)
+    )
+    return run.evaluate([run.prediction])[0]
 
 
 def _with_confidence(cache: Cache, study: Study, picture: Picture, progress: Progress) -> Iterator[Picture]:
     """Simulate the population once for each draw. Only percentiles are kept, so memory stays small."""
     assert study.draws
-    view, count, groups = study.project.view, len(study.draws), study.strata(picture.subjects).groups()
+    view, count, strata = study.project.view, len(study.draws), study.strata(picture.subjects)
     levels = [50, *(50 + side * width / 2 for width in sorted(view.bands)[-1:] for side in (-1, 1))]
     keys = tuple(_key(study, arm, picture.subjects) for arm in study.arms)
     key = (
@@ -300,6 +334,7 @@ def _with_confidence(cache: Cache, study: Study, picture: Picture, progress: Pro
         if len(done) < count:
             who = Who(picture.subjects, draw=len(done), progress=part_of(progress, len(done), count))
             values = [_banded(study, study.run(arm, grids[arm.index], who)) for arm in study.arms]
+            groups = study.regrouped(strata, who).groups()
             unsolved += any(np.isnan(each[-1]).any() for each in values)
             done.append(
                 [

@@ -62,6 +62,8 @@ class Window:
             raise EtascopeError(f"{arm.name} has no doses.")
         if self.name == STEADY:
             return _at_steady_state(arm)
+        if self.name == LAST and not repeating and len(times) > 1:
+            return arm.regimen, float(times[-1]), float(2 * times[-1] - times[-2])
         if self.name == FIRST or not repeating:
             start = float(times[0 if self.name == FIRST else -1])
             own = [
@@ -94,7 +96,9 @@ def _at_steady_state(arm: Arm) -> tuple[Regimen, float, float]:
     if not series[0].interval:
         constant: Series = series[0]
         series = [replace(constant, amount=constant.rate, interval=1.0)]
-    return Regimen(tuple(series)), series[-1].time, series[-1].time + series[-1].interval
+    # As in the last interval, the window opens with the first series, once all have started.
+    start = series[0].time + series[0].interval * (series[-1].time > series[0].time)
+    return Regimen(tuple(series)), start, start + series[0].interval
 
 
 def parse_window(text: str, unit: str) -> Window:
@@ -125,7 +129,7 @@ class Question:
     window: Window
     output: int = 0
     levels: tuple[float, ...] = ()  # With a level, a concentration or an area is divided by it.
-    unbound: float = 1.0  # Applies wherever there is a level.
+    unbound: float = 1.0  # Multiplies the output.
     is_mic: bool = False
 
     def unit(self, model: Model) -> str:
@@ -146,7 +150,7 @@ class Question:
     def title(self, model: Model) -> str:
         level = MIC if self.is_mic else " to ".join(format_number(each, 6) for each in self.levels)
         of = f" of {model.outputs[self.output].name}" if len(model.outputs) > 1 else ""
-        free = ", unbound" if self.levels and self.unbound != 1 else ""
+        free = ", unbound" if self.measure in (*LEVELS, *AREAS, *BY_LEVEL) and self.unbound != 1 else ""
         joint = "" if not level else " " if self.measure in BY_LEVEL else " / "
         return f"{self.measure}{joint}{level}{of}{free}"
 

@@ -60,7 +60,7 @@ def read_arm(cells: Cells, index: int, model: Model, covariates: Sequence[str]) 
         cells.note(
             next((*at, "start") for at, row in cells.rows((*place, "doses")) if row.start.strip()), cause
         )
-    changed = replace(regimen, series=_with_changes(cells, place, planned, model, covariates))
+    changed = replace(regimen, series=_with_changes(cells, place, regimen, model, covariates))
     overrides = tuple(
         _read_override(cells, at, model, covariates) for at, _ in cells.rows((*place, "overrides"))
     )
@@ -90,10 +90,10 @@ def _read_bands(cells: Cells, place: Place, model: Model, covariates: Sequence[s
 
 
 def _with_changes(
-    cells: Cells, place: Place, series: list[Series], model: Model, covariates: Sequence[str]
+    cells: Cells, place: Place, regimen: Regimen, model: Model, covariates: Sequence[str]
 ) -> tuple[Series, ...]:
     time_of = partial(parse_time, unit=model.unit("time"))
-    unchanged, changed = list(series), []
+    unchanged, changed = list(regimen.series), []
     for at, row in cells.rows((*place, "changes")):
         planned = float(as_written(np.array(cells.read((*at, "planned"), time_of, math.nan, required=True))))
         time = cells.read((*at, "time"), time_of, planned)
@@ -115,6 +115,8 @@ def _with_changes(
             dose = replace(each.part(number, 1), time=time)
             if row.amount.strip().casefold() not in (SKIP.casefold(), "0"):
                 changed.append(cells.read((*at, "amount"), partial(_resized, dose, model, covariates), dose))
+                if changed[-1] != dose and (regimen.visits <= time).any():
+                    cells.note((*at, "amount"), "The rules set this dose's size. It can be moved or skipped.")
     return (*unchanged, *changed)
 
 

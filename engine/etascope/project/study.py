@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache, partial
+from itertools import combinations
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +20,7 @@ from etascope.language.reader import parse_model
 from etascope.numbers import parse_number
 from etascope.population.correlation import check_correlations
 from etascope.population.design import Population
+from etascope.population.distributions import Groups
 from etascope.population.uncertainty import Draws
 from etascope.project.document import Place, Project
 from etascope.project.population_rows import covariate_names, read_population
@@ -130,16 +132,23 @@ class Study:
             give, arm.regimen, self.sampling, range(len(self.model.outputs)), predose=self.project.predose
         )
 
+    def starting_covariates(self, who: Who) -> dict[str, Array]:
+        """In the population itself, so the same for every arm."""
+        run = self.simulate(
+            design((), np.zeros(1)), replace(self.reference, overrides=()), replace(who, typical=True)
+        )
+        return {
+            name: run.cohort.at_start(column, run.events) for name, column in run.cohort.covariates.items()
+        }
+
     def strata(self, count: int) -> Strata:
-        """By the covariate's starting value in the population itself, so the same for every arm."""
         if not self.split:
             return Strata.whole(count)
-        run = self.simulate(
-            design((), np.zeros(1)), replace(self.reference, overrides=()), Who(count, typical=True)
-        )
-        return stratify(
-            self.split, run.cohort.at_start(run.cohort.covariate(self.split), run.events), self.cuts
-        )
+        return stratify(self.split, self.starting_covariates(Who(count))[self.split], self.cuts)
+
+    def regrouped(self, strata: Strata, who: Who) -> Strata:
+        """The strata of subjects who are drawn anew, or whose covariates are set."""
+        return strata.of(self.starting_covariates(who)[self.split]) if self.split else strata
 
     def notes(self) -> Iterator[str]:
         model = self.model
@@ -152,6 +161,14 @@ class Study:
                     and each.time == arm.regimen.dose_times[-1] < self.end - each.interval
                 ):
                     yield "After the steady state's one dose, dosing stops. Enter a number of doses to go on."
+        groups = {
+            each.count: name for name, each in self.population.covariates.items() if isinstance(each, Groups)
+        }
+        for few, many in combinations(sorted(groups), 2):
+            if many % few:
+                yield f"{groups[many]} is not nested in {groups[few]}: {many} is no multiple of {few}."
+        for name in self.draws.astray() if self.draws else ():
+            yield f"{name} lies outside the draws of it, so the confidence bands are not about this model."
         volumes = [
             view.unit for view in describe_parameters(model).values() if view.variable == "V" and view.unit
         ]

@@ -110,7 +110,7 @@ def frames(
         yield pd.DataFrame({name: values[order] for name, values in columns.items()})
     if others["PRED"].failures_so_far and not run.typical:
         failure = others["PRED"].failures_so_far[0]
-        run.later_notes = (
+        run.later_notes += (
             f"PRED is missing where the subject without random effects has no result: {failure.cause}.",
         )
 

@@ -1,8 +1,13 @@
 """What the user should know about how a model and a table were read together."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 
-from etascope.language.graph import ONE, Kind, symbols
+import numpy as np
+
+from etascope.arrays import Array
+from etascope.language.graph import ONE, Kind, Node, symbols
+from etascope.language.model import Model
+from etascope.language.parameters import NEVER_NEGATIVE
 from etascope.simulation.batches import Problem
 
 
@@ -24,3 +29,19 @@ def dosing_notes(problem: Problem) -> Iterator[str]:
             yield f"Each dose enters {each.name} twice, also through transit(). Add f({each.name}) <- 0."
         if each.name in fed and not dosed and events.is_dose.any():
             yield f"transit() in d/dt({each.name}) takes the doses to {each.name}, and there are none."
+
+
+def parameter_notes(model: Model, at_start: Callable[[Sequence[Node]], list[Array]]) -> Iterator[str]:
+    """A normal random effect, or a linear covariate effect, can take a volume or a rate below zero."""
+    fixed = Kind.PARAMETER | Kind.EFFECT | Kind.COVARIATE
+    nodes = {
+        name: node
+        for name, node in model.variables.items()
+        if NEVER_NEGATIVE.fullmatch(name) and not node.uses(~fixed)
+    }
+    for name, values in zip(nodes, at_start(list(nodes.values())), strict=True):
+        if below := np.count_nonzero(values < 0):
+            yield (
+                f"{name} is negative in {below:,} of {len(values):,} subjects. "
+                "If it cannot be, their results mean nothing."
+            )

@@ -18,7 +18,7 @@ from etascope.population.cohort import Cohort
 from etascope.population.draws import time_keys, uniform
 from etascope.population.residuals import observe
 from etascope.simulation.batches import Problem, Progress, no_progress, unmeasured
-from etascope.simulation.notes import dosing_notes
+from etascope.simulation.notes import dosing_notes, parameter_notes
 from etascope.simulation.solve import Piece, solve
 from etascope.solvers.problem import WHY_UNDEFINED
 
@@ -121,7 +121,12 @@ class Run:
     @property
     def notes(self) -> tuple[str, ...]:
         """What the user should know about how the input was read."""
-        return (*self.cohort.notes, *dosing_notes(self.problem), *self.later_notes)
+        return (
+            *self.cohort.notes,
+            *dosing_notes(self.problem),
+            *parameter_notes(self.model, self.at_start),
+            *self.later_notes,
+        )
 
     @property
     def failures(self) -> list[Failure]:

@@ -43,7 +43,10 @@ def check_can_settle(model: Model, system: System, records: Records) -> None:
         TIME in node.arguments and not _is_time_since_dose(node) for node in ordered(slopes)
     )
     if ageing:
-        cause = "the model changes with absolute time, so it has no steady state. List the doses instead."
+        cause = (
+            "the model changes with absolute time, so it has no steady state. List the doses, "
+            "and measure the last interval."
+        )
         events.refuse(events["SS"] > 0, cause)
 
 

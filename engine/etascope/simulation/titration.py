@@ -29,7 +29,7 @@ def titrate(
     outputs = {rule.output: run.model.outputs[rule.output] for rule in regimen.rules}
     wanted = [node for output in outputs.values() for node in (output.prediction, *output.arguments)]
     followed = symbols(wanted, Kind.PARAMETER | Kind.EFFECT | Kind.COVARIATE)
-    visits = regimen.visits
+    visits, undone = regimen.visits, np.zeros(len(run), dtype=bool)
     for batch in batches(
         run.problem,
         np.ones(len(run.problem.records.episodes) - 1, dtype=np.intp),
@@ -56,16 +56,26 @@ def titrate(
                 undecided &= ~applies
                 held |= later & applies & rule.hold & (times[:, who] < np.append(visits, np.inf)[number + 1])
                 if (rule.factor, rule.shift) != (1, 0):
-                    changed = rule.factor * prescribed + rule.shift
+                    exact = rule.factor * prescribed + rule.shift
+                    changed = exact.copy()
                     for index in np.unique(series).tolist():
                         changed[series == index] = regimen.series[index].sizing.practical(
                             changed[series == index]
                         )
-                    prescribed = np.where(
-                        later & applies, np.clip(changed, rule.least, rule.most), prescribed
+                    undone[who] |= (later & applies & (changed == prescribed) & (exact != prescribed)).any(
+                        axis=0
                     )
+                    # A limit stops a change, and never turns it round.
+                    changed = np.clip(
+                        changed, np.minimum(rule.least, prescribed), np.maximum(rule.most, prescribed)
+                    )
+                    prescribed = np.where(later & applies, changed, prescribed)
             given = np.where(later, np.where(held, 0, prescribed), given)
         amounts[:, who] = given
+    if undone.any():
+        run.later_notes += (
+            f"Rounding or the cap undoes a rule's change of dose for {undone.sum():,} subjects.",
+        )
     return amounts
 
 

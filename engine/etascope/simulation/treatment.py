@@ -10,7 +10,7 @@ from etascope.dosing.clock import as_written
 from etascope.dosing.events import Events
 from etascope.dosing.inputs import Stepwise
 from etascope.dosing.regimen import Regimen, Sizing, Start, design
-from etascope.dosing.rows import SERIES, check_size, extended_to, for_each_subject, written_out
+from etascope.dosing.rows import MAX_DOSES, SERIES, check_size, for_each_subject, written_out
 from etascope.errors import EtascopeError
 from etascope.population.adherence import actual_times, doses_taken
 from etascope.population.columns import numeric
@@ -40,8 +40,7 @@ def treat(
                 "with no steady state or reset."
             )
         # Every dose is listed, so that who takes which does not depend on the sampling times.
-        last = max([*regimen.dose_times[-1:], *regimen.visits[-1:]], default=-np.inf)
-        events = written_out(extended_to(events, last))
+        events = written_out(events, beyond=MAX_DOSES)
     run = simulate(events)
     keys, events = run.cohort.keys, events if adherence.timing_sd else run.events
     doses = np.flatnonzero(events.is_dose)
@@ -55,7 +54,7 @@ def treat(
         taken = doses_taken(adherence, len(planned), keys, run.seed)[moment]
     if adherence.timing_sd:
         if not run.typical:
-            dose_times = actual_times(adherence, planned, keys, run.seed)[moment]
+            dose_times = actual_times(adherence, planned, regimen.visits, keys, run.seed)[moment]
         numbered = replace(events, columns={**events.columns, _DOSE: number.astype(float)})
         run = simulate(for_each_subject(numbered, keys, dose_times))
         number = np.nan_to_num(run.events[_DOSE]).astype(np.intp)
@@ -90,5 +89,9 @@ def _sized(run: Run, regimen: Regimen, series: Array, rows: Array) -> Array:
         sized.append(
             each.sizing.doses(each.amount, value) if each.sizing != Sizing() else each.amount * value
         )
+        if each.sizing.strengths and not sized[-1].all():
+            unrounded = replace(each.sizing, strengths=()).doses(each.amount, value)
+            if lost := np.count_nonzero(np.broadcast_to((sized[-1] == 0) & (unrounded > 0), len(run))):
+                run.later_notes += (f"Rounding takes a dose down to nothing for {lost:,} subjects.",)
     by_series: Array = np.stack(np.broadcast_arrays(*sized))[series] if len(series) else np.zeros((1, 1))
     return by_series
