@@ -1,5 +1,6 @@
 """Opening, saving and exporting, with their dialogs."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from PySide6.QtWidgets import QMessageBox, QWidget
 
 from etascope import EtascopeError
 from etascope.formats.files import replacing
-from etascope.formats.library import first_example
+from etascope.formats.library import examples, first_example
 from etascope.formats.project_file import SUFFIX, is_project, read_project, save_project
 from etascope_app.state.jobs import export_dataset, export_measures
 from etascope_app.state.service import Job
@@ -19,6 +20,14 @@ from etascope_app.widgets.dialogs import ask_path, message_box, show_error
 from etascope_app.widgets.fields import commit_typing
 
 _Button = QMessageBox.StandardButton
+
+
+def titled_examples() -> dict[str, Path]:
+    """Their names come from file names, which are in lower case."""
+    return {
+        re.sub(r"\b(mic|inr)\b", lambda match: match[0].upper(), name): path
+        for name, path in examples().items()
+    }
 
 
 class Documents(QObject):
@@ -45,7 +54,7 @@ class Documents(QObject):
     def may_discard(self) -> bool:
         """Ask about unsaved work."""
         commit_typing()
-        if self._session.history.isClean():
+        if not self._session.has_unsaved_work:
             return True
         box = message_box(self._window, "Unsaved changes", f"Save the changes to “{self.title}”?")
         box.setStandardButtons(_Button.Save | _Button.Discard | _Button.Cancel)

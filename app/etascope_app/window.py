@@ -7,12 +7,12 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QActionGroup, QCloseEvent, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMessageBox, QSizePolicy, QSplitter, QTabWidget, QToolBar, QWidget
 
-from etascope.formats.library import examples, first_example, library_models
+from etascope.formats.library import first_example, library_models
 from etascope.project.document import MAX_SUBJECTS
 from etascope.project.pipeline import Picture, pictures
 from etascope.project.population_rows import covariate_names
 from etascope_app.actions import Command, install
-from etascope_app.documents import Documents
+from etascope_app.documents import Documents, titled_examples
 from etascope_app.panels.covariates import LevelSection, MissingSection
 from etascope_app.panels.dataset import DatasetPage
 from etascope_app.panels.dosing import DosingPanel
@@ -179,7 +179,8 @@ class MainWindow(QMainWindow):
                 for name, path in library_models().items()
             ],
             "E&xamples": [
-                Command(name, name, partial(documents.open, path, name)) for name, path in examples().items()
+                Command(name, name, partial(documents.open, path, name))
+                for name, path in titled_examples().items()
             ],
             "&View": [
                 *(
@@ -217,6 +218,7 @@ class MainWindow(QMainWindow):
             "Split every view and table by a covariate.",
             lambda: covariate_names(session.project, session.model),
             "Nothing",
+            clears=("view", "cuts"),
         )
         cuts = CellField(
             session,
@@ -277,7 +279,7 @@ class MainWindow(QMainWindow):
 
         def refresh() -> None:
             self.setWindowTitle(f"{self.documents.title}[*] – Etascope")
-            self.setWindowModified(not history.isClean())
+            self.setWindowModified(self.session.has_unsaved_work)
             for name, possible, what in (
                 ("undo", history.canUndo(), history.undoText()),
                 ("redo", history.canRedo(), history.redoText()),

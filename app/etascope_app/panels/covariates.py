@@ -1,5 +1,6 @@
 """Sections on covariates: those that are missing, their effects, and the levels of variability."""
 
+import re
 from collections.abc import Hashable
 from functools import partial
 
@@ -139,6 +140,12 @@ class CovariateEffectSection(Section):
 
         def change(model: Model) -> str:
             parameter = next(name for name, view in describe_parameters(model).items() if view.title == title)
+            variable = describe_parameters(model)[parameter].variable
+            if any(
+                each.variable == variable and covariate in re.findall(r"[\w.]+", each.text)
+                for each in covariate_effects(model)
+            ):
+                raise EtascopeError(f"{covariate} already has an effect on {title}. Remove that one first.")
             if not reference or (categories and reference not in categories):
                 raise EtascopeError(f"Type a reference value of {covariate} first.")
             if categories and (form is Form.CATEGORICAL or not all(map(is_number, categories))):

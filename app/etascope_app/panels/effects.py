@@ -37,7 +37,10 @@ class EffectsPanel(QTabWidget):
         spreads, person = (picture.spreads, picture.person) if picture else ((), None)
         chosen = person.effects if person else [np.empty(0)] * len(spreads)
         self.plot.draw(spreads, chosen, (), dragging=self._feed.session.is_dragging)
-        self.facts.show_cells(("Name", "Value"), person.facts if person else ())
+        facts = list(person.facts if person else ())
+        if picture and any(each.rules for each in picture.project.regimens):
+            facts.sort(key=lambda fact: "dose at " not in fact[0].lower())  # What the rules did comes first.
+        self.facts.show_cells(("Name", "Value"), facts)
         if (number := person.number if person else 0) != self._subject:
             self._subject = number
             self.setCurrentIndex(bool(person))
@@ -45,7 +48,10 @@ class EffectsPanel(QTabWidget):
     def _show_status(self) -> None:
         picture = self._feed.result
         self._hint.setText(
-            "No random effects yet. Add one under Variability." if picture and not picture.spreads else ""
+            "Out of date"
+            if picture and self._feed.problems
+            else "No random effects yet. Add one under Variability."
+            if picture and not picture.spreads
+            else ""
         )
         self._hint.setVisible(bool(self._hint.text()))
-        self.setTabText(0, "Random effects" + " (out of date)" * bool(picture and self._feed.problems))

@@ -4,19 +4,21 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QHBoxLayout, QWidget
 
+from etascope.numbers import format_number
 from etascope.project.exposure_view import ExposureView, exposure_view
 from etascope.project.population_rows import covariate_names
 from etascope.project.questions import WINDOWS, Measure
-from etascope.project.sensitivity import Sensitivity, sensitivity
+from etascope.project.sensitivity import Sensitivity
 from etascope_app.panels.view import View, side_by_side
 from etascope_app.plots.comparisons import BoxPlot
 from etascope_app.plots.scatter import ScatterPlots, Scatters
 from etascope_app.plots.sensitivity import SensitivityPlot
+from etascope_app.state.jobs import sensitivity_or_average
 from etascope_app.state.session import Session
 from etascope_app.state.worker import Worker
 from etascope_app.widgets.basics import STRETCH, IconButton, column, holder, label, row, scrolling
 from etascope_app.widgets.fields import CellChoice, CellField, with_suggestions
-from etascope_app.widgets.table import ResultTable
+from etascope_app.widgets.table import ResultTable, brought_forward
 
 WINDOW_TIP = "Steady state, Last interval, First dose, Whole plot, Day 3, Week 2, or from and to: 0 to 24."
 LEVEL_TIP = "For times above, below or within: a level (4), a range (2 to 3), or MIC."
@@ -49,11 +51,11 @@ class ExposurePage(View):
             lambda: covariate_names(session.project, session.model),
             "Boxes",
         )
-        tools = (
+        self.outlets = [
             IconButton("copy", "Copy the table", self.table.copy_all),
             IconButton("export", "Export each subject's values…", export),
-        )
-        controls = _question(session, label("Plot"), against, STRETCH, *tools)
+        ]
+        controls = _question(session, label("Plot"), against, STRETCH, *self.outlets)
         self.arrange([controls], side_by_side(holder(column(self.boxes, self.scatter)), self.table, (4, 6)))
         self.draw()
 
@@ -68,22 +70,30 @@ class ExposurePage(View):
         self.scatter.setVisible(scatter is not None)
         self.boxes.show_result(None if scatter else result)
         self.scatter.show_result(scatter)
-        self.table.show_cells(*((result.table.headings, result.table.rows) if result else ((), ())))
+        self.table.show_cells(
+            *(brought_forward(result.table, ("Ratio to",), "Regimen") if result else ((), ()))
+        )
+        if result and (study := self.session.checked.study):
+            self.table.context = {"Window": study.question.window.name}
 
 
 class SensitivityPage(View):
     def __init__(self, session: Session, worker: Worker) -> None:
-        super().__init__(session, worker, sensitivity, "exposure", "sensitivity")
+        super().__init__(session, worker, sensitivity_or_average, "exposure", "sensitivity")
         self.plot, self._about = SensitivityPlot("Tornado and forest plots"), label(role="muted")
         change = CellField(
             session, ("sensitivity",), "Change", "How far each parameter is moved, down and up.", 3
         )
         self.arrange(
-            [_question(session, label("Parameters ±"), change, label("%"), STRETCH, self._about)],
+            [_question(session, label("Parameters ±"), change, label("%"), STRETCH), self._about],
             scrolling(column(self.plot)),
         )
 
     def draw(self) -> None:
         result: Sensitivity | None = self.feed.result
         self.plot.show_result(result)
-        self._about.setText("Typical subject, reference regimen" if result else "")
+        self._about.setText(
+            f"Typical subject, reference regimen: {result.heading} = {format_number(result.typical, 4)}"
+            if result
+            else ""
+        )

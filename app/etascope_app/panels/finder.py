@@ -2,9 +2,17 @@
 
 from functools import partial
 
-from PySide6.QtCore import QModelIndex, Qt
-from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem, QTabWidget
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtGui import QColor, QPainter, QPen
+from PySide6.QtWidgets import (
+    QHeaderView,
+    QStyle,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QTableWidget,
+    QTableWidgetItem,
+    QTabWidget,
+)
 
 from etascope.project.finder import Findings, find_doses
 from etascope.project.regimen_edits import adopt
@@ -25,6 +33,23 @@ _FIELDS = {
 _SHARES = ("Below %", "Within %", "Above %", "No value %")
 
 
+class _Outlined(QStyledItemDelegate):
+    """A selected cell gets a frame, because its colour is its value."""
+
+    def paint(
+        self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
+    ) -> None:
+        plain = QStyleOptionViewItem(option)
+        plain.state &= ~(QStyle.StateFlag.State_Selected | QStyle.StateFlag.State_HasFocus)
+        painter.fillRect(option.rect, QColor(theme().colours.surface))
+        super().paint(painter, plain, index)
+        if option.state & QStyle.StateFlag.State_Selected:
+            painter.save()
+            painter.setPen(QPen(QColor(theme().colours.text), 2))
+            painter.drawRect(option.rect.adjusted(1, 1, -1, -1))
+            painter.restore()
+
+
 class FinderPage(View):
     def __init__(self, session: Session, worker: Worker) -> None:
         super().__init__(session, worker, find_doses, "targets", "finder")
@@ -39,6 +64,7 @@ class FinderPage(View):
         self.stratum.chosen.connect(self._draw_stratum)
         self.heat_map = QTableWidget()
         describe(self.heat_map, "Heat map")
+        self.heat_map.setItemDelegate(_Outlined(self.heat_map))
         self.heat_map.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
         self.heat_map.setSelectionMode(QTableWidget.SelectionMode.SingleSelection)
         self.heat_map.setTabKeyNavigation(False)

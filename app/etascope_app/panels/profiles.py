@@ -3,7 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QCursor
+from PySide6.QtGui import QCursor, QResizeEvent
 from PySide6.QtWidgets import QLabel, QMenu, QWidget
 
 from etascope.project.pipeline import CONFIDENCE, INDIVIDUALS
@@ -94,12 +94,12 @@ class ProfilesPanel(QWidget):
         self.banner = Banner(feed, self._notice)
         options = row(self._output, *self._bands.values(), spacing=3)
         options.addSpacing(10)
-        options.addLayout(
-            row(*self._switches.values(), STRETCH, label("Until", "muted"), until, *self._units, spacing=3)
-        )
-        layout = column(
-            options, self._uncertain, self.banner, self.plot, self.attainment, margin=8, spacing=4
-        )
+        options.addLayout(row(*self._switches.values(), spacing=3))
+        options.addStretch()
+        self._axes = holder(row(label("Until", "muted"), until, *self._units, spacing=3), compact=True)
+        self._rows = options, row(self._uncertain, STRETCH)
+        options.addWidget(self._axes)
+        layout = column(*self._rows, self.banner, self.plot, self.attainment, margin=8, spacing=4)
         layout.setStretchFactor(self.plot, 1)
         self.setLayout(layout)
         self._before_drag = session.project
@@ -144,6 +144,24 @@ class ProfilesPanel(QWidget):
         if study:
             self._switches["panels"].setVisible((len(study.arms) > 1) != bool(study.split))
             self._uncertain.setVisible(study.draws is not None)
+        self._place_axes()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._place_axes()
+
+    def _place_axes(self) -> None:
+        """The axes' controls go to the second row where they would squeeze the first."""
+        first, second = self._rows
+        others = [self._output, *self._bands.values(), *self._switches.values()]
+        needed = sum(
+            each.sizeHint().width() + 3
+            for each in (*others, self._axes)
+            if each is self._axes or not each.isHidden()
+        )
+        wanted, other = (first, second) if needed + 26 <= self.width() else (second, first)
+        if wanted.indexOf(self._axes) < 0:
+            other.removeWidget(self._axes)
+            wanted.addWidget(self._axes)
 
     def _show_status(self) -> None:
         stale = bool(self.feed.problems) or self.feed.was_cancelled

@@ -4,18 +4,20 @@ from PySide6.QtWidgets import QStackedWidget
 
 from etascope.project.attainment import Attainment, attainment
 from etascope.project.document import MicRow, TargetRow
+from etascope.project.pipeline import CONFIDENCE
 from etascope.project.questions import MIC, STEADY, WINDOWS, Measure
 from etascope_app.panels.exposure import LEVEL_TIP, WINDOW_TIP
 from etascope_app.panels.view import View, side_by_side
 from etascope_app.plots.comparisons import AttainmentPlot
 from etascope_app.state.session import Session
 from etascope_app.state.worker import Worker
-from etascope_app.widgets.basics import STRETCH, IconButton, chip, label, row
+from etascope_app.widgets.basics import STRETCH, IconButton, chip, column, label, row, scrolling
 from etascope_app.widgets.fields import CellField
 from etascope_app.widgets.sheet import Sheet, SheetColumn
-from etascope_app.widgets.table import ResultTable
+from etascope_app.widgets.table import ResultTable, brought_forward
 
 _ROWS = 3
+_UNCERTAIN = (f"{CONFIDENCE}% CI", "P(beats")
 
 
 class TargetsPage(View):
@@ -36,8 +38,8 @@ class TargetsPage(View):
                 f"{LEVEL_TIP} A concentration or an AUC is divided by it.",
                 options=lambda: ["", MIC],
             ),
-            SheetColumn("low", "At least", "The lower limit of the measure."),
-            SheetColumn("high", "At most", "The upper limit of the measure."),
+            SheetColumn("low", "At least", "The lower limit of the measure.", row_unit=self._unit),
+            SheetColumn("high", "At most", "The upper limit of the measure.", row_unit=self._unit),
             SheetColumn(
                 "output",
                 "Output",
@@ -76,6 +78,7 @@ class TargetsPage(View):
         self._hint = label(
             "Add a target, such as Cavg at steady state between two limits. Several must all be met.", "muted"
         )
+        self.outlets = [IconButton("clipboard-text", "Copy the table", self.table.copy_all)]
         controls = row(
             label("Goal"),
             CellField(
@@ -96,11 +99,21 @@ class TargetsPage(View):
             self._as_mics,
             STRETCH,
             *self._tools,
-            IconButton("clipboard-text", "Copy the table", self.table.copy_all),
+            *self.outlets,
             spacing=4,
         )
         session.replaced.connect(lambda: self._sheets.setCurrentIndex(0))
-        self.arrange([controls, self._sheets, self._hint], side_by_side(self.plot, self.table, (4, 6)))
+        self.arrange(
+            [controls, self._sheets, self._hint],
+            side_by_side(scrolling(column(self.plot)), self.table, (4, 6)),
+        )
+
+    def _unit(self, row: int) -> str:
+        study, rows = self.session.checked.study, self.session.project.targets.rows
+        filled = [index for index, each in enumerate(rows) if not each.is_blank]
+        if not study or row not in filled or len(filled) != len(study.targets):
+            return ""
+        return study.targets[filled.index(row)].question.unit(study.model)
 
     def _show_sheet(self, index: int) -> None:
         self._as_mics.setChecked(bool(index))
@@ -111,4 +124,4 @@ class TargetsPage(View):
         result: Attainment | None = self.feed.result
         self._hint.setVisible(not (result and result.bars))
         self.plot.show_result(result)
-        self.table.show_cells(*((result.table.headings, result.table.rows) if result else ((), ())))
+        self.table.show_cells(*(brought_forward(result.table, _UNCERTAIN, "Above %") if result else ((), ())))

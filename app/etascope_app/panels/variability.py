@@ -56,14 +56,11 @@ class VariabilitySection(Section):
     def shape(self, model: Model) -> Hashable:
         return (
             "effects",
-            *(
-                (view.name, view.title, view.distribution, view.level)
-                for view in describe_effects(model).values()
-            ),
+            *((view.name, view.title, view.distribution, view.level) for view in _in_order(model)),
         )
 
     def build(self, model: Model, grid: QGridLayout) -> None:
-        views = list(describe_effects(model).values())
+        views = _in_order(model)
         if not views:
             grid.addWidget(
                 label("All subjects are alike. Add a random effect to spread them.", "muted", wrap=True), 0, 0
@@ -194,6 +191,19 @@ class VariabilitySection(Section):
             "Remove",
             partial(self.session.edit_model, f"remove {view.name}", partial(remove_effect, effect=view.name)),
         )
+
+
+def _in_order(model: Model) -> list[EffectView]:
+    """As the parameters are listed. The text's own order changes when a correlation joins two blocks."""
+    places = {
+        view.variable: index
+        for index, view in enumerate(describe_parameters(model).values())
+        if view.variable
+    }
+    return sorted(
+        describe_effects(model).values(),
+        key=lambda view: (view.level, places.get(view.variable, math.inf), view.name),
+    )
 
 
 def _measure(field: str, effect: str, model: Model) -> str:

@@ -23,6 +23,7 @@ class View(QWidget):
         self.banner = Banner(self.feed, lambda: getattr(self.feed.result, "notice", ""))
         self.activity = Activity(worker, "Computing", self.feed.cancel)
         self._body = QWidget()
+        self.outlets: list[QWidget] = []  # Buttons that copy or export the result.
         self.feed.arrived.connect(self.draw)
         self.feed.status_changed.connect(self._show_status)
 
@@ -43,6 +44,11 @@ class View(QWidget):
 
     def _show_status(self) -> None:
         self._body.setEnabled(not self.feed.problems and not self.feed.was_cancelled)
+        result = self.feed.result
+        for outlet in self.outlets:
+            outlet.setEnabled(
+                self._body.isEnabled() and result is not None and result.project == self.session.project
+            )
 
     def select(self, subject: int) -> None:
         self.session.set("select a subject", ("view", "subject"), subject)

@@ -9,13 +9,16 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetrics, QImage, QPainterPath
-from PySide6.QtWidgets import QGraphicsPathItem, QSizePolicy, QWidget
+from PySide6.QtWidgets import QGraphicsPathItem, QWidget
 
 from etascope.arrays import Array
 from etascope.numbers import format_number
+from etascope_app.plots.captions import Legend, Title
 from etascope_app.theme import theme
 
-SEPARATOR = "&nbsp; &nbsp; &nbsp;"
+SEPARATOR = "&nbsp;&nbsp;&nbsp;&nbsp; "  # A legend breaks only here.
+LEAST_ROW = 12  # Pixels for each name down an axis, in the smallest type.
+_AXIS_WIDTH = 58
 
 
 def swatch(colour: QColor, text: str, mark: str = "") -> str:
@@ -58,6 +61,29 @@ class Axis(pg.AxisItem):  # type: ignore[misc]
 
     strides: tuple[float, ...] = ()
     least_gap = 0  # Pixels between ticks, where the usual gap is too wide.
+    names: Sequence[str] = ()
+
+    def setRange(self, low: float, high: float) -> None:
+        super().setRange(low, high)
+        if self.orientation == "left" and self.fixedWidth and self.style["showValues"] and not self.names:
+            # Long numbers would run into the title.
+            measure = QFontMetrics(self.font()).horizontalAdvance
+            widths = [
+                measure(text)
+                for spacing, values in self.tickValues(low, high, 250)
+                for text in self.tickStrings(values, 1, spacing)
+            ]
+            if (width := max(_AXIS_WIDTH, max(widths, default=0) + 32)) != self.fixedWidth:
+                self.setWidth(width)
+
+    def resizeEvent(self, event: Any = None) -> None:
+        super().resizeEvent(event)
+        if self.names and self.orientation == "left":
+            # Crowded names get smaller type.
+            font, row = self.font(), self.size().height() / (len(self.names) + 0.2)
+            if row < QFontMetrics(font).height() - 1:
+                font.setPixelSize(int(max(row, LEAST_ROW)) - 2)
+            self.setTickFont(font)
 
     def boundingRect(self) -> QRectF:
         # Otherwise the labels at both ends are left out.
@@ -120,6 +146,11 @@ class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         axes = self.addPlot(
             row=row, col=column, axisItems={side: Axis(side) for side in ("left", "bottom")}, enableMenu=False
         )
+        axes.layout.removeItem(axes.titleLabel)
+        self.scene().removeItem(axes.titleLabel)
+        axes.titleLabel = Title("", parent=axes)
+        axes.layout.addItem(axes.titleLabel, 0, 1)
+        axes.setTitle(None)
         axes.hideButtons()
         axes.setMouseEnabled(x=False, y=False)
         axes.disableAutoRange()
@@ -132,16 +163,14 @@ class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
             axis.setStyle(tickLength=4, hideOverlappingLabels=False)
             axis.setGrid(130 if grid else False)
             axis.setZValue(-1000)
-        axes.getAxis("left").setWidth(58)
+        axes.getAxis("left").setWidth(_AXIS_WIDTH)
         return axes
 
-    def add_legend(self, entries: Sequence[str], row: int, columns: int = 1) -> None:
+    def add_legend(self, entries: Sequence[str], row: int, columns: int = 1) -> Legend:
         """Entries are markup, made safe by `swatch` or `html.escape`."""
-        legend = self.addLabel(
-            SEPARATOR.join(entries), row=row, col=0, colspan=columns, color=theme().colours.muted
-        )
-        legend.setMinimumWidth(1)
-        legend.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        legend = Legend(SEPARATOR.join(entries))
+        self.addItem(legend, row=row, col=0, colspan=columns)
+        return legend
 
     def image(self, scale: float = 2.5) -> QImage:
         image = QImage(self.size() * scale, QImage.Format.Format_RGB32)
@@ -156,8 +185,7 @@ def set_title(axes: Any, side: str, text: str) -> None:
     safe = html.escape(text)
     if side == "top":
         if axes.titleLabel.text != safe:
-            axes.setTitle(safe, color=theme().colours.text, size=f"{axes.font().pointSize()}pt")
-            axes.titleLabel.setMinimumWidth(1)
+            axes.setTitle(safe)
     elif axes.getAxis(side).labelText != safe:
         axes.setLabel(side, safe, color=theme().colours.text)
 
@@ -197,6 +225,7 @@ def fit(axes: Any, side: str, values: Sequence[float] | Array, *, from_zero: boo
 def name_ticks(axes: Any, side: str, names: Sequence[str]) -> None:
     """Categories at 0, 1, 2 and so on. On the left they read downward."""
     axis = axes.getAxis(side)
+    axis.names = names
     axis.setTicks([list(enumerate(names))])
     axis.setGrid(False)
     if side == "left":

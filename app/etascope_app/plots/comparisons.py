@@ -12,6 +12,7 @@ from etascope.project.attainment import Attainment
 from etascope.project.exposure_view import ExposureView
 from etascope.project.finder import Findings
 from etascope_app.plots.canvas import (
+    LEAST_ROW,
     Band,
     Chart,
     dots,
@@ -84,6 +85,7 @@ class AttainmentPlot(Chart):
     """Against the level where a target has one, and otherwise the shares below, within and above."""
 
     def plot_result(self, result: Attainment) -> None:
+        self.setMinimumHeight(120 if len(result.mics) else max(120, 85 + LEAST_ROW * len(result.bars)))
         if len(result.mics):
             self._against_level(result)
         elif result.bars:

@@ -20,6 +20,7 @@ _DECADES = 5  # The most that a logarithmic axis shows.
 _STRIDES = {"h": (3, 6, 12, 24, 48, 168, 336, 672, 1344), "d": (7, 14, 28, 56), "m": (15, 30, 60, 120, 240)}
 _NEAR = 7  # Pixels within which a click finds a curve or a mark.
 _ACROSS = 4
+_REACH = 3  # How many times the curves' range the axis grows to, for confidence bands.
 
 
 def _arrangement(picture: Picture) -> list[tuple[str, int, str]]:
@@ -101,7 +102,7 @@ class ProfilePlot(Canvas):
         self.scene().addItem(self.readout)
         self._mark = pg.TextItem("Out of date", color=colours.error, anchor=(0.5, -0.6))
         self.panels[0].addItem(self._mark, ignoreBounds=True)
-        self.legend = self.addLabel("", row=rows, col=0, colspan=across, justify="center")
+        self.legend = self.add_legend([], rows, across)
         self._span, self._levels, self._level_items, self._cursor = None, None, [], None
 
     def draw(self, picture: Picture | None, *, dragging: bool) -> None:
@@ -138,12 +139,7 @@ class ProfilePlot(Canvas):
             if title:
                 set_title(axes, "top", title)
         self._draw_levels(picture)
-        text = (
-            f"<center>{legend(picture, {colour: name for _, colour, name in places}, self._crowded)}</center>"
-        )
-        if text != self.legend.text:
-            self.legend.setText(text, color=theme().colours.muted)
-            self.legend.setMinimumWidth(1)
+        self.legend.set_text(legend(picture, {colour: name for _, colour, name in places}, self._crowded))
         self.set_stale(self.is_stale)
         self._show_readout()
 
@@ -197,6 +193,12 @@ class ProfilePlot(Canvas):
             )
         values = np.concatenate(parts)
         values = values[np.abs(values) < 1e300]
+        # A few wild draws must not flatten the curves.
+        drawn = np.concatenate(
+            [[], *(edge for each in picture.curves for band in each.confidence for edge in band)]
+        )
+        low, high = values.min(initial=0), values.max(initial=0)
+        values = np.append(values, np.clip(drawn[np.isfinite(drawn)], _REACH * low, _REACH * high))
         if picture.project.view.log_axis:
             values = values[values > 0]
             needed = (

@@ -112,7 +112,7 @@ def legend(picture: Picture, names: dict[int, str], crowded: bool) -> str:
         picture.person
     )
     entries += [swatch(QColor(theme().colours.target), "Target", "╍╍")] * bool(picture.shaded) + [
-        "┈┈ LLOQ"
+        "┈┈&nbsp;LLOQ"
     ] * (picture.limit is not None)
     entries += [swatch(base, "Dose", "▼"), "○&nbsp;Sample"] if len(entries) < 6 else []
     if picture.subjects < picture.project.subjects:

@@ -47,19 +47,22 @@ class ScatterPlots(Chart):
         if plot.remark:
             set_title(axes, "top", plot.remark)
         known = np.isfinite(plot.x) & np.isfinite(plot.y)
-        for colour in np.unique(plot.colours).tolist():
-            own = known & (plot.colours == colour)
-            points = pg.ScatterPlotItem(
-                plot.x[own],
-                plot.y[own],
-                data=plot.subjects[own],
-                size=5,
-                pen=None,
-                brush=theme().series(colour, 0.5),
+        # Shuffled, the same way each time, so that no colour lies on top of the others.
+        order = np.random.default_rng(0).permutation(np.flatnonzero(known))
+        brushes = {
+            colour: pg.mkBrush(theme().series(colour, 0.5)) for colour in np.unique(plot.colours).tolist()
+        }
+        points = pg.ScatterPlotItem(size=5, pen=None)
+        if len(order):
+            points.setData(
+                plot.x[order],
+                plot.y[order],
+                data=plot.subjects[order],
+                brush=[brushes[colour] for colour in plot.colours[order].tolist()],
             )
-            points.sigClicked.connect(self._pick)
-            axes.addItem(points)
-            self.points.append(points)
+        points.sigClicked.connect(self._pick)
+        axes.addItem(points)
+        self.points.append(points)
         own = known & (plot.subjects == chosen) & (chosen > 0)
         axes.addItem(
             dots(

@@ -6,18 +6,15 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 
-from etascope.numbers import format_number
 from etascope.project.pipeline import CONFIDENCE
 from etascope.project.sensitivity import Sensitivity
-from etascope_app.plots.canvas import Chart, dots, fit, name_ticks, pen, set_title, swatch
+from etascope_app.plots.canvas import LEAST_ROW, Chart, dots, fit, name_ticks, pen, set_title, swatch
 from etascope_app.theme import theme
-
-_ROW_HEIGHT = 19
 
 
 class SensitivityPlot(Chart):
     def plot_result(self, result: Sensitivity) -> None:
-        self.setMinimumHeight(110 + _ROW_HEIGHT * max(len(result.parameters), len(result.covariates)))
+        self.setMinimumHeight(130 + LEAST_ROW * max(len(result.parameters), len(result.covariates)))
         tornado = self._axes(0, "Parameters", [each.label for each in result.parameters], result)
         ratios = np.array([each.ratios for each in result.parameters]).reshape(-1, 2)
         for side in (0, 1):
@@ -47,7 +44,7 @@ class SensitivityPlot(Chart):
     def _axes(self, column: int, title: str, names: list[str], result: Sensitivity) -> Any:
         axes = self.add_axes(0, column)
         set_title(axes, "top", title)
-        set_title(axes, "bottom", f"Ratio to the typical {format_number(result.typical, 4)}")
+        set_title(axes, "bottom", "Ratio to the typical subject")
         name_ticks(axes, "left", names)
         axes.addItem(pg.InfiniteLine(1, pen=pen(theme().colours.text)))
         self.ci.layout.setColumnStretchFactor(column, 1 + column)

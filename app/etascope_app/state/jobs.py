@@ -1,15 +1,18 @@
-"""Jobs for a worker that read or write tables. pandas is loaded only there."""
+"""Jobs for a worker that only the window needs. pandas is loaded only there."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
+from etascope import EtascopeError
 from etascope.numbers import format_number, is_number
 from etascope.project.cache import Cache
 from etascope.project.document import Project
+from etascope.project.questions import BY_LEVEL, Measure
+from etascope.project.sensitivity import Sensitivity, sensitivity
 from etascope.project.study import Who, study_of
-from etascope.simulation.batches import Progress
+from etascope.simulation.batches import Progress, no_progress
 
 _PREVIEW_ROWS = 500
 
@@ -68,3 +71,19 @@ def export_measures(
 
     write_frames(subject_measures(study_of(project, "exposure"), Who(progress=progress)), path)
     yield f"Wrote {path.name}.", ""
+
+
+def sensitivity_or_average(
+    cache: Cache, project: Project, *, progress: Progress = no_progress
+) -> Iterator[Sensitivity]:
+    """A time beyond a level is often zero for the typical subject. Then show Cavg, and say so."""
+    try:
+        yield from sensitivity(cache, project, progress=progress)
+    except EtascopeError as error:
+        if project.exposure.measure not in BY_LEVEL:
+            raise
+        for result in sensitivity(
+            cache, project.having(("exposure", "measure"), Measure.CAVG.value), progress=progress
+        ):
+            notice = f"{error} This shows {Measure.CAVG} instead. {result.notice}".strip()
+            yield replace(result, project=project, notice=notice)

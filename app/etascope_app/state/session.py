@@ -58,9 +58,22 @@ class Session(QObject):
         # The last model that could be read. Panels keep showing it while the text has a fault.
         self.model: Model | None = self.checked.model
         self._last_edit: tuple[Hashable, float] = (None, 0.0)
+        self._saved = project
+        self.history.cleanChanged.connect(self._note_saved)
+
+    @property
+    def has_unsaved_work(self) -> bool:
+        """Looking at another subject is not work."""
+        same_subject = self.project.having(("view", "subject"), self._saved.view.subject)
+        return not self.history.isClean() and same_subject != self._saved
+
+    def _note_saved(self, clean: bool) -> None:
+        if clean:
+            self._saved = self.project
 
     def open(self, project: Project) -> None:
         self.history.clear()
+        self._saved = project
         self.model = None
         self.replaced.emit()
         self._show(project)

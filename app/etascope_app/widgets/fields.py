@@ -220,7 +220,10 @@ class Count(Field):
 
 
 class CellChoice(Choice):
-    """A choice for one text cell of the project. `nothing` stands for an empty cell."""
+    """A choice for one text cell of the project. `nothing` stands for an empty cell.
+
+    A new choice empties the cell at `clears`, which only made sense with the old one.
+    """
 
     def __init__(
         self,
@@ -230,14 +233,22 @@ class CellChoice(Choice):
         tip: str,
         options: Callable[[], Sequence[str]],
         nothing: str = "",
+        clears: Place = (),
     ) -> None:
         super().__init__(name, tip)
         self._session, self._options, self._nothing = session, options, nothing
         self._place = place if callable(place) else lambda: place
-        self.chosen.connect(
-            lambda text: session.set(f"change {name.lower()}", self._place(), "" if text == nothing else text)
-        )
+        self._clears = clears
+        self.chosen.connect(self._choose)
         session.changed.connect(self.refresh)
+
+    def _choose(self, text: str) -> None:
+        project, value = self._session.project, "" if text == self._nothing else text
+        if self._clears and value != project.at(self._place()):
+            project = project.having(self._clears, "")
+        self._session.edit(
+            f"change {self.accessibleName().lower()}", lambda _: project.having(self._place(), value)
+        )
 
     def refresh(self) -> None:
         options = [*filter(None, [self._nothing]), *self._options()]

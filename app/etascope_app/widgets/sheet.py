@@ -28,6 +28,7 @@ from PySide6.QtWidgets import (
 )
 
 from etascope import EtascopeError
+from etascope.numbers import is_number
 from etascope.project.document import Place, Row
 from etascope.project.problems import Problem
 from etascope_app.state.session import Session
@@ -52,6 +53,7 @@ class SheetColumn:
     options: Callable[[], Sequence[str]] | None = None  # Offered in a list; anything else can be typed.
     aliases: tuple[str, ...] = ()  # Further headings by which a pasted table may name it.
     width: int = 7  # At least, in digits.
+    row_unit: Callable[[int], str] | None = None  # Shown after a bare number, where rows differ in unit.
 
 
 class _Rows(QAbstractTableModel):
@@ -123,6 +125,8 @@ class _Editors(QStyledItemDelegate):
 
     def initStyleOption(self, option: QStyleOptionViewItem, index: _Index) -> None:
         super().initStyleOption(option, index)
+        if (unit := self._sheet.columns[index.column()].row_unit) and is_number(option.text):
+            option.text = f"{option.text} {unit(index.row())}".strip()
         if index.data(_Role.BackgroundRole):
             option.state &= ~QStyle.StateFlag.State_Selected  # A wrong cell stays red.
 

@@ -9,10 +9,12 @@ from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QTableView
 
 from etascope.numbers import inert
+from etascope.project.exposure_view import Cells
 from etascope_app.widgets.basics import describe
 
 _Index = QModelIndex | QPersistentModelIndex
 _ROOT = QModelIndex()
+_LONGEST_HEADING = 14
 
 
 def copy_cells(rows: Sequence[Sequence[str]]) -> None:
@@ -35,6 +37,28 @@ def copy_selection(view: QTableView) -> None:
     copy_cells([[cells.get((row, column), "") for column in columns] for row in rows])
 
 
+def _folded(heading: str) -> str:
+    """A long heading on two lines, so that its column stays narrow."""
+    spaces = [index for index, character in enumerate(heading) if character == " "]
+    if len(heading) <= _LONGEST_HEADING or not spaces:
+        return heading
+    middle = min(spaces, key=lambda index: abs(2 * index - len(heading)))
+    return f"{heading[:middle]}\n{heading[middle + 1 :]}"
+
+
+def brought_forward(cells: Cells, starts: tuple[str, ...], after: str) -> tuple[list[str], list[list[str]]]:
+    """Headings and rows, with the columns whose headings start so moved to just after another."""
+    places = list(range(len(cells.headings)))
+    if after in cells.headings:
+        first = cells.headings.index(after) + 1
+        places[first:] = sorted(
+            places[first:], key=lambda place: not cells.headings[place].startswith(starts)
+        )
+    return [cells.headings[place] for place in places], [
+        [row[place] for place in places] for row in cells.rows
+    ]
+
+
 class _Cells(QAbstractTableModel):
     headings: Sequence[str] = ()
     rows: Sequence[Sequence[str]] = ()
@@ -49,7 +73,7 @@ class _Cells(QAbstractTableModel):
         self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole
     ) -> Any:
         is_heading = orientation == Qt.Orientation.Horizontal and role == Qt.ItemDataRole.DisplayRole
-        return self.headings[section] if is_heading and section < len(self.headings) else None
+        return _folded(self.headings[section]) if is_heading and section < len(self.headings) else None
 
     def data(self, index: _Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         if role == Qt.ItemDataRole.TextAlignmentRole:
@@ -62,6 +86,7 @@ class ResultTable(QTableView):
         super().__init__()
         describe(self, name)
         self.cells = _Cells(self)
+        self.context: dict[str, str] = {}  # Columns that a copy needs, and the page shows elsewhere.
         self.setModel(self.cells)
         self.setShowGrid(False)
         self.setWordWrap(False)
@@ -82,14 +107,18 @@ class ResultTable(QTableView):
         measure = self.fontMetrics().horizontalAdvance
         for index, heading in enumerate(headings):
             width = (
-                max(measure(heading), measure(max((row[index] for row in rows[:200]), key=len, default="")))
-                + 14
+                max(map(measure, {*_folded(heading).split("\n"), *(row[index] for row in rows[:200])})) + 14
             )
             self.setColumnWidth(index, max(width, self.columnWidth(index)) if same_shape else width)
         self.viewport().update()
 
     def copy_all(self) -> None:
-        copy_cells([self.cells.headings, *self.cells.rows])
+        copy_cells(
+            [
+                [*self.cells.headings, *self.context],
+                *([*row, *self.context.values()] for row in self.cells.rows),
+            ]
+        )
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if not event.matches(QKeySequence.StandardKey.Copy):

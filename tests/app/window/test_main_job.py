@@ -111,7 +111,7 @@ def test_variability_in_three_measures_with_correlations_and_histograms(user):
     user.type("CL CV %", "50")
     assert (user.find("CL SD").text(), user.find("CL Variance").text()) == ("0.4724", "0.2231")
     user.type("V SD", "0.3")
-    user.type("Correlation of V and CL", "0.6")
+    user.type("Correlation of CL and V", "0.6")
     assert "eta.V + eta.CL ~ cor(0.09, 0.6, 0.2231435513)" in user.project.model
     for spread, plot in zip(user.picture().spreads, user.window.effects.plot.plots, strict=True):
         assert (spread.densities * np.diff(spread.edges)).sum() == pytest.approx(1)
@@ -123,10 +123,10 @@ def test_variability_in_three_measures_with_correlations_and_histograms(user):
 def test_an_impossible_correlation_is_named_and_can_be_passed_through(user):
     for name in ("CL", "ka"):
         user.pick("Add a random effect", name)
-    user.type("Correlation of V and CL", "0.9")
-    user.type("Correlation of V and ka", "0.9")
-    assert "cannot all hold" in visible_text(user) and user.find("Correlation of CL and ka").property("wrong")
-    user.type("Correlation of CL and ka", "0.9")
+    user.type("Correlation of CL and V", "0.9")
+    user.type("Correlation of ka and V", "0.9")
+    assert "cannot all hold" in visible_text(user) and user.find("Correlation of ka and CL").property("wrong")
+    user.type("Correlation of ka and CL", "0.9")
     assert len(user.picture().spreads) == 3
 
 
@@ -318,7 +318,7 @@ def test_switching_the_structure_and_back_loses_nothing(user):
     user.click("Lag")
     for name in ("CL", "ka"):
         user.pick("Add a random effect", name)
-    user.type("Correlation of CL and ka", "0.3")
+    user.type("Correlation of ka and CL", "0.3")
     user.fill("Doses", 1, Time="24", Amount="100", Route="IV", Infusion="30 min")
     before = user.picture().curves[0]
     for name, text in (

@@ -1,0 +1,94 @@
+"""What a user must be able to see and keep on a screen of 1366 by 768."""
+
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication
+
+from etascope_app.documents import titled_examples
+
+
+def open_example(user, drug):
+    user.menu("E&xamples", next(name for name in titled_examples() if name.startswith(drug)))
+
+
+def fits(user, canvas):
+    user.qtbot.wait(1)
+    return all(item.sceneBoundingRect().right() <= canvas.width() for item in canvas.ci.items)
+
+
+def test_correlations_are_typed_one_after_another(user):
+    first, second, third = (f"Correlation of {pair}" for pair in ("ka and CL", "ka and V", "CL and V"))
+    for name in ("CL", "ka"):
+        user.pick("Add a random effect", name)
+    fields = [user.find(name) for name in (first, second, third)]
+    fields[1].setFocus()
+    for text, key in (("0.3", Qt.Key.Key_Tab), ("0.4", Qt.Key.Key_Return)):
+        QApplication.focusWidget().selectAll()
+        user.qtbot.keyClicks(QApplication.focusWidget(), text)
+        user.press(key)
+    assert [user.find(name) for name in (first, second, third)] == fields
+    assert [each.text() for each in fields] == ["0", "0.3", "0.4"] and fields[2].hasFocus()
+
+
+def test_a_long_legend_wraps(user):
+    user.picture()
+    plot = user.window.profiles.plot
+    height = plot.legend.size().height()
+    plot.legend.set_text("A long entry " * 30)
+    user.wait(lambda: plot.legend.size().height() > height)
+    assert fits(user, plot)
+
+
+@pytest.mark.parametrize("drug", ["Levetiracetam", "Tacrolimus"])
+def test_every_box_is_in_view(user, drug):
+    open_example(user, drug)
+    user.open_tab("Exposure")
+    user.result(user.window.exposure.feed)
+    assert fits(user, user.window.exposure.boxes)
+
+
+def test_a_copy_names_its_window_and_is_never_out_of_date(user):
+    user.open_tab("Exposure")
+    user.type("Window", "0 to 24")
+    user.result(user.window.exposure.feed)
+    user.click("Copy the table")
+    headings, first, *_ = QApplication.clipboard().text().splitlines()
+    assert headings.endswith("\tWindow") and first.endswith("\t0 to 24 h")
+    user.type("Window", "soon")
+    assert not user.find("Copy the table").isEnabled()
+    assert not user.find("Export each subject's values…").isEnabled()
+
+
+def test_cut_points_leave_with_their_covariate(user):
+    user.menu("&Library", "Vancomycin")
+    user.choose("Split by", "CRCL")
+    user.type("Split at", "60, 80")
+    user.choose("Split by", "WT")
+    assert (user.project.view.split, user.project.view.cuts) == ("WT", "")
+    user.undo()
+    assert (user.project.view.split, user.project.view.cuts) == ("CRCL", "60, 80")
+
+
+def test_a_covariate_effect_is_not_added_twice(user):
+    user.open_tab("Population")
+    user.fill("Covariates", 0, Name="WT", Distribution="Normal", Value="70", **{"SD, CV": "10"})
+    user.click("Add a covariate effect")
+    once = user.project
+    user.click("Add a covariate effect")
+    assert "already has an effect" in user.messages()[0] and user.project == once
+
+
+def test_sensitivity_shows_the_average_where_the_time_is_zero(user):
+    user.open_tab("Sensitivity")
+    user.type("Level", "100000")
+    user.choose("Measure", "Time above")
+    assert user.result(user.window.sensitivity.feed).heading.startswith("Cavg")
+    assert "Cavg instead" in user.window.sensitivity.banner.message.text()
+
+
+def test_selecting_a_subject_is_not_an_unsaved_change(user):
+    user.open_tab("Subject")
+    user.type("Subject", "7")
+    assert user.project.view.subject == 7 and not user.window.isWindowModified()
+    user.type("Seed", "2")
+    assert user.window.isWindowModified()
