@@ -7,6 +7,7 @@ from importlib.resources import files
 from pathlib import Path
 from types import TracebackType
 
+from PySide6.QtCore import QEvent
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
@@ -34,4 +35,9 @@ def run_window(file: Path | None) -> int:
     window.show()
     if file:
         window.documents.open(file)
-    return application.exec()
+    code = application.exec()
+    # Left to Python's own exit, plot items are destroyed in any order, and some orders crash.
+    sys.excepthook = sys.__excepthook__
+    window.deleteLater()
+    application.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    return code
