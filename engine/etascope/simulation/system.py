@@ -31,7 +31,7 @@ from etascope.solvers.problem import Equations
 # Shares of a state's peak, down to which it is solved to the relative tolerance.
 _STRICT_FLOOR = 1e-12
 _REGROWTH_FLOOR = 1e-100  # Cells can grow back from any depth, and a logarithm shows it.
-_FEEDER_FLOOR = 1e-1  # A state that only feeds others, linearly, is checked through them.
+_FEEDER_FLOOR = 1.0  # A state that only feeds others, linearly, is checked through them.
 _THRESHOLD_FLOOR = 1e-3  # With less, a state would creep up on a threshold at zero.
 
 
