@@ -7,12 +7,13 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QActionGroup, QCloseEvent, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMessageBox, QSizePolicy, QSplitter, QTabWidget, QToolBar, QWidget
 
-from etascope.formats.library import first_example, library_models
+from etascope.formats.library import examples, first_example, library_models
 from etascope.project.document import MAX_SUBJECTS
 from etascope.project.pipeline import Picture, pictures
 from etascope.project.population_rows import covariate_names
 from etascope_app.actions import Command, install
-from etascope_app.documents import Documents, titled_examples
+from etascope_app.documents import Documents
+from etascope_app.exports import Exports
 from etascope_app.panels.covariates import LevelSection, MissingSection
 from etascope_app.panels.dataset import DatasetPage
 from etascope_app.panels.dosing import DosingPanel
@@ -29,7 +30,6 @@ from etascope_app.panels.targets import TargetsPage
 from etascope_app.panels.uncertainty import UncertaintyPage
 from etascope_app.panels.units import UnitSection
 from etascope_app.panels.variability import VariabilitySection
-from etascope_app.panels.view import View
 from etascope_app.state.feed import Feed
 from etascope_app.state.session import Session
 from etascope_app.state.worker import Worker
@@ -37,7 +37,7 @@ from etascope_app.theme import MODES, theme
 from etascope_app.widgets.banner import Activity
 from etascope_app.widgets.basics import STRETCH, button, card, column, holder, label, row, scrolling
 from etascope_app.widgets.dialogs import show_bug, show_error
-from etascope_app.widgets.fields import CellChoice, CellField, Count, bring_forward, commit_typing
+from etascope_app.widgets.fields import CellChoice, CellField, Count, bring_forward
 
 _SIDE_WIDTHS = (380, 520, 380, 500)
 _MESSAGE_MS = 10_000
@@ -70,8 +70,9 @@ class MainWindow(QMainWindow):
         self.session = Session(first_example(), self)
         self.live = Feed(self.session, worker, pictures)
         self.documents = Documents(self, self.session)
+        self.exports = Exports(self, self.session, self.documents, lambda: self.views.currentWidget())
         self._background = Worker(self)
-        self._workers = (worker, self._background, self.documents.exporter)
+        self._workers = (worker, self._background, self.exports.worker)
         self._lay_out()
         self.commands = install(self, self._menus())
         self._add_toolbar()
@@ -87,7 +88,7 @@ class MainWindow(QMainWindow):
         self.profiles.plot.setFocus()
 
     def _lay_out(self) -> None:
-        session, worker, documents = self.session, self._background, self.documents
+        session, worker, exports = self.session, self._background, self.exports
         self._about = label(wrap=True)
         sections = (
             MissingSection,
@@ -108,12 +109,12 @@ class MainWindow(QMainWindow):
         )
         self.gallery, self.exposure = (
             GalleryView(session, worker),
-            ExposurePage(session, worker, documents.export_measures),
+            ExposurePage(session, worker, exports.export_measures),
         )
         self.targets, self.finder = TargetsPage(session, worker), FinderPage(session, worker)
         self.sensitivity, self.dataset = (
             SensitivityPage(session, worker),
-            DatasetPage(session, worker, documents.export_dataset),
+            DatasetPage(session, worker, exports.export_dataset),
         )
         side = {
             "Model": controls,
@@ -165,8 +166,7 @@ class MainWindow(QMainWindow):
                 Command("save", "&Save", documents.save, _Keys.Save, "floppy-disk"),
                 Command("save_as", "Save &as…", documents.save_as, "Ctrl+Shift+S"),
                 None,
-                Command("export_data", "Export the &data set…", self._export_dataset, "Ctrl+E"),
-                Command("export_plot", "Export the &plot…", self._export_plot, "Ctrl+Shift+E"),
+                *self.exports.commands(),
                 None,
                 Command("quit", "&Quit", self.close, "Ctrl+Q"),
             ],
@@ -179,8 +179,7 @@ class MainWindow(QMainWindow):
                 for name, path in library_models().items()
             ],
             "E&xamples": [
-                Command(name, name, partial(documents.open, path, name))
-                for name, path in titled_examples().items()
+                Command(name, name, partial(documents.open, path, name)) for name, path in examples().items()
             ],
             "&View": [
                 *(
@@ -231,8 +230,8 @@ class MainWindow(QMainWindow):
         self._cuts = holder(row(label("at"), cuts), compact=True)
         session.changed.connect(lambda: self._cuts.setVisible(split.currentIndex() > 0))
         exports = (
-            button("Export plot…", self._export_plot),
-            button("Export data…", self._export_dataset, primary=True),
+            button("Export plot…", self.exports.export_plot),
+            button("Export data…", self.exports.preview_or_export, primary=True),
         )
         rest = holder(
             row(
@@ -260,8 +259,9 @@ class MainWindow(QMainWindow):
         bar.addWidget(self.status)
         self.simulating = Activity(self.live.worker, "Simulating", self.live.cancel)
         bar.addPermanentWidget(self.simulating)
-        bar.addPermanentWidget(Activity(self.documents.exporter, "Exporting", self.documents.exporter.cancel))
-        self.documents.announced.connect(lambda text: bar.showMessage(f"  {text}", _MESSAGE_MS))
+        bar.addPermanentWidget(Activity(self.exports.worker, "Exporting", self.exports.worker.cancel))
+        for source in (self.documents, self.exports):
+            source.announced.connect(lambda text: bar.showMessage(f"  {text}", _MESSAGE_MS))
         self.live.arrived.connect(self._show_status)
         self._show_status()
 
@@ -291,27 +291,6 @@ class MainWindow(QMainWindow):
             signal.connect(refresh)
         refresh()
 
-    def _export_dataset(self) -> None:
-        """The first time, show the preview. From the preview, go on to the file."""
-        if self.dataset.isVisible():
-            self.documents.export_dataset()
-        else:
-            commit_typing()
-            self.views.setCurrentWidget(self.dataset)
-
-    def _export_plot(self) -> None:
-        commit_typing()
-        view = self.views.currentWidget()
-        assert isinstance(view, (View, ProfilesPanel))
-        if view.feed.problems:
-            show_error(self, "Nothing was exported", f"The plot is out of date. {view.feed.problems[0]}")
-        elif not view.feed.is_current:
-            show_error(self, "Nothing was exported", "The plot is not finished yet.")
-        elif canvas := view.canvas():
-            self.documents.export_image(canvas.image())
-        else:
-            show_error(self, "Nothing was exported", "No plot is in view.")
-
     def _show_version(self) -> None:
         text = (
             f"Etascope {version('etascope')}\n\nFor research and teaching, "
@@ -320,7 +299,7 @@ class MainWindow(QMainWindow):
         QMessageBox.about(self, "About Etascope", text)
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if self.documents.exporter.is_busy:
+        if self.exports.worker.is_busy:
             show_error(self, "An export is running", "Wait for it, or cancel it in the status bar.")
             event.ignore()
         elif self.documents.may_discard():

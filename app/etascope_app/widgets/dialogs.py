@@ -1,9 +1,12 @@
 """File dialogs, and message boxes that do not block and show text as text."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import QSettings, Qt
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+
+from etascope import EtascopeError
 
 
 def message_box(parent: QWidget, title: str, text: str) -> QMessageBox:
@@ -16,6 +19,15 @@ def message_box(parent: QWidget, title: str, text: str) -> QMessageBox:
 
 def show_error(parent: QWidget, title: str, text: str) -> None:
     message_box(parent, title, text).open()
+
+
+def attempt(parent: QWidget, title: str, act: Callable[[], object]) -> bool:
+    try:
+        act()
+    except EtascopeError as error:
+        show_error(parent, title, str(error))
+        return False
+    return True
 
 
 def show_bug(parent: QWidget, details: str) -> None:

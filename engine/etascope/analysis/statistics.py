@@ -25,6 +25,7 @@ def summarise(values: Array) -> Summary:
     points = tuple(np.percentile(known, [5, 25, 50, 75, 95]).tolist()) if len(known) else (np.nan,) * 5
     logs = np.log(known) if len(known) and known.min() > 0 else np.array([np.nan])
     spread = logs.var(ddof=1) if len(logs) > 1 else np.nan
+    spread = 0.0 if spread < 1e-24 else spread  # Rounding, among identical subjects.
     return Summary(
         len(values),
         len(values) - len(known),

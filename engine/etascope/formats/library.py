@@ -11,7 +11,12 @@ _FIRST = "Oral dose"
 
 def _listed(folder: str, suffix: str) -> dict[str, Path]:
     paths = sorted(Path(str(files("etascope_resources") / folder)).glob(f"*{suffix}"))
-    return {path.stem.lstrip("0123456789-").replace("-", " ").capitalize(): path for path in paths}
+    return {_title(path.stem): path for path in paths}
+
+
+def _title(stem: str) -> str:
+    words = stem.lstrip("0123456789-").capitalize().split("-")
+    return " ".join(word.upper() if word in ("mic", "inr") else word for word in words)
 
 
 def library_models() -> dict[str, Path]:

@@ -240,6 +240,7 @@ class Project(Part):
     limits: tuple[ValueRow, ...] = ()
     population: Population = Population()
     uncertainty: Uncertainty = Uncertainty()
+    data: Table = Table()  # A study's doses, observations and covariates, in NONMEM's layout.
     carry: Literal["locf", "nocb"] = "locf"
     subjects: int = Field(default=1000, ge=1, le=MAX_SUBJECTS)
     seed: int = Field(default=1, ge=0, le=MAX_SEED)

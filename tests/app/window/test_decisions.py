@@ -134,7 +134,7 @@ def test_regimens_are_compared_hidden_and_given_a_reference(user, tmp_path):
         "1",
     ]
     user.with_file(path := tmp_path / "exposure.csv", lambda: user.click("Export each subject's values…"))
-    user.wait(lambda: not user.window.documents.exporter.is_busy)
+    user.wait(lambda: not user.window.exports.worker.is_busy)
     assert pd.read_csv(path).groupby("REGIMEN").size().tolist() == [1000, 1000]
     user.open_tab("Sensitivity")
     assert user.result(user.window.sensitivity.feed).parameters[0].label == "V"

@@ -279,7 +279,7 @@ def test_the_data_set_is_previewed_and_exported(user, tmp_path):
     user.pick("More columns", "V")
     preview = user.result(user.window.dataset.feed)
     user.with_file(path := tmp_path / "data.csv", lambda: user.click("Export CSV"))
-    user.wait(lambda: not user.window.documents.exporter.is_busy)
+    user.wait(lambda: not user.window.exports.worker.is_busy)
     lines = path.read_text().splitlines()
     assert lines[0].split(",") == preview.headings
     assert list(map(float, lines[2].split(",")[-4:])) == pytest.approx(

@@ -120,7 +120,7 @@ def test_the_decomposition_and_blq_flags_are_shown_and_exported(user, tmp_path):
         user.result(user.window.dataset.feed).headings
     )
     user.with_file(path := tmp_path / "data.csv", lambda: user.click("Export CSV"))
-    user.wait(lambda: not user.window.documents.exporter.is_busy)
+    user.wait(lambda: not user.window.exports.worker.is_busy)
     frame = pd.read_csv(path, na_values=".").query("EVID == 0")
     np.testing.assert_allclose(frame.filter(regex="TYPICAL|BY_").sum(axis=1), frame.DV)
     assert frame.BLQ.tolist() == (frame.DV < 10).tolist()
