@@ -194,6 +194,9 @@ class Export(Part):
     keep: tuple[str, ...] = ()
     decompose: bool = False
     draws: bool = False
+    omit: tuple[str, ...] = ()  # Columns,
+    skip: tuple[str, ...] = ()  # and regimens by name.
+    replicates: int = Field(default=1, ge=1, le=10_000)
 
 
 class Shelved(Part):
