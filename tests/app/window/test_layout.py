@@ -4,11 +4,11 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
-from etascope_app.documents import titled_examples
+from etascope.formats.library import examples
 
 
 def open_example(user, drug):
-    user.menu("E&xamples", next(name for name in titled_examples() if name.startswith(drug)))
+    user.menu("E&xamples", next(name for name in examples() if name.startswith(drug)))
 
 
 def fits(user, canvas):
