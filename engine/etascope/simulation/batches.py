@@ -100,6 +100,17 @@ def batches(
         )
 
 
+@dataclass
+class _Checkpoint:
+    """Apart from its batch, so that no cycle of references keeps a finished batch's memory."""
+
+    progress: Progress
+    done: float = 0.0
+
+    def __call__(self) -> None:
+        self.progress(self.done)
+
+
 class Batch:
     def __init__(
         self,
@@ -112,7 +123,7 @@ class Batch:
     ) -> None:
         records = problem.records
         self.problem, self.system, self.subjects, self.episodes = problem, problem.system, subjects, episodes
-        self._changes, self._followed, self._progress, self._done = changes, followed, progress, 0.0
+        self._changes, self._followed, self._checkpoint = changes, followed, _Checkpoint(progress)
         self.lanes = Lanes(
             records, records.episodes[episodes], records.episodes[episodes + 1], problem.inputs.of(subjects)
         )
@@ -124,9 +135,6 @@ class Batch:
         self.inputs = self.lanes.inputs.at(self.lanes.first)
         self.motion = Motion(self.system, len(subjects), problem.tolerance, self._checkpoint)
         self.stalls: list[Stall] = []
-
-    def _checkpoint(self) -> None:
-        self._progress(self._done)
 
     def schedule(self) -> Schedule:
         return build_schedule(self.problem.model, self.lanes, self._changes)
@@ -152,7 +160,7 @@ class Batch:
         self, schedule: Schedule, course: Course, body: Body, on_leg: Callable[[Leg, Bindings], None]
     ) -> None:
         def after_leg(leg: Leg, values: Bindings) -> None:
-            self._done = float(leg.last[0]) / max(len(course.samples.times), 1)
+            self._checkpoint.done = float(leg.last[0]) / max(len(course.samples.times), 1)
             self._checkpoint()
             on_leg(leg, values)
 

@@ -137,7 +137,7 @@ class _LegRun:
             running = np.ones(len(group.lanes), dtype=bool)
             stiff = stalled = ~running
             # Finished lanes idle along until dropping them is worth the copying.
-            while np.count_nonzero(running) > 0.7 * len(running) - 200 and running.any():
+            while np.count_nonzero(running) > max(0.7 * len(running) - 200, 0):
                 steps += 1
                 running, scale = self._step(stepper, group, constants, dense, running, steps)
                 if steps % _REVIEW_EVERY == 0:
@@ -155,7 +155,8 @@ class _LegRun:
                         break
             group.next_sample = dense.flush(group.t, finished=~running)
             running &= ~stalled
-            handed_over.append(group.take(np.flatnonzero(stiff)))
+            if stiff.any():
+                handed_over.append(group.take(np.flatnonzero(stiff)))
             self.finished.append((group.lanes, group.y, group.peaks, group.h))
             group = group.take(np.flatnonzero(running & ~stiff))
         return handed_over
@@ -176,30 +177,32 @@ class _LegRun:
         end, ratio = stepper.attempt(now, group.y, h, self._memory(group, group.y))
         if self._equations.thresholds:
             ratio = np.maximum(ratio, self._missed_jump(stepper, group, constants, now, h))
-        size, floor = np.abs(group.y), _floors(self._equations.floors, steps) * group.peaks
-        scale = np.abs(end)
-        np.maximum(scale, size, out=scale)
+        # Most steps start and end above zero, which spares several passes.
+        is_positive = np.minimum(group.y, end).min() > 0
+        size, reached = (group.y, end) if is_positive else (np.abs(group.y), np.abs(end))
+        floor = _floors(self._equations.floors, steps) * group.peaks
+        scale = np.maximum(reached, size)
         scale += floor
-        if not size.min() > 0:
+        if not is_positive:
             _loosen(scale, group.peaks, size == 0)
         if steps > _PATIENCE:
             _loosen(scale, group.peaks, group.h < 1e-11 * np.abs(now))
         ratio /= scale
         ratio = ratio.max(axis=0)
         ratio *= 1 / self._tolerance
-        if not end.min() >= 0:
+        if not is_positive and not end.min() >= 0:
             ratio[self._overshot(group, end, -10 * self._tolerance * floor, now + h, constants)] = 30
         # Single precision is plenty for a step size, and its logarithm is several times faster.
         factor = np.exp(math.log(_SAFETY) - 0.2 * np.log(ratio.astype(np.float32)))
         proposed = h * np.minimum(np.fmax(factor, _LEAST_FACTOR), _MOST_FACTOR)
-        rejected = np.flatnonzero(~(ratio <= 1))
+        rejected = (~(ratio <= 1)).nonzero()[0]
         if len(rejected):
             h[rejected], end[:, rejected] = 0, group.y[:, rejected]
         dense.add(group.t, h, stepper.interpolant, running)
         group.t, group.y = group.t + h, end
         running = group.t < group.end
         np.copyto(group.h, proposed, where=running)
-        np.maximum(group.peaks, np.abs(end), out=group.peaks)
+        np.maximum(group.peaks, end if is_positive else np.abs(end), out=group.peaks)
         if self._equations.thresholds:
             self._equations.slope(now + h, end, self._memory(group, end), constants, stepper.slope)
         else:
@@ -251,6 +254,12 @@ class _LegRun:
         return np.flatnonzero(crossed.any(axis=0))
 
     def _stalled(self, group: _Group, slope: Array, running: Array, steps: int) -> Array:
+        if (
+            steps % _PACE_EVERY
+            and np.abs(slope).max() + np.abs(group.y).max() < 1e200
+            and group.h.min() > 1e-15 * group.t.max() + 1e-100
+        ):
+            return np.zeros_like(running)
         undefined = running & np.isnan(slope).any(axis=0)
         huge = running & ~undefined & ((np.abs(group.y) > 1e200) | np.isinf(slope)).any(axis=0)
         cornered = running & ~undefined & ~huge & (group.h <= 1e-15 * group.t + 1e-100)

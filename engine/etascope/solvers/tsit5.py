@@ -51,30 +51,36 @@ class Tsit5:
         # y, then each stage's slope times the step: every combination of them is one call to BLAS.
         self._terms = np.empty((8, *slope.shape))
         self._flat = self._terms.reshape(8, -1)
-        self._point = np.empty_like(slope)
+        self._point, self._h = np.empty((2, *slope.shape))
+        self._stages = [
+            (weights, self._flat[:stage], self._terms[stage], node)
+            for stage, weights, node in zip(range(2, 7), _STAGES, _NODES, strict=False)
+        ]
+        self._checks = np.empty((3, *slope.shape))
 
     def attempt(self, t: Array, y: Array, h: Array, memory: Array) -> tuple[Array, Array]:
         """The state after a step, and the size of its error."""
         terms, flat, constants, slope = self._terms, self._flat, self._constants, self._equations.slope
         timeless = self._equations.autonomous
-        point, flat_point = self._point, self._point.reshape(-1)
-        terms[0] = y
-        np.multiply(self.slope, h, out=terms[1])
-        for stage in range(2, 7):
-            np.dot(_STAGES[stage - 2], flat[:stage], out=flat_point)
-            term = terms[stage]
-            slope(t if timeless else t + _NODES[stage - 2] * h, point, memory, constants, term)
-            term *= h
-        end = np.dot(_STAGES[5], flat[:7]).reshape(y.shape)
+        point, flat_point, step = self._point, self._point.reshape(-1), self._h
+        terms[0], step[...] = y, h  # Arrays of one shape multiply twice as fast.
+        np.multiply(self.slope, step, terms[1])
+        for weights, earlier, term, node in self._stages:
+            weights.dot(earlier, flat_point)
+            slope(t if timeless else t + node * h, point, memory, constants, term)
+            term *= step
+        end = _STAGES[5].dot(flat[:7]).reshape(y.shape)
         slope(t if timeless else t + h, end, memory, constants, self._end_slope)
-        np.multiply(self._end_slope, h, out=terms[7])
-        error, inside, tangent = (np.dot(weights, flat).reshape(y.shape) for weights in _CHECKS)
+        np.multiply(self._end_slope, step, terms[7])
+        for weights, check in zip(_CHECKS, self._checks.reshape(3, -1), strict=True):
+            weights.dot(flat, check)
+        error, inside, tangent = self._checks
         defect = np.empty_like(y)
         slope(t if timeless else t + _PROBE * h, inside, memory, constants, defect)
-        defect *= h
+        defect *= step
         defect -= tangent
         defect *= _DEFECT_WEIGHT
-        return end, np.maximum(np.abs(error, out=error), np.abs(defect, out=defect), out=defect)
+        return end, np.maximum(np.abs(error, error), np.abs(defect, defect), out=defect)
 
     def interpolant(self, state: int, out: Array) -> None:
         """The last attempt as a polynomial in the share of the step: powers by lanes."""
