@@ -88,6 +88,8 @@ class User:
         assert box.findText(text) >= 0, f"{name} does not offer {text}"
         view.setCurrentIndex(view.model().index(box.findText(text), 0))
         self.qtbot.keyClick(view, Qt.Key.Key_Return)
+        if QApplication.activeModalWidget():
+            return
         self.focus_window()
 
     def pick(self, name, *path):

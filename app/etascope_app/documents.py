@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QMessageBox, QWidget
 
 from etascope.formats.library import first_example
 from etascope.formats.project_file import SUFFIX, is_project, read_project, save_project
+from etascope.project.document import Project
 from etascope_app.state.session import Session
 from etascope_app.widgets.dialogs import ask_path, attempt, message_box, show_error
 from etascope_app.widgets.fields import commit_typing
@@ -45,7 +46,9 @@ class Documents(QObject):
 
     def choose_and_open(self) -> None:
         if path := ask_path(
-            self._window, "Open", f"Projects and models (*{SUFFIX} *.R *.r *.txt);;All files (*)"
+            self._window,
+            "Open",
+            f"Projects, models and NONMEM runs (*{SUFFIX} *.R *.r *.txt *.ctl *.mod);;All files (*)",
         ):
             self.open(path)
 
@@ -59,6 +62,10 @@ class Documents(QObject):
                 self._name(path if is_project(path) and not shipped_as else None, shipped_as or path.stem)
 
         attempt(self._window, "The file cannot be opened", read)
+
+    def restore(self, project: Project) -> None:
+        self._session.open(project, is_saved=False)
+        self._name(None, "Restored work")
 
     def save(self) -> bool:
         return self._save_to(self.path) if self.path else self.save_as()

@@ -23,6 +23,7 @@ def run_window(file: Path | None) -> int:
     # The worker warms up while the plotting library loads.
     worker = Worker()
     worker.start()
+    from etascope_app.recovery import Recovery, default_folder
     from etascope_app.window import MainWindow
 
     window = MainWindow(worker)
@@ -33,9 +34,12 @@ def run_window(file: Path | None) -> int:
     sys.excepthook = report
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     window.show()
+    recovery = Recovery(window, window.session, window.documents, default_folder())
+    recovery.offer()
     if file:
         window.documents.open(file)
     code = application.exec()
+    recovery.finish()
     # Left to Python's own exit, plot items are destroyed in any order, and some orders crash.
     sys.excepthook = sys.__excepthook__
     window.deleteLater()

@@ -2,12 +2,14 @@
 
 from functools import partial
 from importlib.metadata import version
+from pathlib import Path
 
-from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QActionGroup, QCloseEvent, QKeySequence
+from PySide6.QtCore import QSize, Qt, QTimer
+from PySide6.QtGui import QActionGroup, QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMessageBox, QSizePolicy, QSplitter, QTabWidget, QToolBar, QWidget
 
 from etascope.formats.library import examples, first_example, library_models
+from etascope.formats.table_files import SUFFIXES
 from etascope.project.document import MAX_SUBJECTS
 from etascope.project.pipeline import Picture, pictures
 from etascope.project.population_rows import covariate_names
@@ -26,6 +28,7 @@ from etascope_app.panels.parameters import ParameterSection, ResidualSection
 from etascope_app.panels.population import population_page
 from etascope_app.panels.profiles import ProfilesPanel
 from etascope_app.panels.structure import StructureSection
+from etascope_app.panels.table_import import TableImport
 from etascope_app.panels.targets import TargetsPage
 from etascope_app.panels.uncertainty import UncertaintyPage
 from etascope_app.panels.units import UnitSection
@@ -71,6 +74,8 @@ class MainWindow(QMainWindow):
         self.live = Feed(self.session, worker, pictures)
         self.documents = Documents(self, self.session)
         self.exports = Exports(self, self.session, self.documents, lambda: self.views.currentWidget())
+        self._tables = TableImport(self, self.session)
+        self.setAcceptDrops(True)
         self._background = Worker(self)
         self._workers = (worker, self._background, self.exports.worker)
         self._lay_out()
@@ -165,6 +170,9 @@ class MainWindow(QMainWindow):
                 Command("open", "&Open…", documents.choose_and_open, _Keys.Open, "folder-open"),
                 Command("save", "&Save", documents.save, _Keys.Save, "floppy-disk"),
                 Command("save_as", "Save &as…", documents.save_as, "Ctrl+Shift+S"),
+                None,
+                Command("import", "&Import a table…", self._tables.choose, "Ctrl+I"),
+                Command("paste_table", "Paste a &table…", self._tables.paste, "Ctrl+Shift+V"),
                 None,
                 *self.exports.commands(),
                 None,
@@ -297,6 +305,17 @@ class MainWindow(QMainWindow):
             "not for dosing a patient.\nMIT licence."
         )
         QMessageBox.about(self, "About Etascope", text)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        urls = event.mimeData().urls()
+        if len(urls) == 1 and urls[0].isLocalFile():
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        path = Path(event.mimeData().urls()[0].toLocalFile())
+        act = self._tables.load if path.suffix.lower() in SUFFIXES else self.documents.open
+        # Later, or the program that the file comes from would wait for our dialogs.
+        QTimer.singleShot(0, self, lambda: act(path))
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if self.exports.worker.is_busy:

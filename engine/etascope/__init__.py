@@ -3,7 +3,7 @@
 from etascope.analysis.exposure import exposure
 from etascope.errors import EtascopeError, LimitError, ModelError, TableError
 from etascope.formats.model_file import read_model
-from etascope.formats.tables import read_events
+from etascope.formats.event_table import read_events
 from etascope.language.reader import parse_model
 from etascope.population.derived import Derived
 from etascope.population.design import ByDose, ByTime, Population, Step

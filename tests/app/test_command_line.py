@@ -95,7 +95,7 @@ def test_missing_libraries_are_named_as_packages():
     reason="Needs xvfb and xdotool",
 )
 def test_the_window_starts_and_closes_on_a_real_display(tmp_path):
-    environment = os.environ | {"XDG_CONFIG_HOME": str(tmp_path)}
+    environment = os.environ | {"XDG_CONFIG_HOME": str(tmp_path), "XDG_DATA_HOME": str(tmp_path)}
     script = Path(__file__).with_name("start_and_close.sh")
     command = ["xvfb-run", "-a", "bash", script, sys.executable, "-m", "etascope_app"]
     result = subprocess.run(command, env=environment, capture_output=True, text=True)

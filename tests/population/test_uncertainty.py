@@ -4,7 +4,7 @@ from scipy import stats
 
 from etascope import Covariance, DrawTable, EtascopeError, StandardErrors, draw_parameters, parse_model
 from etascope.formats.library import first_example
-from etascope.formats.tables import as_lines
+from etascope.formats.tables import any_table, kept_lines
 from etascope.project.cache import Cache
 from etascope.project.datasets import study_dataset
 from etascope.project.document import DoseRow, Table, Uncertainty, ValueRow
@@ -71,7 +71,11 @@ def test_confidence_bands_match_the_closed_form_and_are_kept_apart_from_the_spre
 )
 def test_a_covariance_matrix_is_read_as_people_paste_it(text):
     draws = study_of(
-        bolus(method="Covariance matrix", matrix=Table(lines=as_lines(text, "pasted")), draws="5000")
+        bolus(
+            method="Covariance matrix",
+            matrix=Table(lines=kept_lines(any_table(text, "pasted").columns, "pasted")),
+            draws="5000",
+        )
     ).draws
     np.testing.assert_allclose(np.cov(list(draws.values.values())), [[0.01, 0.005], [0.005, 0.04]], rtol=0.15)
 

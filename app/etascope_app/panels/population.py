@@ -2,14 +2,17 @@
 
 from PySide6.QtWidgets import QScrollArea
 
+from etascope.formats.imports import Use
 from etascope.project.document import CorrelationRow, CovariateRow, StepRow
 from etascope.project.population_rows import DISTRIBUTIONS, covariate_names
 from etascope_app.panels.covariates import CovariateEffectSection, MissingSection
+from etascope_app.panels.kept_table import KeptTable
+from etascope_app.panels.study_data import StudyDataSection
 from etascope_app.state.session import Session
 from etascope_app.widgets.basics import STRETCH, column, label, row, scrolling
 from etascope_app.widgets.fields import CellChoice
 from etascope_app.widgets.sheet import Sheet, SheetColumn
-from etascope_app.widgets.tables import KeptTable, titled_sheet
+from etascope_app.widgets.tables import titled_sheet
 
 _VALUE_TIP = (
     "The value, mean or median. Categorical: male 55, female 45. Groups: how many. "
@@ -87,9 +90,10 @@ def population_page(session: Session) -> QScrollArea:
             KeptTable(
                 session,
                 ("population", "table"),
-                "Covariate table",
+                Use.COVARIATES,
                 "A row for each real person. Each subject gets one whole row, at random.",
             ),
+            StudyDataSection(session),
             row(
                 label("Between rows", "muted"),
                 CellChoice(session, ("carry",), "Carry", carry_tip, lambda: ["locf", "nocb"]),

@@ -4,14 +4,15 @@ from collections.abc import Hashable
 
 from PySide6.QtWidgets import QGridLayout, QWidget
 
+from etascope.formats.imports import Use
 from etascope.language.model import Model
 from etascope.language.parameters import describe_effects, describe_parameters
 from etascope.project.document import ValueRow
+from etascope_app.panels.kept_table import KeptTable
 from etascope_app.state.session import Session
 from etascope_app.widgets.basics import STRETCH, column, holder, label, row, scrolling
 from etascope_app.widgets.fields import CellChoice, CellField, Complaint, NamedField, switch
 from etascope_app.widgets.section import Section
-from etascope_app.widgets.tables import KeptTable
 
 _HERE = ("uncertainty",)
 _NAMES = (
@@ -63,13 +64,13 @@ class UncertaintyPage(QWidget):
             "Covariance matrix": KeptTable(
                 session,
                 (*_HERE, "matrix"),
-                "Covariance matrix",
+                Use.MATRIX,
                 f"Of the estimates; one triangle is enough. {_NAMES}",
             ),
             "Table of draws": KeptTable(
                 session,
                 (*_HERE, "table"),
-                "Table of draws",
+                Use.DRAWS,
                 f"A row for each bootstrap or posterior draw. {_NAMES}",
             ),
         }

@@ -13,7 +13,7 @@ from etascope.arrays import Array
 from etascope.numbers import format_number
 from etascope.project.pipeline import Curves, Picture
 from etascope_app.plots.canvas import Canvas, dots, nice_ceiling, pen, set_title, shade, with_unit
-from etascope_app.plots.profile_items import Traces, legend
+from etascope_app.plots.profile_items import DataPoints, Traces, legend
 from etascope_app.theme import theme
 
 _DECADES = 5  # The most that a logarithmic axis shows.
@@ -94,6 +94,7 @@ class ProfilePlot(Canvas):
             Traces(self.panels[titles.index(title)], colour, picture, crowded=self._crowded)
             for title, colour, _ in places
         ]
+        self.points = [DataPoints(axes) for axes in self.panels]
         self._line = pg.InfiniteLine(pen=pen(colours.muted, style=Qt.PenStyle.DashLine))
         self.readout = pg.TextItem(
             color=colours.text, fill=QColor(colours.window), border=pen(colours.border)
@@ -138,6 +139,10 @@ class ProfilePlot(Canvas):
             )
             if title:
                 set_title(axes, "top", title)
+        for points in self.points:
+            points.show(
+                picture.observed, [each.stratum for _, each in self._drawn_in(points.axes)], self._scaled
+            )
         self._draw_levels(picture)
         self.legend.set_text(legend(picture, {colour: name for _, colour, name in places}, self._crowded))
         self.set_stale(self.is_stale)
@@ -178,7 +183,7 @@ class ProfilePlot(Canvas):
 
     def _fit(self, picture: Picture, *, hold: bool) -> None:
         """During a drag the range only grows, in large steps: the curves move and the axes do not."""
-        parts: list[Any] = [np.ravel(picture.shaded)]
+        parts: list[Any] = [np.ravel(picture.shaded), picture.observed.values if picture.observed else []]
         for each in picture.curves:
             parts += [
                 each.median,

@@ -10,6 +10,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QBrush, QColor
 
 from etascope.arrays import Array
+from etascope.project.observed import Observed
 from etascope.project.pipeline import CONFIDENCE, Curves, Picture
 from etascope_app.plots.canvas import SEPARATOR, Band, dots, pen, swatch
 from etascope_app.plots.comparisons import share_colours
@@ -26,6 +27,30 @@ def _set_many(item: Any, times: Array, curves: Iterable[Array], scale: Scale) ->
     """Many curves as one, with breaks: far faster than an item for each."""
     broken = [np.append(scale(each), np.nan) for each in curves]
     item.setData(np.tile(np.append(times, times[-1]), len(broken)), np.concatenate([[], *broken]))
+
+
+class DataPoints:
+    """The study's observations in one panel."""
+
+    def __init__(self, axes: Any) -> None:
+        self.axes = axes
+        self.measured, self.below = (
+            dots("o", 4.5, brush=_ink(0.6)),
+            dots("t", 7, pen=pen(_ink(0.7)), brush=None),
+        )
+        self._shown: object = None
+        for item in (self.measured, self.below):
+            axes.addItem(item, ignoreBounds=True)
+
+    def show(self, observed: Observed | None, strata: list[int], scale: Scale) -> None:
+        points = np.empty((3, 0))
+        if observed:
+            points = np.stack([observed.times, scale(observed.values), observed.is_below])
+            points = points[:, np.isin(observed.stratum, [-1, *strata])]
+        if points.tobytes() != self._shown:  # They stay put during a drag, and are slow to set.
+            self._shown = points.tobytes()
+            self.measured.setData(*points[:2, points[2] == 0])
+            self.below.setData(*points[:2, points[2] == 1])
 
 
 class Traces:
@@ -105,6 +130,9 @@ def legend(picture: Picture, names: dict[int, str], crowded: bool) -> str:
         colour = QColor(base)
         colour.setAlphaF(1 - (1 - band_opacity(picture, crowded)) ** layers)
         entries.append(swatch(colour, f"{width}% of {'measurements' if view.residual else 'subjects'}"))
+    if picture.observed:
+        entries += [swatch(_ink(0.7), "Observed", "●")]
+        entries += [swatch(_ink(0.7), "Below the limit", "▽")] * bool(picture.observed.is_below.any())
     entries += [swatch(_ink(0.3), f"{CONFIDENCE}% CI of the typical curve")] * bool(first.typical)
     entries += [swatch(base, f"{CONFIDENCE}% CI of percentiles", "▨")] * bool(picture.draws[1])
     entries += [swatch(_ink(0.5), "Draws", "──")] * bool(first.draw_lines)

@@ -58,12 +58,14 @@ class Session(QObject):
         # The last model that could be read. Panels keep showing it while the text has a fault.
         self.model: Model | None = self.checked.model
         self._last_edit: tuple[Hashable, float] = (None, 0.0)
-        self._saved = project
+        self._saved: Project | None = project
         self.history.cleanChanged.connect(self._note_saved)
 
     @property
     def has_unsaved_work(self) -> bool:
         """Looking at another subject is not work."""
+        if self._saved is None:
+            return True
         same_subject = self.project.having(("view", "subject"), self._saved.view.subject)
         return not self.history.isClean() and same_subject != self._saved
 
@@ -71,9 +73,11 @@ class Session(QObject):
         if clean:
             self._saved = self.project
 
-    def open(self, project: Project) -> None:
+    def open(self, project: Project, *, is_saved: bool = True) -> None:
         self.history.clear()
-        self._saved = project
+        self._saved = project if is_saved else None
+        if not is_saved:
+            self.history.resetClean()
         self.model = None
         self.replaced.emit()
         self._show(project)

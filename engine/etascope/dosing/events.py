@@ -15,6 +15,7 @@ NUMERIC_ITEMS = ("TIME", "EVID", "MDV", *DOSE_ITEMS)
 ITEMS = ("ID", *NUMERIC_ITEMS, "CMT", "DVID", "DV")
 MODELLED_RATE, MODELLED_DURATION = -1, -2
 MAX_TIME = 1e12
+BY_CLOCK = "hours by the clock"
 
 
 class Evid(IntEnum):
@@ -37,6 +38,7 @@ class Events:
     bounds: Array = field(repr=False)  # Subject i has the rows bounds[i]:bounds[i + 1].
     lines: Array = field(repr=False)  # Where each row stood in its source.
     source: str  # What those numbers count, such as "events.csv, line".
+    time_unit: str = ""  # Where the table states it.
 
     def __len__(self) -> int:
         return len(self.lines)

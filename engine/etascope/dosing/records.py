@@ -1,5 +1,6 @@
 """An event table as one model reads it: compartments and outputs by index, and rows cut into episodes."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ from etascope.arrays import Array
 from etascope.dosing.clock import as_written
 from etascope.dosing.events import MODELLED_DURATION, MODELLED_RATE, Events, Evid, categorise
 from etascope.dosing.rows import additional_doses, cancellations, episode_bounds
-from etascope.errors import suggest
+from etascope.errors import TableError, suggest
 from etascope.language.graph import Kind, symbols
 from etascope.language.model import Model
 
@@ -36,11 +37,12 @@ class Records:
 
 
 def read_records(model: Model, events: Events) -> Records:
+    check_time_unit(model, events)
     time = as_written(events["TIME"])
     compartment, switch = _compartments(model, events)
     _check_modelled(model, events, compartment)
     repeats = events.is_dose + additional_doses(events, beyond=1)
-    output = _outputs(model, events)
+    output = observed_outputs(model, events)
     return Records(
         events, time, compartment, switch, output, repeats, cancellations(events), episode_bounds(events)
     )
@@ -92,7 +94,19 @@ def _check_modelled(model: Model, events: Events, compartment: Array) -> None:
             )
 
 
-def _outputs(model: Model, events: Events) -> Array:
+def check_time_unit(model: Model, events: Events) -> None:
+    """Times, intervals and rates would all need converting, so a table in another unit is refused."""
+    ours, theirs = (
+        re.match(r"mi|mo|[shdwy]", unit.casefold()) for unit in (model.unit("time"), events.time_unit)
+    )
+    if ours and theirs and ours[0] != theirs[0]:
+        raise TableError(
+            f"The table's times are in {events.time_unit}, but the model's are in {model.unit('time')}. "
+            "Convert the table."
+        )
+
+
+def observed_outputs(model: Model, events: Events) -> Array:
     """DVID chooses where it is given, and otherwise CMT."""
     chosen = np.zeros(len(events), dtype=np.intp)
     undecided = events["EVID"] == Evid.OBSERVATION

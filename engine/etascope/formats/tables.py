@@ -3,25 +3,18 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import islice
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from etascope.arrays import Array
-from etascope.dosing.events import ITEMS, NUMERIC_ITEMS, Events, as_text, build_events, categorise
+from etascope.dosing.events import ITEMS, as_text, categorise
 from etascope.errors import EtascopeError, LimitError, TableError
-from etascope.formats.files import PathLike, read_text
-from etascope.language.units import is_unit
+from etascope.language.units import is_unit, split_unit
 from etascope.numbers import is_number, parse_number
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-MAX_TABLE_BYTES = 500_000_000
 MAX_COLUMNS = 2000
 MAX_KEPT_CELLS = 200_000
 
@@ -29,7 +22,7 @@ _SEPARATORS = ",;\t| "
 _LINES_ABOVE_HEADER = 50
 _MISSING = {"", ".", "na", "nan", "n/a", "#n/a", "null"}
 _ROWS_AT_ONCE = 50_000
-_SYNONYMS = {"AMOUNT": "AMT", "TINF": "DUR"}
+_NO_COMMENT = re.compile(r"#\d.*|#N/A|#[A-Z/0]+[!?]")  # An ID such as #12, or a spreadsheet's error.
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +32,7 @@ class Table:
     columns: dict[str, Array]
     lines: Array
     source: str
+    units: Mapping[str, str] = field(default_factory=dict)  # As the header, or the row below it, states them.
 
     def numbers(self, name: str) -> Array:
         """A column that must hold numbers."""
@@ -55,26 +49,6 @@ class Table:
                     f"{self.source} {self.lines[codes == code][0]}, column {name}: {error}"
                 ) from None
         return values[codes]
-
-
-def read_events(source: "PathLike | pd.DataFrame") -> Events:
-    """Read a table of doses and observations from a file or a data frame."""
-    if isinstance(source, (str, Path)) or not hasattr(source, "to_csv"):
-        table = parse_table(read_text(source, MAX_TABLE_BYTES), Path(source).name, _has_time)
-    else:
-        table = parse_table("\n" + source.to_csv(index=False), "Data frame", _has_time)
-        table = Table(table.columns, table.lines - 2, "Data frame, row")
-    names: dict[str, str] = {}
-    for name in table.columns:
-        item = _SYNONYMS.get(name.upper(), name.upper())
-        if item in names:
-            raise TableError(f"The table has two columns for {item}: {names[item]} and {name}.")
-        names[item if item in ITEMS else name] = name
-    columns = {
-        item: table.numbers(name) if item in NUMERIC_ITEMS else table.columns[name]
-        for item, name in names.items()
-    }
-    return build_events(columns, table.lines, table.source)
 
 
 def _has_time(names: Sequence[str]) -> bool:
@@ -99,7 +73,7 @@ def _rows(text: str, separator: str) -> "Iterator[tuple[int, list[str]]]":
         ) from None
 
 
-def _find_header(text: str, name: str, is_header: Callable[[Sequence[str]], bool]) -> tuple[int, str]:
+def find_header(text: str, is_header: Callable[[Sequence[str]], bool]) -> tuple[int, str] | None:
     """The line and the separator that give the most names. A title above the table gives fewer."""
     candidates = []
     for number, line in enumerate(text.split("\n", _LINES_ABOVE_HEADER)[:_LINES_ABOVE_HEADER]):
@@ -108,7 +82,9 @@ def _find_header(text: str, name: str, is_header: Callable[[Sequence[str]], bool
                 csv.reader([line[:100_000].strip(" ")], delimiter=separator, skipinitialspace=True), []
             )
             names = [_heading(cell) for cell in cells if cell.strip()]
-            if is_header(names):
+            if is_header(names) and not (
+                separator == " " and any(cell[:1] in "([" for cell in cells if cell)
+            ):
                 items = sum(each.upper() in ITEMS for each in names) if _has_time(names) else 0
                 spaced = sum(" " in each for each in names)
                 rank = (
@@ -118,15 +94,22 @@ def _find_header(text: str, name: str, is_header: Callable[[Sequence[str]], bool
                     -number,
                 )
                 candidates.append((rank, number, separator))
-    if not candidates:
-        raise TableError(f"{name} has no header near its top. A table of events needs one with TIME.")
-    return max(candidates, key=lambda candidate: candidate[0])[1:]
+    return max(candidates, key=lambda candidate: candidate[0])[1:] if candidates else None
 
 
 def parse_table(text: str, name: str, is_header: Callable[[Sequence[str]], bool]) -> Table:
-    above, separator = _find_header(text, name, is_header)
+    header = find_header(text, is_header)
+    if header is None:
+        raise TableError(f"{name} has no header near its top. A table of events needs one with TIME.")
+    above, separator = header
     rows = _rows("\n" * above + text.split("\n", above)[-1], separator)
-    headings = [_heading(cell) for cell in next(row for _, row in rows if row)]
+    written = next(row for _, row in rows if row)
+    headings = [_heading(cell) for cell in written]
+    units = {
+        heading: split_unit(cell)[1]
+        for heading, cell in zip(headings, written, strict=True)
+        if cell.rstrip().endswith((")", "]"))
+    }
     source = f"{name}, line"
     headings[0] = headings[0] or "row"  # R and Excel leave the corner of a matrix empty.
     if len(headings) > MAX_COLUMNS:
@@ -137,7 +120,7 @@ def parse_table(text: str, name: str, is_header: Callable[[Sequence[str]], bool]
     lines: list[int] = []
     seen: list[dict[str, int]] = [{} for _ in headings]
     codes: list[list[Array]] = [[np.empty(0, dtype=np.intp)] for _ in headings]
-    records = _data_rows(rows, headings, source, exact_width=separator == " ")
+    records = _data_rows(rows, headings, source, units, exact_width=separator == " ")
     while part := list(islice(records, _ROWS_AT_ONCE)):
         lines += [line for line, _ in part]
         for index, found, cells in zip(seen, codes, zip(*(row for _, row in part), strict=True), strict=True):
@@ -153,7 +136,7 @@ def parse_table(text: str, name: str, is_header: Callable[[Sequence[str]], bool]
         for heading, distinct, found in zip(headings, labels, codes, strict=True)
         if heading
     }
-    return Table(columns, np.array(lines), source)
+    return Table(columns, np.array(lines, dtype=np.intp), source, units)
 
 
 # A comma that cannot be one between thousands.
@@ -162,8 +145,14 @@ _POINT_MAY_GROUP = re.compile(r"[+-]?[1-9]\d{0,2}(\.\d{3})+")
 
 
 def _data_rows(
-    rows: Iterator[tuple[int, list[str]]], headings: list[str], source: str, *, exact_width: bool
+    rows: Iterator[tuple[int, list[str]]],
+    headings: list[str],
+    source: str,
+    units: dict[str, str],
+    *,
+    exact_width: bool,
 ) -> Iterator[tuple[int, list[str]]]:
+    """A row of units goes into `units`."""
     width, first = len(headings), True
     flags_comments = headings[0].upper() == "C"
     time = next((index for index, heading in enumerate(headings) if heading.upper() == "TIME"), None)
@@ -171,7 +160,7 @@ def _data_rows(
         lead = row[0].strip() if row else ""
         if (
             (not lead and not "".join(row).strip())
-            or (lead[:1] == "#" and not lead[1:2].isdigit() and lead != "#N/A")
+            or (lead[:1] == "#" and not _NO_COMMENT.fullmatch(lead))
             or (flags_comments and lead[:1] in ("C", "c"))
         ):
             continue
@@ -182,7 +171,13 @@ def _data_rows(
         is_units = first and time is not None and is_unit(row[time].strip(" ()[]-.") or "h")
         is_units = is_units and not any(re.fullmatch(r"[-+.,\d]*\d", cell.strip()) for cell in row)
         first = False
-        if not is_units:
+        if is_units:
+            units |= {
+                name: unit
+                for name, cell in zip(headings, row, strict=True)
+                if (unit := cell.strip(" ()[]-."))
+            }
+        else:
             yield line, row
 
 
@@ -214,19 +209,20 @@ def _number(label: str, has_commas: bool) -> float:
     return parse_number(label.replace(",", ".") if has_commas else label)
 
 
-def as_lines(text: str, name: str) -> tuple[str, ...]:
-    """Any table with a header, as lines of tab-separated cells, for keeping in a project."""
-
-    def is_header(names: Sequence[str]) -> bool:
-        return bool(names) and not any(map(is_number, names))
-
-    table = parse_table(text.replace("\r\n", "\n").replace("\r", "\n"), name, is_header)
+def any_table(text: str, name: str) -> Table:
+    """A table with a header of any names."""
+    table = parse_table(text, name, lambda names: bool(names) and not any(map(is_number, names)))
     if not len(table.lines):
         raise TableError(f"{name} has no rows below its header.")
-    if len(table.lines) * len(table.columns) > MAX_KEPT_CELLS:
-        raise LimitError(f"{name} has more than {MAX_KEPT_CELLS:,} cells. Leave out rows or columns.")
+    return table
+
+
+def kept_lines(columns: Mapping[str, Array], name: str, most_cells: int = MAX_KEPT_CELLS) -> tuple[str, ...]:
+    """Lines of tab-separated cells, for keeping in a project."""
+    if sum(map(len, columns.values())) > most_cells:
+        raise LimitError(f"{name} has more than {most_cells:,} cells. Leave out rows or columns.")
     cells = [
         [heading, *(" ".join(as_text(cell).split()) for cell in column.tolist())]
-        for heading, column in table.columns.items()
+        for heading, column in columns.items()
     ]
     return tuple("\t".join(row) for row in zip(*cells, strict=True))

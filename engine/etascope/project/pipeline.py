@@ -22,6 +22,7 @@ from etascope.population.residuals import observe
 from etascope.project.cache import Cache
 from etascope.project.document import Project
 from etascope.project.measuring import Measurer
+from etascope.project.observed import Observed, observed_points
 from etascope.project.quantities import conversion, units_like
 from etascope.project.questions import BY_LEVEL, LEVELS, Measure
 from etascope.project.regimen_rows import Arm
@@ -78,6 +79,7 @@ class Picture:
     notes: tuple[str, ...]
     solver: str
     seconds: float
+    observed: Observed | None
     draws: tuple[int, int] = (0, 0)  # How many are in the confidence bands, and how many will be.
 
     @property
@@ -171,6 +173,12 @@ def _picture(cache: Cache, study: Study, subjects: int, progress: Progress) -> P
         }
     except EtascopeError as error:
         notes.append(f"The target cannot be judged. {error}")
+    observed = None
+    try:
+        observed = observed_points(study, strata, pace, factor) if study.project.data.lines else None
+        notes += observed.notes if observed else ()
+    except EtascopeError as error:
+        notes.append(f"The study data are not drawn. {error}")
     person = (
         describe_subject(study, view.subject, pace, factor)
         if 0 < view.subject <= study.project.subjects
@@ -197,6 +205,7 @@ def _picture(cache: Cache, study: Study, subjects: int, progress: Progress) -> P
         notes=tuple(dict.fromkeys(notes)),
         solver=runs[study.reference.index].solver,
         seconds=time.perf_counter() - began,
+        observed=observed,
     )
 
 

@@ -52,6 +52,8 @@ def test_a_name_in_the_text_is_offered_as_a_covariate_and_a_pasted_table_gives_i
     user.click("Delete rows of covariates")
     user.copy("wt\tsite\n35\tA\n70\tB\n")
     user.click("Paste covariate table")
+    user.click("Import")
+    user.focus_window()
     user.choose("Split by", "site")
     first, second = user.picture().curves
     assert first.count + second.count == 1000 and first.median[-1] > 2 * second.median[-1]

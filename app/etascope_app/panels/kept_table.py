@@ -1,0 +1,50 @@
+"""A table that the user loads or pastes, and that stays in the project."""
+
+from PySide6.QtWidgets import QWidget
+
+from etascope.formats.imports import Use
+from etascope.project.document import Place, Table
+from etascope_app.panels.table_import import TableImport
+from etascope_app.state.session import Session
+from etascope_app.widgets.basics import STRETCH, button, column, label, row
+from etascope_app.widgets.fields import Complaint
+from etascope_app.widgets.table import ResultTable
+
+_SHOWN_ROWS = 50
+
+
+class KeptTable(QWidget):
+    def __init__(self, session: Session, place: Place, name: Use, explanation: str) -> None:
+        super().__init__()
+        self._session, self._place, self._explanation = session, place, explanation
+        ways = TableImport(self, session)
+        self._summary, self._preview = label(role="muted", wrap=True), ResultTable(name)
+        self._preview.setFixedHeight(130)
+        self._remove = button("Remove", lambda: session.set(f"remove the {name.lower()}", place, Table()))
+        tools = (
+            button("Load…", lambda: ways.choose(name)),
+            button("Paste", lambda: ways.paste(name)),
+            self._remove,
+        )
+        for tool in tools:
+            tool.setAccessibleName(f"{tool.accessibleName()} {name.lower()}")
+        heading = row(label(name, "heading"), STRETCH, *tools)
+        self.setLayout(
+            column(
+                heading, self._summary, self._preview, Complaint(session, lambda: [place], say_where=False)
+            )
+        )
+        self._shown: Table | None = None
+        session.changed.connect(self._refresh)
+
+    def _refresh(self) -> None:
+        table: Table = self._session.project.at(self._place)
+        if table is not self._shown:
+            self._shown = table
+            headings, *rows = [line.split("\t") for line in table.lines[: _SHOWN_ROWS + 1]] or [[]]
+            self._preview.show_cells(headings, [each for each in rows if len(each) == len(headings)])
+            self._preview.setVisible(bool(rows))
+            self._remove.setEnabled(bool(rows))
+            self._summary.setText(
+                f"{table.source}: {len(table.lines) - 1:,} rows." if rows else self._explanation
+            )

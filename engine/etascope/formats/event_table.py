@@ -1,0 +1,109 @@
+"""What the columns of a table of doses and observations mean."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from etascope.arrays import Array
+from etascope.dosing.events import BY_CLOCK, ITEMS, NUMERIC_ITEMS, Events, build_events, categorise
+from etascope.errors import TableError, suggest
+from etascope.formats.clock_times import DATE, DATE_ITEMS, DAY_FIRST, elapsed_hours, has_clock_times
+from etascope.formats.files import PathLike
+from etascope.formats.table_files import frame_as_text, read_sheets
+from etascope.formats.tables import Table, find_header, parse_table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+ROLES = (*ITEMS, *DATE_ITEMS)
+
+_SYNONYMS = {"AMOUNT": "AMT", "TINF": "DUR", "DAT1": DAY_FIRST, "DAT2": DATE}
+_TIMES = {"TIME", "DATETIME", *DATE_ITEMS[1:]}
+
+
+def read_events(
+    source: "PathLike | pd.DataFrame", *, columns: Mapping[str, str] | None = None, sheet: str | None = None
+) -> Events:
+    """Read a table of doses and observations from a file or a data frame.
+
+    `columns` renames some, such as {"Hours": "TIME"}; an empty name leaves one out.
+    """
+    renamed = dict(columns or {})
+
+    def is_header(names: Sequence[str]) -> bool:
+        return any(renamed.get(name, name).upper() in _TIMES for name in names)
+
+    if not isinstance(source, (str, Path)) and hasattr(source, "to_csv"):
+        table = parse_table("\n" + frame_as_text(source), "Data frame", is_header)  # type: ignore[arg-type]
+        return events_of(replace(table, lines=table.lines - 2, source="Data frame, row"), renamed)
+    sheets, name = read_sheets(source), Path(source).name
+    if sheet is None:
+        fitting = [each for each, text in sheets.items() if find_header(text, is_header)] or [*sheets][:1]
+        if len(fitting) > 1:
+            raise TableError(f"{name} has events on several sheets: {', '.join(fitting)}. Choose one.")
+        sheet = fitting[0]
+    if sheet not in sheets:
+        raise TableError(f"{name} has no sheet named {sheet}.{suggest(sheet, sheets)}")
+    return events_of(parse_table(sheets[sheet], name, is_header), renamed)
+
+
+def roles_of(headings: Sequence[str], renamed: Mapping[str, str]) -> dict[str, str]:
+    """For each column: its item, or its name as a covariate, or nothing."""
+    for heading in renamed.keys() - set(headings):
+        raise TableError(f"The table has no column named {heading}.{suggest(heading, headings)}")
+    roles = {}
+    for heading in headings:
+        name = renamed.get(heading, heading)
+        item = _SYNONYMS.get(name.upper(), name.upper())
+        roles[heading] = item if item in ROLES else name
+    if "TIME" not in roles.values():
+        roles |= {heading: "TIME" for heading, role in roles.items() if role.upper() == "DATETIME"}
+    return roles
+
+
+def events_of(table: Table, renamed: Mapping[str, str]) -> Events:
+    headings: dict[str, str] = {}
+    for heading, role in roles_of(list(table.columns), renamed).items():
+        if role and headings.setdefault(role, heading) != heading:
+            raise TableError(f"The table has two columns for {role}: {headings[role]} and {heading}.")
+    hours = _clock_hours(table, headings) if len(table.lines) else None
+    columns = {
+        role: table.numbers(heading) if role in NUMERIC_ITEMS else table.columns[heading]
+        for role, heading in headings.items()
+        if hours is None or role not in ("TIME", *DATE_ITEMS)
+    }
+    events = build_events(columns if hours is None else columns | {"TIME": hours}, table.lines, table.source)
+    return replace(
+        events, time_unit=table.units.get(headings.get("TIME", ""), "") if hours is None else BY_CLOCK
+    )
+
+
+def _clock_hours(table: Table, headings: Mapping[str, str]) -> Array | None:
+    """Nothing, where TIME holds elapsed time already."""
+
+    def where(rows: Array) -> str:
+        return f"{table.source} {table.lines[rows][0]}"
+
+    order, *others = [item for item in DATE_ITEMS if item in headings] or [DATE]
+    date = table.columns[headings[order]] if order in headings else None
+    time = table.columns[headings["TIME"]] if "TIME" in headings else date
+    if time is None:
+        return None
+    subjects = categorise(table.columns[headings["ID"]])[1] if "ID" in headings else 0 * table.lines
+    if has_clock_times(time):
+        if others:
+            raise TableError(
+                f"The table has two columns of dates: {headings[order]} and {headings[others[0]]}."
+            )
+        return elapsed_hours(time, date, order, subjects, where)
+    if date is not None and time.dtype != object and not (time > 24).any():
+        new_day = (date[1:] != date[:-1]) & (np.diff(subjects) == 0)
+        if (again := np.append(False, new_day & (np.diff(time) <= 0))).any():
+            raise TableError(
+                f"{where(again)}: the date changes and TIME does not rise. If TIME is the time of day, "
+                "write it like 08:30; if it is elapsed time, leave the dates out."
+            )
+    return None

@@ -1,0 +1,94 @@
+"""Putting a table into a project."""
+
+from collections.abc import Mapping
+from enum import StrEnum
+
+import numpy as np
+
+from etascope.arrays import Array
+from etascope.dosing.events import BY_CLOCK, Events
+from etascope.dosing.records import check_time_unit, observed_outputs
+from etascope.errors import EtascopeError, TableError
+from etascope.formats.event_table import events_of, roles_of
+from etascope.formats.tables import Table, kept_lines
+from etascope.language.model import Model
+from etascope.language.reader import parse_model
+from etascope.project import document
+from etascope.project.document import Project
+from etascope.project.study_data import measured, with_covariate_table, with_regimen_of
+
+MAX_DATA_CELLS = 1_000_000
+
+
+class Use(StrEnum):
+    DATA = "Study data"
+    REGIMEN = "A regimen"
+    COVARIATES = "Covariate table"
+    DRAWS = "Table of draws"
+    MATRIX = "Covariance matrix"
+
+    @property
+    def has_events(self) -> bool:
+        return self in (Use.DATA, Use.REGIMEN)
+
+
+def likely_use(table: Table, model: Model | None) -> Use:
+    roles = set(roles_of(list(table.columns), {}).values())
+    if roles & {"TIME", "AMT", "DV"}:
+        return Use.REGIMEN if "AMT" in roles and "DV" not in roles else Use.DATA
+    if not model or not roles & {*model.parameters, *model.effects}:
+        return Use.COVARIATES
+    return Use.MATRIX if len(table.lines) <= len(table.columns) else Use.DRAWS
+
+
+def imported(
+    project: Project, table: Table, source: str, use: Use, renamed: Mapping[str, str]
+) -> tuple[Project, str]:
+    """The project with the table in it, and a sentence on what was found."""
+    if use.has_events:
+        return _with_events(project, events_of(table, renamed), source, use)
+    columns: dict[str, Array] = {}
+    for heading, values in table.columns.items():
+        name = renamed.get(heading, heading)
+        if name and columns.setdefault(name, values) is not values:
+            raise TableError(f"The table has two columns for {name}.")
+    if not columns:
+        raise TableError("Every column is left out.")
+    kept = document.Table(source=source, lines=kept_lines(columns, source))
+    summary = f"{len(table.lines):,} rows of {', '.join(columns)}."
+    if use is Use.COVARIATES:
+        return with_covariate_table(project, kept), summary
+    field = "table" if use is Use.DRAWS else "matrix"
+    return project.having(("uncertainty", field), kept).having(("uncertainty", "method"), use.value), summary
+
+
+def _with_events(project: Project, events: Events, source: str, use: Use) -> tuple[Project, str]:
+    model = parse_model(project.model)
+    check_time_unit(model, events)
+    subjects, doses = len(events.bounds) - 1, int((events.is_dose + events["ADDL"]).sum())
+    columns = {name: values for name, values in events.columns.items() if not _is_blank(name, values)}
+    kept = project.having(
+        ("data",), document.Table(source=source, lines=kept_lines(columns, source, MAX_DATA_CELLS))
+    )
+    clock = " Times are hours from each subject's first row." * (events.time_unit == BY_CLOCK)
+    if use is Use.REGIMEN:
+        if subjects > 1:
+            raise EtascopeError(
+                f"A regimen is one subject's doses, and here are {subjects:,}. "
+                "Use the table as study data, and take a subject's doses from there."
+            )
+        return with_regimen_of(kept, model, 0).having(("data",), project.data), f"{doses:,} doses.{clock}"
+    data = measured(events)
+    observed_outputs(model, events)
+    count, below = np.count_nonzero(np.isfinite(data.values) | data.is_below), np.count_nonzero(data.is_below)
+    summary = f"{subjects:,} subjects, {doses:,} doses and {count:,} observations"
+    return kept, summary + f", {below:,} of them below the limit of quantification" * bool(
+        below
+    ) + f".{clock}"
+
+
+def _is_blank(name: str, values: Array) -> bool:
+    """An item that the table did not have, and that was only filled in."""
+    return (name in ("MDV", "RATE", "DUR", "II", "ADDL", "SS") and not values.any()) or (
+        name == "CMT" and values.dtype != object and bool(np.isnan(values).all())
+    )

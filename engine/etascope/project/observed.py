@@ -1,0 +1,54 @@
+"""The study's observations of the output in view, as points for the plot."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from etascope.analysis.strata import Strata
+from etascope.arrays import Array
+from etascope.dosing.records import observed_outputs
+from etascope.population.columns import numeric, table_column
+from etascope.project.study import Study
+from etascope.project.study_data import kept_events, measured
+
+MAX_POINTS = 5000
+
+
+@dataclass(frozen=True, eq=False)
+class Observed:
+    times: Array
+    values: Array
+    is_below: Array  # Those points stand at the limit of quantification.
+    stratum: Array  # -1 for a point that belongs in every stratum's panel.
+    notes: tuple[str, ...]  # What is not drawn.
+
+
+def observed_points(study: Study, strata: Strata, pace: float, factor: float) -> Observed:
+    events = kept_events(study.project.data)
+    data, time, notes = measured(events), events["TIME"], []
+    limit = study.limits.get(study.model.outputs[study.output].name, np.nan)
+    values = np.where(data.is_below & np.isnan(data.values), limit, data.values)
+    shown = (np.isfinite(values) | data.is_below) & (observed_outputs(study.model, events) == study.output)
+    stratum = np.full(len(events), -1)
+    reasons = {
+        "lie outside the plot's time": (time < study.start) | (time > study.end),
+        "are below a limit of quantification that is not stated": np.isnan(values),
+    }
+    if study.split and (heading := events.find(study.split)):
+        column, first = table_column(events, heading, backward=False), events.bounds[:-1]
+        column = column if strata.edges is None else numeric(heading, column, events)
+        stratum = strata.of(column.on_rows(first, 0 * first)).index[events.owner]
+        reasons[f"are of a {study.split} that no simulated subject has"] = stratum < 0
+    elif study.split and shown.any():
+        notes.append(f"The study data have no {study.split}, so every panel shows all observations.")
+    for reason, left_out in reasons.items():
+        if count := np.count_nonzero(shown & left_out):
+            notes.append(f"{count:,} observations are not drawn: they {reason}.")
+        shown &= ~left_out
+    rows = np.flatnonzero(shown)
+    if len(rows) > MAX_POINTS:
+        notes.append(f"{MAX_POINTS:,} of the {len(rows):,} observations are drawn, chosen at random.")
+        rows = np.random.default_rng(0).choice(rows, MAX_POINTS, replace=False)
+    return Observed(
+        time[rows] * pace, values[rows] * factor, data.is_below[rows], stratum[rows], tuple(notes)
+    )

@@ -1,0 +1,107 @@
+"""A study's own data: its observations for the plot, and its doses and covariates for the simulation."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from etascope.arrays import Array
+from etascope.dosing.events import DOSE_ITEMS, ITEMS, Events, as_text, build_events, categorise
+from etascope.errors import EtascopeError
+from etascope.language.model import Model
+from etascope.numbers import is_number, parse_number
+from etascope.population.columns import table_column
+from etascope.project.document import DoseRow, Project, Regimen, Table
+from etascope.project.dose_rows import from_nonmem
+from etascope.project.regimen_edits import add_regimen
+
+_BELOW = re.compile(r"(?i)<\s*(?P<limit>.*)|blq|bql|bloq|blloq")
+_OF_A_SAMPLE = {"BLQ", "CENS", "LLOQ", "IPRED", "PRED", "C", "ROW"}
+
+
+@dataclass(frozen=True, eq=False)
+class Measured:
+    """A value for each row. Below the limit of quantification it is that limit, or NaN if none is given."""
+
+    values: Array
+    is_below: Array
+
+
+@lru_cache(maxsize=2)
+def kept_events(table: Table) -> Events:
+    headings, *rows = [line.split("\t") for line in table.lines]
+    if not rows or any(len(row) != len(headings) for row in rows):
+        raise EtascopeError("The lines of the study data have different numbers of cells.")
+    columns = {}
+    for heading, cells in zip(headings, zip(*rows, strict=True), strict=True):
+        column = np.array(cells, dtype=object)
+        labels, codes = categorise(column)
+        are_numbers = heading != "ID" and all(is_number(label) for label in labels if label)
+        columns[heading] = (
+            np.array([parse_number(label) if label else np.nan for label in labels])[codes]
+            if are_numbers
+            else column
+        )
+    return build_events(columns, source="Study data, row")
+
+
+def measured(events: Events) -> Measured:
+    if "DV" not in events.columns:
+        return Measured(np.full(len(events), np.nan), np.zeros(len(events), dtype=bool))
+    labels, codes = categorise(events["DV"])
+    used = events["MDV"] == 0
+    values, below = np.full(len(labels), np.nan), np.zeros(len(labels), dtype=bool)
+    for code in np.unique(codes[used]).tolist():
+        text = labels[code]
+        if found := _BELOW.fullmatch(text):
+            text, below[code] = "" if (found["limit"] or "L")[0].isalpha() else found["limit"], True
+        try:
+            values[code] = parse_number(text) if text else np.nan
+        except EtascopeError as error:
+            events.refuse(used & (codes == code), f"in DV, {error}")
+    is_below = below[codes]
+    for flag in filter(None, map(events.find, ("CENS", "BLQ"))):
+        is_below |= events[flag] == 1
+    return Measured(np.where(used, values[codes], np.nan), is_below & used)
+
+
+def with_regimen_of(project: Project, model: Model, subject: int) -> Project:
+    """Add a regimen with the doses of one subject of the data, counted from zero."""
+    events = kept_events(project.data)
+    items = ["TIME", "EVID", "CMT", *DOSE_ITEMS]
+    rows = np.flatnonzero((events.owner == subject) & (events.is_dose | events.is_reset))
+    name = f"ID {events.ids[subject]}" if events.ids else project.data.source
+    if not events.is_dose[rows].any():
+        raise EtascopeError(f"{name} has no doses.")
+    if (np.diff(events["TIME"][events.owner == subject]) < 0).any():
+        raise EtascopeError(f"The clock of {name} starts again at a reset, and a regimen's cannot.")
+    grid = [items, *([as_text(events[item][row]) for item in items] for row in rows)]
+    fields = ("time", "amount", "route", "infusion", "interval", "count", "start")
+    doses = tuple(DoseRow(**dict(zip(fields, row, strict=True))) for row in from_nonmem(grid, model)[1:])
+    return add_regimen(project, Regimen(name=name, doses=doses))
+
+
+def with_covariates_of_data(project: Project, model: Model) -> Project:
+    """Draw subjects from the data's own, each with the covariates of their first row."""
+    events, first = kept_events(project.data), kept_events(project.data).bounds[:-1]
+    needed, cells = {name.casefold() for name in model.covariates}, {}
+    for name in (name for name in events.columns if name.upper() not in {*ITEMS, *_OF_A_SAMPLE}):
+        try:
+            column = table_column(events, name, backward=False)
+        except EtascopeError:
+            if name.casefold() in needed:
+                raise
+            continue  # A column of remarks, say. Nothing reads it.
+        cells[name] = [as_text(value) for value in column.on_rows(first, 0 * first).tolist()]
+    if not cells:
+        raise EtascopeError("The study data have no covariate with a value for every subject.")
+    lines = ("\t".join(cells), *map("\t".join, zip(*cells.values(), strict=True)))
+    return with_covariate_table(project, Table(source=project.data.source, lines=lines))
+
+
+def with_covariate_table(project: Project, table: Table) -> Project:
+    """Its columns take the place of listed covariates of the same names."""
+    taken = set(table.lines[0].casefold().split("\t"))
+    others = tuple(row for row in project.population.covariates if row.name.strip().casefold() not in taken)
+    return project.having(("population", "table"), table).having(("population", "covariates"), others)

@@ -1,0 +1,76 @@
+"""Bringing tables into the window, and getting unsaved work back."""
+
+import numpy as np
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDropEvent
+from PySide6.QtWidgets import QMessageBox
+
+from etascope.formats.project_file import read_project, save_project
+from etascope_app.panels.table_import import ImportDialog
+from etascope_app.recovery import Recovery
+
+STUDY = "Patient;Hours;Dose;Conc;WT\nA;0;100;;60\nA;2;;5,5;\nA;30;;<0,5;\nB;0;200;;90\nB;4;;9;\nB;9999;;1;\n"
+ROLES = {"Patient": "ID", "Hours": "TIME", "Dose": "AMT", "Conc": "DV"}
+
+
+def accept(user):
+    user.click("Import")
+    user.focus_window()
+
+
+def test_a_dropped_table_is_remapped_drawn_and_simulated(user, tmp_path):
+    (tmp_path / "study.csv").write_text(STUDY)
+    content = QMimeData()
+    content.setUrls([QUrl.fromLocalFile(tmp_path / "study.csv")])
+    buttons = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+    user.window.dropEvent(QDropEvent(QPointF(), Qt.DropAction.CopyAction, content, *buttons))
+    user.wait(lambda: user.window.findChild(ImportDialog))
+    dialog = user.window.findChild(ImportDialog)
+    user.choose("Use as", "Study data")
+    assert "no TIME column" in dialog.verdict.text() and not user.find("Import").isEnabled()
+    for heading, role in ROLES.items():
+        user.choose(f"Read {heading} as", role)
+    assert dialog.verdict.text().startswith("2 subjects, 2 doses and 4 observations, 1 of them below")
+    accept(user)
+    assert "outside the plot's time" in " ".join(user.picture().notes)
+    (points,) = user.window.profiles.plot.points
+    np.testing.assert_array_equal(points.measured.getData(), [[2, 4], [5.5, 9]])
+    np.testing.assert_array_equal(points.below.getData(), [[30], [0.5]])
+
+    user.open_tab("Population")
+    user.click("Use its covariates")
+    user.pick("Add a subject's doses as a regimen", "B")
+    assert user.project.population.table.lines == ("WT", "60", "90")
+    assert [each.amount for each in user.picture().curves[-1].arm.regimen.series] == [200]
+    save_project(user.project, tmp_path / "study.etascope")
+    assert read_project(tmp_path / "study.etascope") == user.project
+
+
+def test_pasted_doses_become_a_regimen(user):
+    user.copy("Date\tTime\tAMT\n2024-03-04\t20:00\t100\n2024-03-05\t08:30\t50\n")
+    user.press(Qt.Key.Key_V, Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier)
+    accept(user)
+    assert [(row.time, row.amount) for row in user.project.regimens[-1].doses] == [
+        ("0", "100"),
+        ("12.5", "50"),
+    ]
+    assert not user.project.data.lines
+
+
+def test_unsaved_work_is_offered_back_only_when_its_window_is_gone(user, tmp_path):
+    window = user.window
+    first, second = (Recovery(window, window.session, window.documents, tmp_path) for _ in range(2))
+    window.session.changed.disconnect(second._schedule)
+    user.type("Subjects", "77")
+    user.wait(lambda: list(tmp_path.glob("*.etascope")))
+    assert not second.offer()
+    first._lock.unlock()  # As when its process is killed.
+    window.session.changed.disconnect(first._schedule)
+    window.documents.renamed.disconnect(first._schedule)
+    user.start_afresh()
+    user.when_asked(QMessageBox, lambda box: box.defaultButton().click())
+    assert second.offer()
+    assert user.project.subjects == 77 and window.isWindowModified()
+    second.finish()
+    assert not list(tmp_path.iterdir())
+    window.documents.renamed.disconnect(second._schedule)
