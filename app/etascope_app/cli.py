@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import reduce
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 from rich.console import Console
@@ -12,6 +12,10 @@ from rich.progress import Progress as ProgressBar
 
 from etascope import EtascopeError
 from etascope.simulation.batches import Progress
+
+if TYPE_CHECKING:
+    from etascope.formats.record import Record
+    from etascope_app.request import Request
 
 
 class _Commands(click.Group):
@@ -98,7 +102,7 @@ _SUBJECT_OPTIONS = (
         "--out",
         required=True,
         type=click.Path(path_type=Path),
-        help="The file to write: .csv, .tsv or .txt.",
+        help="The file to write: .csv, .tsv, .txt, .xlsx, .parquet or .xpt.",
     ),
 )
 
@@ -114,6 +118,13 @@ def _report(notes: Iterable[str], warning: str) -> None:
         click.echo(f"Warning: {warning}", err=True)
 
 
+def _record(content: str, request: "Request", seed: int) -> "Record":
+    from etascope.formats.record import Record
+
+    project = request.study.project if request.study else None
+    return Record(content, request.model.text, seed, project, click.get_current_context().params)
+
+
 @main.command("simulate")
 @_subject_options
 @click.option(
@@ -125,18 +136,22 @@ def _report(notes: Iterable[str], warning: str) -> None:
 @click.option("--draws", is_flag=True, help="Repeat for each of the project's draws of uncertain parameters.")
 @click.option("--decompose", is_flag=True, help="Add the parts that sum to DV.")
 @click.option("--nonmem", is_flag=True, help="Write text as number codes, with their key in a second file.")
+@click.option("--tidy", is_flag=True, help="Leave the cell of a missing value empty, in place of a dot.")
 def simulate_command(
-    lloq: tuple[str, ...], draws: bool, decompose: bool, nonmem: bool, **options: Any
+    lloq: tuple[str, ...], draws: bool, decompose: bool, nonmem: bool, tidy: bool, **options: Any
 ) -> None:
     """Simulate a data set from a project, a model, or a library model's name."""
     from etascope.formats.dataset_file import write_dataset
     from etascope_app.request import Request
 
+    if nonmem and tidy:
+        raise EtascopeError("Choose one of --nonmem and --tidy.")
     with _progress_bar("Simulating") as progress:
         request = Request(**options, progress=progress)
         dataset = request.dataset(lloq, draws=draws, decompose=decompose)
-        write_dataset(dataset, request.out, for_nonmem=nonmem)
-    _report([*dataset.notes, *request.unused_columns(dataset.run)], dataset.warning)
+        record = _record("data set", request, dataset.run.seed)
+        write_dataset(dataset, request.out, record, for_nonmem=nonmem, missing="" if tidy else ".")
+    _report([*dataset.notes, *dataset.cautions, *request.unused_columns(dataset.run)], dataset.warning)
 
 
 @main.command("metrics")
@@ -152,5 +167,20 @@ def metrics_command(start: float, end: float, above: float | None, **options: An
     with _progress_bar("Measuring") as progress:
         request = Request(**options, progress=progress)
         frames, findings = request.metrics(start, end, above)
-        write_frames(frames, request.out)
-    _report(findings.notes, findings.warning)
+        record = _record("exposure", request, findings.run.seed)
+        changes = write_frames(frames, request.out, record, rows=findings.subjects)
+    _report([*findings.notes, *changes], findings.warning)
+
+
+@main.command("report")
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("-o", "--out", required=True, type=click.Path(path_type=Path), help="The .html file to write.")
+def report_command(file: Path, out: Path) -> None:
+    """Write a project's model, assumptions, regimens, figures and tables as one HTML file."""
+    from etascope.formats.library import locate
+    from etascope.formats.project_file import read_project
+    from etascope.formats.report import write_report
+
+    with _progress_bar("Reporting") as progress:
+        warnings = write_report(read_project(locate(file)), out, file.stem, progress)
+    _report(warnings, "")

@@ -1,25 +1,30 @@
 """Exporting, with its dialogs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject, Signal
-from PySide6.QtGui import QImage
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import QObject, QPoint, Qt, QTimer, Signal
+from PySide6.QtWidgets import QApplication, QMenu, QWidget
 
-from etascope import EtascopeError
-from etascope.formats.files import replacing
+from etascope.formats.record import Record, recorded
 from etascope_app.actions import Command
 from etascope_app.documents import Documents
 from etascope_app.panels.dataset import DatasetPage
-from etascope_app.panels.profiles import ProfilesPanel
-from etascope_app.panels.view import View
-from etascope_app.state.jobs import export_dataset, export_measures
+from etascope_app.plots.canvas import Canvas
+from etascope_app.plots.printing import as_bytes, as_image
+from etascope_app.state import export_jobs as jobs
+from etascope_app.state.export_jobs import NONMEM, TABLES, Form, Outcome
+from etascope_app.state.feed import Feed
 from etascope_app.state.service import Job
 from etascope_app.state.session import Session
 from etascope_app.state.worker import Worker
+from etascope_app.widgets.basics import add_item
 from etascope_app.widgets.dialogs import ask_path, attempt, show_error
 from etascope_app.widgets.fields import bring_forward, commit_typing
+
+_PLOTS = (Form("PNG image", ".png"), Form("SVG drawing", ".svg"), Form("PDF drawing", ".pdf"))
+_REFUSED = "Nothing was exported"
 
 
 class Exports(QObject):
@@ -37,12 +42,19 @@ class Exports(QObject):
         )
         self.worker = Worker(self)
         self.worker.result.connect(self._exported)
-        self.worker.failed.connect(lambda error: show_error(window, "Nothing was exported", str(error)))
+        self.worker.failed.connect(lambda error: show_error(window, _REFUSED, str(error)))
+        QTimer.singleShot(0, self, self._add_plot_menus)  # Once the window has its plots.
 
     def commands(self) -> list[Command]:
         return [
             Command("export_data", "Export the &data set…", self.preview_or_export, "Ctrl+E"),
             Command("export_plot", "Export the &plot…", self.export_plot, "Ctrl+Shift+E"),
+            Command("copy_plot", "&Copy the plot", self.copy_plot, "Ctrl+Shift+C"),
+            Command("export_parameters", "Export &individual parameters…", self.export_parameters),
+            Command("export_measures", "Export each subject's e&xposure…", self.export_measures),
+            Command("export_bands", "Export the &bands…", self.export_bands),
+            Command("export_model", "Export the &model for rxode2…", self.export_model),
+            Command("export_report", "Export a &report…", self.export_report, "Ctrl+Shift+R"),
         ]
 
     def preview_or_export(self) -> None:
@@ -55,58 +67,94 @@ class Exports(QObject):
             commit_typing()
             bring_forward(page)
 
-    def export_plot(self) -> None:
-        commit_typing()
-        view = self._current_view()
-        assert isinstance(view, (View, ProfilesPanel))
-        if view.feed.problems:
-            show_error(
-                self._window, "Nothing was exported", f"The plot is out of date. {view.feed.problems[0]}"
-            )
-        elif not view.feed.is_current:
-            show_error(self._window, "Nothing was exported", "The plot is not finished yet.")
-        elif canvas := view.canvas():
-            self.export_image(canvas.image())
-        else:
-            show_error(self._window, "Nothing was exported", "No plot is in view.")
+    def export_dataset(self, form: Form = NONMEM) -> None:
+        self._export(partial(jobs.export_dataset, for_nonmem=form == NONMEM), "the data set", "", [form])
 
-    def export_dataset(self) -> None:
-        self._export(export_dataset, "the data set", self._documents.title)
+    def export_parameters(self) -> None:
+        self._export(jobs.export_parameters, "individual parameters", "parameters", TABLES)
 
     def export_measures(self) -> None:
-        self._export(
-            export_measures, "each subject's exposure", f"{self._documents.title} exposure", "exposure"
-        )
+        self._export(jobs.export_measures, "each subject's exposure", "exposure", TABLES, "exposure")
 
-    def _export(self, job: Job, what: str, name: str, *needs: str) -> None:
+    def export_bands(self) -> None:
+        self._export(jobs.export_bands, "the bands", "bands", TABLES)
+
+    def export_model(self) -> None:
+        self._export(jobs.export_model, "the model", "for rxode2", [Form("R script", ".R")])
+
+    def export_report(self) -> None:
+        job = partial(jobs.export_report, title=self._documents.title)
+        self._export(job, "a report", "report", [Form("Web page", ".html")], "exposure", "targets")
+
+    def _ask(self, what: str, ending: str, forms: Sequence[Form]) -> Path | None:
+        filters = ";;".join(f"{form.title} (*{form.suffix})" for form in forms)
+        name = f"{self._documents.title} {ending}".strip() + forms[0].suffix
+        return ask_path(self._window, f"Export {what}", filters, name)
+
+    def _export(self, job: Job, what: str, ending: str, forms: Sequence[Form], *needs: str) -> None:
         commit_typing()
         if problems := self._session.checked.blocking(*needs):
-            show_error(self._window, "Nothing was exported", f"Put this right first. {problems[0]}")
+            show_error(self._window, _REFUSED, f"Put this right first. {problems[0]}")
         elif self.worker.is_busy:
-            show_error(
-                self._window, "Nothing was exported", "Another export is running. Wait for it, or cancel it."
-            )
-        elif path := ask_path(self._window, f"Export {what}", "CSV (*.csv)", f"{name}.csv"):
+            show_error(self._window, _REFUSED, "Another export is running. Wait for it, or cancel it.")
+        elif path := self._ask(what, ending, forms):
             self.worker.submit(job, self._session.project, path)
 
-    def _exported(self, outcome: tuple[str, str]) -> None:
-        written, warning = outcome
-        self.announced.emit(written)
-        if warning:
-            show_error(
-                self._window,
-                "Some subjects have no result",
-                f"{written} Missing values are marked.\n\n{warning}",
-            )
+    def _exported(self, outcome: Outcome) -> None:
+        self.announced.emit(outcome.written)
+        if cautions := [each for each in outcome.cautions if each]:
+            show_error(self._window, "Exported, with notes", "\n\n".join([outcome.written, *cautions]))
 
-    def export_image(self, image: QImage) -> None:
-        def write(path: Path) -> None:
-            with replacing(path) as draft:
-                if not image.save(str(draft)):
-                    raise EtascopeError(f"{path.name} cannot be written. Does its name end in .png?")
+    def _add_plot_menus(self) -> None:
+        for canvas in self._window.findChildren(Canvas):
+            canvas.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+            canvas.customContextMenuRequested.connect(partial(self._offer, canvas))
+
+    def _offer(self, canvas: Canvas, point: QPoint) -> None:
+        if QApplication.activePopupWidget():  # A dose's own menu.
+            return
+        menu = QMenu(self._window)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        add_item(menu, "Copy this plot", partial(self.copy_plot, canvas))
+        add_item(menu, "Export this plot…", partial(self.export_plot, canvas))
+        menu.popup(canvas.mapToGlobal(point))
+
+    def _finished_plot(self, canvas: Canvas | None) -> Canvas | None:
+        """This plot, or the one in view, if it shows the project as it is now."""
+        commit_typing()
+        shown = (each for each in self._current_view().findChildren(Canvas) if each.isVisible())
+        canvas = canvas or next(shown, None)
+        feed = _feed_of(canvas or self._current_view())
+        if feed and feed.problems:
+            show_error(self._window, _REFUSED, f"The plot is out of date. {feed.problems[0]}")
+        elif feed and not feed.is_current:
+            show_error(self._window, _REFUSED, "The plot is not finished yet.")
+        elif canvas is None:
+            show_error(self._window, _REFUSED, "No plot is in view.")
+        else:
+            getattr(canvas, "hide_readout", lambda: None)()
+            return canvas
+        return None
+
+    def copy_plot(self, canvas: Canvas | None = None) -> None:
+        if canvas := self._finished_plot(canvas):
+            QApplication.clipboard().setImage(as_image(canvas))
+            self.announced.emit("Copied the plot.")
+
+    def export_plot(self, canvas: Canvas | None = None) -> None:
+        def write(canvas: Canvas, path: Path) -> None:
+            with recorded(path, Record.of(canvas.accessibleName(), self._session.project)) as draft:
+                draft.write_bytes(as_bytes(canvas, path.suffix))
             self.announced.emit(f"Wrote {path.name}.")
 
-        if chosen := ask_path(
-            self._window, "Export the plot", "PNG image (*.png)", f"{self._documents.title}.png"
-        ):
-            attempt(self._window, "Nothing was exported", lambda: write(chosen))
+        if (canvas := self._finished_plot(canvas)) and (path := self._ask("the plot", "", _PLOTS)):
+            attempt(self._window, _REFUSED, partial(write, canvas, path))
+
+
+def _feed_of(widget: QWidget | None) -> Feed | None:
+    """That of the nearest panel around a widget. The window's is the live one."""
+    while widget is not None:
+        if isinstance(feed := getattr(widget, "feed", getattr(widget, "live", None)), Feed):
+            return feed
+        widget = widget.parentWidget()
+    return None

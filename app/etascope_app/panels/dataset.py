@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtWidgets import QMenu
+from PySide6.QtWidgets import QMenu, QSpinBox
 
 from etascope_app.panels.view import View
+from etascope_app.state.export_jobs import FORMS, NONMEM, Form
 from etascope_app.state.jobs import Preview, preview_dataset
 from etascope_app.state.session import Session
 from etascope_app.state.worker import Worker
-from etascope_app.widgets.basics import STRETCH, add_item, button, label, menu_button, row
+from etascope_app.widgets.basics import STRETCH, add_item, button, describe, label, menu_button, row
 from etascope_app.widgets.fields import switch
 from etascope_app.widgets.table import ResultTable
 
@@ -20,7 +21,7 @@ _DECOMPOSITION_TIP = (
 
 
 class DatasetPage(View):
-    def __init__(self, session: Session, worker: Worker, export: Callable[[], None]) -> None:
+    def __init__(self, session: Session, worker: Worker, export: Callable[[Form], None]) -> None:
         super().__init__(session, worker, preview_dataset)
         self.table, self.summary = ResultTable("Data set preview"), label(role="muted", wrap=True)
         self._draws = switch(
@@ -29,35 +30,66 @@ class DatasetPage(View):
             "Every draw",
             "Repeat the data set for each draw of the uncertain parameters.",
         )
+        self._export = export
+        self._replicates = QSpinBox(minimum=1, maximum=10_000)
+        describe(self._replicates, "Replicates", "Repeat the study, with new subjects each time.")
+        self._replicates.valueChanged.connect(self._set_replicates)
         controls = row(
             menu_button("More columns", "More columns", self._offer),
+            menu_button("Leave out", "Leave out columns or regimens", self._offer_to_leave_out),
             switch(session, ("export", "decompose"), "Decomposition", _DECOMPOSITION_TIP),
             self._draws,
+            label("Replicates"),
+            self._replicates,
             STRETCH,
-            button("Export CSV…", export, primary=True, tip="Write every row, ready for NONMEM."),
+            menu_button("Export as", "Export as", self._offer_forms),
+            button(
+                "Export CSV…", partial(export, NONMEM), primary=True, tip="Write every row, ready for NONMEM."
+            ),
         )
         self.arrange([controls, self.summary], self.table)
-        session.changed.connect(lambda: self._draws.setVisible(session.project.uncertainty.method != "None"))
+        session.changed.connect(self._show_options)
+
+    def _show_options(self) -> None:
+        self._draws.setVisible(self.session.project.uncertainty.method != "None")
+        if self._replicates.value() != self.session.project.export.replicates:
+            self._replicates.setValue(self.session.project.export.replicates)
+
+    def _set_replicates(self, count: int) -> None:
+        if count != self.session.project.export.replicates:
+            self.session.set("change the replicates", ("export", "replicates"), count)
 
     def draw(self) -> None:
         preview: Preview | None = self.feed.result
         self.table.show_cells(*((preview.headings, preview.rows) if preview else ((), ())))
         self.summary.setText(_summary(preview) if preview else "")
-        if preview and preview.project.export.decompose:
-            last = max(index for index, name in enumerate(preview.headings) if name == "BY_RESIDUAL")
-            self.table.scrollTo(self.table.cells.index(0, last))
+        if preview and "BY_RESIDUAL" in preview.headings:
+            self.table.scrollTo(self.table.cells.index(0, preview.headings.index("BY_RESIDUAL")))
+
+    def _add_choice(self, menu: QMenu, field: str, name: str, title: str = "") -> None:
+        names = self.session.project.at(("export", field))
+        changed = tuple(each for each in names if each != name) if name in names else (*names, name)
+        choose = partial(self.session.set, "choose what to export", ("export", field), changed)
+        add_item(menu, title or name, choose, checked=name in names)
 
     def _offer(self, menu: QMenu) -> None:
-        model, kept = self.session.model, self.session.project.export.keep
+        model = self.session.model
         for name in model.variables if model else ():
             if model and name not in model.parameters and name not in model.covariates:
-                changed = tuple(each for each in kept if each != name) if name in kept else (*kept, name)
-                add_item(
-                    menu,
-                    name,
-                    partial(self.session.set, "choose columns", ("export", "keep"), changed),
-                    checked=name in kept,
-                )
+                self._add_choice(menu, "keep", name)
+
+    def _offer_to_leave_out(self, menu: QMenu) -> None:
+        project, preview = self.session.project, self.feed.result
+        shown = [regimen.name for regimen in project.regimens if not regimen.hidden]
+        for name in dict.fromkeys([*shown * (len(shown) > 1), *project.export.skip]):
+            self._add_choice(menu, "skip", name, f"Regimen: {name}")
+        menu.addSeparator()
+        for name in dict.fromkeys([*(preview.columns if preview else ()), *project.export.omit]):
+            self._add_choice(menu, "omit", name)
+
+    def _offer_forms(self, menu: QMenu) -> None:
+        for form in FORMS:
+            add_item(menu, f"{form.title}…", partial(self._export, form))
 
 
 def _summary(preview: Preview) -> str:
@@ -66,7 +98,12 @@ def _summary(preview: Preview) -> str:
         f"Subject {subject} is" if 0 < subject <= preview.project.subjects else f"{len(preview.rows):,} are"
     )
     key = f" Codes: {preview.key}." if preview.key else ""
+    export = preview.project.export
+    replicates = f" in each of {export.replicates:,} replicates" * (export.replicates > 1)
+    skipped = [each.name for each in preview.project.regimens if each.name in export.skip]
+    omitted = [*skipped, *(name for name in preview.columns if name in export.omit)]
+    left_out = f" Left out: {', '.join(omitted)}." * bool(omitted)
     return (
-        f"{preview.total_rows:,} rows for {preview.project.subjects:,} subjects. {shown} shown, "
-        f"to six digits.{key}"
+        f"{preview.total_rows:,} rows for {preview.project.subjects:,} subjects{replicates}. {shown} shown, "
+        f"to six digits.{left_out}{key}"
     )

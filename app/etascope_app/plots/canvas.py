@@ -1,4 +1,4 @@
-"""What all plots share: themed axes, steady ranges, and saving as an image."""
+"""What all plots share: themed axes and steady ranges."""
 
 import html
 import math
@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor, QFontMetrics, QImage, QPainterPath
-from PySide6.QtWidgets import QGraphicsPathItem, QWidget
+from PySide6.QtGui import QColor, QFontMetrics, QPainterPath
+from PySide6.QtWidgets import QGraphicsPathItem
 
 from etascope.arrays import Array
 from etascope.numbers import format_number
@@ -171,13 +171,6 @@ class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         legend = Legend(SEPARATOR.join(entries))
         self.addItem(legend, row=row, col=0, colspan=columns)
         return legend
-
-    def image(self, scale: float = 2.5) -> QImage:
-        image = QImage(self.size() * scale, QImage.Format.Format_RGB32)
-        image.setDevicePixelRatio(scale)
-        image.fill(QColor(theme().colours.surface))
-        QWidget.render(self, image)
-        return image
 
 
 def set_title(axes: Any, side: str, text: str) -> None:

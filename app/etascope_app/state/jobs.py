@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
-from pathlib import Path
 
 from etascope import EtascopeError
 from etascope.numbers import format_number, is_number
@@ -24,53 +23,35 @@ class Preview:
     rows: list[tuple[str, ...]]
     total_rows: int
     key: str
+    columns: list[str]  # Also those that are left out.
+    notice: str
 
 
 def preview_dataset(cache: Cache, project: Project, *, progress: Progress) -> Iterator[Preview]:
     """The first rows of each regimen; or, with a subject selected, that subject's."""
-    from etascope.formats.dataset_file import CategoryKey, as_cells
+    from etascope.formats.dataset_file import CategoryKey
+    from etascope.formats.table_writers import as_cells
     from etascope.project.datasets import study_dataset
 
     study = study_of(project)
     dataset = study_dataset(study, Who(progress=progress))
-    each, total, key = _PREVIEW_ROWS // len(study.arms), dataset.row_count(), CategoryKey(dataset.run)
+    each, total, key = _PREVIEW_ROWS // len(dataset.arms), dataset.row_count(), CategoryKey(dataset.run)
     subjects = each // int(dataset.run.events.bounds[1]) + 1
     if 0 < project.view.subject <= project.subjects:
         dataset, subjects = study_dataset(study, Who(1, first=project.view.subject, progress=progress)), 1
-    headings, rows = list[str](), list[tuple[str, ...]]()
-    for frame in islice(dataset.frames(subjects=subjects), len(study.arms)):
-        headings, coded = list(frame.columns), key.coded(frame).head(each)
+    columns, headings, rows = list[str](), list[str](), list[tuple[str, ...]]()
+    for frame in islice(dataset.frames(subjects=subjects), len(dataset.arms)):
+        coded = key.coded(dataset.chosen(frame)).head(each)
+        columns, headings = list(frame.columns), list(coded.columns)
         rows += zip(*([_short(cell) for cell in as_cells(coded[name])] for name in headings), strict=True)
     codes = "; ".join(
         f"{column} {code} = {meaning}" for column, code, meaning in key.to_frame().to_numpy()[:12]
     )
-    yield Preview(project, headings, rows, total, codes)
+    yield Preview(project, headings, rows, total, codes, columns, " ".join(dataset.cautions))
 
 
 def _short(cell: str) -> str:
     return format_number(float(cell), 6) if "." in cell and is_number(cell) else cell
-
-
-def export_dataset(
-    cache: Cache, project: Project, path: Path, *, progress: Progress
-) -> Iterator[tuple[str, str]]:
-    """Yields what was written, and any warning."""
-    from etascope.formats.dataset_file import write_dataset
-    from etascope.project.datasets import study_dataset
-
-    dataset = study_dataset(study_of(project), Who(progress=progress))
-    written = " and ".join(each.name for each in write_dataset(dataset, path, for_nonmem=True))
-    yield f"Wrote {dataset.row_count():,} rows to {written}.", dataset.warning
-
-
-def export_measures(
-    cache: Cache, project: Project, path: Path, *, progress: Progress
-) -> Iterator[tuple[str, str]]:
-    from etascope.formats.dataset_file import write_frames
-    from etascope.project.metrics import subject_measures
-
-    write_frames(subject_measures(study_of(project, "exposure"), Who(progress=progress)), path)
-    yield f"Wrote {path.name}.", ""
 
 
 def sensitivity_or_average(

@@ -3,17 +3,17 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from etascope.dosing.events import as_text
 from etascope.errors import EtascopeError
-from etascope.formats.files import PathLike, replacing
-from etascope.numbers import inert, is_number, parse_number
+from etascope.formats.files import PathLike
+from etascope.formats.record import Record, recorded
+from etascope.formats.table_writers import write_parts
+from etascope.numbers import is_number, parse_number
+from etascope.simulation.batches import Progress, no_progress
 from etascope.simulation.dataset import Dataset
 from etascope.simulation.run import Run
-
-_SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
 
 
 class CategoryKey:
@@ -60,47 +60,51 @@ class CategoryKey:
         return pd.DataFrame(rows, columns=["COLUMN", "CODE", "MEANING"])
 
 
-def as_cells(column: pd.Series) -> list[str]:
-    """A column as it is written: `.` for a missing value, and numbers that read back exactly."""
-    codes, distinct = pd.factorize(column)
-    if pd.api.types.is_numeric_dtype(column):
-        texts = [
-            repr(value + 0).removesuffix(".0") if abs(value) < np.inf else "." for value in distinct.tolist()
-        ]
-    else:
-        texts = [inert(str(value)) for value in distinct]
-        texts = ['"' + text.replace('"', '""') + '"' if set(text) & set(',\t\n"') else text for text in texts]
-    cells: list[str] = np.array([*texts, "."], dtype=object)[codes].tolist()
-    return cells
+def write_frames(
+    parts: Iterable[pd.DataFrame],
+    path: PathLike,
+    record: Record | None = None,
+    *,
+    rows: int = 0,
+    missing: str = ".",
+    progress: Progress = no_progress,
+) -> list[str]:
+    """Write a table, and return what its format made necessary. Given `rows`, a limit is found at once."""
+    with recorded(Path(path), record) as draft:
+        notes = write_parts(parts, Path(path), draft, rows=rows, missing=missing, progress=progress)
+        if record:
+            record.notes += notes
+    return notes
 
 
-def write_frames(parts: Iterable[pd.DataFrame], path: PathLike) -> None:
-    separator = _SEPARATORS.get(Path(path).suffix.lower())
-    if separator is None:
-        raise EtascopeError(f"{Path(path).name}: the name must end in one of {', '.join(_SEPARATORS)}.")
-    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-        for number, frame in enumerate(parts):
-            if not number:
-                file.write(separator.join(as_cells(pd.Series(frame.columns))) + "\n")
-            rows = zip(*(as_cells(frame[name]) for name in frame.columns), strict=True)
-            file.writelines(separator.join(row) + "\n" for row in rows)
-
-
-def write_dataset(dataset: Dataset, path: PathLike, *, for_nonmem: bool = False) -> list[Path]:
+def write_dataset(
+    dataset: Dataset,
+    path: PathLike,
+    record: Record | None = None,
+    *,
+    for_nonmem: bool = False,
+    missing: str = ".",
+    progress: Progress = no_progress,
+) -> list[Path]:
     """Write the data set, and return the files. For NONMEM, text becomes codes, with their key beside it."""
-    key = CategoryKey(dataset.run)
+    key, written = CategoryKey(dataset.run), [Path(path)]
 
     def parts() -> Iterator[pd.DataFrame]:
         any_result = not len(dataset.run.events.observations)
         for frame in dataset.frames(in_time_order=for_nonmem):
             any_result |= bool(frame["IPRED"][frame["EVID"] == 0].notna().any())
-            yield key.coded(frame) if for_nonmem else frame
+            yield key.coded(dataset.chosen(frame)) if for_nonmem else dataset.chosen(frame)
         if not any_result:
             raise EtascopeError(dataset.warning)
 
-    written = [Path(path)]
-    write_frames(parts(), path)
-    if for_nonmem and len(key.to_frame()):
-        written.append(Path(path).with_suffix(".key.csv"))
-        write_frames([key.to_frame()], written[-1])
+    with recorded(written[0], record) as draft:
+        changes = write_parts(
+            parts(), written[0], draft, rows=dataset.row_count(), missing=missing, progress=progress
+        )
+        dataset.cautions |= dict.fromkeys(changes)
+        if record:
+            record.notes += filter(None, [*dataset.notes, *dataset.cautions, dataset.warning])
+        if for_nonmem and len(codes := key.to_frame()):
+            written.append(written[0].with_suffix(".key.csv"))
+            write_frames([codes], written[-1])
     return written

@@ -1,4 +1,4 @@
-"""The table of exposure with a row for each subject and regimen."""
+"""Tables of exposure and of parameters, with a row for each subject and regimen."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -13,8 +13,9 @@ from etascope.language.graph import Kind
 from etascope.project.exposure_view import all_questions
 from etascope.project.measuring import Measurer
 from etascope.project.study import Study, Who
+from etascope.project.variability import individual_parameters
 from etascope.simulation.batches import part_of
-from etascope.simulation.run import Run
+from etascope.simulation.run import Failure, Run
 
 _SUBJECTS_AT_ONCE = 20_000
 
@@ -47,14 +48,17 @@ def in_parts(
         )
 
 
-def subject_measures(study: Study, who: Who) -> Iterator[pd.DataFrame]:
+def subject_measures(
+    study: Study, who: Who, failures: dict[tuple[str, str], Failure] | None = None
+) -> Iterator[pd.DataFrame]:
     """Every measure of the exposure page, for each subject, with the covariates."""
     questions = all_questions(study)
 
     def frame_of(index: int, some: Who) -> pd.DataFrame:
         arm = study.arms[index]
         run = study.run(arm, np.zeros(1), some, regimen=replace(arm.planned, rules=()))
-        values = Measurer(study, some).all_values(arm, questions)
+        measurer = Measurer(study, some, failures={} if failures is None else failures)
+        values = measurer.all_values(arm, questions)
         covariates = {
             name: run.cohort.at_start(column, run.events) for name, column in run.cohort.covariates.items()
         }
@@ -62,6 +66,22 @@ def subject_measures(study: Study, who: Who) -> Iterator[pd.DataFrame]:
             {"ID": run.ids, "REGIMEN": arm.name}
             | {each.heading(study.model): value for each, value in zip(questions, values, strict=True)}
             | covariates
+        )
+
+    return in_parts(who, study.project.subjects, len(study.arms), frame_of)
+
+
+def subject_parameters(study: Study, who: Who) -> Iterator[pd.DataFrame]:
+    """Each subject's parameters, random effects and covariates at the start, which a regimen may override."""
+
+    def frame_of(index: int, some: Who) -> pd.DataFrame:
+        arm = study.arms[index]
+        run = study.run(arm, np.zeros(1), some, regimen=replace(arm.planned, rules=()))
+        columns = run.cohort.effects | run.cohort.covariates
+        return pd.DataFrame(
+            {"ID": run.ids, "REGIMEN": arm.name}
+            | individual_parameters(run)
+            | {name: run.cohort.at_start(column, run.events) for name, column in columns.items()}
         )
 
     return in_parts(who, study.project.subjects, len(study.arms), frame_of)

@@ -18,6 +18,7 @@ from etascope.simulation.decomposition import RESIDUAL, stages
 from etascope.simulation.run import Failure, Run, summarise_failures
 
 _ROWS_AT_ONCE = 250_000
+_DOSE_ITEMS = ("EVID", "AMT", "RATE", "DUR", "II", "ADDL", "SS")
 
 
 @dataclass
@@ -30,6 +31,8 @@ class Dataset:
     subjects: int = 0  # Where `run` has only some of them.
     failures: dict[str, Failure] = field(default_factory=dict)
     notes: dict[str, None] = field(default_factory=dict)
+    omit: Sequence[str] = ()
+    cautions: dict[str, None] = field(default_factory=dict)  # How the file differs from the data set.
 
     def row_count(self) -> int:
         return row_count(self.run)
@@ -39,6 +42,16 @@ class Dataset:
             self.run, self.keep, subjects=subjects, in_time_order=in_time_order, decompose=self.decompose
         )
         self.finish(self.run)
+
+    def chosen(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """A part without the columns that are left out."""
+        omitted = [name for name in self.omit if name in frame]
+        if len(omitted) == frame.shape[1]:
+            raise EtascopeError("Every column is left out.")
+        for name in omitted:
+            if name in _DOSE_ITEMS and frame[name].any():
+                self.cautions[f"{name} is left out, so the file does not fully describe the doses."] = None
+        return frame.drop(columns=omitted)
 
     def finish(self, run: Run) -> None:
         self.failures |= {failure.subject: failure for failure in run.failures_so_far}

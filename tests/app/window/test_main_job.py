@@ -6,7 +6,7 @@ from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication, QLabel, QMessageBox
 
 from etascope.formats.library import first_example
-from etascope_app.theme import DARK, theme
+from etascope_app.theme import DARK, LIGHT, theme
 from user import CONTROL, LEFT
 
 
@@ -294,7 +294,7 @@ def test_the_data_set_is_previewed_and_exported(user, tmp_path):
     assert len(frame) == 3000 and (frame.DV / frame.IPRED).std() == pytest.approx(0.25, rel=0.05)
 
 
-def test_the_plot_is_exported_as_png_in_the_chosen_theme(user, tmp_path):
+def test_the_plot_is_exported_as_png_in_light_colours_whatever_the_theme(user, tmp_path):
     user.picture()
     user.window.commands["Dark"].trigger()
     user.with_file(tmp_path / "plot.png", lambda: user.click("Export plot"))
@@ -303,7 +303,8 @@ def test_the_plot_is_exported_as_png_in_the_chosen_theme(user, tmp_path):
     colours = {
         image.pixelColor(x, y).name() for x in range(0, image.width(), 40) for y in range(image.height())
     }
-    assert image.width() > 2000 and {DARK.surface, DARK.series[0]} <= colours and theme().mode == "Light"
+    assert image.width() > 2000 and {LIGHT.surface, LIGHT.series[0]} <= colours
+    assert DARK.surface not in colours and theme().mode == "Light"
 
 
 def test_a_killed_worker_is_replaced(user):

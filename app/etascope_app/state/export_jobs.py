@@ -1,0 +1,112 @@
+"""The worker's jobs that write files. Heavy libraries are loaded only there."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from etascope.formats.record import Record
+from etascope.formats.rxode2_text import differences, write_rxode2
+from etascope.project.cache import Cache
+from etascope.project.document import Project
+from etascope.project.measuring import Measurer, failure_notice
+from etascope.project.pipeline import pictures
+from etascope.project.study import Who, study_of
+from etascope.simulation.batches import Progress, unmeasured
+from etascope.simulation.run import summarise_failures
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Form:
+    title: str
+    suffix: str
+
+
+NONMEM = Form("CSV for NONMEM", ".csv")
+TABLES = (
+    Form("Tidy CSV", ".csv"),
+    Form("Excel workbook", ".xlsx"),
+    Form("Parquet", ".parquet"),
+    Form("SAS transport", ".xpt"),
+)
+FORMS = (NONMEM, *TABLES)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    written: str
+    cautions: Sequence[str] = ()
+
+
+def _who(path: Path, progress: Progress) -> Who:
+    """For Excel, writing takes nearly all the time, so the bar follows that."""
+    return Who(progress=unmeasured(progress) if path.suffix.lower() == ".xlsx" else progress)
+
+
+def _write(
+    parts: "Iterable[pd.DataFrame]", path: Path, record: Record, rows: int, progress: Progress
+) -> list[str]:
+    from etascope.formats.dataset_file import write_frames
+
+    return write_frames(parts, path, record, rows=rows, missing="", progress=progress)
+
+
+def export_dataset(
+    cache: Cache, project: Project, path: Path, *, for_nonmem: bool, progress: Progress
+) -> Iterator[Outcome]:
+    from etascope.formats.dataset_file import write_dataset
+    from etascope.project.datasets import study_dataset
+
+    dataset, record = study_dataset(study_of(project), _who(path, progress)), Record.of("data set", project)
+    files = write_dataset(
+        dataset, path, record, for_nonmem=for_nonmem, missing="." * for_nonmem, progress=progress
+    )
+    written = f"Wrote {dataset.row_count():,} rows to {' and '.join(each.name for each in files)}."
+    yield Outcome(written, [*dataset.cautions, dataset.warning])
+
+
+def export_measures(cache: Cache, project: Project, path: Path, *, progress: Progress) -> Iterator[Outcome]:
+    from etascope.project.metrics import subject_measures
+
+    study = study_of(project, "exposure")
+    everyone, rows = Measurer(study, _who(path, progress)), project.subjects * len(study.arms)
+    parts = subject_measures(study, everyone.who, everyone.failures)
+    changes = _write(parts, path, Record.of("exposure", project), rows, progress)
+    yield Outcome(f"Wrote {path.name}.", [*changes, failure_notice(everyone)])
+
+
+def export_parameters(cache: Cache, project: Project, path: Path, *, progress: Progress) -> Iterator[Outcome]:
+    from etascope.project.metrics import subject_parameters
+
+    study, record = study_of(project), Record.of("individual parameters", project)
+    parts, rows = subject_parameters(study, _who(path, progress)), project.subjects * len(study.arms)
+    yield Outcome(f"Wrote {path.name}.", _write(parts, path, record, rows, progress))
+
+
+def export_bands(cache: Cache, project: Project, path: Path, *, progress: Progress) -> Iterator[Outcome]:
+    from etascope.project.band_table import band_frames
+
+    (picture,) = deque(pictures(cache, project, progress=progress), maxlen=1)
+    record, rows = Record.of("bands", project), sum(len(each.times) for each in picture.curves)
+    unsolved = [summarise_failures(picture.failures, picture.subjects)] if picture.failures else []
+    record.notes += [*picture.notes, *unsolved]
+    changes = _write(band_frames(picture), path, record, rows, progress)
+    yield Outcome(f"Wrote {path.name}.", [*changes, *unsolved])
+
+
+def export_model(cache: Cache, project: Project, path: Path, *, progress: Progress) -> Iterator[Outcome]:
+    model = study_of(project).model
+    write_rxode2(model, path, project.carry)
+    yield Outcome(f"Wrote {path.name}.", list(differences(model, project.carry)))
+
+
+def export_report(
+    cache: Cache, project: Project, path: Path, *, title: str, progress: Progress
+) -> Iterator[Outcome]:
+    from etascope.formats.report import write_report
+
+    yield Outcome(f"Wrote {path.name}.", write_report(project, path, title, progress))

@@ -1,0 +1,68 @@
+"""The record that goes with an export: what is needed to make it again."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+
+from etascope.formats.files import replacing
+from etascope.formats.project_file import FORMAT, VERSION
+from etascope.project.document import Project
+
+
+@dataclass
+class Record:
+    content: str
+    model: str
+    seed: int
+    project: Project | None = None
+    options: Mapping[str, object] = field(default_factory=dict)  # Of a command line.
+    notes: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, content: str, project: Project) -> "Record":
+        return cls(content, project.model, project.seed, project)
+
+    def as_json(self, name: str) -> str:
+        project = self.project and {
+            "format": FORMAT,
+            "version": VERSION,
+            **self.project.model_dump(mode="json"),
+        }
+        entries = {
+            "file": name,
+            "content": self.content,
+            "written": now(),
+            "etascope": version("etascope"),
+            "numpy": version("numpy"),
+            "seed": self.seed,
+            "options": self.options,
+            "notes": self.notes,
+            "model": self.model.split("\n"),
+            "project": project,
+        }
+        return json.dumps(entries, indent=2, ensure_ascii=False, default=str) + "\n"
+
+
+def now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC")
+
+
+def record_path(path: Path) -> Path:
+    return path.with_name(f"{path.name}.record.json")
+
+
+@contextmanager
+def recorded(path: Path, record: Record | None) -> Iterator[Path]:
+    """Like `replacing`. The file and its record are both written before either takes its place."""
+    if record is None:
+        with replacing(path) as draft:
+            yield draft
+        return
+    with replacing(path) as draft:
+        yield draft
+        with replacing(record_path(path)) as beside:
+            beside.write_text(record.as_json(path.name), encoding="utf-8", errors="backslashreplace")

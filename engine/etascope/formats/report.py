@@ -1,0 +1,210 @@
+"""The report: one HTML file that refers to no other."""
+
+import base64
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, TypeVar
+
+import jinja2
+
+from etascope.errors import EtascopeError
+from etascope.formats import figures
+from etascope.formats.files import replacing
+from etascope.formats.record import Record, now
+from etascope.language.parameters import Distribution, cv_from_variance, describe_effects, describe_parameters
+from etascope.numbers import format_number
+from etascope.project.attainment import attainment
+from etascope.project.cache import Cache
+from etascope.project.document import Project, Row
+from etascope.project.exposure_view import Cells, exposure_view
+from etascope.project.pipeline import CONFIDENCE, Picture, pictures
+from etascope.project.study import Study, study_of
+from etascope.simulation.batches import Progress, no_progress, part_of
+from etascope.simulation.run import summarise_failures
+
+_T = TypeVar("_T")
+
+_HEADINGS = {"count": "Doses", "start": "From", "low": "Lower limit", "high": "Upper limit"}
+
+
+@dataclass
+class _Section:
+    title: str
+    warnings: Sequence[str] = ()
+    facts: dict[str, str] = field(default_factory=dict)
+    figures: dict[str, str] = field(default_factory=dict)  # By caption.
+    tables: list[tuple[str, Cells]] = field(default_factory=list)
+
+
+def write_report(project: Project, path: Path, title: str, progress: Progress = no_progress) -> list[str]:
+    """Write the report, and return the warnings that it holds."""
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise EtascopeError(f"{path.name}: the name must end in .html.")
+    study, cache = study_of(project, "exposure", "targets"), Cache()
+    with replacing(path) as draft:
+        picture = _last(pictures(cache, project, progress=part_of(progress, 0, 3)))
+        sections = [
+            _model(study),
+            _assumptions(study, picture),
+            _regimens(study),
+            _profiles(picture),
+            _exposure(cache, study, part_of(progress, 1, 3)),
+            *_targets(cache, study, part_of(progress, 2, 3)),
+        ]
+        template = (files("etascope_resources") / "report.html").read_text(encoding="utf-8")
+        environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+        page = environment.from_string(template).render(
+            title=title,
+            project=project,
+            sections=sections,
+            version=version("etascope"),
+            written=now(),
+            record=Record.of("report", project).as_json(path.name),
+        )
+        draft.write_text(page, encoding="utf-8", errors="backslashreplace")
+    return [warning for section in sections for warning in section.warnings if warning]
+
+
+def _last(stages: Iterable[_T]) -> _T:
+    return deque(stages, maxlen=1)[0]
+
+
+def _image(draw: Callable[..., None], result: Any) -> str:
+    return "data:image/svg+xml;base64," + base64.b64encode(figures.as_svg(draw, result)).decode()
+
+
+def _typed(rows: Sequence[Row], **headings: str) -> Cells:
+    """A table as it was entered, without its empty rows and columns."""
+    filled = [dict(row) for row in rows if not row.is_blank]
+    names = [name for name in (filled[0] if filled else ()) if any(row[name].strip() for row in filled)]
+    titles = tuple((_HEADINGS | headings).get(name, name.capitalize()) for name in names)
+    return Cells(titles, tuple(tuple(row[name] for name in names) for row in filled))
+
+
+def _model(study: Study) -> _Section:
+    model = study.model
+    parameters = tuple(
+        (each.title, format_number(each.value, 6), each.unit, each.description)
+        for each in describe_parameters(model).values()
+    )
+    effects = tuple(
+        (
+            name,
+            each.title,
+            str(each.distribution),
+            format_number(each.variance, 6),
+            format_number(cv_from_variance(each.variance), 4)
+            * (each.distribution is Distribution.LOG_NORMAL),
+            each.level or "Subject",
+        )
+        for name, each in describe_effects(model).items()
+    )
+    correlations = tuple(
+        (first, second, format_number(model.correlation(first, second), 4))
+        for block in model.blocks
+        for index, first in enumerate(block.names)
+        for second in block.names[index + 1 :]
+    )
+    return _Section(
+        "Model",
+        facts={key.capitalize(): model.metadata.get(key, "") for key in ("description", "reference", "note")},
+        tables=[
+            ("Parameters", Cells(("Parameter", "Value", "Unit", "Description"), parameters)),
+            ("Random effects", Cells(("Name", "On", "Distribution", "Variance", "CV %", "Level"), effects)),
+            ("Correlations of random effects", Cells(("First", "Second", "Correlation"), correlations)),
+        ],
+    )
+
+
+def _assumptions(study: Study, picture: Picture) -> _Section:
+    project, people, model = study.project, study.project.population, study.model
+    units = ("time", "dosing", *(output.name for output in model.outputs))
+    facts = {
+        "Subjects": f"{project.subjects:,}, the same under every regimen",
+        "Seed": str(project.seed),
+        "Solver": picture.solver,
+        "Units": "; ".join(f"{name}: {model.unit(name)}" for name in units if model.unit(name)),
+        "Sampling times": project.sampling,
+        "Covariates carried": project.carry * bool(model.covariates),
+        "Covariates resampled from": (people.table.source or "a table") * bool(people.table.lines),
+        "Parameter uncertainty": f"{len(study.draws):,} draws. {study.draws.method}"
+        if study.draws
+        else "None",
+    }
+    tables = {
+        "Covariates": people.covariates,
+        "Correlations of covariates": people.correlations,
+        "Changes of covariates": people.steps,
+        "Levels of variability": people.levels,
+        "Limits of quantification": project.limits,
+        "Standard errors": project.uncertainty.errors * (project.uncertainty.method == "Standard errors"),
+    }
+    section = _Section("Assumptions", picture.notes, facts)
+    section.tables = [(title, _typed(rows)) for title, rows in tables.items()]
+    if picture.spreads:
+        caption = "The random effects that were drawn, with the curves that they are drawn from."
+        section.figures[caption] = _image(figures.effects, picture)
+    return section
+
+
+def _regimens(study: Study) -> _Section:
+    section = _Section("Regimens", facts={"Reference": study.reference.name * (len(study.arms) > 1)})
+    for arm in study.arms:
+        regimen = study.project.regimens[arm.index]
+        adherence = (regimen.missed, regimen.run_length, regimen.timing)
+        section.tables += [
+            (arm.name, _typed(regimen.doses, start="Start")),
+            (f"{arm.name}: single doses changed", _typed(regimen.changes)),
+            (f"{arm.name}: doses by {regimen.band_covariate}", _typed(regimen.bands)),
+            (f"{arm.name}: dose rules", _typed(regimen.rules)),
+            (f"{arm.name}: values of its own", _typed(regimen.overrides)),
+            (
+                f"{arm.name}: adherence",
+                Cells(("Missed %", "Missed in a row", "SD of timing"), (adherence,) * any(adherence)),
+            ),
+        ]
+    return section
+
+
+def _profiles(picture: Picture) -> _Section:
+    view = picture.project.view
+    caption = f"The median of {'measurements' if view.residual else 'subjects, without residual error'}."
+    if view.bands:
+        caption += f" Bands hold the middle {' and '.join(f'{width}%' for width in view.bands)}."
+    caption += f" Dotted: {CONFIDENCE}% CI of the median and the outer percentiles." * bool(picture.draws[1])
+    caption += " Dashed: the target." * bool(picture.shaded)
+    warnings = [summarise_failures(picture.failures, picture.subjects)] if picture.failures else []
+    return _Section("Profiles", warnings, figures={caption: _image(figures.profiles, picture)})
+
+
+def _exposure(cache: Cache, study: Study, progress: Progress) -> _Section:
+    view = _last(exposure_view(cache, study.project, progress=progress))
+    caption = "Median, quartiles, 5th and 95th percentile." + " Dashed: the target." * bool(view.shaded)
+    return _Section(
+        "Exposure",
+        [view.notice],
+        {"Window": study.question.window.name},
+        {caption: _image(figures.boxes, view)},
+        [("Exposure", view.table)],
+    )
+
+
+def _targets(cache: Cache, study: Study, progress: Progress) -> Iterator[_Section]:
+    if not study.targets:
+        return
+    result, entered = _last(attainment(cache, study.project, progress=progress)), study.project.targets
+    facts = {
+        "Goal": f"{format_number(result.goal)}% of subjects",
+        "Unbound fraction": entered.unbound,
+        "MIC": entered.mic * any(each.question.is_mic for each in study.targets),
+    }
+    tables = [("Targets", _typed(entered.rows)), ("Attainment", result.table)]
+    section = _Section("Targets", [result.notice], facts, tables=tables)
+    if len(result.mics):
+        caption = "Subjects who meet every target. Dashed: the goal."
+        section.figures[caption] = _image(figures.attainment_by_level, result)
+    yield section
