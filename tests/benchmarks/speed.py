@@ -21,7 +21,7 @@ import etascope
 
 REFERENCE = Path(__file__).parents[1] / "reference"
 TARGETS = {"linear": (20, 60), "saturable": (2, 4), "stiff": (1, 2)}
-SUBJECTS = (1_000, 10_000)
+ROUNDS = {1_000: 5, 10_000: 1}  # By the number of subjects.
 ERROR_LIMIT = 1e-4
 
 
@@ -33,6 +33,13 @@ def seconds(model, events, subjects, repeats=5):
         etascope.simulate(model, events, n=subjects, seed=seed)["cp"]
         times.append(time.perf_counter() - began)
     return statistics.median(times[1:])
+
+
+def peer_seconds(peer, workload, subjects):
+    if not peer:
+        return np.nan
+    output = subprocess.run(["Rscript", peer, workload, str(subjects)], capture_output=True, check=True)
+    return float(output.stdout.split()[-1])
 
 
 def two_compartments(y, t, ka, v, cl, vm):
@@ -99,13 +106,13 @@ def main(peer):
     )
     for workload, model in models.items():
         events = etascope.read_events(REFERENCE / workload / "events.csv")
-        for subjects, target in zip(SUBJECTS, TARGETS[workload], strict=True):
-            ours, theirs = seconds(model, events, subjects), np.nan
-            if peer:
-                output = subprocess.run(
-                    ["Rscript", peer, workload, str(subjects)], capture_output=True, check=True
-                )
-                theirs = float(output.stdout.split()[-1])
+        for subjects, target in zip(ROUNDS, TARGETS[workload], strict=True):
+            # In turns, because a machine's speed drifts.
+            rounds = [
+                (seconds(model, events, subjects), peer_seconds(peer, workload, subjects))
+                for _ in range(ROUNDS[subjects])
+            ]
+            ours, theirs = np.median(rounds, axis=0)
             error = worst_error(workload, model, events, subjects)
             missed |= theirs / ours < target or not error <= ERROR_LIMIT
             cells = f"{subjects:,} | {ours * 1e3:,.0f} ms | {theirs * 1e3:,.0f} ms | {theirs / ours:.1f}"

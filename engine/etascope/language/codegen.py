@@ -14,6 +14,7 @@ from etascope.language.graph import ONE, TIME, Bindings, Formula, Kind, Node, ap
 from etascope.language.operations import OPERATIONS
 
 _VARYING = Kind.STATE | Kind.TIME
+_ARITHMETIC = ("add", "subtract", "multiply", "divide", "negative")
 
 Compiled = Callable[[Any, Array, Array, Sequence[Array], Array], None]
 
@@ -69,14 +70,19 @@ def _statements(steps: list[Node], results: list[tuple[Node, str]], names: dict[
     direct = dict(reversed(results))
     last_user = {argument: node for node in steps for argument in node.arguments}
     temporaries: set[Node] = set()
+    floats: set[Node] = set()  # Arrays of numbers with a value for each lane, which may be overwritten.
     free: list[str] = []
     lines: list[str] = []
     for node in steps:
         call = f"_{node.operation}({', '.join(names[argument] for argument in node.arguments)}"
         free += [names[a] for a in set(node.arguments) & temporaries if last_user[a] is node]
         names[node] = free.pop() if free else f"v{len(lines)}"
+        if node.operation in _ARITHMETIC and any(a in floats or a.is_a(Kind.STATE) for a in node.arguments):
+            floats.add(node)
         if node not in direct:
             temporaries.add(node)
+            spent = [a for a in node.arguments if a in floats & temporaries and last_user[a] is node]
+            call += f", {names[spent[0]]}" if spent and node in floats else ""
         elif isinstance(OPERATIONS[node.operation], np.ufunc):
             call += f", out=out[{direct[node]}]"
             results.remove((node, direct[node]))

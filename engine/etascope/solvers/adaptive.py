@@ -178,7 +178,7 @@ class _LegRun:
         if self._equations.thresholds:
             ratio = np.maximum(ratio, self._missed_jump(stepper, group, constants, now, h))
         # Most steps start and end above zero, which spares several passes.
-        is_positive = np.minimum(group.y, end).min() > 0
+        is_positive = np.minimum.reduce(np.minimum(group.y, end), None) > 0
         size, reached = (group.y, end) if is_positive else (np.abs(group.y), np.abs(end))
         floor = _floors(self._equations.floors, steps) * group.peaks
         scale = np.maximum(reached, size)
@@ -188,7 +188,7 @@ class _LegRun:
         if steps > _PATIENCE:
             _loosen(scale, group.peaks, group.h < 1e-11 * np.abs(now))
         ratio /= scale
-        ratio = ratio.max(axis=0)
+        ratio = np.maximum.reduce(ratio)
         ratio *= 1 / self._tolerance
         if not is_positive and not end.min() >= 0:
             ratio[self._overshot(group, end, -10 * self._tolerance * floor, now + h, constants)] = 30
@@ -201,7 +201,7 @@ class _LegRun:
         dense.add(group.t, h, stepper.interpolant, running)
         group.t, group.y = group.t + h, end
         running = group.t < group.end
-        np.copyto(group.h, proposed, where=running)
+        np.putmask(group.h, running, proposed)
         np.maximum(group.peaks, end if is_positive else np.abs(end), out=group.peaks)
         if self._equations.thresholds:
             self._equations.slope(now + h, end, self._memory(group, end), constants, stepper.slope)

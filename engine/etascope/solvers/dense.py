@@ -7,7 +7,7 @@ import numpy as np
 from etascope.arrays import Array, count_below, expand_ranges, take_lanes
 from etascope.solvers.problem import Samples
 
-_WAITING = 1 << 14  # Steps, over all lanes, that are gathered before they are evaluated.
+_WAITING = 1 << 15  # Steps, over all lanes, that are gathered before they are evaluated.
 _MOST_STEPS = 64
 
 
