@@ -157,3 +157,12 @@ def test_values_below_the_limit(tmp_path):
     assert data.is_below.tolist() == [True, True, True, False, False]
     with pytest.raises(EtascopeError, match="line 2: in DV"):
         measured(read(tmp_path, "TIME,DV\n1,haemolysed"))
+
+
+def test_a_table_in_another_unit_of_dose_is_refused(tmp_path):
+    text = function("k <- 1", "d/dt(a) <- -k * a\ny <- a").replace(
+        "  ini(", '  units <- list(dosing = "ug")\n  ini('
+    )
+    assert simulate(parse_model(text), read(tmp_path, "TIME,AMT (µg)\n0,5\n0,."))["y"] == 5
+    with pytest.raises(EtascopeError, match="doses are in mg"):
+        simulate(parse_model(text), read(tmp_path, "TIME,AMT (mg)\n0,5\n0,."))

@@ -38,7 +38,7 @@ class Events:
     bounds: Array = field(repr=False)  # Subject i has the rows bounds[i]:bounds[i + 1].
     lines: Array = field(repr=False)  # Where each row stood in its source.
     source: str  # What those numbers count, such as "events.csv, line".
-    time_unit: str = ""  # Where the table states it.
+    units: Mapping[str, str] = field(default_factory=dict)  # By item, where the table states them.
 
     def __len__(self) -> int:
         return len(self.lines)

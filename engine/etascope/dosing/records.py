@@ -37,7 +37,7 @@ class Records:
 
 
 def read_records(model: Model, events: Events) -> Records:
-    check_time_unit(model, events)
+    check_units(model, events)
     time = as_written(events["TIME"])
     compartment, switch = _compartments(model, events)
     _check_modelled(model, events, compartment)
@@ -94,16 +94,18 @@ def _check_modelled(model: Model, events: Events, compartment: Array) -> None:
             )
 
 
-def check_time_unit(model: Model, events: Events) -> None:
-    """Times, intervals and rates would all need converting, so a table in another unit is refused."""
-    ours, theirs = (
-        re.match(r"mi|mo|[shdwy]", unit.casefold()) for unit in (model.unit("time"), events.time_unit)
-    )
-    if ours and theirs and ours[0] != theirs[0]:
-        raise TableError(
-            f"The table's times are in {events.time_unit}, but the model's are in {model.unit('time')}. "
-            "Convert the table."
-        )
+def check_units(model: Model, events: Events) -> None:
+    """Intervals and rates would need converting too, so a table in other units is refused."""
+    for item, what, unit, stem in (
+        ("TIME", "times", model.unit("time"), r"mi|mo|[shdwy]"),
+        ("AMT", "doses", model.unit("dosing"), r"[munpk]?(g|mol)$"),
+    ):
+        stated = events.units.get(item, "")
+        ours, theirs = (re.match(stem, re.sub("μ|mc", "u", each.casefold())) for each in (unit, stated))
+        if ours and theirs and ours[0] != theirs[0]:
+            raise TableError(
+                f"The table's {what} are in {stated}, but the model's are in {unit}. Convert the table."
+            )
 
 
 def observed_outputs(model: Model, events: Events) -> Array:

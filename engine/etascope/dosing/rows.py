@@ -81,7 +81,7 @@ def _ordered(events: Events, columns: dict[str, Array], like: Array, order: Arra
         bounds,
         events.lines[source],
         events.source,
-        events.time_unit,
+        events.units,
     )
 
 

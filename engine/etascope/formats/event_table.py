@@ -76,9 +76,8 @@ def events_of(table: Table, renamed: Mapping[str, str]) -> Events:
         if hours is None or role not in ("TIME", *DATE_ITEMS)
     }
     events = build_events(columns if hours is None else columns | {"TIME": hours}, table.lines, table.source)
-    return replace(
-        events, time_unit=table.units.get(headings.get("TIME", ""), "") if hours is None else BY_CLOCK
-    )
+    units = {role: table.units[heading] for role, heading in headings.items() if heading in table.units}
+    return replace(events, units=units if hours is None else units | {"TIME": BY_CLOCK})
 
 
 def _clock_hours(table: Table, headings: Mapping[str, str]) -> Array | None:

@@ -6,8 +6,8 @@ from enum import StrEnum
 import numpy as np
 
 from etascope.arrays import Array
-from etascope.dosing.events import BY_CLOCK, Events
-from etascope.dosing.records import check_time_unit, observed_outputs
+from etascope.dosing.events import BY_CLOCK, ITEMS, Events
+from etascope.dosing.records import check_units, observed_outputs
 from etascope.errors import EtascopeError, TableError
 from etascope.formats.event_table import events_of, roles_of
 from etascope.formats.tables import Table, kept_lines
@@ -15,6 +15,7 @@ from etascope.language.model import Model
 from etascope.language.reader import parse_model
 from etascope.project import document
 from etascope.project.document import Project
+from etascope.project.quantities import is_same_unit
 from etascope.project.study_data import measured, with_covariate_table, with_regimen_of
 
 MAX_DATA_CELLS = 1_000_000
@@ -64,13 +65,14 @@ def imported(
 
 def _with_events(project: Project, events: Events, source: str, use: Use) -> tuple[Project, str]:
     model = parse_model(project.model)
-    check_time_unit(model, events)
+    check_units(model, events)
     subjects, doses = len(events.bounds) - 1, int((events.is_dose + events["ADDL"]).sum())
-    columns = {name: values for name, values in events.columns.items() if not _is_blank(name, values)}
+    names = dict.fromkeys([*(item for item in ITEMS if item in events.columns), *events.columns])
+    columns = {name: events[name] for name in names if not _is_blank(name, events[name])}
     kept = project.having(
         ("data",), document.Table(source=source, lines=kept_lines(columns, source, MAX_DATA_CELLS))
     )
-    clock = " Times are hours from each subject's first row." * (events.time_unit == BY_CLOCK)
+    clock = " Times are hours from each subject's first row." * (events.units.get("TIME") == BY_CLOCK)
     if use is Use.REGIMEN:
         if subjects > 1:
             raise EtascopeError(
@@ -79,7 +81,13 @@ def _with_events(project: Project, events: Events, source: str, use: Use) -> tup
             )
         return with_regimen_of(kept, model, 0).having(("data",), project.data), f"{doses:,} doses.{clock}"
     data = measured(events)
-    observed_outputs(model, events)
+    stated = events.units.get("DV", "")
+    for index in np.unique(observed_outputs(model, events)[events.observations]).tolist():
+        unit = model.unit(model.outputs[index].name)
+        if stated and unit and not is_same_unit(stated, unit):
+            raise TableError(
+                f"The table's DV is in {stated}, but the model's output is in {unit}. Convert the table."
+            )
     count, below = np.count_nonzero(np.isfinite(data.values) | data.is_below), np.count_nonzero(data.is_below)
     summary = f"{subjects:,} subjects, {doses:,} doses and {count:,} observations"
     return kept, summary + f", {below:,} of them below the limit of quantification" * bool(

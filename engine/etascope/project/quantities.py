@@ -61,6 +61,13 @@ def conversion(unit: str, target: str) -> float:
     return factor
 
 
+def is_same_unit(first: str, second: str) -> bool:
+    try:
+        return abs(conversion(first, second) - 1) < 1e-9
+    except EtascopeError:
+        return False
+
+
 def parse_quantity(text: str, target: str) -> float:
     """A number in the target unit. A unit typed after it is converted."""
     number, unit = split_quantity(text)

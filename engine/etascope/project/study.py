@@ -25,7 +25,7 @@ from etascope.population.uncertainty import Draws
 from etascope.project.document import Place, Project
 from etascope.project.population_rows import covariate_names, read_population
 from etascope.project.problems import Cells, Problem, limited
-from etascope.project.quantities import conversion, parse_list, parse_quantity, parse_time, parse_times
+from etascope.project.quantities import is_same_unit, parse_list, parse_quantity, parse_time, parse_times
 from etascope.project.questions import Question, Target, read_question, read_targets
 from etascope.project.regimen_rows import Arm, read_arm
 from etascope.project.search_rows import Search, read_search
@@ -181,15 +181,8 @@ class Study:
             and "cp <- central / V\n" in model.text
         ):
             implied = f"{model.unit('dosing')}/{volumes[0]}"
-            if model.outputs[0].name == "cp" and not _is_same_unit(implied, stated):
+            if model.outputs[0].name == "cp" and not is_same_unit(implied, stated):
                 yield f"The model states {stated} for cp, but as dose over volume it is in {implied}."
-
-
-def _is_same_unit(first: str, second: str) -> bool:
-    try:
-        return abs(conversion(first, second) - 1) < 1e-9
-    except EtascopeError:
-        return False
 
 
 @dataclass(frozen=True, eq=False)
