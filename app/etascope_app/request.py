@@ -13,6 +13,7 @@ from etascope import EtascopeError, LimitError, Population, Run, exposure, read_
 from etascope.dosing.events import ITEMS, Events
 from etascope.dosing.rows import extended_to
 from etascope.formats.library import locate
+from etascope.formats.nonmem.run import NonmemRun, is_nonmem, read_nonmem
 from etascope.formats.project_file import is_project, read_project
 from etascope.language.expressions import Expressions
 from etascope.language.model import Model
@@ -67,7 +68,18 @@ class Request:
         self.who = Who(self.subjects, typical=self.typical, values=values, progress=self.progress)
 
     @cached_property
+    def nonmem(self) -> NonmemRun | None:
+        if is_project(self.file) or not self.file.exists() or not is_nonmem(self.file):
+            return None
+        run = read_nonmem(self.file)
+        if run.data and self.out.exists() and self.out.samefile(run.data.file):
+            raise EtascopeError(f"{self.out} is an input. Choose another name for the result.")
+        return run
+
+    @cached_property
     def events(self) -> Events | None:
+        if self.nonmem:
+            return self.nonmem.adapt(read_events(self.table)) if self.table else self.nonmem.events
         return read_events(self.table) if self.table else None
 
     @cached_property
@@ -90,6 +102,8 @@ class Request:
 
     @cached_property
     def model(self) -> Model:
+        if self.nonmem:
+            return self.nonmem.model
         return self.study.model if self.study else read_model(locate(self.file))
 
     def _readings(self, model: Model) -> dict[str, Reading]:
@@ -103,7 +117,8 @@ class Request:
         """A run of a bare model."""
         model = self.model
         if events is None:
-            raise EtascopeError("A model needs doses and sampling times: give --events TABLE.")
+            cause = f"{self.nonmem.notes[-1]} " if self.nonmem else ""
+            raise EtascopeError(f"{cause}A model needs doses and sampling times: give --events TABLE.")
         return simulate(
             model,
             events,
@@ -111,12 +126,18 @@ class Request:
             1 if self.seed is None else self.seed,
             values=who.values,
             typical=who.typical,
-            carry=self.carry or "locf",
+            carry=self.carry or ("nocb" if self.nonmem else "locf"),
             population=Population(levels=self._readings(model)),
             lloq=limits,
             first=who.first,
             progress=who.progress,
         )
+
+    def _noted(self, dataset: Dataset) -> Dataset:
+        """With which estimates a NONMEM run is simulated, and how well it is reproduced."""
+        if self.nonmem:
+            dataset.notes.update(dict.fromkeys([*self.nonmem.notes, self.nonmem.compare().sentence]))
+        return dataset
 
     def dataset(self, lloq: tuple[str, ...], *, draws: bool, decompose: bool) -> Dataset:
         named = tuple(text if "=" in text else f"{self.model.outputs[0].name}={text}" for text in lloq)
@@ -124,7 +145,7 @@ class Request:
         if draws and not (self.study and self.study.draws):
             raise EtascopeError("--draws needs a project in which uncertainty is set.")
         if self.study is None:
-            return Dataset(self._run(self.events, self.who, limits), self.kept, decompose)
+            return self._noted(Dataset(self._run(self.events, self.who, limits), self.kept, decompose))
         dataset = study_dataset(
             replace(self.study, limits={**self.study.limits, **limits}), self.who, self.events, self.kept
         )
@@ -176,10 +197,10 @@ class Request:
             return frame.assign(**starting_values(run, self.kept))
 
         if events and not events.is_design:
-            findings = Dataset(run_of(0, self.who))
+            findings = self._noted(Dataset(run_of(0, self.who)))
             return (frame_of(0, self.who) for _ in range(1)), findings
         count = self.subjects or (study.project.subjects if study else 1)
         if count > MAX_SUBJECTS:
             raise LimitError(f"The limit is {MAX_SUBJECTS:,} subjects. Ask for fewer.")
-        findings = Dataset(run_of(0, replace(self.who, count=1)), subjects=count)
+        findings = self._noted(Dataset(run_of(0, replace(self.who, count=1)), subjects=count))
         return in_parts(self.who, count, len(arms) or 1, frame_of), findings

@@ -2,8 +2,9 @@
 
 from etascope.analysis.exposure import exposure
 from etascope.errors import EtascopeError, LimitError, ModelError, TableError
-from etascope.formats.model_file import read_model
 from etascope.formats.event_table import read_events
+from etascope.formats.model_file import read_model
+from etascope.formats.nonmem.run import read_nonmem
 from etascope.language.reader import parse_model
 from etascope.population.derived import Derived
 from etascope.population.design import ByDose, ByTime, Population, Step
@@ -38,5 +39,6 @@ __all__ = [
     "parse_model",
     "read_events",
     "read_model",
+    "read_nonmem",
     "simulate",
 ]

@@ -8,6 +8,9 @@ from pydantic import ValidationError
 from etascope.errors import EtascopeError
 from etascope.formats.files import PathLike, read_text, replacing
 from etascope.formats.model_file import MAX_MODEL_BYTES
+from etascope.formats.nonmem.project import project_of
+from etascope.formats.nonmem.run import read_nonmem
+from etascope.formats.nonmem.stream import is_control_stream
 from etascope.project.document import Project
 from etascope.project.edits import project_for
 
@@ -31,9 +34,10 @@ def save_project(project: Project, path: PathLike) -> None:
 
 
 def read_project(path: PathLike) -> Project:
-    """A saved project, or a new one around a model file."""
+    """A saved project, or a new one around a model file or a NONMEM run."""
     if not is_project(path):
-        return project_for(read_text(path, MAX_MODEL_BYTES))
+        text = read_text(path, MAX_MODEL_BYTES)
+        return project_of(read_nonmem(path)) if is_control_stream(text) else project_for(text)
     return _parse(read_text(path, MAX_PROJECT_BYTES), Path(path).name)
 
 

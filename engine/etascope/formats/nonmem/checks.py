@@ -1,0 +1,51 @@
+"""Where NONMEM's row-by-row reading of the code would differ from the model text's."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from etascope.arrays import Array
+from etascope.formats.nonmem.stream import ControlStreamError
+from etascope.formats.nonmem.terms import OPERATORS, VARIABLE, Leaf, Term, walk
+
+_FUNCTIONS: dict[Leaf | str, Callable[..., Array]] = {VARIABLE: np.asarray, "ifelse": np.where}
+_FUNCTIONS.update({sign: function for sign, (_, function) in OPERATORS.items()})
+CAUSES = {
+    Leaf.ROW_TIME: "TIME drives the kinetics, but NONMEM moves it only from row to row. Use T in $DES.",
+    Leaf.AMOUNT: "AMT can be used only for Fn, ALAGn, Rn and Dn, and without ADDL.",
+}
+
+
+def refuse_leaves(roots: list[Term], *kinds: Leaf) -> None:
+    for term in walk(roots):
+        if term.kind is Leaf.REFUSED:
+            raise ControlStreamError(term.line, term.text)
+        if isinstance(term.kind, Leaf) and term.kind in kinds:
+            raise ControlStreamError(term.line, CAUSES[term.kind])
+
+
+def refuse_unset(roots: list[Term], columns: Mapping[str, Array], rows: Array) -> None:
+    """On a row where no branch assigns a variable, NONMEM may keep its value from the row before."""
+    terms = walk(roots)
+    values: dict[Term, Array] = {}
+    for term in terms:
+        if term.value is not None:
+            values[term] = np.array(term.value)
+        elif term.kind is Leaf.COLUMN and term.text in columns:
+            values[term] = columns[term.text]
+        elif term.kind in _FUNCTIONS and all(each in values for each in term.arguments):
+            parts = [values[each] for each in term.arguments]
+            with np.errstate(all="ignore"):
+                values[term] = np.asarray(_FUNCTIONS[term.kind](*parts), dtype=float)
+    needed = dict.fromkeys(roots, rows)
+    for term in reversed(terms):
+        if term.kind is Leaf.UNSET and needed[term].any():
+            cause = (
+                f"{term.text} may be used on a row where no branch assigns it. Give it a value above the IF."
+            )
+            raise ControlStreamError(term.line, cause)
+        where = [needed[term]] * len(term.arguments)
+        if term.kind == "ifelse" and (test := values.get(term.arguments[0])) is not None:
+            where[1:] = where[0] & (test != 0), where[0] & (test == 0)
+        for argument, mask in zip(term.arguments, where, strict=True):
+            needed[argument] = needed.get(argument, False) | mask

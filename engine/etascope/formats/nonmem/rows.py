@@ -1,0 +1,87 @@
+"""A data set, as the event table that means the same to Etascope."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from etascope.arrays import Array
+from etascope.dosing.events import Events, Evid, as_text, build_events
+from etascope.errors import TableError
+from etascope.formats.nonmem.data import ITEMS, Data
+from etascope.formats.nonmem.stream import ControlStreamError
+from etascope.formats.nonmem.translation import Translation, column_name, event_ids
+
+
+def events_of(data: Data, translation: Translation, covariates: list[str]) -> tuple[Events, list[str]]:
+    """With sentences on what was read in a way that the user may not expect."""
+    layout, starts, notes = translation.layout, data.starts, []
+    first = np.flatnonzero(starts)[np.cumsum(starts) - 1]
+    evid, table = event_ids(data, layout), {}
+    for name, cells in data.columns.items():
+        own = column_name(name, layout)
+        cells = cells[first] if own in translation.at_first_row else cells
+        if own in covariates and (nulls := int(np.isnan(cells).sum())):
+            notes.append(f"{name} is empty on {nulls:,} rows, and counts as 0 there, as in NONMEM.")
+        table[own] = np.nan_to_num(cells) if own in (*covariates, *ITEMS) and own != "DV" else cells
+    if "TIME" not in table:
+        if layout.advan:
+            raise ControlStreamError(data.line, "the data set has no TIME.")
+        table["TIME"] = np.arange(len(first), dtype=float) - first
+        notes.append("The data have no TIME, so it counts each subject's rows from 0.")
+    goes_back = (np.diff(table["TIME"], prepend=0) < 0) & ~starts & (evid < Evid.RESET)
+    data.refuse(goes_back, "TIME goes back without a reset.")
+    data.refuse(evid > Evid.RESET_AND_DOSE, "EVID must be 0, 1, 2, 3 or 4.")
+    table["EVID"], lines = evid, data.lines
+    if layout.advan:
+        table = _with_compartments(table, data, translation)
+    late = np.flatnonzero(starts & (table["TIME"] > 0) & (evid < Evid.RESET) & (not translation.rests))
+    if len(late):
+        # NONMEM starts a subject's clock at the first row, and Etascope at 0 or a reset.
+        blank = dict.fromkeys(("AMT", "RATE", "II", "ADDL", "SS", "CMT"), 0.0)
+        blank |= {"EVID": float(Evid.RESET), "MDV": 1.0, "DV": np.nan, "DVID": np.nan}
+        table = {name: np.insert(cells, late, blank.get(name, cells[late])) for name, cells in table.items()}
+        lines = np.insert(lines, late, lines[late])
+        notes.append(
+            f"A reset row starts the clock of each of the {len(late):,} subjects who begin after time 0."
+        )
+    try:
+        return build_events(table, lines, f"{data.file.name}, line"), notes
+    except TableError as error:
+        raise ControlStreamError(data.line, str(error)) from None
+
+
+def _with_compartments(table: dict[str, Array], data: Data, translation: Translation) -> dict[str, Array]:
+    layout, outputs, evid = translation.layout, translation.outputs, table["EVID"]
+    default = np.select([evid == Evid.OBSERVATION, np.isin(evid, (1, 4))], [layout.observed, layout.dosed], 0)
+    compartments = np.where(data["CMT"] == 0, default, data["CMT"])
+    data.refuse(np.abs(compartments) > len(layout.names), "the output compartment is not supported.")
+    table = table | {"CMT": compartments}
+    if outputs[1:]:
+        chosen = [
+            compartments == each.compartment if each.dvid is None else data["DVID"] == each.dvid
+            for each in outputs
+        ]
+        numbers = np.select(chosen, list(range(1, len(outputs) + 1)), 0)
+        table["DVID"] = np.where(evid == Evid.OBSERVATION, numbers, np.nan)
+    return table
+
+
+def with_defaults(events: Events, translation: Translation) -> Events:
+    """Another table, with CMT read as this run reads it."""
+    layout, outputs = translation.layout, translation.outputs
+    if not layout.advan:
+        return events
+    labels = np.array([as_text(each).casefold() for each in events["CMT"].tolist()], dtype=object)
+    labels[np.isin(labels, ("", "0")) & events.is_dose] = str(layout.dosed)
+    observes = events["EVID"] == Evid.OBSERVATION
+    if "DVID" in events.columns:
+        observes &= np.array([as_text(each) in ("", "0") for each in events["DVID"].tolist()])
+    read = np.where(np.isin(labels, ("", "0")), str(layout.observed), labels)
+    unread = [
+        label
+        for number, name in enumerate(layout.names, 1)
+        if sum(each.compartment == number for each in outputs) != 1
+        for label in (str(number), name)
+    ]
+    events.refuse(observes & np.isin(read, unread), "no single output of this run observes that compartment.")
+    return replace(events, columns={**events.columns, "CMT": np.where(observes, read, labels)})

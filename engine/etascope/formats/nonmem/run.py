@@ -1,0 +1,122 @@
+"""A NONMEM run: its control stream, with the files that lie beside it."""
+
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from etascope.dosing.events import Events, Evid
+from etascope.dosing.records import read_records
+from etascope.errors import EtascopeError, ModelError, TableError
+from etascope.formats.files import PathLike, read_text
+from etascope.formats.nonmem.compartments import read_layout
+from etascope.formats.nonmem.data import Data, data_name, read_data, read_input
+from etascope.formats.nonmem.estimates import read_estimates
+from etascope.formats.nonmem.model_text import model_text
+from etascope.formats.nonmem.results import Outcome, read_outcome, stored_predictions
+from etascope.formats.nonmem.rows import events_of, with_defaults
+from etascope.formats.nonmem.stream import ControlStreamError, Stream, is_control_stream, read_stream
+from etascope.formats.nonmem.translation import Translation, event_ids, translate
+from etascope.language.model import Model
+from etascope.language.reader import parse_model
+from etascope.population.correlation import check_correlations
+from etascope.simulation.run import UnsolvedWarning
+from etascope.simulation.simulate import simulate
+
+MAX_STREAM_BYTES = 1_000_000
+AGREEMENT = 1e-3  # Above this share of a peak, a difference is more than rounding.
+
+
+@dataclass(frozen=True)
+class Comparison:
+    difference: float | None  # The largest, as a share of the subject's peak of that output.
+    sentence: str
+
+
+@dataclass(frozen=True, eq=False)
+class NonmemRun:
+    model: Model
+    events: Events | None  # None if the data file is not there.
+    notes: tuple[str, ...]
+    path: Path
+    stream: Stream
+    data: Data | None
+    outcome: Outcome
+    translation: Translation
+
+    def adapt(self, events: Events) -> Events:
+        """A table of the user's, with this run's default compartments."""
+        return with_defaults(events, self.translation)
+
+    def compare(self) -> Comparison:
+        """Our PRED against the one that NONMEM stored, on the observation rows."""
+        stored = stored_predictions(self.stream, self.path.parent)
+        if stored is None or self.events is None or self.data is None:
+            return Comparison(None, "There is no stored PRED to compare with.")
+        name, table = stored
+        events, data = self.events, self.data
+        if self.outcome.file is None and self.outcome.is_estimated:
+            return Comparison(None, f"Without final estimates, the PRED in {name} cannot be compared.")
+        if len(table["PRED"]) != len(data.lines) or not all(
+            np.allclose(table[item], data[item], rtol=1e-3)
+            for item in {"ID", "TIME"} & {*table} & {*data.columns}
+        ):
+            return Comparison(
+                None, f"The rows of {name} are not those of the data set, so PRED is not compared."
+            )
+        theirs = table["PRED"][event_ids(data, self.translation.layout) == Evid.OBSERVATION]
+        if not len(theirs):
+            return Comparison(None, "There are no observations on which to compare PRED.")
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", UnsolvedWarning)
+            padded = simulate(self.model, events, typical=True, carry="nocb")["PRED"]
+        owner = events.owner[events.observations]
+        ours = padded[owner, np.arange(len(owner)) - np.searchsorted(owner, owner)]
+        output = read_records(self.model, events).output[events.observations]
+        group = owner * len(self.model.outputs) + output
+        peaks = np.zeros(group.max() + 1)
+        with np.errstate(all="ignore"):
+            np.maximum.at(peaks, group, np.abs(theirs))
+            shares = np.where(ours == theirs, 0, np.abs(ours - theirs) / peaks[group])
+        shares[np.isnan(shares)] = np.inf
+        largest = float(shares.max())
+        sentence = f"The largest difference from the PRED in {name} is {largest:.2g} of a subject's peak."
+        if largest > AGREEMENT:
+            line = events.lines[events.observations[shares.argmax()]]
+            sentence = f"Warning: this model does not reproduce the run ({events.source} {line}). {sentence}"
+        return Comparison(largest, sentence)
+
+
+def is_nonmem(path: PathLike) -> bool:
+    return is_control_stream(read_text(path, MAX_STREAM_BYTES))
+
+
+def read_nonmem(path: PathLike) -> NonmemRun:
+    """Read a control stream with its estimates and its data. Simulate it with carry="nocb"."""
+    path, text = Path(path), read_text(path, MAX_STREAM_BYTES)
+    if not is_control_stream(text):
+        raise EtascopeError(f"{path.name} is not a control stream: it has no $PROBLEM.")
+    stream = read_stream(text)
+    layout, columns = read_layout(stream), read_input(stream)
+    outcome = read_outcome(stream, read_estimates(stream), path)
+    data = read_data(stream, columns, path.parent)
+    title = stream.joined("PROBLEM").lines[0]
+    try:
+        translation = translate(stream, layout, columns, data, outcome.estimates)
+        model = parse_model(model_text(translation, outcome.estimates, title.code.strip()))
+        check_correlations(model)
+    except ModelError as error:
+        raise ControlStreamError(title.number, f"this problem cannot be translated: {error.cause}") from None
+    except RecursionError:
+        raise ControlStreamError(title.number, "this problem's code is nested too deeply.") from None
+    if data is None:
+        events = None
+        notes = [f"The data file {data_name(stream)[0]} was not found; the default compartment is observed."]
+    else:
+        events, notes = events_of(data, translation, list(model.covariates))
+        try:
+            read_records(model, events)
+        except TableError as error:
+            raise ControlStreamError(data.line, str(error)) from None
+    return NonmemRun(model, events, (*outcome.sentences, *notes), path, stream, data, outcome, translation)
