@@ -138,8 +138,9 @@ def test_the_bands_are_the_percentiles_of_the_individual_parameters_curves(tmp_p
 
 
 def test_the_text_for_rxode2_is_wrapped_and_names_what_differs():
-    text = rxode2_text(etascope.parse_model("k = 1\nd/dt(a) = transit(3, 1, 1) - k*a\ny = a"))
+    text = rxode2_text(etascope.parse_model("k = 1\nd/dt(a) = transit(3, 1, 1) - k*a\ny = a %% 2"))
     assert "# transit() follows only the last dose" in text and "my_model <- rxode2({" in text
+    assert "# rxode2 refuses %%" in text
     assert etascope.parse_model(text).parameters["k"].value == 1
     assert rxode2_text(etascope.parse_model(MODEL)).count("#") == 1
 

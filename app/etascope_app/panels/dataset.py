@@ -32,6 +32,7 @@ class DatasetPage(View):
         )
         self._export = export
         self._replicates = QSpinBox(minimum=1, maximum=10_000)
+        self._replicates.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
         describe(self._replicates, "Replicates", "Repeat the study, with new subjects each time.")
         self._replicates.valueChanged.connect(self._set_replicates)
         controls = row(

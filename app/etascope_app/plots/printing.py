@@ -11,10 +11,16 @@ from PySide6.QtWidgets import QApplication
 
 from etascope import EtascopeError
 from etascope_app.plots.canvas import Canvas
+from etascope_app.plots.relay import Relay
 from etascope_app.theme import LIGHT, theme
 
 _SCALE = 4
 _MOST_PIXELS = 60e6
+
+
+def _lay_out() -> None:
+    for _ in range(3):  # Each pass lays out one level.
+        QApplication.sendPostedEvents()
 
 
 def _recolour(canvas: Canvas) -> None:
@@ -25,14 +31,14 @@ def _recolour(canvas: Canvas) -> None:
 
     ranges = [each.viewRange()[0] for each in panels()]
     canvas.retheme()
-    for _ in range(3):  # Each pass lays out one level.
-        QApplication.sendPostedEvents()
+    _lay_out()
     for axes, span in zip(panels(), ranges, strict=False):
         axes.setXRange(*span, padding=0)
 
 
 @contextmanager
 def _for_paper(canvas: Canvas) -> Iterator[None]:
+    _lay_out()
     colours = theme().colours
     if colours is not LIGHT:
         theme().colours = LIGHT
@@ -55,8 +61,11 @@ def _paint(canvas: Canvas, device: QPaintDevice) -> None:
     area = canvas.viewport().rect()
     with _for_paper(canvas), QPainter(device) as painter:
         painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.TextAntialiasing)
+        painter.setRenderHint(QPainter.RenderHint.NonCosmeticBrushPatterns)  # Hatching keeps its spacing.
         painter.fillRect(area, QColor(LIGHT.surface))
-        canvas.render(painter, QRectF(area), area)
+        relay = Relay(canvas.viewport(), painter)
+        with QPainter(relay) as relayed:
+            canvas.render(relayed, QRectF(area), area)
 
 
 def as_image(canvas: Canvas) -> QImage:

@@ -152,7 +152,12 @@ def _assumptions(study: Study, picture: Picture) -> _Section:
 
 
 def _regimens(study: Study) -> _Section:
-    section = _Section("Regimens", facts={"Reference": study.reference.name * (len(study.arms) > 1)})
+    facts = {
+        "Reference": study.reference.name * (len(study.arms) > 1),
+        "Times without a unit": study.model.unit("time"),
+        "Amounts without a unit": study.model.unit("dosing"),
+    }
+    section = _Section("Regimens", facts=facts)
     for arm in study.arms:
         regimen = study.project.regimens[arm.index]
         adherence = (regimen.missed, regimen.run_length, regimen.timing)
@@ -182,7 +187,10 @@ def _profiles(picture: Picture) -> _Section:
 
 
 def _exposure(cache: Cache, study: Study, progress: Progress) -> _Section:
-    view = _last(exposure_view(cache, study.project, progress=progress))
+    try:
+        view = _last(exposure_view(cache, study.project, progress=progress))
+    except EtascopeError as error:
+        return _Section("Exposure", [f"Exposure cannot be measured. {error}"])
     caption = "Median, quartiles, 5th and 95th percentile." + " Dashed: the target." * bool(view.shaded)
     return _Section(
         "Exposure",

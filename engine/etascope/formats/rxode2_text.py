@@ -10,17 +10,32 @@ from etascope.formats.files import replacing
 from etascope.language.graph import ONE
 from etascope.language.model import Model
 from etascope.language.parser import parse
-from etascope.language.syntax import Call, Function, walk
+from etascope.language.syntax import Binary, Call, Function, walk
 
 _CALLS = {
     "transit": "transit() follows only the last dose in rxode2. Etascope sums over all doses.",
     "podo": "podo() is NA before the first dose in rxode2, and 0 in Etascope.",
     "dzipois": "rxode2 does not know dzipois(), and will refuse this error line.",
 }
+_REFUSED = {  # By rxode2 5.0.1, with what to write there.
+    "ceiling": "-floor(-x)",
+    "dnorm": "the density's formula",
+    "%%": "x - y * floor(x / y)",
+    "%/%": "floor(x / y)",
+    "%in%": "x == a || x == b",
+}
 
 
 def differences(model: Model, carry: str = "locf") -> Iterator[str]:
-    called = {node.function for node, _ in walk(model.equations) if isinstance(node, Call)}
+    nodes = [node for node, _ in walk(model.equations)]
+    # Without arguments, dnorm() is a term of an error line.
+    called = {
+        each.function
+        for each in nodes
+        if isinstance(each, Call) and (each.arguments or each.function != "dnorm")
+    }
+    called |= {each.operator for each in nodes if isinstance(each, Binary)}
+    yield from (f"rxode2 refuses {name}. Write {text}." for name, text in _REFUSED.items() if name in called)
     yield from (text for name, text in _CALLS.items() if name in called)
     for name, covariate in model.covariates.items():
         if covariate.categories:
