@@ -122,7 +122,7 @@ def test_metrics_come_from_the_solution_and_reach_past_the_last_row(tmp_path):
 
 
 def test_metrics_of_a_project_have_a_row_for_each_subject_and_regimen(tmp_path):
-    path = examples()["Meropenem attainment over mic"]
+    path = examples()["Meropenem attainment over MIC"]
     _, frame = simulate(
         tmp_path, path, "-n", 5, "--from", 0, "--to", 500, "--keep", "CL,WT", command="metrics"
     )

@@ -113,10 +113,6 @@ class ProfilesPanel(QWidget):
         self.plot.dose_dropped.connect(session.end_drag)
         self.plot.dose_menu.connect(self._offer_skip)
 
-    def canvas(self) -> ProfilePlot:
-        self.plot.hide_readout()
-        return self.plot
-
     def _outputs(self) -> list[str]:
         return [output.name for output in self._session.model.outputs] if self._session.model else []
 

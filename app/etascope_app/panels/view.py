@@ -6,7 +6,6 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QLayout, QSplitter, QWidget
 
-from etascope_app.plots.canvas import Canvas
 from etascope_app.state.feed import Feed
 from etascope_app.state.service import Job
 from etascope_app.state.session import Session
@@ -37,10 +36,6 @@ class View(QWidget):
     def draw(self) -> None:
         """Show `feed.result`, which may be None."""
         raise NotImplementedError
-
-    def canvas(self) -> Canvas | None:
-        """The plot that is in view."""
-        return next((each for each in self.findChildren(Canvas) if each.isVisible()), None)
 
     def _show_status(self) -> None:
         self._body.setEnabled(not self.feed.problems and not self.feed.was_cancelled)

@@ -75,6 +75,14 @@ def profiles(figure: Figure, picture: Picture) -> None:
         axes.margins(x=0)
         for levels in picture.shaded:
             _shade(axes, *levels)
+    if observed := picture.observed:
+        for stratum, axes in enumerate(panels):
+            for is_below, marker, name in ((False, ".", "Observed"), (True, "1", "Below the limit")):
+                rows = np.isin(observed.stratum, (-1, stratum)) & (observed.is_below == is_below)
+                if rows.any():
+                    (handles[name],) = axes.plot(
+                        observed.times[rows], observed.values[rows], marker, color="0.25"
+                    )
     medians = np.concatenate([each.median for each in picture.curves])
     if picture.project.view.log_axis and (medians > 0).any():
         panels[0].set_yscale("log")

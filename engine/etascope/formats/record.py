@@ -5,12 +5,13 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
 
 from etascope.formats.files import replacing
 from etascope.formats.project_file import FORMAT, VERSION
-from etascope.project.document import Project
+from etascope.project.document import Project, Table
 
 
 @dataclass
@@ -27,11 +28,7 @@ class Record:
         return cls(content, project.model, project.seed, project)
 
     def as_json(self, name: str) -> str:
-        project = self.project and {
-            "format": FORMAT,
-            "version": VERSION,
-            **self.project.model_dump(mode="json"),
-        }
+        project, left_out = _without_people(self.project) if self.project else (None, {})
         entries = {
             "file": name,
             "content": self.content,
@@ -43,8 +40,21 @@ class Record:
             "notes": self.notes,
             "model": self.model.split("\n"),
             "project": project,
+            "left_out": left_out,
         }
         return json.dumps(entries, indent=2, ensure_ascii=False, default=str) + "\n"
+
+
+def _without_people(project: Project) -> tuple[dict[str, object], dict[str, object]]:
+    """Exports get passed on, so tables of real people are named and not copied."""
+    left_out: dict[str, object] = {}
+    for name, place in (("study data", ("data",)), ("covariate table", ("population", "table"))):
+        table: Table = project.at(place)
+        if table.lines:
+            digest = sha256("\n".join(table.lines).encode(errors="backslashreplace")).hexdigest()
+            left_out[name] = {"source": table.source, "rows": len(table.lines) - 1, "sha256": digest}
+            project = project.having(place, Table())
+    return {"format": FORMAT, "version": VERSION, **project.model_dump(mode="json")}, left_out
 
 
 def now() -> str:

@@ -3,9 +3,10 @@
 import csv
 import io
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import count, islice
 
 import numpy as np
 
@@ -21,7 +22,7 @@ MAX_KEPT_CELLS = 200_000
 _SEPARATORS = ",;\t| "
 _LINES_ABOVE_HEADER = 50
 _MISSING = {"", ".", "na", "nan", "n/a", "#n/a", "null"}
-_ROWS_AT_ONCE = 50_000
+_ROWS_AT_ONCE = 250  # Few enough to be gone before the garbage collector looks at them.
 _NO_COMMENT = re.compile(r"#\d.*|#N/A|#[A-Z/0]+[!?]")  # An ID such as #12, or a spreadsheet's error.
 
 
@@ -118,14 +119,12 @@ def parse_table(text: str, name: str, is_header: Callable[[Sequence[str]], bool]
         if heading and headings.count(heading) > 1:
             raise TableError(f"{source} {above + 1}: two columns are named {heading}.")
     lines: list[int] = []
-    seen: list[dict[str, int]] = [{} for _ in headings]
+    seen: list[dict[str, int]] = [defaultdict(count().__next__) for _ in headings]
     codes: list[list[Array]] = [[np.empty(0, dtype=np.intp)] for _ in headings]
     records = _data_rows(rows, headings, source, units, exact_width=separator == " ")
     while part := list(islice(records, _ROWS_AT_ONCE)):
         lines += [line for line, _ in part]
         for index, found, cells in zip(seen, codes, zip(*(row for _, row in part), strict=True), strict=True):
-            for cell in dict.fromkeys(cells):
-                index.setdefault(cell, len(index))
             found.append(np.fromiter(map(index.__getitem__, cells), np.intp, len(cells)))
     labels = [[cell.strip() for cell in index] for index in seen]
     has_commas = separator != "," and any(

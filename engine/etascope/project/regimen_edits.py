@@ -33,7 +33,9 @@ def rename_regimen(project: Project, index: int, name: str) -> Project:
     name = " ".join(name.split())
     if not name or name == project.regimens[index].name:
         return project
-    return project.having(("regimens", index, "name"), _free_name(project, name))
+    old, new = project.regimens[index].name, _free_name(project, name)
+    skipped = tuple(new if each == old else each for each in project.export.skip)
+    return project.having(("regimens", index, "name"), new).having(("export", "skip"), skipped)
 
 
 def _check_others_shown(project: Project, index: int) -> None:
