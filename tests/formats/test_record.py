@@ -17,5 +17,5 @@ def test_a_record_names_tables_of_people_without_copying_them():
 
 
 def test_a_report_holds_no_row_of_the_study_data(tmp_path):
-    write_report(first_example().having(("data",), DATA), tmp_path / "report.html")
+    write_report(first_example().having(("data",), DATA), tmp_path / "report.html", "Study")
     assert "patient-17" not in (tmp_path / "report.html").read_text(encoding="utf-8")
