@@ -258,3 +258,33 @@ def test_the_command_line_takes_the_runs_own_data(write):
     assert pd.read_csv(path.parent / "out.csv", na_values=".")["PRED"][1:].tolist() == pytest.approx(BOLUS)
     assert subprocess.run([*command, path.parent / "data.csv"], capture_output=True, check=False).returncode
     assert (path.parent / "data.csv").read_text() == DATA
+
+
+def test_dvid_chooses_the_output(write):
+    data = "1,0,100,.,.\n1,1,.,1,2\n1,1,.,1,1\n"
+    code = "(ONLY OBSERVATIONS)\nY=F+EPS(1)\nIF (DVID.EQ.2) Y=F/(F+1)+EPS(2)"
+    path = write(data, INPUT="ID TIME AMT DV DVID", ERROR=code)
+    assert predicted(path)[0] == pytest.approx([BOLUS[0] / (BOLUS[0] + 1), BOLUS[0]])
+
+
+def test_same_blocks_share_their_uncertainty(write):
+    path = write(SIGMA="1 FIX", OMEGA="BLOCK(1) .1\n$OMEGA BLOCK(1) SAME")
+    names = "THETA1 THETA2 SIGMA(1,1) OMEGA(1,1) OMEGA(2,1) OMEGA(2,2)"
+    rows = np.diag([0.01, 0.04, 0, 4e-4, 0, 0])
+    path.with_suffix(".ext").write_text(
+        f"TABLE NO. 1\nITERATION {names} OBJ\n-1000000000 2 10 1 .09 0 .09 5\n"
+    )
+    matrix = "".join(f"{n} {' '.join(map(str, row))}\n" for n, row in zip(names.split(), rows, strict=True))
+    path.with_suffix(".cov").write_text(f"TABLE NO. 1\nNAME {names}\n{matrix}")
+    draws = study_of(read_project(path)).draws.values
+    assert draws["eta2"] == pytest.approx(draws["eta.CL"], rel=1e-3)
+
+
+def test_the_description_says_when_subjects_got_different_doses(write):
+    assert "other doses" not in read_project(write()).about
+    assert "other doses" in read_project(write(DATA + "2,0,50,.,70\n2,1,.,3,70\n")).about
+
+
+def test_compartments_without_names_keep_their_numbers(write):
+    path = write(SUBROUTINES="ADVAN7", MODEL="COMP COMP\nCOMP=\nCOMP=LAST", PK="K12=1\nK23=1\nK34=1")
+    assert etascope.read_model(path).compartment_names == ("a1", "a2", "a3", "last")

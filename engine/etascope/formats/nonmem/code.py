@@ -39,7 +39,9 @@ def statements(stream: Stream, name: str) -> list[Line]:
             code = re.sub(rf"(?<!\w){re.escape(old)}(?!\w)", new, code)
         if lines and lines[-1].code.endswith("&"):
             lines[-1] = Line(lines[-1].number, lines[-1].code[:-1] + code.removeprefix("&"), line.comment)
-        elif code:
+        elif code and not (
+            name == "ERROR" and re.fullmatch(r"\((ONLY OBS\w*|OBS\w* ONLY|EVERY EVENT)\)", code)
+        ):
             lines.append(Line(line.number, code, line.comment))
     return lines
 

@@ -75,14 +75,19 @@ def _declared(stream: Stream) -> tuple[tuple[str, ...], int, int]:
     record = stream.joined("MODEL")
     titles: list[str] = []
     count, defaults = 0, {}
-    pattern = r"(NC[A-Z]*|NP[A-Z]*)\s*=?\s*(\d+)|COM[A-Z]*\s*=?\s*(?:\(([^()]*)\)|(\w+))|[^\s,]+"
+    pattern = (
+        r"(NC[A-Z]*|NP[A-Z]*)\s*=?\s*(\d+)"
+        r"|(?P<one>COM[A-Z]*)\b(?:\s*=?\s*\((?P<listed>[^()]*)\)|[ \t]*=?[ \t]*(?P<title>(?!COMP\b)\w+)?)"
+        r"|[^\s,]+"
+    )
     for found in re.finditer(pattern, record.text.upper()):
         line = record.line_at(found.start()).number
         if found[1]:
             count = int(found[2]) if found[1].startswith("NC") else count
             continue
-        if not (words := re.findall(r"\"[^\"]*\"|'[^']*'|[^\s,]+", found[3] or found[4] or "")):
+        if not found["one"]:
             raise ControlStreamError(line, f"“{found[0]}” in $MODEL is not supported.")
+        words = re.findall(r"\"[^\"]*\"|'[^']*'|[^\s,]+", found["listed"] or found["title"] or "") or [""]
         titles.append(
             "" if words[0].startswith(("DEFD", "DEFO", "INITIALOFF")) else words.pop(0).strip("\"'")
         )

@@ -46,6 +46,9 @@ def project_of(run: NonmemRun) -> Project:
                 "population": Population(table=_table(source, baseline)),
             }
         )
+        given = np.bincount(events.owner, events["AMT"] * (events["ADDL"] + 1))
+        if not np.allclose(given, given[0]):
+            sentences.append("The regimen is the first subject's; others in the data got other doses.")
         if len(rows) < events.bounds[1]:
             sentences.append("The regimen follows the first subject up to their first reset.")
         if (events["CMT"][rows] < 0).any():

@@ -88,6 +88,9 @@ def translate(
             own |= _spelled(columns, EVID=ZERO, AMT=ZERO) | {"EVID": ZERO}
             if data is not None and len(written := np.unique(data["CMT"][rows])) == 1:
                 own |= _spelled(columns, CMT=constant(written[0]))
+            elif data is None:
+                cause = "CMT chooses the output here, so the data file is needed. It was not found."
+                own |= _spelled(columns, CMT=Term(Leaf.REFUSED, text=cause))
             if dvid is not None:
                 own |= _spelled(columns, DVID=constant(dvid))
         suffix = f".{dvid or compartment}" * (len(kinds) > 1)
