@@ -85,7 +85,7 @@ _SUBJECT_OPTIONS = (
     click.option(
         "--carry",
         type=click.Choice(["locf", "nocb"]),
-        help="How covariates hold between rows. Default: locf.",
+        help="How covariates hold between rows. Default: the model's, or locf.",
     ),
     click.option(
         "--level",

@@ -56,9 +56,10 @@ class Documents(QObject):
         """What comes with Etascope opens under a title, and is never saved over."""
 
         def read() -> None:
-            read_project(path)  # A damaged file is reported before any question is asked.
+            project = read_project(path)  # A damaged file is reported before any question is asked.
             if self.may_discard():
-                self._session.open(read_project(path))
+                # The question may just have saved this very file.
+                self._session.open(read_project(path) if is_project(path) else project)
                 self._name(path if is_project(path) and not shipped_as else None, shipped_as or path.stem)
 
         attempt(self._window, "The file cannot be opened", read)

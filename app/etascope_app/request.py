@@ -126,7 +126,7 @@ class Request:
             1 if self.seed is None else self.seed,
             values=who.values,
             typical=who.typical,
-            carry=self.carry or ("nocb" if self.nonmem else "locf"),
+            carry=self.carry,
             population=Population(levels=self._readings(model)),
             lloq=limits,
             first=who.first,

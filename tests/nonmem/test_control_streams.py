@@ -96,8 +96,10 @@ def test_the_default_compartments_are_those_of_the_model_record(write, changes):
     run = etascope.read_nonmem(path)
     events = run.adapt(etascope.read_events(path.parent / "data.csv"))
     assert etascope.simulate(run.model, events)["PRED"][0] == pytest.approx(amounts)
-    with pytest.raises(etascope.EtascopeError, match="default dose compartment"):
-        etascope.read_model(path)
+    alone = etascope.parse_model(etascope.read_model(path).text)
+    plain = etascope.read_events(path.parent / "data.csv")
+    assert etascope.simulate(alone, plain)["PRED"][0] == pytest.approx(amounts)
+    assert alone.carry == "nocb"
 
 
 def test_a_modelled_duration_takes_the_lag_and_the_bioavailability(write):

@@ -66,7 +66,8 @@ def _compartments(model: Model, events: Events) -> tuple[Array, Array]:
     is_other = events["EVID"] == Evid.OTHER
     for code, label in enumerate(labels):
         rows, negative, number = codes == code, label.startswith("-"), _number(label or "0")
-        index = _named(label.removeprefix("-"), names) if number is None else max(abs(number) - 1, 0)
+        index = _named(label.removeprefix("-"), names) if number is None else abs(number) - 1
+        index = model.default_compartment if number == 0 else index
         events.refuse(rows & negative & ~is_other, "a negative CMT, which switches off, needs EVID 2.")
         if index is None or index >= len(names):
             known = f"The model has {', '.join(names)}." if names else "The model has none."

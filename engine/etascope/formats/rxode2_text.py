@@ -50,6 +50,11 @@ def differences(model: Model, carry: str = "locf") -> Iterator[str]:
             "Where an exported data set has a DUR column, rxode2 takes RATE -2 to ask for dur(). "
             "Set RATE to 0 on the rows with a DUR."
         )
+    if model.default_compartment:
+        yield (
+            f"Doses without a CMT go to {model.compartment_names[model.default_compartment]} here. "
+            "For rxode2, give each dose its CMT."
+        )
     if carry == "nocb" and model.covariates:
         yield 'Covariates are carried backward here. Give rxSolve() covsInterpolation = "nocb".'
 

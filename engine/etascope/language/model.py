@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
+from typing import Literal
 
 from etascope.errors import EtascopeError, Span, suggest
 from etascope.language.graph import ONE, ZERO, Kind, Node, symbol
@@ -138,6 +139,17 @@ class Model:
         if name not in self.variables:
             raise EtascopeError(f"The model has no variable named {name}.{suggest(name, self.variables)}")
         return self.variables[name]
+
+    @property
+    def carry(self) -> Literal["locf", "nocb"]:
+        """How covariates hold between rows, unless the user says otherwise."""
+        return "nocb" if self.metadata.get("defaults.carry") == "nocb" else "locf"
+
+    @property
+    def default_compartment(self) -> int:
+        """The one for a dose that names none."""
+        name = self.metadata.get("defaults.dose")
+        return self.compartment_names.index(name) if name else 0
 
     def unit(self, of: str) -> str:
         """The declared unit of "time", of "dosing" or of an output; empty if the text does not say."""

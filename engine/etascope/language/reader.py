@@ -35,6 +35,9 @@ def parse_model(text: str) -> Model:
     declared |= {key: symbol(Kind.EFFECT, key) for block in blocks for key in block.names}
     block = sections.get("model", body)
     read = read_equations(block, declared, constants.values())
+    for key, options in (("carry", ["locf", "nocb"]), ("dose", [each.name for each in read.compartments])):
+        if (chosen := metadata.get(f"defaults.{key}")) and chosen not in options:
+            raise ModelError(f"In defaults, {key} must be one of {', '.join(options)}.", body.span)
     return Model(
         text=text,
         name=name,

@@ -113,7 +113,7 @@ def read_series(
     steady = start in (Start.STEADY, Start.ADD_STEADY)
     constant = steady and (rate > 0 or rate == MODELLED_RATE) and not row.interval.strip()
     amount, sizing = _read_size(cells, place, row, model, covariates, bands, required=not constant)
-    compartment = cells.read((*place, "route"), partial(read_route, model=model), 0)
+    compartment = cells.read((*place, "route"), partial(read_route, model=model), model.default_compartment)
     interval = cells.read((*place, "interval"), limited(time_of, "An interval", least=0), 0.0)
     count = int(
         cells.read(

@@ -171,7 +171,10 @@ def project_for(text: str) -> Project:
         DoseRow(**{"time": "0", "amount": "100", "route": route} | usual) for route in list(routes(model))[:1]
     )
     project = Project(
-        model=text, regimens=(Regimen(doses=doses),), sampling=model.metadata.get("sampling", _SAMPLING)
+        model=text,
+        regimens=(Regimen(doses=doses),),
+        sampling=model.metadata.get("sampling", _SAMPLING),
+        carry=model.carry,
     )
     return (
         add_missing_covariates(project)

@@ -82,10 +82,6 @@ class Picture:
     observed: Observed | None
     draws: tuple[int, int] = (0, 0)  # How many are in the confidence bands, and how many will be.
 
-    @property
-    def is_complete(self) -> bool:
-        return self.subjects == self.project.subjects and self.draws[0] == self.draws[1]
-
 
 def pictures(cache: Cache, project: Project, *, progress: Progress = no_progress) -> Iterator[Picture]:
     """The picture of all subjects. Where that is slow, one of fewer comes first, and uncertainty follows."""

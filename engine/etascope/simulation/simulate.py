@@ -32,7 +32,7 @@ def simulate(
     *,
     values: Mapping[str, ArrayLike] | None = None,
     typical: bool = False,
-    carry: Carry = "locf",
+    carry: Carry | None = None,
     population: Population | None = None,
     lloq: float | Mapping[str, float] | None = None,
     first: int = 1,
@@ -45,6 +45,7 @@ def simulate(
     every random effect and residual to zero. `population` gives the covariates that the table lacks.
     `lloq` is the limit of quantification, of the first output or by name. Subjects count from `first`.
     """
+    carry = carry or model.carry
     if carry not in ("locf", "nocb"):
         raise EtascopeError(f"Covariates are carried by locf or nocb, not by {carry}.")
     count = _subject_count(events, n)

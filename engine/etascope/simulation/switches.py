@@ -38,7 +38,6 @@ class Switches:
     def __init__(self, roots: Sequence[Node]) -> None:
         self._switches: dict[tuple[str, Node], _Switch] = {}
         self.roots = rewrite(roots, self._held)
-        self.expressions = [root for switch in self._switches.values() for root in switch.argument.roots]
 
     def __bool__(self) -> bool:
         return bool(self._switches)

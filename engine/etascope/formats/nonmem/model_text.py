@@ -13,6 +13,9 @@ _ROW_BOUND = {Leaf.EPS, Leaf.REFUSED, Leaf.UNSET, Leaf.ROW_TIME, Leaf.AMOUNT}
 
 def model_text(translation: Translation, estimates: Estimates, title: str) -> str:
     head = [f"description <- {_quoted(title)}"] * bool(title)
+    layout = translation.layout
+    dosed = f", dose = {_quoted(layout.names[layout.dosed - 1])}" if layout.dosed > 1 else ""
+    head.append(f'defaults <- list(carry = "nocb"{dosed})')
     ini, body = _ini(estimates, translation.names), _body(translation)
     lines = [*head, "ini({", *(f"  {each}" for each in ini), "})"]
     lines += ["model({", *(f"  {each}" for each in body), "})"]

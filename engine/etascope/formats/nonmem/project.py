@@ -24,7 +24,7 @@ def project_of(run: NonmemRun) -> Project:
     except EtascopeError as error:
         comparison = f"PRED could not be compared: {error}"
     sentences = [*run.notes, about_uncertainty, comparison]
-    project = project_for(model.text).model_copy(update={"carry": "nocb", "uncertainty": uncertainty})
+    project = project_for(model.text).model_copy(update={"uncertainty": uncertainty})
     if events is None:
         doses = (
             (DoseRow(time="0", amount="100", route=_route(run, run.translation.layout.dosed)),)

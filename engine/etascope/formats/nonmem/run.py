@@ -70,7 +70,7 @@ class NonmemRun:
             return Comparison(None, "There are no observations on which to compare PRED.")
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", UnsolvedWarning)
-            padded = simulate(self.model, events, typical=True, carry="nocb")["PRED"]
+            padded = simulate(self.model, events, typical=True)["PRED"]
         owner = events.owner[events.observations]
         ours = padded[owner, np.arange(len(owner)) - np.searchsorted(owner, owner)]
         output = read_records(self.model, events).output[events.observations]
@@ -93,7 +93,7 @@ def is_nonmem(path: PathLike) -> bool:
 
 
 def read_nonmem(path: PathLike) -> NonmemRun:
-    """Read a control stream with its estimates and its data. Simulate it with carry="nocb"."""
+    """Read a control stream with its estimates and its data."""
     path, text = Path(path), read_text(path, MAX_STREAM_BYTES)
     if not is_control_stream(text):
         raise EtascopeError(f"{path.name} is not a control stream: it has no $PROBLEM.")
