@@ -69,3 +69,12 @@ def test_a_model_that_changes_with_absolute_time_has_none(rate):
 def test_a_dosed_compartment_that_only_accumulates_has_none():
     with pytest.raises(TableError, match="no steady state"):
         run("d/dt(a) = -5; y = a", dose(II=12, SS=1), *samples(4))
+
+
+def test_a_depot_that_empties_long_before_the_next_dose_does_not_keep_anyone_from_settling():
+    text = "d/dt(depot) <- -ka * depot\nd/dt(a) <- ka * depot - vm * a / (200 + a)\ny <- a"
+    values = {"ka": np.geomspace(0.5, 30, 300), "vm": np.tile([20.0, 25.0, 40.0], 100)}
+    steady = run(text, dose(0, 300, II=24, SS=1), *samples(24), n=300, values=values)
+    assert not steady.failures
+    long = run(text, dose(0, 300, II=24, ADDL=119), *samples(24 * 120), n=300, values=values)
+    np.testing.assert_allclose(steady["y"], long["y"], rtol=2e-4)

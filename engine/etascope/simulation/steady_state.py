@@ -113,7 +113,12 @@ class _Period:
         if not len(lanes):
             return start
         if not self.owner.system.is_affine:
-            return nonlinear_fixed_point(lambda y, chosen: self._map(lanes[chosen])(y), start)
+            motion = Motion(self.owner.system, len(lanes), _TOLERANCE, self.owner.checkpoint)
+            self._map(lanes, motion)(start)
+            assert motion.adaptive
+            least = np.nan_to_num(motion.adaptive.peaks * self.owner.system.numerical[0].floors)
+            least[self.owner.system.accumulators] = 0
+            return nonlinear_fixed_point(lambda y, chosen: self._map(lanes[chosen])(y), start, least)
         period = self._map(lanes)
         offset = period(np.zeros_like(start))
         # A push that dwarfs the doses keeps their share of the rounding or solver error out of the matrix.
@@ -121,7 +126,7 @@ class _Period:
         columns = [(period(unit[:, None] * push) - offset) / push for unit in np.eye(len(start))]
         return affine_fixed_point(np.stack(columns, axis=1), offset, start)
 
-    def _map(self, lanes: Array) -> Callable[[Array], Array]:
+    def _map(self, lanes: Array, shared: Motion | None = None) -> Callable[[Array], Array]:
         """The function from these lanes' state to their state one period later."""
         model, system = self.owner.model, self.owner.system
         time, interval = (collapse(take_lanes(each, lanes)) for each in (self.time, self.interval))
@@ -131,7 +136,8 @@ class _Period:
         end, cuts = as_written(interval[0]), np.zeros((len(schedule.stops.time) + 1, 1), dtype=np.intp)
         course = Course(np.zeros(1), end, end, Samples.none(len(lanes)), cuts)
         values = {node: take_lanes(value, lanes) for node, value in self.values.items()}
-        shared = Motion(system, len(lanes), _TOLERANCE, self.owner.checkpoint) if system.is_exact else None
+        if system.is_exact:
+            shared = Motion(system, len(lanes), _TOLERANCE, self.owner.checkpoint)
 
         def after_one_period(y: Array) -> Array:
             body = Body(model, system, y.copy(), [])

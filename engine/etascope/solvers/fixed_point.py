@@ -10,7 +10,7 @@ from etascope.solvers.matrices import product, times_vector
 _UNBOUNDED = 1e9  # Times the size after the first periods.
 _WARM_UP = 3
 _NUDGE = 1e-4
-_PRECISION = 1e-6
+_PRECISION, _NOISE = 1e-6, 2e-5
 
 
 def affine_fixed_point(matrix: Array, offset: Array, start: Array) -> Array:
@@ -36,21 +36,22 @@ def affine_fixed_point(matrix: Array, offset: Array, start: Array) -> Array:
     return result
 
 
-def nonlinear_fixed_point(period: Callable[[Array, Array], Array], start: Array) -> Array:
+def nonlinear_fixed_point(period: Callable[[Array, Array], Array], start: Array, least: Array) -> Array:
     """The stable root of period(y, lanes) - y, by Newton's method.
 
     Each iteration stands for a number of periods that grows until it is Newton's own step. So the iterates
-    follow the path that long dosing would take, and end at the same root.
+    follow the path that long dosing would take, and end at the same root. A state that is smaller than
+    `least` is measured against that, because the solver's own error is.
     """
     size, count = start.shape
     result = np.full(start.shape, np.nan)
     lanes, y = np.arange(count), start
-    typical = np.abs(start)
+    typical = np.maximum(np.abs(start), least)
     for _ in range(_WARM_UP):
         y = period(y, lanes)
         typical = np.maximum(typical, np.abs(y))
     typical = np.maximum(typical, 1e-9 * typical.max(axis=0) + 1e-100)
-    stride = np.full(count, 30.0)
+    stride, before = np.full(count, 30.0), np.full(count, np.inf)
     for _ in range(80):
         alive = (np.abs(y).max(axis=0) < _UNBOUNDED * typical.max(axis=0)).nonzero()[0]
         lanes, y, typical, stride = lanes[alive], y[:, alive], typical[:, alive], stride[alive]
@@ -78,7 +79,9 @@ def nonlinear_fixed_point(period: Callable[[Array, Array], Array], start: Array)
         )
         moved[:, broken | drifting] = np.nan
         is_newton = (stride * -growth > 10) | (stride >= 1e9)
-        settled = is_newton & (length < _PRECISION) & ~broken
+        # Steps that are tiny and shrink no further follow the solver's noise.
+        is_noise = (length < _NOISE) & (length > 0.5 * before[lanes]) & (stride >= 1e9)
+        settled, before[lanes] = is_newton & ((length < _PRECISION) | is_noise) & ~broken & ~drifting, length
         result[:, lanes[settled]] = moved[:, settled]
         y, stride = np.where(settled, np.nan, moved), np.minimum(stride * 30, 1e9)
     return result
