@@ -12,7 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from etascope import EtascopeError, parse_model, read_events, simulate
+from etascope.formats.dataset_file import write_dataset
 from etascope.project.study_data import measured
+from etascope.simulation.dataset import Dataset
 from support import function
 
 FRAME = pd.DataFrame(
@@ -113,6 +115,7 @@ def test_clock_times_become_hours(header, spelling, start, gaps):
         ("ID,TIME\n1,8:00\n1,9:30\n2,7:00\n2,31:00", [0, 1.5, 0, 24]),
         ("DATE,TIME\n12/03/2024,08:00\n13/03/2024,08:00", [0, 24]),
         ("DATE,TIME\n03/04/2024,08:00\n03/04/2024,09:00", [0, 1]),
+        ("Day,TIME\n1,08:00\n2,09:00", [0, 25]),
         ("DATE,TIME\n1,20:00\n2,08:00", [0, 12]),
         ("DATE,TIME\n2024-01-01,0\n2024-01-03,48", [0, 48]),
         ("TIME\n2024-03-31T01:00+01:00\n2024-03-31T03:00+02:00", [0, 1]),
@@ -128,6 +131,7 @@ def test_times_that_leave_no_doubt(tmp_path, text, hours):
         ("DATE,TIME\n03/04/2024,08:00\n04/04/2024,08:00", "line 3.*day or the month.*DMY or MDY"),
         ("DATE,TIME\n13/04/2024,08:00\n04/14/2024,08:00", "not a date like the others"),
         ("DATE,TIME\n2024-01-01,08:00\n,09:00", "line 3: the date is missing"),
+        ("DATE,TIME\n2024-03-04,8\n2024-03-05,9.5", "line 3: the date changes"),
         ("TIME\n20:00\n08:00", "line 3: the clock goes back"),
         ("TIME\n08:00\n9.5", "line 3: among clock times"),
         ("DATE,TIME\n2024-01-01,20\n2024-01-02,8", "line 3: the date changes"),
@@ -166,3 +170,19 @@ def test_a_table_in_another_unit_of_dose_is_refused(tmp_path):
     assert simulate(parse_model(text), read(tmp_path, "TIME,AMT (µg)\n0,5\n0,."))["y"] == 5
     with pytest.raises(EtascopeError, match="doses are in mg"):
         simulate(parse_model(text), read(tmp_path, "TIME,AMT (mg)\n0,5\n0,."))
+
+
+def test_ids_come_back_from_an_export_as_they_were(tmp_path):
+    model = parse_model(function("a <- 1", "y <- a"))
+    run = simulate(model, read(tmp_path, "ID,TIME\n01,1\n001,1\n=1+1,1"))
+    write_dataset(Dataset(run), tmp_path / "out.csv")
+    assert read_events(tmp_path / "out.csv").ids == ("01", "001", "=1+1")
+    run = simulate(model, read(tmp_path, "ID,TIME\n01,1\n001,1"))
+    write_dataset(Dataset(run), tmp_path / "out.csv", for_nonmem=True)
+    assert len(read_events(tmp_path / "out.csv").ids) == 2
+
+
+def test_a_sample_on_a_dose_row_and_a_covariates_unit_are_pointed_out(tmp_path):
+    model = parse_model("d/dt(a) <- -a / WT\ny <- a")
+    notes = " ".join(simulate(model, read(tmp_path, "TIME,AMT,DV,WT (lb)\n0,5,9,154\n1,.,2,154")).notes)
+    assert "Dose rows that have a DV: 1." in notes and "WT is in lb" in notes

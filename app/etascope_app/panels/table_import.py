@@ -112,7 +112,7 @@ class ImportDialog(QDialog):
                 else [*model.parameters, *model.effects]
             )
         roles = (
-            roles_of(headings, self._renamed)
+            roles_of(self._table, self._renamed)
             if use.has_events
             else dict(zip(headings, headings, strict=True)) | self._renamed
         )

@@ -130,7 +130,7 @@ def legend(picture: Picture, names: dict[int, str], crowded: bool) -> str:
         colour = QColor(base)
         colour.setAlphaF(1 - (1 - band_opacity(picture, crowded)) ** layers)
         entries.append(swatch(colour, f"{width}% of {'measurements' if view.residual else 'subjects'}"))
-    if picture.observed:
+    if picture.observed and len(picture.observed.times):
         entries += [swatch(_ink(0.7), "Observed", "●")]
         entries += [swatch(_ink(0.7), "Below the limit", "▽")] * bool(picture.observed.is_below.any())
     entries += [swatch(_ink(0.3), f"{CONFIDENCE}% CI of the typical curve")] * bool(first.typical)

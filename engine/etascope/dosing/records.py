@@ -98,7 +98,12 @@ def _check_modelled(model: Model, events: Events, compartment: Array) -> None:
 def check_units(model: Model, events: Events) -> None:
     """Intervals and rates would need converting too, so a table in other units is refused."""
     for item, what, unit, stem in (
-        ("TIME", "times", model.unit("time"), r"mi|mo|[shdwy]"),
+        (
+            "TIME",
+            "times",
+            model.unit("time"),
+            r"mi(?=n)|mo(?=n)|s(?=ec|$)|h(?=r|our|$)|d(?=ay|$)|w(?=k|eek)|y(?=r|ear|$)",
+        ),
         ("AMT", "doses", model.unit("dosing"), r"[munpk]?(g|mol)$"),
     ):
         stated = events.units.get(item, "")

@@ -50,8 +50,9 @@ def read_events(
     return events_of(parse_table(sheets[sheet], name, is_header), renamed)
 
 
-def roles_of(headings: Sequence[str], renamed: Mapping[str, str]) -> dict[str, str]:
+def roles_of(table: Table, renamed: Mapping[str, str]) -> dict[str, str]:
     """For each column: its item, or its name as a covariate, or nothing."""
+    headings = list(table.columns)
     for heading in renamed.keys() - set(headings):
         raise TableError(f"The table has no column named {heading}.{suggest(heading, headings)}")
     roles = {}
@@ -59,6 +60,10 @@ def roles_of(headings: Sequence[str], renamed: Mapping[str, str]) -> dict[str, s
         name = renamed.get(heading, heading)
         item = _SYNONYMS.get(name.upper(), name.upper())
         roles[heading] = item if item in ROLES else name
+    if not set(DATE_ITEMS) & set(roles.values()) and any(
+        role == "TIME" and has_clock_times(table.columns[heading]) for heading, role in roles.items()
+    ):
+        roles |= {heading: DATE for heading, role in roles.items() if role.upper() == "DAY"}
     if "TIME" not in roles.values():
         roles |= {heading: "TIME" for heading, role in roles.items() if role.upper() == "DATETIME"}
     return roles
@@ -66,7 +71,7 @@ def roles_of(headings: Sequence[str], renamed: Mapping[str, str]) -> dict[str, s
 
 def events_of(table: Table, renamed: Mapping[str, str]) -> Events:
     headings: dict[str, str] = {}
-    for heading, role in roles_of(list(table.columns), renamed).items():
+    for heading, role in roles_of(table, renamed).items():
         if role and headings.setdefault(role, heading) != heading:
             raise TableError(f"The table has two columns for {role}: {headings[role]} and {heading}.")
     hours = _clock_hours(table, headings) if len(table.lines) else None
@@ -100,9 +105,11 @@ def _clock_hours(table: Table, headings: Mapping[str, str]) -> Array | None:
         return elapsed_hours(time, date, order, subjects, where)
     if date is not None and time.dtype != object and not (time > 24).any():
         new_day = (date[1:] != date[:-1]) & (np.diff(subjects) == 0)
-        if (again := np.append(False, new_day & (np.diff(time) <= 0))).any():
+        # Elapsed time rises, and starts near zero.
+        first = time[np.unique(subjects, return_index=True)[1]][subjects][1:]
+        if (again := np.append(False, new_day & ((np.diff(time) <= 0) | (first > 1)))).any():
             raise TableError(
-                f"{where(again)}: the date changes and TIME does not rise. If TIME is the time of day, "
+                f"{where(again)}: the date changes, and TIME could be the time of day. If it is, "
                 "write it like 08:30; if it is elapsed time, leave the dates out."
             )
     return None

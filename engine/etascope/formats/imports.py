@@ -6,17 +6,19 @@ from enum import StrEnum
 import numpy as np
 
 from etascope.arrays import Array
-from etascope.dosing.events import BY_CLOCK, ITEMS, Events
+from etascope.dosing.events import ITEMS, Events
 from etascope.dosing.records import check_units, observed_outputs
 from etascope.errors import EtascopeError, TableError
 from etascope.formats.event_table import events_of, roles_of
 from etascope.formats.tables import Table, kept_lines
 from etascope.language.model import Model
 from etascope.language.reader import parse_model
+from etascope.language.units import is_unit
 from etascope.project import document
 from etascope.project.document import Project
 from etascope.project.quantities import is_same_unit
 from etascope.project.study_data import measured, with_covariate_table, with_regimen_of
+from etascope.simulation.notes import table_notes
 
 MAX_DATA_CELLS = 1_000_000
 
@@ -34,9 +36,10 @@ class Use(StrEnum):
 
 
 def likely_use(table: Table, model: Model | None) -> Use:
-    roles = set(roles_of(list(table.columns), {}).values())
+    roles = set(roles_of(table, {}).values())
+    many = any(name.upper() == "ID" and len(set(values)) > 1 for name, values in table.columns.items())
     if roles & {"TIME", "AMT", "DV"}:
-        return Use.REGIMEN if "AMT" in roles and "DV" not in roles else Use.DATA
+        return Use.REGIMEN if "AMT" in roles and "DV" not in roles and not many else Use.DATA
     if not model or not roles & {*model.parameters, *model.effects}:
         return Use.COVARIATES
     return Use.MATRIX if len(table.lines) <= len(table.columns) else Use.DRAWS
@@ -72,27 +75,29 @@ def _with_events(project: Project, events: Events, source: str, use: Use) -> tup
     kept = project.having(
         ("data",), document.Table(source=source, lines=kept_lines(columns, source, MAX_DATA_CELLS))
     )
-    clock = " Times are hours from each subject's first row." * (events.units.get("TIME") == BY_CLOCK)
+    remarks = list(table_notes(model, events))
     if use is Use.REGIMEN:
         if subjects > 1:
             raise EtascopeError(
                 f"A regimen is one subject's doses, and here are {subjects:,}. "
                 "Use the table as study data, and take a subject's doses from there."
             )
-        return with_regimen_of(kept, model, 0).having(("data",), project.data), f"{doses:,} doses.{clock}"
+        return with_regimen_of(kept, model, 0).having(("data",), project.data), " ".join(
+            [f"Doses: {doses:,}.", *remarks]
+        )
     data = measured(events)
     stated = events.units.get("DV", "")
     for index in np.unique(observed_outputs(model, events)[events.observations]).tolist():
         unit = model.unit(model.outputs[index].name)
-        if stated and unit and not is_same_unit(stated, unit):
+        if is_unit(stated) and unit and not is_same_unit(stated, unit):
             raise TableError(
                 f"The table's DV is in {stated}, but the model's output is in {unit}. Convert the table."
             )
     count, below = np.count_nonzero(np.isfinite(data.values) | data.is_below), np.count_nonzero(data.is_below)
-    summary = f"{subjects:,} subjects, {doses:,} doses and {count:,} observations"
-    return kept, summary + f", {below:,} of them below the limit of quantification" * bool(
-        below
-    ) + f".{clock}"
+    counts = {"Subjects": subjects, "Doses": doses, "Observations": count}
+    counts |= {"Below the limit of quantification": below} if below else {}
+    hint = ["No column is read as DV."] * ("DV" not in events.columns)
+    return kept, " ".join([*(f"{what}: {number:,}." for what, number in counts.items()), *hint, *remarks])
 
 
 def _is_blank(name: str, values: Array) -> bool:

@@ -13,7 +13,7 @@ import numpy as np
 from etascope.arrays import Array
 from etascope.dosing.events import ITEMS, as_text, categorise
 from etascope.errors import EtascopeError, LimitError, TableError
-from etascope.language.units import is_unit, split_unit
+from etascope.language.units import is_unit
 from etascope.numbers import is_number, parse_number
 
 MAX_COLUMNS = 2000
@@ -23,6 +23,7 @@ _SEPARATORS = ",;\t| "
 _LINES_ABOVE_HEADER = 50
 _MISSING = {"", ".", "na", "nan", "n/a", "#n/a", "null"}
 _ROWS_AT_ONCE = 250  # Few enough to be gone before the garbage collector looks at them.
+_INERT = re.compile(r"^'(?=[=+@-])")  # The mark that keeps a spreadsheet from running text.
 _NO_COMMENT = re.compile(r"#\d.*|#N/A|#[A-Z/0]+[!?]")  # An ID such as #12, or a spreadsheet's error.
 
 
@@ -107,9 +108,9 @@ def parse_table(text: str, name: str, is_header: Callable[[Sequence[str]], bool]
     written = next(row for _, row in rows if row)
     headings = [_heading(cell) for cell in written]
     units = {
-        heading: split_unit(cell)[1]
+        heading: bracket[1].strip()
         for heading, cell in zip(headings, written, strict=True)
-        if cell.rstrip().endswith((")", "]"))
+        if (bracket := re.search(r"[(\[](.*)[)\]]\s*$", cell))
     }
     source = f"{name}, line"
     headings[0] = headings[0] or "row"  # R and Excel leave the corner of a matrix empty.
@@ -182,7 +183,7 @@ def _data_rows(
 
 def _values(labels: list[str], has_commas: bool, *, keep_text: bool) -> Array:
     """Numbers if every cell is one beyond doubt, and otherwise the text."""
-    labels = ["" if label.casefold() in _MISSING else label for label in labels]
+    labels = ["" if label.casefold() in _MISSING else _INERT.sub("", label) for label in labels]
     try:
         numbers = np.array([_number(label, has_commas) for label in labels], dtype=float)
     except (ValueError, EtascopeError):

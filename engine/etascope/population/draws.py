@@ -27,10 +27,15 @@ def _mixed(bits: Array) -> Array:
     return mixed
 
 
+def is_plain_number(label: str) -> bool:
+    """Not 007, which may be somebody other than 7."""
+    return label.isdecimal() and len(label) < 19 and str(int(label)) == label
+
+
 def label_keys(labels: Iterable[str]) -> Array:
     """A key for each ID or level. A whole number is its own key, so ID 17 is subject 17."""
     return np.array(
-        [int(label) if label.isdecimal() and len(label) < 19 else _digest(label) for label in labels],
+        [int(label) if is_plain_number(label) else _digest(label) for label in labels],
         dtype=np.uint64,
     )
 

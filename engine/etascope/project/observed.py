@@ -43,7 +43,7 @@ def observed_points(study: Study, strata: Strata, pace: float, factor: float) ->
         notes.append(f"The study data have no {study.split}, so every panel shows all observations.")
     for reason, left_out in reasons.items():
         if count := np.count_nonzero(shown & left_out):
-            notes.append(f"{count:,} observations are not drawn: they {reason}.")
+            notes.append(f"Observations that {reason} are not drawn: {count:,}.")
         shown &= ~left_out
     rows = np.flatnonzero(shown)
     if len(rows) > MAX_POINTS:

@@ -5,15 +5,35 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from etascope.arrays import Array
+from etascope.dosing.events import BY_CLOCK, Events, categorise
 from etascope.language.graph import ONE, Kind, Node, symbols
 from etascope.language.model import Model
 from etascope.language.parameters import NEVER_NEGATIVE
 from etascope.simulation.batches import Problem
 
 
+def table_notes(model: Model, events: Events) -> Iterator[str]:
+    if events.units.get("TIME") == BY_CLOCK:
+        yield "Times are hours from each subject's first row."
+    if "DV" in events.columns:
+        labels, codes = categorise(events["DV"])
+        if count := np.count_nonzero(events.is_dose & ~np.isin(labels, ("", "0"))[codes]):
+            yield (
+                f"Dose rows that have a DV: {count:,}. Each is a dose, and its DV is no observation. "
+                "A sample needs a row of its own, without AMT."
+            )
+    unchecked = {name.upper() for name in model.covariates} | {
+        item for item, unit in (("TIME", "time"), ("AMT", "dosing")) if not model.unit(unit)
+    }
+    for name, unit in events.units.items():
+        if name.upper() in unchecked and unit not in ("", BY_CLOCK):
+            yield f"{name} is in {unit}, and is not converted. Is that the unit that the model expects?"
+
+
 def dosing_notes(problem: Problem) -> Iterator[str]:
     model, records, system = problem.model, problem.records, problem.system
     events = records.events
+    yield from table_notes(model, events)
     if model.compartments and not events.is_dose.any():
         yield "There are no doses."
     if (events["SS"] == 2).any() and not system.is_affine:

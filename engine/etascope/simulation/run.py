@@ -15,7 +15,7 @@ from etascope.errors import LimitError
 from etascope.language.graph import Formula, Kind, Node, apply, symbol, where
 from etascope.language.model import DOSE_AMOUNT, Family, Model
 from etascope.population.cohort import Cohort
-from etascope.population.draws import time_keys, uniform
+from etascope.population.draws import is_plain_number, time_keys, uniform
 from etascope.population.residuals import observe
 from etascope.simulation.batches import Problem, Progress, no_progress, unmeasured
 from etascope.simulation.notes import dosing_notes, parameter_notes
@@ -94,7 +94,7 @@ class Run:
     def ids(self) -> Array:
         """Each subject's ID: numbers, unless the table's IDs are text."""
         labels = self.events.ids
-        if len(labels) != len(self) or all(label.isdecimal() and len(label) < 19 for label in labels):
+        if len(labels) != len(self) or all(map(is_plain_number, labels)):
             return self.cohort.keys.astype(np.int64)
         return np.array(labels, dtype=object)
 

@@ -1,7 +1,7 @@
 import multiprocessing
 
 import pytest
-from PySide6.QtCore import QSettings
+from PySide6.QtCore import QEvent, QSettings
 
 from etascope_app.state.worker import Worker
 from etascope_app.window import MainWindow
@@ -22,6 +22,10 @@ def shared_window(qapp, tmp_path_factory):
     window.session.history.setClean()
     assert window.close()
     assert not multiprocessing.active_children()
+    # Left to Python's exit, these are destroyed in an order that can crash.
+    qapp.clipboard().clear()
+    window.deleteLater()
+    qapp.sendPostedEvents(None, QEvent.Type.DeferredDelete)
 
 
 @pytest.fixture

@@ -30,7 +30,9 @@ def test_a_dropped_table_is_remapped_drawn_and_simulated(user, tmp_path):
     assert "no TIME column" in dialog.verdict.text() and not user.find("Import").isEnabled()
     for heading, role in ROLES.items():
         user.choose(f"Read {heading} as", role)
-    assert dialog.verdict.text().startswith("2 subjects, 2 doses and 4 observations, 1 of them below")
+    assert dialog.verdict.text().startswith(
+        "Subjects: 2. Doses: 2. Observations: 4. Below the limit of quantification: 1."
+    )
     accept(user)
     assert "outside the plot's time" in " ".join(user.picture().notes)
     (points,) = user.window.profiles.plot.points
