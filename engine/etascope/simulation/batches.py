@@ -24,7 +24,7 @@ from etascope.solvers.problem import Leg, Samples, Stall
 # Called with the share of the work that is done, or NaN if that is unknown. It may raise, to cancel.
 Progress = Callable[[float], None]
 
-_MAX_LANES = 5120  # For the adaptive solvers, whose work arrays should fit the cache.
+_MAX_LANES = 10_240  # For the adaptive solvers. With fewer, numpy's cost per call outweighs the cache.
 _SAMPLE_BUDGET = 1 << 23  # Numbers that one batch may hold for its samples and stops,
 _MATRIX_BUDGET = 1 << 18  # and in one matrix.
 
@@ -84,7 +84,7 @@ def batches(
     parts = []
     for members in np.split(order, np.flatnonzero(np.diff(group[order])) + 1) if len(order) else []:
         most = min(
-            _MAX_LANES * (4 if system.is_exact else 1),
+            _MAX_LANES * (2 if system.is_exact else 1),
             _SAMPLE_BUDGET // size[lanes[members]].max(),
             _MATRIX_BUDGET // (len(system.states) ** 2 + 1),
         )
