@@ -39,10 +39,6 @@ def dots(symbol: str, size: float, **style: Any) -> Any:
     )
 
 
-def with_unit(title: str, unit: str) -> str:
-    return f"{title} ({unit})" if unit else title
-
-
 def nice_ceiling(value: float) -> float:
     if not 0 < value < math.inf:
         return 0.0

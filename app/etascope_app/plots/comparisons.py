@@ -7,6 +7,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 
+from etascope.language.units import with_unit
 from etascope.numbers import format_number
 from etascope.project.attainment import Attainment
 from etascope.project.exposure_view import ExposureView
@@ -22,7 +23,6 @@ from etascope_app.plots.canvas import (
     set_title,
     shade,
     swatch,
-    with_unit,
 )
 from etascope_app.theme import theme
 

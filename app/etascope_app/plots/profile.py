@@ -10,9 +10,10 @@ from PySide6.QtCore import QEvent, QPointF, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent
 
 from etascope.arrays import Array
+from etascope.language.units import with_unit
 from etascope.numbers import format_number
 from etascope.project.pipeline import Curves, Picture
-from etascope_app.plots.canvas import Canvas, dots, nice_ceiling, pen, set_title, shade, with_unit
+from etascope_app.plots.canvas import Canvas, dots, nice_ceiling, pen, set_title, shade
 from etascope_app.plots.profile_items import DataPoints, Traces, legend
 from etascope_app.theme import theme
 

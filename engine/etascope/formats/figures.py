@@ -9,6 +9,7 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
+from etascope.language.units import with_unit
 from etascope.project.attainment import Attainment
 from etascope.project.exposure_view import ExposureView
 from etascope.project.pipeline import Picture
@@ -53,10 +54,6 @@ def _legend(figure: Figure, handles: dict[str, Any]) -> None:
 def _shade(axes: Any, low: float, high: float) -> None:
     for level in filter(math.isfinite, {low, high}):
         axes.axhline(level, color=_TARGET, linestyle="--", linewidth=0.8)
-
-
-def with_unit(title: str, unit: str) -> str:
-    return f"{title} ({unit})" if unit else title
 
 
 def profiles(figure: Figure, picture: Picture) -> None:

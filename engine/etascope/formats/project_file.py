@@ -23,11 +23,14 @@ def is_project(path: PathLike) -> bool:
     return Path(path).suffix.lower() in (SUFFIX, ".json")
 
 
+def content_of(project: Project) -> dict[str, object]:
+    return {"format": FORMAT, "version": VERSION, **project.model_dump(mode="json")}
+
+
 def save_project(project: Project, path: PathLike) -> None:
-    content = {"format": FORMAT, "version": VERSION, **project.model_dump(mode="json")}
     with replacing(path) as draft:
         draft.write_text(
-            json.dumps(content, indent=2, ensure_ascii=False) + "\n",
+            json.dumps(content_of(project), indent=2, ensure_ascii=False) + "\n",
             encoding="utf-8",
             errors="backslashreplace",
         )

@@ -10,7 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from etascope.formats.files import replacing
-from etascope.formats.project_file import FORMAT, VERSION
+from etascope.formats.project_file import content_of
 from etascope.project.document import Project, Table
 
 
@@ -54,7 +54,7 @@ def _without_people(project: Project) -> tuple[dict[str, object], dict[str, obje
             digest = sha256("\n".join(table.lines).encode(errors="backslashreplace")).hexdigest()
             left_out[name] = {"source": table.source, "rows": len(table.lines) - 1, "sha256": digest}
             project = project.having(place, Table())
-    return {"format": FORMAT, "version": VERSION, **project.model_dump(mode="json")}, left_out
+    return content_of(project), left_out
 
 
 def now() -> str:

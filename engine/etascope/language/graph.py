@@ -95,6 +95,7 @@ def symbol(kind: Kind, name: str, detail: str = "") -> Node:
     return _interned.setdefault((kind, name, detail), Node("symbol", (), int(kind), name=name, detail=detail))
 
 
+INPUTS = Kind.PARAMETER | Kind.EFFECT | Kind.COVARIATE  # What is known before anything is solved.
 ZERO, ONE, TWO, HALF = (constant(value) for value in (0, 1, 2, 0.5))
 UNDEFINED = constant(math.nan)
 TIME = symbol(Kind.TIME, "t")

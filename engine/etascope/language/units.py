@@ -22,3 +22,7 @@ def split_unit(label: str) -> tuple[str, str]:
     if not is_unit(unit):
         return label.strip(), ""
     return description.strip() or ", ".join(before), "" if unit in ("fraction", "unitless") else unit
+
+
+def with_unit(title: str, unit: str) -> str:
+    return f"{title} ({unit})" if unit else title

@@ -93,7 +93,7 @@ class _Sources:
         column = table_column(self._events, heading, backward=name in self.carried_back)
         if not self._population.central:
             return column
-        return middle(Column.constant(column.on_rows(self._events.bounds[:-1], np.zeros(1, dtype=np.intp))))
+        return middle(Column.constant(column.on_first_rows(self._events)))
 
     def covariate(self, name: str) -> Column | None:
         if name not in self._found:

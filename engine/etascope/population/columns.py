@@ -35,6 +35,10 @@ class Column:
         level = np.zeros_like(rows) if self.level is None else self.level[rows]
         return pick(take_lanes(self.values, subjects), level)
 
+    def on_first_rows(self, events: Events) -> Array:
+        """For a column of the table itself: the value with which each of its subjects starts."""
+        return self.on_rows(events.bounds[:-1], np.zeros(1, dtype=np.intp))
+
     def labels(self) -> tuple[list[str], Array]:
         """The distinct values as text, and for each entry of `values` its index among them."""
         labels, codes = categorise(self.values.ravel())

@@ -8,6 +8,7 @@ import numpy as np
 from etascope.analysis.statistics import Shares, combined, shares, verdicts
 from etascope.analysis.strata import Strata
 from etascope.arrays import Array
+from etascope.language.units import with_unit
 from etascope.numbers import format_number
 from etascope.project.cache import Cache
 from etascope.project.document import Project
@@ -104,7 +105,7 @@ def attainment(cache: Cache, project: Project, *, progress: Progress = no_progre
             for arm, _, members in groups
         ]
         unit = model.unit(model.outputs[question.output].name)
-        title = ("MIC" if question.is_mic else "Level") + (f" ({unit})" if unit else "")
+        title = with_unit("MIC" if question.is_mic else "Level", unit)
         columns["Breakpoint"] = [_breakpoint(mics, curve, search.goal) for curve in curves]
         if sum(isolates := np.array(list(search.mics.values()))):
             columns["Response %"] = [_percent(float(curve @ isolates / isolates.sum())) for curve in curves]

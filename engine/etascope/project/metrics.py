@@ -9,7 +9,7 @@ import pandas as pd
 from etascope.analysis.exposure import Exposure
 from etascope.arrays import Array
 from etascope.errors import EtascopeError
-from etascope.language.graph import Kind
+from etascope.language.graph import INPUTS
 from etascope.project.exposure_view import all_questions
 from etascope.project.measuring import Measurer
 from etascope.project.study import Study, Who
@@ -93,7 +93,7 @@ def starting_values(run: Run, names: Sequence[str]) -> dict[str, Array]:
     for name in names:
         if name in run.cohort.covariates:
             values[name] = run.cohort.at_start(run.cohort.covariates[name], run.events)
-        elif run.model.lookup(name).uses(~(Kind.PARAMETER | Kind.EFFECT | Kind.COVARIATE)):
+        elif run.model.lookup(name).uses(~INPUTS):
             raise EtascopeError(f"{name} changes with time, so it has no one value for a subject.")
         else:
             values[name] = run.at_start([run.model.lookup(name)])[0]

@@ -35,9 +35,9 @@ def observed_points(study: Study, strata: Strata, pace: float, factor: float) ->
         "are below a limit of quantification that is not stated": np.isnan(values),
     }
     if study.split and (heading := events.find(study.split)):
-        column, first = table_column(events, heading, backward=False), events.bounds[:-1]
+        column = table_column(events, heading, backward=False)
         column = column if strata.edges is None else numeric(heading, column, events)
-        stratum = strata.of(column.on_rows(first, 0 * first)).index[events.owner]
+        stratum = strata.of(column.on_first_rows(events)).index[events.owner]
         reasons[f"are of a {study.split} that no simulated subject has"] = stratum < 0
     elif study.split and shown.any():
         notes.append(f"The study data have no {study.split}, so every panel shows all observations.")

@@ -9,6 +9,7 @@ from functools import partial
 from etascope.dosing.regimen import Regimen, Series, Start
 from etascope.errors import EtascopeError
 from etascope.language.model import Model
+from etascope.language.units import with_unit
 from etascope.numbers import format_number, parse_number
 from etascope.project.document import Place
 from etascope.project.problems import Cells, choose, limited
@@ -156,7 +157,7 @@ class Question:
 
     def heading(self, model: Model) -> str:
         unit = self.unit(model)
-        return self.title(model) + (f" ({unit})" if unit and unit != "%" else "")
+        return with_unit(self.title(model), "" if unit == "%" else unit)
 
 
 @dataclass(frozen=True)

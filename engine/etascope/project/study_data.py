@@ -84,7 +84,7 @@ def with_regimen_of(project: Project, model: Model, subject: int) -> Project:
 
 def with_covariates_of_data(project: Project, model: Model) -> Project:
     """Draw subjects from the data's own, each with the covariates of their first row."""
-    events, first = kept_events(project.data), kept_events(project.data).bounds[:-1]
+    events = kept_events(project.data)
     needed, cells = {name.casefold() for name in model.covariates}, {}
     for name in (name for name in events.columns if name.upper() not in {*ITEMS, *_OF_A_SAMPLE}):
         try:
@@ -93,7 +93,7 @@ def with_covariates_of_data(project: Project, model: Model) -> Project:
             if name.casefold() in needed:
                 raise
             continue  # A column of remarks, say. Nothing reads it.
-        cells[name] = [as_text(value) for value in column.on_rows(first, 0 * first).tolist()]
+        cells[name] = [as_text(value) for value in column.on_first_rows(events).tolist()]
     if not cells:
         raise EtascopeError("The study data have no covariate with a value for every subject.")
     lines = ("\t".join(cells), *map("\t".join, zip(*cells.values(), strict=True)))

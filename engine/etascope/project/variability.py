@@ -10,7 +10,7 @@ from etascope.analysis.statistics import Spread, spread
 from etascope.analysis.strata import Strata
 from etascope.arrays import Array
 from etascope.dosing.events import categorise
-from etascope.language.graph import Kind
+from etascope.language.graph import INPUTS
 from etascope.language.model import Family
 from etascope.language.parameters import describe_effects, describe_parameters
 from etascope.population.effects import Reading
@@ -59,11 +59,10 @@ def individual_parameters(run: Run) -> dict[str, Array]:
     """The variables that vary by subject and not with the amounts, at each subject's first row."""
     named = [view.variable for view in describe_parameters(run.model).values()]
     named += [view.variable for view in describe_effects(run.model).values()]
-    varying = ~(Kind.PARAMETER | Kind.EFFECT | Kind.COVARIATE)
     nodes = {
         name: run.model.variables[name]
         for name in named
-        if name and not run.model.variables[name].uses(varying)
+        if name and not run.model.variables[name].uses(~INPUTS)
     }
     return dict(zip(nodes, run.at_start(list(nodes.values())), strict=True))
 

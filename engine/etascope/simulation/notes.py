@@ -6,7 +6,7 @@ import numpy as np
 
 from etascope.arrays import Array
 from etascope.dosing.events import BY_CLOCK, Events, categorise
-from etascope.language.graph import ONE, Kind, Node, symbols
+from etascope.language.graph import INPUTS, ONE, Kind, Node, symbols
 from etascope.language.model import Model
 from etascope.language.parameters import NEVER_NEGATIVE
 from etascope.simulation.batches import Problem
@@ -53,11 +53,10 @@ def dosing_notes(problem: Problem) -> Iterator[str]:
 
 def parameter_notes(model: Model, at_start: Callable[[Sequence[Node]], list[Array]]) -> Iterator[str]:
     """A normal random effect, or a linear covariate effect, can take a volume or a rate below zero."""
-    fixed = Kind.PARAMETER | Kind.EFFECT | Kind.COVARIATE
     nodes = {
         name: node
         for name, node in model.variables.items()
-        if NEVER_NEGATIVE.fullmatch(name) and not node.uses(~fixed)
+        if NEVER_NEGATIVE.fullmatch(name) and not node.uses(~INPUTS)
     }
     for name, values in zip(nodes, at_start(list(nodes.values())), strict=True):
         if below := np.count_nonzero(values < 0):

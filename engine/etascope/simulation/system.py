@@ -10,6 +10,7 @@ from etascope.arrays import Array
 from etascope.language.calculus import can_reproduce, differentiate, is_affine
 from etascope.language.codegen import Kernel
 from etascope.language.graph import (
+    INPUTS,
     ZERO,
     Bindings,
     Formula,
@@ -74,7 +75,7 @@ class System:
             slopes[index] += infusion_rate(index)
         for index in gated:
             slopes[index] *= gate(index)
-        self.inputs = symbols(slopes, Kind.PARAMETER | Kind.EFFECT | Kind.COVARIATE)
+        self.inputs = symbols(slopes, INPUTS)
         self.switches = Switches(slopes)
         self._slopes = self.switches.roots
         self.is_affine = is_affine(self._slopes, Kind.STATE)

@@ -7,7 +7,7 @@ import numpy as np
 from etascope.arrays import Array, collapse
 from etascope.dosing.inputs import Inputs, Stepwise
 from etascope.dosing.regimen import Regimen
-from etascope.language.graph import Formula, Kind, symbols
+from etascope.language.graph import INPUTS, Formula, symbols
 from etascope.language.model import DOSE_AMOUNT, Output
 from etascope.language.noise import denoised
 from etascope.population.draws import time_keys, uniform
@@ -28,7 +28,7 @@ def titrate(
     amounts = np.array(np.broadcast_to(planned.values, taken.shape))
     outputs = {rule.output: run.model.outputs[rule.output] for rule in regimen.rules}
     wanted = [node for output in outputs.values() for node in (output.prediction, *output.arguments)]
-    followed = symbols(wanted, Kind.PARAMETER | Kind.EFFECT | Kind.COVARIATE)
+    followed = symbols(wanted, INPUTS)
     visits, undone = regimen.visits, np.zeros(len(run), dtype=bool)
     for batch in batches(
         run.problem,

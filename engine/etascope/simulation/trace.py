@@ -11,7 +11,7 @@ import numpy as np
 
 from etascope.arrays import Array, collapse, take_lanes
 from etascope.dosing.rows import episode_ends
-from etascope.language.graph import Bindings, Formula, Kind, Node, symbols
+from etascope.language.graph import INPUTS, Bindings, Formula, Node, symbols
 from etascope.language.noise import denoised
 from etascope.simulation.batches import Batch, Problem, Progress, batches, unmeasured
 from etascope.simulation.loop import Course
@@ -42,7 +42,7 @@ def trace(
     overlaps = (episode_ends(records.events) > start) & (
         (time[episodes[:-1]] < end) | ~records.events.is_reset[episodes[:-1]]
     )
-    followed = symbols([output], Kind.PARAMETER | Kind.EFFECT | Kind.COVARIATE)
+    followed = symbols([output], INPUTS)
     # Roughly: each dose in the window starts one or two legs, and so does any other row that acts.
     interval = np.where(records.events["II"] > 0, records.events["II"], np.inf)
     acts = np.minimum(records.repeats, (end - start) / interval + 1) + bool(problem.inputs.stepwise)
