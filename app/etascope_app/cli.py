@@ -12,10 +12,10 @@ from rich.progress import Progress as ProgressBar
 
 from etascope import EtascopeError
 from etascope.simulation.batches import Progress
+from etascope_app.request import Request, refuse_overwriting, table_options
 
 if TYPE_CHECKING:
     from etascope.formats.record import Record
-    from etascope_app.request import Request
 
 
 class _Commands(click.Group):
@@ -70,6 +70,7 @@ _SUBJECT_OPTIONS = (
         type=click.Path(path_type=Path),
         help="Doses and observations, in NONMEM's layout.",
     ),
+    table_options,
     click.option(
         "-n", "subjects", type=int, help="Subjects who each get the design. Default: 1, or the project's."
     ),
@@ -118,7 +119,7 @@ def _report(notes: Iterable[str], warning: str) -> None:
         click.echo(f"Warning: {warning}", err=True)
 
 
-def _record(content: str, request: "Request", seed: int) -> "Record":
+def _record(content: str, request: Request, seed: int) -> "Record":
     from etascope.formats.record import Record
 
     project = request.study.project if request.study else None
@@ -142,7 +143,6 @@ def simulate_command(
 ) -> None:
     """Simulate a data set from a project, a model, or a library model's name."""
     from etascope.formats.dataset_file import write_dataset
-    from etascope_app.request import Request
 
     if nonmem and tidy:
         raise EtascopeError("Choose one of --nonmem and --tidy.")
@@ -162,14 +162,42 @@ def simulate_command(
 def metrics_command(start: float, end: float, above: float | None, **options: Any) -> None:
     """Write each subject's exposure in a window of time."""
     from etascope.formats.dataset_file import write_frames
-    from etascope_app.request import Request
 
     with _progress_bar("Measuring") as progress:
         request = Request(**options, progress=progress)
         frames, findings = request.metrics(start, end, above)
         record = _record("exposure", request, findings.run.seed)
-        changes = write_frames(frames, request.out, record, rows=findings.subjects)
+        changes = write_frames(
+            frames,
+            request.out,
+            record,
+            rows=findings.subjects,
+            findings=lambda: [*findings.notes, findings.warning],
+        )
     _report([*findings.notes, *changes], findings.warning)
+
+
+@main.command("export")
+@click.argument("what", type=click.Choice(["parameters", "exposure", "bands", "rxode2"]))
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("-o", "--out", required=True, type=click.Path(path_type=Path), help="The file to write.")
+def export_command(what: str, file: Path, out: Path) -> None:
+    """Write a project's individual parameters, exposure or bands as a table, or its model for rxode2."""
+    from etascope.formats.library import locate
+    from etascope.formats.project_file import read_project
+    from etascope.project.cache import Cache
+    from etascope_app.state import export_jobs
+
+    job = {
+        "parameters": export_jobs.export_parameters,
+        "exposure": export_jobs.export_measures,
+        "bands": export_jobs.export_bands,
+        "rxode2": export_jobs.export_model,
+    }[what]
+    refuse_overwriting(out, file)
+    with _progress_bar("Exporting") as progress:
+        (outcome,) = job(Cache(), read_project(locate(file)), out, progress=progress)
+    _report(filter(None, outcome.cautions), "")
 
 
 @main.command("report")
@@ -181,6 +209,7 @@ def report_command(file: Path, out: Path) -> None:
     from etascope.formats.project_file import read_project
     from etascope.formats.report import write_report
 
+    refuse_overwriting(out, file)
     with _progress_bar("Reporting") as progress:
         warnings = write_report(read_project(locate(file)), out, file.stem, progress)
     _report(warnings, "")

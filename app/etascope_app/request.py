@@ -1,13 +1,14 @@
 """What a command line asks for: its file, its table and its settings, read and checked."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+import click
 import numpy as np
-import pandas as pd
 
 from etascope import EtascopeError, LimitError, Population, Run, exposure, read_events, read_model, simulate
 from etascope.dosing.events import ITEMS, Events
@@ -15,18 +16,21 @@ from etascope.dosing.rows import extended_to
 from etascope.formats.library import locate
 from etascope.formats.nonmem.run import NonmemRun, is_nonmem, read_nonmem
 from etascope.formats.project_file import is_project, read_project
+from etascope.formats.table_units import in_model_units
 from etascope.language.expressions import Expressions
 from etascope.language.model import Model
 from etascope.language.parser import parse
 from etascope.numbers import parse_number
 from etascope.population.effects import Reading
-from etascope.project.datasets import study_dataset
-from etascope.project.metrics import exposure_frame, in_parts, starting_values
 from etascope.project.problems import choose
 from etascope.project.study import Study, Who, study_of
 from etascope.simulation.batches import Progress
-from etascope.simulation.dataset import Dataset
 from etascope.simulation.simulate import MAX_SUBJECTS, Carry
+
+if TYPE_CHECKING:  # The window starts through this module, and must not wait for pandas.
+    import pandas as pd
+
+    from etascope.simulation.dataset import Dataset
 
 
 def _pairs(option: str, texts: tuple[str, ...]) -> dict[str, str]:
@@ -34,6 +38,38 @@ def _pairs(option: str, texts: tuple[str, ...]) -> dict[str, str]:
     if not all(pairs) or not all(pairs.values()):
         raise EtascopeError(f"Write {option} NAME=VALUE.")
     return pairs
+
+
+def table_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command the arguments `sheet` and `columns`, for `read_table`."""
+    sheet = click.option("--sheet", metavar="NAME", help="The workbook's sheet to read.")
+    columns = click.option(
+        "--column",
+        "columns",
+        multiple=True,
+        metavar="FROM=TO",
+        help="Read a column under another name, such as Hours=TIME. FROM= leaves it out.",
+    )
+    return sheet(columns(command))
+
+
+def read_table(
+    path: Path, model: Model, sheet: str | None, columns: tuple[str, ...], *, with_dv: bool = True
+) -> tuple[Events, list[str]]:
+    """The table in the model's units, and notes on what was converted."""
+    renamed: dict[str, str] = {}
+    for text in columns:
+        old, _, new = (part.strip() for part in text.rpartition("="))
+        if not old:
+            raise EtascopeError("Write --column FROM=TO.")
+        if renamed.setdefault(old, new) != new:
+            raise EtascopeError(f"--column names {old} twice.")
+    return in_model_units(read_events(path, columns=renamed, sheet=sheet), model, with_dv=with_dv)
+
+
+def refuse_overwriting(out: Path, *inputs: Path | None) -> None:
+    if out.exists() and any(each and each.exists() and out.samefile(each) for each in inputs):
+        raise EtascopeError(f"{out} is an input. Choose another name for the result.")
 
 
 def _value(text: str) -> float | str:
@@ -56,11 +92,13 @@ class Request:
     keep: tuple[str, ...]
     out: Path
     progress: Progress
+    sheet: str | None = None
+    columns: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        for source in (self.file, self.table):
-            if source and self.out.exists() and source.exists() and self.out.samefile(source):
-                raise EtascopeError(f"{self.out} is an input. Choose another name for the result.")
+        refuse_overwriting(self.out, self.file, self.table)
+        if (self.sheet or self.columns) and not self.table:
+            raise EtascopeError("--sheet and --column are for the table of --events.")
         if self.subjects is not None and self.subjects < 1:
             raise EtascopeError("At least one subject is needed.")
         self.kept = [name.strip() for listed in self.keep for name in listed.split(",") if name.strip()]
@@ -72,15 +110,19 @@ class Request:
         if is_project(self.file) or not self.file.exists() or not is_nonmem(self.file):
             return None
         run = read_nonmem(self.file)
-        if run.data and self.out.exists() and self.out.samefile(run.data.file):
-            raise EtascopeError(f"{self.out} is an input. Choose another name for the result.")
+        refuse_overwriting(self.out, run.data.file if run.data else None)
         return run
 
     @cached_property
+    def _table(self) -> tuple[Events | None, list[str]]:
+        if self.table is None:
+            return self.nonmem.events if self.nonmem else None, []
+        events, notes = read_table(self.table, self.model, self.sheet, self.columns, with_dv=False)
+        return self.nonmem.adapt(events) if self.nonmem else events, notes
+
+    @property
     def events(self) -> Events | None:
-        if self.nonmem:
-            return self.nonmem.adapt(read_events(self.table)) if self.table else self.nonmem.events
-        return read_events(self.table) if self.table else None
+        return self._table[0]
 
     @cached_property
     def study(self) -> Study | None:
@@ -133,13 +175,17 @@ class Request:
             progress=who.progress,
         )
 
-    def _noted(self, dataset: Dataset) -> Dataset:
-        """With which estimates a NONMEM run is simulated, and how well it is reproduced."""
+    def _noted(self, dataset: "Dataset") -> "Dataset":
+        """What was converted; a NONMEM run's estimates, and how well it is reproduced."""
+        dataset.notes.update(dict.fromkeys(self._table[1]))
         if self.nonmem:
             dataset.notes.update(dict.fromkeys([*self.nonmem.notes, self.nonmem.compare().sentence]))
         return dataset
 
-    def dataset(self, lloq: tuple[str, ...], *, draws: bool, decompose: bool) -> Dataset:
+    def dataset(self, lloq: tuple[str, ...], *, draws: bool, decompose: bool) -> "Dataset":
+        from etascope.project.datasets import study_dataset
+        from etascope.simulation.dataset import Dataset
+
         named = tuple(text if "=" in text else f"{self.model.outputs[0].name}={text}" for text in lloq)
         limits = {name: parse_number(text) for name, text in _pairs("--lloq", named).items()}
         if draws and not (self.study and self.study.draws):
@@ -153,7 +199,7 @@ class Request:
         dataset.with_draws |= draws
         if dataset.with_draws and self.study.draws:
             dataset.notes[self.study.draws.method] = None
-        return dataset
+        return self._noted(dataset)
 
     def unused_columns(self, run: Run) -> list[str]:
         used = {name.casefold() for name in (*ITEMS, *run.cohort.covariates, *self.kept)}
@@ -167,8 +213,11 @@ class Request:
 
     def metrics(
         self, start: float, end: float, above: float | None
-    ) -> tuple[Iterator[pd.DataFrame], Dataset]:
+    ) -> "tuple[Iterator[pd.DataFrame], Dataset]":
         """The table in parts, and what is found out while they are made."""
+        from etascope.project.metrics import exposure_frame, in_parts, starting_values
+        from etascope.simulation.dataset import Dataset
+
         if not all(map(math.isfinite, (start, end, above or 0))):
             raise EtascopeError("--from, --to and --above must be finite.")
         study, events = self.study, self.events and extended_to(self.events, end)
@@ -183,7 +232,7 @@ class Request:
                 else study.run(arms[index], np.array([end]), who)
             )
 
-        def frame_of(index: int, who: Who) -> pd.DataFrame:
+        def frame_of(index: int, who: Who) -> "pd.DataFrame":
             run = run_of(index, who)
             output = run.model.outputs[study.output if study else 0].name
             frame = exposure_frame(

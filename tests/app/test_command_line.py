@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import subprocess
@@ -146,3 +147,49 @@ def test_a_library_model_is_named_and_the_reading_of_a_level_is_said_and_changed
     )
     assert "OCC is shared" in result.stderr and {"BLQ", "BY_OCC"} <= set(frame.columns)
     assert (frame.groupby("OCC")["occ.F"].nunique() == 1).all()
+
+
+def test_a_sheet_is_chosen_remapped_and_converted(tmp_path):
+    save_project(first_example(), project := tmp_path / "p.etascope")
+    plain = pd.DataFrame({"TIME": [0, 1.5], "AMT": [500, None]})
+    with pd.ExcelWriter(table := tmp_path / "e.xlsx") as book:
+        plain.to_excel(book, sheet_name="Plain", index=False)
+        other = pd.DataFrame({"Clock (min)": [0, 90], "Dose (g)": [0.5, None], "AMT": "x"})
+        other.to_excel(book, sheet_name="Other", index=False)
+    common = (project, "--events", table, "-n", 2)
+    _, expected = simulate(tmp_path, *common, "--sheet", "Plain")
+    renames = ("--column", "Clock=TIME", "--column", "Dose=AMT", "--column", "AMT=")
+    result, frame = simulate(tmp_path, *common, "--sheet", "Other", *renames)
+    pd.testing.assert_frame_equal(frame, expected)
+    assert "AMT is converted from g to mg." in result.stderr
+    assert "TIME is converted from min to h." in (tmp_path / "out.csv.record.json").read_text()
+    for wrong, cause in (
+        (("--sheet", "Third"), "It has Plain, Other"),
+        (("--column", "Clock"), "FROM=TO"),
+        (("--sheet", "Other", "--column", "clock=TIME"), "no column named clock"),
+    ):
+        assert cause in simulate(tmp_path, *common, *wrong)[0].stderr
+
+
+def test_the_record_of_metrics_names_unsolved_subjects(tmp_path):
+    (tmp_path / "m.R").write_text("d/dt(a) = -a; alag(a) = L; y = a")
+    (tmp_path / "e.csv").write_text("ID,TIME,AMT,L\n1,0,1,0\n7,0,1,-1\n")
+    window = ("--from", 0, "--to", 1)
+    simulate(tmp_path, tmp_path / "m.R", "--events", tmp_path / "e.csv", *window, command="metrics")
+    assert "Subject 7" in " ".join(json.loads((tmp_path / "out.csv.record.json").read_text())["notes"])
+
+
+def test_export_writes_a_projects_tables_and_its_model(tmp_path):
+    save_project(first_example().having(("subjects",), 5), path := tmp_path / "p.etascope")
+    for what in ("parameters", "exposure"):
+        assert simulate(tmp_path, what, path, command="export")[1].ID.tolist() == [1, 2, 3, 4, 5]
+    bands = simulate(tmp_path, "bands", path, command="export")[1]
+    assert (bands.SUBJECTS == 5).all() and (bands.P5 <= bands.P95).all()
+    CliRunner().invoke(main, ["export", "rxode2", str(path), "-o", str(tmp_path / "m.R")])
+    assert first_example().model.strip() in (tmp_path / "m.R").read_text(encoding="utf-8")
+    assert "is an input" in CliRunner().invoke(main, ["export", "rxode2", str(path), "-o", str(path)]).stderr
+
+
+def test_the_window_does_not_wait_for_pandas():
+    check = "import sys, etascope_app.cli; sys.exit('pandas' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0

@@ -12,6 +12,7 @@ import pandas as pd
 import pyreadstat
 
 import etascope
+from etascope.formats.dataset_file import write_frames
 
 rows, random = np.arange(1_000_000), np.random.default_rng(1)
 frame = pd.DataFrame(
@@ -27,6 +28,7 @@ writers = {
     "csv": lambda path: frame.to_csv(path, index=False),
     "parquet": frame.to_parquet,
     "xpt": lambda path: pyreadstat.write_xport(frame, path),
+    "xlsx": lambda path: write_frames([frame], path),  # Takes minutes to write.
 }
 with tempfile.TemporaryDirectory() as folder:
     for suffix, write in writers.items():

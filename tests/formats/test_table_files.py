@@ -2,6 +2,7 @@
 
 import datetime
 import io
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -75,6 +76,73 @@ def test_a_sheet_is_chosen_only_where_there_is_no_doubt(tmp_path):
 def test_a_formula_without_a_result_is_not_a_missing_value(tmp_path, cell, where):
     with pytest.raises(EtascopeError, match=where):
         read_events(workbook(tmp_path / "a.xlsx", Data=[["AMT", "TIME"], [5, 0], [cell, 1]]))
+
+
+def rewritten(path, old, new):
+    with zipfile.ZipFile(path) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    assert any(old in part for part in parts.values())
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, part in parts.items():
+            archive.writestr(name, part.replace(old, new))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("cell", "amount"),
+    [
+        (b'<c r="A3"><f>1+1</f><v>2</v></c>', 2),
+        (b'<c r="A3"><f t="shared" si="0"/><v>0.5</v></c>', 0.5),
+        (b'<c r="A3" t="str"><f>""</f><v></v></c>', 0),
+        (b'<c r="A3"><f t="shared" si="0"/></c>', None),
+        (b'<c r="A3"><f>1+1</f><v></v></c>', None),
+        (b'<c r="A3"><f>1+1</f><v>0</v></c>', None),  # In a workbook that asks to be calculated.
+    ],
+)
+def test_a_formula_counts_only_with_its_stored_result(tmp_path, cell, amount):
+    path = workbook(tmp_path / "a.xlsx", Data=[["AMT", "TIME"], [5, 0], [77, 1]])
+    rewritten(path, b'<c r="A3" t="n"><v>77</v></c>', cell)
+    if amount is None:
+        with pytest.raises(EtascopeError, match="cell A3: the formula has no stored result"):
+            read_events(path)
+    else:
+        assert read_events(path)["AMT"].tolist() == [5, amount]
+
+
+def test_an_error_cell_is_not_an_id(tmp_path):
+    with pytest.raises(EtascopeError, match="line 3, column ID: #REF!"):
+        read_events(workbook(tmp_path / "a.xlsx", Data=[["ID", "TIME"], [1, 0], ["#REF!", 1]]))
+
+
+@pytest.mark.parametrize(
+    ("cells", "where"), [("C4:C5", "line 5, column AMT"), ("B4:C4", "line 4, column TIME")]
+)
+def test_a_title_may_be_merged_but_not_the_data(tmp_path, cells, where):
+    rows = [[None, "Study 7"], [], [None, "TIME", "AMT"], [None, 0, 5], [None, 12]]
+    book = openpyxl.load_workbook(path := workbook(tmp_path / "a.xlsx", Data=rows))
+    book["Data"].merge_cells("B1:C2")
+    book.save(path)
+    assert read_events(path).lines.tolist() == [4, 5]
+    book["Data"].merge_cells(cells)
+    book.save(path)
+    with pytest.raises(EtascopeError, match=f"{where}: cells are merged"):
+        read_events(path)
+
+
+def test_a_stray_cell_far_away_is_refused_before_the_sheet_is_held(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["XFD1048576"] = "TIME", 1
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(EtascopeError, match="row 1048576 and column XFD; the limit"):
+        read_events(tmp_path / "a.xlsx")
+
+
+def test_durations_are_elapsed_hours(tmp_path):
+    frame = pd.DataFrame({"TIME": pd.to_timedelta(["30min", "36h"]), "AMT": [5, None]})
+    frame.assign(DUR=pd.to_timedelta(["15min", None])).to_parquet(tmp_path / "a.parquet")
+    events = read_events(tmp_path / "a.parquet")
+    assert (events["TIME"].tolist(), events["DUR"].tolist()) == ([0.5, 36], [0.25, 0])
+    assert read_events(frame).units == {"TIME": "h"} and frame.TIME.dtype.kind == "m"
 
 
 def test_a_workbooks_own_dates_and_times(tmp_path):

@@ -1,25 +1,31 @@
 """The preview of a table that is brought in: what it is for, and how each column is understood."""
 
-from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QComboBox, QDialog, QTableWidget, QTableWidgetItem, QWidget
 
-from etascope import EtascopeError
 from etascope.dosing.events import as_text
 from etascope.formats.event_table import ROLES, roles_of
-from etascope.formats.imports import Use, imported, likely_use
-from etascope.formats.table_files import SUFFIXES, read_sheets
-from etascope.formats.tables import Table, any_table
+from etascope.formats.imports import Use, likely_use
+from etascope.formats.table_files import BINARY, SUFFIXES
+from etascope.formats.tables import Table
+from etascope.project.cache import Cache
 from etascope.project.document import Project
+from etascope.simulation.batches import no_progress
+from etascope_app.state import import_jobs as jobs
+from etascope_app.state.import_jobs import Sheets, Verdict
+from etascope_app.state.service import Job
 from etascope_app.state.session import Session
-from etascope_app.widgets.basics import STRETCH, button, column, describe, label, row
-from etascope_app.widgets.dialogs import ask_path, attempt
+from etascope_app.state.worker import Worker
+from etascope_app.widgets.banner import Activity
+from etascope_app.widgets.basics import STRETCH, button, column, describe, holder, label, row
+from etascope_app.widgets.dialogs import ask_path, show_bug
 
 _SHOWN_ROWS = 100
 _LEAVE_OUT = "Leave out"
-_FAILED = "The table cannot be read"
+_QUICK_BYTES = 100_000  # So little text is read sooner than a worker starts.
 
 
 class TableImport:
@@ -34,24 +40,31 @@ class TableImport:
             self.load(path, use)
 
     def load(self, path: Path, use: Use | None = None) -> None:
-        attempt(self._window, _FAILED, lambda: self._preview(read_sheets(path), path.name, use))
+        ImportDialog(self._window, self._session, path, path.name, use).open()
 
     def paste(self, use: Use | None = None) -> None:
         text = QApplication.clipboard().text().replace("\r\n", "\n").replace("\r", "\n")
-        attempt(self._window, _FAILED, lambda: self._preview({"": text}, "The clipboard", use))
+        ImportDialog(self._window, self._session, text, "The clipboard", use).open()
 
-    def _preview(self, sheets: Mapping[str, str], source: str, use: Use | None) -> None:
-        ImportDialog(self._window, self._session, sheets, source, use).open()
+
+def _is_quick(content: Path | str) -> bool:
+    if isinstance(content, str):
+        return len(content) < _QUICK_BYTES
+    return not content.is_file() or (
+        content.suffix.lower() not in BINARY and content.stat().st_size < _QUICK_BYTES
+    )
 
 
 class ImportDialog(QDialog):
     def __init__(
-        self, parent: QWidget, session: Session, sheets: Mapping[str, str], source: str, use: Use | None
+        self, parent: QWidget, session: Session, content: Path | str, source: str, use: Use | None
     ) -> None:
         super().__init__(parent)
         self.setWindowTitle(f"Import {source}")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self._session, self._sheets, self._source, self._asked_use = session, sheets, source, use
+        self._session, self._source, self._asked_use = session, source, use
+        self._sheets = Sheets({})
+        self.worker, self._is_quick = Worker(self), _is_quick(content)
         self._table: Table | None = None
         self._result: Project | None = None
         self._renamed: dict[str, str] = {}
@@ -61,16 +74,21 @@ class ImportDialog(QDialog):
         describe(self._sheet, "Sheet", "The workbook's sheet to read.")
         describe(self._cells, "Table preview")
         self._use.addItems(list(Use))
-        self._sheet.addItems(list(sheets))
         self._cells.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
         self._accept.setDefault(True)
-        which = [label("  Sheet"), self._sheet] if len(sheets) > 1 else []
+        self._which = holder(row(label("  Sheet"), self._sheet))
+        self._which.hide()
         self.setLayout(
             column(
-                row(label("Use as"), self._use, *which, STRETCH),
+                row(label("Use as"), self._use, self._which, STRETCH),
                 self._cells,
                 self.verdict,
-                row(STRETCH, button("Cancel", self.reject), self._accept),
+                row(
+                    Activity(self.worker, "Reading", self.reject),
+                    STRETCH,
+                    button("Cancel", self.reject),
+                    self._accept,
+                ),
                 margin=12,
                 spacing=10,
             )
@@ -78,17 +96,47 @@ class ImportDialog(QDialog):
         self.resize(900, 520)
         self._use.activated.connect(self._show_roles)
         self._sheet.activated.connect(self._read_sheet)
-        self._read_sheet()
+        self.worker.result.connect(self._receive)
+        self.worker.failed.connect(lambda error: self._say(str(error), None))
+        self.worker.bug.connect(lambda details: show_bug(self, details))
+        self.finished.connect(self._stop)
+        if isinstance(content, Path):
+            self._run(jobs.load, content)
+        else:
+            self._receive(Sheets({"": content}))
+
+    def _run(self, job: Job, *arguments: Any) -> None:
+        self._say("Reading…", None, is_error=False)
+        if self._is_quick:
+            self._receive(*job(Cache(), *arguments, progress=no_progress))
+        else:
+            self.worker.cancel()  # An answer to earlier choices must not be imported.
+            self.worker.submit(job, *arguments)
+
+    def _stop(self) -> None:
+        if self.worker.process:
+            self.worker.process.kill()  # It writes nothing, so there is nothing to wait for.
+        self.worker.stop()
+
+    def _receive(self, answer: Sheets | Table | Verdict) -> None:
+        if isinstance(answer, Sheets):
+            self._sheets = answer
+            self._sheet.addItems(list(answer.texts))
+            self._which.setVisible(len(answer.texts) > 1)
+            self._read_sheet()
+        elif isinstance(answer, Table):
+            self._show_table(answer)
+        else:
+            self._say(answer.text, answer.project, is_error=answer.project is None)
 
     def _read_sheet(self) -> None:
         self._table, self._renamed = None, {}
         self._cells.setRowCount(0)
         self._cells.setColumnCount(0)
-        try:
-            self._table = table = any_table(self._sheets[self._sheet.currentText()], self._source)
-        except EtascopeError as error:
-            self._say(str(error), None)
-            return
+        self._run(jobs.parse, self._sheets.texts[self._sheet.currentText()], self._source)
+
+    def _show_table(self, table: Table) -> None:
+        self._table = table
         lines = table.lines[:_SHOWN_ROWS].tolist()
         self._cells.setRowCount(len(lines) + 1)
         self._cells.setColumnCount(len(table.columns))
@@ -132,17 +180,13 @@ class ImportDialog(QDialog):
 
     def _judge(self) -> None:
         assert self._table is not None
-        try:
-            use = Use(self._use.currentText())
-            project, summary = imported(self._session.project, self._table, self._source, use, self._renamed)
-            self._say(summary, project)
-        except EtascopeError as error:
-            self._say(str(error), None)
+        use = Use(self._use.currentText())
+        self._run(jobs.judge, self._session.project, self._table, self._source, use, dict(self._renamed))
 
-    def _say(self, text: str, result: Project | None) -> None:
+    def _say(self, text: str, result: Project | None, *, is_error: bool = True) -> None:
         self._result = result
         self.verdict.setText(text)
-        self.verdict.setProperty("role", "" if result else "error")
+        self.verdict.setProperty("role", "error" if is_error else "")
         self.verdict.style().polish(self.verdict)
         self._accept.setEnabled(result is not None)
 

@@ -1,7 +1,7 @@
 """The worker's jobs that write files. Heavy libraries are loaded only there."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -48,11 +48,16 @@ def _who(path: Path, progress: Progress) -> Who:
 
 
 def _write(
-    parts: "Iterable[pd.DataFrame]", path: Path, record: Record, rows: int, progress: Progress
+    parts: "Iterable[pd.DataFrame]",
+    path: Path,
+    record: Record,
+    rows: int,
+    progress: Progress,
+    findings: Callable[[], Iterable[str]] = tuple,
 ) -> list[str]:
     from etascope.formats.dataset_file import write_frames
 
-    return write_frames(parts, path, record, rows=rows, missing="", progress=progress)
+    return write_frames(parts, path, record, rows=rows, missing="", progress=progress, findings=findings)
 
 
 def export_dataset(
@@ -75,7 +80,9 @@ def export_measures(cache: Cache, project: Project, path: Path, *, progress: Pro
     study = study_of(project, "exposure")
     everyone, rows = Measurer(study, _who(path, progress)), project.subjects * len(study.arms)
     parts = subject_measures(study, everyone.who, everyone.failures)
-    changes = _write(parts, path, Record.of("exposure", project), rows, progress)
+    changes = _write(
+        parts, path, Record.of("exposure", project), rows, progress, lambda: [failure_notice(everyone)]
+    )
     yield Outcome(f"Wrote {path.name}.", [*changes, failure_notice(everyone)])
 
 

@@ -1,6 +1,6 @@
 """Writing the simulated data set."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import pandas as pd
@@ -68,12 +68,16 @@ def write_frames(
     rows: int = 0,
     missing: str = ".",
     progress: Progress = no_progress,
+    findings: Callable[[], Iterable[str]] = tuple,
 ) -> list[str]:
-    """Write a table, and return what its format made necessary. Given `rows`, a limit is found at once."""
+    """Write a table, and return what its format made necessary. Given `rows`, a limit is found at once.
+
+    `findings` gives what was found out while the parts were made, for the record.
+    """
     with recorded(Path(path), record) as draft:
         notes = write_parts(parts, Path(path), draft, rows=rows, missing=missing, progress=progress)
         if record:
-            record.notes += notes
+            record.notes += filter(None, [*findings(), *notes])
     return notes
 
 

@@ -1,5 +1,7 @@
 """What the columns of a table of doses and observations mean."""
 
+import re
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +15,9 @@ from etascope.errors import TableError, suggest
 from etascope.formats.clock_times import DATE, DATE_ITEMS, DAY_FIRST, elapsed_hours, has_clock_times
 from etascope.formats.files import PathLike
 from etascope.formats.table_files import frame_as_text, read_sheets
-from etascope.formats.tables import Table, find_header, parse_table
+from etascope.formats.table_units import in_model_units
+from etascope.formats.tables import Table, find_header, heading_of, parse_table
+from etascope.language.model import Model
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,16 +29,31 @@ _TIMES = {"TIME", "DATETIME", *DATE_ITEMS[1:]}
 
 
 def read_events(
-    source: "PathLike | pd.DataFrame", *, columns: Mapping[str, str] | None = None, sheet: str | None = None
+    source: "PathLike | pd.DataFrame",
+    *,
+    columns: Mapping[str, str] | None = None,
+    sheet: str | None = None,
+    model: Model | None = None,
 ) -> Events:
     """Read a table of doses and observations from a file or a data frame.
 
     `columns` renames some, such as {"Hours": "TIME"}; an empty name leaves one out.
+    Given a `model`, units that the table states are converted to the model's, with a warning that says so.
     """
-    renamed = dict(columns or {})
+    events = _read(source, {heading_of(old): new for old, new in (columns or {}).items()}, sheet)
+    if model:
+        events, notes = in_model_units(events, model)
+        for note in notes:
+            warnings.warn(note, stacklevel=2)
+    return events
+
+
+def _read(source: "PathLike | pd.DataFrame", renamed: Mapping[str, str], sheet: str | None) -> Events:
+    # In any letter case, so that a slip in a name is pointed out once the header is found.
+    times = _TIMES | {old.upper() for old, new in renamed.items() if new.upper() in _TIMES}
 
     def is_header(names: Sequence[str]) -> bool:
-        return any(renamed.get(name, name).upper() in _TIMES for name in names)
+        return any(name.upper() in times for name in names)
 
     if not isinstance(source, (str, Path)) and hasattr(source, "to_csv"):
         table = parse_table("\n" + frame_as_text(source), "Data frame", is_header)  # type: ignore[arg-type]
@@ -46,7 +65,8 @@ def read_events(
             raise TableError(f"{name} has events on several sheets: {', '.join(fitting)}. Choose one.")
         sheet = fitting[0]
     if sheet not in sheets:
-        raise TableError(f"{name} has no sheet named {sheet}.{suggest(sheet, sheets)}")
+        known = "It is not a workbook." if "" in sheets else f"It has {', '.join(sheets)}."
+        raise TableError(f"{name} has no sheet named {sheet}. {known}")
     return events_of(parse_table(sheets[sheet], name, is_header), renamed)
 
 
@@ -74,6 +94,8 @@ def events_of(table: Table, renamed: Mapping[str, str]) -> Events:
     for heading, role in roles_of(table, renamed).items():
         if role and headings.setdefault(role, heading) != heading:
             raise TableError(f"The table has two columns for {role}: {headings[role]} and {heading}.")
+    if "ID" in headings:
+        _refuse_spreadsheet_errors(table, headings["ID"])
     hours = _clock_hours(table, headings) if len(table.lines) else None
     columns = {
         role: table.numbers(heading) if role in NUMERIC_ITEMS else table.columns[heading]
@@ -83,6 +105,14 @@ def events_of(table: Table, renamed: Mapping[str, str]) -> Events:
     events = build_events(columns if hours is None else columns | {"TIME": hours}, table.lines, table.source)
     units = {role: table.units[heading] for role, heading in headings.items() if heading in table.units}
     return replace(events, units=units if hours is None else units | {"TIME": BY_CLOCK})
+
+
+def _refuse_spreadsheet_errors(table: Table, heading: str) -> None:
+    labels, codes = categorise(table.columns[heading])
+    for code, label in enumerate(labels):
+        if re.fullmatch(r"#[A-Z][A-Z/0]+[!?]", label):
+            line = table.lines[codes == code][0]
+            raise TableError(f"{table.source} {line}, column {heading}: {label} is a spreadsheet's error.")
 
 
 def _clock_hours(table: Table, headings: Mapping[str, str]) -> Array | None:

@@ -7,16 +7,14 @@ import numpy as np
 
 from etascope.arrays import Array
 from etascope.dosing.events import ITEMS, Events
-from etascope.dosing.records import check_units, observed_outputs
 from etascope.errors import EtascopeError, TableError
 from etascope.formats.event_table import events_of, roles_of
+from etascope.formats.table_units import in_model_units
 from etascope.formats.tables import Table, kept_lines
 from etascope.language.model import Model
 from etascope.language.reader import parse_model
-from etascope.language.units import is_unit
 from etascope.project import document
 from etascope.project.document import Project
-from etascope.project.quantities import is_same_unit
 from etascope.project.study_data import measured, with_covariate_table, with_regimen_of
 from etascope.simulation.notes import table_notes
 
@@ -37,7 +35,7 @@ class Use(StrEnum):
 
 def likely_use(table: Table, model: Model | None) -> Use:
     roles = set(roles_of(table, {}).values())
-    many = any(name.upper() == "ID" and len(set(values)) > 1 for name, values in table.columns.items())
+    many = any(name.upper() == "ID" and (values != values[0]).any() for name, values in table.columns.items())
     if roles & {"TIME", "AMT", "DV"}:
         return Use.REGIMEN if "AMT" in roles and "DV" not in roles and not many else Use.DATA
     if not model or not roles & {*model.parameters, *model.effects}:
@@ -68,14 +66,14 @@ def imported(
 
 def _with_events(project: Project, events: Events, source: str, use: Use) -> tuple[Project, str]:
     model = parse_model(project.model)
-    check_units(model, events)
+    events, conversions = in_model_units(events, model, with_dv=use is Use.DATA)
     subjects, doses = len(events.bounds) - 1, int((events.is_dose + events["ADDL"]).sum())
     names = dict.fromkeys([*(item for item in ITEMS if item in events.columns), *events.columns])
     columns = {name: events[name] for name in names if not _is_blank(name, events[name])}
     kept = project.having(
         ("data",), document.Table(source=source, lines=kept_lines(columns, source, MAX_DATA_CELLS))
     )
-    remarks = list(table_notes(model, events))
+    remarks = [*conversions, *table_notes(model, events)]
     if use is Use.REGIMEN:
         if subjects > 1:
             raise EtascopeError(
@@ -86,13 +84,6 @@ def _with_events(project: Project, events: Events, source: str, use: Use) -> tup
             [f"Doses: {doses:,}.", *remarks]
         )
     data = measured(events)
-    stated = events.units.get("DV", "")
-    for index in np.unique(observed_outputs(model, events)[events.observations]).tolist():
-        unit = model.unit(model.outputs[index].name)
-        if is_unit(stated) and unit and not is_same_unit(stated, unit):
-            raise TableError(
-                f"The table's DV is in {stated}, but the model's output is in {unit}. Convert the table."
-            )
     count, below = np.count_nonzero(np.isfinite(data.values) | data.is_below), np.count_nonzero(data.is_below)
     counts = {"Subjects": subjects, "Doses": doses, "Observations": count}
     counts |= {"Below the limit of quantification": below} if below else {}

@@ -15,9 +15,13 @@ from etascope.dosing.events import ITEMS, as_text, categorise
 from etascope.errors import EtascopeError, LimitError, TableError
 from etascope.language.units import is_unit
 from etascope.numbers import is_number, parse_number
+from etascope.simulation.batches import Progress, no_progress
 
+MAX_TABLE_BYTES = 500_000_000
+MAX_CELLS = 100_000_000
 MAX_COLUMNS = 2000
 MAX_KEPT_CELLS = 200_000
+MERGED = "#MERGED!"  # Stands for a workbook's cell that is merged with others.
 
 _SEPARATORS = ",;\t| "
 _LINES_ABOVE_HEADER = 50
@@ -53,11 +57,16 @@ class Table:
         return values[codes]
 
 
+def check_size(name: str, size: int, most: int, unit: str) -> None:
+    if size > most:
+        raise LimitError(f"{name} holds {size:,} {unit}; the limit is {most:,}.")
+
+
 def _has_time(names: Sequence[str]) -> bool:
     return any(name.upper() == "TIME" for name in names)
 
 
-def _heading(cell: str) -> str:
+def heading_of(cell: str) -> str:
     """A column's name without NONMEM's comment mark or a unit in brackets."""
     return re.sub(r"\s*[(\[].*[)\]]$", "", cell.strip().lstrip("#@").strip())
 
@@ -83,7 +92,7 @@ def find_header(text: str, is_header: Callable[[Sequence[str]], bool]) -> tuple[
             cells = next(
                 csv.reader([line[:100_000].strip(" ")], delimiter=separator, skipinitialspace=True), []
             )
-            names = [_heading(cell) for cell in cells if cell.strip()]
+            names = [heading_of(cell) for cell in cells if cell.strip()]
             if is_header(names) and not (
                 separator == " " and any(cell[:1] in "([" for cell in cells if cell)
             ):
@@ -99,14 +108,16 @@ def find_header(text: str, is_header: Callable[[Sequence[str]], bool]) -> tuple[
     return max(candidates, key=lambda candidate: candidate[0])[1:] if candidates else None
 
 
-def parse_table(text: str, name: str, is_header: Callable[[Sequence[str]], bool]) -> Table:
+def parse_table(
+    text: str, name: str, is_header: Callable[[Sequence[str]], bool], progress: Progress = no_progress
+) -> Table:
     header = find_header(text, is_header)
     if header is None:
         raise TableError(f"{name} has no header near its top. A table of events needs one with TIME.")
     above, separator = header
     rows = _rows("\n" * above + text.split("\n", above)[-1], separator)
     written = next(row for _, row in rows if row)
-    headings = [_heading(cell) for cell in written]
+    headings = [heading_of(cell) for cell in written]
     units = {
         heading: bracket[1].strip()
         for heading, cell in zip(headings, written, strict=True)
@@ -123,10 +134,19 @@ def parse_table(text: str, name: str, is_header: Callable[[Sequence[str]], bool]
     seen: list[dict[str, int]] = [defaultdict(count().__next__) for _ in headings]
     codes: list[list[Array]] = [[np.empty(0, dtype=np.intp)] for _ in headings]
     records = _data_rows(rows, headings, source, units, exact_width=separator == " ")
+    last_line = text.count("\n") + 1
     while part := list(islice(records, _ROWS_AT_ONCE)):
         lines += [line for line, _ in part]
+        progress(lines[-1] / last_line)
         for index, found, cells in zip(seen, codes, zip(*(row for _, row in part), strict=True), strict=True):
             found.append(np.fromiter(map(index.__getitem__, cells), np.intp, len(cells)))
+    for heading, index, found in zip(headings, seen, codes, strict=True):
+        if heading and MERGED in index:
+            line = lines[np.argmax(np.concatenate(found) == index[MERGED])]
+            raise TableError(
+                f"{source} {line}, column {heading}: cells are merged. "
+                "Unmerge them, and write the value in each row that it is meant for."
+            )
     labels = [[cell.strip() for cell in index] for index in seen]
     has_commas = separator != "," and any(
         _DECIMAL_COMMA.fullmatch(label) for column in labels for label in column
@@ -209,9 +229,9 @@ def _number(label: str, has_commas: bool) -> float:
     return parse_number(label.replace(",", ".") if has_commas else label)
 
 
-def any_table(text: str, name: str) -> Table:
+def any_table(text: str, name: str, progress: Progress = no_progress) -> Table:
     """A table with a header of any names."""
-    table = parse_table(text, name, lambda names: bool(names) and not any(map(is_number, names)))
+    table = parse_table(text, name, lambda names: bool(names) and not any(map(is_number, names)), progress)
     if not len(table.lines):
         raise TableError(f"{name} has no rows below its header.")
     return table

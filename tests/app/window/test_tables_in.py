@@ -1,6 +1,7 @@
 """Bringing tables into the window, and getting unsaved work back."""
 
 import numpy as np
+import pandas as pd
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent
 from PySide6.QtWidgets import QMessageBox
@@ -57,6 +58,33 @@ def test_pasted_doses_become_a_regimen(user):
         ("12.5", "50"),
     ]
     assert not user.project.data.lines
+
+
+def test_a_workbook_is_read_by_a_worker_and_converted(user, tmp_path):
+    with pd.ExcelWriter(tmp_path / "study.xlsx") as book:
+        pd.DataFrame({"Remark": ["None"]}).to_excel(book, sheet_name="Notes", index=False)
+        pd.DataFrame({"TIME (min)": [90], "DV (ng/mL)": [2500]}).to_excel(book, sheet_name="PK", index=False)
+    user.with_file(tmp_path / "study.xlsx", user.window.commands["import"].trigger)
+    dialog = user.window.findChild(ImportDialog)
+    assert dialog.worker.is_busy and not user.find("Import").isEnabled()
+    user.wait(lambda: not dialog.worker.is_busy)
+    user.choose("Sheet", "PK")
+    assert not user.find("Import").isEnabled()
+    user.wait(lambda: not dialog.worker.is_busy)
+    assert "DV is converted from ng/mL to mg/L." in dialog.verdict.text()
+    accept(user)
+    user.picture()
+    np.testing.assert_allclose(user.window.profiles.plot.points[0].measured.getData(), [[1.5], [2.5]])
+
+
+def test_reading_a_large_table_can_be_cancelled(user, tmp_path):
+    (tmp_path / "large.csv").write_text("TIME,DV\n" + "1,2\n" * 400_000)
+    before = user.project
+    user.with_file(tmp_path / "large.csv", user.window.commands["import"].trigger)
+    process = user.window.findChild(ImportDialog).worker.process
+    user.click("Cancel")
+    assert not process.is_alive() and user.project == before
+    user.focus_window()
 
 
 def test_unsaved_work_is_offered_back_only_when_its_window_is_gone(user, tmp_path):

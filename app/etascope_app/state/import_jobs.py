@@ -1,0 +1,55 @@
+"""The jobs behind the preview of a table. No Qt here."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from etascope import EtascopeError
+from etascope.formats.imports import Use, imported
+from etascope.formats.table_files import read_sheets
+from etascope.formats.tables import Table, any_table
+from etascope.project.cache import Cache
+from etascope.project.document import Project
+from etascope.simulation.batches import Progress
+
+
+@dataclass(frozen=True)
+class Sheets:
+    texts: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    text: str
+    project: Project | None = None  # With the table in it, if it can be used.
+
+
+def load(cache: Cache, path: Path, *, progress: Progress) -> Iterator[Sheets | Verdict]:
+    try:
+        yield Sheets(read_sheets(path, progress))
+    except EtascopeError as error:
+        yield Verdict(str(error))
+
+
+def parse(cache: Cache, text: str, source: str, *, progress: Progress) -> Iterator[Table | Verdict]:
+    try:
+        yield any_table(text, source, progress)
+    except EtascopeError as error:
+        yield Verdict(str(error))
+
+
+def judge(
+    cache: Cache,
+    project: Project,
+    table: Table,
+    source: str,
+    use: Use,
+    renamed: Mapping[str, str],
+    *,
+    progress: Progress,
+) -> Iterator[Verdict]:
+    try:
+        result, summary = imported(project, table, source, use, renamed)
+        yield Verdict(summary, result)
+    except EtascopeError as error:
+        yield Verdict(str(error))
