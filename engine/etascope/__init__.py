@@ -3,8 +3,7 @@
 from etascope.analysis.exposure import exposure
 from etascope.errors import EtascopeError, LimitError, ModelError, TableError
 from etascope.formats.event_table import read_events
-from etascope.formats.model_file import read_model
-from etascope.formats.nonmem.run import read_nonmem
+from etascope.formats.model_file import read_model, read_nonmem
 from etascope.language.reader import parse_model
 from etascope.population.derived import Derived
 from etascope.population.design import ByDose, ByTime, Population, Step

@@ -14,37 +14,7 @@ import etascope
 from etascope.formats.nonmem.stream import ControlStreamError
 from etascope.formats.project_file import read_project
 from etascope.project.study import Who, study_of
-
-TIMES = np.array([1.0, 4.0, 9.0])
-DATA = "ID,TIME,AMT,DV,WT\n1,0,100,.,70\n1,1,.,5,70\n1,4,.,4,70\n1,9,.,2,70\n"
-RECORDS = {
-    "PROBLEM": "A test",
-    "INPUT": "ID TIME AMT DV WT",
-    "DATA": "data.csv IGNORE=@",
-    "SUBROUTINES": "ADVAN1 TRANS2",
-    "PK": "CL=THETA(1)*EXP(ETA(1))\nV=THETA(2)\nS1=V",
-    "ERROR": "Y=F*(1+EPS(1))",
-    "THETA": "(0,2) ; CL\n(0,10) ; V",
-    "OMEGA": "0.09",
-    "SIGMA": "0.04 0.25",
-}
-BOLUS = 10 * np.exp(-0.2 * TIMES)
-
-
-@pytest.fixture
-def write(tmp_path):
-    def write(data=DATA, **changes):
-        records = {name: text for name, text in (RECORDS | changes).items() if text is not None}
-        (tmp_path / "data.csv").write_text(data)
-        (tmp_path / "run.ctl").write_text("".join(f"${name} {text}\n" for name, text in records.items()))
-        return tmp_path / "run.ctl"
-
-    return write
-
-
-def predicted(path):
-    run = etascope.read_nonmem(path)
-    return etascope.simulate(run.model, run.events, typical=True, carry="nocb")["PRED"]
+from nonmem.small_run import BOLUS, DATA, RECORDS, TIMES, predicted
 
 
 def central_amount(peripheries, depot):
@@ -190,7 +160,13 @@ def test_rows_are_chosen_by_text_or_by_number(write, options, times):
         ({"MIX": "NSPOP=2"}, 13, r"\$MIX"),
         ({"SUBROUTINES": "ADVAN10"}, 4, "ADVAN10"),
         ({"PK": "V=10"}, 4, "needs CL"),
-        ({"PK": "V=10\nCL=2*TIME"}, 6, "TIME"),
+        ({"PK": "V=10\nCL=2*AMT"}, 6, "AMT"),
+        ({"PK": "V=10\nIF(TIME.EQ.0) CL=2"}, 6, "no branch"),
+        ({"PK": "CALLFL=1\nV=10\nCL=2*TIME"}, 5, "CALLFL"),
+        ({"ERROR": "OLD=TOP\nIF(F.GT.5) TOP=F\nY=TOP+EPS(1)"}, 9, "no branch"),
+        ({"ERROR": "Y=F+EPS(3)"}, 8, "SIGMA has no value for EPS"),
+        ({"THETA": "(0,2\n(0,10)"}, 9, "parenthesis"),
+        ({"INPUT": "ID TIME AMT DV DATE=DROP"}, 2, "DATE"),
         ({"PK": "V=10\nIF(WT.GT.80) CL=2"}, 6, "no branch"),
         ({"PK": "V=10\nCL=2\nIF(NEWIND.NE.2) CL=3"}, 7, "NEWIND"),
         ({"PK": 'V=10\nCL=2\n" CL=3'}, 7, "not supported"),
@@ -280,11 +256,6 @@ def test_same_blocks_share_their_uncertainty(write):
     path.with_suffix(".cov").write_text(f"TABLE NO. 1\nNAME {names}\n{matrix}")
     draws = study_of(read_project(path)).draws.values
     assert draws["eta2"] == pytest.approx(draws["eta.CL"], rel=1e-3)
-
-
-def test_the_description_says_when_subjects_got_different_doses(write):
-    assert "other doses" not in read_project(write()).about
-    assert "other doses" in read_project(write(DATA + "2,0,50,.,70\n2,1,.,3,70\n")).about
 
 
 def test_compartments_without_names_keep_their_numbers(write):

@@ -1,13 +1,24 @@
 """Model files."""
 
+from typing import TYPE_CHECKING
+
 from etascope.formats.files import PathLike, read_text
-from etascope.formats.nonmem.run import read_nonmem
 from etascope.formats.nonmem.stream import is_control_stream
 from etascope.language.model import Model
 from etascope.language.reader import parse_model
 from etascope.population.correlation import check_correlations
 
+if TYPE_CHECKING:
+    from etascope.formats.nonmem.run import NonmemRun
+
 MAX_MODEL_BYTES = 1_000_000
+
+
+def read_nonmem(path: PathLike) -> "NonmemRun":
+    """Read a control stream with its estimates and its data."""
+    from etascope.formats.nonmem.run import read_nonmem
+
+    return read_nonmem(path)
 
 
 def read_model(path: PathLike) -> Model:

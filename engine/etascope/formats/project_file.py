@@ -7,9 +7,7 @@ from pydantic import ValidationError
 
 from etascope.errors import EtascopeError
 from etascope.formats.files import PathLike, read_text, replacing
-from etascope.formats.model_file import MAX_MODEL_BYTES
-from etascope.formats.nonmem.project import project_of
-from etascope.formats.nonmem.run import read_nonmem
+from etascope.formats.model_file import MAX_MODEL_BYTES, read_nonmem
 from etascope.formats.nonmem.stream import is_control_stream
 from etascope.project.document import Project
 from etascope.project.edits import project_for
@@ -40,7 +38,11 @@ def read_project(path: PathLike) -> Project:
     """A saved project, or a new one around a model file or a NONMEM run."""
     if not is_project(path):
         text = read_text(path, MAX_MODEL_BYTES)
-        return project_of(read_nonmem(path)) if is_control_stream(text) else project_for(text)
+        if not is_control_stream(text):
+            return project_for(text)
+        from etascope.formats.nonmem.project import project_of
+
+        return project_of(read_nonmem(path))
     return _parse(read_text(path, MAX_PROJECT_BYTES), Path(path).name)
 
 

@@ -6,10 +6,12 @@ import numpy as np
 
 from etascope.analysis.strata import Strata
 from etascope.arrays import Array
+from etascope.dosing.events import Events
 from etascope.dosing.records import observed_outputs
 from etascope.population.columns import numeric, table_column
+from etascope.project.dose_histories import dosed_as
 from etascope.project.study import Study
-from etascope.project.study_data import kept_events, measured
+from etascope.project.study_data import first_course, kept_events, measured
 
 MAX_POINTS = 5000
 
@@ -23,12 +25,33 @@ class Observed:
     notes: tuple[str, ...]  # What is not drawn.
 
 
+def _dosed_alike(study: Study, events: Events, shown: Array) -> tuple[Array, str]:
+    """The rows to draw. Points of other doses would say nothing about the bands."""
+    model, series = study.model, tuple(arm.regimen.series for arm in study.arms)
+    matches = dosed_as(study.project.data, series, model.compartment_names, model.default_compartment)
+    total, count = (len(np.unique(events.owner[rows])) for rows in (shown, shown & matches[events.owner]))
+    regimen = "this regimen" if len(series) == 1 else "one of these regimens"
+    if not count:
+        is_unknown = any(arm.regimen.is_individual for arm in study.arms)
+        whose = f"Observed: all subjects ({total:,}), whatever their doses."
+        return shown, whose if is_unknown else f"{whose} None was given {regimen}."
+    rows = matches[events.owner] & first_course(events)
+    cut = ", until their clock starts again" * bool((shown & matches[events.owner] & ~rows).any())
+    if count == total and not cut and len(series) == 1:
+        return rows, ""
+    return rows, f"Observed: the {count:,} of {total:,} subjects who were given {regimen}{cut}."
+
+
 def observed_points(study: Study, strata: Strata, pace: float, factor: float) -> Observed:
     events = kept_events(study.project.data)
-    data, time, notes = measured(events), events["TIME"], []
+    data, time, notes = measured(events), events["TIME"], list[str]()
     limit = study.limits.get(study.model.outputs[study.output].name, np.nan)
     values = np.where(data.is_below & np.isnan(data.values), limit, data.values)
     shown = (np.isfinite(values) | data.is_below) & (observed_outputs(study.model, events) == study.output)
+    if shown.any() and events.is_dose.any():
+        alike, note = _dosed_alike(study, events, shown)
+        shown &= alike
+        notes += filter(None, [note])
     stratum = np.full(len(events), -1)
     reasons = {
         "lie outside the plot's time": (time < study.start) | (time > study.end),

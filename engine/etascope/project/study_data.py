@@ -69,17 +69,28 @@ def measured(events: Events) -> Measured:
 def with_regimen_of(project: Project, model: Model, subject: int) -> Project:
     """Add a regimen with the doses of one subject of the data, counted from zero."""
     events = kept_events(project.data)
-    items = ["TIME", "EVID", "CMT", *DOSE_ITEMS]
-    rows = np.flatnonzero((events.owner == subject) & (events.is_dose | events.is_reset))
+    rows = np.flatnonzero(events.owner == subject)
     name = f"ID {events.ids[subject]}" if events.ids else project.data.source
     if not events.is_dose[rows].any():
         raise EtascopeError(f"{name} has no doses.")
-    if (np.diff(events["TIME"][events.owner == subject]) < 0).any():
+    if not first_course(events)[rows].all():
         raise EtascopeError(f"The clock of {name} starts again at a reset, and a regimen's cannot.")
-    grid = [items, *([as_text(events[item][row]) for item in items] for row in rows)]
+    return add_regimen(project, Regimen(name=name, doses=dose_rows_of(events, rows, model)))
+
+
+def first_course(events: Events) -> Array:
+    """Whether each row comes before its subject's clock starts again."""
+    restarts = np.cumsum(np.diff(events["TIME"], prepend=np.inf) < 0)
+    return np.asarray(restarts == restarts[events.bounds[:-1]][events.owner])
+
+
+def dose_rows_of(events: Events, rows: Array, model: Model) -> tuple[DoseRow, ...]:
+    """The doses and resets among these rows, for the dosing table."""
+    items = ["TIME", "EVID", "CMT", *DOSE_ITEMS]
+    given = rows[events.is_dose[rows] | events.is_reset[rows]]
+    grid = [items, *([as_text(events[item][row]) for item in items] for row in given)]
     fields = ("time", "amount", "route", "infusion", "interval", "count", "start")
-    doses = tuple(DoseRow(**dict(zip(fields, row, strict=True))) for row in from_nonmem(grid, model)[1:])
-    return add_regimen(project, Regimen(name=name, doses=doses))
+    return tuple(DoseRow(**dict(zip(fields, row, strict=True))) for row in from_nonmem(grid, model)[1:])
 
 
 def with_covariates_of_data(project: Project, model: Model) -> Project:

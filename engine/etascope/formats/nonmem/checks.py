@@ -10,22 +10,24 @@ from etascope.formats.nonmem.terms import OPERATORS, VARIABLE, Leaf, Term, walk
 
 _FUNCTIONS: dict[Leaf | str, Callable[..., Array]] = {VARIABLE: np.asarray, "ifelse": np.where}
 _FUNCTIONS.update({sign: function for sign, (_, function) in OPERATORS.items()})
-CAUSES = {
-    Leaf.ROW_TIME: "TIME drives the kinetics, but NONMEM moves it only from row to row. Use T in $DES.",
-    Leaf.AMOUNT: "AMT can be used only for Fn, ALAGn, Rn and Dn, and without ADDL.",
-}
+_OF_DATA = {Leaf.COLUMN, Leaf.NUMBER}
 
 
-def refuse_leaves(roots: list[Term], *kinds: Leaf) -> None:
+def refuse_leaves(roots: list[Term], *, allow_amount: bool = False) -> None:
     for term in walk(roots):
         if term.kind is Leaf.REFUSED:
             raise ControlStreamError(term.line, term.text)
-        if isinstance(term.kind, Leaf) and term.kind in kinds:
-            raise ControlStreamError(term.line, CAUSES[term.kind])
+        if term.kind is Leaf.AMOUNT and not allow_amount:
+            raise ControlStreamError(
+                term.line, "AMT can be used only for Fn, ALAGn, Rn and Dn, and without ADDL."
+            )
 
 
 def refuse_unset(roots: list[Term], columns: Mapping[str, Array], rows: Array) -> None:
-    """On a row where no branch assigns a variable, NONMEM may keep its value from the row before."""
+    """On a row where no branch assigns a variable, NONMEM may keep its value from the row before.
+
+    Without data, tests of covariates alone are trusted: the text gives NA where none of them holds.
+    """
     terms = walk(roots)
     values: dict[Term, Array] = {}
     for term in terms:
@@ -33,6 +35,8 @@ def refuse_unset(roots: list[Term], columns: Mapping[str, Array], rows: Array) -
             values[term] = np.array(term.value)
         elif term.kind is Leaf.COLUMN and term.text in columns:
             values[term] = columns[term.text]
+        elif term.kind is Leaf.ROW_TIME and "TIME" in columns:
+            values[term] = columns["TIME"]
         elif term.kind in _FUNCTIONS and all(each in values for each in term.arguments):
             parts = [values[each] for each in term.arguments]
             with np.errstate(all="ignore"):
@@ -47,5 +51,7 @@ def refuse_unset(roots: list[Term], columns: Mapping[str, Array], rows: Array) -
         where = [needed[term]] * len(term.arguments)
         if term.kind == "ifelse" and (test := values.get(term.arguments[0])) is not None:
             where[1:] = where[0] & (test != 0), where[0] & (test == 0)
+        trusted = not columns and term.kind == "ifelse" and term.arguments[0].leaves <= _OF_DATA
         for argument, mask in zip(term.arguments, where, strict=True):
-            needed[argument] = needed.get(argument, False) | mask
+            is_checked = not (trusted and argument.kind is Leaf.UNSET)
+            needed[argument] = needed.get(argument, False) | (mask & is_checked)

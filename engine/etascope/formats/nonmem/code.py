@@ -10,7 +10,7 @@ from lark import Lark, LarkError
 
 from etascope.formats.nonmem.estimates import number
 from etascope.formats.nonmem.stream import ControlStreamError, Line, Stream
-from etascope.formats.nonmem.terms import ONE, VARIABLE, Leaf, Term, constant, make, walk
+from etascope.formats.nonmem.terms import ONE, VARIABLE, ZERO, Leaf, Term, constant, make, walk
 
 _MAX_TERMS = 20_000
 _SIGNS = {"EQ": "==", "NE": "!=", "LT": "<", "LE": "<=", "GT": ">", "GE": ">=", "EQN": "==", "NEN": "!="}
@@ -19,6 +19,7 @@ _ALIKE = ("exp", "log", "log10", "sqrt", "abs", "sin", "cos", "tan", "asin", "ac
 _FUNCTIONS = {prefix + name.upper(): name for name in _ALIKE for prefix in ("", "D")}
 _FUNCTIONS |= {"ALOG": "log", "ALOG10": "log10", "INT": "trunc", "PHI": "pnorm", "GAMLN": "lgamma"}
 _ARRAYS = ("THETA", "ETA", "EPS", "ERR", "A", "A_0", "DADT", "OMEGA", "SIGMA")
+_RECORDS = {"THETA": "THETA", "ETA": "OMEGA", "EPS": "SIGMA", "ERR": "SIGMA"}
 _ASSIGNMENT = re.compile(r"([A-Z]\w*)\s*(?:\(\s*(\w+)\s*\))?\s*=(?!=)(.*)")
 # Assigning one of these changes what NONMEM does, in a way that the model text cannot follow.
 _SPECIAL = re.compile(r"[TX]SCALE|I_SS|MTDIFF|RPTO|RPTON|PRDFL|YLO|YUP|CTLO|CTUP|SKIP_")
@@ -69,6 +70,8 @@ class Scope:
     assigned: list[Term] = field(default_factory=list)  # Every variable, in order.
     folds: bool = False  # Whether a variable that is a number is replaced by it.
     suffix: str = ""
+    in_error: bool = False
+    early: set[str] = field(default_factory=set)  # Read before they are assigned, so kept from row to row.
 
     def run(self, lines: Sequence[Line]) -> None:
         rest = iter(lines)
@@ -113,12 +116,19 @@ class Scope:
         del self.assigned[count:]
         for name in then | otherwise:
             if then.get(name) is not otherwise.get(name):
-                unset = Term(Leaf.UNSET, text=name, line=line.number)
+                unset = self._unset(name, then.get(name) or otherwise[name], line.number)
                 value = make("ifelse", test, then.get(name, unset), otherwise.get(name, unset))
                 self.define(name, value, line.number, nested=nested)
 
+    def _unset(self, name: str, value: Term, line: int) -> Term:
+        """Unassigned, a random variable is 0 (NM-TRAN's warning 3). Others may keep a value."""
+        is_zero = self.in_error and Leaf.STATE in value.leaves and name not in {"Y", *self.early}
+        return ZERO if is_zero else Term(Leaf.UNSET, text=name, line=line)
+
     def _assign(self, line: Line, *, nested: bool) -> None:
         found = _ASSIGNMENT.fullmatch(line.code)
+        if line.code.startswith('"'):
+            raise ControlStreamError(line.number, "verbatim code is not supported.")
         if not found or found[1] not in (("A_0", "DADT") if found[2] else (found[1],)):
             raise ControlStreamError(line.number, f"“{line.code}” is not supported.")
         name = f"{found[1]}({found[2].lstrip('0')})" if found[2] else found[1]
@@ -172,13 +182,22 @@ class Scope:
     def _named(self, name: str, line: int) -> Term:
         term = self.values.get(name) or self.inputs.get(name)
         if term is None:
-            cause = (
-                f"{name} has no value here: it is not supported, or not assigned above in $PK or this record."
-            )
-            return Term(Leaf.REFUSED, text=cause, line=line)
+            self.early.add(name)
+            return Term(Leaf.REFUSED, text=_why_unknown(name), line=line)
         if term.kind in (Leaf.REFUSED, Leaf.ROW_TIME, Leaf.AMOUNT):
             return Term(term.kind, text=term.text, line=line)
         return term
+
+
+def _why_unknown(name: str) -> str:
+    array = name.partition("(")[0] if "(" in name else ""
+    if array in _RECORDS:
+        return f"${_RECORDS[array]} has no value for {name}."
+    if array == "A":
+        return f"{name} is not one of the model's compartments, or is read outside $DES and $ERROR."
+    if array or re.fullmatch(r"NEWIND|NEWL2|ICALL|MIXNUM|MIXEST|IREP|DOSTIM|MPAST|MNOW|TSTATE", name):
+        return f"a prediction that depends on {name} is not supported."
+    return f"{name} is no data item, and is not assigned above in $PK or this record."
 
 
 def _length(term: Term, known: dict[Term, int]) -> int:

@@ -9,7 +9,7 @@ from etascope.formats.nonmem.stream import ControlStreamError, Stream
 from etascope.formats.nonmem.terms import VARIABLE, ZERO, Leaf, Term, make, walk
 from etascope.language.equations import MAX_COMPARTMENTS
 
-GENERAL_LINEAR, DIFFERENTIAL = (5, 7), (6, 8, 9, 13)
+GENERAL_LINEAR, DIFFERENTIAL = (5, 7), (6, 8, 9, 13, 14, 15)
 # Whether there is a depot, and how many peripheries.
 _LIBRARY = {1: (0, 0), 2: (1, 0), 3: (0, 1), 4: (1, 1), 11: (0, 2), 12: (1, 2)}
 # By peripheries and TRANS. {c}, {p} and {q} number the central and the peripheral compartments.
@@ -53,7 +53,7 @@ def read_layout(stream: Stream) -> Layout:
             raise ControlStreamError(record.line, f"${record.name} beside $PRED is not supported.")
         return Layout()
     record, chosen = stream.joined("SUBROUTINES"), {"ADVAN": 0, "TRANS": 1}
-    for word in re.sub(r"\s*=\s*", "=", record.text.upper()).replace(",", " ").split():
+    for word in re.sub(r"\s*=\s*|(?<=TOL)\s+", "=", record.text.upper()).replace(",", " ").split():
         if found := re.fullmatch(r"(?:ADVAN=|TRANS=)?(ADVAN|TRANS)=?(\d{1,2})", word):
             chosen[found[1]] = int(found[2])
         elif not re.fullmatch(r"(SS)?A?TOL=?\d+|(SS=)?SS\d+|DP|DOUBLE", word):
@@ -74,7 +74,7 @@ def read_layout(stream: Stream) -> Layout:
 def _declared(stream: Stream) -> tuple[tuple[str, ...], int, int]:
     record = stream.joined("MODEL")
     titles: list[str] = []
-    count, defaults = 0, {}
+    count, defaults, undosed = 0, {}, set()
     pattern = (
         r"(NC[A-Z]*|NP[A-Z]*)\s*=?\s*(\d+)"
         r"|(?P<one>COM[A-Z]*)\b(?:\s*=?\s*\((?P<listed>[^()]*)\)|[ \t]*=?[ \t]*(?P<title>(?!COMP\b)\w+)?)"
@@ -89,12 +89,16 @@ def _declared(stream: Stream) -> tuple[tuple[str, ...], int, int]:
             raise ControlStreamError(line, f"“{found[0]}” in $MODEL is not supported.")
         words = re.findall(r"\"[^\"]*\"|'[^']*'|[^\s,]+", found["listed"] or found["title"] or "") or [""]
         titles.append(
-            "" if words[0].startswith(("DEFD", "DEFO", "INITIALOFF")) else words.pop(0).strip("\"'")
+            ""
+            if words[0].startswith(("DEFD", "DEFO", "INITIALOFF", "NOOFF", "NODOSE"))
+            else words.pop(0).strip("\"'")
         )
         for word in words:
             if len(word) >= 4 and ("DEFDOSE".startswith(word) or "DEFOBSERVATION".startswith(word)):
                 defaults[word[:4]] = len(titles)
-            elif word not in ("NOOFF", "NODOSE"):
+            elif word == "NODOSE":
+                undosed.add(len(titles))
+            elif word != "NOOFF":
                 raise ControlStreamError(line, f"the compartment attribute {word} is not supported.")
     if not 1 <= max(count, len(titles)) <= MAX_COMPARTMENTS or 0 < count < len(titles):
         raise ControlStreamError(
@@ -107,7 +111,9 @@ def _declared(stream: Stream) -> tuple[tuple[str, ...], int, int]:
         title.lower() if re.fullmatch(usable, title) and titles.count(title) == 1 else f"a{number}"
         for number, title in enumerate(titles, 1)
     )
-    dosed, observed = (titles.index(title) + 1 if title in titles else 1 for title in ("DEPOT", "CENTRAL"))
+    dosable = [number for number in range(1, len(titles) + 1) if number not in undosed] or [1]
+    dosed = next((number for number in dosable if titles[number - 1] == "DEPOT"), dosable[0])
+    observed = titles.index("CENTRAL") + 1 if "CENTRAL" in titles else 1
     return names, defaults.get("DEFD", dosed), defaults.get("DEFO", observed)
 
 

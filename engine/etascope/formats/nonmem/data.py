@@ -32,7 +32,7 @@ _TESTS = {
 }
 _OPTION = re.compile(
     r"""(?P<list>IGN\w*|ACC\w*)\s*=?\s*\((?P<tests>[^()]*)\)|IGN(?:ORE?)?\s*=?\s*['"]?(?P<mark>\S)['"]?(?!\S)"""
-    r"|(?:NO)?(?:WIDE|REWIND|OPEN)\b|CHECK\w*|LRECL\s*=\s*\d+|(?P<other>[^\s,]+)",
+    r"|(?:NO)?(?:WIDE|REWIND|OPEN)\b|CHECK\w*|NULL\s*=\s*[.0](?!\S)|LRECL\s*=\s*\d+|(?P<other>[^\s,]+)",
     re.IGNORECASE,
 )
 _TEST = re.compile(
@@ -77,7 +77,7 @@ def read_input(stream: Stream) -> list[Column]:
             labels = [label for label in word.split("=") if label not in ("DROP", "SKIP")]
             dropped = len(labels) <= word.count("=")
             for label in labels:
-                if label in _DATES or (not dropped and _UNSUPPORTED.fullmatch(label)):
+                if not dropped and _UNSUPPORTED.fullmatch(label):
                     raise ControlStreamError(line.number, f"the data item {label} is not supported.")
                 if not dropped and any(label in (c.name, c.synonym) and not c.dropped for c in columns):
                     raise ControlStreamError(line.number, f"{label} is listed twice.")
@@ -166,6 +166,11 @@ def read_data(stream: Stream, columns: list[Column], folder: Path) -> Data | Non
         text = read_text(file, MAX_DATA_BYTES)
     except EtascopeError as error:
         raise ControlStreamError(record.line, str(error)) from None
+    for date in (label for each in columns for label in (each.name, each.synonym) if label in _DATES):
+        raise ControlStreamError(
+            stream.joined("INPUT").line,
+            f"{date} is not supported. Give the data a TIME in hours, and write DROP for this item.",
+        )
     kept = [(index, column.name) for index, column in enumerate(columns) if not column.dropped]
     rows, lines = [], []
     for place, line in enumerate(text.rstrip().split("\n"), 1):

@@ -17,6 +17,7 @@ _ITEM = re.compile(
     r"|(?P<word>[A-Z]+)|(?P<other>[^\s,])"
 )
 _FORMS = ("FIXED", "UNINT", "SD", "STANDARD", "VARIANCE", "COVARIANCE", "CORRELATION", "CHOLESKY")
+_SEARCH_OPTIONS = re.compile(r"\b((NO)?ABORT(FIRST)?|NUM[A-Z]*P[A-Z]*TS\s*=\s*\d+)\b(?!\s*=)")
 _HEAD = re.compile(r"\b(BLO(?:CK?)?|DIA[A-Z]*|SAME|VAL(?:UES?)?)\b(?:\s*\(([^()]*)\))?")
 
 
@@ -71,6 +72,11 @@ def read_estimates(stream: Stream) -> Estimates:
     return Estimates(thetas, _blocks(stream.all("OMEGA")), _blocks(stream.all("SIGMA")))
 
 
+def _blanked(pattern: re.Pattern[str], text: str) -> str:
+    """The rest keeps its place, and so its line."""
+    return pattern.sub(lambda found: re.sub(r".", " ", found[0]), text)
+
+
 def _word(text: str, line: int) -> str:
     for form in _FORMS:
         if text == form or (len(text) >= 3 and form.startswith(text)):
@@ -85,6 +91,8 @@ def _items(record: Record, text: str) -> tuple[list[_Item], set[str]]:
     latest = [leading]
     for found in _ITEM.finditer(text):
         line = record.line_at(found.end() - 1)
+        if found["other"] in ("(", ")"):
+            raise ControlStreamError(line.number, "a parenthesis has no partner.")
         if word := found["word"] or found["other"]:
             for words in latest:
                 words.add(_word(word, line.number))
@@ -104,7 +112,7 @@ def _items(record: Record, text: str) -> tuple[list[_Item], set[str]]:
 
 
 def _thetas(record: Record) -> list[Theta]:
-    items, leading = _items(record, record.text.upper())
+    items, leading = _items(record, _blanked(_SEARCH_OPTIONS, record.text.upper()))
     thetas = []
     for item in items:
         values = item.values
@@ -123,7 +131,7 @@ def _blocks(records: list[Record]) -> tuple[Block, ...]:
     blocks: list[Block] = []
     for record in records:
         head = {word[:3]: argument.strip() for word, argument in _HEAD.findall(record.text.upper())}
-        text = _HEAD.sub(lambda found: re.sub(r".", " ", found[0]), record.text.upper())
+        text = _blanked(_HEAD, record.text.upper())
         items, words = _items(record, text)
         for count in (head.get(key) for key in ("BLO", "SAM", "DIA")):
             if count and not (count.isdecimal() and 1 <= int(count) <= MAX_VALUES):

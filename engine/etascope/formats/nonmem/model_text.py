@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from etascope.formats.nonmem.estimates import Block, Estimates, Theta
 from etascope.formats.nonmem.names import Names
-from etascope.formats.nonmem.terms import VARIABLE, Leaf, Term, numeral, walk, write
+from etascope.formats.nonmem.terms import ROW_TIME, VARIABLE, Leaf, Term, numeral, walk, write
 from etascope.formats.nonmem.translation import RESERVED, Translation
 
 _ROW_BOUND = {Leaf.EPS, Leaf.REFUSED, Leaf.UNSET, Leaf.ROW_TIME, Leaf.AMOUNT}
@@ -67,11 +67,16 @@ def _body(translation: Translation) -> Iterator[str]:
     for output in outputs:
         prediction, suffix = (
             output.residual.prediction,
-            f".{output.dvid or output.compartment}" * (len(outputs) > 1),
+            f".{output.compartment if output.code is None else output.code}" * (len(outputs) > 1),
         )
         if prediction.kind != VARIABLE or prediction in predictions or "(" in prediction.text:
-            alike = (each for each in translation.variables if each.key == prediction.key)
-            fresh = Term(VARIABLE, (prediction,), f"Y{suffix}")
+            # W is by custom the SD, even where it equals the prediction.
+            alike = (
+                each
+                for each in translation.variables
+                if each.key == prediction.key and each.text.partition(".")[0] != "W"
+            )
+            fresh = Term(VARIABLE, (prediction,), _output_name(prediction, translation, suffix))
             prediction = next((each for each in alike if each not in predictions and each.line), fresh)
         predictions.append(prediction)
         lines.append(dict(output.residual.terms))
@@ -95,6 +100,8 @@ def _body(translation: Translation) -> Iterator[str]:
     for term in used:
         if term.kind is Leaf.UNSET:
             names[term] = "NA"
+        elif term.kind is Leaf.ROW_TIME and translation.reads_row_time:
+            names[term] = ROW_TIME
 
     def assignment(term: Term) -> str:
         return f"{names[term]} <- {write(term.arguments[0], names)}"
@@ -107,7 +114,7 @@ def _body(translation: Translation) -> Iterator[str]:
     for output, prediction, line in zip(outputs, predictions, lines, strict=True):
         terms = [f"{name}({write(term, names)})" for name, term in line.items()]
         terms += ["combined1()"] * output.residual.sds_add
-        label = f" | {layout.names[output.compartment - 1]}" if outputs[1:] and output.dvid is None else ""
+        label = f" | {layout.names[output.compartment - 1]}" if outputs[1:] and output.code is None else ""
         yield f"{names[prediction]} ~ {' + '.join(terms)}{label}"
     shown = {term.text for term in written} | {"CALLFL"}
     left_out = {
@@ -117,6 +124,24 @@ def _body(translation: Translation) -> Iterator[str]:
     }
     if left_out:
         yield f"# Left out, since no prediction needs them: {', '.join(left_out)}"
+
+
+def _output_name(prediction: Term, translation: Translation, suffix: str) -> str:
+    """For a prediction that the code leaves unnamed: DV's synonym, or else what it reads."""
+    if translation.measured and not suffix:
+        return translation.measured
+    term, prefix = prediction.bare, ""
+    if term.kind == "log":
+        term, prefix = term.arguments[0].bare, "log."
+    if term.kind is Leaf.STATE:
+        return f"{prefix}amount.{term.text}"
+    if (
+        term.kind == "/"
+        and term.arguments[0].kind is Leaf.STATE
+        and Leaf.STATE not in term.arguments[1].leaves
+    ):
+        return f"{prefix}conc.{term.arguments[0].text}"
+    return f"Y{suffix}"
 
 
 def _is_inlined(variable: Term) -> bool:

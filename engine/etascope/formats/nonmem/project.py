@@ -1,129 +1,147 @@
 """A project around a NONMEM run."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from etascope.arrays import Array
-from etascope.dosing.events import Events, Evid, as_text
-from etascope.dosing.regimen import Start
-from etascope.errors import EtascopeError
+from etascope.dosing.events import ITEMS, Events, Evid, as_text
+from etascope.errors import EtascopeError, LimitError
+from etascope.formats.imports import MAX_DATA_CELLS
+from etascope.formats.nonmem.data import read_input
 from etascope.formats.nonmem.results import read_covariance
-from etascope.formats.nonmem.run import NonmemRun
+from etascope.formats.nonmem.run import NonmemRun, read_nonmem
+from etascope.formats.nonmem.stream import ControlStreamError
+from etascope.formats.nonmem.terms import ROW_TIME
+from etascope.formats.nonmem.translation import find_selector
+from etascope.formats.tables import kept_lines
+from etascope.language.model import Model
+from etascope.language.reader import parse_model
 from etascope.population.uncertainty import draw_parameters
 from etascope.project.document import DoseRow, Population, Project, Regimen, Table, Uncertainty
-from etascope.project.dose_rows import MODELLED, routes
+from etascope.project.dose_histories import dose_groups
+from etascope.project.dose_rows import routes
 from etascope.project.edits import add_missing_covariates, project_for
+from etascope.project.study_data import dose_rows_of, first_course
+
+_MAX_REGIMENS = 8
+_RUNNING_TIME = f"{ROW_TIME} <- t  # In NONMEM, the time of the next row of the data"
 
 
 def project_of(run: NonmemRun) -> Project:
-    model, events = run.model, run.events
+    run, about_outputs = _with_outputs_apart(run)
+    model, about_time = _with_running_time(run)
     uncertainty, about_uncertainty = _uncertainty(run)
     try:
         comparison = run.compare().sentence
     except EtascopeError as error:
         comparison = f"PRED could not be compared: {error}"
-    sentences = [*run.notes, about_uncertainty, comparison]
+    sentences = [*run.notes, about_uncertainty, comparison, about_time, about_outputs]
     project = project_for(model.text).model_copy(update={"uncertainty": uncertainty})
-    if events is None:
-        doses = (
-            (DoseRow(time="0", amount="100", route=_route(run, run.translation.layout.dosed)),)
-            if model.compartments
-            else ()
-        )
+    if run.events is None or run.data is None:
+        dosed = [name for name, index in routes(model).items() if index == model.default_compartment]
+        doses = tuple(DoseRow(time="0", amount="100", route=name) for name in dosed)
         project = add_missing_covariates(project.having(("regimens", 0, "doses"), doses))
     else:
-        source, firsts = run.data.file.name if run.data else "", events.bounds[:-1]
-        rows = _first_course(events)
-        times = np.unique(events["TIME"][rows[events["EVID"][rows] == Evid.OBSERVATION]])
-        name = f"As subject {events.ids[0]}" if events.ids else "As in the data"
-        baseline = {name: events[name][firsts] for name in model.covariates}
-        project = project.model_copy(
-            update={
-                "data": _table(source, _filled(events)),
-                "regimens": (Regimen(name=name, doses=_doses(run, events, rows)),),
-                "sampling": ", ".join(map(as_text, times.tolist())) or project.sampling,
-                "population": Population(table=_table(source, baseline)),
-            }
-        )
-        given = np.bincount(events.owner, events["AMT"] * (events["ADDL"] + 1))
-        if not np.allclose(given, given[0]):
-            sentences.append("The regimen is the first subject's; others in the data got other doses.")
-        if len(rows) < events.bounds[1]:
-            sentences.append("The regimen follows the first subject up to their first reset.")
-        if (events["CMT"][rows] < 0).any():
-            sentences.append("The regimen leaves out the rows that empty a compartment.")
-        if varying := [name for name in baseline if (events[name] != baseline[name][events.owner]).any()]:
-            sentences.append(
-                f"The population keeps each subject's first {', '.join(varying)}; the data vary."
-            )
+        project, about_data = _with_data(project, model, run.events, run.data.file.name)
+        project, about_doses = _with_regimens(project, model, run.events)
+        sentences += [*about_doses, *about_data]
     return project.having(("about",), " ".join(filter(None, sentences)))
 
 
-def _uncertainty(run: NonmemRun) -> tuple[Uncertainty, str]:
-    covariance, sentence = read_covariance(run.outcome, run.translation.names)
-    if covariance is None or run.outcome.file is None:
-        return Uncertainty(), sentence
-    matrix = _table(
-        f"{run.outcome.file.stem}.cov", dict(zip(covariance.names, covariance.matrix, strict=True))
+def _with_outputs_apart(run: NonmemRun) -> tuple[NonmemRun, str]:
+    """Left as a covariate, a flag of the kind of observation would put all kinds on one axis."""
+    if run.data is None or run.translation.selector:
+        return run, ""
+    selector = find_selector(run.stream, run.translation.layout, read_input(run.stream), run.data)
+    if not selector:
+        return run, ""
+    try:
+        apart = read_nonmem(run.path, selector)
+    except ControlStreamError:
+        return run, f"The observations of every {selector} are drawn together."
+    codes = ", ".join(str(each.code) for each in apart.translation.outputs)
+    return apart, f"There is an output for each {selector} ({codes}). In a table, DVID counts them from 1."
+
+
+def _with_running_time(run: NonmemRun) -> tuple[Model, str]:
+    """A regimen has no rows for TIME to step along, and as a covariate it would stand still."""
+    if not run.translation.reads_row_time:
+        return run.model, ""
+    model = parse_model(run.model.text.replace("\n  model({\n", f"\n  model({{\n    {_RUNNING_TIME}\n"))
+    sentence = (
+        "The kinetics read TIME. NONMEM moves it from row to row, and any stored PRED is compared that way. "
+        "In this project it runs on, as it would with dense rows."
     )
+    if run.events is not None and len(run.events.observations):
+        try:
+            shift = replace(run, model=model).distance(run.predictions()).max()
+        except EtascopeError as error:
+            return model, f"{sentence} The two could not be compared: {error}"
+        sentence += f" On the data's own rows, that moves PRED by up to {shift:.2g} of a subject's peak."
+    return model, sentence
+
+
+def _uncertainty(run: NonmemRun) -> tuple[Uncertainty, str]:
+    covariance, sentence = read_covariance(run.outcome, run.translation.names, run.path)
+    if covariance is None:
+        return Uncertainty(), sentence
+    matrix = _table(f"{run.path.stem}.cov", dict(zip(covariance.names, covariance.matrix, strict=True)))
     try:
         draw_parameters(run.model, covariance)
     except EtascopeError as error:
-        return Uncertainty(
-            matrix=matrix
-        ), f"The matrix in {matrix.source} is loaded but switched off. {error}"
+        sentence = f"The matrix in {matrix.source} is loaded but switched off. {error}"
+        return Uncertainty(matrix=matrix), sentence
     return Uncertainty(method="Covariance matrix", matrix=matrix), sentence
 
 
-def _filled(events: Events) -> dict[str, Array]:
-    """Without the dose items that no row has."""
-    columns = {
-        name: cells
-        for name, cells in events.columns.items()
-        if name not in ("RATE", "DUR", "II", "ADDL", "SS", "CMT") or np.nan_to_num(cells).any()
-    }
-    order = [name for name in ("ID", "TIME", "EVID", "MDV", "AMT", "DV") if name in columns]
-    return {name: columns[name] for name in [*order, *columns]}
-
-
 def _table(source: str, columns: Mapping[str, Array]) -> Table:
-    if not columns:
-        return Table()
-    rows = zip(*(map(as_text, cells.astype(float).tolist()) for cells in columns.values()), strict=True)
-    return Table(source=source, lines=tuple("\t".join(row) for row in (columns, *rows)))
+    return Table(source=source, lines=kept_lines(columns, source, MAX_DATA_CELLS)) if columns else Table()
 
 
-def _first_course(events: Events) -> Array:
-    """The first subject's rows, up to a reset."""
-    resets = np.flatnonzero(events.is_reset[1 : events.bounds[1]]) + 1
-    return np.arange(resets[0] if len(resets) else events.bounds[1])
+def _with_data(project: Project, model: Model, events: Events, source: str) -> tuple[Project, list[str]]:
+    baseline = {name: events[name][events.bounds[:-1]] for name in model.covariates}
+    project = project.having(("population",), Population(table=_table(source, baseline)))
+    sentences = []
+    if varying := [name for name in baseline if (events[name] != baseline[name][events.owner]).any()]:
+        sentences.append(f"The population keeps each subject's first {', '.join(varying)}; the data vary.")
+    unused = [item for item in ("RATE", "DUR", "II", "ADDL", "SS", "CMT") if not np.nansum(abs(events[item]))]
+    names = [name for name in (*ITEMS, *events.columns) if name in events.columns]
+    try:
+        data = _table(source, {name: events[name] for name in names if name not in (*unused, ROW_TIME)})
+    except LimitError as error:
+        return project, [*sentences, f"The project does not keep the data set. {error}"]
+    return project.having(("data",), data), sentences
 
 
-def _route(run: NonmemRun, compartment: int) -> str:
-    return next(name for name, index in routes(run.model).items() if index == compartment - 1)
-
-
-def _doses(run: NonmemRun, events: Events, rows: Array) -> tuple[DoseRow, ...]:
-    doses = []
-    for row in rows[events.is_dose[rows] | events.is_reset[rows]].tolist():
-        time, amount, rate, interval, more, steady, compartment = (
-            float(events[item][row]) for item in ("TIME", "AMT", "RATE", "II", "ADDL", "SS", "CMT")
+def _with_regimens(project: Project, model: Model, events: Events) -> tuple[Project, list[str]]:
+    """One for each of the commonest dosing histories. Points have one colour, so one alone is in view."""
+    groups = dose_groups(events, model.compartment_names, model.default_compartment)
+    course = first_course(events)
+    chosen = {
+        group[0]: np.flatnonzero(course & (events.owner == group[0])) for group in groups[:_MAX_REGIMENS]
+    }
+    regimens = tuple(
+        Regimen(
+            name=f"As ID {events.ids[subject]}" if events.ids else "As in the data",
+            hidden=subject != groups[0][0],
+            doses=dose_rows_of(events, rows, model),
         )
-        if not events.is_dose[row]:
-            doses.append(DoseRow(time=as_text(time), start=Start.RESET.value))
-            continue
-        modelled = {float(code): name for name, code in MODELLED.items()}
-        start = Start.RESET if events.is_reset[row] else Start.PLAIN
-        repeats = bool(interval and (more or steady))
-        dose = DoseRow(
-            time=as_text(time),
-            amount=as_text(amount) if amount or not steady else "",
-            route=_route(run, int(compartment)),
-            infusion=f"{as_text(rate)} /time" if rate > 0 else modelled.get(rate, ""),
-            interval=as_text(interval) * repeats,
-            count=as_text(more + 1) * repeats,
-            start={1.0: Start.STEADY, 2.0: Start.ADD_STEADY}.get(steady, start).value,
+        for subject, rows in chosen.items()
+    )
+    shown = chosen[groups[0][0]]
+    times = np.unique(events["TIME"][shown[events["EVID"][shown] == Evid.OBSERVATION]])
+    sentences = []
+    if len(groups) > 1:
+        sentences.append(
+            f"The data have {len(groups):,} dosing histories. The commonest is in view, "
+            f"and {len(regimens) - 1} more can be shown."
         )
-        doses.append(dose)
-    return tuple(doses)
+    rows = np.concatenate(list(chosen.values()))
+    if np.count_nonzero(np.isin(events.owner, list(chosen))) > len(rows):
+        sentences.append("A regimen follows its subject until their clock starts again.")
+    if (events["CMT"][rows] < 0).any():
+        sentences.append("The regimens leave out the rows that empty a compartment.")
+    sampling = ", ".join(map(as_text, times.tolist())) or project.sampling
+    return project.model_copy(update={"regimens": regimens, "sampling": sampling}), sentences

@@ -29,7 +29,11 @@ def read_residual(y: Term, sds: Mapping[str, Term], positive: set[str], line: in
     noisy = [each.bare for each in factors if Leaf.EPS in each.leaves]
     exponents = [_linear(each.arguments[0]) if each.kind == "exp" else None for each in noisy]
     if len(exponents) != 1 or not exponents[0]:
-        raise ControlStreamError(line, "Y must be linear in the EPS, or a product with EXP of such a sum.")
+        raise ControlStreamError(
+            line,
+            "Y must be linear in the EPS, or a product with EXP of such a sum. "
+            "To estimation, F*EXP(EPS(1))+EPS(2) is the same as F+F*EPS(1)+EPS(2), which is supported.",
+        )
     rest, shift = [each for each in factors if Leaf.EPS not in each.leaves], exponents[0].pop("", ZERO)
     prediction = _product(rest if shift.value == 0 else [*rest, make("exp", shift)])
     return Residual(prediction, {"lnorm": _pooled([make("*", sds[n], f) for n, f in exponents[0].items()])})

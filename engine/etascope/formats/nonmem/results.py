@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass, replace
+from itertools import accumulate, takewhile
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from etascope.errors import EtascopeError
 from etascope.formats.files import read_text
 from etascope.formats.nonmem.estimates import Block, Estimates, number
 from etascope.formats.nonmem.names import Names
-from etascope.formats.nonmem.stream import Stream, find_file
+from etascope.formats.nonmem.stream import Record, Stream, find_file
 from etascope.population.uncertainty import Covariance
 
 MAX_RESULT_BYTES = 200_000_000
@@ -82,7 +83,7 @@ def read_outcome(stream: Stream, initial: Estimates, control: Path) -> Outcome:
         return Outcome(initial, [f"{fallback}: there is no {name}."], is_estimated=bool(steps))
     listings = read_listings(file)
     final = listings[-1].row(_FINAL) if listings else None
-    if final is None or (not named and len(listings) < len(steps)):
+    if final is None or len(listings) < _steps_in_last_file(steps):
         return Outcome(
             initial, [f"The run did not finish: {file.name} has no final estimates.", f"{fallback}."]
         )
@@ -95,6 +96,12 @@ def read_outcome(stream: Stream, initial: Estimates, control: Path) -> Outcome:
     which = f" (the last of its {len(listings):,} tables)" * (len(listings) > 1)
     sentences = [f"The values are the final estimates in {file.name}{which}.", ending]
     return Outcome(_updated(initial, final, file), sentences, file, listings[-1].number)
+
+
+def _steps_in_last_file(steps: list[Record]) -> int:
+    """FILE holds for the later steps too."""
+    names = list(accumulate((each.option("FILE") for each in steps), lambda last, own: own or last))
+    return len(list(takewhile(lambda name: name == names[-1], reversed(names))))
 
 
 def _updated(initial: Estimates, final: dict[str, float], file: Path) -> Estimates:
@@ -129,11 +136,12 @@ def _updated(initial: Estimates, final: dict[str, float], file: Path) -> Estimat
     return Estimates(tuple(thetas), omega, sigma)
 
 
-def read_covariance(outcome: Outcome, names: Names) -> tuple[Covariance | None, str]:
+def read_covariance(outcome: Outcome, names: Names, control: Path) -> tuple[Covariance | None, str]:
     """On the scale of the model text, and a sentence about it."""
-    file = outcome.file and find_file(outcome.file.parent, f"{outcome.file.stem}.cov")
+    # FILE renames the .ext alone.
+    file = outcome.file and find_file(control.parent, f"{control.stem}.cov")
     if not file:
-        return None, "There is no .cov file, so no uncertainty is set." * bool(outcome.file)
+        return None, f"There is no {control.stem}.cov, so no uncertainty is set." * bool(outcome.file)
     listing = next(iter(read_listings(file)[::-1]), Listing("", [], []))
     numbers = listing.numbers()
     if listing.number != outcome.table or numbers is None or len(numbers) != len(listing.header) - 1:

@@ -1,5 +1,6 @@
 """A data set, as the event table that means the same to Etascope."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,7 @@ from etascope.dosing.events import Events, Evid, as_text, build_events
 from etascope.errors import TableError
 from etascope.formats.nonmem.data import ITEMS, Data
 from etascope.formats.nonmem.stream import ControlStreamError
+from etascope.formats.nonmem.terms import ROW_ID, ROW_TIME
 from etascope.formats.nonmem.translation import Translation, column_name, event_ids
 
 
@@ -23,17 +25,37 @@ def events_of(data: Data, translation: Translation, covariates: list[str]) -> tu
         if own in covariates and (nulls := int(np.isnan(cells).sum())):
             notes.append(f"{name} is empty on {nulls:,} rows, and counts as 0 there, as in NONMEM.")
         table[own] = np.nan_to_num(cells) if own in (*covariates, *ITEMS) and own != "DV" else cells
+    if ROW_ID in covariates:
+        table[ROW_ID] = data["ID"]
+    if "ID" in table and len(again := _returning(data["ID"][starts])):
+        ids = data["ID"][starts]
+        new = np.floor(ids.max()) + 1 + np.arange(len(again))
+        notes.append(
+            f"An ID that comes back after another is a new subject, as in NONMEM ({len(again):,} in all). "
+            f"They are numbered from {as_text(float(new[0]))}."
+        )
+        ids[again] = new
+        table["ID"] = ids[np.cumsum(starts) - 1]
     if "TIME" not in table:
         if layout.advan:
             raise ControlStreamError(data.line, "the data set has no TIME.")
         table["TIME"] = np.arange(len(first), dtype=float) - first
         notes.append("The data have no TIME, so it counts each subject's rows from 0.")
+    if ROW_TIME in covariates:
+        table[ROW_TIME] = table["TIME"]
     goes_back = (np.diff(table["TIME"], prepend=0) < 0) & ~starts & (evid < Evid.RESET)
     data.refuse(goes_back, "TIME goes back without a reset.")
     data.refuse(evid > Evid.RESET_AND_DOSE, "EVID must be 0, 1, 2, 3 or 4.")
     table["EVID"], lines = evid, data.lines
     if layout.advan:
-        table = _with_compartments(table, data, translation)
+        table["CMT"] = _compartments(data, translation, evid)
+    if len(outputs := translation.outputs) > 1:
+        chosen = [
+            table["CMT"] == each.compartment if each.code is None else data[translation.selector] == each.code
+            for each in outputs
+        ]
+        numbers = np.select(chosen, list(range(1, len(outputs) + 1)), 0)
+        table["DVID"] = np.where(evid == Evid.OBSERVATION, numbers, np.nan)
     late = np.flatnonzero(starts & (table["TIME"] > 0) & (evid < Evid.RESET) & (not translation.rests))
     if len(late):
         # NONMEM starts a subject's clock at the first row, and Etascope at 0 or a reset.
@@ -50,25 +72,24 @@ def events_of(data: Data, translation: Translation, covariates: list[str]) -> tu
         raise ControlStreamError(data.line, str(error)) from None
 
 
-def _with_compartments(table: dict[str, Array], data: Data, translation: Translation) -> dict[str, Array]:
-    layout, outputs, evid = translation.layout, translation.outputs, table["EVID"]
+def _returning(ids: Array) -> Array:
+    return np.setdiff1d(np.arange(len(ids)), np.unique(ids, return_index=True)[1])
+
+
+def _compartments(data: Data, translation: Translation, evid: Array) -> Array:
+    layout = translation.layout
     default = np.select([evid == Evid.OBSERVATION, np.isin(evid, (1, 4))], [layout.observed, layout.dosed], 0)
     compartments = np.where(data["CMT"] == 0, default, data["CMT"])
     data.refuse(np.abs(compartments) > len(layout.names), "the output compartment is not supported.")
-    table = table | {"CMT": compartments}
-    if outputs[1:]:
-        chosen = [
-            compartments == each.compartment if each.dvid is None else data["DVID"] == each.dvid
-            for each in outputs
-        ]
-        numbers = np.select(chosen, list(range(1, len(outputs) + 1)), 0)
-        table["DVID"] = np.where(evid == Evid.OBSERVATION, numbers, np.nan)
-    return table
+    return compartments
 
 
-def with_defaults(events: Events, translation: Translation) -> Events:
+def with_defaults(events: Events, translation: Translation, covariates: Collection[str]) -> Events:
     """Another table, with CMT read as this run reads it."""
     layout, outputs = translation.layout, translation.outputs
+    for own, item in ((ROW_TIME, "TIME"), (ROW_ID, "ID")):
+        if own in covariates and item in events.columns:
+            events = replace(events, columns={own: events[item], **events.columns})
     if not layout.advan:
         return events
     labels = np.array([as_text(each).casefold() for each in events["CMT"].tolist()], dtype=object)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from etascope.arrays import Array
 from etascope.dosing.events import Events, Evid
 from etascope.dosing.records import read_records
 from etascope.errors import EtascopeError, ModelError, TableError
@@ -47,7 +48,28 @@ class NonmemRun:
 
     def adapt(self, events: Events) -> Events:
         """A table of the user's, with this run's default compartments."""
-        return with_defaults(events, self.translation)
+        return with_defaults(events, self.translation, self.model.covariates)
+
+    def predictions(self) -> Array:
+        """PRED on the observation rows of the data set."""
+        assert self.events is not None
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", UnsolvedWarning)
+            padded = simulate(self.model, self.events, typical=True)["PRED"]
+        owner = self.events.owner[self.events.observations]
+        return np.asarray(padded[owner, np.arange(len(owner)) - np.searchsorted(owner, owner)])
+
+    def distance(self, theirs: Array) -> Array:
+        """From each of these predictions, as a share of their peak for that subject and output."""
+        events, ours = self.events, self.predictions()
+        assert events is not None
+        output = read_records(self.model, events).output
+        group = (events.owner * len(self.model.outputs) + output)[events.observations]
+        peaks = np.zeros(group.max() + 1)
+        with np.errstate(all="ignore"):
+            np.maximum.at(peaks, group, np.abs(theirs))
+            shares = np.where(ours == theirs, 0, np.abs(ours - theirs) / peaks[group])
+        return np.where(np.isnan(shares), np.inf, shares)
 
     def compare(self) -> Comparison:
         """Our PRED against the one that NONMEM stored, on the observation rows."""
@@ -68,18 +90,7 @@ class NonmemRun:
         theirs = table["PRED"][event_ids(data, self.translation.layout) == Evid.OBSERVATION]
         if not len(theirs):
             return Comparison(None, "There are no observations on which to compare PRED.")
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", UnsolvedWarning)
-            padded = simulate(self.model, events, typical=True)["PRED"]
-        owner = events.owner[events.observations]
-        ours = padded[owner, np.arange(len(owner)) - np.searchsorted(owner, owner)]
-        output = read_records(self.model, events).output[events.observations]
-        group = owner * len(self.model.outputs) + output
-        peaks = np.zeros(group.max() + 1)
-        with np.errstate(all="ignore"):
-            np.maximum.at(peaks, group, np.abs(theirs))
-            shares = np.where(ours == theirs, 0, np.abs(ours - theirs) / peaks[group])
-        shares[np.isnan(shares)] = np.inf
+        shares = self.distance(theirs)
         largest = float(shares.max())
         sentence = f"The largest difference from the PRED in {name} is {largest:.2g} of a subject's peak."
         if largest > AGREEMENT:
@@ -92,8 +103,8 @@ def is_nonmem(path: PathLike) -> bool:
     return is_control_stream(read_text(path, MAX_STREAM_BYTES))
 
 
-def read_nonmem(path: PathLike) -> NonmemRun:
-    """Read a control stream with its estimates and its data."""
+def read_nonmem(path: PathLike, selector: str = "") -> NonmemRun:
+    """With a `selector`, each value of that data item gets an output of its own."""
     path, text = Path(path), read_text(path, MAX_STREAM_BYTES)
     if not is_control_stream(text):
         raise EtascopeError(f"{path.name} is not a control stream: it has no $PROBLEM.")
@@ -103,7 +114,7 @@ def read_nonmem(path: PathLike) -> NonmemRun:
     data = read_data(stream, columns, path.parent)
     title = stream.joined("PROBLEM").lines[0]
     try:
-        translation = translate(stream, layout, columns, data, outcome.estimates)
+        translation = translate(stream, layout, columns, data, outcome.estimates, selector)
         model = parse_model(model_text(translation, outcome.estimates, title.code.strip()))
         check_correlations(model)
     except ModelError as error:
@@ -112,7 +123,10 @@ def read_nonmem(path: PathLike) -> NonmemRun:
         raise ControlStreamError(title.number, "this problem's code is nested too deeply.") from None
     if data is None:
         events = None
-        notes = [f"The data file {data_name(stream)[0]} was not found; the default compartment is observed."]
+        seen = ", ".join(layout.names[each.compartment - 1] for each in translation.outputs if layout.names)
+        notes = [
+            f"The data file {data_name(stream)[0]} was not found{f'; observed is: {seen}' * bool(seen)}."
+        ]
     else:
         events, notes = events_of(data, translation, list(model.covariates))
         try:

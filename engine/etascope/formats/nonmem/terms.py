@@ -25,6 +25,7 @@ class Leaf(Enum):
     REFUSED = auto()  # The text is the cause, should a prediction need it.
 
 
+ROW_TIME, ROW_ID = "TIME_", "ID_"  # Covariates that repeat these items, for code that reads them.
 VARIABLE = "="  # Names its one argument.
 OPERATORS: dict[str, tuple[int, Callable[..., Any]]] = {
     "||": (1, np.logical_or),
@@ -95,6 +96,8 @@ def make(kind: str, *arguments: Term) -> Term:
             result = float(OPERATORS[kind][1](*values))
         if math.isfinite(result) and (OPERATORS[kind][0] <= 4 or result == round(result, 6)):
             return constant(result + 0.0)
+    if kind == "ifelse" and last.bare.kind == kind and _are_opposite(first, last.bare.arguments[0]):
+        return make(kind, first, arguments[1], last.bare.arguments[1])
     if kind == "ifelse" and (values[0] is not None or arguments[1].key == last.key):
         return last if values[0] == 0 else arguments[1]
     if (kind in ("*", "&&") and 0 in values) or (kind == "/" and values[0] == 0):
@@ -107,6 +110,11 @@ def make(kind: str, *arguments: Term) -> Term:
     if values[0] == neutral and kind not in ("/", "^"):
         return make("negative", last) if kind == "-" else last
     return Term(kind, arguments)
+
+
+def _are_opposite(test: Term, other: Term) -> bool:
+    same_sides = [each.key for each in test.arguments] == [each.key for each in other.arguments]
+    return same_sides and {test.kind, other.kind} in ({"==", "!="}, {"<", ">="}, {">", "<="})
 
 
 def walk(roots: Iterable[Term]) -> list[Term]:

@@ -14,17 +14,18 @@ from etascope.formats.nonmem.data import ITEMS, Column, Data
 from etascope.formats.nonmem.estimates import Estimates
 from etascope.formats.nonmem.names import Names, choose_names, parameter_terms
 from etascope.formats.nonmem.residual import Residual, read_residual
-from etascope.formats.nonmem.stream import ControlStreamError, Stream
-from etascope.formats.nonmem.terms import ONE, ZERO, Leaf, Term, constant, make, walk
+from etascope.formats.nonmem.stream import ControlStreamError, Line, Stream
+from etascope.formats.nonmem.terms import ONE, ROW_ID, ZERO, Leaf, Term, constant, make, walk
 
 _PROPERTIES = {"F{}": "f({})", "ALAG{}": "alag({})", "R{}": "rate({})", "D{}": "dur({})", "A_0({})": "{}(0)"}
 RESERVED = (*events.ITEMS, "TINF", "IPRED", "PRED", "NA", "TRUE", "FALSE", "NEWIND")
+_MAX_OUTPUTS = 8
 
 
 @dataclass(frozen=True)
 class Output:
     compartment: int
-    dvid: int | None
+    code: int | None  # The value of the item that tells the outputs apart.
     y: Term
     residual: Residual
 
@@ -38,6 +39,12 @@ class Translation:
     outputs: list[Output] = field(default_factory=list)
     at_first_row: set[str] = field(default_factory=set)  # Columns that are read once for each subject.
     rests: bool = True  # Whether nothing happens before the first dose.
+    selector: str = ""  # The item besides CMT that tells the outputs apart.
+    measured: str = ""  # What $INPUT calls DV.
+
+    @property
+    def reads_row_time(self) -> bool:
+        return any(Leaf.ROW_TIME in each.leaves for each in self.equations.values())
 
 
 def column_name(name: str, layout: Layout) -> str:
@@ -57,12 +64,20 @@ def event_ids(data: Data, layout: Layout) -> Array:
 
 
 def translate(
-    stream: Stream, layout: Layout, columns: list[Column], data: Data | None, estimates: Estimates
+    stream: Stream,
+    layout: Layout,
+    columns: list[Column],
+    data: Data | None,
+    estimates: Estimates,
+    selector: str,
 ) -> Translation:
     _check_methods(stream, estimates)
     code = {name: statements(stream, name) for name in ("PK", "DES", "ERROR", "PRED")}
     names = choose_names(estimates, [line for lines in code.values() for line in lines])
-    result = Translation(layout, names)
+    if layout.advan and data and "DVID" in data.columns and _reads(code["ERROR"], "DVID"):
+        selector = "DVID"
+    measured = next((each.synonym for each in columns if each.name == "DV" != each.synonym), "")
+    result = Translation(layout, names, selector=selector, measured=measured)
     inputs = parameter_terms(estimates, names) | _column_terms(columns, layout)
     table = {column_name(name, layout): data[name] for name in data.columns} if data else {}
     every = np.ones(len(data.lines) if data else 1, dtype=bool)
@@ -76,9 +91,11 @@ def translate(
     record = stream.joined("ERROR" if layout.advan else "PRED")
     positive = {names.thetas[n] for n, theta in enumerate(estimates.thetas, 1) if theta.value >= 0}
     sds = {str(number): names.sd(number) for block in estimates.sigma for number in block.numbers}
-    uses_dvid = layout.advan and any(re.search(r"\bDVID\b", line.code) for line in code["ERROR"])
-    kinds = _observation_kinds(data, layout, by_dvid=bool(uses_dvid))
-    for (compartment, dvid), rows in kinds.items():
+    if data is None:
+        kinds = {(each, None): every for each in _named_compartments(code["ERROR"], columns, layout)}
+    else:
+        kinds = _observation_kinds(data, layout, selector)
+    for (compartment, value), rows in kinds.items():
         own = inputs | states | _spelled(columns, TIME=Term(Leaf.TIME, text="t"))
         if layout.advan:
             scales = [pk.values[name] for name in layout.scales(compartment) if name in pk.values]
@@ -89,26 +106,71 @@ def translate(
             if data is not None and len(written := np.unique(data["CMT"][rows])) == 1:
                 own |= _spelled(columns, CMT=constant(written[0]))
             elif data is None:
-                cause = "CMT chooses the output here, so the data file is needed. It was not found."
-                own |= _spelled(columns, CMT=Term(Leaf.REFUSED, text=cause))
-            if dvid is not None:
-                own |= _spelled(columns, DVID=constant(dvid))
-        suffix = f".{dvid or compartment}" * (len(kinds) > 1)
-        scope = Scope(own, dict(pk.values), result.variables, folds=bool(layout.advan), suffix=suffix)
+                own |= _spelled(columns, CMT=constant(compartment))
+        if value is not None:
+            own |= _spelled(columns, **{selector: constant(value)})
+        suffix = f".{compartment if value is None else value}" * (len(kinds) > 1)
+        variables: list[Term] = []
+        folds = bool(layout.advan or selector)
+        scope = Scope(own, dict(pk.values), variables, folds, suffix, in_error=bool(layout.advan))
         scope.run(code[record.name])
         if (flag := scope.values.get("F_FLAG", ZERO)).bare.value != 0:
             raise ControlStreamError(flag.line or record.line, "F_FLAG makes Y a likelihood: not supported.")
+        y = scope.values.get("Y", ZERO)
+        if data is None and suffix and not {Leaf.EPS, Leaf.REFUSED} & y.leaves:
+            continue  # The code gives this compartment no observation.
         if "Y" not in scope.values:
-            raise ControlStreamError(
-                record.line, f"Y is not assigned{f' for CMT {compartment}' * bool(suffix)}."
-            )
-        y = scope.values["Y"]
-        refuse_leaves([y], Leaf.AMOUNT)
+            which = f"CMT {compartment}" if value is None else f"{selector} {value}"
+            raise ControlStreamError(record.line, f"Y is not assigned{f' for {which}' * bool(suffix)}.")
+        refuse_leaves([y])
         refuse_unset([y], table, rows)
         residual = read_residual(y, sds, positive | set(names.sds.values()), y.line or record.line)
-        result.outputs.append(Output(compartment, dvid, y, residual))
+        result.outputs.append(Output(compartment, value, y, residual))
+        result.variables += variables
+    if not result.outputs:
+        raise ControlStreamError(
+            record.line, "Y has an EPS for none of the compartments that the code names."
+        )
     _read_calls(result, pk)
     return result
+
+
+def _reads(lines: list[Line], *labels: str) -> bool:
+    return any(re.search(rf"\b({'|'.join(labels)})\b", line.code) for line in lines)
+
+
+def _compared_values(lines: list[Line], column: Column) -> set[int]:
+    test = rf"\b(?:{column.name}|{column.synonym})\s*(?:\.EQN?\.|\.NEN?\.|==|/=)\s*(\d+)"
+    return {int(value) for line in lines for value in re.findall(test, line.code)}
+
+
+def _named_compartments(lines: list[Line], columns: list[Column], layout: Layout) -> list[int]:
+    """Without data: the default one, and those with which $ERROR compares CMT."""
+    named = {layout.observed: None}
+    for column in (each for each in columns if each.name == "CMT" and not each.dropped):
+        for line in lines:
+            for number in sorted(_compared_values([line], column) - {0}):
+                if number > len(layout.names):
+                    raise ControlStreamError(line.number, "the output compartment is not supported.")
+                named[number] = None
+    return list(named)
+
+
+def find_selector(stream: Stream, layout: Layout, columns: list[Column], data: Data) -> str:
+    """An item that the code of Y tests, and that tells a subject's observations of one time apart."""
+    lines = statements(stream, "ERROR" if layout.advan else "PRED")
+    rows = event_ids(data, layout) == 0
+    if "TIME" not in data.columns:
+        return ""
+    together = (np.diff(data["ID"][rows]) == 0) & (np.diff(data["TIME"][rows]) == 0)
+    for column in columns:
+        if column.dropped or column_name(column.name, layout) in ITEMS or not _compared_values(lines, column):
+            continue
+        values = data[column.name][rows]
+        is_code = len(np.unique(values)) <= _MAX_OUTPUTS and np.isin(values, range(1000)).all()
+        if is_code and np.diff(values)[together].any():
+            return column.name
+    return ""
 
 
 def _check_methods(stream: Stream, estimates: Estimates) -> None:
@@ -134,7 +196,9 @@ def _column_terms(columns: list[Column], layout: Layout) -> dict[str, Term]:
     terms = {}
     for name in (column.name for column in columns if not column.dropped):
         own = column_name(name, layout)
-        if own in ITEMS:
+        if name == "ID":
+            terms[name] = Term(Leaf.COLUMN, text=ROW_ID)
+        elif own in ITEMS:
             terms[name] = Term(
                 Leaf.REFUSED, text=f"a prediction that depends on {name} here is not supported."
             )
@@ -165,37 +229,39 @@ def _equations(
             raise ControlStreamError(term.line, f"{name} cannot be assigned here.")
         if Leaf.EPS in term.leaves:
             raise ControlStreamError(term.line, "an EPS can be used only in $ERROR or $PRED.")
-    refuse_leaves(derivatives, Leaf.ROW_TIME, Leaf.AMOUNT)
+    refuse_leaves(derivatives)
     result.equations |= {f"d/dt({name})": derivatives[number - 1] for number, name in numbered.items()}
     result.rests = rests_when_empty(derivatives) and not known.intersection(pk.values)
     for number, name in numbered.items():
         for theirs, ours in _PROPERTIES.items():
             if value := pk.values.get(theirs.format(number)):
-                refuse_leaves([value], Leaf.ROW_TIME, *[Leaf.AMOUNT] * bool(has_addl or "A_0" in theirs))
+                refuse_leaves([value], allow_amount=not has_addl and "A_0" not in theirs)
                 result.equations[ours.format(name)] = value
 
 
-def _observation_kinds(
-    data: Data | None, layout: Layout, *, by_dvid: bool
-) -> dict[tuple[int, int | None], Array]:
-    """The rows of each output, by compartment and DVID."""
-    if data is None or not layout.advan or not (observes := event_ids(data, layout) == 0).any():
-        return {(layout.observed, None): np.ones(len(data.lines) if data else 1, dtype=bool)}
-    compartments = np.where(data["CMT"] == 0, layout.observed, data["CMT"])
+def _observation_kinds(data: Data, layout: Layout, selector: str) -> dict[tuple[int, int | None], Array]:
+    """The rows of each output, by compartment and the selector's value."""
+    if not (observes := event_ids(data, layout) == 0).any():
+        return {(layout.observed, None): np.ones(len(data.lines), dtype=bool)}
+    compartments = np.where((data["CMT"] == 0) | (not layout.advan), layout.observed, data["CMT"])
     data.refuse(
-        observes & ~np.isin(compartments, range(1, len(layout.names) + 1)),
+        observes & ~np.isin(compartments, range(1, max(len(layout.names), 1) + 1)),
         "only the model's own compartments can be observed; not the output compartment, or a negative CMT.",
     )
-    if not by_dvid or "DVID" not in data.columns:
+    if not selector:
         found = sorted(np.unique(compartments[observes]).tolist(), key=lambda each: each != layout.observed)
         return {(int(each), None): observes & (compartments == each) for each in found}
     kinds: dict[tuple[int, int | None], Array] = {}
-    count = len(np.unique(data["DVID"][observes]))
-    data.refuse(observes & ~np.isin(data["DVID"], range(1, count + 1)), "DVID must count the outputs from 1.")
-    for dvid in range(1, count + 1):
-        rows = observes & (data["DVID"] == dvid)
-        data.refuse(rows & (compartments != compartments[rows][0]), f"DVID {dvid} has a second CMT.")
-        kinds[int(compartments[rows][0]), dvid] = rows
+    values = np.unique(data[selector][observes])
+    if selector == "DVID" and layout.advan:
+        numbered = np.isin(data["DVID"], range(1, len(values) + 1))
+        data.refuse(
+            observes & ~numbered, "DVID must count the outputs from 1, or have another name in $INPUT."
+        )
+    for value in map(int, values):
+        rows = observes & (data[selector] == value)
+        data.refuse(rows & (compartments != compartments[rows][0]), f"{selector} {value} has a second CMT.")
+        kinds[int(compartments[rows][0]), value] = rows
     return kinds
 
 
@@ -206,7 +272,7 @@ def _read_calls(result: Translation, pk: Scope) -> None:
     if flag.bare.value != 1:
         raise ControlStreamError(flag.line, "in $PK, only CALLFL=1, -1 or -2 is supported.")
     in_pk = walk(pk.values.values())
-    result.at_first_row = {term.text for term in in_pk if term.kind is Leaf.COLUMN}
+    result.at_first_row = {term.text for term in in_pk if term.kind is Leaf.COLUMN} - {ROW_ID}
     own = set(in_pk)
     for term in walk([*result.equations.values(), *(output.y for output in result.outputs)]):
         clash = term not in own and any(
