@@ -25,7 +25,7 @@ def test_the_commonest_doses_are_drawn_with_the_points_of_those_who_got_them(wri
     assert [each.hidden for each in project.regimens] == [False, True, True]
     picture = picture_of(project)
     assert picture.observed.values.tolist() == [2, 3]
-    assert picture.notes == ("Observed: the 2 of 6 subjects who were given this regimen.",)
+    assert picture.notes == ("Observed: 2 of 6 subjects, those given this regimen.",)
     assert picture_of(project.having(("regimens", 1, "hidden"), False)).observed.values.tolist() == [1, 2, 3]
 
 

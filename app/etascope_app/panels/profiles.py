@@ -91,6 +91,8 @@ class ProfilesPanel(QWidget):
             "Attainment",
             "The percentage of subjects who meet every target, with its Monte Carlo standard error.",
         )
+        self.caption = label(role="muted", wrap=True)
+        self.caption.hide()
         self.banner = Banner(feed, self._notice)
         options = row(self._output, *self._bands.values(), spacing=3)
         options.addSpacing(10)
@@ -99,7 +101,9 @@ class ProfilesPanel(QWidget):
         self._axes = holder(row(label("Until", "muted"), until, *self._units, spacing=3), compact=True)
         self._rows = options, row(self._uncertain, STRETCH)
         options.addWidget(self._axes)
-        layout = column(*self._rows, self.banner, self.plot, self.attainment, margin=8, spacing=4)
+        layout = column(
+            *self._rows, self.banner, self.plot, self.caption, self.attainment, margin=8, spacing=4
+        )
         layout.setStretchFactor(self.plot, 1)
         self.setLayout(layout)
         self._before_drag = session.project
@@ -167,6 +171,8 @@ class ProfilesPanel(QWidget):
     def _draw(self) -> None:
         picture = self.feed.result
         self.plot.draw(picture, dragging=self._session.is_dragging)
+        self.caption.setText(picture.observed.caption if picture and picture.observed else "")
+        self.caption.setVisible(bool(self.caption.text()))
         self.attainment.setText(attainment_line(picture) if picture else "")
         self.attainment.setVisible(bool(self.attainment.text()))
 
@@ -197,4 +203,5 @@ class ProfilesPanel(QWidget):
             return summarise_failures(picture.failures, picture.subjects).replace(
                 "on.\n", "on; the bands are of the rest.\n", 1
             )
-        return "\n".join(picture.notes)
+        caption = picture.observed.caption if picture.observed else ""
+        return "\n".join(note for note in picture.notes if note != caption)

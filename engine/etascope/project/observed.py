@@ -23,6 +23,7 @@ class Observed:
     is_below: Array  # Those points stand at the limit of quantification.
     stratum: Array  # -1 for a point that belongs in every stratum's panel.
     notes: tuple[str, ...]  # What is not drawn.
+    caption: str  # Whose points they are, unless all subjects got the one regimen. Also among the notes.
 
 
 def _dosed_alike(study: Study, events: Events, shown: Array) -> tuple[Array, str]:
@@ -39,7 +40,7 @@ def _dosed_alike(study: Study, events: Events, shown: Array) -> tuple[Array, str
     cut = ", until their clock starts again" * bool((shown & matches[events.owner] & ~rows).any())
     if count == total and not cut and len(series) == 1:
         return rows, ""
-    return rows, f"Observed: the {count:,} of {total:,} subjects who were given {regimen}{cut}."
+    return rows, f"Observed: {count:,} of {total:,} subjects, those given {regimen}{cut}."
 
 
 def observed_points(study: Study, strata: Strata, pace: float, factor: float) -> Observed:
@@ -48,10 +49,11 @@ def observed_points(study: Study, strata: Strata, pace: float, factor: float) ->
     limit = study.limits.get(study.model.outputs[study.output].name, np.nan)
     values = np.where(data.is_below & np.isnan(data.values), limit, data.values)
     shown = (np.isfinite(values) | data.is_below) & (observed_outputs(study.model, events) == study.output)
+    caption = ""
     if shown.any() and events.is_dose.any():
-        alike, note = _dosed_alike(study, events, shown)
+        alike, caption = _dosed_alike(study, events, shown)
         shown &= alike
-        notes += filter(None, [note])
+        notes += filter(None, [caption])
     stratum = np.full(len(events), -1)
     reasons = {
         "lie outside the plot's time": (time < study.start) | (time > study.end),
@@ -73,5 +75,5 @@ def observed_points(study: Study, strata: Strata, pace: float, factor: float) ->
         notes.append(f"{MAX_POINTS:,} of the {len(rows):,} observations are drawn, chosen at random.")
         rows = np.random.default_rng(0).choice(rows, MAX_POINTS, replace=False)
     return Observed(
-        time[rows] * pace, values[rows] * factor, data.is_below[rows], stratum[rows], tuple(notes)
+        time[rows] * pace, values[rows] * factor, data.is_below[rows], stratum[rows], tuple(notes), caption
     )

@@ -34,5 +34,5 @@ def test_a_run_opens_on_its_final_estimates_with_the_points_of_the_doses_drawn(u
     assert picture.output == "CONC"
     assert curves.median[-1] == pytest.approx(10 * math.exp(-0.2 * 8), rel=0.02)
     np.testing.assert_array_equal(points.measured.getData(), [[2, 2, 8], [7, 6, 2]])
-    assert panel.banner.isVisible()
-    assert "2 of 3 subjects" in panel.banner.message.text()
+    assert panel.caption.isVisible()
+    assert "2 of 3 subjects" in panel.caption.text()

@@ -100,7 +100,8 @@ def read_outcome(stream: Stream, initial: Estimates, control: Path) -> Outcome:
 
 def _steps_in_last_file(steps: list[Record]) -> int:
     """FILE holds for the later steps too."""
-    names = list(accumulate((each.option("FILE") for each in steps), lambda last, own: own or last))
+    written = [each.option("FILE") for each in steps]
+    names: list[str] = list(accumulate(written, lambda last, own: own or last))
     return len(list(takewhile(lambda name: name == names[-1], reversed(names))))
 
 

@@ -91,6 +91,7 @@ def translate(
     record = stream.joined("ERROR" if layout.advan else "PRED")
     positive = {names.thetas[n] for n, theta in enumerate(estimates.thetas, 1) if theta.value >= 0}
     sds = {str(number): names.sd(number) for block in estimates.sigma for number in block.numbers}
+    kinds: dict[tuple[int, int | None], Array]
     if data is None:
         kinds = {(each, None): every for each in _named_compartments(code["ERROR"], columns, layout)}
     else:
