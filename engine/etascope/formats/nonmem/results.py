@@ -3,7 +3,6 @@
 import math
 import re
 from dataclasses import dataclass, replace
-from itertools import accumulate, takewhile
 from pathlib import Path
 
 import numpy as np
@@ -100,9 +99,11 @@ def read_outcome(stream: Stream, initial: Estimates, control: Path) -> Outcome:
 
 def _steps_in_last_file(steps: list[Record]) -> int:
     """FILE holds for the later steps too."""
-    written = [each.option("FILE") for each in steps]
-    names: list[str] = list(accumulate(written, lambda last, own: own or last))
-    return len(list(takewhile(lambda name: name == names[-1], reversed(names))))
+    name, count = "", 0
+    for step in steps:
+        own = step.option("FILE") or name
+        name, count = own, count + 1 if own == name else 1
+    return count
 
 
 def _updated(initial: Estimates, final: dict[str, float], file: Path) -> Estimates:
