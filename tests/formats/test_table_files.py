@@ -11,6 +11,7 @@ import pyreadstat
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from openpyxl.chart import BarChart
 
 from etascope import EtascopeError, parse_model, read_events, simulate
 from etascope.formats.dataset_file import write_dataset
@@ -107,6 +108,13 @@ def test_a_formula_counts_only_with_its_stored_result(tmp_path, cell, amount):
             read_events(path)
     else:
         assert read_events(path)["AMT"].tolist() == [5, amount]
+
+
+def test_a_chart_on_a_sheet_of_its_own_is_passed_over(tmp_path):
+    book = openpyxl.load_workbook(path := workbook(tmp_path / "a.xlsx", Data=[["TIME"], [2]]))
+    book.create_chartsheet("Figure", 0).add_chart(BarChart())
+    book.save(path)
+    assert read_events(path)["TIME"] == 2
 
 
 def test_an_error_cell_is_not_an_id(tmp_path):

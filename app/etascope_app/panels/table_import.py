@@ -4,13 +4,22 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QApplication, QComboBox, QDialog, QTableWidget, QTableWidgetItem, QWidget
+from PySide6.QtWidgets import (
+    QApplication,
+    QComboBox,
+    QDialog,
+    QProgressBar,
+    QTableWidget,
+    QTableWidgetItem,
+    QWidget,
+)
 
 from etascope.dosing.events import as_text
 from etascope.formats.event_table import ROLES, roles_of
 from etascope.formats.imports import Use, likely_use
 from etascope.formats.table_files import BINARY, SUFFIXES
 from etascope.formats.tables import Table
+from etascope.language.units import with_unit
 from etascope.project.cache import Cache
 from etascope.project.document import Project
 from etascope.simulation.batches import no_progress
@@ -19,7 +28,6 @@ from etascope_app.state.import_jobs import Sheets, Verdict
 from etascope_app.state.service import Job
 from etascope_app.state.session import Session
 from etascope_app.state.worker import Worker
-from etascope_app.widgets.banner import Activity
 from etascope_app.widgets.basics import STRETCH, button, column, describe, holder, label, row
 from etascope_app.widgets.dialogs import ask_path, show_bug
 
@@ -76,6 +84,9 @@ class ImportDialog(QDialog):
         self._use.addItems(list(Use))
         self._cells.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
         self._accept.setDefault(True)
+        self._bar = QProgressBar(textVisible=False)
+        self._bar.hide()
+        describe(self._bar, "Reading progress")
         self._which = holder(row(label("  Sheet"), self._sheet))
         self._which.hide()
         self.setLayout(
@@ -84,7 +95,7 @@ class ImportDialog(QDialog):
                 self._cells,
                 self.verdict,
                 row(
-                    Activity(self.worker, "Reading", self.reject),
+                    self._bar,
                     STRETCH,
                     button("Cancel", self.reject),
                     self._accept,
@@ -99,6 +110,8 @@ class ImportDialog(QDialog):
         self.worker.result.connect(self._receive)
         self.worker.failed.connect(lambda error: self._say(str(error), None))
         self.worker.bug.connect(lambda details: show_bug(self, details))
+        self.worker.progress.connect(lambda share: self._bar.setValue(round(100 * share)))
+        self.worker.busy_changed.connect(self._follow_worker)
         self.finished.connect(self._stop)
         if isinstance(content, Path):
             self._run(jobs.load, content)
@@ -112,6 +125,10 @@ class ImportDialog(QDialog):
         else:
             self.worker.cancel()  # An answer to earlier choices must not be imported.
             self.worker.submit(job, *arguments)
+
+    def _follow_worker(self) -> None:
+        self._bar.setValue(0)
+        self._bar.setVisible(self.worker.is_busy)
 
     def _stop(self) -> None:
         if self.worker.process:
@@ -140,7 +157,9 @@ class ImportDialog(QDialog):
         lines = table.lines[:_SHOWN_ROWS].tolist()
         self._cells.setRowCount(len(lines) + 1)
         self._cells.setColumnCount(len(table.columns))
-        self._cells.setHorizontalHeaderLabels(list(table.columns))
+        self._cells.setHorizontalHeaderLabels(
+            [with_unit(name, table.units.get(name, "")) for name in table.columns]
+        )
         self._cells.setVerticalHeaderLabels(["Read as", *map(str, lines)])
         for place, values in enumerate(table.columns.values()):
             for index, value in enumerate(values[:_SHOWN_ROWS].tolist(), start=1):

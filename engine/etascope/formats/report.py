@@ -19,9 +19,10 @@ from etascope.language.parameters import Distribution, cv_from_variance, describ
 from etascope.numbers import format_number
 from etascope.project.attainment import attainment
 from etascope.project.cache import Cache
-from etascope.project.document import Project, Row
+from etascope.project.document import CovariateRow, Project, Row
 from etascope.project.exposure_view import Cells, exposure_view
 from etascope.project.pipeline import CONFIDENCE, Picture, pictures
+from etascope.project.population_rows import BY_MEDIAN
 from etascope.project.study import Study, study_of
 from etascope.simulation.batches import Progress, no_progress, part_of
 from etascope.simulation.run import summarise_failures
@@ -29,6 +30,7 @@ from etascope.simulation.run import summarise_failures
 _T = TypeVar("_T")
 
 _HEADINGS = {"count": "Doses", "start": "From", "low": "Lower limit", "high": "Upper limit"}
+_CARRIED = {"locf": "Forward from each row (locf)", "nocb": "Backward from each row (nocb)"}
 
 
 @dataclass
@@ -85,6 +87,12 @@ def _typed(rows: Sequence[Row], **headings: str) -> Cells:
     return Cells(titles, tuple(tuple(row[name] for name in names) for row in filled))
 
 
+def _with_named_spread(row: CovariateRow) -> CovariateRow:
+    spread = row.spread.strip().removesuffix("%")
+    named = f"CV {spread}%" if row.distribution.strip().casefold() == BY_MEDIAN.casefold() else f"SD {spread}"
+    return row.model_copy(update={"spread": named}) if spread else row
+
+
 def _model(study: Study) -> _Section:
     model = study.model
     parameters = tuple(
@@ -129,14 +137,14 @@ def _assumptions(study: Study, picture: Picture) -> _Section:
         "Solver": picture.solver,
         "Units": "; ".join(f"{name}: {model.unit(name)}" for name in units if model.unit(name)),
         "Sampling times": project.sampling,
-        "Covariates carried": project.carry * bool(model.covariates),
+        "Covariates carried": _CARRIED[project.carry] * bool(model.covariates),
         "Covariates resampled from": (people.table.source or "a table") * bool(people.table.lines),
         "Parameter uncertainty": f"{len(study.draws):,} draws. {study.draws.method}"
         if study.draws
         else "None",
     }
     tables = {
-        "Covariates": people.covariates,
+        "Covariates": [_with_named_spread(row) for row in people.covariates],
         "Correlations of covariates": people.correlations,
         "Changes of covariates": people.steps,
         "Levels of variability": people.levels,

@@ -6,7 +6,7 @@ import io
 import re
 import zipfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from python_calamine import CalamineSheet, CalamineWorkbook, CellError
@@ -64,9 +64,9 @@ def _check_extent(path: Path, xml: bytes) -> None:
 
 def _check_formulas(path: Path, xml: bytes, prefix: bytes, *, is_uncalculated: bool) -> None:
     """Programs that calculate nothing store no result, or store 0 and ask Excel to calculate."""
-    formula = rb"<%bf\b(?:[^>]*/>|[^>]*>[^<]*</%bf>)" % (prefix, prefix)
+    formula = rb"<%bf\b(?>[^>]*/>|[^>]*>[^<]*</%bf>)" % (prefix, prefix)
     result = rb"\s*<%b(?:is\b|v\b[^>/]*>%b[^<])" % (prefix, rb"(?!0<)" * is_uncalculated)
-    for found in re.finditer(rb"(?>%b)(?!%b)" % (formula, result), xml):
+    for found in re.finditer(rb"%b(?!%b)" % (formula, result), xml):
         cell = xml[xml.rfind(b"<", 0, found.start()) : found.start()].decode()
         if 't="str"' not in cell:  # Its result is empty text.
             place = re.search(r'\br="(\w+)"', cell)
@@ -76,7 +76,7 @@ def _check_formulas(path: Path, xml: bytes, prefix: bytes, *, is_uncalculated: b
             )
 
 
-def _rows(sheet: CalamineSheet, progress: Progress) -> Iterator[list[object]]:
+def _rows(sheet: CalamineSheet, progress: Progress) -> Iterator[Sequence[object]]:
     if sheet.start is None or sheet.end is None:
         return
     merges = defaultdict(list)  # By their first row.
@@ -84,7 +84,8 @@ def _rows(sheet: CalamineSheet, progress: Progress) -> Iterator[list[object]]:
         if left >= sheet.start[1]:
             merges[top].append((left - sheet.start[1], bottom, right > left))
     covered: dict[int, int] = {}  # Down to which row a column lies under a merged cell.
-    for number, cells in enumerate(sheet.iter_rows(preserve_errors=True)):
+    rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
+    for number, cells in enumerate(rows):
         if not number % _ROWS_PER_REPORT:
             progress(number / (sheet.end[0] + 1))
         row = [
