@@ -1,6 +1,7 @@
 import base64
 import json
 import re
+from functools import partial
 from html.parser import HTMLParser
 
 import numpy as np
@@ -31,7 +32,7 @@ MODEL = function(
 DOSES = {"=1+1": 100, "<b>$x^$": 200}
 READERS = {
     "csv": pd.read_csv,
-    "xlsx": pd.read_excel,
+    "xlsx": partial(pd.read_excel, engine="openpyxl"),
     "parquet": pd.read_parquet,
     "xpt": lambda path: pd.read_sas(path, encoding="utf-8"),
 }

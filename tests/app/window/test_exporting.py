@@ -20,7 +20,8 @@ def test_the_chosen_columns_and_replicates_go_to_excel(user, tmp_path):
     user.type("Replicates", "3")
     preview = user.result(user.window.dataset.feed)
     frame = pd.read_excel(
-        export(user, tmp_path / "d.xlsx", lambda: user.pick("Export as", "Excel workbook…"))
+        export(user, tmp_path / "d.xlsx", lambda: user.pick("Export as", "Excel workbook…")),
+        engine="openpyxl",
     )
     assert list(frame) == preview.headings and "PRED" not in frame
     assert len(frame) == preview.total_rows and frame.ID.nunique() == 30
