@@ -1,17 +1,15 @@
 """The `etascope` command."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-from rich.console import Console
-from rich.progress import Progress as ProgressBar
 
 from etascope import EtascopeError
-from etascope.simulation.batches import Progress
+from etascope_app.console import progress_bar, tell
+from etascope_app.fit_command import fit_command
 from etascope_app.request import Request, refuse_overwriting, table_options
 
 if TYPE_CHECKING:
@@ -54,13 +52,7 @@ def open_window(file: Path | None) -> None:
     raise SystemExit(run_window(file and locate(file)))
 
 
-@contextmanager
-def _progress_bar(title: str) -> Iterator[Progress]:
-    console = Console(stderr=True)
-    with ProgressBar(console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task(title, total=1)
-        yield lambda share: bar.update(task, completed=share) if share >= 0 else None
-
+main.add_command(fit_command)
 
 _SUBJECT_OPTIONS = (
     click.argument("file", type=click.Path(path_type=Path)),
@@ -112,13 +104,6 @@ def _subject_options(command: Callable[..., None]) -> Callable[..., None]:
     return reduce(lambda inner, option: option(inner), reversed(_SUBJECT_OPTIONS), command)
 
 
-def _report(notes: Iterable[str], warning: str) -> None:
-    for note in notes:
-        click.echo(f"Note: {note}", err=True)
-    if warning:
-        click.echo(f"Warning: {warning}", err=True)
-
-
 def _record(content: str, request: Request, seed: int) -> "Record":
     from etascope.formats.record import Record
 
@@ -146,12 +131,12 @@ def simulate_command(
 
     if nonmem and tidy:
         raise EtascopeError("Choose one of --nonmem and --tidy.")
-    with _progress_bar("Simulating") as progress:
+    with progress_bar("Simulating") as progress:
         request = Request(**options, progress=progress)
         dataset = request.dataset(lloq, draws=draws, decompose=decompose)
         record = _record("data set", request, dataset.run.seed)
         write_dataset(dataset, request.out, record, for_nonmem=nonmem, missing="" if tidy else ".")
-    _report([*dataset.notes, *dataset.cautions, *request.unused_columns(dataset.run)], dataset.warning)
+    tell([*dataset.notes, *dataset.cautions, *request.unused_columns(dataset.run)], dataset.warning)
 
 
 @main.command("metrics")
@@ -163,7 +148,7 @@ def metrics_command(start: float, end: float, above: float | None, **options: An
     """Write each subject's exposure in a window of time."""
     from etascope.formats.dataset_file import write_frames
 
-    with _progress_bar("Measuring") as progress:
+    with progress_bar("Measuring") as progress:
         request = Request(**options, progress=progress)
         frames, findings = request.metrics(start, end, above)
         record = _record("exposure", request, findings.run.seed)
@@ -174,7 +159,7 @@ def metrics_command(start: float, end: float, above: float | None, **options: An
             rows=findings.subjects,
             findings=lambda: [*findings.notes, findings.warning],
         )
-    _report([*findings.notes, *changes], findings.warning)
+    tell([*findings.notes, *changes], findings.warning)
 
 
 @main.command("export")
@@ -195,9 +180,9 @@ def export_command(what: str, file: Path, out: Path) -> None:
         "rxode2": export_jobs.export_model,
     }[what]
     refuse_overwriting(out, file)
-    with _progress_bar("Exporting") as progress:
+    with progress_bar("Exporting") as progress:
         (outcome,) = job(Cache(), read_project(locate(file)), out, progress=progress)
-    _report(filter(None, outcome.cautions), "")
+    tell(filter(None, outcome.cautions))
 
 
 @main.command("report")
@@ -210,6 +195,6 @@ def report_command(file: Path, out: Path) -> None:
     from etascope.formats.report import write_report
 
     refuse_overwriting(out, file)
-    with _progress_bar("Reporting") as progress:
+    with progress_bar("Reporting") as progress:
         warnings = write_report(read_project(locate(file)), out, file.stem, progress)
-    _report(warnings, "")
+    tell(warnings)

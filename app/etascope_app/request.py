@@ -14,7 +14,7 @@ from etascope import EtascopeError, LimitError, Population, Run, exposure, read_
 from etascope.dosing.events import ITEMS, Events
 from etascope.dosing.rows import extended_to
 from etascope.formats.library import locate
-from etascope.formats.nonmem.run import NonmemRun, is_nonmem, read_nonmem
+from etascope.formats.model_file import nonmem_run
 from etascope.formats.project_file import is_project, read_project
 from etascope.formats.table_units import in_model_units
 from etascope.language.expressions import Expressions
@@ -22,22 +22,33 @@ from etascope.language.model import Model
 from etascope.language.parser import parse
 from etascope.numbers import parse_number
 from etascope.population.effects import Reading
+from etascope.progress import Progress
 from etascope.project.problems import choose
 from etascope.project.study import Study, Who, study_of
-from etascope.simulation.batches import Progress
 from etascope.simulation.simulate import MAX_SUBJECTS, Carry
 
 if TYPE_CHECKING:  # The window starts through this module, and must not wait for pandas.
     import pandas as pd
 
+    from etascope.formats.nonmem.run import NonmemRun
     from etascope.simulation.dataset import Dataset
 
 
-def _pairs(option: str, texts: tuple[str, ...]) -> dict[str, str]:
-    pairs = {name.strip(): value.strip() for name, _, value in (text.partition("=") for text in texts)}
-    if not all(pairs) or not all(pairs.values()):
+def pairs(option: str, texts: tuple[str, ...]) -> dict[str, str]:
+    found = {name.strip(): value.strip() for name, _, value in (text.partition("=") for text in texts)}
+    if not all(found) or not all(found.values()):
         raise EtascopeError(f"Write {option} NAME=VALUE.")
-    return pairs
+    return found
+
+
+def limits_of(model: Model, lloq: tuple[str, ...]) -> dict[str, float]:
+    named = tuple(text if "=" in text else f"{model.outputs[0].name}={text}" for text in lloq)
+    return {name: parse_number(text) for name, text in pairs("--lloq", named).items()}
+
+
+def readings_of(model: Model, levels: tuple[str, ...]) -> dict[str, Reading]:
+    known = [block.level for block in model.blocks]
+    return {choose(name, known): choose(text, Reading) for name, text in pairs("--level", levels).items()}
 
 
 def table_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -102,15 +113,13 @@ class Request:
         if self.subjects is not None and self.subjects < 1:
             raise EtascopeError("At least one subject is needed.")
         self.kept = [name.strip() for listed in self.keep for name in listed.split(",") if name.strip()]
-        values = {name: _value(text) for name, text in _pairs("--set", self.assignments).items()}
+        values = {name: _value(text) for name, text in pairs("--set", self.assignments).items()}
         self.who = Who(self.subjects, typical=self.typical, values=values, progress=self.progress)
 
     @cached_property
-    def nonmem(self) -> NonmemRun | None:
-        if is_project(self.file) or not self.file.exists() or not is_nonmem(self.file):
-            return None
-        run = read_nonmem(self.file)
-        refuse_overwriting(self.out, run.data.file if run.data else None)
+    def nonmem(self) -> "NonmemRun | None":
+        run = None if is_project(self.file) else nonmem_run(self.file)
+        refuse_overwriting(self.out, run.data.file if run and run.data else None)
         return run
 
     @cached_property
@@ -138,7 +147,7 @@ class Request:
         return replace(
             study,
             population=replace(
-                study.population, levels={**study.population.levels, **self._readings(study.model)}
+                study.population, levels={**study.population.levels, **readings_of(study.model, self.levels)}
             ),
         )
 
@@ -147,13 +156,6 @@ class Request:
         if self.nonmem:
             return self.nonmem.model
         return self.study.model if self.study else read_model(locate(self.file))
-
-    def _readings(self, model: Model) -> dict[str, Reading]:
-        known = [block.level for block in model.blocks]
-        return {
-            choose(name, known): choose(text, Reading)
-            for name, text in _pairs("--level", self.levels).items()
-        }
 
     def _run(self, events: Events | None, who: Who, limits: dict[str, float] | None = None) -> Run:
         """A run of a bare model."""
@@ -169,7 +171,7 @@ class Request:
             values=who.values,
             typical=who.typical,
             carry=self.carry,
-            population=Population(levels=self._readings(model)),
+            population=Population(levels=readings_of(model, self.levels)),
             lloq=limits,
             first=who.first,
             progress=who.progress,
@@ -186,8 +188,7 @@ class Request:
         from etascope.project.datasets import study_dataset
         from etascope.simulation.dataset import Dataset
 
-        named = tuple(text if "=" in text else f"{self.model.outputs[0].name}={text}" for text in lloq)
-        limits = {name: parse_number(text) for name, text in _pairs("--lloq", named).items()}
+        limits = limits_of(self.model, lloq)
         if draws and not (self.study and self.study.draws):
             raise EtascopeError("--draws needs a project in which uncertainty is set.")
         if self.study is None:

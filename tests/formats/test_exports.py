@@ -16,11 +16,11 @@ from etascope.formats.project_file import read_project, save_project
 from etascope.formats.record import Record
 from etascope.formats.rxode2_text import rxode2_text
 from etascope.formats.table_writers import xpt_names
+from etascope.progress import no_progress
 from etascope.project.cache import Cache
 from etascope.project.datasets import study_dataset
 from etascope.project.document import Project
 from etascope.project.study import Who, study_of
-from etascope.simulation.batches import no_progress
 from etascope_app.cli import main
 from etascope_app.state.export_jobs import export_bands, export_parameters
 from support import function

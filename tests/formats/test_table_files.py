@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from openpyxl.chart import BarChart
 
 from etascope import EtascopeError, parse_model, read_events, simulate
+from etascope.dosing.measured import measured
 from etascope.formats.dataset_file import write_dataset
-from etascope.project.study_data import measured
 from etascope.simulation.dataset import Dataset
 from support import function
 

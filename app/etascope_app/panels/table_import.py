@@ -20,9 +20,9 @@ from etascope.formats.imports import Use, likely_use
 from etascope.formats.table_files import BINARY, SUFFIXES
 from etascope.formats.tables import Table
 from etascope.language.units import with_unit
+from etascope.progress import no_progress
 from etascope.project.cache import Cache
 from etascope.project.document import Project
-from etascope.simulation.batches import no_progress
 from etascope_app.state import import_jobs as jobs
 from etascope_app.state.import_jobs import Sheets, Verdict
 from etascope_app.state.service import Job

@@ -63,6 +63,8 @@ class _Engine(QPaintEngine):
         return source, target
 
     def _draw(self, path: QPainterPath, *, filled: bool) -> None:
+        if path.isEmpty():  # In a PDF it would be a fault.
+            return
         source, target = self._prepared()
         pen = source.pen()
         pen.setCosmetic(False)

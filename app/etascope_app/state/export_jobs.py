@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 from etascope.formats.record import Record
 from etascope.formats.rxode2_text import differences, write_rxode2
+from etascope.progress import Progress, unmeasured
 from etascope.project.cache import Cache
 from etascope.project.document import Project
 from etascope.project.measuring import Measurer, failure_notice
 from etascope.project.pipeline import pictures
 from etascope.project.study import Who, study_of
-from etascope.simulation.batches import Progress, unmeasured
 from etascope.simulation.run import summarise_failures
 
 if TYPE_CHECKING:

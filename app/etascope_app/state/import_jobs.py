@@ -8,9 +8,9 @@ from etascope import EtascopeError
 from etascope.formats.imports import Use, imported
 from etascope.formats.table_files import read_sheets
 from etascope.formats.tables import Table, any_table
+from etascope.progress import Progress
 from etascope.project.cache import Cache
 from etascope.project.document import Project
-from etascope.simulation.batches import Progress
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ from itertools import islice
 
 from etascope import EtascopeError
 from etascope.numbers import format_number, is_number
+from etascope.progress import Progress, no_progress
 from etascope.project.cache import Cache
 from etascope.project.document import Project
 from etascope.project.questions import BY_LEVEL, Measure
 from etascope.project.sensitivity import Sensitivity, sensitivity
 from etascope.project.study import Who, study_of
-from etascope.simulation.batches import Progress, no_progress
 
 _PREVIEW_ROWS = 500
 

@@ -1,5 +1,6 @@
 """The far side of a worker: a process that runs one job after another. No Qt here."""
 
+import multiprocessing
 import signal
 import time
 import traceback
@@ -11,8 +12,8 @@ from typing import Any
 from etascope import EtascopeError
 from etascope.language.operations import OPERATIONS
 from etascope.language.reader import parse_model
+from etascope.progress import Progress
 from etascope.project.cache import Cache
-from etascope.simulation.batches import Progress
 
 # job(cache, *arguments, progress=...) yields results, each better than the one before.
 Job = Callable[..., Iterator[Any]]
@@ -43,6 +44,8 @@ class _Overtaken(Exception):
 def serve(connection: Connection, newest: Any, cancelled: Any) -> None:
     """`newest` and `cancelled` are request numbers in shared memory."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # A daemon may not start a pool. Its processes end with this one all the same.
+    multiprocessing.current_process().daemon = False
     cache = Cache()
     parse_model("warm = 1 + t")
     OPERATIONS["qnorm"](0.5)

@@ -1,13 +1,13 @@
 """A checked event table, in NONMEM's vocabulary and independent of any model."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
 
 import numpy as np
 
-from etascope.arrays import Array
+from etascope.arrays import Array, expand_ranges
 from etascope.errors import TableError
 
 DOSE_ITEMS = ("AMT", "RATE", "DUR", "II", "ADDL", "SS")
@@ -76,6 +76,17 @@ class Events:
         if len(found) > 1:
             raise TableError(f"Both {found[0]} and {found[1]} could be the column for {name}. Rename one.")
         return found[0] if found else None
+
+    def of(self, subjects: Array) -> "Events":
+        """The rows of some subjects."""
+        rows = expand_ranges(self.bounds[subjects], self.bounds[subjects + 1])[1]
+        return replace(
+            self,
+            columns={name: column[rows] for name, column in self.columns.items()},
+            ids=tuple(self.ids[subject] for subject in subjects) if self.ids else (),
+            bounds=np.append(0, np.cumsum(np.diff(self.bounds)[subjects])),
+            lines=self.lines[rows],
+        )
 
     def refuse(self, wrong: Array, cause: str) -> None:
         """Raise for the first row where `wrong` holds."""

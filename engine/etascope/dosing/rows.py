@@ -1,6 +1,7 @@
 """Event tables with rows added: markers at given times, ADDL doses written out, a copy for each subject."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,6 +16,7 @@ MAX_ROWS = 10_000_000  # In a table that is made here.
 # Columns of our own. No name in a model starts with an underscore.
 SERIES = "_SERIES"  # Which series of a regimen a dose belongs to.
 BEFORE = "_BEFORE"  # 1 on a marker that still shows the values from before its time.
+_NUMBER = "_NUMBER"
 
 
 def episode_bounds(events: Events) -> Array:
@@ -109,10 +111,26 @@ def extended_to(events: Events, time: float) -> Events:
     """The table with a last EVID 2 row at `time` for each subject who ends earlier."""
     rows = events.bounds[1:] - 1
     rows = rows[events["TIME"][rows] < time]
-    columns = _appended(events, rows, {"TIME": time, "EVID": Evid.OTHER})
-    return _ordered(
-        events, columns, rows, np.argsort(np.append(np.arange(len(events)), rows + 0.5), kind="stable")
+    return with_samples(events, rows, np.full(len(rows), time))[0]
+
+
+def with_samples(events: Events, after: Array, times: Array) -> tuple[Events, Array]:
+    """The table with an EVID 2 row at each time, below the rising rows `after`; and the new rows."""
+    columns = _appended(events, after, {"TIME": times, "EVID": Evid.OTHER})
+    order = np.argsort(np.append(np.arange(len(events)), after + 0.5), kind="stable")
+    return _ordered(events, columns, after, order), np.flatnonzero(order >= len(events))
+
+
+def time_after_dose(events: Events) -> Array:
+    """For each row, the time since the last dose that was given, ADDL doses too. NaN before the first."""
+    numbered = replace(events, columns={**events.columns, _NUMBER: np.arange(len(events), dtype=float)})
+    whole = written_out(numbered)
+    last = np.maximum.accumulate(np.where(whole.is_dose, np.arange(len(whole)), -1))
+    episodes = episode_bounds(whole)
+    since = np.where(
+        last >= np.repeat(episodes[:-1], np.diff(episodes)), whole["TIME"] - whole["TIME"][last], np.nan
     )
+    return np.asarray(since[np.argsort(whole[_NUMBER])[: len(events)]])
 
 
 def written_out(events: Events, beyond: int = 0) -> Events:

@@ -11,7 +11,7 @@ from etascope.formats.files import PathLike
 from etascope.formats.record import Record, recorded
 from etascope.formats.table_writers import write_parts
 from etascope.numbers import is_number, parse_number
-from etascope.simulation.batches import Progress, no_progress
+from etascope.progress import Progress, no_progress
 from etascope.simulation.dataset import Dataset
 from etascope.simulation.run import Run
 

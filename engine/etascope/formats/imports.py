@@ -7,6 +7,7 @@ import numpy as np
 
 from etascope.arrays import Array
 from etascope.dosing.events import ITEMS, Events
+from etascope.dosing.measured import measured
 from etascope.errors import EtascopeError, TableError
 from etascope.formats.event_table import events_of, roles_of
 from etascope.formats.table_units import in_model_units
@@ -15,10 +16,8 @@ from etascope.language.model import Model
 from etascope.language.reader import parse_model
 from etascope.project import document
 from etascope.project.document import Project
-from etascope.project.study_data import measured, with_covariate_table, with_regimen_of
+from etascope.project.study_data import MAX_DATA_CELLS, with_covariate_table, with_regimen_of
 from etascope.simulation.notes import table_notes
-
-MAX_DATA_CELLS = 1_000_000
 
 
 class Use(StrEnum):

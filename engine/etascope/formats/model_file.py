@@ -1,5 +1,6 @@
 """Model files."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from etascope.formats.files import PathLike, read_text
@@ -19,6 +20,13 @@ def read_nonmem(path: PathLike) -> "NonmemRun":
     from etascope.formats.nonmem.run import read_nonmem
 
     return read_nonmem(path)
+
+
+def nonmem_run(path: Path) -> "NonmemRun | None":
+    """The run, if the file is a control stream."""
+    return (
+        read_nonmem(path) if path.is_file() and is_control_stream(read_text(path, MAX_MODEL_BYTES)) else None
+    )
 
 
 def read_model(path: PathLike) -> Model:

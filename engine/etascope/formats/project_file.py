@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from etascope.errors import EtascopeError
+from etascope.errors import EtascopeError, LimitError
 from etascope.formats.files import PathLike, read_text, replacing
 from etascope.formats.model_file import MAX_MODEL_BYTES, read_nonmem
 from etascope.formats.nonmem.stream import is_control_stream
@@ -26,12 +26,15 @@ def content_of(project: Project) -> dict[str, object]:
 
 
 def save_project(project: Project, path: PathLike) -> None:
-    with replacing(path) as draft:
-        draft.write_text(
-            json.dumps(content_of(project), indent=2, ensure_ascii=False) + "\n",
-            encoding="utf-8",
-            errors="backslashreplace",
+    text = json.dumps(content_of(project), indent=2, ensure_ascii=False) + "\n"
+    content = text.encode(errors="backslashreplace")
+    if len(content) > MAX_PROJECT_BYTES:
+        raise LimitError(
+            f"The project is larger than the {MAX_PROJECT_BYTES / 1e6:g} MB that can be opened. Remove some "
+            "fits or tables."
         )
+    with replacing(path) as draft:
+        draft.write_bytes(content)
 
 
 def read_project(path: PathLike) -> Project:

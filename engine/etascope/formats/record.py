@@ -54,6 +54,9 @@ def _without_people(project: Project) -> tuple[dict[str, object], dict[str, obje
             digest = sha256("\n".join(table.lines).encode(errors="backslashreplace")).hexdigest()
             left_out[name] = {"source": table.source, "rows": len(table.lines) - 1, "sha256": digest}
             project = project.having(place, Table())
+    if project.fitting.fits:
+        left_out["fits"] = [each.name for each in project.fitting.fits]
+        project = project.having(("fitting", "fits"), ()).having(("fitting", "tables"), ())
     return content_of(project), left_out
 
 

@@ -17,6 +17,7 @@ from etascope.formats.files import replacing
 from etascope.formats.record import Record, now
 from etascope.language.parameters import Distribution, cv_from_variance, describe_effects, describe_parameters
 from etascope.numbers import format_number
+from etascope.progress import Progress, no_progress, part_of
 from etascope.project.attainment import attainment
 from etascope.project.cache import Cache
 from etascope.project.document import CovariateRow, Project, Row
@@ -24,7 +25,6 @@ from etascope.project.exposure_view import Cells, exposure_view
 from etascope.project.pipeline import CONFIDENCE, Picture, pictures
 from etascope.project.population_rows import BY_MEDIAN
 from etascope.project.study import Study, study_of
-from etascope.simulation.batches import Progress, no_progress, part_of
 from etascope.simulation.run import summarise_failures
 
 _T = TypeVar("_T")

@@ -9,7 +9,7 @@ from etascope.errors import EtascopeError, TableError
 from etascope.formats.files import PathLike, read_text
 from etascope.formats.tables import MAX_CELLS, MAX_TABLE_BYTES, check_size, heading_of
 from etascope.formats.workbooks import read_workbook
-from etascope.simulation.batches import Progress, no_progress
+from etascope.progress import Progress, no_progress
 
 if TYPE_CHECKING:
     import pandas as pd

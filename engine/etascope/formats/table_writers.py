@@ -10,7 +10,7 @@ import pandas as pd
 
 from etascope.errors import EtascopeError, LimitError
 from etascope.numbers import inert
-from etascope.simulation.batches import Progress, no_progress
+from etascope.progress import Progress, no_progress
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
 SUFFIXES = (*_SEPARATORS, ".xlsx", ".parquet", ".xpt")

@@ -15,7 +15,7 @@ from etascope.dosing.events import ITEMS, as_text, categorise
 from etascope.errors import EtascopeError, LimitError, TableError
 from etascope.language.units import is_unit
 from etascope.numbers import is_number, parse_number
-from etascope.simulation.batches import Progress, no_progress
+from etascope.progress import Progress, no_progress
 
 MAX_TABLE_BYTES = 500_000_000
 MAX_CELLS = 100_000_000

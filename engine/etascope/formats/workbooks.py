@@ -13,7 +13,7 @@ from python_calamine import CalamineSheet, CalamineWorkbook, CellError
 
 from etascope.errors import TableError
 from etascope.formats.tables import MAX_CELLS, MAX_TABLE_BYTES, MERGED, check_size
-from etascope.simulation.batches import Progress, part_of
+from etascope.progress import Progress, part_of
 
 _ROWS_PER_REPORT = 5000
 _SHEET = re.compile(rb"<(\w+:)?sheetData\b")

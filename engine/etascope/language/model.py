@@ -124,6 +124,26 @@ class Model:
     def compartment_names(self) -> tuple[str, ...]:
         return tuple(compartment.name for compartment in self.compartments)
 
+    @cached_property
+    def kinetics(self) -> tuple[Node, ...]:
+        """Every expression on which the amounts depend."""
+        parts = [
+            node
+            for each in self.compartments
+            for node in (
+                each.derivative,
+                each.initial,
+                each.bioavailability,
+                each.lag,
+                each.rate,
+                each.duration,
+            )
+        ]
+        parts += [
+            node for each in self.transits for node in (each.count, each.mean_time, each.bioavailability)
+        ]
+        return tuple(node for node in parts if node is not None)
+
     def variance(self, effect: str) -> float:
         block = self.effects[effect]
         return block.variances[block.names.index(effect)]

@@ -10,6 +10,7 @@ from etascope.analysis.strata import Strata
 from etascope.arrays import Array
 from etascope.language.units import with_unit
 from etascope.numbers import format_number
+from etascope.progress import Progress, no_progress, part_of, unmeasured
 from etascope.project.cache import Cache
 from etascope.project.document import Project
 from etascope.project.exposure_view import Cells
@@ -18,7 +19,6 @@ from etascope.project.pipeline import CONFIDENCE
 from etascope.project.questions import Target
 from etascope.project.regimen_rows import Arm
 from etascope.project.study import Study, Who, study_of
-from etascope.simulation.batches import Progress, no_progress, part_of, unmeasured
 
 _Group = tuple[Arm, str, Array]  # A regimen, a stratum, and its subjects.
 

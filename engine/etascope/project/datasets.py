@@ -10,9 +10,9 @@ import pandas as pd
 from etascope.dosing.events import Events
 from etascope.dosing.nonmem import nonmem_items
 from etascope.errors import EtascopeError
+from etascope.progress import part_of
 from etascope.project.regimen_rows import Arm
 from etascope.project.study import Study, Who
-from etascope.simulation.batches import part_of
 from etascope.simulation.dataset import Dataset, frames, row_count
 from etascope.simulation.run import Run
 

@@ -8,6 +8,8 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_serializer, field_validator
 
+from etascope.estimation.results import Result
+
 MAX_SUBJECTS = 100_000
 MAX_SEED = 2**31 - 1
 
@@ -190,6 +192,29 @@ class Finder(Part):
     infusions: str = ""
 
 
+class KeptFit(Part):
+    name: str
+    data: str  # The key of its table.
+    is_simulated: bool = False  # Then its starting values are the true ones.
+    result: Result
+
+
+class FittedData(Part):
+    key: str
+    table: Table
+
+
+class Fitting(Part):
+    reml: bool = False
+    laplace: bool = False
+    lloq: tuple[ValueRow, ...] = ()
+    refits: str = "200"
+    samples: str = "2000"
+    priors: tuple[ValueRow, ...] = ()
+    fits: tuple[KeptFit, ...] = ()
+    tables: tuple[FittedData, ...] = ()
+
+
 class Export(Part):
     keep: tuple[str, ...] = ()
     decompose: bool = False
@@ -251,6 +276,7 @@ class Project(Part):
     targets: Targets = Targets()
     finder: Finder = Finder()
     sensitivity: str = "20"
+    fitting: Fitting = Fitting()
     export: Export = Export()
     view: View = View()
     refusals: tuple[Refusal, ...] = ()

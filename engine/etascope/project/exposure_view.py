@@ -8,13 +8,13 @@ import numpy as np
 from etascope.analysis.statistics import Summary, geometric_ratio, summarise
 from etascope.errors import EtascopeError
 from etascope.numbers import format_result
+from etascope.progress import Progress, no_progress, part_of
 from etascope.project.cache import Cache
 from etascope.project.document import Project
 from etascope.project.measuring import Measurer, failure_notice
 from etascope.project.questions import BY_LEVEL, BY_RANGE, LEVELS, Measure, Question
 from etascope.project.study import Study, Who, study_of
 from etascope.project.variability import POINTS, Scatter, against
-from etascope.simulation.batches import Progress, no_progress, part_of
 
 
 @dataclass(frozen=True)

@@ -13,13 +13,13 @@ from etascope.language.calculus import is_affine
 from etascope.language.graph import ZERO, Kind, substitute, symbols
 from etascope.language.model import DOSE_AMOUNT
 from etascope.numbers import format_number
+from etascope.progress import Progress, no_progress, part_of
 from etascope.project.cache import Cache
 from etascope.project.document import Project
 from etascope.project.measuring import Measurer, failure_notice
 from etascope.project.questions import STEADY, Measure
 from etascope.project.regimen_rows import Arm
 from etascope.project.study import Study, Who, study_of
-from etascope.simulation.batches import Progress, no_progress, part_of
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,11 @@ from etascope.analysis.exposure import Exposure
 from etascope.arrays import Array
 from etascope.errors import EtascopeError
 from etascope.language.graph import INPUTS
+from etascope.progress import part_of
 from etascope.project.exposure_view import all_questions
 from etascope.project.measuring import Measurer
 from etascope.project.study import Study, Who
 from etascope.project.variability import individual_parameters
-from etascope.simulation.batches import part_of
 from etascope.simulation.run import Failure, Run
 
 _SUBJECTS_AT_ONCE = 20_000

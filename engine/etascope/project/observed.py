@@ -7,11 +7,12 @@ import numpy as np
 from etascope.analysis.strata import Strata
 from etascope.arrays import Array
 from etascope.dosing.events import Events
+from etascope.dosing.measured import measured
 from etascope.dosing.records import observed_outputs
 from etascope.population.columns import numeric, table_column
 from etascope.project.dose_histories import dosed_as
 from etascope.project.study import Study
-from etascope.project.study_data import first_course, kept_events, measured
+from etascope.project.study_data import first_course, kept_events
 
 MAX_POINTS = 5000
 

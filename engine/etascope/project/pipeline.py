@@ -19,6 +19,7 @@ from etascope.population.columns import Column, middle
 from etascope.population.derived import Derived
 from etascope.population.draws import uniform
 from etascope.population.residuals import observe
+from etascope.progress import Progress, no_progress, part_of, unmeasured
 from etascope.project.cache import Cache
 from etascope.project.document import Project
 from etascope.project.measuring import Measurer
@@ -29,7 +30,6 @@ from etascope.project.regimen_rows import Arm
 from etascope.project.study import Study, Who, study_of
 from etascope.project.subject import Person, describe_subject
 from etascope.project.variability import effect_spreads
-from etascope.simulation.batches import Progress, no_progress, part_of, unmeasured
 from etascope.simulation.run import Failure, Run
 
 INDIVIDUALS = 30

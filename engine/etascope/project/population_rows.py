@@ -264,6 +264,13 @@ def default_rule(level: str, covariates: list[str]) -> str:
     return FROM_COLUMN if level in covariates else BY_DOSE
 
 
+def level_readings(project: Project, model: Model) -> dict[str, Reading]:
+    """Those that the user has chosen."""
+    used = {block.level for block in model.blocks}
+    rows = (row for row in project.population.levels if row.name in used and row.reading.strip())
+    return {row.name: choose(row.reading, Reading) for row in rows}
+
+
 def _read_levels(
     cells: Cells, model: Model, covariates: list[str]
 ) -> tuple[dict[str, ByDose | ByTime], dict[str, Reading]]:

@@ -13,13 +13,13 @@ from etascope.language.parameters import Scale, describe_parameters
 from etascope.numbers import format_number
 from etascope.population.derived import Derived
 from etascope.population.distributions import Groups
+from etascope.progress import Progress, no_progress, unmeasured
 from etascope.project.cache import Cache
 from etascope.project.document import Project
 from etascope.project.exposure_view import asked
 from etascope.project.measuring import Measurer, failure_notice
 from etascope.project.pipeline import CONFIDENCE
 from etascope.project.study import Study, Who, study_of
-from etascope.simulation.batches import Progress, no_progress, unmeasured
 
 _MOST_CATEGORIES = 8
 

@@ -22,6 +22,7 @@ from etascope.population.correlation import check_correlations
 from etascope.population.design import Population
 from etascope.population.distributions import Groups
 from etascope.population.uncertainty import Draws
+from etascope.progress import Progress, no_progress
 from etascope.project.document import Place, Project
 from etascope.project.population_rows import covariate_names, read_population
 from etascope.project.problems import Cells, Problem, limited
@@ -30,7 +31,6 @@ from etascope.project.questions import Question, Target, read_question, read_tar
 from etascope.project.regimen_rows import Arm, read_arm
 from etascope.project.search_rows import Search, read_search
 from etascope.project.uncertainty_rows import read_uncertainty
-from etascope.simulation.batches import Progress, no_progress
 from etascope.simulation.run import Run
 from etascope.simulation.simulate import simulate
 from etascope.simulation.treatment import treat

@@ -1,13 +1,12 @@
 """A study's own data: its observations for the plot, and its doses and covariates for the simulation."""
 
-import re
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
 from etascope.arrays import Array
-from etascope.dosing.events import DOSE_ITEMS, ITEMS, Events, as_text, build_events, categorise
+from etascope.dosing.events import DOSE_ITEMS, Events, as_text, build_events, categorise
+from etascope.dosing.measured import NOT_COVARIATES
 from etascope.errors import EtascopeError
 from etascope.language.model import Model
 from etascope.numbers import is_number, parse_number
@@ -16,16 +15,7 @@ from etascope.project.document import DoseRow, Project, Regimen, Table
 from etascope.project.dose_rows import from_nonmem
 from etascope.project.regimen_edits import add_regimen
 
-_BELOW = re.compile(r"(?i)<\s*(?P<limit>.*)|blq|bql|bloq|blloq")
-_OF_A_SAMPLE = {"BLQ", "CENS", "LLOQ", "IPRED", "PRED", "C", "ROW"}
-
-
-@dataclass(frozen=True, eq=False)
-class Measured:
-    """A value for each row. Below the limit of quantification it is that limit, or NaN if none is given."""
-
-    values: Array
-    is_below: Array
+MAX_DATA_CELLS = 1_000_000
 
 
 @lru_cache(maxsize=2)
@@ -44,26 +34,6 @@ def kept_events(table: Table) -> Events:
             else column
         )
     return build_events(columns, source="Study data, row")
-
-
-def measured(events: Events) -> Measured:
-    if "DV" not in events.columns:
-        return Measured(np.full(len(events), np.nan), np.zeros(len(events), dtype=bool))
-    labels, codes = categorise(events["DV"])
-    used = events["MDV"] == 0
-    values, below = np.full(len(labels), np.nan), np.zeros(len(labels), dtype=bool)
-    for code in np.unique(codes[used]).tolist():
-        text = labels[code]
-        if found := _BELOW.fullmatch(text):
-            text, below[code] = "" if (found["limit"] or "L")[0].isalpha() else found["limit"], True
-        try:
-            values[code] = parse_number(text) if text else np.nan
-        except EtascopeError as error:
-            events.refuse(used & (codes == code), f"in DV, {error}")
-    is_below = below[codes]
-    for flag in filter(None, map(events.find, ("CENS", "BLQ"))):
-        is_below |= events[flag] == 1
-    return Measured(np.where(used, values[codes], np.nan), is_below & used)
 
 
 def with_regimen_of(project: Project, model: Model, subject: int) -> Project:
@@ -97,7 +67,7 @@ def with_covariates_of_data(project: Project, model: Model) -> Project:
     """Draw subjects from the data's own, each with the covariates of their first row."""
     events = kept_events(project.data)
     needed, cells = {name.casefold() for name in model.covariates}, {}
-    for name in (name for name in events.columns if name.upper() not in {*ITEMS, *_OF_A_SAMPLE}):
+    for name in (name for name in events.columns if name.upper() not in NOT_COVARIATES):
         try:
             column = table_column(events, name, backward=False)
         except EtascopeError:

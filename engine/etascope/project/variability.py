@@ -15,10 +15,10 @@ from etascope.language.model import Family
 from etascope.language.parameters import describe_effects, describe_parameters
 from etascope.population.effects import Reading
 from etascope.population.uncertainty import natural_draws
+from etascope.progress import Progress, no_progress
 from etascope.project.cache import Cache
 from etascope.project.document import Project
 from etascope.project.study import Study, Who, study_of
-from etascope.simulation.batches import Progress, no_progress
 from etascope.simulation.run import Run
 
 EFFECTS, PARAMETERS, COVARIATES = "Random effects and residuals", "Individual parameters", "Covariates"

@@ -13,6 +13,7 @@ from etascope.dosing.schedule import Schedule, build_schedule
 from etascope.language.graph import TIME, Bindings, Formula, Kind, Node, symbols
 from etascope.language.model import Model
 from etascope.language.noise import peak
+from etascope.progress import Progress, part_of
 from etascope.simulation.body import Body
 from etascope.simulation.loop import Course, Table, run_loop
 from etascope.simulation.motion import Motion
@@ -21,26 +22,9 @@ from etascope.simulation.system import System, system_of
 from etascope.solvers.adaptive import TOLERANCE
 from etascope.solvers.problem import Leg, Samples, Stall
 
-# Called with the share of the work that is done, or NaN if that is unknown. It may raise, to cancel.
-Progress = Callable[[float], None]
-
 _MAX_LANES = 10_240  # For the adaptive solvers. With fewer, numpy's cost per call outweighs the cache.
 _SAMPLE_BUDGET = 1 << 23  # Numbers that one batch may hold for its samples and stops,
 _MATRIX_BUDGET = 1 << 18  # and in one matrix.
-
-
-def no_progress(share: float) -> None:
-    pass
-
-
-def part_of(progress: Progress, number: int, count: int) -> Progress:
-    """The progress of one of `count` equal parts of the work."""
-    return lambda share: progress((number + share) / count)
-
-
-def unmeasured(progress: Progress) -> Progress:
-    """For side work, which can be cancelled but does not move the bar."""
-    return lambda share: progress(np.nan)
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ from etascope.errors import EtascopeError
 from etascope.language.graph import Node
 from etascope.language.model import DOSE_AMOUNT
 from etascope.population.columns import Column, table_column
-from etascope.simulation.batches import Progress, part_of
+from etascope.progress import Progress, part_of
 from etascope.simulation.decomposition import RESIDUAL, stages
 from etascope.simulation.run import Failure, Run, summarise_failures
 

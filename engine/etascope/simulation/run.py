@@ -17,7 +17,8 @@ from etascope.language.model import DOSE_AMOUNT, Family, Model
 from etascope.population.cohort import Cohort
 from etascope.population.draws import is_plain_number, time_keys, uniform
 from etascope.population.residuals import observe
-from etascope.simulation.batches import Problem, Progress, no_progress, unmeasured
+from etascope.progress import Progress, no_progress, unmeasured
+from etascope.simulation.batches import Problem
 from etascope.simulation.notes import dosing_notes, parameter_notes
 from etascope.simulation.solve import Piece, solve
 from etascope.solvers.problem import WHY_UNDEFINED

@@ -15,7 +15,8 @@ from etascope.language.model import Model
 from etascope.population.cohort import gather_cohort, subject_keys
 from etascope.population.columns import Column
 from etascope.population.design import Population
-from etascope.simulation.batches import Problem, Progress, no_progress
+from etascope.progress import Progress, no_progress
+from etascope.simulation.batches import Problem
 from etascope.simulation.run import Run
 from etascope.simulation.steady_state import check_can_settle
 

@@ -10,7 +10,8 @@ from etascope.arrays import Array, collapse, count_below, expand_ranges, take_la
 from etascope.dosing.schedule import SAMPLE
 from etascope.language.graph import TIME, Bindings, Formula, Kind, Node, rewrite, symbol, symbols
 from etascope.language.noise import denoised
-from etascope.simulation.batches import Batch, Problem, Progress, batches, no_progress
+from etascope.progress import Progress, no_progress
+from etascope.simulation.batches import Batch, Problem, batches
 from etascope.simulation.loop import Course
 from etascope.solvers.problem import Leg, Stall
 

@@ -12,7 +12,8 @@ from etascope.language.model import DOSE_AMOUNT, Output
 from etascope.language.noise import denoised
 from etascope.population.draws import time_keys, uniform
 from etascope.population.residuals import observe
-from etascope.simulation.batches import Batch, batches, unmeasured
+from etascope.progress import unmeasured
+from etascope.simulation.batches import Batch, batches
 from etascope.simulation.body import Body
 from etascope.simulation.loop import Course
 from etascope.simulation.run import Run

@@ -13,7 +13,8 @@ from etascope.arrays import Array, collapse, take_lanes
 from etascope.dosing.rows import episode_ends
 from etascope.language.graph import INPUTS, Bindings, Formula, Node, symbols
 from etascope.language.noise import denoised
-from etascope.simulation.batches import Batch, Problem, Progress, batches, unmeasured
+from etascope.progress import Progress, unmeasured
+from etascope.simulation.batches import Batch, Problem, batches
 from etascope.simulation.loop import Course
 from etascope.solvers.problem import Leg, Stall
 

@@ -14,6 +14,7 @@ from etascope.solvers.problem import Leg, Samples
 _BLOCK = 32
 _CACHE_BYTES = 48 << 20
 _MANY_LANES = 100
+_CROWD = 3000  # With so many lanes, the short steps between samples pay even where no gap repeats.
 _PIECE = 1 << 16  # Numbers in one batch of exponentials.
 
 
@@ -95,8 +96,10 @@ class ExactSolver:
     def _sample_apart(self, y: Array, inflow: Array | None, leg: Leg, samples: Samples) -> None:
         lanes = np.arange(y.shape[1])
         if len(lanes) >= _MANY_LANES and len(leg.first) == len(leg.last) == 1:
-            self._sample_in_turn(y, inflow, leg, samples)
-            return
+            gaps = np.round(np.diff(samples.times[leg.first[0] : leg.last[0], 0]), 9)
+            if len(lanes) >= _CROWD or 2 * np.count_nonzero(np.diff(gaps)) < len(gaps):
+                self._sample_in_turn(y, inflow, leg, samples)
+                return
         count = (leg.last - leg.first).max()
         piece = max(1, _PIECE // (y.size * len(y)))
         for low in range(0, count, piece):

@@ -8,7 +8,6 @@ import numpy as np
 from etascope.arrays import Array
 from etascope.dosing.events import ITEMS, Events, Evid, as_text
 from etascope.errors import EtascopeError, LimitError
-from etascope.formats.imports import MAX_DATA_CELLS
 from etascope.formats.nonmem.data import read_input
 from etascope.formats.nonmem.results import read_covariance
 from etascope.formats.nonmem.run import NonmemRun, read_nonmem
@@ -23,7 +22,7 @@ from etascope.project.document import DoseRow, Population, Project, Regimen, Tab
 from etascope.project.dose_histories import dose_groups
 from etascope.project.dose_rows import routes
 from etascope.project.edits import add_missing_covariates, project_for
-from etascope.project.study_data import dose_rows_of, first_course
+from etascope.project.study_data import MAX_DATA_CELLS, dose_rows_of, first_course
 
 _MAX_REGIMENS = 8
 _RUNNING_TIME = f"{ROW_TIME} <- t  # In NONMEM, the time of the next row of the data"

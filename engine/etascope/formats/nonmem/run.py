@@ -99,10 +99,6 @@ class NonmemRun:
         return Comparison(largest, sentence)
 
 
-def is_nonmem(path: PathLike) -> bool:
-    return is_control_stream(read_text(path, MAX_STREAM_BYTES))
-
-
 def read_nonmem(path: PathLike, selector: str = "") -> NonmemRun:
     """With a `selector`, each value of that data item gets an output of its own."""
     path, text = Path(path), read_text(path, MAX_STREAM_BYTES)

@@ -1,0 +1,46 @@
+"""What the commands show while they run, and the options that they share."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+import click
+from rich.console import Console
+from rich.progress import Progress as ProgressBar
+
+from etascope.progress import Progress
+
+
+@contextmanager
+def _bar(title: str) -> Iterator[Callable[..., None]]:
+    console = Console(stderr=True)
+    with ProgressBar(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task(title, total=None)
+        yield lambda **changes: bar.update(task, **changes)
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Progress]:
+    with _bar(title) as update:
+        yield lambda share: update(total=1, completed=share) if share >= 0 else None
+
+
+@contextmanager
+def objective_bar() -> Iterator[Callable[[float], None]]:
+    with _bar("Fitting") as update:
+        yield lambda ofv: update(description=f"Fitting: OFV {ofv:,.3f}")
+
+
+def tell(notes: Iterable[str], *warnings: str) -> None:
+    for note in notes:
+        click.echo(f"Note: {note}", err=True)
+    for warning in filter(None, warnings):
+        click.echo(f"Warning: {warning}", err=True)
+
+
+def worker_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command the arguments of `etascope.parallel.workers`."""
+    cores = click.option(
+        "--cores", type=click.IntRange(1, 1024), help="Processes to use. Default: one for each core."
+    )
+    scheduler = click.option("--scheduler", metavar="ADDRESS", help="Use this Dask cluster instead.")
+    return cores(scheduler(command))

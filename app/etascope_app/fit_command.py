@@ -1,0 +1,180 @@
+"""`etascope fit`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from etascope.errors import EtascopeError
+from etascope.formats.library import locate
+from etascope.formats.model_file import nonmem_run, read_model
+from etascope.formats.project_file import is_project, read_project
+from etascope.numbers import format_number
+from etascope.population.uncertainty import MAX_DRAWS
+from etascope.simulation.simulate import Carry
+from etascope_app.console import objective_bar, progress_bar, tell, worker_options
+from etascope_app.request import limits_of, pairs, read_table, readings_of, refuse_overwriting, table_options
+
+if TYPE_CHECKING:
+    from etascope.dosing.events import Events
+    from etascope.estimation.results import Result
+    from etascope.estimation.summary import Limits
+    from etascope.language.model import Model
+
+NOT_CONVERGED = 3  # The exit status.
+
+
+def _inputs(
+    file: Path, data: Path | None, sheet: str | None, columns: tuple[str, ...]
+) -> "tuple[Model, Events, list[str]]":
+    from etascope.language.reader import parse_model
+    from etascope.project.study_data import kept_events
+
+    run, project = (None, read_project(file)) if is_project(file) else (nonmem_run(file), None)
+    model = run.model if run else parse_model(project.model) if project else read_model(locate(file))
+    notes = list(run.notes) if run else []
+    if data:
+        events, converted = read_table(data, model, sheet, columns)
+        return model, run.adapt(events) if run else events, [*notes, *converted]
+    own = run.events if run else kept_events(project.data) if project and project.data.lines else None
+    if own is None or sheet or columns:
+        raise EtascopeError("Name the table to fit: etascope fit MODEL DATA -o FOLDER.")
+    return model, own, notes
+
+
+def _interval(limits: "Limits | None") -> str:
+    return " to ".join("?" if each is None else format_number(each, 4) for each in limits) if limits else ""
+
+
+def _print(result: "Result", shrinkage: dict[str, float]) -> None:
+    from etascope.estimation.summary import summarise
+
+    lines = summarise(result)
+    kinds = list(dict.fromkeys(kind for line in lines for kind in line.intervals))
+    rows = [["", "Estimate", "RSE", *(f"95% {kind}" for kind in kinds), ""]]
+    for line in lines:
+        remarks = [line.unit, line.remark, line.status * (line.status != "estimated")]
+        remarks += [f"shrinkage {shrinkage[line.name]:.0f}%"] if line.name in shrinkage else []
+        relative = f"{line.relative_error:.3g}%" if line.relative_error else ""
+        intervals = [_interval(line.intervals.get(kind)) for kind in kinds]
+        rows.append(
+            [line.title, format_number(line.value, 4), relative, *intervals, ", ".join(filter(None, remarks))]
+        )
+    click.echo(
+        f"{result.method[0].upper()}{result.method[1:]}: {result.observations:,} observations in "
+        f"{result.subjects:,} subjects\n"
+        f"OFV {result.ofv:.3f}, log-likelihood {result.loglik:.3f}, AIC {result.aic:.2f}, BIC "
+        f"{result.bic:.2f}\n"
+    )
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+    for kind, sample in (("Bootstrap", result.bootstrap), ("Posterior", result.posterior)):
+        if sample:
+            click.echo(f"\n{kind}: {sample.method}")
+    if groups := result.groups:
+        test = "Not every fit converged" if groups.p_value is None else f"p = {groups.p_value:.3g}"
+        parts = ", ".join(f"{each.label} {each.loglik:.2f}" for each in groups.fits)
+        click.echo(
+            f"\nLog-likelihoods by {groups.column}: {parts}. Likelihood ratio {groups.statistic:.2f} "
+            f"on {groups.freedom} degrees of freedom. {test}."
+        )
+
+
+@click.command("fit")
+@click.argument("file", metavar="MODEL", type=click.Path(path_type=Path))
+@click.argument("data", required=False, type=click.Path(path_type=Path))
+@click.option("-o", "--out", required=True, type=click.Path(path_type=Path), help="The folder to write.")
+@click.option("--profile", is_flag=True, help="Add 95% limits from the likelihood profile.")
+@click.option("--contour", nargs=2, metavar="NAME NAME", help="Profile two values on a grid.")
+@click.option(
+    "--bootstrap", type=click.IntRange(2, MAX_DRAWS), metavar="N", help="Refit to N resamples of subjects."
+)
+@click.option("--posterior", type=int, metavar="N", help="Weigh N samples to draw from the posterior.")
+@click.option("--prior", "priors", multiple=True, metavar="NAME=PRIOR", help='Such as "lcl=normal(1, 0.5)".')
+@click.option("--by", metavar="COLUMN", help="Compare with a separate fit for each value of a column.")
+@click.option("--reml", is_flag=True, help="Restricted maximum likelihood, for a linear model.")
+@click.option("--laplace", is_flag=True, help="Use Laplace also where FOCEI would do.")
+@click.option(
+    "--lloq", multiple=True, metavar="[OUTPUT=]LEVEL", help="Values below this count as censored (M3)."
+)
+@click.option(
+    "--level", "levels", multiple=True, metavar="COLUMN=occasion|shared", help="How to read `~ 0.1 | COLUMN`."
+)
+@click.option("--carry", type=click.Choice(["locf", "nocb"]), help="How covariates hold between rows.")
+@click.option(
+    "--seed", type=click.IntRange(0), default=1, help="For the bootstrap and the posterior. Default: 1."
+)
+@table_options
+@worker_options
+def fit_command(
+    file: Path,
+    data: Path | None,
+    out: Path,
+    profile: bool,
+    contour: tuple[str, str] | None,
+    bootstrap: int | None,
+    posterior: int | None,
+    priors: tuple[str, ...],
+    by: str | None,
+    reml: bool,
+    laplace: bool,
+    lloq: tuple[str, ...],
+    levels: tuple[str, ...],
+    carry: Carry | None,
+    seed: int,
+    sheet: str | None,
+    columns: tuple[str, ...],
+    cores: int | None,
+    scheduler: str | None,
+) -> None:
+    """Fit a model to data. A project or a NONMEM run brings its own, unless DATA is given."""
+    from functools import partial
+
+    from etascope import fitting
+    from etascope.estimation.posterior import Prior
+    from etascope.estimation.results import Options
+    from etascope.estimation.summary import cautions
+    from etascope.formats.fit_files import FILES, make_folder, write_fit
+    from etascope.project.fits import fit_options
+
+    for name in FILES:
+        refuse_overwriting(out / name, file, data)
+    model, events, notes = _inputs(file, data, sheet, columns)
+    saved, stated = (
+        fit_options(read_project(file)) if is_project(file) else Options(),
+        pairs("--prior", priors),
+    )
+    if [Prior.parse(text) for text in stated.values()] and posterior is None:
+        raise EtascopeError("--prior is for --posterior. It does not change the fit.")
+    steps = {
+        "Profiling": profile and fitting.profile,
+        "Profiling two values": contour and partial(fitting.contour, first=contour[0], second=contour[1]),
+        "Bootstrapping": bootstrap and partial(fitting.bootstrap, count=bootstrap, seed=seed),
+        "Sampling": posterior is not None
+        and partial(fitting.posterior, priors=stated, samples=posterior, seed=seed),
+        "Fitting groups": by and partial(fitting.by_group, column=by),
+    }
+    make_folder(out)
+    with fitting.workers(scheduler, cores) as pool:
+        with objective_bar() as watch:
+            found = fitting.fit(
+                model,
+                events,
+                reml=reml or saved.reml,
+                laplace=laplace or saved.laplace,
+                lloq=dict(saved.lloq) | limits_of(model, lloq),
+                levels=dict(saved.levels) | readings_of(model, levels),
+                carry=carry or saved.carry,
+                watch=watch,
+            )
+        try:
+            for title, step in steps.items():
+                if step and found.result.converged:
+                    with progress_bar(title) as progress:
+                        found = step(found, pool=pool, progress=progress)
+        finally:  # A step that fails or is interrupted does not cost the fit.
+            _print(found.result, write_fit(found, out).shrinkage)
+            tell([*notes, *found.result.notes], *cautions(found.result))
+    if not found.result.converged:
+        raise SystemExit(NOT_CONVERGED)

@@ -1,0 +1,43 @@
+"""What the DV column of a study says."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from etascope.arrays import Array
+from etascope.dosing.events import ITEMS, Events, categorise
+from etascope.errors import EtascopeError
+from etascope.numbers import parse_number
+
+NOT_COVARIATES = {*ITEMS, "BLQ", "CENS", "LLOQ", "IPRED", "PRED", "C", "ROW"}
+
+_BELOW = re.compile(r"(?i)<\s*(?P<limit>.*)|blq|bql|bloq|blloq")
+
+
+@dataclass(frozen=True, eq=False)
+class Measured:
+    """A value for each row. Below the limit of quantification it is that limit, or NaN if none is given."""
+
+    values: Array
+    is_below: Array
+
+
+def measured(events: Events) -> Measured:
+    if "DV" not in events.columns:
+        return Measured(np.full(len(events), np.nan), np.zeros(len(events), dtype=bool))
+    labels, codes = categorise(events["DV"])
+    used = events["MDV"] == 0
+    values, below = np.full(len(labels), np.nan), np.zeros(len(labels), dtype=bool)
+    for code in np.unique(codes[used]).tolist():
+        text = labels[code]
+        if found := _BELOW.fullmatch(text):
+            text, below[code] = "" if (found["limit"] or "L")[0].isalpha() else found["limit"], True
+        try:
+            values[code] = parse_number(text) if text else np.nan
+        except EtascopeError as error:
+            events.refuse(used & (codes == code), f"in DV, {error}")
+    is_below = below[codes]
+    for flag in filter(None, map(events.find, ("CENS", "BLQ"))):
+        is_below |= events[flag] == 1
+    return Measured(np.where(used, values[codes], np.nan), is_below & used)

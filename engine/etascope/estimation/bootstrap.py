@@ -1,0 +1,61 @@
+"""Refits to subjects drawn with replacement."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from etascope.errors import EtascopeError, LimitError
+from etascope.estimation.fit import Fit, require_converged
+from etascope.estimation.refit import Optimum
+from etascope.estimation.results import Sample
+from etascope.parallel import Workers, in_order
+from etascope.population.draws import uniform
+from etascope.population.uncertainty import MAX_DRAWS
+from etascope.progress import Progress, no_progress
+
+_PER_TASK = 4
+_FEW = 200
+
+
+def bootstrap(
+    fit: Fit,
+    count: int = 200,
+    seed: int = 1,
+    *,
+    pool: Workers | None = None,
+    progress: Progress = no_progress,
+) -> Fit:
+    """The fit with `count` refits. Each depends only on the seed and its number, wherever it runs."""
+    require_converged(fit.result, "A bootstrap")
+    if not 2 <= count <= MAX_DRAWS:
+        raise LimitError(f"The number of refits must lie between 2 and {MAX_DRAWS:,}.")
+    if fit.result.subjects < 3:
+        raise EtascopeError("A bootstrap draws whole subjects, and needs at least three.")
+    optimum = Optimum(fit)
+    tasks = [(fit, seed, range(first, min(first + _PER_TASK, count))) for first in range(0, count, _PER_TASK)]
+    rows = tuple(row for part in in_order(_refits, tasks, pool, progress) for row in part)
+    failed, predictor = count - len(rows), optimum.likelihood.predictor
+    warnings = {
+        f"{failed:,} refits failed, so the intervals may be too narrow.": failed > count / 20,
+        f"With fewer than {_FEW} refits, the limits are rough.": count < _FEW,
+        "The shared levels are not resampled, so the intervals are too narrow.": predictor.width
+        > predictor.own,
+    }
+    sample = Sample(
+        tuple(optimum.space.names),
+        rows,
+        count,
+        f"{count:,} refits to subjects drawn with replacement (seed {seed}); {failed:,} failed and are left "
+        "out.",
+        warning=" ".join(text for text, holds in warnings.items() if holds),
+    )
+    return replace(fit, result=replace(fit.result, bootstrap=sample))
+
+
+def _refits(fit: Fit, seed: int, numbers: range, progress: Progress) -> list[tuple[float, ...]]:
+    optimum, size, rows = Optimum(fit, progress), fit.result.subjects, []
+    for number in numbers:
+        chosen = np.sort(size * uniform(seed, "bootstrap", np.array(number), np.arange(size))).astype(np.intp)
+        if point := optimum.refit(optimum.point, {}, chosen):
+            rows.append(tuple(optimum.space.values(point.x[None])[0].tolist()))
+    return rows

@@ -1,0 +1,126 @@
+"""Likelihood ratio tests: between two fits, and between one fit and separate fits for groups."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import special
+
+from etascope.dosing.events import as_text, categorise
+from etascope.errors import EtascopeError, LimitError, suggest
+from etascope.estimation.fit import Fit, estimate, require_converged
+from etascope.estimation.likelihood import Likelihood
+from etascope.estimation.linear import fixed_effects
+from etascope.estimation.results import GroupFit, Groups, Result
+from etascope.estimation.space import Space
+from etascope.language.parameters import describe_parameters
+from etascope.language.reader import parse_model
+from etascope.parallel import Workers, in_order
+from etascope.population.columns import table_column
+from etascope.progress import Progress, no_progress
+
+MAX_GROUPS = 20
+
+
+@dataclass(frozen=True)
+class RatioTest:
+    statistic: float
+    freedom: int
+    p_value: float
+    note: str
+
+
+def _tail(statistic: float, freedom: int) -> float:
+    return float(special.chdtrc(freedom, statistic)) if freedom else float(statistic <= 0)
+
+
+def why_not_comparable(first: Result, second: Result) -> str:
+    """Nothing, if the two likelihoods and their AICs can be compared."""
+    if first.data != second.data:
+        return "The fits are to different data."
+    if not (first.converged and second.converged):
+        return "One of the fits did not converge."
+    if first.options.reml != second.options.reml:
+        return "A fit by REML cannot be compared with one by maximum likelihood."
+    if (
+        first.options.reml
+        and len({frozenset(fixed_effects(Space(parse_model(each.model)))) for each in (first, second)}) > 1
+    ):
+        return "Fits by REML can be compared only if their fixed effects are the same."
+    if {first.method, second.method} == {"FOCEI", "Laplace"}:
+        return "FOCEI and Laplace approximate the likelihood differently. Fit both by Laplace."
+    return ""
+
+
+def ratio_test(first: Result, second: Result) -> RatioTest:
+    """The fit with fewer estimated values must be a special case of the other."""
+    if cause := why_not_comparable(first, second):
+        raise EtascopeError(cause)
+    small, large = sorted((first, second), key=lambda result: len(result.estimated))
+    inside, outside = (
+        {frozenset(name.split(":")): name for name in each.estimated} for each in (small, large)
+    )
+    if not inside.keys() < outside.keys():
+        raise EtascopeError(
+            "Neither fit estimates all that the other does and more, so they are not nested. Use AIC."
+        )
+    statistic, added = (
+        2 * (large.loglik - small.loglik),
+        [outside[key] for key in outside.keys() - inside.keys()],
+    )
+    if statistic < -0.05:
+        raise EtascopeError(
+            "The larger model fits worse, so it is not at its optimum or the two are not nested."
+        )
+    statistic, model = max(statistic, 0), parse_model(large.model)
+    views = describe_parameters(model)
+    variances = sorted(
+        name
+        for name in added
+        if not small.values.get(name)
+        and (name in model.effects or (name in views and views[name].error_term))
+    )
+    p_value, note = _tail(statistic, len(added)), ""
+    if variances:
+        # Exact for one variance (Stram and Lee, Biometrics 1994;50:1171), and an upper bound for more.
+        p_value = (p_value + _tail(statistic, len(added) - 1)) / 2
+        note = (
+            f"Zero is the bound of {' and '.join(variances)}, so the test uses an even mixture of "
+            "chi-squared "
+            f"with {len(added) - 1} and {len(added)} degrees of freedom."
+        )
+    return RatioTest(statistic, len(added), p_value, note)
+
+
+def by_group(fit: Fit, column: str, *, pool: Workers | None = None, progress: Progress = no_progress) -> Fit:
+    """The fit with a separate one for each value of a column, and the test of whether those are better."""
+    require_converged(fit.result, "A comparison of groups")
+    likelihood, events = Likelihood(fit.task), fit.events
+    if fit.result.options.reml or likelihood.predictor.width > likelihood.predictor.own:
+        raise EtascopeError("Groups cannot be compared after REML, or where subjects share random effects.")
+    if not (heading := events.find(column)):
+        raise EtascopeError(f"The data have no column {column}.{suggest(column, events.columns)}")
+    values = table_column(events, heading, backward=False)
+    labels, codes = categorise(values.on_rows(np.arange(len(events)), events.owner))
+    groups = codes[events.bounds[:-1]]
+    events.refuse(
+        codes != groups[events.owner], f"{heading} changes within a subject, so it makes no groups."
+    )
+    present = np.unique(groups[likelihood.subjects])
+    if not 2 <= len(present) <= MAX_GROUPS:
+        raise LimitError(f"{heading} has {len(present):,} different values. Groups need 2 to {MAX_GROUPS}.")
+    tasks = [
+        (replace(fit, events=events.of(np.flatnonzero(groups == code))), as_text(labels[code]))
+        for code in present
+    ]
+    fits = tuple(in_order(_group_fit, tasks, pool, progress))
+    statistic = max(2 * (sum(each.loglik for each in fits) - fit.result.loglik), 0)
+    freedom = (len(fits) - 1) * len(fit.result.estimated)
+    p_value = _tail(statistic, freedom) if all(each.converged for each in fits) else None
+    return replace(fit, result=replace(fit.result, groups=Groups(heading, fits, statistic, freedom, p_value)))
+
+
+def _group_fit(part: Fit, label: str, progress: Progress) -> GroupFit:
+    likelihood = Likelihood(part.task, progress)
+    space = likelihood.space
+    result = estimate(likelihood, space.inside(space.point(part.result.values), 0.15))
+    return GroupFit(label, result.subjects, result.loglik, result.converged, result.estimates)

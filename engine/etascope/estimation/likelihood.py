@@ -1,0 +1,183 @@
+"""A model and a data set, checked against each other, with the method that suits them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from etascope.arrays import Array
+from etascope.dosing.events import Events
+from etascope.errors import EtascopeError, LimitError, ModelError, TableError, suggest
+from etascope.estimation.conditional import Conditional
+from etascope.estimation.linear import Linear, fixed_effects, is_linear
+from etascope.estimation.objective import Objective, Point
+from etascope.estimation.observations import GAUSSIAN, LOG_TWO_PI, read_observations
+from etascope.estimation.predictor import Cases, Predictor
+from etascope.estimation.results import Method, Options, Result
+from etascope.estimation.space import Space
+from etascope.language.model import Model
+from etascope.language.reader import parse_model
+from etascope.population.design import Population
+from etascope.progress import Progress, no_progress
+from etascope.simulation.run import Run
+from etascope.simulation.simulate import simulate
+
+MAX_ESTIMATED = 100
+MAX_OWN_EFFECTS = 60  # For one subject, counting each occasion's.
+MAX_SHARED_EFFECTS = 3000  # Counting each level's.
+MAX_OBSERVATIONS = 500_000
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """All that another process needs to set up the same likelihood."""
+
+    text: str
+    events: Events
+    options: Options
+
+
+def prepare(model: Model, events: Events, options: Options) -> Run:
+    """The data's own subjects. It solves nothing."""
+    levels = [block.level for block in model.blocks if block.level]
+    for name in (name for name in (*model.covariates, *levels) if not events.find(name)):
+        hint = model.covariates[name].hint if name in model.covariates else ""
+        raise TableError(
+            f"The model uses {name}, but the data have no such column.{suggest(name, events.columns) or hint}"
+        )
+    return simulate(model, events, carry=options.carry, population=Population(levels=dict(options.levels)))
+
+
+class Likelihood:
+    def __init__(self, task: Task, progress: Progress = no_progress) -> None:
+        self.task, self.model = task, parse_model(task.text)
+        model, events = self.model, task.events
+        # In a simulation such a column would replace the parameter.
+        self._ignored = [name for name in (*model.parameters, *model.effects) if name in events.columns]
+        kept = {name: column for name, column in events.columns.items() if name not in self._ignored}
+        self.events = replace(events, columns=kept)
+        self.space, run = Space(model), prepare(model, self.events, task.options)
+        self.data = read_observations(model, self.events, run.problem.records.output, dict(task.options.lloq))
+        self.predictor = Predictor(run, self.data.rows, progress)
+        self.subjects = np.flatnonzero(np.diff(self.predictor.bounds))
+        self._check_size()
+        self.method = self._method()
+        self.integrated = fixed_effects(self.space) if self.method == "REML" else []
+
+    def _check_size(self) -> None:
+        own = self.predictor.own
+        for count, most, what in (
+            (len(self.space), MAX_ESTIMATED, "estimated values. Fix some"),
+            (
+                own,
+                MAX_OWN_EFFECTS,
+                "random effects in one subject, counting each occasion. Use fewer occasions",
+            ),
+            (
+                self.predictor.width - own,
+                MAX_SHARED_EFFECTS,
+                "shared effects, counting each level. Use fewer",
+            ),
+            (len(self.data.rows), MAX_OBSERVATIONS, "observations. Use fewer"),
+        ):
+            if count > most:
+                raise LimitError(f"This fit has {count:,} {what}: the limit is {most:,}.")
+
+    def _method(self) -> Method:
+        model, options = self.model, self.task.options
+        uncensored = not self.data.censored.any()
+        if model.effects and uncensored and is_linear(model):
+            return "REML" if options.reml else "exact maximum likelihood"
+        for block in (slots.block for slots in self.predictor.slots if slots.is_shared):
+            raise ModelError(
+                f"{block.names[0]} is shared by all subjects with the same {block.level}. Such effects can "
+                "be "
+                "fitted only where the prediction is linear in all random effects, the error is additive and "
+                f"nothing is censored. If {block.level} counts occasions within a subject, read it as an "
+                "occasion.",
+                block.statements[0],
+            )
+        if options.reml:
+            raise EtascopeError(
+                "REML needs random effects, a prediction that is linear in them, additive error and no "
+                "censored value."
+            )
+        if not model.effects:
+            return "maximum likelihood"
+        gaussian = uncensored and self.data.of_family(*GAUSSIAN).all()
+        return "FOCEI" if gaussian and not options.laplace else "Laplace"
+
+    def objective(self, subjects: Array | None = None) -> Objective:
+        """For all subjects with observations, or for a choice of them in which some repeat."""
+        parts = self.space, self.predictor, self.data, self.subjects if subjects is None else subjects
+        if self.method in ("REML", "exact maximum likelihood"):
+            return Linear(*parts, self.integrated)
+        return Conditional(*parts, laplace=self.method != "FOCEI")
+
+    @cached_property
+    def constant(self) -> float:
+        """What NONMEM's objective leaves out of minus twice the log-likelihood."""
+        return (int(self.data.is_gaussian.sum()) - len(self.integrated)) * LOG_TWO_PI
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        model, run = self.model, self.predictor.run
+        idle = [name for name, block in model.effects.items() if not block.fixed and not any(block.variances)]
+        return (
+            *run.notes,
+            *self.data.notes,
+            *(
+                f"The data's column {name} is not used: that name is the model's own."
+                for name in self._ignored
+            ),
+            *(f"No output depends on {name}." for name in self.space.unused),
+            *(f"{name} starts with no variance, and stays so." for name in idle),
+        )
+
+    def cases(self, x: Array, subjects: Array | None = None) -> Cases:
+        subjects = self.subjects if subjects is None else subjects
+        return Cases.crossing(subjects, self.space.parameters(x), self.space.factors(x), len(x))
+
+    def optimum(self, result: Result) -> Point:
+        """The point that a fit of this likelihood reached."""
+        x = self.space.point(result.values)
+        modes = np.reshape(result.modes, (len(self.subjects), self.predictor.own))
+        return self.objective().at(x[None], Point(x, np.inf, modes))[0]
+
+    def same_effects(self, point: Point, x: Array) -> Array:
+        """The standardised effects at `x` that come closest to the point's own effects."""
+        turns = [np.linalg.pinv(new) @ old for new, old in self.space.factors(np.array([x, point.x]))]
+        modes = point.modes.copy()
+        for slots, turn in zip(self.predictor.slots, turns, strict=True):
+            turned = modes[:, slots.span].reshape(len(modes), slots.count, -1) @ turn.T
+            modes[:, slots.span] = turned.reshape(len(modes), -1)
+        return modes
+
+    def explain_failure(self, x: Array) -> EtascopeError:
+        """Why there is no likelihood at the starting values."""
+        run, opening = self.predictor.run, "At the starting values"
+        owner, index = self.predictor.layout(self.subjects)
+        prediction, *arguments = self.predictor([run.prediction, *run.error_arguments], self.cases(x[None]))
+        wrong = ~np.isfinite(self.data.log_likelihood(index, prediction, arguments)[0])
+        if not wrong.any():
+            return EtascopeError(
+                f"{opening} the model has no likelihood near some subject's best random effects. "
+                "Start closer to the data, or with smaller variances."
+            )
+        first = int(wrong.argmax())
+        cause = f"the error line gives DV {self.data.values[first]:g} no likelihood"
+        if np.isnan(prediction[0, first]):
+            typical = run.without_effects()
+            who = str(run.ids[self.subjects[owner[first]]])
+            causes = [each.cause for each in typical.failures if each.subject == who]
+            cause = causes[0] if causes else "the prediction is not a number"
+        elif self.data.of_family(*GAUSSIAN)[first] and prediction[0, first] == 0:
+            cause = (
+                "the prediction is 0, so an error that is proportional to it allows no other value. "
+                "Add an additive error, or set MDV to 1 on such rows"
+            )
+        elif self.data.of_family(*GAUSSIAN)[first] and arguments[0][0, first] == 0:
+            cause = "the residual error is 0"
+        line = self.events.lines[self.data.rows[first]]
+        more = f" Rows that are affected: {wrong.sum():,}." * (wrong.sum() > 1)
+        return TableError(f"{self.events.source} {line}: {opening.lower()} {cause}.{more}")

@@ -1,0 +1,144 @@
+"""The exact likelihood of a model that is linear in its random effects, with normal error.
+
+Each subject's own effects are eliminated first. What remains is one dense system: the shared effects, the
+fixed effects that REML integrates out, and the residual.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import linalg, sparse
+
+from etascope.arrays import Array
+from etascope.errors import EtascopeError
+from etascope.estimation.objective import Point, Slope, outer_sums
+from etascope.estimation.observations import LOG_TWO_PI, Observations
+from etascope.estimation.predictor import Cases, Predictor
+from etascope.estimation.space import Space
+from etascope.language.calculus import differentiate, is_affine
+from etascope.language.graph import Kind, constant, substitute, symbol, symbols
+from etascope.language.model import Family, Model
+
+
+def is_linear(model: Model) -> bool:
+    return (
+        not any(node.uses(Kind.EFFECT) for node in model.kinetics)
+        and all(
+            each.family is Family.NORMAL and not each.arguments[0].uses(Kind.EFFECT) for each in model.outputs
+        )
+        and is_affine([each.prediction for each in model.outputs], Kind.EFFECT)
+    )
+
+
+def fixed_effects(space: Space) -> list[str]:
+    """The estimated parameters of the prediction, which must be linear in them for REML."""
+    model = space.model
+    held = {
+        symbol(Kind.PARAMETER, name): constant(each.value)
+        for name, each in model.parameters.items()
+        if name not in space.names
+    }
+    means = substitute([each.prediction for each in model.outputs], held)
+    names = [node.name for node in symbols(means, Kind.PARAMETER)]
+    elsewhere = {node.name for node in symbols([each.arguments[0] for each in model.outputs], Kind.PARAMETER)}
+    if (
+        not is_affine(means, Kind.PARAMETER | Kind.EFFECT)
+        or elsewhere.intersection(names)
+        or symbols(substitute(model.kinetics, held), Kind.PARAMETER)
+    ):
+        raise EtascopeError("REML needs a prediction that is linear in every estimated parameter too.")
+    return names
+
+
+class Linear:
+    def __init__(
+        self,
+        space: Space,
+        predictor: Predictor,
+        data: Observations,
+        subjects: Array,
+        integrated: Sequence[str],
+    ) -> None:
+        """`integrated` names the fixed effects, for REML."""
+        self._space, self._predictor, self._subjects = space, predictor, subjects
+        run = predictor.run
+        variables = [symbol(Kind.EFFECT, name) for name in run.model.effects]
+        variables += [symbol(Kind.PARAMETER, name) for name in integrated]
+        slopes = [differentiate([run.prediction], each)[0] for each in variables]
+        self._nodes = [run.prediction, run.error_arguments[0], *slopes]
+        self._owner, index = predictor.layout(subjects)
+        self._firsts = np.searchsorted(self._owner, np.arange(len(subjects)))
+        self._y, self._rows = data.values[index], data.rows[index]
+
+    def at(self, x: Array, near: Point | None = None, slope: Slope | None = None) -> list[Point]:
+        with np.errstate(all="ignore"):
+            return [self._at(each) for each in x]
+
+    def slope(self, point: Point, steps: Array) -> Slope:
+        free = np.flatnonzero(steps)
+        ahead, behind = (
+            np.array([each.value for each in self.at(point.x + side * np.diag(steps)[free])])
+            for side in (1, -1)
+        )
+        gradient, bends = np.zeros((2, len(steps)))
+        with np.errstate(all="ignore"):
+            gradient[free] = (ahead - behind) / (2 * steps[free])
+            bends[free] = (ahead + behind - 2 * point.value) / steps[free] ** 2
+        return Slope(gradient, np.diag(np.abs(bends) + np.abs(gradient)))
+
+    def _design(self, slopes: Array, factors: Sequence[Array]) -> tuple[Array, sparse.csr_array]:
+        """The slopes by a subject's own standardised effects, and by the shared ones."""
+        predictor, count = self._predictor, len(self._y)
+        entries, columns, first = [np.empty((count, 0))], [np.empty((count, 0), dtype=np.intp)], 0
+        for slots, factor in zip(predictor.slots, factors, strict=True):
+            size = len(slots.block.names)
+            entries.append(slopes[:, first : first + size] @ factor[0])
+            columns.append(slots.first + size * slots.level[self._rows, None] + np.arange(size))
+            first += size
+        design = _sparse(np.hstack(entries), np.hstack(columns), predictor.width)
+        return design[:, : predictor.own].toarray(), design[:, predictor.own :]
+
+    def _at(self, x: Array) -> Point:
+        predictor, count = self._predictor, len(self._subjects)
+        factors, effects = self._space.factors(x[None]), len(self._space.model.effects)
+        cases = Cases.crossing(self._subjects, self._space.parameters(x[None]), factors, 1)
+        mean, sd, *rest = (each[0] for each in predictor(self._nodes, cases))
+        weighted = np.column_stack([*rest, self._y - mean]) / sd[:, None]
+        impossible = Point(x, np.inf, np.zeros((count, predictor.width)))
+        if not np.isfinite(weighted).all():
+            return impossible
+        own, shared = self._design(weighted[:, :effects], factors)
+        size, others = (
+            predictor.own,
+            sparse.hstack([shared, sparse.csr_array(weighted[:, effects:])], format="csr"),
+        )
+        try:
+            inverse = np.linalg.inv(np.linalg.cholesky(np.eye(size) + outer_sums(own, self._firsts)))
+            whitened = np.einsum("rij,rj->ri", inverse[self._owner], own)
+            explained = (
+                _sparse(whitened, size * self._owner[:, None] + np.arange(size), size * count).T @ others
+            )
+            system = (others.T @ others - explained.T @ explained).toarray()
+            system[np.diag_indices(shared.shape[1])] += 1
+            root = np.linalg.cholesky(system)
+        except np.linalg.LinAlgError:
+            return impossible
+        # The residual at these fixed effects, not at the best ones: the search moves them.
+        pivots, levels = np.diag(root), shared.shape[1]
+        value = (
+            2 * (np.log(sd).sum() - np.log(np.diagonal(inverse, 0, 1, 2)).sum() + np.log(pivots[:-1]).sum())
+            + (root[-1, levels:] ** 2).sum()
+            + (len(sd) - len(rest) + effects) * LOG_TWO_PI
+        )
+        common = (
+            linalg.solve_triangular(root[:levels, :levels].T, root[-1, :levels]) if levels else np.empty(0)
+        )
+        left = explained @ np.concatenate([-common, np.zeros(len(rest) - effects), [1]])
+        modes = np.einsum("cji,cj->ci", inverse, left.reshape(count, size))
+        return Point(x, float(value), np.hstack([modes, np.broadcast_to(common, (count, levels))]))
+
+
+def _sparse(entries: Array, columns: Array, width: int) -> sparse.csr_array:
+    """A matrix with the same number of entries in each row."""
+    starts = np.arange(len(entries) + 1) * entries.shape[1]
+    return sparse.csr_array((entries.ravel(), columns.ravel(), starts), shape=(len(entries), width))

@@ -1,0 +1,47 @@
+"""What a search needs from a likelihood."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from etascope.arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    x: Array
+    value: float  # Minus twice the log-likelihood. Infinite where the model has none.
+    modes: Array  # Subjects by standardised effects, the most probable given the data.
+    curvature: Array | None = None  # Around each subject's mode.
+
+
+@dataclass(frozen=True, eq=False)
+class Slope:
+    gradient: Array
+    curvature: Array  # A rough Hessian, good enough for a first step.
+    drift: Array | None = None  # How the modes move: subjects by effects by coordinates.
+
+
+class Objective(Protocol):
+    def at(self, x: Array, near: Point | None = None, slope: Slope | None = None) -> list[Point]:
+        """The points for the rows of `x`. The search for the modes may start from those of a `near` point."""
+
+    def slope(self, point: Point, steps: Array) -> Slope:
+        """By central differences with these steps. A coordinate whose step is zero is passed over."""
+
+
+def positive(matrices: Array, least: float) -> Array:
+    """Symmetric matrices with each eigenvalue replaced by its size, and by at least `least`."""
+    values, vectors = np.linalg.eigh(matrices)
+    result: Array = (vectors * np.maximum(np.abs(values), least)[..., None, :]) @ vectors.mT
+    return result
+
+
+def outer_sums(rows: Array, firsts: Array) -> Array:
+    """The sum of each row's outer product with itself, over the groups of rows that start at `firsts`."""
+    size = rows.shape[1]
+    sums = np.empty((len(firsts), size, size))
+    for column in range(size):
+        sums[:, column] = np.add.reduceat(rows * rows[:, column, None], firsts)
+    return sums

@@ -1,0 +1,166 @@
+"""The model on the rows of a data set, for many sets of parameters and random effects at once."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from etascope.arrays import Array, collapse, expand_ranges
+from etascope.dosing.inputs import Inputs, Stepwise
+from etascope.language.graph import INPUTS, TIME, Formula, Kind, Node, symbol
+from etascope.language.model import EffectBlock
+from etascope.population.effects import Reading
+from etascope.progress import Progress, no_progress, unmeasured
+from etascope.simulation.run import Run
+from etascope.simulation.solve import solve
+
+# Slopes come from differences between solves, so these must be far more accurate than a plot needs.
+TOLERANCE = 1e-8
+_BUDGET = 1 << 21  # Numbers in one array of a part's results.
+
+
+@dataclass(frozen=True, eq=False)
+class Slots:
+    """Where one block's standardised effects lie in a subject's vector: its names, for each level in turn."""
+
+    block: EffectBlock
+    first: int
+    count: int  # Of levels: one, the most occasions that a subject has, or the values of a shared column.
+    level: Array  # For each row of the table.
+    is_shared: bool
+
+    @property
+    def span(self) -> slice:
+        return slice(self.first, self.first + self.count * len(self.block.names))
+
+
+@dataclass(frozen=True, eq=False)
+class Cases:
+    """Subjects, who may repeat, each with population values of their own."""
+
+    subjects: Array
+    parameters: Mapping[str, Array]
+    factors: Sequence[Array]  # For each block of the model: cases by its size by its size.
+
+    @classmethod
+    def crossing(
+        cls, subjects: Array, parameters: Mapping[str, Array], factors: Sequence[Array], count: int
+    ) -> "Cases":
+        """All subjects under the first of `count` sets of values, then all under the next, and so on."""
+        sets = np.repeat(np.arange(count), len(subjects))
+        return cls(
+            np.tile(subjects, count),
+            {name: values[sets] for name, values in parameters.items()},
+            [factor[sets] for factor in factors],
+        )
+
+    def __len__(self) -> int:
+        return len(self.subjects)
+
+    def take(self, chosen: Array) -> "Cases":
+        return Cases(
+            self.subjects[chosen],
+            {name: values[chosen] for name, values in self.parameters.items()},
+            [factor[chosen] for factor in self.factors],
+        )
+
+
+def _levels(run: Run, block: EffectBlock) -> tuple[Array, bool]:
+    events = run.events
+    if not block.level:
+        return np.zeros(len(events), dtype=np.intp), False
+    column = run.cohort.covariates[block.level]
+    codes = replace(column, values=column.labels()[1]).on_rows(np.arange(len(events)), events.owner)
+    if run.cohort.readings[block.level] is Reading.SHARED:
+        return codes, True
+    pairs = np.unique(events.owner * (codes.max() + 1) + codes, return_inverse=True)[1]
+    return pairs - np.minimum.reduceat(pairs, events.bounds[:-1])[events.owner], False
+
+
+class Predictor:
+    """Results are flat: the first case's `rows`, then the next case's, and so on."""
+
+    def __init__(self, run: Run, rows: Array, progress: Progress = no_progress) -> None:
+        self.run, self.rows, self.progress = run, rows, progress
+        self.bounds = np.searchsorted(rows, run.events.bounds)  # Of each subject, among the rows.
+        levels = [_levels(run, block) for block in run.model.blocks]
+        slots, self.width = {}, 0
+        for index in sorted(range(len(levels)), key=lambda index: levels[index][1]):
+            level, is_shared = levels[index]
+            slots[index] = Slots(run.model.blocks[index], self.width, int(level.max()) + 1, level, is_shared)
+            self.width = slots[index].span.stop
+        self.slots = [slots[index] for index in range(len(levels))]
+        # A subject's own effects come first in the vector, and then those that subjects share.
+        self.own = max((each.span.stop for each in self.slots if not each.is_shared), default=0)
+        inputs = run.problem.inputs
+        given = [n for n in (*inputs.fixed, *inputs.stepwise) if not n.uses(Kind.PARAMETER | Kind.EFFECT)]
+        self._problem = replace(run.problem, inputs=inputs.only(given), tolerance=TOLERANCE)
+
+    def layout(self, subjects: Array) -> tuple[Array, Array]:
+        """For each result: its case, and its index among `rows`."""
+        return expand_ranges(self.bounds[subjects], self.bounds[subjects + 1])
+
+    def parts(self, subjects: Array, copies: int) -> list[Array]:
+        """The cases in groups whose results, for so many copies of each, fit in memory."""
+        sizes = np.cumsum(np.diff(self.bounds)[subjects] + self.width) * copies
+        return np.split(np.arange(len(subjects)), np.flatnonzero(np.diff((sizes - 1) // _BUDGET)) + 1)
+
+    def effects(self, factors: Sequence[Array], standard: Array) -> dict[str, Array]:
+        """Each random effect, with its levels along the last axis, from standardised vectors."""
+        effects: dict[str, Array] = {}
+        for slots, factor in zip(self.slots, factors, strict=True):
+            scaled = standard[..., slots.span].reshape(*standard.shape[:-1], slots.count, -1) @ factor.mT
+            effects |= zip(slots.block.names, np.moveaxis(scaled, -1, 0), strict=True)
+        return effects
+
+    def __call__(self, nodes: Sequence[Node], cases: Cases, standard: Array | None = None) -> list[Array]:
+        """`standard` is copies by cases by `width`, and a result copies by rows. What fails is NaN.
+
+        Without `standard` there is one copy, with no random effects.
+        """
+        copies = 1 if standard is None else len(standard)
+        subjects = np.tile(cases.subjects, copies)
+        problem = self._problem.of(subjects)
+        inputs = self._inputs(problem.inputs, cases, standard)
+        counts = np.diff(self.bounds)[subjects]
+        self.progress(np.nan)
+        if not any(node.uses(~(INPUTS | Kind.TIME | Kind.SOLVER)) for node in nodes):
+            lanes, index = self.layout(subjects)
+            formula, rows = Formula(nodes), self.rows[index]
+            values = {TIME: problem.records.time[rows]} | _on_rows(inputs.only(formula.symbols), rows, lanes)
+            return [np.broadcast_to(each, len(rows)).reshape(copies, -1) for each in formula(values)]
+        offsets = np.cumsum(counts) - counts - self.bounds[subjects]
+        results = [np.empty(counts.sum()) for _ in nodes]
+        for piece in solve(replace(problem, inputs=inputs), self.rows, nodes, unmeasured(self.progress)):
+            place = np.searchsorted(self.rows, piece.rows) + offsets[piece.subjects]
+            real = np.broadcast_to(piece.rows >= 0, place.shape)
+            for result, solved in zip(results, piece.values, strict=True):
+                result[place[real]] = solved[real]
+        return [result.reshape(copies, -1) for result in results]
+
+    def _inputs(self, given: Inputs, cases: Cases, standard: Array | None) -> Inputs:
+        fixed, stepwise = dict(given.fixed), dict(given.stepwise)
+        for name, values in cases.parameters.items():
+            fixed[symbol(Kind.PARAMETER, name)] = collapse(
+                np.tile(values, 1 if standard is None else len(standard))
+            )
+        if standard is None:
+            return Inputs(
+                fixed | {symbol(Kind.EFFECT, name): np.zeros(1) for name in self.run.model.effects}, stepwise
+            )
+        effects = self.effects(cases.factors, standard)
+        for slots in self.slots:
+            for name in slots.block.names:
+                node, values = symbol(Kind.EFFECT, name), effects[name].reshape(-1, slots.count).T
+                if slots.count == 1:
+                    fixed[node] = values[0]
+                else:
+                    stepwise[node] = Stepwise(values, slots.level, name in self.run.cohort.backward)
+        return Inputs(fixed, stepwise)
+
+
+def _on_rows(inputs: Inputs, rows: Array, lanes: Array) -> dict[Node, Array]:
+    values = {node: value[lanes] if len(value) > 1 else value for node, value in inputs.fixed.items()}
+    for node, step in inputs.stepwise.items():
+        values[node] = step.values[step.level[rows], lanes if step.values.shape[1] > 1 else 0]
+    return values

@@ -1,0 +1,148 @@
+"""What a fit found, as plain values that a project can keep.
+
+Values are on the scale of the model text. A random effect's name stands for its variance, and
+`first:second` for a covariance.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from etascope.arrays import Array
+from etascope.population.effects import Reading
+
+Rows = tuple[tuple[float, ...], ...]
+Method = Literal["FOCEI", "Laplace", "maximum likelihood", "exact maximum likelihood", "REML"]
+Status = Literal["estimated", "fixed", "on a bound"]
+
+
+def as_rows(matrix: Array) -> Rows:
+    return tuple(map(tuple, matrix.tolist()))
+
+
+@dataclass(frozen=True)
+class Options:
+    reml: bool = False
+    laplace: bool = False  # Also where FOCEI would do.
+    lloq: tuple[tuple[str, float], ...] = ()  # By output.
+    levels: tuple[tuple[str, Reading], ...] = ()
+    carry: Literal["locf", "nocb"] | None = None
+
+
+@dataclass(frozen=True)
+class Estimate:
+    name: str
+    value: float
+    error: float | None
+    status: Status
+
+
+@dataclass(frozen=True)
+class Profile:
+    """The rise of the objective as one value is held and the others are fitted again."""
+
+    name: str
+    values: tuple[float, ...]
+    rises: tuple[float, ...]
+    lower: float | None  # The 95% limits. Where the rise stays below its threshold: the bound, or nothing.
+    upper: float | None
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Contour:
+    names: tuple[str, str]
+    first: tuple[float, ...]
+    second: tuple[float, ...]
+    rises: tuple[tuple[float | None, ...], ...]  # The first's values by the second's.
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Bootstrap refits, or draws from the posterior."""
+
+    names: tuple[str, ...]
+    rows: Rows
+    attempts: int
+    method: str
+    effective: float | None = None  # The effective sample size.
+    warning: str = ""
+
+    def column(self, name: str) -> Array:
+        return np.array(self.rows).reshape(-1, len(self.names))[:, self.names.index(name)]
+
+    def interval(self, name: str) -> tuple[float, float] | None:
+        if name not in self.names or not self.rows:
+            return None
+        lower, upper = np.quantile(self.column(name), [0.025, 0.975], method="median_unbiased").tolist()
+        return lower, upper
+
+
+@dataclass(frozen=True)
+class GroupFit:
+    label: str
+    subjects: int
+    loglik: float
+    converged: bool
+    estimates: tuple[Estimate, ...]
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Separate fits for each value of a column."""
+
+    column: str
+    fits: tuple[GroupFit, ...]
+    statistic: float
+    freedom: int
+    p_value: float | None  # Nothing, unless every fit converged.
+
+
+@dataclass(frozen=True)
+class Result:
+    model: str  # With the starting values.
+    options: Options
+    data: str  # A digest of the observations.
+    method: Method
+    subjects: int
+    observations: int
+    loglik: float
+    ofv: float
+    converged: bool
+    estimates: tuple[Estimate, ...]
+    covariance: Rows  # Among the estimates that have a standard error.
+    modes: Rows  # Each subject's own standardised effects.
+    trace: tuple[float, ...]  # The objective after each step.
+    warnings: tuple[str, ...]
+    notes: tuple[str, ...]
+    profiles: tuple[Profile, ...] = ()
+    contour: Contour | None = None
+    bootstrap: Sample | None = None
+    posterior: Sample | None = None
+    groups: Groups | None = None
+
+    @property
+    def values(self) -> dict[str, float]:
+        return {each.name: each.value for each in self.estimates}
+
+    @property
+    def errors(self) -> dict[str, float]:
+        return {each.name: each.error for each in self.estimates if each.error is not None}
+
+    @property
+    def estimated(self) -> list[str]:
+        return [each.name for each in self.estimates if each.status != "fixed"]
+
+    @property
+    def correlations(self) -> Array:
+        errors = np.array(list(self.errors.values()))
+        return np.asarray(np.reshape(self.covariance, (len(errors),) * 2) / np.outer(errors, errors))
+
+    @property
+    def aic(self) -> float:
+        return 2 * (len(self.estimated) - self.loglik)
+
+    @property
+    def bic(self) -> float:
+        return len(self.estimated) * float(np.log(self.observations)) - 2 * self.loglik

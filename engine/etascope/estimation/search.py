@@ -1,0 +1,137 @@
+"""A quasi-Newton search in which a point without a likelihood is only a rejected step.
+
+scipy's searches want a slope at every trial, which costs several times a value here, and stop at a NaN.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from etascope.arrays import Array
+from etascope.estimation.objective import Objective, Point, Slope, positive
+
+MAX_ITERATIONS = 400
+TOLERANCE = 1e-5  # The fall in the objective that may be left.
+ROUGH = 0.01  # And where no step helps any more: less than a tenth of a standard error.
+
+_LONGEST = 1.0
+_FLAT = 1e-3  # A smaller curvature says that the data know nothing of that direction.
+
+Watch = Callable[[Point], None]
+
+
+@dataclass(frozen=True, eq=False)
+class Descent:
+    point: Point
+    slope: Slope
+    curvature: Array
+    converged: bool
+
+
+def _steps(curvature: Array | None, free: Array) -> Array:
+    """For differences: a small part of each standard error."""
+    if curvature is None:
+        return 1e-5 * free
+    steps: Array = np.clip(0.02 / np.sqrt(np.abs(np.diag(curvature)) + _FLAT), 1e-9, 2e-3) * free
+    return steps
+
+
+def _slope(objective: Objective, point: Point, steps: Array) -> Slope:
+    for shrink in (1, 1e-2, 1e-4):
+        slope = objective.slope(point, steps * shrink)
+        if np.isfinite(slope.curvature).all():
+            break
+    return slope
+
+
+def convex(curvature: Array) -> Array:
+    """The nearest curvature that is positive in every direction."""
+    scale = np.sqrt(np.abs(np.diag(curvature)) + _FLAT)
+    result: Array = positive(curvature / np.outer(scale, scale), 1e-6) * np.outer(scale, scale)
+    return result
+
+
+def newton_step(curvature: Array, gradient: Array, free: Array, longest: float = np.inf) -> Array:
+    """Too long a step is damped, not cut, so that a flat direction does not hold up the others."""
+    step, part = np.zeros(len(gradient)), curvature[np.ix_(free, free)]
+    damping = 1e-3 * _FLAT
+    while True:
+        step[free] = -np.linalg.solve(part + np.diag(damping + 1e-12 * np.diag(part)), gradient[free])
+        if not np.abs(step).max(initial=0) > longest:
+            return step
+        damping *= 2
+
+
+def _updated(curvature: Array, step: Array, change: Array) -> Array:
+    """BFGS with Powell's damping, which keeps the curvature positive."""
+    expected = curvature @ step
+    along, found = step @ expected, step @ change
+    if found < 0.2 * along:
+        share = 0.8 * along / (along - found)
+        change = share * change + (1 - share) * expected
+    result: Array = (
+        curvature + np.outer(change, change) / (step @ change) - np.outer(expected, expected) / along
+    )
+    return result
+
+
+def _advance(objective: Objective, point: Point, slope: Slope, step: Array) -> Point | None:
+    promised = step @ slope.gradient
+    share = 1.0
+    while share * promised < -1e-3 * TOLERANCE and share > 1e-8:
+        (trial,) = objective.at((point.x + share * step)[None], point, slope)
+        rise = trial.value - point.value
+        if rise < 1e-4 * share * promised:
+            return trial
+        share *= float(np.clip(-share * promised / (2 * (rise - share * promised)), 0.1, 0.5))
+    return None
+
+
+def descend(
+    objective: Objective,
+    point: Point,
+    free: Array,
+    curvature: Array | None = None,
+    watch: Watch = lambda point: None,
+) -> Descent:
+    """Minimise over the coordinates where `free` holds. `curvature` is a Hessian from nearby."""
+    slope = _slope(objective, point, _steps(curvature, free))
+    is_guess = curvature is None
+    curvature = slope.curvature if curvature is None else convex(curvature)
+    for _ in range(MAX_ITERATIONS):
+        if not np.isfinite(slope.curvature).all():
+            break
+        left = -newton_step(curvature, slope.gradient, free) @ slope.gradient / 2
+        if left < TOLERANCE:
+            return Descent(point, slope, curvature, True)
+        reached = _advance(objective, point, slope, newton_step(curvature, slope.gradient, free, _LONGEST))
+        if reached is None:
+            if is_guess or left < ROUGH / 10:
+                return Descent(point, slope, curvature, bool(left < ROUGH))
+            curvature, is_guess = slope.curvature, True
+            continue
+        ahead = _slope(objective, reached, _steps(curvature, free))
+        if np.isfinite(ahead.curvature).all():
+            curvature = _updated(curvature, reached.x - point.x, (ahead.gradient - slope.gradient) * free)
+        point, slope, is_guess = reached, ahead, False
+        watch(point)
+    return Descent(point, slope, curvature, False)
+
+
+def hessian(objective: Objective, descent: Descent, free: Array) -> Array:
+    """By differences of the gradient. Rows and columns that are not free are zero."""
+    point, steps = descent.point, _steps(descent.curvature, free)
+    widths = np.clip(0.1 / np.sqrt(np.abs(np.diag(descent.curvature)) + _FLAT), 1e-8, 0.02)
+    if not free.any():
+        return np.zeros((len(free), len(free)))
+    shifts = np.diag(widths)[free]
+    gradients = [
+        objective.slope(each, steps).gradient if each.value < np.inf else np.full(len(free), np.nan)
+        for each in objective.at(point.x + np.concatenate([shifts, -shifts]), point, descent.slope)
+    ]
+    ahead, behind = np.reshape(gradients, (2, len(shifts), len(free)))
+    matrix = np.zeros((len(free), len(free)))
+    with np.errstate(invalid="ignore"):
+        matrix[free] = (ahead - behind) * free / (2 * widths[free, None])
+    return (matrix + matrix.T) / 2

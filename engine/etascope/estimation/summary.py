@@ -1,0 +1,98 @@
+"""A fit's estimates and intervals on the natural scale, as they are shown and written."""
+
+import math
+from dataclasses import dataclass
+
+from etascope.estimation.results import Estimate, Result, Status
+from etascope.estimation.space import Space
+from etascope.language.parameters import (
+    Distribution,
+    Scale,
+    cv_from_variance,
+    describe_effects,
+    describe_parameters,
+)
+from etascope.language.reader import parse_model
+
+Z_95 = 1.959963984540054
+
+Limits = tuple[float | None, float | None]
+
+
+@dataclass(frozen=True)
+class Line:
+    name: str
+    title: str
+    unit: str
+    scale: Scale  # Of the model text.
+    value: float
+    error: float | None  # By the delta method.
+    status: Status
+    remark: str  # A variance as %CV or SD; a covariance as a correlation.
+    intervals: dict[str, Limits]  # 95%, by kind: covariance, profile, bootstrap and posterior.
+
+    @property
+    def relative_error(self) -> float | None:
+        """In percent."""
+        return 100 * self.error / abs(self.value) if self.error and self.value else None
+
+
+def _wald(space: Space, estimate: Estimate) -> Limits | None:
+    """Symmetric on the scale of the text, and for a variance on that of its logarithm."""
+    if estimate.error is None:
+        return None
+    value, reach = estimate.value, Z_95 * estimate.error
+    if estimate.name in space.model.effects:
+        factor = math.exp(min(reach / value, 200))
+        return value / factor, value * factor
+    lower, upper = space.bounds(estimate.name)
+    return max(value - reach, lower), min(value + reach, upper)
+
+
+def summarise(result: Result) -> list[Line]:
+    model, values, lines = parse_model(result.model), result.values, []
+    space, parameters, effects = Space(model), describe_parameters(model), describe_effects(model)
+    profiles = {each.name: (each.lower, each.upper) for each in result.profiles}
+    for estimate in result.estimates:
+        name, value, unit, scale, remark = estimate.name, estimate.value, "", Scale.LINEAR, ""
+        if view := parameters.get(name):
+            title, unit, scale = view.title, view.unit, view.scale
+        elif effect := effects.get(name):
+            title = f"Variance of {effect.title}"
+            is_log = effect.distribution is Distribution.LOG_NORMAL
+            remark = f"{cv_from_variance(value):.3g} %CV" if is_log else f"SD {math.sqrt(value):.4g}"
+        else:
+            first, second = name.split(":")
+            title, spread = (
+                f"Covariance of {effects[first].title} and {effects[second].title}",
+                values[first] * values[second],
+            )
+            remark = f"correlation {value / math.sqrt(spread):.3f}" if spread else ""
+        natural = scale.natural(value)
+        slope = {Scale.LINEAR: 1, Scale.LOG: natural, Scale.LOGIT: natural * (1 - natural)}[scale]
+        written = {
+            "covariance": _wald(space, estimate),
+            "profile": profiles.get(name),
+            "bootstrap": result.bootstrap and result.bootstrap.interval(name),
+            "posterior": result.posterior and result.posterior.interval(name),
+        }
+        intervals = {kind: _natural(scale, limits) for kind, limits in written.items() if limits}
+        error = estimate.error and estimate.error * slope
+        lines.append(Line(name, title, unit, scale, natural, error, estimate.status, remark, intervals))
+    return lines
+
+
+def _natural(scale: Scale, limits: Limits) -> Limits:
+    lower, upper = (None if each is None else scale.natural(each) for each in limits)
+    return lower, upper
+
+
+def cautions(result: Result) -> list[str]:
+    """All that limits the trust in this fit and its intervals."""
+    samples = (result.bootstrap, result.posterior)
+    found = [
+        *result.warnings,
+        *(each.note for each in result.profiles),
+        *(each.warning for each in samples if each),
+    ]
+    return list(filter(None, found))

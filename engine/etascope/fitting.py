@@ -1,0 +1,35 @@
+"""Fitting, for scripts. It is a module of its own because it loads scipy. See docs/fitting.md."""
+
+from etascope.estimation.adoption import fitted_model, uncertainty_of
+from etascope.estimation.bootstrap import bootstrap
+from etascope.estimation.comparison import by_group, ratio_test
+from etascope.estimation.curves import Scenario, bands, new_observations
+from etascope.estimation.fit import Fit, fit
+from etascope.estimation.posterior import posterior
+from etascope.estimation.profile import contour, profile
+from etascope.estimation.residuals import diagnose
+from etascope.estimation.summary import summarise
+from etascope.estimation.vpc import predictive_check
+from etascope.formats.fit_files import write_fit
+from etascope.parallel import workers
+
+__all__ = [
+    "Fit",
+    "Scenario",
+    "bands",
+    "bootstrap",
+    "by_group",
+    "contour",
+    "diagnose",
+    "fit",
+    "fitted_model",
+    "new_observations",
+    "posterior",
+    "predictive_check",
+    "profile",
+    "ratio_test",
+    "summarise",
+    "uncertainty_of",
+    "workers",
+    "write_fit",
+]
