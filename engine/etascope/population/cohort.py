@@ -1,5 +1,7 @@
 """The subjects of one simulation, with a value for every name that the model reads."""
 
+import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -182,12 +184,39 @@ def gather_cohort(
 
 
 def _check_categories(covariate: Covariate, column: Column) -> list[str]:
-    if not covariate.categories or any(matches(column, text).any() for text in covariate.categories):
+    if not covariate.categories:
         return []
+    if any(matches(column, text).any() for text in covariate.categories):
+        return _near_misses(covariate, column)
     compared = " and ".join(f'"{text}"' for text in covariate.categories)
     if not column.is_text and not all(text.isdecimal() for text in covariate.categories):
         raise ModelError(
             f"{covariate.name} is compared with {compared}, but its values are numbers.", covariate.first_use
         )
     found = ", ".join(column.labels()[0][:5])
-    return [f"{covariate.name} is compared with {compared}, which no subject has (found: {found})."]
+    return [
+        f"{covariate.name} is compared with {compared}, which no subject has (found: {found}).",
+        *_near_misses(covariate, column),
+    ]
+
+
+def _near_misses(covariate: Covariate, column: Column) -> list[str]:
+    """Values that differ from a category only in punctuation, spaces, accents or the width of letters."""
+    if not column.is_text:
+        return []
+    labels = np.array(column.labels()[0], dtype=object)
+    written, bare = Column.constant(labels), Column.constant(np.array(list(map(_bare, labels)), dtype=object))
+    is_other = ~np.any([matches(written, text)[0] for text in covariate.categories], axis=0)
+    return [
+        f'{covariate.name} has the value {label!r}, which counts as another category than "{text}". '
+        "If they are the same, spell them alike."
+        for text in covariate.categories
+        if _bare(text)
+        for label in labels[is_other & (matches(bare, _bare(text))[0] > 0)][:5]
+    ]
+
+
+def _bare(text: str) -> str:
+    """Signs and decimal points stay: HER2+ is not HER2-, nor 1.5 mg 15 mg."""
+    plain = unicodedata.normalize("NFKD", text)
+    return "".join(re.findall(r"[^\W_]|[+<>=≤≥/]|(?<=\d)[.,-](?=\d)|-$|^-", plain))
