@@ -1,6 +1,7 @@
 """The `etascope` command."""
 
 from collections.abc import Callable
+from contextlib import closing
 from functools import reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from etascope import EtascopeError
-from etascope_app.console import progress_bar, tell
+from etascope_app.console import progress_bar, tell, worker_options
 from etascope_app.fit_command import fit_command
 from etascope_app.request import Request, refuse_overwriting, table_options
 
@@ -90,6 +91,7 @@ _SUBJECT_OPTIONS = (
     click.option(
         "--keep", multiple=True, metavar="NAME,NAME", help="Variables or random effects to add as columns."
     ),
+    worker_options,
     click.option(
         "-o",
         "--out",
@@ -150,15 +152,12 @@ def metrics_command(start: float, end: float, above: float | None, **options: An
 
     with progress_bar("Measuring") as progress:
         request = Request(**options, progress=progress)
-        frames, findings = request.metrics(start, end, above)
+        parts, rows, findings = request.metrics(start, end, above)
         record = _record("exposure", request, findings.run.seed)
-        changes = write_frames(
-            frames,
-            request.out,
-            record,
-            rows=findings.subjects,
-            findings=lambda: [*findings.notes, findings.warning],
-        )
+        with closing(parts):
+            changes = write_frames(
+                parts, request.out, record, rows=rows, findings=lambda: [*findings.notes, findings.warning]
+            )
     tell([*findings.notes, *changes], findings.warning)
 
 

@@ -1,16 +1,15 @@
 """What a command line asks for: its file, its table and its settings, read and checked."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
-import numpy as np
 
-from etascope import EtascopeError, LimitError, Population, Run, exposure, read_events, read_model, simulate
+from etascope import EtascopeError, LimitError, Run, read_events, read_model
 from etascope.dosing.events import ITEMS, Events
 from etascope.dosing.rows import extended_to
 from etascope.formats.library import locate
@@ -28,9 +27,8 @@ from etascope.project.study import Study, Who, study_of
 from etascope.simulation.simulate import MAX_SUBJECTS, Carry
 
 if TYPE_CHECKING:  # The window starts through this module, and must not wait for pandas.
-    import pandas as pd
-
     from etascope.formats.nonmem.run import NonmemRun
+    from etascope.project.recipes import ModelRecipe
     from etascope.simulation.dataset import Dataset
 
 
@@ -105,6 +103,8 @@ class Request:
     progress: Progress
     sheet: str | None = None
     columns: tuple[str, ...] = ()
+    scheduler: str | None = None
+    cores: int | None = None
 
     def __post_init__(self) -> None:
         refuse_overwriting(self.out, self.file, self.table)
@@ -112,6 +112,10 @@ class Request:
             raise EtascopeError("--sheet and --column are for the table of --events.")
         if self.subjects is not None and self.subjects < 1:
             raise EtascopeError("At least one subject is needed.")
+        if self.subjects is not None and self.subjects > MAX_SUBJECTS:
+            raise LimitError(f"The limit is {MAX_SUBJECTS:,} subjects. Ask for fewer.")
+        if self.scheduler and self.cores:
+            raise EtascopeError("Choose one of --cores and --scheduler.")
         self.kept = [name.strip() for listed in self.keep for name in listed.split(",") if name.strip()]
         values = {name: _value(text) for name, text in pairs("--set", self.assignments).items()}
         self.who = Who(self.subjects, typical=self.typical, values=values, progress=self.progress)
@@ -157,25 +161,15 @@ class Request:
             return self.nonmem.model
         return self.study.model if self.study else read_model(locate(self.file))
 
-    def _run(self, events: Events | None, who: Who, limits: dict[str, float] | None = None) -> Run:
-        """A run of a bare model."""
-        model = self.model
-        if events is None:
+    def _recipe(self, limits: dict[str, float]) -> "ModelRecipe":
+        """Of a model without a project."""
+        from etascope.project.recipes import ModelRecipe
+
+        if self.events is None:
             cause = f"{self.nonmem.notes[-1]} " if self.nonmem else ""
             raise EtascopeError(f"{cause}A model needs doses and sampling times: give --events TABLE.")
-        return simulate(
-            model,
-            events,
-            who.count,
-            1 if self.seed is None else self.seed,
-            values=who.values,
-            typical=who.typical,
-            carry=self.carry,
-            population=Population(levels=readings_of(model, self.levels)),
-            lloq=limits,
-            first=who.first,
-            progress=who.progress,
-        )
+        seed = 1 if self.seed is None else self.seed
+        return ModelRecipe(self.model.text, seed, self.carry, readings_of(self.model, self.levels), limits)
 
     def _noted(self, dataset: "Dataset") -> "Dataset":
         """What was converted; a NONMEM run's estimates, and how well it is reproduced."""
@@ -185,17 +179,24 @@ class Request:
         return dataset
 
     def dataset(self, lloq: tuple[str, ...], *, draws: bool, decompose: bool) -> "Dataset":
-        from etascope.project.datasets import study_dataset
-        from etascope.simulation.dataset import Dataset
+        from etascope.project.datasets import ModelDataset, study_dataset
+        from etascope.project.parts import Share, Where
 
-        limits = limits_of(self.model, lloq)
+        limits, where = limits_of(self.model, lloq), Where(self.scheduler, self.cores)
         if draws and not (self.study and self.study.draws):
             raise EtascopeError("--draws needs a project in which uncertainty is set.")
         if self.study is None:
-            return self._noted(Dataset(self._run(self.events, self.who, limits), self.kept, decompose))
+            recipe = self._recipe(limits)
+            run = recipe.run(Share(self.who, events=self.events))
+            return self._noted(
+                ModelDataset(
+                    run, self.kept, decompose, who=self.who, events=self.events, where=where, recipe=recipe
+                )
+            )
         dataset = study_dataset(
             replace(self.study, limits={**self.study.limits, **limits}), self.who, self.events, self.kept
         )
+        dataset.where = where
         dataset.decompose |= decompose
         dataset.with_draws |= draws
         if dataset.with_draws and self.study.draws:
@@ -212,45 +213,31 @@ class Request:
         ]
         return [f"These columns of the table are not used: {', '.join(unused[:12])}."] * bool(unused)
 
-    def metrics(
-        self, start: float, end: float, above: float | None
-    ) -> "tuple[Iterator[pd.DataFrame], Dataset]":
-        """The table in parts, and what is found out while they are made."""
-        from etascope.project.metrics import exposure_frame, in_parts, starting_values
+    def metrics(self, start: float, end: float, above: float | None) -> "tuple[Generator[Any], int, Dataset]":
+        """The table in parts, its number of rows, and what is found out while they are made."""
+        from etascope.formats.table_writers import prepared
+        from etascope.project.metrics import WindowMetrics, in_parts
+        from etascope.project.parts import Share, Where
+        from etascope.project.recipes import StudyRecipe
         from etascope.simulation.dataset import Dataset
 
         if not all(map(math.isfinite, (start, end, above or 0))):
             raise EtascopeError("--from, --to and --above must be finite.")
         study, events = self.study, self.events and extended_to(self.events, end)
-        arms = [] if study is None else [study.reference] if events else list(study.arms)
-
-        def run_of(index: int, who: Who) -> Run:
-            if study is None:
-                return self._run(events, who)
-            return (
-                study.simulate(events, arms[index], who)
-                if events
-                else study.run(arms[index], np.array([end]), who)
-            )
-
-        def frame_of(index: int, who: Who) -> "pd.DataFrame":
-            run = run_of(index, who)
-            output = run.model.outputs[study.output if study else 0].name
-            frame = exposure_frame(
-                run.ids,
-                exposure(run, start, end, above=[] if above is None else [above], output=output),
-                above,
-            )
-            if len(arms) > 1:
-                frame.insert(1, "REGIMEN", arms[index].name)
-            findings.finish(run)
-            return frame.assign(**starting_values(run, self.kept))
-
+        make = WindowMetrics(
+            StudyRecipe.of(study) if study else self._recipe({}), start, end, above, self.kept
+        )
         if events and not events.is_design:
-            findings = self._noted(Dataset(run_of(0, self.who)))
-            return (frame_of(0, self.who) for _ in range(1)), findings
-        count = self.subjects or (study.project.subjects if study else 1)
-        if count > MAX_SUBJECTS:
-            raise LimitError(f"The limit is {MAX_SUBJECTS:,} subjects. Ask for fewer.")
-        findings = self._noted(Dataset(run_of(0, replace(self.who, count=1)), subjects=count))
-        return in_parts(self.who, count, len(arms) or 1, frame_of), findings
+            run = make.run(0, Share(self.who, events=events))
+            count = len(run)
+        else:
+            run = make.run(0, Share(replace(self.who, count=1), events=events))
+            count = self.subjects or (study.project.subjects if study else 1)
+        copies = len(study.arms) if study and not events else 1
+        where, finish = (
+            Where(self.scheduler, self.cores),
+            partial(prepared, suffix=self.out.suffix, missing="."),
+        )
+        parts = in_parts(make, Share(self.who, 0, events, run.ids), count, copies, where, finish)
+        findings = self._noted(Dataset(run, subjects=count))
+        return findings.gathered(parts, count), count * copies, findings

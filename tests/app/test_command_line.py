@@ -193,3 +193,29 @@ def test_export_writes_a_projects_tables_and_its_model(tmp_path):
 def test_the_window_does_not_wait_for_pandas():
     check = "import sys, etascope_app.cli; sys.exit('pandas' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("command", "name", "advice"),
+    [
+        (
+            "metrics -n 10000001 --from 0 --to 12",
+            "out.csv",
+            "The limit is 10,000,000 subjects. Ask for fewer.",
+        ),
+        ("simulate -n 10000001", "out.csv", "The limit is 10,000,000 subjects. Ask for fewer."),
+        (
+            "metrics -n 2000000 --from 0 --to 12",
+            "out.xlsx",
+            "has 2,000,000. Use CSV or Parquet, or fewer subjects.",
+        ),
+        ("simulate -n 10000", "out.xpt", "has 3,380,000. Use CSV or Parquet, or fewer subjects."),
+    ],
+)
+def test_a_request_beyond_a_limit_is_refused_before_any_part_is_made(
+    tmp_path, monkeypatch, command, name, advice
+):
+    monkeypatch.setattr("etascope.project.parts.in_order", lambda *_: pytest.fail("Work began"))
+    arguments = [*command.split(), str(MODEL), "--events", str(EVENTS), "-o", str(tmp_path / name)]
+    result = CliRunner().invoke(main, arguments)
+    assert (result.exit_code, advice in result.output, list(tmp_path.iterdir())) == (1, True, [])

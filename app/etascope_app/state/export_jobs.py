@@ -2,7 +2,9 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -75,14 +77,15 @@ def export_dataset(
 
 
 def export_measures(cache: Cache, project: Project, path: Path, *, progress: Progress) -> Iterator[Outcome]:
+    from etascope.formats.table_writers import prepared
     from etascope.project.metrics import subject_measures
+    from etascope.project.parts import Where
 
-    study = study_of(project, "exposure")
+    study, record = study_of(project, "exposure"), Record.of("exposure", project)
     everyone, rows = Measurer(study, _who(path, progress)), project.subjects * len(study.arms)
-    parts = subject_measures(study, everyone.who, everyone.failures)
-    changes = _write(
-        parts, path, Record.of("exposure", project), rows, progress, lambda: [failure_notice(everyone)]
-    )
+    finish = partial(prepared, suffix=path.suffix, missing="")
+    with closing(subject_measures(study, everyone.who, everyone.failures, Where(), finish)) as parts:
+        changes = _write(parts, path, record, rows, progress, lambda: [failure_notice(everyone)])
     yield Outcome(f"Wrote {path.name}.", [*changes, failure_notice(everyone)])
 
 

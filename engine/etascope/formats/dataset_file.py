@@ -1,6 +1,8 @@
 """Writing the simulated data set."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -9,10 +11,10 @@ from etascope.dosing.events import as_text
 from etascope.errors import EtascopeError
 from etascope.formats.files import PathLike
 from etascope.formats.record import Record, recorded
-from etascope.formats.table_writers import write_parts
+from etascope.formats.table_writers import Lines, check_limits, prepared, write_parts
 from etascope.numbers import is_number, parse_number
 from etascope.progress import Progress, no_progress
-from etascope.simulation.dataset import Dataset
+from etascope.simulation.dataset import Dataset, without
 from etascope.simulation.run import Run
 
 
@@ -33,6 +35,7 @@ class CategoryKey:
         }
 
     def coded(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Changes the frame itself."""
         for name in frame.select_dtypes(exclude="number"):
             codes = self._codes.setdefault(str(name), {})
             is_ordered = isinstance(frame[name].dtype, pd.CategoricalDtype)
@@ -61,7 +64,7 @@ class CategoryKey:
 
 
 def write_frames(
-    parts: Iterable[pd.DataFrame],
+    parts: Iterable[pd.DataFrame | Lines],
     path: PathLike,
     record: Record | None = None,
     *,
@@ -81,6 +84,14 @@ def write_frames(
     return notes
 
 
+def _ready(
+    omit: Sequence[str], suffix: str, missing: str, frame: pd.DataFrame
+) -> tuple[pd.DataFrame | Lines, list[str], bool]:
+    """The part to write, cautions about it, and whether it holds any result."""
+    chosen, cautions = without(frame, omit)
+    return prepared(chosen, suffix, missing), cautions, bool(frame["IPRED"][frame["EVID"] == 0].notna().any())
+
+
 def write_dataset(
     dataset: Dataset,
     path: PathLike,
@@ -91,20 +102,25 @@ def write_dataset(
     progress: Progress = no_progress,
 ) -> list[Path]:
     """Write the data set, and return the files. For NONMEM, text becomes codes, with their key beside it."""
+    check_limits(Path(path), rows := dataset.row_count())
     key, written = CategoryKey(dataset.run), [Path(path)]
+    made = dataset.finished(
+        partial(_ready, dataset.omit, written[0].suffix, missing), in_time_order=for_nonmem
+    )
 
-    def parts() -> Iterator[pd.DataFrame]:
+    def parts() -> Iterator[pd.DataFrame | Lines]:
         any_result = not len(dataset.run.events.observations)
-        for frame in dataset.frames(in_time_order=for_nonmem):
-            any_result |= bool(frame["IPRED"][frame["EVID"] == 0].notna().any())
-            yield key.coded(dataset.chosen(frame)) if for_nonmem else dataset.chosen(frame)
+        for part, cautions, has_result in made:
+            any_result |= has_result
+            dataset.cautions |= dict.fromkeys(cautions)
+            if for_nonmem:
+                key.coded(part.texts if isinstance(part, Lines) else part)
+            yield part
         if not any_result:
             raise EtascopeError(dataset.warning)
 
-    with recorded(written[0], record) as draft:
-        changes = write_parts(
-            parts(), written[0], draft, rows=dataset.row_count(), missing=missing, progress=progress
-        )
+    with recorded(written[0], record) as draft, closing(made):
+        changes = write_parts(parts(), written[0], draft, rows=rows, missing=missing, progress=progress)
         dataset.cautions |= dict.fromkeys(changes)
         if record:
             record.notes += filter(None, [*dataset.notes, *dataset.cautions, dataset.warning])

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -24,17 +26,47 @@ _XPT_NAME, _XPT_LABEL, _XPT_BYTES = 8, 40, 200
 _XPT_RANGE = 1e-78, 1e74  # Within that of IBM's floating point.
 
 
+@dataclass(eq=False)
+class Lines:
+    """Rows of a text file with their numbers written, which is the slow step. Their text may yet be coded."""
+
+    columns: list[str]
+    template: str  # With %s for each cell of `texts`.
+    texts: pd.DataFrame
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+
+def prepared(frame: pd.DataFrame, suffix: str, missing: str) -> pd.DataFrame | Lines:
+    """As much of the writing as any process can do."""
+    separator = _SEPARATORS.get(suffix.lower())
+    return _lines(frame, separator, missing) if separator else frame
+
+
+def _lines(frame: pd.DataFrame, separator: str, missing: str) -> Lines:
+    texts = [name for name in frame.columns if not pd.api.types.is_numeric_dtype(frame[name])]
+    cells = (
+        ["%s"] * len(frame) if name in texts else as_cells(frame[name], missing) for name in frame.columns
+    )
+    template = "\n".join([*map(separator.join, zip(*cells, strict=True)), ""])
+    return Lines(list(frame.columns), template, frame[texts].copy())
+
+
 def check_limits(path: Path, rows: int) -> None:
     suffix = path.suffix.lower()
     if suffix not in SUFFIXES:
         raise EtascopeError(f"{path.name}: the name must end in one of {', '.join(SUFFIXES)}.")
     most, what = _MOST_ROWS.get(suffix, (rows, ""))
     if rows > most:
-        raise LimitError(f"{what} at most {most:,} rows, and this table has {rows:,}. Use CSV or Parquet.")
+        raise LimitError(
+            f"{what} at most {most:,} rows, and this table has {rows:,}. "
+            "Use CSV or Parquet, or fewer subjects."
+        )
 
 
 def write_parts(
-    parts: Iterable[pd.DataFrame],
+    parts: Iterable[pd.DataFrame | Lines],
     path: Path,
     draft: Path,
     *,
@@ -44,27 +76,31 @@ def write_parts(
 ) -> list[str]:
     """Write to `draft` in the format of `path`, and return whatever that format made necessary."""
     check_limits(path, rows)
-    suffix, parts = path.suffix.lower(), _checked(parts, path)
+    suffix, checked = path.suffix.lower(), _checked(parts, path)
+    if suffix in _SEPARATORS:
+        _write_text(checked, draft, _SEPARATORS[suffix], missing)
+        return []
+    frames = cast(Iterator[pd.DataFrame], checked)  # Only a text file's parts are prepared as lines.
     if suffix == ".xpt":
-        return _write_xpt(pd.concat(parts, ignore_index=True), draft, path.stem)
+        return _write_xpt(pd.concat(frames, ignore_index=True), draft, path.stem)
     if suffix == ".xlsx":
-        _write_excel(parts, draft, rows, progress)
-    elif suffix == ".parquet":
-        _write_parquet(parts, draft)
+        _write_excel(frames, draft, rows, progress)
     else:
-        _write_text(parts, draft, _SEPARATORS[suffix], missing)
+        _write_parquet(frames, draft)
     return []
 
 
-def _checked(parts: Iterable[pd.DataFrame], path: Path) -> Iterator[pd.DataFrame]:
+def _checked(parts: Iterable[pd.DataFrame | Lines], path: Path) -> Iterator[pd.DataFrame | Lines]:
     headings, rows = list[str](), 0
-    for frame in parts:
-        headings = headings or list(frame.columns)
-        if odd := set(headings) ^ set(frame.columns):
+    for part in parts:
+        headings = headings or list(part.columns)
+        if odd := set(headings) ^ set(part.columns):
             raise EtascopeError(f"Only some of the rows have {', '.join(sorted(odd))}. Export them apart.")
-        rows += len(frame)
+        if isinstance(part, Lines) and part.columns != headings:
+            raise EtascopeError("Some rows have their columns in another order. Export them apart.")
+        rows += len(part)
         check_limits(path, rows)
-        yield frame[headings]
+        yield part if isinstance(part, Lines) else part[headings]
 
 
 def as_cells(column: pd.Series, missing: str = ".") -> list[str]:
@@ -84,13 +120,14 @@ def as_cells(column: pd.Series, missing: str = ".") -> list[str]:
     return cells
 
 
-def _write_text(parts: Iterable[pd.DataFrame], draft: Path, separator: str, missing: str) -> None:
+def _write_text(parts: Iterable[pd.DataFrame | Lines], draft: Path, separator: str, missing: str) -> None:
     with draft.open("w", encoding="utf-8", newline="") as file:
-        for number, frame in enumerate(parts):
+        for number, part in enumerate(parts):
+            lines = part if isinstance(part, Lines) else _lines(part, separator, missing)
             if not number:
-                file.write(separator.join(as_cells(pd.Series(frame.columns))) + "\n")
-            rows = zip(*(as_cells(frame[name], missing) for name in frame.columns), strict=True)
-            file.writelines(separator.join(row) + "\n" for row in rows)
+                file.write(separator.join(as_cells(pd.Series(lines.columns))) + "\n")
+            rows = zip(*(as_cells(lines.texts[name], missing) for name in lines.texts.columns), strict=True)
+            file.write(lines.template % tuple(chain.from_iterable(rows)))
 
 
 def _typed(frame: pd.DataFrame) -> pd.DataFrame:

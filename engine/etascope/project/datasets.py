@@ -1,30 +1,150 @@
-"""A project's data set: its regimens, replicates and perhaps every draw, in one table."""
+"""A data set in parts: a model's, or a project's with its regimens, replicates and perhaps every draw."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import product
+from functools import cached_property, partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from etascope.analysis.strata import Strata
 from etascope.dosing.events import Events
 from etascope.dosing.nonmem import nonmem_items
 from etascope.errors import EtascopeError
-from etascope.progress import part_of
+from etascope.project.parts import Make, Plan, Share, Where, unchanged
+from etascope.project.recipes import ModelRecipe, StudyRecipe, named
 from etascope.project.regimen_rows import Arm
 from etascope.project.study import Study, Who
-from etascope.simulation.dataset import Dataset, frames, row_count
+from etascope.simulation.dataset import ROWS_AT_ONCE, Dataset, Finish, Part, frames, row_count
 from etascope.simulation.run import Run
 
 
-@dataclass
-class StudyDataset(Dataset):
+@dataclass(frozen=True)
+class _Layout:
+    """The rows and columns that every part has."""
+
+    keep: Sequence[str]
+    decompose: bool
+    subjects: int | None
+    in_time_order: bool
+    has_duration: bool
+
+    def part(self, run: Run) -> Part:
+        tables = list(
+            frames(
+                run,
+                self.keep,
+                subjects=self.subjects,
+                in_time_order=self.in_time_order,
+                decompose=self.decompose,
+            )
+        )
+        for frame in tables:
+            if self.has_duration and "DUR" not in frame:
+                frame.insert(list(frame.columns).index("II"), "DUR", 0.0)
+        return Part(tables, run.failures_so_far, run.notes)
+
+
+@dataclass(kw_only=True)
+class _InParts(Dataset):
+    """`run` only describes the subjects. Each part has a run of its own."""
+
+    who: Who
+    events: Events | None = None  # In place of the regimens.
+    where: Where = field(default_factory=Where)
+
+    def _examples(self) -> Sequence[Run]:
+        """A run with each kind of rows."""
+        return [self.run]
+
+    def _maker(self, layout: _Layout) -> tuple[Make, int]:
+        """What makes a part, and the number of copies."""
+        raise NotImplementedError
+
+    def _parts(
+        self, where: Where | None, finish: Finish, subjects: int | None, in_time_order: bool
+    ) -> Generator[Any]:
+        examples, count = self._examples(), len(self.run)
+        has_duration = any("DUR" in nonmem_items(each.model, each.problem.records) for each in examples)
+        make, copies = self._maker(_Layout(self.keep, self.decompose, subjects, in_time_order, has_duration))
+        at_once = max(min(ROWS_AT_ONCE * len(each) // row_count(each) for each in examples), 1)
+        if subjects:
+            count = at_once = min(count, max(subjects, 2))
+        plan = Plan(make, Share(self.who, 0, self.events, self.run.ids), count, copies, at_once)
+        return self.gathered(plan.parts(where, finish), count)
+
+    def frames(self, *, subjects: int | None = None, in_time_order: bool = False) -> Iterator[pd.DataFrame]:
+        return self._parts(None, unchanged, subjects, in_time_order)
+
+    def finished(self, finish: Finish, *, in_time_order: bool) -> Generator[Any]:
+        return self._parts(self.where, finish, None, in_time_order)
+
+
+def _model_part(recipe: ModelRecipe, layout: _Layout, copy: int, share: Share) -> Part:
+    return layout.part(recipe.run(share))
+
+
+@dataclass(kw_only=True)
+class ModelDataset(_InParts):
+    recipe: ModelRecipe
+
+    def _maker(self, layout: _Layout) -> tuple[Make, int]:
+        return partial(_model_part, self.recipe, layout), 1
+
+
+@dataclass(frozen=True, eq=False)
+class _Copies:
     """Each copy of a subject, by regimen, replicate or draw, has its own ID. SUBJECT says who it is."""
 
-    study: Study = field(kw_only=True)
-    who: Who = field(kw_only=True)
-    events: Events | None = field(default=None, kw_only=True)  # In place of the regimens.
-    with_draws: bool = field(default=False, kw_only=True)
+    recipe: StudyRecipe
+    layout: _Layout
+    subjects: int
+    arms: Sequence[int]
+    draws: Sequence[int | None]
+    strata: Strata | None
+
+    def __len__(self) -> int:
+        return self.recipe.project.export.replicates * len(self.draws) * len(self.arms)
+
+    def __call__(self, copy: int, share: Share) -> Part:
+        study, project = self.recipe.study(), self.recipe.project
+        replicate, within = divmod(copy, len(self.draws) * len(self.arms))
+        draw, arm = self.draws[within // len(self.arms)], study.arms[self.arms[within % len(self.arms)]]
+        # New subjects and residuals. The seed is one that no project and no draw can have.
+        study = replace(study, project=project.having(("seed",), project.seed + (replicate << 64)))
+        who = replace(share.who, draw=draw)
+        run = named(
+            study.simulate(share.events, arm, who) if share.events else study.sampled(arm, who), share
+        )
+        own, part = self.strata and study.regrouped(self.strata, who), self.layout.part(run)
+        for frame in part.tables:
+            place = pd.Index(run.ids).get_indexer(pd.Index(frame["ID"]))
+            labels: dict[str, Any] = {}
+            if own:
+                labels["STRATUM"] = pd.Categorical.from_codes(own.index[place], pd.Index(own.names))
+            if len(self) > 1:
+                labels["SUBJECT"] = frame["ID"].copy()
+                frame["ID"] = copy * self.subjects + share.offset + place + 1
+            if len(study.arms) > 1 and not share.events:
+                labels["REGIMEN"] = arm.name
+            if draw is not None:
+                labels["DRAW"] = draw + 1
+            if project.export.replicates > 1:
+                labels["REP"] = replicate + 1
+            for name, label in labels.items():
+                if name in frame:
+                    raise EtascopeError(
+                        f"The data set needs the name {name} for its own column. Rename yours."
+                    )
+                frame[name] = label
+        return part
+
+
+@dataclass(kw_only=True)
+class StudyDataset(_InParts):
+    study: Study
+    with_draws: bool = False
 
     @property
     def arms(self) -> Sequence[Arm]:
@@ -38,63 +158,27 @@ class StudyDataset(Dataset):
     def _draws(self) -> Sequence[int | None]:
         return range(len(self.study.draws)) if self.with_draws and self.study.draws else [None]
 
-    def _replicate(self, index: int) -> Study:
-        """New subjects and residuals. The seed is one that no project and no draw can have."""
-        project = self.study.project
-        return replace(self.study, project=project.having(("seed",), project.seed + (index << 64)))
+    @cached_property
+    def _one_of_each_arm(self) -> list[Run]:
+        values = {name: np.ravel(value)[:1] for name, value in self.who.values.items()}
+        return [self.study.sampled(arm, replace(self.who, count=1, values=values)) for arm in self.arms]
 
-    def _run(self, arm: Arm, who: Who, study: Study | None = None) -> Run:
-        study = study or self.study
-        return study.simulate(self.events, arm, who) if self.events else study.sampled(arm, who)
+    def _examples(self) -> Sequence[Run]:
+        return [self.run] if self.events else self._one_of_each_arm
 
     def row_count(self) -> int:
-        copies = len(self._draws) * self.study.project.export.replicates
-        if self.events:
-            return row_count(self.run) * copies
-        each = sum(len(self._run(arm, replace(self.who, count=1)).events) for arm in self.arms)
-        return each * len(self.run) * copies
+        each = sum(row_count(run) * len(self.run) // len(run) for run in self._examples())
+        return each * len(self._draws) * self.study.project.export.replicates
 
-    def frames(self, *, subjects: int | None = None, in_time_order: bool = False) -> Iterator[pd.DataFrame]:
-        arms, draws, count = self.arms, self._draws, len(self.run)
-        replicates = self.study.project.export.replicates
-        copies = replicates * len(draws) * len(arms)
-        single = [self.run if self.events else self._run(arm, replace(self.who, count=1)) for arm in arms]
-        has_duration = any("DUR" in nonmem_items(each.model, each.problem.records) for each in single)
-        strata = (
-            self.study.strata(max(self.study.project.subjects, self.who.first + count - 1))
-            if self.study.split and not self.events
-            else None
-        )
-        for number, (replicate, draw, arm) in enumerate(product(range(replicates), draws, arms)):
-            who = replace(self.who, draw=draw, progress=part_of(self.who.progress, number, copies))
-            study = self._replicate(replicate)
-            run = self._run(arm, who, study)
-            own = strata and study.regrouped(strata, replace(who, count=count))
-            for frame in frames(
-                run, self.keep, subjects=subjects, in_time_order=in_time_order, decompose=self.decompose
-            ):
-                if has_duration and "DUR" not in frame:
-                    frame.insert(list(frame.columns).index("II"), "DUR", 0.0)
-                labels: dict[str, Any] = {}
-                if own:
-                    labels["STRATUM"] = pd.Categorical.from_codes(
-                        own.index[frame["ID"] - who.first], pd.Index(own.names)
-                    )
-                if copies > 1:
-                    labels["SUBJECT"] = frame["ID"].copy()
-                    frame["ID"] = number * count + pd.Index(run.ids).get_indexer(pd.Index(frame["ID"])) + 1
-                if len(self.study.arms) > 1 and not self.events:
-                    labels["REGIMEN"] = arm.name
-                if draw is not None:
-                    labels["DRAW"] = draw + 1
-                if replicates > 1:
-                    labels["REP"] = replicate + 1
-                for name in labels.keys() & set(frame.columns):
-                    raise EtascopeError(
-                        f"The data set needs the name {name} for its own column. Rename yours."
-                    )
-                yield frame.assign(**labels)
-            self.finish(run)
+    def _maker(self, layout: _Layout) -> tuple[Make, int]:
+        study, count, strata = self.study, len(self.run), None
+        if study.split and not self.events:
+            strata = study.strata(max(study.project.subjects, self.who.first + count - 1))
+            strata = replace(strata, index=strata.index[:0])  # Each part places its own subjects.
+        places = {arm.index: place for place, arm in enumerate(study.arms)}
+        arms = [places[arm.index] for arm in self.arms]
+        copies = _Copies(StudyRecipe.of(study), layout, count, arms, self._draws, strata)
+        return copies, len(copies)
 
 
 def study_dataset(

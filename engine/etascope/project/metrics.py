@@ -1,23 +1,28 @@
 """Tables of exposure and of parameters, with a row for each subject and regimen."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from etascope.analysis.exposure import Exposure
+from etascope.analysis.exposure import Exposure, exposure
 from etascope.arrays import Array
 from etascope.errors import EtascopeError
 from etascope.language.graph import INPUTS
-from etascope.progress import part_of
 from etascope.project.exposure_view import all_questions
 from etascope.project.measuring import Measurer
+from etascope.project.parts import Make, Plan, Share, Where, unchanged
+from etascope.project.recipes import ModelRecipe, StudyRecipe, named
 from etascope.project.study import Study, Who
 from etascope.project.variability import individual_parameters
+from etascope.simulation.dataset import Finish, Part
 from etascope.simulation.run import Failure, Run
 
-_SUBJECTS_AT_ONCE = 20_000
+_SUBJECTS_AT_ONCE = 10_000
+_MOST_CORES = 4  # Unless more are asked for. With these, all processes together stay under 1 GB.
 
 
 def exposure_frame(ids: Array, exposure: Exposure, above: float | None) -> pd.DataFrame:
@@ -34,57 +39,88 @@ def exposure_frame(ids: Array, exposure: Exposure, above: float | None) -> pd.Da
 
 
 def in_parts(
-    who: Who, subjects: int, copies: int, frame_of: Callable[[int, Who], pd.DataFrame]
-) -> Iterator[pd.DataFrame]:
-    """`frame_of(copy, some subjects)`, for so few subjects at a time that memory stays small."""
-    starts = range(1, subjects + 1, _SUBJECTS_AT_ONCE)
-    for number, (copy, first) in enumerate((copy, first) for copy in range(copies) for first in starts):
-        count = min(_SUBJECTS_AT_ONCE, subjects + 1 - first)
-        yield frame_of(
-            copy,
-            replace(
-                who, first=first, count=count, progress=part_of(who.progress, number, copies * len(starts))
-            ),
+    make: Make, everyone: Share, subjects: int, copies: int, where: Where | None, finish: Finish
+) -> Generator[tuple[int, Part]]:
+    """For so few subjects at a time that memory stays small."""
+    plan = Plan(make, everyone, subjects, copies, _SUBJECTS_AT_ONCE)
+    return plan.parts(where and replace(where, most=_MOST_CORES), finish)
+
+
+@dataclass(frozen=True, eq=False)
+class WindowMetrics:
+    """Makes the parts of `etascope metrics`. A copy is a regimen."""
+
+    recipe: StudyRecipe | ModelRecipe
+    start: float
+    end: float
+    above: float | None
+    keep: Sequence[str]
+
+    def run(self, copy: int, share: Share) -> Run:
+        if isinstance(self.recipe, ModelRecipe):
+            return self.recipe.run(share)
+        study = self.recipe.study()
+        if share.events:
+            return named(study.simulate(share.events, study.reference, share.who), share)
+        return study.run(study.arms[copy], np.array([self.end]), share.who)
+
+    def __call__(self, copy: int, share: Share) -> Part:
+        study = self.recipe.study() if isinstance(self.recipe, StudyRecipe) else None
+        run, levels = self.run(copy, share), [] if self.above is None else [self.above]
+        output = run.model.outputs[study.output if study else 0].name
+        frame = exposure_frame(
+            run.ids, exposure(run, self.start, self.end, above=levels, output=output), self.above
         )
+        if study and len(study.arms) > 1 and not share.events:
+            frame.insert(1, "REGIMEN", study.arms[copy].name)
+        return Part([frame.assign(**starting_values(run, self.keep))], run.failures_so_far, run.notes)
+
+
+def _measures(recipe: StudyRecipe, copy: int, share: Share) -> Part:
+    study = recipe.study()
+    arm, questions, measurer = study.arms[copy], all_questions(study), Measurer(study, share.who)
+    run = study.run(arm, np.zeros(1), share.who, regimen=replace(arm.planned, rules=()))
+    values = measurer.all_values(arm, questions)
+    frame = pd.DataFrame(
+        {"ID": run.ids, "REGIMEN": arm.name}
+        | {each.heading(study.model): value for each, value in zip(questions, values, strict=True)}
+        | {name: run.cohort.at_start(column, run.events) for name, column in run.cohort.covariates.items()}
+    )
+    return Part([frame], list(measurer.failures.values()))
 
 
 def subject_measures(
-    study: Study, who: Who, failures: dict[tuple[str, str], Failure] | None = None
-) -> Iterator[pd.DataFrame]:
+    study: Study,
+    who: Who,
+    failures: dict[tuple[str, str], Failure],
+    where: Where | None = None,
+    finish: Finish = unchanged,
+) -> Generator[Any]:
     """Every measure of the exposure page, for each subject, with the covariates."""
-    questions = all_questions(study)
-
-    def frame_of(index: int, some: Who) -> pd.DataFrame:
-        arm = study.arms[index]
-        run = study.run(arm, np.zeros(1), some, regimen=replace(arm.planned, rules=()))
-        measurer = Measurer(study, some, failures={} if failures is None else failures)
-        values = measurer.all_values(arm, questions)
-        covariates = {
-            name: run.cohort.at_start(column, run.events) for name, column in run.cohort.covariates.items()
-        }
-        return pd.DataFrame(
-            {"ID": run.ids, "REGIMEN": arm.name}
-            | {each.heading(study.model): value for each, value in zip(questions, values, strict=True)}
-            | covariates
-        )
-
-    return in_parts(who, study.project.subjects, len(study.arms), frame_of)
+    make = partial(_measures, StudyRecipe.of(study))
+    for copy, part in in_parts(make, Share(who), study.project.subjects, len(study.arms), where, finish):
+        failures |= {(study.arms[copy].name, failure.subject): failure for failure in part.failures}
+        yield from part.tables
 
 
-def subject_parameters(study: Study, who: Who) -> Iterator[pd.DataFrame]:
+def _parameters(recipe: StudyRecipe, copy: int, share: Share) -> Part:
+    study = recipe.study()
+    arm = study.arms[copy]
+    run = study.run(arm, np.zeros(1), share.who, regimen=replace(arm.planned, rules=()))
+    columns = run.cohort.effects | run.cohort.covariates
+    frame = pd.DataFrame(
+        {"ID": run.ids, "REGIMEN": arm.name}
+        | individual_parameters(run)
+        | {name: run.cohort.at_start(column, run.events) for name, column in columns.items()}
+    )
+    return Part([frame])
+
+
+def subject_parameters(study: Study, who: Who) -> Generator[pd.DataFrame]:
     """Each subject's parameters, random effects and covariates at the start, which a regimen may override."""
-
-    def frame_of(index: int, some: Who) -> pd.DataFrame:
-        arm = study.arms[index]
-        run = study.run(arm, np.zeros(1), some, regimen=replace(arm.planned, rules=()))
-        columns = run.cohort.effects | run.cohort.covariates
-        return pd.DataFrame(
-            {"ID": run.ids, "REGIMEN": arm.name}
-            | individual_parameters(run)
-            | {name: run.cohort.at_start(column, run.events) for name, column in columns.items()}
-        )
-
-    return in_parts(who, study.project.subjects, len(study.arms), frame_of)
+    make = partial(_parameters, StudyRecipe.of(study))
+    for _, part in in_parts(make, Share(who), study.project.subjects, len(study.arms), None, unchanged):
+        yield from part.tables
 
 
 def starting_values(run: Run, names: Sequence[str]) -> dict[str, Array]:

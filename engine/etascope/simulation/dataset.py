@@ -1,7 +1,10 @@
 """The simulated data set: every subject's rows, with NONMEM's items, predictions and observations."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,10 +18,22 @@ from etascope.language.model import DOSE_AMOUNT
 from etascope.population.columns import Column, table_column
 from etascope.progress import Progress, part_of
 from etascope.simulation.decomposition import RESIDUAL, stages
+from etascope.simulation.notes import merged_notes
 from etascope.simulation.run import Failure, Run, summarise_failures
 
-_ROWS_AT_ONCE = 250_000
+ROWS_AT_ONCE = 250_000
 _DOSE_ITEMS = ("EVID", "AMT", "RATE", "DUR", "II", "ADDL", "SS")
+
+# What is done to each frame in the process that made it.
+Finish = Callable[[pd.DataFrame], Any]
+
+
+class Part(NamedTuple):
+    """Some subjects' rows, and what was found out about them."""
+
+    tables: Sequence[Any]
+    failures: Sequence[Failure] = ()
+    notes: Sequence[str] = ()
 
 
 @dataclass
@@ -41,21 +56,28 @@ class Dataset:
         yield from frames(
             self.run, self.keep, subjects=subjects, in_time_order=in_time_order, decompose=self.decompose
         )
-        self.finish(self.run)
+        self.failures |= {failure.subject: failure for failure in self.run.failures_so_far}
+        self.notes |= dict.fromkeys(self.run.notes)
+
+    def finished(self, finish: Finish, *, in_time_order: bool) -> Generator[Any]:
+        """`finish(frame)` for each frame, perhaps from other processes. Closing it ends them."""
+        yield from map(finish, self.frames(in_time_order=in_time_order))
+
+    def gathered(self, parts: Iterable[tuple[int, Part]], subjects: int) -> Generator[Any]:
+        """The tables of the parts. Those with the same number are one run of so many subjects."""
+        for _, same in groupby(parts, key=itemgetter(0)):
+            notes = []
+            for _, part in same:
+                self.failures |= {failure.subject: failure for failure in part.failures}
+                notes.append(part.notes)
+                yield from part.tables
+            self.notes |= dict.fromkeys(merged_notes(notes, subjects))
 
     def chosen(self, frame: pd.DataFrame) -> pd.DataFrame:
         """A part without the columns that are left out."""
-        omitted = [name for name in self.omit if name in frame]
-        if len(omitted) == frame.shape[1]:
-            raise EtascopeError("Every column is left out.")
-        for name in omitted:
-            if name in _DOSE_ITEMS and frame[name].any():
-                self.cautions[f"{name} is left out, so the file does not fully describe the doses."] = None
-        return frame.drop(columns=omitted)
-
-    def finish(self, run: Run) -> None:
-        self.failures |= {failure.subject: failure for failure in run.failures_so_far}
-        self.notes |= dict.fromkeys(run.notes)
+        frame, cautions = without(frame, self.omit)
+        self.cautions |= dict.fromkeys(cautions)
+        return frame
 
     @property
     def warning(self) -> str:
@@ -64,6 +86,18 @@ class Dataset:
             if self.failures
             else ""
         )
+
+
+def without(frame: pd.DataFrame, omit: Sequence[str]) -> tuple[pd.DataFrame, list[str]]:
+    """The other columns, and cautions about what is lost."""
+    omitted = [name for name in omit if name in frame]
+    if len(omitted) == frame.shape[1]:
+        raise EtascopeError("Every column is left out.")
+    return frame.drop(columns=omitted), [
+        f"{name} is left out, so the file does not fully describe the doses."
+        for name in omitted
+        if name in _DOSE_ITEMS and frame[name].any()
+    ]
 
 
 def row_count(run: Run) -> int:
@@ -94,7 +128,7 @@ def frames(
         raise EtascopeError(f"The variable {name} cannot be kept: the data set has a column of that name.")
     others = {"PRED": run.without_effects()} | (stages(run) if decompose else {})
     ends = np.cumsum(np.diff(events.bounds)[designs])
-    parts = np.split(np.arange(len(designs)), np.flatnonzero(np.diff((ends - 1) // _ROWS_AT_ONCE)) + 1)
+    parts = np.split(np.arange(len(designs)), np.flatnonzero(np.diff((ends - 1) // ROWS_AT_ONCE)) + 1)
     for number, chosen in enumerate(parts):
         owner, rows = expand_ranges(events.bounds[designs[chosen]], events.bounds[designs[chosen] + 1])
         who, nodes = chosen[owner], [run.prediction, *run.error_arguments, *kept.values()]

@@ -1,5 +1,7 @@
 """What the user should know about how a model and a table were read together."""
 
+import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
@@ -10,6 +12,29 @@ from etascope.language.graph import INPUTS, ONE, Kind, Node, symbols
 from etascope.language.model import Model
 from etascope.language.parameters import NEVER_NEGATIVE
 from etascope.simulation.batches import Problem
+
+_COUNTED = re.compile(r"(.*(?: in| for|a DV:) )([\d,]+)( of [\d,]+)?( subjects\b.*|\. Each .*)")
+_ABSENT = re.compile(r".*(?:which no subject has|There are no doses|and there are none)")
+
+
+def merged_notes(parts: Sequence[Sequence[str]], subjects: int) -> list[str]:
+    """The notes on a run, from those on its parts. Counts add up, and what is absent is absent from all."""
+    if len(parts) == 1:
+        return list(parts[0])
+    merged: dict[str, str] = {}
+    counts: Counter[str] = Counter()
+    for note in (note for part in parts for note in dict.fromkeys(part)):
+        if counted := _COUNTED.fullmatch(note):
+            before, count, among, after = counted.groups()
+            counts[key := before + after] += int(count.replace(",", ""))
+            merged[key] = f"{before}{counts[key]:,}{f' of {subjects:,}' * bool(among)}{after}"
+        elif absent := _ABSENT.match(note):
+            counts[absent[0]] += 1
+            if counts[absent[0]] == len(parts):
+                merged[note] = note
+        else:
+            merged[note] = note
+    return list(merged.values())
 
 
 def table_notes(model: Model, events: Events) -> Iterator[str]:
