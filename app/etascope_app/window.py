@@ -22,6 +22,7 @@ from etascope_app.panels.dosing import DosingPanel
 from etascope_app.panels.effects import EffectsPanel
 from etascope_app.panels.exposure import ExposurePage, SensitivityPage
 from etascope_app.panels.finder import FinderPage
+from etascope_app.panels.fit.view import FitView
 from etascope_app.panels.gallery import GalleryView
 from etascope_app.panels.model_text import ModelTextPanel
 from etascope_app.panels.parameters import ParameterSection, ResidualSection
@@ -34,6 +35,7 @@ from etascope_app.panels.uncertainty import UncertaintyPage
 from etascope_app.panels.units import UnitSection
 from etascope_app.panels.variability import VariabilitySection
 from etascope_app.state.feed import Feed
+from etascope_app.state.fitter import Fitter
 from etascope_app.state.session import Session
 from etascope_app.state.worker import Worker
 from etascope_app.theme import MODES, theme
@@ -77,7 +79,9 @@ class MainWindow(QMainWindow):
         self._tables = TableImport(self, self.session)
         self.setAcceptDrops(True)
         self._background = Worker(self)
-        self._workers = (worker, self._background, self.exports.worker)
+        self.fitter = Fitter(self.session)
+        self.fitter.worker.failed.connect(lambda error: show_error(self, "The fit stopped", str(error)))
+        self._workers = (worker, self._background, self.exports.worker, self.fitter.worker)
         self._lay_out()
         self.commands = install(self, self._menus())
         self._add_toolbar()
@@ -117,9 +121,10 @@ class MainWindow(QMainWindow):
             ExposurePage(session, worker, exports.export_measures),
         )
         self.targets, self.finder = TargetsPage(session, worker), FinderPage(session, worker)
+        self.fit = FitView(session, worker, self.fitter, exports.export_fit)
         self.sensitivity, self.dataset = (
             SensitivityPage(session, worker),
-            DatasetPage(session, worker, exports.export_dataset),
+            DatasetPage(session, worker, exports.export_dataset, self.fit.fit_simulated),
         )
         side = {
             "Model": controls,
@@ -134,10 +139,14 @@ class MainWindow(QMainWindow):
             "Targets": self.targets,
             "Dose finder": self.finder,
             "Sensitivity": self.sensitivity,
+            "Fit": self.fit,
             "Data set": self.dataset,
         }
         self.side, self.views = _tabs("Model panels", side), _tabs("Views", views)
         bottom = _splitter(Qt.Orientation.Horizontal, {card(self.dosing): 610, card(self.effects): 340}, 1)
+        self.views.currentChanged.connect(
+            lambda: bottom.setVisible(self.views.currentWidget() is not self.fit)
+        )
         right = _splitter(Qt.Orientation.Vertical, {card(self.views): 424, bottom: 232}, 0)
         self._columns = _splitter(
             Qt.Orientation.Horizontal, {card(self.side): _SIDE_WIDTHS[0], right: 960}, 1
@@ -268,7 +277,8 @@ class MainWindow(QMainWindow):
         self.simulating = Activity(self.live.worker, "Simulating", self.live.cancel)
         bar.addPermanentWidget(self.simulating)
         bar.addPermanentWidget(Activity(self.exports.worker, "Exporting", self.exports.worker.cancel))
-        for source in (self.documents, self.exports):
+        bar.addPermanentWidget(Activity(self.fitter.worker, "Fitting", self.fitter.cancel))
+        for source in (self.documents, self.exports, self.fit.fits):
             source.announced.connect(lambda text: bar.showMessage(f"  {text}", _MESSAGE_MS))
         self.live.arrived.connect(self._show_status)
         self._show_status()

@@ -9,6 +9,7 @@ from etascope.formats.project_file import read_project
 from etascope.project.cache import Cache
 from etascope.project.document import DoseRow, Exposure, Regimen
 from etascope.project.finder import find_doses
+from etascope.project.fits import fit_study
 from etascope.project.measuring import Measurer
 from etascope.project.pipeline import pictures
 from etascope.project.study import Who, check, study_of
@@ -129,3 +130,9 @@ def test_warfarin():
         "Warfarin", "Trough", "Day 40", dose=daily, AGE=55, WT=60, CYP2C9="*1/*1", VKORC1=["AA", "GA"]
     )
     assert inr == pytest.approx([2.41, 1.53], abs=0.006)
+
+
+def test_theophylline():
+    result, _ = fit_study(example("Theophylline"))
+    assert (result.subjects, result.observations) == (12, 132)
+    assert result.ofv == pytest.approx(116.803, abs=0.1)  # As nlmixr2 5.0.0 finds it.

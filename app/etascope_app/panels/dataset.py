@@ -5,6 +5,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QMenu, QSpinBox
 
+from etascope_app.panels.fit.start import SIMULATED_TIP
 from etascope_app.panels.view import View
 from etascope_app.state.export_jobs import FORMS, NONMEM, Form
 from etascope_app.state.jobs import Preview, preview_dataset
@@ -21,7 +22,9 @@ _DECOMPOSITION_TIP = (
 
 
 class DatasetPage(View):
-    def __init__(self, session: Session, worker: Worker, export: Callable[[Form], None]) -> None:
+    def __init__(
+        self, session: Session, worker: Worker, export: Callable[[Form], None], fit: Callable[[], None]
+    ) -> None:
         super().__init__(session, worker, preview_dataset)
         self.table, self.summary = ResultTable("Data set preview"), label(role="muted", wrap=True)
         self._draws = switch(
@@ -43,6 +46,7 @@ class DatasetPage(View):
             label("Replicates"),
             self._replicates,
             STRETCH,
+            button("Fit it", fit, tip=SIMULATED_TIP),
             menu_button("Export as", "Export as", self._offer_forms),
             button(
                 "Export CSV…", partial(export, NONMEM), primary=True, tip="Write every row, ready for NONMEM."

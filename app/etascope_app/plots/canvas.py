@@ -127,6 +127,7 @@ class Band(QGraphicsPathItem):
 class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
     def __init__(self, name: str) -> None:
         super().__init__()
+        self.footnote = ""  # What the page says beside the plot, and an export must say in it.
         self.setAccessibleName(name)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.ci.setContentsMargins(4, 8, 14, 0)

@@ -1,5 +1,6 @@
 """A plot as it stands in the window, for paper: in light colours, as vectors or at high resolution."""
 
+import html
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -43,6 +44,10 @@ def _for_paper(canvas: Canvas) -> Iterator[None]:
     if colours is not LIGHT:
         theme().colours = LIGHT
         _recolour(canvas)
+    note, grid = None, canvas.ci.layout
+    if canvas.footnote:
+        note = canvas.add_legend([html.escape(canvas.footnote)], grid.rowCount(), grid.columnCount())
+        _lay_out()
     # Otherwise points are stamped from small pixmaps.
     items = [each for each in canvas.scene().items() if hasattr(each, "setExportMode")]
     for item in items:
@@ -52,6 +57,8 @@ def _for_paper(canvas: Canvas) -> Iterator[None]:
     finally:
         for item in items:
             item.setExportMode(False)
+        if note is not None:
+            canvas.removeItem(note)
         if colours is not LIGHT:
             theme().colours = colours
             _recolour(canvas)

@@ -112,6 +112,7 @@ class ProfilePlot(Canvas):
         if picture is None:
             self._drop_items()
             return
+        self.footnote = picture.observed.caption if picture.observed else ""
         view, places = picture.project.view, _arrangement(picture)
         titles = list(dict.fromkeys(title for title, _, _ in places))
         layout = [(titles.index(title), colour) for title, colour, _ in places]
@@ -141,9 +142,7 @@ class ProfilePlot(Canvas):
             if title:
                 set_title(axes, "top", title)
         for points in self.points:
-            points.show(
-                picture.observed, [each.stratum for _, each in self._drawn_in(points.axes)], self._scaled
-            )
+            points.show(picture.observed, [each for _, each in self._drawn_in(points.axes)], self._scaled)
         self._draw_levels(picture)
         self.legend.set_text(legend(picture, {colour: name for _, colour, name in places}, self._crowded))
         self.set_stale(self.is_stale)

@@ -10,7 +10,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QBrush, QColor
 
 from etascope.arrays import Array
-from etascope.project.observed import Observed
+from etascope.project.observed import ANYBODY, NOBODY, Observed
 from etascope.project.pipeline import CONFIDENCE, Curves, Picture
 from etascope_app.plots.canvas import SEPARATOR, Band, dots, pen, swatch
 from etascope_app.plots.comparisons import share_colours
@@ -42,15 +42,28 @@ class DataPoints:
         for item in (self.measured, self.below):
             axes.addItem(item, ignoreBounds=True)
 
-    def show(self, observed: Observed | None, strata: list[int], scale: Scale) -> None:
-        points = np.empty((3, 0))
+    def show(self, observed: Observed | None, drawn: list[Curves], scale: Scale) -> None:
+        """Those of the panel's strata and regimens, in their regimen's colour where there are several."""
+        points = np.empty((4, 0))
         if observed:
-            points = np.stack([observed.times, scale(observed.values), observed.is_below])
-            points = points[:, np.isin(observed.stratum, [-1, *strata])]
+            owners = observed.owners(each.arm.index for each in drawn)
+            points = np.stack([observed.times, scale(observed.values), observed.is_below, owners])
+            points = points[
+                :, np.isin(observed.stratum, [-1, *(each.stratum for each in drawn)]) & (owners != NOBODY)
+            ]
         if points.tobytes() != self._shown:  # They stay put during a drag, and are slow to set.
             self._shown = points.tobytes()
-            self.measured.setData(*points[:2, points[2] == 0])
-            self.below.setData(*points[:2, points[2] == 1])
+            colours = {
+                owner: _ink(0.6) if owner == ANYBODY else theme().series(int(owner), 0.85)
+                for owner in np.unique(points[3]).tolist()
+            }
+            for item, is_below, style, make in (
+                (self.measured, 0, "brush", pg.mkBrush),
+                (self.below, 1, "pen", pen),
+            ):
+                x, y, _, owners = points[:, points[2] == is_below]
+                made = {owner: make(colour) for owner, colour in colours.items()}
+                item.setData(x, y, **{style: [made[owner] for owner in owners.tolist()]} if len(x) else {})
 
 
 class Traces:

@@ -12,7 +12,6 @@ from typing import Any
 from etascope import EtascopeError
 from etascope.language.operations import OPERATIONS
 from etascope.language.reader import parse_model
-from etascope.progress import Progress
 from etascope.project.cache import Cache
 
 # job(cache, *arguments, progress=...) yields results, each better than the one before.
@@ -57,24 +56,34 @@ def serve(connection: Connection, newest: Any, cancelled: Any) -> None:
         pass  # The window has gone.
 
 
-def _answer(request: Request, cache: Cache, connection: Connection, newest: Any, cancelled: Any) -> None:
-    began = reported = time.monotonic()
-    grace = _GRACE_SECONDS
+class Report:
+    """The progress of one request. Calling it ends a job that is no longer wanted."""
 
-    def report(share: float) -> None:
-        nonlocal reported
+    def __init__(self, number: int, connection: Connection, newest: Any, cancelled: Any) -> None:
+        self._number, self._connection, self._newest, self._cancelled = number, connection, newest, cancelled
+        self._began = self._reported = time.monotonic()
+        self._grace = _GRACE_SECONDS
+
+    def __call__(self, share: float) -> None:
         now = time.monotonic()
-        if cancelled.value >= request.number or (newest.value > request.number and now - began > grace):
+        is_overtaken = self._newest.value > self._number and now - self._began > self._grace
+        if is_overtaken or self._cancelled.value >= self._number:
             raise _Overtaken
-        if now - reported > _REPORT_SECONDS and share >= 0:
-            reported = now
-            connection.send(Reply(request.number, "progress", share))
+        if now - self._reported > _REPORT_SECONDS and share >= 0:
+            self._reported = now
+            self._connection.send(Reply(self._number, "progress", share))
 
-    progress: Progress = report
+    def send(self, result: Any) -> None:
+        """A job may call this itself, for a result that it cannot yield because it comes in a callback."""
+        self._connection.send(Reply(self._number, "result", result))
+        self._grace = 0
+
+
+def _answer(request: Request, cache: Cache, connection: Connection, newest: Any, cancelled: Any) -> None:
+    progress = Report(request.number, connection, newest, cancelled)
     try:
         for result in request.job(cache, *request.arguments, progress=progress):
-            connection.send(Reply(request.number, "result", result))
-            grace = 0
+            progress.send(result)
     except _Overtaken:
         pass
     except EtascopeError as error:

@@ -1,7 +1,7 @@
 """A table of results. It copies into a spreadsheet or a document."""
 
 import html
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QMimeData, QModelIndex, QPersistentModelIndex, Qt
@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication, QTableView
 
 from etascope.numbers import inert
 from etascope.project.exposure_view import Cells
-from etascope_app.widgets.basics import describe
+from etascope_app.widgets.basics import as_tip, describe
 
 _Index = QModelIndex | QPersistentModelIndex
 _ROOT = QModelIndex()
@@ -62,6 +62,7 @@ def brought_forward(cells: Cells, starts: tuple[str, ...], after: str) -> tuple[
 class _Cells(QAbstractTableModel):
     headings: Sequence[str] = ()
     rows: Sequence[Sequence[str]] = ()
+    tips: Mapping[str, str]
 
     def rowCount(self, parent: _Index = _ROOT) -> int:
         return len(self.rows)
@@ -72,6 +73,8 @@ class _Cells(QAbstractTableModel):
     def headerData(
         self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole
     ) -> Any:
+        if role == Qt.ItemDataRole.ToolTipRole and section < len(self.headings):
+            return as_tip(self.tips.get(self.headings[section], ""))
         is_heading = orientation == Qt.Orientation.Horizontal and role == Qt.ItemDataRole.DisplayRole
         return _folded(self.headings[section]) if is_heading and section < len(self.headings) else None
 
@@ -82,10 +85,12 @@ class _Cells(QAbstractTableModel):
 
 
 class ResultTable(QTableView):
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, tips: Mapping[str, str] | None = None) -> None:
+        """`tips` explain columns, by their headings."""
         super().__init__()
         describe(self, name)
         self.cells = _Cells(self)
+        self.cells.tips = tips or {}
         self.context: dict[str, str] = {}  # Columns that a copy needs, and the page shows elsewhere.
         self.setModel(self.cells)
         self.setShowGrid(False)

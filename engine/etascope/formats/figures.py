@@ -3,6 +3,7 @@
 import io
 import math
 from collections.abc import Callable
+from itertools import product
 from typing import Any
 
 import matplotlib
@@ -11,6 +12,7 @@ from matplotlib.figure import Figure
 
 from etascope.language.units import with_unit
 from etascope.project.attainment import Attainment
+from etascope.project.drawing import INK, Drawing, Mark
 from etascope.project.exposure_view import ExposureView
 from etascope.project.pipeline import Picture
 
@@ -35,7 +37,7 @@ def as_svg(draw: Callable[[Figure, Any], None], result: Any) -> bytes:
 
 
 def _colour(index: int) -> str:
-    return _COLOURS[index % len(_COLOURS)]
+    return "0.25" if index < 0 else _COLOURS[index % len(_COLOURS)]
 
 
 def _panels(figure: Figure, count: int, across: int, height: float, **shared: Any) -> list[Any]:
@@ -73,13 +75,19 @@ def profiles(figure: Figure, picture: Picture) -> None:
         for levels in picture.shaded:
             _shade(axes, *levels)
     if observed := picture.observed:
-        for stratum, axes in enumerate(panels):
+        owners = observed.owners(each.arm.index for each in picture.curves)
+        for (stratum, axes), owner in product(enumerate(panels), np.unique(owners).tolist()):
             for is_below, marker, name in ((False, ".", "Observed"), (True, "1", "Below the limit")):
-                rows = np.isin(observed.stratum, (-1, stratum)) & (observed.is_below == is_below)
+                rows = (
+                    np.isin(observed.stratum, (-1, stratum))
+                    & (observed.is_below == is_below)
+                    & (owners == owner)
+                )
                 if rows.any():
-                    (handles[name],) = axes.plot(
-                        observed.times[rows], observed.values[rows], marker, color="0.25"
-                    )
+                    axes.plot(observed.times[rows], observed.values[rows], marker, color=_colour(owner))
+                    (handles[name],) = axes.plot([], [], marker, color=_colour(INK))
+        if observed.caption:
+            figure.suptitle(observed.caption, fontsize=8, color="0.35")
     medians = np.concatenate([each.median for each in picture.curves])
     if picture.project.view.log_axis and (medians > 0).any():
         panels[0].set_yscale("log")
@@ -133,3 +141,31 @@ def attainment_by_level(figure: Figure, result: Attainment) -> None:
     axes.set(xlabel=result.mic_title, ylabel="Attainment (%)", ylim=(-2, 102))
     _shade(axes, result.goal, result.goal)
     _legend(figure, handles)
+
+
+def _mark(axes: Any, mark: Mark) -> Any:
+    colour = _colour(mark.colour)
+    if mark.kind == "band":
+        return axes.fill_between(mark.x, mark.y, mark.top, color=colour, alpha=0.22, linewidth=0)
+    if mark.kind in ("level", "upright"):
+        draw, places = (axes.axhline, mark.y) if mark.kind == "level" else (axes.axvline, mark.x)
+        for place in places[np.isfinite(places)]:
+            draw(place, color=colour, linestyle=":", linewidth=0.9)
+        return axes.plot([], [], ":", color=colour)[0]
+    style = {"points": ".", "censored": "1", "line": "-", "dashed": "--"}[mark.kind]
+    return axes.plot(mark.x, mark.y, style, color=colour, alpha=0.55 if style == "." else 1)[0]
+
+
+def drawing(figure: Figure, drawn: Drawing) -> None:
+    figure.set_figheight(1.4 + 2.1 * drawn.rows)
+    handles: dict[str, Any] = {}
+    for index, panel in enumerate(drawn.panels, start=1):
+        if panel:
+            axes = figure.add_subplot(drawn.rows, drawn.across, index)
+            handles |= {mark.name: _mark(axes, mark) for mark in panel.marks}
+            axes.set(xlabel=panel.x_title, ylabel=panel.y_title, title=panel.title)
+            axes.set(xscale="log" if panel.log_x else "linear", yscale="log" if panel.log_y else "linear")
+            axes.tick_params(labelbottom=panel.x_numbers, labelleft=panel.y_numbers, left=panel.y_numbers)
+            if panel.x_names:
+                axes.set_xticks(range(len(panel.x_names)), panel.x_names)
+    _legend(figure, {name: handles[name] for name in drawn.named})

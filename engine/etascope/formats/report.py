@@ -6,22 +6,26 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from importlib.resources import files
+from itertools import product
 from pathlib import Path
 from typing import Any, TypeVar
 
 import jinja2
 
 from etascope.errors import EtascopeError
+from etascope.estimation.summary import cautions
 from etascope.formats import figures
 from etascope.formats.files import replacing
 from etascope.formats.record import Record, now
 from etascope.language.parameters import Distribution, cv_from_variance, describe_effects, describe_parameters
 from etascope.numbers import format_number
 from etascope.progress import Progress, no_progress, part_of
+from etascope.project import fit_checks, fit_intervals, fit_tables
 from etascope.project.attainment import attainment
 from etascope.project.cache import Cache
 from etascope.project.document import CovariateRow, Project, Row
 from etascope.project.exposure_view import Cells, exposure_view
+from etascope.project.fit_page import Inquiry
 from etascope.project.pipeline import CONFIDENCE, Picture, pictures
 from etascope.project.population_rows import BY_MEDIAN
 from etascope.project.study import Study, study_of
@@ -40,6 +44,8 @@ class _Section:
     facts: dict[str, str] = field(default_factory=dict)
     figures: dict[str, str] = field(default_factory=dict)  # By caption.
     tables: list[tuple[str, Cells]] = field(default_factory=list)
+    later: dict[str, str] = field(default_factory=dict)  # Figures that follow the tables.
+    text: str = ""  # A fit's model.
 
 
 def write_report(project: Project, path: Path, title: str, progress: Progress = no_progress) -> list[str]:
@@ -47,15 +53,17 @@ def write_report(project: Project, path: Path, title: str, progress: Progress = 
     if path.suffix.lower() not in (".html", ".htm"):
         raise EtascopeError(f"{path.name}: the name must end in .html.")
     study, cache = study_of(project, "exposure", "targets"), Cache()
+    parts = 3 + bool(project.fitting.fits)
     with replacing(path) as draft:
-        picture = _last(pictures(cache, project, progress=part_of(progress, 0, 3)))
+        picture = _last(pictures(cache, project, progress=part_of(progress, 0, parts)))
         sections = [
             _model(study),
             _assumptions(study, picture),
             _regimens(study),
             _profiles(picture),
-            _exposure(cache, study, part_of(progress, 1, 3)),
-            *_targets(cache, study, part_of(progress, 2, 3)),
+            _exposure(cache, study, part_of(progress, 1, parts)),
+            *_targets(cache, study, part_of(progress, 2, parts)),
+            *_fits(cache, project, part_of(progress, 3, parts)),
         ]
         template = (files("etascope_resources") / "report.html").read_text(encoding="utf-8")
         environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
@@ -224,3 +232,48 @@ def _targets(cache: Cache, study: Study, progress: Progress) -> Iterator[_Sectio
         caption = "Subjects who meet every target. Dashed: the goal."
         section.figures[caption] = _image(figures.attainment_by_level, result)
     yield section
+
+
+def _fits(cache: Cache, project: Project, progress: Progress) -> Iterator[_Section]:
+    fits = project.fitting.fits
+    if not fits:
+        return
+    table, verdicts = fit_tables.comparison(project, fits[0])
+    facts = {kept.name: verdict for kept, verdict in zip(fits, verdicts, strict=True)}
+    yield _Section("Fits", facts=facts, tables=[("Fits", table)])
+    for index, kept in enumerate(fits):
+        yield _fit(Inquiry(cache, project, kept, part_of(progress, index, len(fits))))
+
+
+def _fit(inquiry: Inquiry) -> _Section:
+    result, name, estimates = inquiry.result, inquiry.kept.name, fit_tables.estimates(inquiry)
+    facts = {
+        "Data": estimates.caption,
+        "Bootstrap": result.bootstrap.method if result.bootstrap else "",
+        "Posterior": result.posterior.method if result.posterior else "",
+    }
+    section = _Section(name, [f"{name}: {each}" for each in cautions(result)], facts, text=result.model)
+    tables = {"Estimates": estimates.table}
+    if result.profiles or result.bootstrap or result.posterior:
+        tables["95% intervals"] = fit_tables.intervals(inquiry)
+    if result.groups:
+        groups = fit_tables.groups(inquiry)
+        facts["Groups"], tables["Groups"] = groups.caption, groups.table
+    section.tables = [(title, table) for title, table in tables.items() if table]
+    checks = {
+        "Predictions": fit_checks.predictions,
+        "Residuals": fit_checks.residuals,
+        "Visual predictive check": fit_checks.check,
+    }
+    for output, (title, page_of) in product(inquiry.model.outputs, checks.items()):
+        inquiry.chosen = {"Output": output.name}
+        try:
+            page = page_of(inquiry)
+        except EtascopeError as error:
+            facts[f"{title} of {output.name}"] = f"None. {error}"
+        else:
+            section.later[f"{title} of {output.name}. {page.caption}"] = _image(figures.drawing, page.drawing)
+    if result.profiles:
+        page = fit_intervals.profiles(inquiry)
+        section.later[f"Likelihood profiles. {page.caption}"] = _image(figures.drawing, page.drawing)
+    return section

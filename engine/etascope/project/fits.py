@@ -1,16 +1,18 @@
-"""The fits that a project keeps, and the ways from the simulation to a fit and back."""
+"""The fits that a project keeps, and the ways from the simulation to a fit and back.
+
+The window imports this, so scipy is loaded only by the functions that need it.
+"""
 
 import hashlib
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from itertools import count
+from typing import TYPE_CHECKING
 
 from etascope.dosing.events import as_text
 from etascope.errors import EtascopeError, LimitError
 from etascope.estimation.adoption import Source, fitted_model, uncertainty_of
-from etascope.estimation.fit import Fit, estimate
-from etascope.estimation.likelihood import Likelihood, Task
 from etascope.estimation.results import Options, Result
 from etascope.language.reader import parse_model
 from etascope.population.uncertainty import Covariance
@@ -20,6 +22,9 @@ from etascope.project.population_rows import level_readings
 from etascope.project.quantities import parse_quantity
 from etascope.project.study import Who, study_of
 from etascope.project.study_data import MAX_DATA_CELLS, kept_events
+
+if TYPE_CHECKING:
+    from etascope.estimation.fit import Fit
 
 MAX_FITS = 50
 
@@ -38,6 +43,13 @@ def fit_options(project: Project) -> Options:
     return Options(settings.reml, settings.laplace, limits, levels, project.carry)
 
 
+def _estimate(project: Project, table: Table, options: Options, progress: Progress, watch: Watch) -> Result:
+    from etascope.estimation.fit import estimate
+    from etascope.estimation.likelihood import Likelihood, Task
+
+    return estimate(Likelihood(Task(project.model, kept_events(table), options), progress), watch=watch)
+
+
 def fit_study(
     project: Project, progress: Progress = no_progress, watch: Watch = lambda ofv: None
 ) -> tuple[Result, Table]:
@@ -45,8 +57,7 @@ def fit_study(
     if not project.data.lines:
         raise EtascopeError("There are no study data to fit. Import a table first.")
     _check_room(project)
-    task = Task(project.model, kept_events(project.data), fit_options(project))
-    return estimate(Likelihood(task, progress), watch=watch), project.data
+    return _estimate(project, project.data, fit_options(project), progress, watch), project.data
 
 
 def fit_simulation(
@@ -75,10 +86,7 @@ def fit_simulation(
             )
         lines += frame.to_csv(sep="\t", index=False, header=not lines, float_format="%.12g").splitlines()
     table = Table(source="Simulated data", lines=tuple(lines))
-    result = estimate(
-        Likelihood(Task(project.model, kept_events(table), replace(fit_options(project), lloq=())), progress),
-        watch=watch,
-    )
+    result = _estimate(project, table, replace(fit_options(project), lloq=()), progress, watch)
     notes = [*result.notes, dataset.warning]
     if len(dataset.arms) > 1:
         notes.append(
@@ -119,6 +127,13 @@ def without_fit(project: Project, index: int) -> Project:
     return _with_fits(project, (*fits[:index], *fits[index + 1 :]), project.fitting.tables)
 
 
+def renamed(project: Project, index: int, name: str) -> Project:
+    name, fits = " ".join(name.split()), project.fitting.fits
+    if not name or name in [each.name for each in (*fits[:index], *fits[index + 1 :])]:
+        raise EtascopeError("A fit needs a name that no other has.")
+    return project.having(("fitting", "fits", index, "name"), name)
+
+
 def with_later_result(project: Project, before: Result, after: Result) -> Project:
     """A kept fit with its new profile, bootstrap or the like. The list may have changed meanwhile."""
     for index, kept in enumerate(project.fitting.fits):
@@ -134,7 +149,9 @@ def data_of(project: Project, kept: KeptFit) -> Table:
     raise EtascopeError(f"The project has lost the data of {kept.name}.")
 
 
-def fit_of(project: Project, kept: KeptFit) -> Fit:
+def fit_of(project: Project, kept: KeptFit) -> "Fit":
+    from etascope.estimation.fit import Fit
+
     return Fit(kept_events(data_of(project, kept)), kept.result)
 
 

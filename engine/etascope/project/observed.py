@@ -1,5 +1,6 @@
 """The study's observations of the output in view, as points for the plot."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,7 @@ from etascope.project.study import Study
 from etascope.project.study_data import first_course, kept_events
 
 MAX_POINTS = 5000
+ANYBODY, NOBODY = -1, -2
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,25 +25,35 @@ class Observed:
     values: Array
     is_below: Array  # Those points stand at the limit of quantification.
     stratum: Array  # -1 for a point that belongs in every stratum's panel.
+    regimens: dict[int, Array]  # Which points were given each regimen. Empty, if they are everybody's.
     notes: tuple[str, ...]  # What is not drawn.
     caption: str  # Whose points they are, unless all subjects got the one regimen. Also among the notes.
 
+    def owners(self, regimens: Iterable[int]) -> Array:
+        """For each point, the first of these regimens that it was given; or else ANYBODY or NOBODY."""
+        owners = np.full(len(self.times), NOBODY if self.regimens else ANYBODY)
+        for regimen in regimens if self.regimens else ():
+            owners[(owners == NOBODY) & self.regimens[regimen]] = regimen
+        return owners
 
-def _dosed_alike(study: Study, events: Events, shown: Array) -> tuple[Array, str]:
-    """The rows to draw. Points of other doses would say nothing about the bands."""
+
+def _dosed_alike(study: Study, events: Events, shown: Array) -> tuple[Array, str, dict[int, Array]]:
+    """The rows to draw, and each regimen's subjects. Points of other doses say nothing of the bands."""
     model, series = study.model, tuple(arm.regimen.series for arm in study.arms)
-    matches = dosed_as(study.project.data, series, model.compartment_names, model.default_compartment)
+    each = dosed_as(study.project.data, series, model.compartment_names, model.default_compartment)
+    matches = np.asarray(each.any(axis=0))
+    given = {arm.index: own for arm, own in zip(study.arms, each, strict=True) if len(series) > 1}
     total, count = (len(np.unique(events.owner[rows])) for rows in (shown, shown & matches[events.owner]))
     regimen = "this regimen" if len(series) == 1 else "one of these regimens"
     if not count:
         is_unknown = any(arm.regimen.is_individual for arm in study.arms)
         whose = f"Observed: all subjects ({total:,}), whatever their doses."
-        return shown, whose if is_unknown else f"{whose} None was given {regimen}."
+        return shown, whose if is_unknown else f"{whose} None was given {regimen}.", {}
     rows = matches[events.owner] & first_course(events)
     cut = ", until their clock starts again" * bool((shown & matches[events.owner] & ~rows).any())
     if count == total and not cut and len(series) == 1:
-        return rows, ""
-    return rows, f"Observed: {count:,} of {total:,} subjects, those given {regimen}{cut}."
+        return rows, "", given
+    return rows, f"Observed: {count:,} of {total:,} subjects, those given {regimen}{cut}.", given
 
 
 def observed_points(study: Study, strata: Strata, pace: float, factor: float) -> Observed:
@@ -50,9 +62,9 @@ def observed_points(study: Study, strata: Strata, pace: float, factor: float) ->
     limit = study.limits.get(study.model.outputs[study.output].name, np.nan)
     values = np.where(data.is_below & np.isnan(data.values), limit, data.values)
     shown = (np.isfinite(values) | data.is_below) & (observed_outputs(study.model, events) == study.output)
-    caption = ""
+    caption, given = "", dict[int, Array]()
     if shown.any() and events.is_dose.any():
-        alike, caption = _dosed_alike(study, events, shown)
+        alike, caption, given = _dosed_alike(study, events, shown)
         shown &= alike
         notes += filter(None, [caption])
     stratum = np.full(len(events), -1)
@@ -76,5 +88,11 @@ def observed_points(study: Study, strata: Strata, pace: float, factor: float) ->
         notes.append(f"{MAX_POINTS:,} of the {len(rows):,} observations are drawn, chosen at random.")
         rows = np.random.default_rng(0).choice(rows, MAX_POINTS, replace=False)
     return Observed(
-        time[rows] * pace, values[rows] * factor, data.is_below[rows], stratum[rows], tuple(notes), caption
+        time[rows] * pace,
+        values[rows] * factor,
+        data.is_below[rows],
+        stratum[rows],
+        {index: own[events.owner[rows]] for index, own in given.items()},
+        tuple(notes),
+        caption,
     )

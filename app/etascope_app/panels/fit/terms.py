@@ -1,0 +1,56 @@
+"""The Fit view's pages and column headings, each with a sentence for its tooltip."""
+
+PAGES = {
+    "Results": {
+        "Estimates": "The estimates on the natural scale, with their standard errors.",
+        "Correlations": "How the errors of the estimates go together.",
+        "Individuals": "Each subject's own parameters and random effects.",
+        "Groups": "One fit against separate fits for each value of a column.",
+    },
+    "Uncertainty": {
+        "Intervals": "Every kind of 95% interval, side by side.",
+        "Profile": "How the objective rises as each value leaves its estimate.",
+        "Contour": "The joint confidence region of two values.",
+        "Bootstrap": "Estimates from refits to subjects drawn with replacement.",
+        "Posterior": "Draws from the posterior, by sampling-importance-resampling.",
+    },
+    "Checks": {
+        "Predictions": "Observations against population (PRED) and individual (IPRED) predictions.",
+        "Residuals": (
+            "Conditional (CWRES) and individual (IWRES) weighted residuals against time and prediction."
+        ),
+        "Subjects": "A panel for each subject, with their observations and curves.",
+        "Random effects": "Each subject's random effects (etas) against a covariate.",
+        "VPC": "The visual predictive check: the data's percentiles beside those of simulated studies.",
+        "Bands": "Confidence and prediction bands against time or a covariate, over the data.",
+        "New observations": "The spread of a new observation at chosen covariate values.",
+    },
+}
+
+PAGE_TIPS = {name: tip for group in PAGES.values() for name, tip in group.items()}
+
+TERMS = {
+    "Model": "The estimated values that this fit has, or lacks, beside the reference.",
+    "Method": "How the likelihood was computed; ML is maximum likelihood.",
+    "Converged": "Whether the search ended at a minimum; if not, the values are not estimates.",
+    "Values": "How many values were estimated.",
+    "OFV": (
+        "The objective function value, −2 log-likelihood as NONMEM gives it; in brackets where "
+        "it cannot be compared."
+    ),
+    "AIC": "Akaike's criterion, which charges 2 for each estimated value; lower is better, on the same data.",
+    "BIC": (
+        "The Bayesian criterion, which charges the logarithm of the number of observations for each value."
+    ),
+    "ΔAIC": "This fit's AIC less the reference's; below 0 favours this fit.",
+    "Ratio test": "The likelihood ratio test against the reference; choose a row to read it in full.",
+    "True value": "The value from which the data were simulated.",
+    "SE": "The standard error, from the inverse Hessian.",
+    "RSE %": "The standard error as a percentage of the estimate.",
+    "95% CI": "The confidence interval from the covariance matrix.",
+    "Shrinkage %": "How much narrower the subjects' estimates are spread than the model says they should be.",
+    "Covariance": "From the standard error, taking the likelihood for a parabola.",
+    "Profile": "Where the objective has risen by 3.84, with the other values fitted again.",
+    "Bootstrap": "The middle 95% of the refits.",
+    "Posterior": "The middle 95% of the draws from the posterior.",
+}

@@ -1,0 +1,168 @@
+"""From a study's data to a dose, with clicks and keys."""
+
+import json
+
+import pandas as pd
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication, QInputDialog
+
+from etascope.formats.project_file import read_project
+from etascope.project.document import DoseRow, Regimen
+from etascope_app.panels.fit.terms import PAGE_TIPS
+from user import LEFT
+
+EXAMPLE = "Theophylline from data to a dose"
+
+
+@pytest.fixture
+def analyst(user):
+    user.menu("E&xamples", EXAMPLE)
+    user.open_tab("Fit")
+    return user
+
+
+def shown(user):
+    return user.result(user.window.fit.feed)
+
+
+def run(user, name):
+    user.click(name)
+    user.wait(lambda: not user.window.fitter.worker.is_busy)
+    return shown(user)
+
+
+def open_page(user, name):
+    pages = user.find("Pages of the fit")
+    (item,) = pages.findItems(name, Qt.MatchFlag.MatchExactly)
+    pages.scrollToItem(item)
+    user.qtbot.mouseClick(pages.viewport(), LEFT, pos=pages.visualItemRect(item).center())
+    return shown(user).page
+
+
+def column(user, table, heading):
+    cells = user.find(table).cells
+    return [row[cells.headings.index(heading)] for row in cells.rows]
+
+
+def export(user, path, act):
+    user.with_file(path, act)
+    user.wait(lambda: not user.window.exports.worker.is_busy)
+    return path
+
+
+def test_theophylline_goes_from_data_to_a_dose(analyst, tmp_path):
+    user = analyst
+    user.type("Subjects", "40")
+    run(user, "Fit the model")
+    assert user.window.fitter.trace[0] > user.window.fitter.trace[-1] == pytest.approx(116.80, abs=0.1)
+    user.open_tab("Population")
+    user.choose("On parameter", "V")
+    user.click("Add a covariate effect")
+    assert "does not fit clearly better" in run(user, "Fit the model").verdict
+    assert column(user, "Fits", "Model") == ["", "with V.WT"]
+
+    user.find("Fits").setFocus()
+    user.press(Qt.Key.Key_Up)
+    open_page(user, "Bootstrap")
+    user.type("Refits", "4")
+    assert "0 failed" in run(user, "Run bootstrap").page.caption
+    open_page(user, "Intervals")
+    run(user, "Run profile")
+    assert all(all(column(user, "Fit table", kind)) for kind in ("Covariance", "Profile", "Bootstrap"))
+    open_page(user, "VPC")
+    user.click("Prediction-corrected switch")
+    assert "scaled by their bin" in shown(user).page.caption
+    assert "Observed median" in export(user, tmp_path / "v.svg", lambda: user.click("Export plot")).read_text(
+        encoding="utf-8"
+    ).replace("\xa0", " ")
+
+    before = user.project
+    user.click("Use in simulation")
+    assert "V.WT" not in user.project.model and user.project.uncertainty.method == "Covariance matrix"
+    user.undo()
+    assert user.project == before
+    user.redo()
+    user.open_tab("Uncertainty")
+    user.type("Draws", "20")
+    user.open_tab("Targets")
+    attainment = user.result(user.window.targets.feed).table
+    assert any("CI" in heading for heading in attainment.headings) and user.window.dosing.isVisible()
+
+    user.open_tab("Data set")
+    assert pd.read_csv(export(user, tmp_path / "d.csv", lambda: user.click("Export CSV"))).ID.nunique() == 40
+    report = export(user, tmp_path / "r.html", lambda: user.menu("&File", "Export a &report…"))
+    assert "fewer than 200 refits" in user.messages()[0]
+    assert "Likelihood profiles" in report.read_text(encoding="utf-8")
+    user.with_file(tmp_path / "p.etascope", lambda: user.menu("&File", "Save &as…"))
+    assert read_project(tmp_path / "p.etascope") == user.project
+
+
+def test_every_page_shows_and_a_slider_renews_none(analyst, tmp_path):
+    user = analyst
+    run(user, "Fit the model")
+    pages = {name: open_page(user, name) for name in PAGE_TIPS}
+    waiting = [name for name, page in pages.items() if not (page.table or page.drawing)]
+    assert waiting == ["Groups", "Profile", "Contour", "Bootstrap", "Posterior"]
+    answer, model = shown(user), user.project.model
+    for _ in user.drag("CL slider", 0.5, 0.6, 0.7):
+        assert not user.window.fit.feed.worker.is_busy
+    assert user.project.model != model and shown(user) is answer
+    folder = export(user, tmp_path / "fit", lambda: user.click("Export the fit's files…"))
+    assert json.loads((folder / "fit.json").read_text(encoding="utf-8"))["ofv"] == pytest.approx(
+        116.80, abs=0.1
+    )
+
+
+def test_simulated_data_are_fitted_and_the_fit_is_renamed_and_removed(user):
+    user.type("Subjects", "12")
+    user.open_tab("Data set")
+    run(user, "Fit it")
+    assert all(column(user, "Fit table", "True value")) and not user.window.dosing.isVisible()
+    user.when_asked(QInputDialog, lambda dialog: (dialog.setTextValue("Trial"), dialog.accept()))
+    user.click("Rename the fit")
+    user.focus_window()
+    shown(user)
+    assert column(user, "Fits", "Fit") == ["Trial"]
+    user.find("Fits").setFocus()
+    user.press(Qt.Key.Key_Delete)
+    assert not user.project.fitting.fits and user.find("Import study data")
+    user.undo()
+    assert shown(user).question.kept.name == "Trial"
+
+
+@pytest.mark.parametrize(
+    "stop", [lambda user: user.click("Cancel the fit"), lambda user: user.window.session.open(user.project)]
+)
+def test_a_fit_that_is_cancelled_or_outlived_leaves_nothing(analyst, stop):
+    analyst.type("Subjects", "2000")
+    analyst.click("Fit simulated data")
+    analyst.picture()
+    stop(analyst)
+    analyst.wait(lambda: not analyst.window.fitter.worker.is_busy)
+    assert not analyst.project.fitting.fits and analyst.find("Fit the model").isEnabled()
+
+
+def test_observed_points_go_to_their_regimens_panel_and_exports_say_whose_they_are(analyst, tmp_path):
+    user = analyst
+    doses = ("319.992", "318.56")
+    regimens = tuple(
+        Regimen(name=each, doses=(DoseRow(time="0", amount=each, route="Oral"),)) for each in doses
+    )
+    user.window.session.open(user.project.having(("regimens",), regimens).having(("view", "until"), "25"))
+    user.open_tab("Profiles")
+    user.picture()
+    (together,) = user.window.profiles.plot.points
+    assert len({point.brush().color().name() for point in together.measured.points()}) == 2
+    user.click("Panels switch")
+    user.picture()
+    assert [each.measured.getData()[1].max() for each in user.window.profiles.plot.points] == [10.5, 8.33]
+    drawing = export(user, tmp_path / "p.svg", lambda: user.click("Export plot"))
+    assert "2 of 12 subjects" in drawing.read_text(encoding="utf-8")
+
+
+def test_a_refusal_is_said(analyst):
+    analyst.click("REML switch")
+    analyst.click("Fit the model")
+    analyst.wait(QApplication.activeModalWidget)
+    assert "REML" in analyst.messages()[0] and not analyst.project.fitting.fits

@@ -1,0 +1,197 @@
+"""Fits that a project keeps: their list, their pages, and the ways to the simulation and back."""
+
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from etascope import EtascopeError, fitting
+from etascope.formats.library import examples
+from etascope.formats.project_file import read_project, save_project
+from etascope.formats.report import write_report
+from etascope.progress import no_progress
+from etascope.project import fit_checks, fit_intervals, fit_tables, fits
+from etascope.project.cache import Cache
+from etascope.project.document import DoseRow, Project, Regimen, Table, ValueRow
+from etascope.project.fit_page import Inquiry
+from etascope.project.observed import NOBODY
+from etascope.project.pipeline import pictures
+
+LINE = "ini({a <- 1; b <- 1; s <- c(0, 1)})\nmodel({\ny <- a + b * X\ny ~ add(s)\n})"
+FLAT = "ini({a <- 1; s <- c(0, 1)})\nmodel({\ny <- a\ny ~ add(s)\n})"
+X = np.linspace(0, 4, 40)
+Y = 2 + 0.2 * X + np.random.default_rng(3).normal(0, 0.5, len(X))
+
+
+def table(y):
+    rows = (
+        f"{index + 1}\t0\t{x}\t{'<b>' if index % 2 else 'A'}\t{dv}"
+        for index, (x, dv) in enumerate(zip(X, y, strict=True))
+    )
+    return Table(source="Line", lines=("ID\tTIME\tX\tARM\tDV", *rows))
+
+
+def fitted(project):
+    return fits.with_fit(project, *fits.fit_study(project))
+
+
+def followed(project, step, *arguments):
+    kept = project.fitting.fits[-1]
+    return fits.with_later_result(project, kept.result, step(fits.fit_of(project, kept), *arguments).result)
+
+
+def page(show, project, chosen=None):
+    return show(Inquiry(Cache(), project, project.fitting.fits[-1], no_progress, chosen or {}))
+
+
+def column(cells, heading):
+    return [row[cells.headings.index(heading)] for row in cells.rows]
+
+
+def marks(panel, name):
+    return [mark for mark in panel.marks if mark.name == name]
+
+
+@pytest.fixture(scope="module")
+def lines():
+    return fitted(fitted(Project(model=FLAT, data=table(Y))).having(("model",), LINE))
+
+
+@pytest.fixture(scope="module")
+def theophylline():
+    return fitted(read_project(examples()["Theophylline from data to a dose"]).having(("subjects",), 30))
+
+
+def test_the_list_has_the_ratio_test_of_a_regression(lines):
+    ratio = -len(X) * np.log(1 - stats.linregress(X, Y).rvalue ** 2)
+    cells, verdicts = fit_tables.comparison(lines, lines.fitting.fits[0])
+    assert column(cells, "Ratio test") == ["Reference", f"p = {stats.chi2.sf(ratio, 1):.2g}"]
+    assert float(column(cells, "ΔAIC")[1]) == pytest.approx(2 - ratio, abs=0.01)
+    assert column(cells, "Model") == ["", "with b"] and f"{ratio:.2f} on 1 df" in verdicts[1]
+
+
+def test_scores_of_other_data_are_set_apart(lines):
+    project = fitted(lines.having(("data",), table(Y + 1)))
+    cells, verdicts = fit_tables.comparison(project, project.fitting.fits[0])
+    assert [each.startswith("(") for each in column(cells, "AIC")] == [False, False, True]
+    assert column(cells, "ΔAIC")[2] == "" and "different data" in verdicts[2]
+
+
+def test_a_table_is_kept_once_and_leaves_with_its_last_fit(lines):
+    one = fits.without_fit(lines, 0)
+    assert len(lines.fitting.tables) == len(one.fitting.tables) == 1
+    assert not fits.without_fit(one, 0).fitting.tables
+
+
+@pytest.mark.parametrize("name", [" ", "Fit 2"])
+def test_a_fit_needs_a_name_of_its_own(lines, name):
+    with pytest.raises(EtascopeError, match="no other has"):
+        fits.renamed(lines, 0, name)
+
+
+def test_a_project_with_fits_reopens_equal(lines, theophylline, tmp_path):
+    for step in (
+        (fitting.profile,),
+        (fitting.contour, "a", "b"),
+        (fitting.bootstrap, 8),
+        (fitting.posterior, None, 200),
+        (fitting.by_group, "ARM"),
+    ):
+        lines = followed(lines, *step)
+    for project in (lines, theophylline):
+        save_project(project, tmp_path / "p.etascope")
+        assert read_project(tmp_path / "p.etascope") == project
+
+
+def test_the_contour_is_where_the_regressions_likelihood_has_fallen(lines):
+    (panel,) = page(fit_intervals.contour, followed(lines, fitting.contour, "a", "b")).drawing.panels
+    least = np.polyfit(X, Y, 1, full=True)[1][0]
+    (edge,) = marks(panel, "95% region")
+    squares = ((Y - edge.x[:, None] - edge.y[:, None] * X) ** 2).sum(axis=1)
+    assert len(X) * np.log(squares / least) == pytest.approx(stats.chi2.ppf(0.95, 2), abs=0.15)
+
+
+def test_the_smooth_keeps_a_line_and_the_mean_of_each_of_two_places():
+    places, heights = fit_checks.smooth(X, 3 - 2 * X)
+    assert heights == pytest.approx(3 - 2 * places)
+    heights = fit_checks.smooth(np.repeat([0.0, 1.0], 20), Y)[1]
+    assert heights[[0, -1]] == pytest.approx([Y[:20].mean(), Y[20:].mean()])
+
+
+def test_the_estimates_are_on_the_natural_scale(theophylline):
+    cells = page(fit_tables.estimates, theophylline).table
+    found = dict(zip(column(cells, "Parameter"), map(float, column(cells, "Estimate")), strict=True))
+    # As nlmixr2 5.0.0 finds them.
+    assert [found[name] for name in ("ka (1/h)", "CL (L/h)", "V (L)")] == pytest.approx(
+        np.exp([0.4639, 1.0122, 3.4597]), rel=0.005
+    )
+
+
+def test_a_subjects_panel_holds_their_own_observations(theophylline):
+    panel = page(fit_checks.subjects, theophylline).drawing.panels[4]
+    events = fits.fit_of(theophylline, theophylline.fitting.fits[0]).events
+    own = (events.owner == 4) & ~events.is_dose
+    assert panel.title == "ID 5" and marks(panel, "Observed")[0].y.tolist() == events["DV"][own].tolist()
+
+
+def test_effects_are_boxed_by_category(theophylline):
+    heading, *rows = theophylline.data.lines
+    rows = [f"{row}\t{'few' if row.startswith('1') else 'many'}" for row in rows]
+    project = fitted(theophylline.having(("data", "lines"), (f"{heading}\tSITE", *rows)))
+    panel = page(fit_checks.effects, project, {"Covariate of the data": "SITE"}).drawing.panels[0]
+    assert panel.x_names == ["few", "many"] and [len(each.y) for each in marks(panel, "Subjects")] == [4, 8]
+    assert marks(panel, "Median")[1].y[0] == np.median(marks(panel, "Subjects")[1].y)
+
+
+def test_censored_data_add_the_share_below_the_limit(theophylline):
+    project = fitted(theophylline.having(("fitting", "lloq"), (ValueRow(name="cp", value="1"),)))
+    check, share = page(fit_checks.check, project).drawing.panels
+    events = fits.fit_of(project, project.fitting.fits[0]).events
+    assert len(marks(check, "Censored, at the limit")[0].x) == ((events["DV"] < 1) & ~events.is_dose).sum()
+    assert marks(share, "Observed share")[0].y[0] == 100
+
+
+def test_a_fit_to_simulated_data_is_set_beside_the_truth(theophylline):
+    project = fits.with_fit(theophylline, *fits.fit_simulation(theophylline), is_simulated=True)
+    cells = page(fit_tables.estimates, project).table
+    truth, found, errors = (
+        np.array(column(cells, name), dtype=float) for name in ("True value", "Estimate", "SE")
+    )
+    assert truth.tolist() == [1.5, 2.7, 31, 0.7, 0.6, 0.3, 0.1] and (np.abs(found - truth) < 4 * errors).all()
+
+
+def test_a_fit_that_did_not_converge_is_not_used(theophylline):
+    (kept,) = theophylline.fitting.fits
+    with pytest.raises(EtascopeError, match="did not converge"):
+        fits.adopted(theophylline, kept.having(("result",), replace(kept.result, converged=False)), None)
+
+
+def test_the_report_has_each_fit_and_keeps_its_name_as_text(theophylline, tmp_path):
+    write_report(fits.renamed(theophylline, 0, "<i>Base"), tmp_path / "r.html", "Report")
+    text = (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert "<h2>&lt;i&gt;Base</h2>" in text and "<i>Base" not in text
+    assert all(
+        part in text
+        for part in ("116.80", "Predictions of cp.", "Residuals of cp.", "Visual predictive check of cp.")
+    )
+
+
+def test_observed_points_belong_to_their_own_regimen(theophylline):
+    regimens = tuple(
+        Regimen(name=dose, doses=(DoseRow(time="0", amount=dose, route="Oral"),))
+        for dose in ("319.992", "318.56")
+    )
+    observed = next(
+        pictures(Cache(), theophylline.having(("regimens",), regimens).having(("view", "until"), "25"))
+    ).observed
+    assert observed.owners([0, 1]).tolist() == [0] * 11 + [1] * 11
+    assert observed.owners([1]).tolist() == [NOBODY] * 11 + [1] * 11
+
+
+def test_the_window_starts_without_scipy_and_pandas():
+    pytest.importorskip("PySide6.QtWidgets", exc_type=ImportError)
+    script = "import sys, etascope_app.window; print({'scipy', 'pandas'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
