@@ -59,6 +59,8 @@ COMMANDS = [
     f"metrics model.R --events table.csv --keep V {WINDOW} -o out.csv",
     f"metrics p.etascope {WINDOW} -o out.csv",
 ]
+ETASCOPE = [sys.executable, "-c", "from etascope_app.cli import main; main()"]
+LINEAR = [REFERENCE / "linear/model.R", "--events", REFERENCE / "linear/events.csv"]
 on_posix = pytest.mark.skipif(sys.platform == "win32", reason="Signals are sent")
 
 
@@ -129,6 +131,14 @@ def test_a_pool_writes_the_same_bytes_and_notes_as_one_core(folder, monkeypatch)
     assert not pool_processes()
 
 
+def test_the_number_of_blas_threads_changes_no_digit(tmp_path):
+    command = [*ETASCOPE, "metrics", *LINEAR, "-n", "10000", "--from", "156", "--to", "168", "--above", "3"]
+    for threads in "12":
+        environment = os.environ | {"OPENBLAS_NUM_THREADS": threads}
+        subprocess.run([*command, "-o", tmp_path / f"{threads}.csv"], env=environment, check=True)
+    assert (tmp_path / "1.csv").read_bytes() == (tmp_path / "2.csv").read_bytes()
+
+
 def test_an_error_in_a_worker_reaches_the_user_and_nothing_is_written(folder, monkeypatch, cluster):
     split_finely(monkeypatch)
     for option in ("--cores 2", f"--scheduler {cluster}"):
@@ -151,7 +161,7 @@ def test_long_work_gets_all_cores_but_exposure_no_more_than_fit_in_a_gigabyte(fo
     monkeypatch.setattr(parts, "workers", lambda _, cores: asked.append(cores) or parallel.workers(cores=1))
     list(export_dataset(Cache(), PROJECT, folder / "out.csv", for_nonmem=True, progress=lambda share: None))
     (outcome,) = export_measures(Cache(), PROJECT, folder / "out.csv", progress=lambda share: None)
-    assert asked == [64, 4]
+    assert asked == [64, 3]
     assert "of 41 subjects have no value" in outcome.cautions[-1]
 
 
@@ -174,8 +184,7 @@ def test_a_cancelled_export_leaves_no_process_and_no_draft(folder, monkeypatch):
     ("is_killed", "message"), [(False, "Aborted!"), (True, "Error: A worker process was stopped")]
 )
 def test_ctrl_c_or_a_killed_worker_ends_with_a_message_and_leaves_nothing(tmp_path, is_killed, message):
-    command = [sys.executable, "-c", "from etascope_app.cli import main; main()", "simulate"]
-    command += [REFERENCE / "linear/model.R", "--events", REFERENCE / "linear/events.csv", "-n", "50000"]
+    command = [*ETASCOPE, "simulate", *LINEAR, "-n", "50000"]
     with psutil.Popen(
         [*command, "--cores", "2", "-o", tmp_path / "out.csv"],
         stderr=subprocess.PIPE,

@@ -1,5 +1,6 @@
 """The `etascope` command."""
 
+import os
 from collections.abc import Callable
 from contextlib import closing
 from functools import reduce
@@ -7,6 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+
+# Before numpy is loaded. BLAS threads gain nothing on our small matrices, and their number changes the last
+# digits. Our workers inherit this, and Dask gives its own the same.
+os.environ.update(OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1", OMP_NUM_THREADS="1")
 
 from etascope import EtascopeError
 from etascope_app.console import progress_bar, tell, worker_options

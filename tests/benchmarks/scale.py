@@ -16,9 +16,9 @@ import psutil
 
 LINEAR = Path(__file__).parents[1] / "reference/linear"
 COMMAND = [sys.executable, "-c", "from etascope_app.cli import main; main()"]
-# With four cores, `metrics` has the most processes that it takes unasked on any machine.
+# With three cores, `metrics` has the most processes that it takes unasked on any machine.
 JOBS = {
-    "metrics -n 1000000 --from 156 --to 168 --above 3": (1, 2, 4),
+    "metrics -n 1000000 --from 156 --to 168 --above 3": (1, 2, 3),
     "simulate -n 10000": (1, 2),
 }
 MEMORY_LIMIT = 1e9

@@ -22,7 +22,7 @@ from etascope.simulation.dataset import Finish, Part
 from etascope.simulation.run import Failure, Run
 
 _SUBJECTS_AT_ONCE = 10_000
-_MOST_CORES = 4  # Unless more are asked for. With these, all processes together stay under 1 GB.
+_MOST_CORES = 3  # Unless more are asked for. With these, all processes together stay under 1 GB.
 
 
 def exposure_frame(ids: Array, exposure: Exposure, above: float | None) -> pd.DataFrame:
