@@ -21,11 +21,12 @@ class Measured:
 
     values: Array
     is_below: Array
+    is_written_below: Array  # In the DV cell itself, and not only by a flag beside it.
 
 
 def measured(events: Events) -> Measured:
     if "DV" not in events.columns:
-        return Measured(np.full(len(events), np.nan), np.zeros(len(events), dtype=bool))
+        return Measured(np.full(len(events), np.nan), *np.zeros((2, len(events)), dtype=bool))
     labels, codes = categorise(events["DV"])
     used = events["MDV"] == 0
     values, below = np.full(len(labels), np.nan), np.zeros(len(labels), dtype=bool)
@@ -40,4 +41,4 @@ def measured(events: Events) -> Measured:
     is_below = below[codes]
     for flag in filter(None, map(events.find, ("CENS", "BLQ"))):
         is_below |= events[flag] == 1
-    return Measured(np.where(used, values[codes], np.nan), is_below & used)
+    return Measured(np.where(used, values[codes], np.nan), is_below & used, below[codes] & used)

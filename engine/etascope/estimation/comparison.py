@@ -11,6 +11,7 @@ from etascope.estimation.fit import Fit, estimate, require_converged
 from etascope.estimation.likelihood import Likelihood
 from etascope.estimation.linear import fixed_effects
 from etascope.estimation.results import GroupFit, Groups, Result
+from etascope.estimation.search import TOLERANCE
 from etascope.estimation.space import Space
 from etascope.language.parameters import describe_parameters
 from etascope.language.reader import parse_model
@@ -63,6 +64,9 @@ def ratio_test(first: Result, second: Result) -> RatioTest:
         raise EtascopeError(
             "Neither fit estimates all that the other does and more, so they are not nested. Use AIC."
         )
+    for name in (name for name in large.values if name in small.values and name not in large.estimated):
+        if small.values[name] != large.values[name]:
+            raise EtascopeError(f"{name} is fixed at different values, so the fits are not nested. Use AIC.")
     statistic, added = (
         2 * (large.loglik - small.loglik),
         [outside[key] for key in outside.keys() - inside.keys()],
@@ -71,7 +75,7 @@ def ratio_test(first: Result, second: Result) -> RatioTest:
         raise EtascopeError(
             "The larger model fits worse, so it is not at its optimum or the two are not nested."
         )
-    statistic, model = max(statistic, 0), parse_model(large.model)
+    model = parse_model(large.model)
     views = describe_parameters(model)
     variances = sorted(
         name
@@ -79,14 +83,15 @@ def ratio_test(first: Result, second: Result) -> RatioTest:
         if not small.values.get(name)
         and (name in model.effects or (name in views and views[name].error_term))
     )
+    # Within the search's tolerance of zero, where the mixture's tail jumps from a half to one.
+    statistic = 0.0 if statistic < 20 * TOLERANCE else statistic
     p_value, note = _tail(statistic, len(added)), ""
     if variances:
         # Exact for one variance (Stram and Lee, Biometrics 1994;50:1171), and an upper bound for more.
         p_value = (p_value + _tail(statistic, len(added) - 1)) / 2
         note = (
             f"Zero is the bound of {' and '.join(variances)}, so the test uses an even mixture of "
-            "chi-squared "
-            f"with {len(added) - 1} and {len(added)} degrees of freedom."
+            f"chi-squared with {len(added) - 1} and {len(added)} degrees of freedom."
         )
     return RatioTest(statistic, len(added), p_value, note)
 
@@ -114,7 +119,8 @@ def by_group(fit: Fit, column: str, *, pool: Workers | None = None, progress: Pr
     ]
     fits = tuple(in_order(_group_fit, tasks, pool, progress))
     statistic = max(2 * (sum(each.loglik for each in fits) - fit.result.loglik), 0)
-    freedom = (len(fits) - 1) * len(fit.result.estimated)
+    undecided = sum(each.undecided for each in fits) - fit.result.undecided
+    freedom = max((len(fits) - 1) * len(fit.result.estimated) - undecided, 0)
     p_value = _tail(statistic, freedom) if all(each.converged for each in fits) else None
     return replace(fit, result=replace(fit.result, groups=Groups(heading, fits, statistic, freedom, p_value)))
 
@@ -123,4 +129,6 @@ def _group_fit(part: Fit, label: str, progress: Progress) -> GroupFit:
     likelihood = Likelihood(part.task, progress)
     space = likelihood.space
     result = estimate(likelihood, space.inside(space.point(part.result.values), 0.15))
-    return GroupFit(label, result.subjects, result.loglik, result.converged, result.estimates)
+    return GroupFit(
+        label, result.subjects, result.loglik, result.converged, result.estimates, result.undecided
+    )

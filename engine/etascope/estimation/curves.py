@@ -23,8 +23,7 @@ from etascope.population.uncertainty import draw_parameters
 from etascope.progress import Progress, no_progress
 
 _POINTS = 200
-_DRAWS = 1000
-_NEW_PER_DRAW = 4
+_DRAWS = 4000  # A 95% limit is then good to about 2% of its distance from the middle.
 _LIMITS = (2.5, 97.5)
 
 
@@ -245,7 +244,7 @@ def bands(
     else:
         x = np.linspace(observed.min(), observed.max(), _POINTS // 5)
         predictor = setting.predictor(np.array([setting.time]), {against: x})
-    typical, *spreads = setting.simulate(predictor, _NEW_PER_DRAW)
+    typical, *spreads = setting.simulate(predictor, 1)
     (drawn, unsolved), (new, failures) = map(_solved, spreads)
     return Bands(
         x,
@@ -265,7 +264,7 @@ def new_observations(
 ) -> NewObservations:
     """One observation in each of many new subjects."""
     setting = _Setting(fit, scenario or Scenario(), progress)
-    typical, _, new = setting.simulate(setting.predictor(np.array([setting.time]), {}), 10)
+    typical, _, new = setting.simulate(setting.predictor(np.array([setting.time]), {}), 3)
     values, failures = _solved(new)
     if values is None:
         raise EtascopeError("Only an output with a distribution on its error line has new observations.")

@@ -1,7 +1,8 @@
 """From the starting values to the optimum, with a plain account of how well that went."""
 
+import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -13,17 +14,18 @@ from etascope.estimation.conditional import Conditional
 from etascope.estimation.likelihood import Likelihood, Task
 from etascope.estimation.objective import Objective, Point
 from etascope.estimation.results import Estimate, Options, Result, as_rows
-from etascope.estimation.search import ROUGH, TOLERANCE, Descent, Watch, convex, descend, hessian, newton_step
+from etascope.estimation.ridges import NO_INFORMATION, fall_left, follow_ridges
+from etascope.estimation.search import ROUGH, TOLERANCE, Descent, Watch, descend, hessian, slope_at, steps_for
 from etascope.estimation.space import Space, all_names
 from etascope.language.model import Model
+from etascope.language.reader import parse_model
 from etascope.population.effects import Reading
 from etascope.population.uncertainty import estimate_of
 from etascope.progress import Progress, no_progress
 
-_ROUNDS = 6
+_ROUNDS = 8
 _NEAR_BOUND = 0.35
-_SINGULAR = 1e-5  # An eigenvalue of the Hessian, scaled to a diagonal of ones.
-_NO_INFORMATION = 1e-4  # A curvature at which the standard error is over a hundred large steps.
+_FELT = 0.5  # A change of the objective that shows a step to matter.
 _HIGH_CORRELATION = 0.95
 
 
@@ -36,7 +38,13 @@ class Fit:
 
     @property
     def task(self) -> Task:
-        return Task(self.result.model, self.events, self.result.options)
+        result, effects = self.result, parse_model(self.result.model).effects
+        sizes = tuple(
+            (each.name, math.sqrt(size) if each.name in effects else size)
+            for each in result.estimates
+            if each.error and (size := max(abs(each.value), each.error))
+        )
+        return Task(result.model, self.events, result.options, sizes)
 
 
 def fit(
@@ -65,21 +73,21 @@ def fit(
 def estimate(
     likelihood: Likelihood, start: Array | None = None, watch: Callable[[float], None] = lambda ofv: None
 ) -> Result:
-    space, objective, trace = likelihood.space, likelihood.objective(), []
+    trace = []
 
     def note(point: Point) -> None:
         trace.append(point.value - likelihood.constant)
         watch(trace[-1])
 
-    (point,) = objective.at((space.start() if start is None else start)[None])
+    (point,) = likelihood.objective().at((likelihood.space.start() if start is None else start)[None])
     if point.value == np.inf:
         raise likelihood.explain_failure(point.x)
     note(point)
-    descent, free, curvature = _optimise(likelihood, objective, point, note)
+    space, descent, free, tied = _optimise(likelihood, point, note)
     x, values = descent.point.x, space.values(descent.point.x[None])[0]
     warnings = [] if descent.converged else [_NOT_CONVERGED]
     warnings += [_on_bound(space, name, values) for name in _held(space, x)]
-    covariance, trouble = _covariance(space, x, free, curvature)
+    covariance, trouble = _covariance(space, x, free, tied, descent.curvature)
     errors = np.sqrt(np.diag(covariance))
     known = free & (errors > 0) & descent.converged
     found = {
@@ -109,6 +117,7 @@ def estimate(
         trace=tuple(trace),
         warnings=(*warnings, *(trouble if descent.converged else [])),
         notes=likelihood.notes,
+        undecided=len(tied) + int((np.diag(descent.curvature)[free] < NO_INFORMATION).sum()),
     )
 
 
@@ -119,29 +128,66 @@ _NOT_CONVERGED = (
 
 
 def _optimise(
-    likelihood: Likelihood, objective: Objective, point: Point, watch: Watch
-) -> tuple[Descent, Array, Array]:
-    """Search until the true Hessian agrees that this is a minimum. Returns it, and what is off its bounds."""
-    space = likelihood.space
-    everything, curvature = np.ones(len(space), dtype=bool), None
+    likelihood: Likelihood, point: Point, watch: Watch
+) -> tuple[Space, Descent, Array, list[Array]]:
+    """Search until the true Hessian agrees that this is a minimum.
+
+    Returns the coordinates in which it ended, that minimum, what is off its bounds, and what is tied.
+    """
+    everything, curvature = np.ones(len(point.x), dtype=bool), None
     for _ in range(_ROUNDS):
+        space, objective, tied = likelihood.space, likelihood.objective(), list[Array]()
         descent = descend(objective, point, everything, curvature, watch)
-        point = _settled(likelihood, objective, descent)
+        point, rough = _settled(likelihood, objective, descent), descent.curvature
         free = (space.low < point.x) & (point.x < space.high) & ~space.idle(point.x)
-        descent = Descent(point, objective.slope(point, 1e-4 * free), descent.curvature, descent.converged)
-        exact = hessian(objective, descent, free)
-        if not np.isfinite(exact).all() or not np.isfinite(descent.slope.gradient).all():
-            return descent, free, exact
-        gradient = descent.slope.gradient
-        left = -newton_step(convex(exact), gradient, free) @ gradient / 2
-        lower = _lower_nearby(space, objective, descent, exact, free)
+        slope = slope_at(objective, point, steps_for(rough, free))
+        exact = hessian(objective, Descent(point, slope, rough, False), free)
+        is_finite = np.isfinite(exact).all() and np.isfinite(slope.gradient).all()
+        descent = Descent(point, slope, exact, descent.converged and not is_finite)
+        if sizes := _better_sizes(space, objective, point, np.diag(exact if is_finite else rough)):
+            resized = likelihood.resized(sizes)
+            x = resized.space.inside(resized.space.point(space.named(point.x)), 0.1)
+            (start,) = resized.objective().at(x[None])
+            if start.value < np.inf:
+                likelihood, point, curvature = resized, start, None
+                continue
+        if not is_finite:
+            break
+        ridges = follow_ridges(space, objective, point, exact, free)
+        descent, tied = replace(descent, curvature=ridges.curvature), ridges.tied
+        left = fall_left(ridges.curvature, slope.gradient, free)
+        lower = _lower_nearby(space, objective, descent, free, ridges.points)
         if lower is None and (left < 10 * TOLERANCE or (curvature is not None and left < ROUGH)):
-            return Descent(point, descent.slope, exact, True), free, exact
-        point, curvature = (
-            lower or point,
-            np.where(np.outer(free, free), exact, np.diag(np.diag(descent.curvature))),
-        )
-    return Descent(point, descent.slope, exact, False), free, exact
+            return space, replace(descent, converged=True), free, tied
+        point = lower or point
+        curvature = np.where(np.outer(free, free), ridges.curvature, np.diag(np.diag(rough)))
+    return space, descent, free, tied
+
+
+def _better_sizes(space: Space, objective: Objective, point: Point, bends: Array) -> dict[str, float]:
+    """For the values whose start was so small or so large that their coordinates mislead the search."""
+    values, slopes, sizes = space.named(point.x), np.diag(space.jacobian(point.x)), {}
+    for name, size in space.sizes.items():
+        index, power = space.names.index(name), 2 if name in space.model.effects else 1
+        if abs(bends[index]) > 2:
+            error = abs(slopes[index]) * math.sqrt(2 / abs(bends[index]))
+            if 0 < (needed := max(abs(values[name]), error) ** (1 / power)) < size / 100:
+                sizes[name] = needed
+            continue
+        lower, upper = space.bounds(name)
+        for tenfold in range(16):
+            step = max(size, abs(values[name]) ** (1 / power)) * 10.0**tenfold
+            tried = [values[name] + side * step**power for side in (1, -1)]
+            x = [space.point(values | {name: each}) for each in tried if lower < each < upper]
+            changes = (
+                [abs(each.value - point.value) for each in objective.at(np.array(x), point)] if x else []
+            )
+            if min(changes, default=np.inf) > _FELT:
+                sizes |= {name: step} if tenfold and min(changes, default=0) < np.inf else {}
+                break
+            if max(changes) > 1000 * _FELT:
+                break  # Only one way matters: the value has run off.
+    return sizes
 
 
 def _settled(likelihood: Likelihood, objective: Objective, descent: Descent) -> Point:
@@ -158,16 +204,16 @@ def _settled(likelihood: Likelihood, objective: Objective, descent: Descent) -> 
 
 
 def _lower_nearby(
-    space: Space, objective: Objective, descent: Descent, exact: Array, free: Array
+    space: Space, objective: Objective, descent: Descent, free: Array, visited: list[Point]
 ) -> Point | None:
     """A search stops on a saddle or a fold too, and a subject's effects may have a better mode."""
     point, trials = descent.point, []
-    values, vectors = np.linalg.eigh(exact)
+    values, vectors = np.linalg.eigh(descent.curvature)
     if len(values) and values[0] < 0:
         trials += [point.x + length * vectors[:, 0] for length in (-0.5, -0.1, 0.1, 0.5)]
     for index in np.flatnonzero(~free):
         trials.append(np.where(np.arange(len(free)) == index, space.inside(point.x, 0.1), point.x))
-    found = objective.at(np.array(trials), point) if trials else []
+    found = visited + (objective.at(np.array(trials), point) if trials else [])
     if isinstance(objective, Conditional) and (size := point.modes.shape[1]):
         found.append(
             objective.best_of(
@@ -191,19 +237,28 @@ def _on_bound(space: Space, name: str, values: Array) -> str:
     return f"{name} is on its bound of {values[space.names.index(name)]:g}, and has no standard error."
 
 
-def _covariance(space: Space, x: Array, free: Array, curvature: Array) -> tuple[Array, list[str]]:
+def _covariance(
+    space: Space, x: Array, free: Array, tied: list[Array], curvature: Array
+) -> tuple[Array, list[str]]:
     """Of the values, from the inverse Hessian. It is zero where there is none, and the list says why."""
     none, names = np.zeros(curvature.shape), np.array(space.names)[free]
     part, opening = curvature[np.ix_(free, free)], "The Hessian is singular, so there are no standard errors."
     if not np.isfinite(part).all():
         return none, ["The model fails close to the estimates, so there are no standard errors."]
-    if (flat := np.diag(part) < _NO_INFORMATION).any():
-        return none, [f"{opening} The data say nothing of {', '.join(names[flat])}."]
-    scale = np.sqrt(np.diag(part))
-    values, vectors = np.linalg.eigh(part / np.outer(scale, scale))
-    if (values < _SINGULAR).any():
-        tied = (vectors[:, values < _SINGULAR] ** 2).sum(axis=1) > 0.02
-        return none, [f"{opening} The data cannot tell {', '.join(names[tied])} apart."]
+    causes = [
+        cause.format(", ".join(names[which]))
+        for cause, which in (
+            ("The data say nothing of {}.", np.diag(part) < NO_INFORMATION),
+            (
+                "The data cannot tell {} apart.",
+                np.isin(np.flatnonzero(free), [index for each in tied for index in each]),
+            ),
+        )
+        if which.any()
+    ]
+    scale = np.sqrt(np.abs(np.diag(part)))
+    if causes or (np.linalg.eigvalsh(part / np.outer(scale, scale)) <= 0).any():
+        return none, [" ".join([opening, *causes])]
     jacobian = space.jacobian(x)[:, free]
     covariance = 2 * jacobian @ np.linalg.inv(part) @ jacobian.T
     errors = np.sqrt(np.diag(covariance)[free])

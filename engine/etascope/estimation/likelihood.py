@@ -1,5 +1,7 @@
 """A model and a data set, checked against each other, with the method that suits them."""
 
+from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -35,6 +37,7 @@ class Task:
     text: str
     events: Events
     options: Options
+    sizes: tuple[tuple[str, float], ...] = ()  # For the coordinates. See Space.
 
 
 def prepare(model: Model, events: Events, options: Options) -> Run:
@@ -56,7 +59,7 @@ class Likelihood:
         self._ignored = [name for name in (*model.parameters, *model.effects) if name in events.columns]
         kept = {name: column for name, column in events.columns.items() if name not in self._ignored}
         self.events = replace(events, columns=kept)
-        self.space, run = Space(model), prepare(model, self.events, task.options)
+        self.space, run = Space(model, dict(task.sizes)), prepare(model, self.events, task.options)
         self.data = read_observations(model, self.events, run.problem.records.output, dict(task.options.lloq))
         self.predictor = Predictor(run, self.data.rows, progress)
         self.subjects = np.flatnonzero(np.diff(self.predictor.bounds))
@@ -91,9 +94,8 @@ class Likelihood:
         for block in (slots.block for slots in self.predictor.slots if slots.is_shared):
             raise ModelError(
                 f"{block.names[0]} is shared by all subjects with the same {block.level}. Such effects can "
-                "be "
-                "fitted only where the prediction is linear in all random effects, the error is additive and "
-                f"nothing is censored. If {block.level} counts occasions within a subject, read it as an "
+                "be fitted only where the prediction is linear in all random effects, the error is additive "
+                f"and nothing is censored. If {block.level} counts occasions within a subject, read it as an "
                 "occasion.",
                 block.statements[0],
             )
@@ -106,6 +108,13 @@ class Likelihood:
             return "maximum likelihood"
         gaussian = uncensored and self.data.of_family(*GAUSSIAN).all()
         return "FOCEI" if gaussian and not options.laplace else "Laplace"
+
+    def resized(self, sizes: Mapping[str, float]) -> "Likelihood":
+        """The same likelihood in other coordinates."""
+        other = copy(self)
+        other.task = replace(self.task, sizes=(*self.task.sizes, *sizes.items()))
+        other.space = Space(self.model, dict(other.task.sizes))
+        return other
 
     def objective(self, subjects: Array | None = None) -> Objective:
         """For all subjects with observations, or for a choice of them in which some repeat."""
@@ -179,5 +188,5 @@ class Likelihood:
         elif self.data.of_family(*GAUSSIAN)[first] and arguments[0][0, first] == 0:
             cause = "the residual error is 0"
         line = self.events.lines[self.data.rows[first]]
-        more = f" Rows that are affected: {wrong.sum():,}." * (wrong.sum() > 1)
+        more = f" Rows that are affected: {wrong.sum():,}." * bool(wrong.sum() > 1)
         return TableError(f"{self.events.source} {line}: {opening.lower()} {cause}.{more}")

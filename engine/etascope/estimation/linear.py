@@ -5,6 +5,7 @@ fixed effects that REML integrates out, and the residual.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy import linalg, sparse
@@ -86,17 +87,25 @@ class Linear:
             bends[free] = (ahead + behind - 2 * point.value) / steps[free] ** 2
         return Slope(gradient, np.diag(np.abs(bends) + np.abs(gradient)))
 
-    def _design(self, slopes: Array, factors: Sequence[Array]) -> tuple[Array, sparse.csr_array]:
-        """The slopes by a subject's own standardised effects, and by the shared ones."""
-        predictor, count = self._predictor, len(self._y)
-        entries, columns, first = [np.empty((count, 0))], [np.empty((count, 0), dtype=np.intp)], 0
+    def _design(self, slopes: Array, factors: Sequence[Array]) -> tuple[Array, Any]:
+        """The slopes by a subject's own standardised effects; and by the shared ones, with what follows."""
+        predictor, count, first = self._predictor, len(self._y), 0
+        own, entries, columns = np.zeros((count, predictor.own)), [], []
         for slots, factor in zip(predictor.slots, factors, strict=True):
             size = len(slots.block.names)
-            entries.append(slopes[:, first : first + size] @ factor[0])
-            columns.append(slots.first + size * slots.level[self._rows, None] + np.arange(size))
+            scaled = slopes[:, first : first + size] @ factor[0]
+            places = slots.first + size * slots.level[self._rows, None] + np.arange(size)
+            if slots.is_shared:
+                entries.append(scaled)
+                columns.append(places - predictor.own)
+            else:
+                np.put_along_axis(own, places, scaled, axis=1)
             first += size
-        design = _sparse(np.hstack(entries), np.hstack(columns), predictor.width)
-        return design[:, : predictor.own].toarray(), design[:, predictor.own :]
+        rest, levels = slopes[:, first:], predictor.width - predictor.own
+        if not levels:
+            return own, rest
+        columns.append(np.broadcast_to(levels + np.arange(rest.shape[1]), rest.shape))
+        return own, _sparse(np.hstack([*entries, rest]), np.hstack(columns), levels + rest.shape[1])
 
     def _at(self, x: Array) -> Point:
         predictor, count = self._predictor, len(self._subjects)
@@ -107,24 +116,22 @@ class Linear:
         impossible = Point(x, np.inf, np.zeros((count, predictor.width)))
         if not np.isfinite(weighted).all():
             return impossible
-        own, shared = self._design(weighted[:, :effects], factors)
-        size, others = (
-            predictor.own,
-            sparse.hstack([shared, sparse.csr_array(weighted[:, effects:])], format="csr"),
-        )
+        own, others = self._design(weighted, factors)
+        size, levels = predictor.own, predictor.width - predictor.own
         try:
             inverse = np.linalg.inv(np.linalg.cholesky(np.eye(size) + outer_sums(own, self._firsts)))
             whitened = np.einsum("rij,rj->ri", inverse[self._owner], own)
             explained = (
                 _sparse(whitened, size * self._owner[:, None] + np.arange(size), size * count).T @ others
             )
-            system = (others.T @ others - explained.T @ explained).toarray()
-            system[np.diag_indices(shared.shape[1])] += 1
+            system = others.T @ others - explained.T @ explained
+            system = system.toarray() if levels else system
+            system[np.diag_indices(levels)] += 1
             root = np.linalg.cholesky(system)
         except np.linalg.LinAlgError:
             return impossible
         # The residual at these fixed effects, not at the best ones: the search moves them.
-        pivots, levels = np.diag(root), shared.shape[1]
+        pivots = np.diag(root)
         value = (
             2 * (np.log(sd).sum() - np.log(np.diagonal(inverse, 0, 1, 2)).sum() + np.log(pivots[:-1]).sum())
             + (root[-1, levels:] ** 2).sum()

@@ -110,21 +110,34 @@ def _numbers(events: Events, name: str) -> Array:
 
 def _censoring(events: Events, given: Array) -> tuple[Array, Array, Array]:
     """Each row's value, which side of it the truth lies on, and its lower limit."""
-    data, flags = measured(events), _numbers(events, "CENS")
-    used = events["MDV"] == 0
+    data, flags, used = measured(events), _numbers(events, "CENS"), events["MDV"] == 0
     events.refuse(used & ~np.isin(np.nan_to_num(flags), (-1, 0, 1)), "CENS must be 0, 1 or -1.")
+    events.refuse(used & ~np.isin(np.nan_to_num(_numbers(events, "BLQ")), (0, 1)), "BLQ must be 0 or 1.")
     events.refuse(used & np.isfinite(_numbers(events, "LIMIT")), "a LIMIT (M2 or M4) cannot be fitted.")
+    events.refuse(data.is_below & (flags == -1), "this value is marked as both above and below a limit.")
     limits = np.where(np.isnan(stated := _numbers(events, "LLOQ")), given, stated)
     # Beside CENS, DV is the limit, as in nlmixr2 and Monolix. Beside BLQ it may be anything.
-    in_cell = data.is_below & ((_numbers(events, "BLQ") != 1) | (flags == 1)) & np.isfinite(data.values)
-    limits = np.where(in_cell & np.isnan(stated) & ~((flags == 1) & np.isfinite(given)), data.values, limits)
-    below = data.is_below | (data.values < limits)
+    in_cell = (data.is_written_below & ~np.isnan(data.values)) | ((flags == 1) & np.isnan(limits))
+    limits = np.where(in_cell, data.values, limits)
+    below = data.is_below | ((data.values < limits) & (flags != -1))
     events.refuse(
         below & np.isnan(limits),
         "this value is below a limit of quantification that is not stated. Give the limit, "
         "or add a column LLOQ.",
     )
     return np.where(below, limits, data.values), np.where(below, 1, -1 * (flags == -1)), limits
+
+
+def _with_implied_limits(values: Array, limits: Array, output: Array) -> Array:
+    """Where only censored rows state a limit, a measured value had the highest of them that it reaches."""
+    limits = limits.copy()
+    for index in np.unique(output[~np.isnan(limits)]):
+        known, missing = (
+            np.unique(limits[(output == index) & ~np.isnan(limits)]),
+            (output == index) & np.isnan(limits),
+        )
+        limits[missing] = known[np.maximum(np.searchsorted(known, values[missing], side="right") - 1, 0)]
+    return limits
 
 
 def _check_support(events: Events, family: Family, here: Array, y: Array, side: Array) -> None:
@@ -172,6 +185,6 @@ def read_observations(model: Model, events: Events, output: Array, lloq: Mapping
         output[used],
         values[used],
         side[used],
-        limits[used],
+        _with_implied_limits(values[used], limits[used], output[used]),
         tuple(f"{what}: {count:,}." for what, count in counts.items() if count),
     )

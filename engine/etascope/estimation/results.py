@@ -86,6 +86,7 @@ class GroupFit:
     loglik: float
     converged: bool
     estimates: tuple[Estimate, ...]
+    undecided: int = 0
 
 
 @dataclass(frozen=True)
@@ -121,6 +122,7 @@ class Result:
     bootstrap: Sample | None = None
     posterior: Sample | None = None
     groups: Groups | None = None
+    undecided: int = 0  # The directions in which the likelihood is level.
 
     @property
     def values(self) -> dict[str, float]:

@@ -29,7 +29,7 @@ class Descent:
     converged: bool
 
 
-def _steps(curvature: Array | None, free: Array) -> Array:
+def steps_for(curvature: Array | None, free: Array) -> Array:
     """For differences: a small part of each standard error."""
     if curvature is None:
         return 1e-5 * free
@@ -37,7 +37,7 @@ def _steps(curvature: Array | None, free: Array) -> Array:
     return steps
 
 
-def _slope(objective: Objective, point: Point, steps: Array) -> Slope:
+def slope_at(objective: Objective, point: Point, steps: Array) -> Slope:
     for shrink in (1, 1e-2, 1e-4):
         slope = objective.slope(point, steps * shrink)
         if np.isfinite(slope.curvature).all():
@@ -45,10 +45,10 @@ def _slope(objective: Objective, point: Point, steps: Array) -> Slope:
     return slope
 
 
-def convex(curvature: Array) -> Array:
+def convex(curvature: Array, least: float = 1e-6) -> Array:
     """The nearest curvature that is positive in every direction."""
     scale = np.sqrt(np.abs(np.diag(curvature)) + _FLAT)
-    result: Array = positive(curvature / np.outer(scale, scale), 1e-6) * np.outer(scale, scale)
+    result: Array = positive(curvature / np.outer(scale, scale), least) * np.outer(scale, scale)
     return result
 
 
@@ -96,7 +96,7 @@ def descend(
     watch: Watch = lambda point: None,
 ) -> Descent:
     """Minimise over the coordinates where `free` holds. `curvature` is a Hessian from nearby."""
-    slope = _slope(objective, point, _steps(curvature, free))
+    slope = slope_at(objective, point, steps_for(curvature, free))
     is_guess = curvature is None
     curvature = slope.curvature if curvature is None else convex(curvature)
     for _ in range(MAX_ITERATIONS):
@@ -111,7 +111,7 @@ def descend(
                 return Descent(point, slope, curvature, bool(left < ROUGH))
             curvature, is_guess = slope.curvature, True
             continue
-        ahead = _slope(objective, reached, _steps(curvature, free))
+        ahead = slope_at(objective, reached, steps_for(curvature, free))
         if np.isfinite(ahead.curvature).all():
             curvature = _updated(curvature, reached.x - point.x, (ahead.gradient - slope.gradient) * free)
         point, slope, is_guess = reached, ahead, False
@@ -121,7 +121,7 @@ def descend(
 
 def hessian(objective: Objective, descent: Descent, free: Array) -> Array:
     """By differences of the gradient. Rows and columns that are not free are zero."""
-    point, steps = descent.point, _steps(descent.curvature, free)
+    point, steps = descent.point, steps_for(descent.curvature, free)
     widths = np.clip(0.1 / np.sqrt(np.abs(np.diag(descent.curvature)) + _FLAT), 1e-8, 0.02)
     if not free.any():
         return np.zeros((len(free), len(free)))

@@ -18,7 +18,7 @@ from etascope.language.parameters import ParameterView, Scale, describe_paramete
 from etascope.population.uncertainty import estimate_of
 
 _BEND = 0.1  # How far from a bound a coordinate starts to fold.
-_LINEAR_BELOW = 1 / 3  # Of the starting value. Above that, equal steps are equal ratios.
+_LINEAR_BELOW = 1 / 3  # Of a value's usual size. Above that, equal steps are equal ratios.
 
 
 @dataclass(frozen=True)
@@ -58,9 +58,9 @@ class _Axis:
         return end - math.sqrt(4 * bend * max(high - even, 0)) if even > high - bend else even
 
 
-def _axis(parameter: Parameter, view: ParameterView) -> _Axis:
+def _axis(parameter: Parameter, view: ParameterView, size: float) -> _Axis:
     is_sd = view.error_term and view.scale is Scale.LINEAR and parameter.value >= 0
-    unit = (abs(parameter.value) * _LINEAR_BELOW or 1.0) if view.scale is Scale.LINEAR else None
+    unit = (size * _LINEAR_BELOW or 1.0) if view.scale is Scale.LINEAR else None
     return _Axis(unit, max(parameter.lower, 0) if is_sd else parameter.lower, parameter.upper)
 
 
@@ -85,15 +85,20 @@ def _lower_root(correlations: Array) -> Array:
 
 
 class Space:
-    """Methods take points as rows. `names` are those that are estimated."""
+    """Methods take points as rows. `names` are those that are estimated.
 
-    def __init__(self, model: Model) -> None:
+    `sizes` says how large a parameter or a random effect's SD is, where its starting value does not.
+    """
+
+    def __init__(self, model: Model, sizes: Mapping[str, float] | None = None) -> None:
         self.model, views = model, describe_parameters(model)
+        self._sizes = {name: abs(each.value) for name, each in model.parameters.items()}
+        self._sizes |= {name: math.sqrt(model.variance(name)) for name in model.effects} | dict(sizes or {})
         roots = [*model.kinetics, *(n for each in model.outputs for n in (each.prediction, *each.arguments))]
         used = {node.name for node in symbols(roots, Kind.PARAMETER | Kind.EFFECT)}
         self.unused = [name for name in (*model.parameters, *model.effects) if name not in used]
         self._axes = {
-            name: _axis(each, views[name])
+            name: _axis(each, views[name], self._sizes[name])
             for name, each in model.parameters.items()
             if name in used and not each.fixed and each.lower < each.upper
         }
@@ -139,7 +144,7 @@ class Space:
         }
 
     def _sd_unit(self, effect: str) -> float:
-        return math.sqrt(self.model.variance(effect)) * _LINEAR_BELOW
+        return self._sizes[effect] * _LINEAR_BELOW
 
     def factors(self, x: Array) -> list[Array]:
         """For each block of the model and each point: L, where the block's covariance is L L'."""
@@ -186,9 +191,26 @@ class Space:
             ]
         return np.array(x)
 
+    @property
+    def sizes(self) -> dict[str, float]:
+        """Of the estimated values whose coordinates depend on one."""
+        sizes = {name: axis.unit / _LINEAR_BELOW for name, axis in self._axes.items() if axis.unit}
+        return sizes | {name: self._sizes[name] for block in self._blocks for name in block.names}
+
+    def moved(self, x: Array, shift: Array) -> Array:
+        """Close to `x + shift`, but on a straight line in the parameters' values where their bounds allow."""
+        moved, ahead = x + shift, self.values(x[None])[0] + self.jacobian(x) @ shift
+        for index, axis in enumerate(self._axes.values()):
+            if shift[index] and axis.lower < ahead[index] < axis.upper:
+                moved[index] = axis.coordinate(ahead[index])
+        return np.asarray(moved)
+
+    def named(self, x: Array) -> dict[str, float]:
+        return dict(zip(self.names, self.values(x[None])[0].tolist(), strict=True))
+
     def unfolded(self, x: Array) -> Array:
         """The point between `low` and `high` that has the same values."""
-        return self.point(dict(zip(self.names, self.values(x[None])[0].tolist(), strict=True)))
+        return self.point(self.named(x))
 
     def idle(self, x: Array) -> Array:
         """The angles that change nothing, because a variance is zero or an earlier angle is on its bound."""

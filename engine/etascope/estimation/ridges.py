@@ -1,0 +1,74 @@
+"""Directions in which several values trade off against each other.
+
+Along one, a Hessian by differences is mostly error: it can show a curvature where the data decide nothing,
+and none where they do. So the ridge is followed instead, by fitting the other values again.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+
+from etascope.arrays import Array
+from etascope.estimation.objective import Objective, Point
+from etascope.estimation.search import ROUGH, convex, descend
+from etascope.estimation.space import Space
+
+NO_INFORMATION = 1e-3  # A curvature at which the standard error is over forty large steps.
+
+_WEAK = 0.02  # An eigenvalue of the Hessian, scaled to a diagonal of ones: a correlation of 0.98.
+_AIM = 0.02  # The rise to look for: well above the search's tolerance, and still quadratic.
+_LEVEL = 2e-4  # A smaller rise over a large step is none.
+
+
+@dataclass(frozen=True, eq=False)
+class Ridges:
+    curvature: Array  # The Hessian, put right along them.
+    tied: list[Array]  # For each level one, the coordinates that move along it.
+    points: list[Point]  # Those that were visited.
+
+
+def follow_ridges(space: Space, objective: Objective, point: Point, curvature: Array, free: Array) -> Ridges:
+    known = np.flatnonzero(free & (np.diag(curvature) >= NO_INFORMATION))
+    scale = np.sqrt(np.diag(curvature)[known])
+    values, vectors = np.linalg.eigh(curvature[np.ix_(known, known)] / np.outer(scale, scale))
+    weak = vectors[:, values < _WEAK] / scale[:, None]
+    found = Ridges(curvature.copy(), [], [])
+    if not weak.size:
+        return found
+    held = known[linalg.qr(weak.T, pivoting=True)[2][: weak.shape[1]]]
+    others = np.setdiff1d(known, held)
+    paths = np.eye(len(free))[:, held]
+    paths[others] = -np.linalg.lstsq(curvature[np.ix_(others, others)], curvature[np.ix_(others, held)])[0]
+    refitted = np.isin(np.arange(len(free)), others)
+
+    def refit(shift: Array) -> float:
+        starts = np.array([space.moved(point.x, shift), point.x + shift])
+        starts[1, held] = starts[0, held]
+        start = min(objective.at(starts, point), key=lambda each: each.value)
+        if start.value == np.inf:
+            return np.nan
+        descent = descend(objective, start, refitted, curvature)
+        found.points.append(descent.point)
+        return descent.point.value - point.value if descent.converged else np.nan
+
+    bends, directions = np.linalg.eigh(paths.T @ curvature @ paths)
+    for bend, direction in zip(bends, directions.T, strict=True):
+        path, length = paths @ direction, min(np.sqrt(2 * _AIM / max(abs(bend), NO_INFORMATION)), 0.1)
+        while True:
+            rises = np.array([refit(side * length * path) for side in (1, -1)])
+            if not -ROUGH / 10 < rises.min() < _AIM / 10 or length == 1:
+                break
+            length = min(10 * length, 1)
+        measured = rises.sum() / length**2 if rises.min() > _LEVEL else 0
+        found.curvature[np.ix_(held, held)] += (measured - bend) * np.outer(direction, direction)
+        if not measured:
+            shares = (path[known] * scale) ** 2
+            found.tied.append(known[shares > 2e-3 * shares.sum()])
+    return found
+
+
+def fall_left(curvature: Array, gradient: Array, free: Array) -> float:
+    """What a Newton step promises. Along a level ridge, the gradient's own error promises nothing."""
+    part = convex(curvature, 1e-14)[np.ix_(free, free)] + 10 * NO_INFORMATION * np.eye(free.sum())
+    return float(gradient[free] @ np.linalg.solve(part, gradient[free]) / 2)
