@@ -8,7 +8,6 @@ from PySide6.QtCore import QObject, QPoint, Qt, QTimer, Signal
 from PySide6.QtWidgets import QApplication, QMenu, QWidget
 
 from etascope.formats.record import Record, recorded
-from etascope.project.document import KeptFit
 from etascope_app.actions import Command
 from etascope_app.documents import Documents
 from etascope_app.panels.dataset import DatasetPage
@@ -17,7 +16,6 @@ from etascope_app.plots.printing import as_bytes, as_image
 from etascope_app.state import export_jobs as jobs
 from etascope_app.state.export_jobs import NONMEM, TABLES, Form, Outcome
 from etascope_app.state.feed import Feed
-from etascope_app.state.fit_jobs import export_fit
 from etascope_app.state.service import Job
 from etascope_app.state.session import Session
 from etascope_app.state.worker import Worker
@@ -26,7 +24,6 @@ from etascope_app.widgets.dialogs import ask_path, attempt, show_error
 from etascope_app.widgets.fields import bring_forward, commit_typing
 
 _PLOTS = (Form("PNG image", ".png"), Form("SVG drawing", ".svg"), Form("PDF drawing", ".pdf"))
-_BUSY = "Another export is running. Wait for it, or cancel it."
 _REFUSED = "Nothing was exported"
 
 
@@ -89,12 +86,6 @@ class Exports(QObject):
         job = partial(jobs.export_report, title=self._documents.title)
         self._export(job, "a report", "report", [Form("Web page", ".html")], "exposure", "targets")
 
-    def export_fit(self, kept: KeptFit) -> None:
-        if self.worker.is_busy:
-            show_error(self._window, _REFUSED, _BUSY)
-        elif folder := ask_path(self._window, "Export the fit as a folder", "Folder (*)", "fit"):
-            self.worker.submit(export_fit, self._session.project, kept, folder)
-
     def _ask(self, what: str, ending: str, forms: Sequence[Form]) -> Path | None:
         filters = ";;".join(f"{form.title} (*{form.suffix})" for form in forms)
         name = f"{self._documents.title} {ending}".strip() + forms[0].suffix
@@ -105,7 +96,7 @@ class Exports(QObject):
         if problems := self._session.checked.blocking(*needs):
             show_error(self._window, _REFUSED, f"Put this right first. {problems[0]}")
         elif self.worker.is_busy:
-            show_error(self._window, _REFUSED, _BUSY)
+            show_error(self._window, _REFUSED, "Another export is running. Wait for it, or cancel it.")
         elif path := self._ask(what, ending, forms):
             self.worker.submit(job, self._session.project, path)
 

@@ -121,7 +121,7 @@ class MainWindow(QMainWindow):
             ExposurePage(session, worker, exports.export_measures),
         )
         self.targets, self.finder = TargetsPage(session, worker), FinderPage(session, worker)
-        self.fit = FitView(session, worker, self.fitter, exports.export_fit)
+        self.fit = FitView(session, worker, self.fitter, exports.worker)
         self.sensitivity, self.dataset = (
             SensitivityPage(session, worker),
             DatasetPage(session, worker, exports.export_dataset, self.fit.fit_simulated),

@@ -30,7 +30,7 @@ class Feed(QObject):
         self.result: Any = None
         self.was_cancelled = False
         self._error: Problem | None = None
-        session.changed.connect(self.follow_project)
+        session.changed.connect(self.refresh)
         session.replaced.connect(self._forget)
         worker.result.connect(self._receive)
         worker.failed.connect(self._fail)
@@ -58,9 +58,6 @@ class Feed(QObject):
         self.worker.cancel()
         self.was_cancelled = True
         self.status_changed.emit()
-
-    def follow_project(self) -> None:
-        self.refresh()
 
     def refresh(self) -> None:
         self._error, self.was_cancelled = None, False

@@ -76,6 +76,7 @@ class FitFeed(Feed):
 
     def __init__(self, session: Session, worker: Worker) -> None:
         super().__init__(session, worker, fit_jobs.answer, active=False)
+        session.changed.disconnect(self.refresh)  # The view asks anew.
 
     @property
     def problems(self) -> list[Problem]:
@@ -90,9 +91,6 @@ class FitFeed(Feed):
         self.question = question
         if (question, self.session.project.fitting.fits) != self._asked:
             self.refresh()
-
-    def follow_project(self) -> None:
-        """The view asks anew."""
 
     def refresh(self) -> None:
         self._error, self.was_cancelled = None, False

@@ -72,7 +72,7 @@ def _kept_histories(table: Table, compartments: tuple[str, ...], default: int) -
 def dosed_as(
     table: Table, regimens: tuple[tuple[Series, ...], ...], compartments: tuple[str, ...], default: int
 ) -> Array:
-    """Regimens by subjects: whether the doses up to the subject's last sample are the regimen's."""
+    """For each subject, whether the doses up to their last sample are those of one of the regimens."""
     designs = (design(series, np.zeros(1)) for series in regimens)
     planned = [_one_by_one(_histories(each, compartments, default)[0][0]) for each in designs]
 
@@ -81,4 +81,4 @@ def dosed_as(
         return given.shape == plan.shape and bool((np.abs(given - plan) <= 1e-9 * np.abs(plan)).all())
 
     subjects = _kept_histories(table, compartments, default)
-    return np.array([[agree(given, plan, end) for given, end in subjects] for plan in planned])
+    return np.array([any(agree(given, plan, end) for plan in planned) for given, end in subjects])

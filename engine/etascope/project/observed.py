@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -10,7 +11,9 @@ from etascope.arrays import Array
 from etascope.dosing.events import Events
 from etascope.dosing.measured import measured
 from etascope.dosing.records import observed_outputs
+from etascope.dosing.regimen import Series
 from etascope.population.columns import numeric, table_column
+from etascope.project.document import Table
 from etascope.project.dose_histories import dosed_as
 from etascope.project.study import Study
 from etascope.project.study_data import first_course, kept_events
@@ -37,10 +40,18 @@ class Observed:
         return owners
 
 
+@lru_cache(maxsize=4)
+def _given(
+    table: Table, regimens: tuple[tuple[Series, ...], ...], compartments: tuple[str, ...], default: int
+) -> Array:
+    """Regimens by subjects."""
+    return np.array([dosed_as(table, (series,), compartments, default) for series in regimens])
+
+
 def _dosed_alike(study: Study, events: Events, shown: Array) -> tuple[Array, str, dict[int, Array]]:
     """The rows to draw, and each regimen's subjects. Points of other doses say nothing of the bands."""
     model, series = study.model, tuple(arm.regimen.series for arm in study.arms)
-    each = dosed_as(study.project.data, series, model.compartment_names, model.default_compartment)
+    each = _given(study.project.data, series, model.compartment_names, model.default_compartment)
     matches = np.asarray(each.any(axis=0))
     given = {arm.index: own for arm, own in zip(study.arms, each, strict=True) if len(series) > 1}
     total, count = (len(np.unique(events.owner[rows])) for rows in (shown, shown & matches[events.owner]))

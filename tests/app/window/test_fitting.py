@@ -124,6 +124,9 @@ def test_simulated_data_are_fitted_and_the_fit_is_renamed_and_removed(user):
     user.focus_window()
     shown(user)
     assert column(user, "Fits", "Fit") == ["Trial"]
+    user.find("Pages of the fit").setFocus()
+    user.press(Qt.Key.Key_Delete)
+    assert user.project.fitting.fits
     user.find("Fits").setFocus()
     user.press(Qt.Key.Key_Delete)
     assert not user.project.fitting.fits and user.find("Import study data")

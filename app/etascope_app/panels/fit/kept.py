@@ -33,7 +33,7 @@ class KeptFits(QWidget):
         self.table.selectionModel().currentRowChanged.connect(lambda now, _: self._click(now.row()))
         self.table.doubleClicked.connect(self._rename)
         for key, act in (("F2", self._rename), ("Del", self._remove)):
-            QShortcut(QKeySequence(key), self.table, act, context=Qt.ShortcutContext.WidgetShortcut)
+            QShortcut(QKeySequence(key), self.table, act).setContext(Qt.ShortcutContext.WidgetShortcut)
         self._reference = Choice("Test against", "The fit with which the others are compared.")
         self._reference.chosen.connect(self.chosen)
         self._against = holder(row(label("Test against"), self._reference))

@@ -1,6 +1,5 @@
 """The Fit view: the kept fits, and one page about the chosen one."""
 
-from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import Qt
@@ -16,7 +15,7 @@ from etascope_app.panels.fit.start import StartBar
 from etascope_app.panels.fit.terms import PAGE_TIPS, PAGES, TERMS
 from etascope_app.panels.table_import import TableImport
 from etascope_app.plots.drawing import DrawingPlot
-from etascope_app.state.fit_jobs import Answer, Question
+from etascope_app.state.fit_jobs import Answer, Question, export_fit
 from etascope_app.state.fitter import FitFeed, Fitter
 from etascope_app.state.session import Session
 from etascope_app.state.worker import Worker
@@ -34,6 +33,7 @@ from etascope_app.widgets.basics import (
     row,
     scrolling,
 )
+from etascope_app.widgets.dialogs import ask_path
 from etascope_app.widgets.fields import CellField, bring_forward, commit_typing
 from etascope_app.widgets.sheet import Sheet, SheetColumn
 from etascope_app.widgets.table import ResultTable
@@ -72,12 +72,14 @@ def _page_list() -> QListWidget:
 
 
 class FitView(QWidget):
-    def __init__(
-        self, session: Session, worker: Worker, fitter: Fitter, export: Callable[[KeptFit], None]
-    ) -> None:
+    def __init__(self, session: Session, worker: Worker, fitter: Fitter, exporter: Worker) -> None:
         super().__init__()
         self.session, self.fitter, self.feed = session, fitter, FitFeed(session, worker)
-        self.fits, self.pages, self.controls = KeptFits(session, export), _page_list(), Controls()
+        self.fits, self.pages, self.controls = (
+            KeptFits(session, partial(self._export, exporter)),
+            _page_list(),
+            Controls(),
+        )
         self.banner = Banner(self.feed, lambda: self.feed.result.notice)
         self.plot, self.table = DrawingPlot("Fit plot"), ResultTable("Fit table", TERMS)
         self.caption, self.message = label(role="muted", wrap=True), label(role="muted", wrap=True)
@@ -181,6 +183,12 @@ class FitView(QWidget):
         commit_typing()
         if kept := self.fits.kept:
             self.fitter.follow_up(kept, page, dict(self.controls.shown))
+
+    def _export(self, exporter: Worker, kept: KeptFit) -> None:
+        if exporter.is_busy:
+            self.session.refused.emit("Another export is running. Wait for it, or cancel it.")
+        elif folder := ask_path(self, "Export the fit as a folder", "Folder (*)", "fit"):
+            exporter.submit(export_fit, self.session.project, kept, folder)
 
     def _forget(self) -> None:
         self.controls.chosen.clear()
