@@ -179,29 +179,35 @@ class Request:
         return dataset
 
     def dataset(self, lloq: tuple[str, ...], *, draws: bool, decompose: bool) -> "Dataset":
+        from etascope.formats.table_writers import check_limits
+
+        limits = limits_of(self.model, lloq)
+        if draws and not (self.study and self.study.draws):
+            raise EtascopeError("--draws needs a project in which uncertainty is set.")
+        if self.subjects and (self.events is None or self.events.is_design):
+            # Before millions of subjects are drawn.
+            one = self._dataset(replace(self.who, count=1), limits, draws, decompose)
+            check_limits(self.out, one.row_count() * self.subjects)
+        return self._noted(self._dataset(self.who, limits, draws, decompose))
+
+    def _dataset(self, who: Who, limits: dict[str, float], draws: bool, decompose: bool) -> "Dataset":
         from etascope.project.datasets import ModelDataset, study_dataset
         from etascope.project.parts import Share, Where
 
-        limits, where = limits_of(self.model, lloq), Where(self.scheduler, self.cores)
-        if draws and not (self.study and self.study.draws):
-            raise EtascopeError("--draws needs a project in which uncertainty is set.")
+        events, where = self.events, Where(self.scheduler, self.cores)
         if self.study is None:
             recipe = self._recipe(limits)
-            run = recipe.run(Share(self.who, events=self.events))
-            return self._noted(
-                ModelDataset(
-                    run, self.kept, decompose, who=self.who, events=self.events, where=where, recipe=recipe
-                )
-            )
+            run = recipe.run(Share(who, events=events))
+            return ModelDataset(run, self.kept, decompose, who=who, events=events, where=where, recipe=recipe)
         dataset = study_dataset(
-            replace(self.study, limits={**self.study.limits, **limits}), self.who, self.events, self.kept
+            replace(self.study, limits={**self.study.limits, **limits}), who, events, self.kept
         )
         dataset.where = where
         dataset.decompose |= decompose
         dataset.with_draws |= draws
         if dataset.with_draws and self.study.draws:
             dataset.notes[self.study.draws.method] = None
-        return self._noted(dataset)
+        return dataset
 
     def unused_columns(self, run: Run) -> list[str]:
         used = {name.casefold() for name in (*ITEMS, *run.cohort.covariates, *self.kept)}
