@@ -114,6 +114,15 @@ def test_the_contour_is_where_the_regressions_likelihood_has_fallen(lines):
     assert len(X) * np.log(squares / least) == pytest.approx(stats.chi2.ppf(0.95, 2), abs=0.15)
 
 
+def test_each_output_has_its_own_checks():
+    model = "ini({a <- 1; b <- 1; s <- c(0, 1)})\nmodel({\ny <- a\nz <- b\ny ~ add(s)\nz ~ add(s)\n})"
+    rows = (f"{index // 4 + 1}\t{index}\t{index % 2 + 1}\t{dv}" for index, dv in enumerate(Y))
+    project = fitted(Project(model=model, data=Table(lines=("ID\tTIME\tDVID\tDV", *rows))))
+    for show in (fit_checks.predictions, fit_checks.check, fit_checks.bands):
+        (points,) = marks(page(show, project, {"Output": "z"}).drawing.panels[0], "Observed")
+        assert points.y == pytest.approx(Y[1::2])
+
+
 def test_the_smooth_keeps_a_line_and_the_mean_of_each_of_two_places():
     places, heights = fit_checks.smooth(X, 3 - 2 * X)
     assert heights == pytest.approx(3 - 2 * places)

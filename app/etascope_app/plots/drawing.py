@@ -72,6 +72,10 @@ class DrawingPlot(Chart):
         # Stretches outlast the panels of an earlier drawing.
         for index in range(max(layout.columnCount(), result.across)):
             layout.setColumnStretchFactor(index, int(index < result.across))
+        for index in range(max(layout.rowCount(), result.rows)):
+            layout.setRowStretchFactor(
+                index, 2 if result.ends_in_strip and index == 0 else int(index < result.rows)
+            )
         for index, panel in enumerate(result.panels):
             if panel:
                 axes = self.add_axes(*divmod(index, result.across), grid=panel.y_numbers and not is_matrix)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QFrame, QProgressBar, QWidget
+from PySide6.QtWidgets import QFrame, QProgressBar, QSizePolicy, QWidget
 
 from etascope_app.state.feed import Feed
 from etascope_app.state.worker import Worker
@@ -52,6 +52,7 @@ class Activity(QWidget):
     def __init__(self, worker: Worker, title: str, cancel: Callable[[], None]) -> None:
         super().__init__()
         self._worker = worker
+        self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         self.bar = QProgressBar()
         self.bar.setTextVisible(False)
         self.bar.setFixedWidth(140)

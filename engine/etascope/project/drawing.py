@@ -60,7 +60,7 @@ class Panel:
             return 1, 10
         if is_log:
             points = np.concatenate(
-                [[], *(getattr(each, side) for each in self.marks if each.kind == "points")]
+                [[], *(getattr(each, side) for each in self.marks if each.kind in ("points", "censored"))]
             )
             lowest = points[points > 0].min() / 2 if (points > 0).any() else 0
             return float(max(values.min(), lowest, values.max() / 1e6)), float(values.max())
@@ -71,6 +71,7 @@ class Panel:
 class Drawing:
     panels: Sequence[Panel | None]  # Row by row. Nothing leaves a gap.
     across: int
+    ends_in_strip: bool = False  # The last row is a lower one.
 
     @classmethod
     def of(cls, panels: Sequence[Panel], most: int) -> "Drawing":

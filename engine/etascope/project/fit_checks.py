@@ -1,6 +1,7 @@
 """Pages that set a fit beside its data: predictions, residuals, subjects, effects and predictive checks."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -222,7 +223,7 @@ def _share_below(panel: CheckPanel, x_title: str) -> Panel:
         Mark("line", panel.centres, 100 * panel.observed_below, 2, "Observed share"),
         Mark("points", panel.x, np.full(len(panel.x), np.nan)),  # The same axis as the panel above.
     ]
-    return Panel(marks, x_title, "Below the limit (%)", panel.label)
+    return Panel(marks, x_title, "% below")
 
 
 def _times(inquiry: Inquiry) -> list[str]:
@@ -261,7 +262,9 @@ def check(inquiry: Inquiry) -> Page:
     panels = [Panel(_percentiles(each), x_title, y_title, each.label, log_y=is_log) for each in found.panels]
     drawing = Drawing.of(panels, 4)
     if any(each.observed_below.any() for each in found.panels):
-        drawing = Drawing([*panels, *(_share_below(each, x_title) for each in found.panels)], drawing.across)
+        above = (replace(each, x_title="", x_numbers=False) for each in panels)
+        shares = (_share_below(each, x_title) for each in found.panels)
+        drawing = Drawing([*above, *shares], len(panels), ends_in_strip=True)
     return Page(
         found.method + _off_axis(is_log, np.concatenate([each.y for each in found.panels])), None, drawing
     )

@@ -65,7 +65,7 @@ def intervals(inquiry: Inquiry) -> Page:
 
 
 def profiles(inquiry: Inquiry) -> Page:
-    panels = []
+    panels: list[Panel] = []
     for each in inquiry.result.profiles:
         line, rises = inquiry.lines[each.name], np.array(each.rises)
         values, first = np.unique(each.values, return_index=True)

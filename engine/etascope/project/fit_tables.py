@@ -52,6 +52,8 @@ def _test(kept: KeptFit, reference: KeptFit) -> tuple[str, str]:
         return "Reference", ""
     lead = f"{kept.name} against {reference.name}:"
     if cause := why_not_comparable(kept.result, reference.result):
+        if kept.data == reference.data and kept.result.data != reference.result.data:
+            cause = "They read the table differently, as with another limit of quantification."
         return "Not comparable", f"{lead} no test, and no comparison of OFV, AIC or BIC. {cause}"
     try:
         test = ratio_test(kept.result, reference.result)

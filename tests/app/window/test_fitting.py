@@ -1,6 +1,7 @@
 """From a study's data to a dose, with clicks and keys."""
 
 import json
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -162,6 +163,16 @@ def test_observed_points_go_to_their_regimens_panel_and_exports_say_whose_they_a
     assert [each.measured.getData()[1].max() for each in user.window.profiles.plot.points] == [10.5, 8.33]
     drawing = export(user, tmp_path / "p.svg", lambda: user.click("Export plot"))
     assert "2 of 12 subjects" in drawing.read_text(encoding="utf-8")
+
+
+def test_a_fit_that_did_not_converge_says_so_and_cannot_be_used(analyst):
+    result = run(analyst, "Fit the model").question.kept.result
+    stopped = replace(result, converged=False, warnings=("The fit did not converge.",))
+    analyst.window.session.set("stop", ("fitting", "fits", 0, "result"), stopped)
+    open_page(analyst, "Intervals")
+    banner = analyst.window.fit.banner
+    assert banner.isVisible() and banner.property("severe") and "did not converge" in banner.message.text()
+    assert not any(analyst.find(name).isEnabled() for name in ("Use in simulation", "Run bootstrap"))
 
 
 def test_a_refusal_is_said(analyst):

@@ -92,15 +92,17 @@ class FitView(QWidget):
         self._heading = label(role="heading")
         tools = row(self._heading, self.controls, *self._build_tools(), STRETCH, self._copy, spacing=10)
         tools.addStrut(self._runs["Profile"].sizeHint().height())
+        activity = Activity(worker, "Computing", self.feed.cancel)
         self._column = page = column(
             tools,
             self._priors,
             self._body,
             self.caption,
-            Activity(worker, "Computing", self.feed.cancel),
+            activity,
             spacing=4,
         )
         page.setStretchFactor(self._body, 1)
+        page.setAlignment(activity, Qt.AlignmentFlag.AlignRight)
         self._results = holder(column(self.fits, self.banner, spacing=4))
         self._results.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Minimum)
         self._page = holder(row(self.pages, page, spacing=8))
