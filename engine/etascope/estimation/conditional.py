@@ -77,8 +77,9 @@ class Conditional:
             Point(each, float(value) if np.isfinite(value) else np.inf, *rest) for each, value, *rest in parts
         ]
 
-    def best_of(self, point: Point, starts: Array) -> Point:
-        """The same point, with any better mode that is found from these starting values."""
+    def best_of(self, point: Point) -> Point:
+        """The same point, with any better mode that is found from other starting values."""
+        starts = 1.5 * np.concatenate([np.zeros((1, self._size)), np.eye(self._size), -np.eye(self._size)])
         cases = self._cases(np.tile(point.x, (len(starts) + 1, 1)))
         modes = np.concatenate([point.modes, np.repeat(starts, len(self._subjects), axis=0)])
         with np.errstate(all="ignore"):
@@ -143,7 +144,7 @@ class Conditional:
         for _ in range(_MAX_STEPS):
             step = self._newton_step(local.take(active))
             gain = -(step * local.score[active]).sum(axis=1)
-            going = (gain > self._settled) & (reach[active] > 1e-6) & (polished[active] < 3)
+            going = (gain > self._settled) & (reach[active] > 1e-5) & (polished[active] < 3)
             active, step, gain = active[going], step[going], gain[going]
             if not len(active):
                 break
@@ -164,10 +165,10 @@ class Conditional:
         values, vectors = np.linalg.eigh(local.hessian)
         along = np.einsum("cij,ci->cj", vectors, local.score)
         step = -np.einsum("cij,cj->ci", vectors, along / np.maximum(np.abs(values), 1e-2))
-        far = (values < 1e-2).any(axis=1) | ((step * local.score).sum(axis=1) < -1)
-        if far.any() and not self._laplace:
-            step[far] = -np.linalg.solve(local.expected[far], local.score[far, :, None])[..., 0]
-        return np.asarray(step)
+        if self._laplace:
+            return np.asarray(step)
+        safer = -np.linalg.solve(local.expected, local.score[..., None])[..., 0]
+        return np.where((safer * local.score).sum(axis=1, keepdims=True) < -1, safer, step)
 
     def _heights(self, cases: Cases, modes: Array) -> tuple[Array, Array, Array, Array]:
         """h for copies by cases; the mean and SD of the observations; and where each case's begin."""

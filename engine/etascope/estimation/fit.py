@@ -15,7 +15,17 @@ from etascope.estimation.likelihood import Likelihood, Task
 from etascope.estimation.objective import Objective, Point
 from etascope.estimation.results import Estimate, Options, Result, as_rows
 from etascope.estimation.ridges import NO_INFORMATION, fall_left, follow_ridges
-from etascope.estimation.search import ROUGH, TOLERANCE, Descent, Watch, descend, hessian, slope_at, steps_for
+from etascope.estimation.search import (
+    ROUGH,
+    TOLERANCE,
+    Descent,
+    Watch,
+    descend,
+    hessian,
+    slope_at,
+    steps_for,
+    stride,
+)
 from etascope.estimation.space import Space, all_names
 from etascope.language.model import Model
 from etascope.language.reader import parse_model
@@ -83,9 +93,11 @@ def estimate(
     if point.value == np.inf:
         raise likelihood.explain_failure(point.x)
     note(point)
+    if start is None and likelihood.method in ("FOCEI", "Laplace"):
+        point = _with_room_for_error(likelihood, point)
     space, descent, free, tied = _optimise(likelihood, point, note)
     x, values = descent.point.x, space.values(descent.point.x[None])[0]
-    warnings = [] if descent.converged else [_NOT_CONVERGED]
+    warnings = [] if descent.converged else [_NOT_CONVERGED + _JAGGED * descent.is_stuck]
     warnings += [_on_bound(space, name, values) for name in _held(space, x)]
     covariance, trouble = _covariance(space, x, free, tied, descent.curvature)
     errors = np.sqrt(np.diag(covariance))
@@ -98,6 +110,12 @@ def estimate(
             space.names, values, errors, known, free, strict=True
         )
     }
+    warnings += [
+        f"The variance of {each.name} is well below its standard error. Limits and draws from the covariance "
+        "matrix are far too wide for it: use the profile or a bootstrap."
+        for each in found.values()
+        if each.name in space.model.effects and each.error and each.error > 1.5 * each.value
+    ]
     return Result(
         model=likelihood.task.text,
         options=likelihood.task.options,
@@ -125,6 +143,21 @@ _NOT_CONVERGED = (
     "The fit did not converge. These values are where the search stopped, not estimates. "
     "Try other starting values or a simpler model."
 )
+_JAGGED = (
+    " The objective jumps here, as it does where a lag time or a duration varies across the time of a sample,"
+    " or where two sets of a subject's effects fit equally well."
+)
+
+
+def _with_room_for_error(likelihood: Likelihood, point: Point) -> Point:
+    """Under too small a residual error, the search would inflate the variances instead, and lose its way."""
+    space, objective = likelihood.space, likelihood.objective()
+    while space.is_error.any():
+        (wider,) = objective.at(space.inside(point.x + space.is_error, 0.1)[None], point)
+        if not wider.value < point.value - 1:
+            break
+        point = wider
+    return point
 
 
 def _optimise(
@@ -134,10 +167,18 @@ def _optimise(
 
     Returns the coordinates in which it ended, that minimum, what is off its bounds, and what is tied.
     """
-    everything, curvature = np.ones(len(point.x), dtype=bool), None
+    everything, curvature, was_stuck = np.ones(len(point.x), dtype=bool), None, False
     for _ in range(_ROUNDS):
         space, objective, tied = likelihood.space, likelihood.objective(), list[Array]()
         descent = descend(objective, point, everything, curvature, watch)
+        if descent.is_stuck and isinstance(objective, Conditional) and point.modes.size:
+            point, free = stride(objective, objective.best_of(descent.point), watch), everything
+            if point.value < descent.point.value - 10 * ROUGH:
+                curvature = None
+                continue
+            if was_stuck:
+                break
+            was_stuck = True  # The cause may still be the coordinates, or a narrow ridge.
         point, rough = _settled(likelihood, objective, descent), descent.curvature
         free = (space.low < point.x) & (point.x < space.high) & ~space.idle(point.x)
         slope = slope_at(objective, point, steps_for(rough, free))
@@ -147,7 +188,7 @@ def _optimise(
         if sizes := _better_sizes(space, objective, point, np.diag(exact if is_finite else rough)):
             resized = likelihood.resized(sizes)
             x = resized.space.inside(resized.space.point(space.named(point.x)), 0.1)
-            (start,) = resized.objective().at(x[None])
+            (start,) = resized.objective().at(x[None], replace(point, x=x))
             if start.value < np.inf:
                 likelihood, point, curvature = resized, start, None
                 continue
@@ -214,12 +255,8 @@ def _lower_nearby(
     for index in np.flatnonzero(~free):
         trials.append(np.where(np.arange(len(free)) == index, space.inside(point.x, 0.1), point.x))
     found = visited + (objective.at(np.array(trials), point) if trials else [])
-    if isinstance(objective, Conditional) and (size := point.modes.shape[1]):
-        found.append(
-            objective.best_of(
-                point, np.concatenate([np.zeros((1, size)), *(1.5 * side * np.eye(size) for side in (1, -1))])
-            )
-        )
+    if isinstance(objective, Conditional) and point.modes.size:
+        found.append(objective.best_of(point))
     lowest = min(found, key=lambda each: each.value, default=point)
     return lowest if lowest.value < point.value - ROUGH / 10 else None
 

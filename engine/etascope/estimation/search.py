@@ -16,6 +16,7 @@ TOLERANCE = 1e-5  # The fall in the objective that may be left.
 ROUGH = 0.01  # And where no step helps any more: less than a tenth of a standard error.
 
 _LONGEST = 1.0
+_MOST_STRIDES = 25
 _FLAT = 1e-3  # A smaller curvature says that the data know nothing of that direction.
 
 Watch = Callable[[Point], None]
@@ -27,6 +28,7 @@ class Descent:
     slope: Slope
     curvature: Array
     converged: bool
+    is_stuck: bool = False  # The slope promises a fall that no step finds.
 
 
 def steps_for(curvature: Array | None, free: Array) -> Array:
@@ -78,12 +80,15 @@ def _updated(curvature: Array, step: Array, change: Array) -> Array:
 
 def _advance(objective: Objective, point: Point, slope: Slope, step: Array) -> Point | None:
     promised = step @ slope.gradient
-    share = 1.0
+    share, rises = 1.0, []
     while share * promised < -1e-3 * TOLERANCE and share > 1e-8:
         (trial,) = objective.at((point.x + share * step)[None], point, slope)
         rise = trial.value - point.value
         if rise < 1e-4 * share * promised:
             return trial
+        rises.append(rise)
+        if len(rises) > 3 and ROUGH < rises[-4] < 2 * rise < np.inf:
+            break  # A jump: shorter steps rise as much.
         share *= float(np.clip(-share * promised / (2 * (rise - share * promised)), 0.1, 0.5))
     return None
 
@@ -97,7 +102,7 @@ def descend(
 ) -> Descent:
     """Minimise over the coordinates where `free` holds. `curvature` is a Hessian from nearby."""
     slope = slope_at(objective, point, steps_for(curvature, free))
-    is_guess = curvature is None
+    is_guess, creeping = curvature is None, 0
     curvature = slope.curvature if curvature is None else convex(curvature)
     for _ in range(MAX_ITERATIONS):
         if not np.isfinite(slope.curvature).all():
@@ -108,15 +113,39 @@ def descend(
         reached = _advance(objective, point, slope, newton_step(curvature, slope.gradient, free, _LONGEST))
         if reached is None:
             if is_guess or left < ROUGH / 10:
-                return Descent(point, slope, curvature, bool(left < ROUGH))
+                return Descent(point, slope, curvature, bool(left < ROUGH), bool(left >= ROUGH))
             curvature, is_guess = slope.curvature, True
             continue
+        if (creeping := creeping + (point.value - reached.value < min(0.01 * left, 0.05))) > 2:
+            return Descent(point, slope, curvature, False, True)
         ahead = slope_at(objective, reached, steps_for(curvature, free))
         if np.isfinite(ahead.curvature).all():
             curvature = _updated(curvature, reached.x - point.x, (ahead.gradient - slope.gradient) * free)
         point, slope, is_guess = reached, ahead, False
         watch(point)
     return Descent(point, slope, curvature, False)
+
+
+def stride(objective: Objective, point: Point, watch: Watch) -> Point:
+    """Go down by differences of about a standard error, which reach across small jumps and kinks.
+
+    The objective has those where a subject changes to another mode, or a lag time passes a sample.
+    """
+    widths, before, misses = np.full(len(point.x), 0.1), point.x, 0
+    for _ in range(_MOST_STRIDES):
+        around = objective.at(point.x + np.concatenate([np.diag(widths), -np.diag(widths)]), point)
+        ahead, behind = np.reshape([min(each.value - point.value, 1e6) for each in around], (2, -1))
+        bends = np.maximum(ahead + behind, np.abs(ahead - behind) / 8 + 0.1)
+        step = np.clip(widths * (behind - ahead) / (2 * bends), -_LONGEST, _LONGEST)
+        moves = [share * step + more * (point.x - before) for share in (0.3, 1) for more in (0, 1)]
+        lowest = min([*around, *objective.at(point.x + moves, point)], key=lambda each: each.value)
+        widths = np.minimum(widths * np.clip(bends**-0.5, 0.2, 2), 0.3)
+        if lowest.value < point.value - 2 * ROUGH:
+            before, point = point.x, lowest
+            watch(point)
+        elif (misses := misses + 1) > 1:
+            break
+    return point
 
 
 def hessian(objective: Objective, descent: Descent, free: Array) -> Array:

@@ -121,6 +121,9 @@ class Space:
             self._axes[name].ends if name in self._axes else (0, math.pi if ":" in name else math.inf)
             for name in self.names
         ]
+        self.is_error = np.array(
+            [name in views and bool(views[name].error_term) for name in self.names], dtype=bool
+        )
         # Between these, each set of values has one point.
         self.low, self.high = np.array(ends).reshape(-1, 2).T
 

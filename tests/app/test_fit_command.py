@@ -1,0 +1,107 @@
+import json
+
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+import etascope
+from estimation.studies import INTERCEPT, THEOPHYLLINE, intercepts, rows
+from etascope.estimation import search
+from etascope_app.cli import main
+from support import function
+
+Y = intercepts()
+
+
+@pytest.fixture
+def command(tmp_path):
+    (tmp_path / "m.R").write_text(function(*INTERCEPT))
+    rows(Y).assign(ARM=lambda frame: frame.ID % 2).to_csv(tmp_path / "d.csv", index=False)
+
+    def run(*options, model=tmp_path / "m.R", data=tmp_path / "d.csv"):
+        arguments = ["fit", model, data, "-o", tmp_path / "out", "--cores", 1, *options]
+        result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+        written = tmp_path / "out/fit.json"
+        return result, json.loads(written.read_text()) if written.exists() else None
+
+    return run
+
+
+def names(folder):
+    return " ".join(sorted(path.stem for path in folder.iterdir()))
+
+
+def test_a_fit_writes_its_estimates_its_model_and_its_tables(command, tmp_path):
+    result, fit = command(model=THEOPHYLLINE / "model.R", data=THEOPHYLLINE / "data.csv")
+    assert result.exit_code == 0
+    assert "FOCEI: 132 observations in 12 subjects\nOFV 116.80" in result.stdout
+    assert names(tmp_path / "out") == "covariance estimates fit fitted individuals predictions"
+    assert fit["aic"] == pytest.approx(14 - 2 * fit["loglik"])
+    fitted = etascope.read_model(tmp_path / "out/fitted.R")
+    assert fitted.parameters["lcl"].value == pytest.approx(fit["estimates"]["lcl"], abs=1e-5)
+    estimates = pd.read_csv(tmp_path / "out/estimates.csv", index_col="NAME")
+    assert estimates.ESTIMATE["lcl"] == pytest.approx(2.75, abs=0.01)
+    assert len(pd.read_csv(tmp_path / "out/predictions.csv").dropna()) == 132
+
+
+def test_intervals_are_written_and_do_not_outlive_their_fit(command, tmp_path):
+    options = [
+        "--profile",
+        "--bootstrap",
+        8,
+        "--posterior",
+        100,
+        "--prior",
+        "mu=normal(10, 5)",
+        "--by",
+        "ARM",
+    ]
+    result, fit = command(*options)
+    for kind in ("profile", "bootstrap", "posterior"):
+        assert fit[kind]["mu"][0] < Y.mean() < fit[kind]["mu"][1]
+        assert f"95% {kind}" in result.stdout
+        assert kind in names(tmp_path / "out")
+    assert (fit["bootstrap_failed"], fit["groups"]["freedom"]) == (0, 3)
+    assert "fewer than 200 refits" in result.stderr
+    assert command("--reml")[1]["method"] == "REML"
+    assert "bootstrap" not in names(tmp_path / "out")
+
+
+def test_a_limit_of_quantification_is_reported(command):
+    result, fit = command("--lloq", 8)
+    assert fit["method"] == "Laplace"
+    assert f"censored (M3): {(Y < 8).sum()}." in result.stderr
+
+
+def test_a_fit_that_does_not_converge_has_its_own_exit_status(command, monkeypatch):
+    monkeypatch.setattr(search, "MAX_ITERATIONS", 0)
+    result, fit = command("--profile")
+    assert (result.exit_code, fit["converged"], fit["se"], fit["profile"]) == (3, False, {}, {})
+    assert "did not converge" in result.stderr
+
+
+def test_a_step_that_fails_does_not_cost_the_fit(command):
+    result, fit = command("--by", "ARN")
+    assert (result.exit_code, fit["converged"]) == (1, True)
+    assert "no column ARN. Did you mean ARM?" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--prior", "mu=normal(0, 1)"], "--prior is for --posterior"),
+        (["--posterior", 100, "--prior", "mu=cauchy(0, 1)"], "is not a prior"),
+        (["--lloq", "cp=1"], "cp"),
+    ],
+)
+def test_a_wrong_option_is_refused_before_the_fit(command, options, message):
+    result, fit = command(*options)
+    assert (result.exit_code, fit) == (1, None)
+    assert message in result.stderr
+
+
+def test_a_file_that_is_not_from_a_fit_is_never_replaced(command, tmp_path):
+    (tmp_path / "out").mkdir()
+    (mine := tmp_path / "out/estimates.csv").write_text("mine")
+    assert "not from a fit" in command()[0].stderr
+    assert mine.read_text() == "mine"
