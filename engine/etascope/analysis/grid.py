@@ -4,13 +4,14 @@ import math
 
 import numpy as np
 
-from etascope.arrays import Array
+from etascope.arrays import Array, expand_ranges
 from etascope.dosing.clock import as_written
 from etascope.dosing.doses import Lanes, scheduled_doses
 from etascope.simulation.run import Run
 
 _POINTS = 360
 _MOST_POINTS = 8000
+_EARLY = np.array([0.125, 0.25, 0.5, 0.75, 1.5])  # Further points after a jump, in steps.
 
 
 def jumps(run: Run) -> Array:
@@ -30,14 +31,22 @@ def jumps(run: Run) -> Array:
 
 
 def plot_times(jump_times: Array, start: float, end: float) -> Array:
-    """Both sides of every jump, with points closer together after it, where the curve bends most."""
+    """Both sides of every jump, with points closer together after it, where the curve bends most.
+
+    Steps are powers of two, so that the exact solver meets the same few gaps in every leg and regimen.
+    """
     edges = np.unique([start, *jump_times[(jump_times > start) & (jump_times < end)], end])
-    allowance = _MOST_POINTS // (len(edges) - 1)
-    parts = [edges[-1:]]
-    for early, late in zip(edges[:-1].tolist(), edges[1:].tolist(), strict=True):
-        count = min(max(math.ceil(_POINTS * (late - early) / (end - start) - 1e-6), 8), max(allowance - 3, 2))
-        shares = np.concatenate(
-            [[0], [0.125, 0.25, 0.5, 0.75, 1.5][: max(allowance - count, 2)], np.arange(1, count)]
-        )
-        parts += [early + (late - early) / count * shares, np.array([late - 1e-9 * max(abs(late), 1)])]
+    allowance, lengths = _MOST_POINTS // (len(edges) - 1), np.diff(edges)
+    steps = np.minimum(2 ** np.round(np.log2((end - start) / _POINTS)), 2 ** np.floor(np.log2(lengths / 6)))
+    steps = np.maximum(steps, 2 ** np.ceil(np.log2(lengths / max(allowance - 3, 2))))
+    moment = 10.0 ** (math.floor(math.log10(max(abs(start), abs(end), 1))) - 9)
+    counts = np.ceil((lengths - 2 * moment) / steps).astype(np.intp).clip(min=1)
+    leg, whole = expand_ranges(0 * counts, counts)
+    early = _EARLY[: max(allowance - counts.max(), 2), None] * steps
+    parts = (
+        edges[leg] + whole * steps[leg],
+        (edges[:-1] + early)[early < lengths],
+        edges[1:] - moment,
+        edges[-1:],
+    )
     return np.unique(as_written(np.concatenate(parts)))

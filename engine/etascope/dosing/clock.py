@@ -7,7 +7,7 @@ from etascope.arrays import Array
 
 def as_written(times: Array) -> Array:
     """Times rounded to 13 significant digits, and to at most 12 decimals."""
-    size = np.clip(np.nan_to_num(np.abs(times)), 1, 1e12)
+    size = np.minimum(np.fmax(np.abs(times), 1), 1e12)
     scale = 10.0 ** (12 - np.floor(np.log10(size)))
     rounded: Array = np.round(times * scale) / scale
     return rounded

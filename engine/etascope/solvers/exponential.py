@@ -13,39 +13,47 @@ _REACH = 0.5  # The series' error at this norm is 2e-14.
 # Each squaring of exp(A dt) doubles its rounding error, so earlier ones work on exp(A dt) - I. The last ones
 # must not: that form cannot hold the small values of a long washout.
 _PLAIN_SQUARINGS = 12
+_ALIKE = 8  # Lanes whose norms differ less take the largest, so that a shared step has shared weights.
 
 
 class Exponential:
     def __init__(self, matrix: Array) -> None:
         self._norm = np.maximum(np.abs(matrix).sum(axis=0).max(axis=0), 1e-300)
-        unit = matrix / self._norm
-        self._powers = [unit]
-        for _ in range(_DEGREE - 1):
-            self._powers.append(product(self._powers[-1], unit))
+        if self._norm.max() <= _ALIKE * self._norm.mean() < np.inf:
+            self._norm = self._norm.max(keepdims=True)
+        self._powers = np.empty((_DEGREE, *matrix.shape))
+        np.divide(matrix, self._norm, out=self._powers[0])
+        for order in range(1, _DEGREE):
+            product(self._powers[order - 1], self._powers[0], out=self._powers[order])
 
     def __call__(self, dt: Array, *, integral: bool) -> tuple[Array, Array | None]:
         """`dt` is steps by lanes. The results are rows by columns by steps by lanes."""
+        _, size, _, lanes = self._powers.shape
         reach = dt * self._norm
-        squarings = np.frexp(np.nan_to_num(reach / _REACH, posinf=0))[1].clip(min=0)
+        if reach.size > 1:
+            reach = np.broadcast_to(reach, (len(reach), max(lanes, reach.shape[1])))
+        squarings = np.maximum(np.frexp(np.where(reach < np.inf, reach / _REACH, 0))[1], 0)
         # Most lanes take the same number, and so need no sorting out. The hard ones take more.
-        common = min(squarings.max(), int(squarings.mean()) + 3)
-        squarings = np.maximum(squarings, common)
+        most = int(squarings.max())
+        squarings = np.maximum(squarings, min(most, int(squarings.mean()) + 3))
         reach = np.ldexp(reach, -squarings)
-        size = len(self._powers[0])
         parts = [self._series(reach, 0).reshape(size, size, -1)]
         if integral:
             area = add_to_diagonal(self._series(reach, 1).reshape(size, size, -1), 1)
             parts.append(area * np.ldexp(dt, -squarings).ravel())
-        for remaining in range(squarings.max(), _PLAIN_SQUARINGS, -1):
+        for remaining in range(most, _PLAIN_SQUARINGS, -1):
             parts = _doubled(parts, squarings, remaining, less_identity=True)
         add_to_diagonal(parts[0], 1)
-        for remaining in range(min(squarings.max(), _PLAIN_SQUARINGS), 0, -1):
+        for remaining in range(min(most, _PLAIN_SQUARINGS), 0, -1):
             parts = _doubled(parts, squarings, remaining, less_identity=False)
-        shape = (size, size, *reach.shape)
+        shape = (size, size, len(reach), -1)
         return parts[0].reshape(shape), parts[1].reshape(shape) if integral else None
 
     def _series(self, reach: Array, shift: int) -> Array:
         """The sum over k from 1 of (A dt)^k / (k + shift)!."""
+        if reach.size == 1:
+            weights = np.cumprod(reach.item() / (np.arange(1, _DEGREE + 1) + shift))
+            return np.asarray(np.einsum("k,kijl->ijl", weights, self._powers))
         total = self._powers[-1][:, :, None] * (reach / (_DEGREE + shift))
         for order in range(_DEGREE - 1, 0, -1):
             total += self._powers[order - 1][:, :, None]
@@ -56,7 +64,7 @@ class Exponential:
 
 def _doubled(parts: list[Array], squarings: Array, remaining: int, *, less_identity: bool) -> list[Array]:
     everyone = squarings.min() >= remaining
-    lanes = np.flatnonzero(squarings >= remaining)
+    lanes = np.empty(0, dtype=np.intp) if everyone else np.flatnonzero(squarings >= remaining)
     old = parts if everyone else [part.take(lanes, axis=-1) for part in parts]
     new = [product(old[0], part) for part in old]
     for index, part in enumerate(old):
