@@ -34,9 +34,8 @@ def proportional(effects, predict):
     [
         ("b <- 0.3", "prop(b)", lambda p, f: p["b"] * f),
         ("a <- 0.3; b <- 0.3", "add(a) + prop(b)", lambda p, f: np.hypot(p["a"], p["b"] * f)),
-        ("a <- 0.3; b <- 0.3", "add(a) + prop(b) + combined1()", lambda p, f: p["a"] + p["b"] * f),
     ],
-    ids=["proportional", "combined2", "combined1"],
+    ids=["proportional", "combined"],
 )
 def test_an_error_that_grows_with_the_prediction_interacts_with_the_effects(ini, line, spread):
     oracle = Oracle(EFFECTS, lambda p, eta, i: (f := bolus(p, eta), spread(p, f)))

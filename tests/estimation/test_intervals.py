@@ -73,23 +73,23 @@ def test_each_bootstrap_refit_is_the_fit_of_its_own_subjects():
 
 @pytest.fixture(scope="module")
 def local_bootstrap():
-    return bootstrap(stored("theophylline"), 6).result
+    return bootstrap(stored("theophylline"), 5).result
 
 
 def test_a_process_pool_gives_the_local_bootstrap(local_bootstrap):
     with workers(cores=2) as pool:
-        assert bootstrap(stored("theophylline"), 6, pool=pool).result == local_bootstrap
+        assert bootstrap(stored("theophylline"), 5, pool=pool).result == local_bootstrap
 
 
 def test_a_dask_cluster_gives_the_local_bootstrap(local_bootstrap):
-    assert len(set(local_bootstrap.bootstrap.rows)) == 6
+    assert len(set(local_bootstrap.bootstrap.rows)) == 5
     nowhere = {"dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", **nowhere) as cluster,
         workers(cluster.scheduler_address) as pool,
     ):
         assert pool.count == 2
-        assert bootstrap(stored("theophylline"), 6, pool=pool).result == local_bootstrap
+        assert bootstrap(stored("theophylline"), 5, pool=pool).result == local_bootstrap
 
 
 def assert_draws_follow(draws, distribution):

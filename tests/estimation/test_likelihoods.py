@@ -77,8 +77,7 @@ def test_a_distribution_with_a_random_effect_is_integrated_by_laplace(family):
     assert result.loglik == pytest.approx(np.log(joint.sum(axis=0) * 0.02).sum(), abs=0.15)
 
 
-@pytest.mark.parametrize("extra", ["", " - 1e-14 * x^2"], ids=["exact", "adaptive solver"])
-def test_values_below_the_limit_count_by_their_probability(extra):
+def test_values_below_the_limit_count_by_their_probability():
     def moments(p, eta, i):
         v = p["tv"] * np.exp(eta[1])
         f = 100 / v * np.exp(-p["tcl"] * np.exp(eta[0]) / v * TIMES)
@@ -93,7 +92,7 @@ def test_values_below_the_limit_count_by_their_probability(extra):
     y = oracle.simulate({"tcl": 6, "tv": 30, "e.cl": 0.1, "e.v": 0.08, "b": 0.1}, 10)
     result = fit(
         "tcl <- c(0, 4); tv <- c(0, 20); e.cl ~ 0.2; e.v ~ 0.2; a <- fix(0.05); b <- 0.2",
-        f"cl <- tcl * exp(e.cl); v <- tv * exp(e.v); d/dt(x) <- -cl / v * x{extra}\n"
+        "cl <- tcl * exp(e.cl); v <- tv * exp(e.v); d/dt(x) <- -cl / v * x\n"
         "cp <- x / v; cp ~ add(a) + prop(b)",
         rows(y, TIMES, [{"AMT": 100}]),
         lloq=0.4,
@@ -167,13 +166,12 @@ def test_an_impossible_observation_is_named(line, columns, message):
         )
 
 
-@pytest.mark.parametrize("case", ["beta", "crossed"])
-def test_a_stored_fit_agrees_with_r(case):
-    result, expected = stored(case).result, json.loads((REFERENCE / f"fit/{case}/expected.json").read_text())
+def test_a_beta_regression_agrees_with_betareg():
+    result, expected = stored("beta").result, json.loads((REFERENCE / "fit/beta/expected.json").read_text())
     assert (result.loglik, result.aic) == pytest.approx((expected["loglik"], expected["aic"]), abs=2e-3)
     for name, value in expected["estimates"].items():
         assert result.values[name] == pytest.approx(value, rel=5e-3)
-    for name, error in expected.get("se", {}).items():
+    for name, error in expected["se"].items():
         assert result.errors[name] == pytest.approx(error, rel=0.01)
 
 

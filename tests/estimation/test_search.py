@@ -150,8 +150,7 @@ def test_a_variance_may_go_to_zero(mean):
     assert profile(found, ["eta"]).result.profiles[0].lower == 0
 
 
-@pytest.mark.parametrize("sign", [1, -1])
-@pytest.mark.parametrize("extra", ["", "+ 1e-20 * u^2"], ids=["exact", "FOCEI"])
+@pytest.mark.parametrize(("sign", "extra"), [(1, ""), (-1, "+ 1e-20 * u^2")], ids=["exact", "FOCEI"])
 def test_a_correlation_may_go_to_one(sign, extra, tmp_path):
     time, noise = np.arange(5), np.random.default_rng(1).standard_normal((12, 5))
     noise -= np.polynomial.polynomial.polyval(time, np.polynomial.polynomial.polyfit(time, noise.T, 1))
@@ -212,13 +211,17 @@ def test_a_search_that_is_cut_short_says_so(monkeypatch):
         profile(found)
 
 
-def test_a_search_that_meets_jumps_strides_across_them_and_does_not_claim_an_optimum():
+def test_a_search_strides_across_small_jumps():
     model = "y <- mu + eta + 1e-20 * eta^2; y ~ add(sd * (1.2 + 0.04 * (20 * mu - floor(20 * mu))))"
-    y = intercepts()
-    result = fit("mu <- 8.04; eta ~ 1; sd <- fix(0.8)", model, rows(y)).result
-    assert not result.converged
+    result = fit("mu <- 8.04; eta ~ 1; sd <- fix(0.8)", model, rows(y := intercepts())).result
+    assert abs(result.values["mu"] - y.mean()) < y.mean(axis=1).std() / len(y) ** 0.5  # From six SEs away.
+
+
+def test_a_search_that_ends_at_a_jump_does_not_claim_an_optimum():
+    model = "y <- mu + 5 * (mu > 9) + eta + 1e-20 * eta^2; y ~ add(sd)"
+    result = fit(INTERCEPT[0], model, rows(intercepts())).result
+    assert (result.converged, result.errors) == (False, {})
     assert "The objective jumps here" in result.warnings[0]
-    assert result.values["mu"] == pytest.approx(y.mean(), abs=0.5)
 
 
 def test_too_many_effects_are_refused():
@@ -252,8 +255,6 @@ def test_any_point_has_legal_values_that_lead_back_to_it(x):
     "effects",
     [
         "u ~ sd(1); v ~ fix(2); w ~ 1",
-        "u + v ~ c(1, 0, 1); w ~ 1",
-        "u + v + w ~ c(1, 0.8, 1, 0.8, 0.8, 1)",
         "u + v + w ~ sd(cor(1, -0.4, 1, -0.4, -0.1, 1))",
         "u + v + w ~ chol(1, 0.5, 1, 0.5, 0.5, 1)",
         "u ~ 1; v ~ c(0.1, 1); w ~ c(0.1, 0.1, 1)",

@@ -20,8 +20,10 @@ from etascope.estimation.search import (
     TOLERANCE,
     Descent,
     Watch,
+    convex,
     descend,
     hessian,
+    newton_step,
     slope_at,
     steps_for,
     stride,
@@ -199,10 +201,25 @@ def _optimise(
         left = fall_left(ridges.curvature, slope.gradient, free)
         lower = _lower_nearby(space, objective, descent, free, ridges.points)
         if lower is None and (left < 10 * TOLERANCE or (curvature is not None and left < ROUGH)):
-            return space, replace(descent, converged=True), free, tied
+            return (
+                space,
+                replace(descent, point=_polished(space, objective, descent, free), converged=True),
+                free,
+                tied,
+            )
         point = lower or point
         curvature = np.where(np.outer(free, free), ridges.curvature, np.diag(np.diag(rough)))
     return space, descent, free, tied
+
+
+def _polished(space: Space, objective: Objective, descent: Descent, free: Array) -> Point:
+    """One step with the true Hessian gives the estimates their last digits."""
+    point = descent.point
+    step = newton_step(convex(descent.curvature), descent.slope.gradient, free)
+    x = point.x + step
+    if np.abs(step).max(initial=0) > 0.01 or not ((space.low < x) & (x < space.high))[free].all():
+        return point
+    return min([point, *objective.at(x[None], point, descent.slope)], key=lambda each: each.value)
 
 
 def _better_sizes(space: Space, objective: Objective, point: Point, bends: Array) -> dict[str, float]:
