@@ -8,7 +8,7 @@ from PySide6.QtCore import QSettings
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from etascope.language.builder import Structure
+from etascope.language.structures import Structure
 from etascope.language.variability_edits import add_effect, set_correlation
 from etascope.project import edits
 from etascope.project.document import DoseRow

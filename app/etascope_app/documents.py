@@ -1,5 +1,6 @@
 """Opening and saving, with their dialogs."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
@@ -63,6 +64,17 @@ class Documents(QObject):
                 self._name(path if is_project(path) and not shipped_as else None, shipped_as or path.stem)
 
         attempt(self._window, "The file cannot be opened", read)
+
+    def open_copy(self, load: Callable[[], Project], title: str) -> None:
+        """An entry of the library, which is never saved over."""
+
+        def read() -> None:
+            project = load()
+            if self.may_discard():
+                self._session.open(project)
+                self._name(None, title)
+
+        attempt(self._window, "The model cannot be opened", read)
 
     def restore(self, project: Project) -> None:
         self._session.open(project, is_saved=False)

@@ -9,7 +9,7 @@ from scipy import stats
 from scipy.integrate import solve_ivp
 
 from etascope import EtascopeError, parse_model
-from etascope.language.builder import Elimination, Structure, new_model, restructure, structure_of
+from etascope.language.builder import new_model, restructure, structure_of
 from etascope.language.parameters import (
     Distribution,
     cv_from_variance,
@@ -19,6 +19,7 @@ from etascope.language.parameters import (
     variance_from_cv,
 )
 from etascope.language.residual_edits import Residual, residual_of, set_residual
+from etascope.language.structures import Elimination, Structure
 from etascope.language.units import split_unit
 from etascope.language.variability_edits import (
     add_effect,

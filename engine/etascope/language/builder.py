@@ -4,19 +4,35 @@ Changing the structure rewrites only its own equations. Values, random effects, 
 anything that the user has added stay as they are.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from enum import StrEnum
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import lru_cache
 from itertools import product
 
+from etascope.errors import EtascopeError
 from etascope.language.model import Model
-from etascope.language.parameters import describe_effects
+from etascope.language.parameters import Scale, describe_effects, set_parameter
 from etascope.language.reader import parse_model
-from etascope.language.syntax import Binary, Call, Name, Syntax, walk
+from etascope.language.residual_edits import Residual, set_residual
+from etascope.language.structures import (
+    BINDINGS,
+    MEASURED,
+    METABOLITE,
+    PARAMETERS,
+    RESPONSES,
+    Absorption,
+    Binding,
+    Elimination,
+    Response,
+    Structure,
+)
+from etascope.language.syntax import Binary, Name, walk
 from etascope.language.text import (
     changed,
     declare,
     lines_after,
+    lines_at_end,
     lines_before,
     removal,
     source,
@@ -24,73 +40,16 @@ from etascope.language.text import (
     uses,
     without_unused,
 )
+from etascope.language.unit_edits import declare_unit
+from etascope.language.units import with_unit
 from etascope.language.variability_edits import parameters_in, remove_effect, set_correlation
 
-
-class Elimination(StrEnum):
-    LINEAR = "Linear"
-    SATURABLE = "Michaelis–Menten"
-    MIXED = "Linear and Michaelis–Menten"
-
-
-@dataclass(frozen=True)
-class Structure:
-    compartments: int = 1
-    oral: bool = True
-    lag: bool = False
-    bioavailability: bool = False
-    elimination: Elimination = Elimination.LINEAR
-
-    def equations(self) -> list[str]:
-        central = " + ka * depot" if self.oral else ""
-        if self.elimination is not Elimination.SATURABLE:
-            central += " - CL * cp"
-        if self.elimination is not Elimination.LINEAR:
-            central += " - Vmax * cp / (Km + cp)"
-        peripheries = []
-        for number, suffix in list(enumerate(("", "2"), start=1))[: self.compartments - 1]:
-            exchange = f"Q{suffix} * (cp - peripheral{number} / Vp{suffix})"
-            central += f" - {exchange}"
-            peripheries.append(f"d/dt(peripheral{number}) <- {exchange}")
-        lines = ["d/dt(depot) <- -ka * depot"] if self.oral else []
-        lines += [f"d/dt(central) <- {central[3:] if self.oral else '-' + central[3:]}", *peripheries]
-        lines += ["alag(depot) <- Tlag"] if self.oral and self.lag else []
-        return lines + (["f(depot) <- Foral"] if self.oral and self.bioavailability else [])
-
-    def variables(self) -> list[str]:
-        words = {word.strip("()-") for line in self.equations() for word in line.split()}
-        return [name for name in _PARAMETERS if name in words or name == "V"]
-
-
-@dataclass(frozen=True)
-class _Default:
-    value: float
-    description: str
-    unit: str
-    is_share: bool = False
-
-
-_PARAMETERS = {
-    "ka": _Default(1.39, "Absorption rate constant", "1/{time}"),
-    "Tlag": _Default(0.5, "Absorption lag", "{time}"),
-    "Foral": _Default(0.8, "Bioavailability", "fraction", is_share=True),
-    "CL": _Default(0.135, "Clearance", "L/{time}"),
-    "Vmax": _Default(7, "Greatest rate of elimination", "{amount}/{time}"),
-    "Km": _Default(10, "Concentration at half of Vmax", "{amount}/L"),
-    "V": _Default(8, "Central volume", "L"),
-    "Q": _Default(1, "Flow to the periphery", "L/{time}"),
-    "Vp": _Default(10, "Peripheral volume", "L"),
-    "Q2": _Default(0.2, "Flow to the second periphery", "L/{time}"),
-    "Vp2": _Default(20, "Second peripheral volume", "L"),
+# A line of the user's own for one of these means that the structure is their own.
+_RESERVED = {
+    f"{function}({name})"
+    for function in ("d/dt", "alag", "f")
+    for name in ("depot", "central", "peripheral1", "peripheral2")
 }
-_COMPARTMENTS = ("depot", "central", "peripheral1", "peripheral2")
-_STRUCTURES = [
-    Structure(count, *absorption, elimination)
-    for count, elimination in product((1, 2, 3), Elimination)
-    for absorption in [(False, False, False), *product([True], (False, True), (False, True))]
-]
-_BY_EQUATIONS = {frozenset("".join(line.split()) for line in each.equations()): each for each in _STRUCTURES}
-
 _TEMPLATE = """\
 my_model <- function() {{
   units <- list(time = "h", dosing = "mg", concentration = "mg/L")
@@ -101,7 +60,7 @@ my_model <- function() {{
   }})
   model({{
     {assignments}
-    cp <- central / V
+    {total} <- central / V
     {equations}
     cp ~ prop(prop.sd)
   }})
@@ -109,34 +68,58 @@ my_model <- function() {{
 """
 
 
+def _parameter(variable: str) -> str:
+    return ("tv" if PARAMETERS[variable].scale is Scale.LINEAR else "l") + variable
+
+
 def _lines(variable: str, parameter: str, time: str, amount: str) -> tuple[str, str]:
-    default = _PARAMETERS[variable]
-    forward, inverse = ("logit", "expit") if default.is_share else ("log", "exp")
-    label = f"{default.description} ({default.unit.format(time=time, amount=amount)})"
+    default = PARAMETERS[variable]
+    value, natural = {
+        Scale.LOG: ("log({:g})", "exp({})"),
+        Scale.LOGIT: ("logit({:g})", "expit({})"),
+        Scale.LINEAR: ("{:g}", "{}"),
+    }[default.scale]
+    label = with_unit(default.description, default.unit.format(time=time, amount=amount))
     return (
-        f'{parameter} <- {forward}({default.value:g}); label("{label}")',
-        f"{variable} <- {inverse}({parameter})",
+        f'{parameter} <- {value.format(default.value)}; label("{label}")',
+        f"{variable} <- {natural.format(parameter)}",
     )
 
 
 def new_model(structure: Structure) -> str:
     declarations, assignments = zip(
-        *(_lines(name, f"l{name}", "h", "mg") for name in structure.variables()), strict=True
+        *(_lines(name, _parameter(name), "h", "mg") for name in structure.variables()), strict=True
     )
     parts = {"declarations": declarations, "assignments": assignments, "equations": structure.equations()}
-    text = _TEMPLATE.format(**{key: "\n    ".join(lines) for key, lines in parts.items()})
-    return text.replace("exp(lV)", "exp(lV + eta.V)")
+    text = _TEMPLATE.format(
+        total=structure.total, **{key: "\n    ".join(lines) for key, lines in parts.items()}
+    )
+    model = parse_model(text.replace("exp(lV)", "exp(lV + eta.V)"))
+    for name in structure.outputs():
+        model = _with_output(model, name, None)
+    return model.text
 
 
-def _structural(model: Model) -> list[Syntax]:
-    found: list[Syntax] = []
-    for statement in model.equations.statements:
-        match statement:
-            case Binary(left=Call(function="d/dt" | "alag" | "f", arguments=(Name(name=name),))) if (
-                name in _COMPARTMENTS
-            ):
-                found.append(statement)
-    return found
+def _bare(lines: Iterable[str]) -> set[str]:
+    return {"".join(line.split()) for line in lines}
+
+
+def _left_sides(structure: Structure) -> set[str]:
+    return {line.partition(" <- ")[0] for line in structure.equations()}
+
+
+def _definitions(model: Model) -> list[tuple[str, Binary]]:
+    """The model's assignments, each with its left side."""
+    return [
+        ("".join(source(model, each.left).split()), each)
+        for each in model.equations.statements
+        if isinstance(each, Binary) and each.operator == "<-"
+    ]
+
+
+def _structural(model: Model, structure: Structure) -> list[Binary]:
+    owned = _RESERVED | _left_sides(structure)
+    return [statement for left, statement in _definitions(model) if left in owned]
 
 
 def _assignments(model: Model, variable: str) -> list[Binary]:
@@ -149,40 +132,123 @@ def _assignments(model: Model, variable: str) -> list[Binary]:
     ]
 
 
+@lru_cache(maxsize=4)
 def structure_of(model: Model) -> Structure | None:
     """The structure that the equations spell out; None if they are the user's own."""
-    written = frozenset("".join(source(model, statement).split()) for statement in _structural(model))
-    return (
-        _BY_EQUATIONS.get(written) if model.parameters and model.ini and _assignments(model, "cp") else None
+    definitions = _definitions(model)
+    written = _bare(source(model, statement) for _, statement in definitions)
+    reserved = " ".join(source(model, statement) for left, statement in definitions if left in _RESERVED)
+    words = set(re.findall(r"\w+", reserved))
+    timed = {name for name in ("depot", "central") if f"dur({name})<-Tk0" in written}
+    absorption = Absorption.TRANSIT if "transit" in words else Absorption.FIRST_ORDER
+    if ("depot" if "depot" in words else "central") in timed:
+        absorption = Absorption.MIXED if "depot" in words else Absorption.ZERO_ORDER
+    saturable = Elimination.MIXED if "CL" in words else Elimination.SATURABLE
+    guess = Structure(
+        compartments=1 + ("peripheral1" in words) + ("peripheral2" in words),
+        oral="depot" in words or absorption is Absorption.ZERO_ORDER,
+        lag="Tlag" in words,
+        bioavailability="Foral" in words,
+        elimination=saturable if "Vmax" in words else Elimination.LINEAR,
+        absorption=absorption,
+        metabolite=_bare([METABOLITE]) <= written,
+        binding=next(each for each in reversed(Binding) if _bare(BINDINGS[each]) <= written),
+        response=next(each for each in reversed(Response) if _bare(RESPONSES[each]) <= written),
     )
+    if not (model.parameters and model.ini and _assignments(model, guess.total)):
+        return None
+    # A metabolite or a response that the user has changed is theirs, on a standard structure.
+    for metabolite, response in product((guess.metabolite, False), (guess.response, Response.NONE)):
+        each = replace(guess, metabolite=metabolite, response=response)
+        if _bare(source(model, line) for line in _structural(model, each)) == _bare(each.equations()):
+            return each
+    return None
 
 
 def restructure(model: Model, structure: Structure, earlier: Mapping[str, Model] | None = None) -> str:
     """The text with another structure. Equations of the user's own give way to a new model.
 
-    A parameter that comes back is taken, with all that acts on it, from the `earlier` model that had it.
+    A parameter or an output that comes back is taken, with all that acts on it, from the `earlier` model
+    that had it.
     """
-    old = structure_of(model)
+    old, earlier = structure_of(model), earlier or {}
     if old is None:
         return new_model(structure)
+    _check_free(model, old, structure)
+    for name in set(old.outputs()) - set(structure.outputs()):
+        model = _without_output(model, name)
     for variable in structure.variables():
         if variable not in model.variables or variable in model.covariates:
-            model = _with_variable(model, variable, earlier or {})
-    first, *others = (statement.span for statement in _structural(model))
+            model = _with_variable(model, variable, earlier)
+    added = [name for name in structure.outputs() if name not in old.outputs()]
+    if added and model.outputs[0].statement is None:
+        # Once another output has an error line, this one needs one to stay an output.
+        model = parse_model(set_residual(model, 0, Residual.ADDITIVE))
+        model = parse_model(set_parameter(model, parameters_in(model, model.outputs[0].terms[0])[0], 0))
+    first, *others = (statement.span for statement in _structural(model, old))
     *leading, last = structure.equations()
     _, above = lines_before(model.text, first, leading)
-    model = changed(model, (first, above + last), *(removal(model.text, span) for span in others))
+    renamed = [(each.left.span, structure.total) for left, each in _definitions(model) if left == old.total]
+    if len(renamed) > 1 and old.total != structure.total:
+        raise EtascopeError(
+            f"{old.total} is assigned more than once. Make that one line in the model text first."
+        )
+    model = changed(model, (first, above + last), *renamed, *(removal(model.text, span) for span in others))
+    for name in added:
+        model = _with_output(model, name, earlier.get(name))
     for variable in set(old.variables()) - set(structure.variables()):
         if not any(uses(model, variable)):
             model = _without_variable(model, variable)
     return model.text
 
 
+def _check_free(model: Model, old: Structure, new: Structure) -> None:
+    """Refuse a structure that would define something which the user's own lines define."""
+
+    def defined(structure: Structure) -> set[str]:
+        return {re.sub(r"d/dt\((.*)\)", r"\1", left) for left in {*_left_sides(structure), structure.total}}
+
+    taken = {*model.variables, *(left for left, _ in _definitions(model))} - set(model.covariates)
+    if clashes := sorted((defined(new) - defined(old)) & taken):
+        raise EtascopeError(
+            f"This structure defines {' and '.join(clashes)}, as your own lines do. "
+            "Rename or remove yours in the model text."
+        )
+
+
+def _with_output(model: Model, name: str, earlier: Model | None) -> Model:
+    usual = MEASURED[name]
+    parameter = unused_name(model, usual.parameter)
+    declarations = [f"{parameter} <- {usual.declaration}"] if usual.parameter else []
+    line = f"{name} ~ {usual.error.format(parameter)}"
+    unit = usual.unit.format(concentration=model.unit("cp"))
+    before = next((each for each in earlier.outputs if each.name == name), None) if earlier else None
+    if earlier and before and before.statement:
+        names = dict.fromkeys(each for term in before.terms for each in parameters_in(earlier, term))
+        declarations = [
+            source(earlier, earlier.parameters[each].statement)
+            for each in names
+            if each not in model.variables
+        ]
+        line, unit = source(earlier, before.statement), earlier.unit(name)
+    model = changed(model, declare(model, declarations), lines_at_end(model.text, model.equations, [line]))
+    return parse_model(declare_unit(model, name, unit)) if unit else model
+
+
+def _without_output(model: Model, name: str) -> Model:
+    for index, output in enumerate(model.outputs):
+        if output.name == name:
+            model = parse_model(set_residual(model, index, Residual.NONE))
+            break
+    is_declared = f"units.{name}" in model.metadata and model.outputs[0].name != name
+    return parse_model(declare_unit(model, name, "")) if is_declared else model
+
+
 def _with_variable(model: Model, variable: str, shelf: Mapping[str, Model]) -> Model:
     earlier = shelf.get(variable)
     time, amount = model.unit("time") or "h", model.unit("dosing") or "mg"
     declarations, assignments = (
-        [line] for line in _lines(variable, unused_name(model, f"l{variable}"), time, amount)
+        [line] for line in _lines(variable, unused_name(model, _parameter(variable)), time, amount)
     )
     statements = _assignments(earlier, variable) if earlier else []
     names = dict.fromkeys(
@@ -200,7 +266,7 @@ def _with_variable(model: Model, variable: str, shelf: Mapping[str, Model]) -> M
             level = earlier.effects[name].level
             declarations.append(f"{name} ~ {earlier.variance(name):.10g}" + (f" | {level}" if level else ""))
         assignments = [source(earlier, each) for each in statements]
-    order = list(_PARAMETERS)
+    order = list(PARAMETERS)
     above = [line for name in order[: order.index(variable)] for line in _assignments(model, name)]
     if above and (anchors := parameters_in(model, above[-1])):
         after = model.parameters[anchors[0]].statement

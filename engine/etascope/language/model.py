@@ -115,6 +115,7 @@ class Model:
     ini: Block | None = field(repr=False)
     equations: Block = field(repr=False)
     is_bare: bool = field(repr=False)
+    ranges: Mapping[str, tuple[float, float]] = field(repr=False)  # Of the covariates, where it is valid.
 
     @cached_property
     def effects(self) -> Mapping[str, EffectBlock]:

@@ -10,6 +10,7 @@ from etascope.language.ini import read_ini, read_parameter
 from etascope.language.model import EffectBlock, Model
 from etascope.language.parser import parse
 from etascope.language.syntax import Binary, Block, Call, Function, Name, String, Syntax, walk
+from etascope.language.validity import read_ranges
 
 
 @lru_cache(maxsize=16)
@@ -20,6 +21,7 @@ def parse_model(text: str) -> Model:
     sections: dict[str, Block] = {}
     metadata: dict[str, str] = {}
     is_bare = not name and not any(_is_section(statement) for statement in body.statements)
+    ranges: dict[str, tuple[float, float]] = {}
     blocks: tuple[EffectBlock, ...] = ()
     if is_bare:
         constants = _constants(body)
@@ -28,6 +30,7 @@ def parse_model(text: str) -> Model:
         constants = {}
         for statement in body.statements:
             _read_outer(statement, sections, metadata)
+            ranges |= read_ranges(statement)
         if "model" not in sections:
             raise ModelError("The function has no model({ ... }) block.", body.span)
         parameters, blocks = read_ini(sections["ini"].statements if "ini" in sections else ())
@@ -52,6 +55,7 @@ def parse_model(text: str) -> Model:
         ini=sections.get("ini"),
         equations=block,
         is_bare=is_bare,
+        ranges=ranges,
     )
 
 

@@ -6,10 +6,11 @@ from dataclasses import replace
 from enum import StrEnum
 
 from etascope.errors import EtascopeError
-from etascope.language.builder import Structure, restructure, structure_of
+from etascope.language.builder import restructure, structure_of
 from etascope.language.model import Model
 from etascope.language.parameters import describe_parameters, set_parameter, variance_from_cv
 from etascope.language.reader import parse_model
+from etascope.language.structures import Absorption, Structure
 from etascope.language.variability_edits import set_correlation, set_variance
 from etascope.numbers import parse_number
 from etascope.project.document import (
@@ -24,12 +25,13 @@ from etascope.project.document import (
     Row,
     Shelved,
 )
-from etascope.project.dose_rows import INTRAVENOUS, ORAL, is_intravenous, routes, whole_number
+from etascope.project.dose_rows import INTRAVENOUS, ORAL, read_route, routes, whole_number
 from etascope.project.population_rows import FIXED, covariate_names
 from etascope.project.problems import limited
 from etascope.project.quantities import parse_quantity
 
 _SAMPLING = "0.5, 1, 2, 4, 8, 12, 24"
+_MODELLED_DURATION = "Modelled duration"
 _COUNTS: dict[str, tuple[Place, int, int]] = {
     "Subjects": (("subjects",), 1, MAX_SUBJECTS),
     "Seed": (("seed",), 0, MAX_SEED),
@@ -92,6 +94,19 @@ def enter_count(project: Project, field: str, text: str) -> Project:
         return project.having(("refusals",), (*project.refusals, refusal))
 
 
+def is_modelled(row: DoseRow) -> bool:
+    return row.infusion.strip()[:1].isalpha()
+
+
+def compartment_of(row: DoseRow, model: Model) -> str:
+    """Where a row's dose goes; empty if the model has no such route."""
+    try:
+        index = read_route(row.route, model) if row.route.strip() else model.default_compartment
+    except EtascopeError:
+        return ""
+    return model.compartment_names[index] if model.compartments else ""
+
+
 def route_of(project: Project, structure: Structure) -> Route:
     if structure.oral:
         return Route.ORAL
@@ -99,38 +114,73 @@ def route_of(project: Project, structure: Structure) -> Route:
     return Route.INFUSION if doses and doses[0].infusion.strip() else Route.BOLUS
 
 
+def dose_cells(structure: Structure, route: Route) -> dict[str, str]:
+    """The cells of the dosing table that give a dose by this route."""
+    infusion = _MODELLED_DURATION if structure.has_duration else "1" if route is Route.INFUSION else ""
+    return {"route": ORAL if structure.entry == "depot" else INTRAVENOUS, "infusion": infusion}
+
+
 def set_structure(project: Project, structure: Structure, route: Route | None = None) -> Project:
-    """Rewrite the model's equations. With a route, the doses that took the old one take the new one."""
+    """Rewrite the model's equations. The doses that took the old route take the new one."""
     model = parse_model(project.model)
     old, shelf = structure_of(model), {each.variable: each.model for each in project.shelf}
-    if (
-        old
-        and structure.oral
-        and not old.oral
-        and (earlier := structure_of(parse_model(shelf.get("ka", project.model))))
-    ):
-        structure = replace(structure, lag=earlier.lag, bioavailability=earlier.bioavailability)
-    returning = {name: parse_model(text) for name, text in shelf.items() if name in structure.variables()}
-    shelf |= dict.fromkeys(set(old.variables() if old else ()) - set(structure.variables()), project.model)
-    before = route_of(project, old) if old else None
-    project = project.having(("model",), restructure(model, structure, returning))
-    project = project.having(
-        ("shelf",), tuple(Shelved(variable=name, model=text) for name, text in sorted(shelf.items()))
+    # Back to oral, with nothing said about how: as it was before.
+    is_plain = structure == replace(
+        structure, lag=False, bioavailability=False, absorption=Absorption.FIRST_ORDER
     )
-    if route is None or route is before:
-        return project
+    if old and structure.oral and not old.oral and is_plain and Route.ORAL in shelf:
+        earlier = structure_of(parse_model(shelf[Route.ORAL])) or structure
+        structure = replace(
+            structure, lag=earlier.lag, bioavailability=earlier.bioavailability, absorption=earlier.absorption
+        )
+    returning = {name: parse_model(text) for name, text in shelf.items() if name in _parts(structure)}
+    shelf |= dict.fromkeys(_parts(old) - _parts(structure) if old else (), project.model)
+    before = route_of(project, old) if old else None
+    route = route or (before if old and before and old.oral == structure.oral else None)
+    route = route or (Route.ORAL if structure.oral else Route.BOLUS)
+    cells = dose_cells(structure, route)
+    is_same = old and before and dose_cells(old, before) == cells
 
     def routed(row: DoseRow) -> DoseRow:
-        into_vein, infused = is_intravenous(row.route), bool(row.infusion.strip())
-        took_it = (
-            not into_vein if before is Route.ORAL else before is None or infused == (before is Route.INFUSION)
-        )
-        infusion = (row.infusion.strip() or "1") if route is Route.INFUSION else ""
-        changes = {"route": ORAL if route is Route.ORAL else INTRAVENOUS, "infusion": infusion}
-        return row.model_copy(update=changes) if row.amount.strip() and took_it else row
+        place = compartment_of(row, model)
+        if old is None:
+            took_it = True
+        elif old.entry == "depot":
+            took_it = place == "depot"
+        elif old.oral:
+            took_it = place == "central" and is_modelled(row)
+        else:
+            took_it = place == "central" and bool(row.infusion.strip()) == (before is Route.INFUSION)
+        if row.amount.strip() and took_it and not is_same:
+            keeps_length = route is Route.INFUSION and row.infusion.strip() and not is_modelled(row)
+            return row.model_copy(update=cells | ({"infusion": row.infusion} if keeps_length else {}))
+        # A number, or no route at all, could come to mean another compartment.
+        moves = row.route.strip().isdecimal() or (not row.route.strip() and place != structure.entry)
+        return row.having(("route",), place) if place and moves and not row.is_blank else row
 
-    regimens = (each.having(("doses",), tuple(map(routed, each.doses))) for each in project.regimens)
-    return project.having(("regimens",), tuple(regimens))
+    text = restructure(model, structure, returning)
+    added = [name for name in structure.outputs() if not old or name not in old.outputs()]
+    shown = added[-1] if added else project.view.output
+    outputs = [each.name for each in parse_model(text).outputs]
+    return project.model_copy(
+        update={
+            "model": text,
+            "shelf": tuple(Shelved(variable=name, model=text) for name, text in sorted(shelf.items())),
+            "regimens": tuple(
+                each.having(("doses",), tuple(map(routed, each.doses))) for each in project.regimens
+            ),
+            "view": project.view
+            if shown == project.view.output and (not shown or shown in outputs)
+            else project.view.model_copy(
+                update={"output": shown if shown in outputs else "", "output_unit": ""}
+            ),
+        }
+    )
+
+
+def _parts(structure: Structure) -> set[str]:
+    """What goes on the shelf when a structure loses it."""
+    return {*structure.variables(), *structure.outputs(), *[Route.ORAL.value] * structure.oral}
 
 
 def set_named(project: Project, place: Place, blank: Row, name: str, **cells: str) -> Project:

@@ -4,6 +4,9 @@ levetiracetam <- function() {
   note <- "Parameters as nlmixr2lib transcribes them; the paper itself was not opened. For research and teaching, not for dosing a patient."
   units <- list(time = "h", dosing = "mg", concentration = "mg/L")
   covariateData <- list(WT = "Weight (kg)")
+  covariateRange <- list(WT = "5 to 70")
+  covariateRangeSource <- "The range of the study's children, as nlmixr2lib transcribes it."
+  keywords <- "antiepileptic, paediatric, pediatric"
   typical <- list(WT = "25")
   regimen <- list(amount = "20 mg/kg", route = "Oral", interval = "12", count = "8")
   sampling <- "1, 4, 11, 85, 88, 95"

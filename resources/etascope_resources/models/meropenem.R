@@ -4,6 +4,9 @@ meropenem <- function() {
   note <- "Parameters as nlmixr2lib transcribes them; the paper itself was not opened. For research and teaching, not for dosing a patient."
   units <- list(time = "h", dosing = "mg", concentration = "mg/L")
   covariateData <- list(CRCL = "Creatinine clearance (mL/min)", AGE = "Age (years)", WT = "Weight (kg)")
+  covariateRange <- list(CRCL = "20 to 200", AGE = "18 to 90", WT = "40 to 150")
+  covariateRangeSource <- "Illustrative: nlmixr2lib gives no range for the study's patients."
+  keywords <- "antibiotic, carbapenem, beta-lactam, MIC"
   typical <- list(CRCL = "83", AGE = "35", WT = "70")
   regimen <- list(amount = "1000", route = "IV", infusion = "0.5", interval = "8", count = "6")
   sampling <- "1, 4, 7, 41, 44, 47"

@@ -4,6 +4,9 @@ nivolumab <- function() {
   note <- "Parameters as nlmixr2lib transcribes them; the paper itself was not opened. For research and teaching, not for dosing a patient."
   units <- list(time = "h", dosing = "mg", concentration = "mg/L")
   covariateData <- list(WT = "Weight (kg)", EGFR = "eGFR (mL/min/1.73 m2)", ECOG = "Performance status", SEX = "female or male", RACE = "Asian or other")
+  covariateRange <- list(WT = "34.1 to 168.2", EGFR = "15 to 150")
+  covariateRangeSource <- "Weight: the model's range of application, as nlmixr2lib transcribes it. eGFR: illustrative, about 3 SD either side of the study's mean."
+  keywords <- "monoclonal antibody, oncology, time-varying clearance"
   typical <- list(WT = "80", EGFR = "90", ECOG = "0", SEX = "female", RACE = "other")
   regimen <- list(amount = "240", route = "IV", infusion = "1", interval = "2 weeks", count = "16")
   sampling <- "1, 335, 1343, 2687, 5375"

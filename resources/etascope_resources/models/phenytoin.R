@@ -4,6 +4,9 @@ phenytoin <- function() {
   note <- "Parameters as nlmixr2lib transcribes them; the paper itself was not opened. For research and teaching, not for dosing a patient."
   units <- list(time = "day", dosing = "mg", concentration = "mg/L")
   covariateData <- list(WT = "Weight (kg)")
+  covariateRange <- list(WT = "9 to 115")
+  covariateRangeSource <- "The range of the study's patients, as nlmixr2lib transcribes it. The lower Km of children under 15 is left out here."
+  keywords <- "antiepileptic, Michaelis-Menten, nonlinear"
   typical <- list(WT = "60")
   regimen <- list(amount = "250", route = "Oral", interval = "1", count = "28")
   sampling <- "6.9 to 27.9 by 7"

@@ -4,6 +4,9 @@ tacrolimus <- function() {
   note <- "Parameters as nlmixr2lib transcribes them; the paper itself was not opened. For research and teaching, not for dosing a patient."
   units <- list(time = "h", dosing = "mg", blood = "µg/L")
   covariateData <- list(FFM = "Fat-free mass (kg)", PRDN = "Prednisolone (mg a day)", CYP3A5 = "1 for an expresser, else 0", HCT = "Haematocrit (fraction)")
+  covariateRange <- list(FFM = "35 to 80", HCT = "0.24 to 0.45", PRDN = "0 to 80")
+  covariateRangeSource <- "Fat-free mass and haematocrit: the range of the study's patients, as nlmixr2lib transcribes it. Prednisolone: illustrative, up to the highest dose mentioned there."
+  keywords <- "immunosuppressant, inter-occasion variability, IOV"
   typical <- list(FFM = "60", PRDN = "20", CYP3A5 = "0", HCT = "0.33")
   regimen <- list(amount = "3", route = "Oral", interval = "12", count = "8", start = "Steady state")
   sampling <- "2, 11.9 to 95.9 by 12"

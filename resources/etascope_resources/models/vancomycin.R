@@ -4,6 +4,9 @@ vancomycin <- function() {
   note <- "Parameters as nlmixr2lib transcribes them; the paper itself was not opened. For research and teaching, not for dosing a patient."
   units <- list(time = "h", dosing = "mg", concentration = "mg/L")
   covariateData <- list(CRCL = "Creatinine clearance by Cockcroft-Gault (mL/min)", WT = "Weight (kg)")
+  covariateRange <- list(CRCL = "4 to 150", WT = "33 to 255")
+  covariateRangeSource <- "The range of the study's patients, as nlmixr2lib transcribes it."
+  keywords <- "antibiotic, glycopeptide, renal function"
   typical <- list(CRCL = "120", WT = "70")
   regimen <- list(amount = "1000", route = "IV", infusion = "1", interval = "12", count = "14")
   sampling <- "2, 11, 74, 83, 158, 167"

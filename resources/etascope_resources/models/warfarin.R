@@ -4,6 +4,9 @@ warfarin <- function() {
   note <- "Parameters as nlmixr2lib transcribes them; the paper itself was not opened. For research and teaching, not for dosing a patient."
   units <- list(time = "h", dosing = "mg")
   covariateData <- list(CYP2C9 = "*1/*1, *1/*2, *1/*3, *2/*2, *2/*3 or *3/*3", VKORC1 = "AA, GA or GG", AGE = "Age (years)", WT = "Weight (kg)")
+  covariateRange <- list(AGE = "1 to 82", WT = "7 to 106")
+  covariateRangeSource <- "The range of the study's patients, as nlmixr2lib transcribes it. They were Han Chinese, and mostly adults."
+  keywords <- "anticoagulant, pharmacogenetics, PK/PD"
   typical <- list(CYP2C9 = "*1/*1", VKORC1 = "AA", AGE = "55", WT = "60")
   regimen <- list(amount = "3", route = "IV", interval = "24", count = "40")
   sampling <- "72, 168 to 840 by 168"

@@ -1,0 +1,122 @@
+"""Changing the structure of a project."""
+
+import numpy as np
+import pytest
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
+
+from etascope import EtascopeError, parse_model
+from etascope.formats.library import first_example
+from etascope.language.builder import structure_of
+from etascope.language.parameters import describe_parameters, set_parameter
+from etascope.language.residual_edits import Residual, set_residual
+from etascope.language.structures import Absorption, Binding, Response, Structure
+from etascope.project.document import DoseRow
+from etascope.project.edits import Route, edit_model, set_structure
+from etascope.project.study import Who, study_of
+from support import assert_within_peak
+
+flags = dict.fromkeys(["oral", "lag", "bioavailability", "metabolite"], st.booleans())
+choices = dict.fromkeys(["elimination", "absorption", "binding", "response"], ...)
+structures = st.builds(Structure, st.integers(1, 3), **flags, **choices)
+
+
+def rewritten(project, old, new):
+    assert old in project.model
+    return project.having(("model",), project.model.replace(old, new))
+
+
+def typical(project, times):
+    study = study_of(project)
+    return study.run(study.reference, times, Who(1, typical=True), output=0)["IPRED"][0]
+
+
+@settings(max_examples=12, phases=[Phase.generate])  # Shrinking would take minutes.
+@given(structures, structures)
+def test_any_structure_becomes_any_other_and_keeps_what_the_user_wrote(first, second):
+    project = rewritten(set_structure(first_example(), first), "log(8);", "log(12);")
+    project = rewritten(project, "    cp ~", "    # mine\n    mine <- 2 * cp\n    cp ~")
+    study = study_of(set_structure(project, second))
+    model = study.model
+    assert structure_of(model) == second and not model.covariates
+    assert model.outputs[0].name == "cp"
+    assert {each.name for each in model.outputs[1:]} == set(second.outputs())
+    views = describe_parameters(model)
+    assert [view.title for view in views.values() if not view.output] == second.variables()
+    assert (views["lV"].value, model.variance("eta.V")) == pytest.approx((12, 0.25))
+    assert "# mine\n    mine <- 2 * cp" in model.text
+    (dose,) = study.reference.regimen.series
+    assert (
+        model.compartment_names[dose.compartment] == second.entry and bool(dose.rate) == second.has_duration
+    )
+    assert not list(study.notes())
+
+
+@pytest.mark.parametrize("absorption", Absorption)
+def test_every_absorption_delivers_the_share_f_of_overlapping_doses(absorption):
+    project = set_structure(first_example(), Structure(absorption=absorption, lag=True, bioavailability=True))
+    row = project.regimens[0].doses[0].model_copy(update={"amount": "100", "interval": "1", "count": "3"})
+    times = np.linspace(0, 900, 9001)
+    area = np.trapezoid(typical(project.having(("regimens", 0, "doses"), (row,)), times), times)
+    assert area == pytest.approx(0.8 * 300 / 0.135, rel=1e-3)
+
+
+def test_a_response_comes_back_with_its_values_and_its_error():
+    turnover = Structure(response=Response.LESS_LOSS)
+    project = edit_model(
+        set_structure(first_example(), turnover), lambda model: set_parameter(model, "lkout", 0.3)
+    )
+    project = edit_model(project, lambda model: set_residual(model, 1, Residual.LOG_NORMAL))
+    plain = set_structure(project, Structure())
+    assert (project.view.output, plain.view.output, plain.model) == ("response", "", first_example().model)
+    assert set_structure(plain, turnover).model == project.model
+
+
+def test_the_absorption_comes_back_after_an_iv_route():
+    project = set_structure(first_example(), Structure(absorption=Absorption.ZERO_ORDER, lag=True))
+    infused = set_structure(project, Structure(oral=False), Route.INFUSION)
+    assert (infused.regimens[0].doses[0].infusion, "Tk0" in infused.model) == ("1", False)
+    back = set_structure(infused, Structure(), Route.ORAL)
+    assert (back.model, back.regimens) == (project.model, project.regimens)
+
+
+def test_a_concentration_without_an_error_stays_an_output_beside_a_response():
+    project = edit_model(first_example(), lambda model: set_residual(model, 0, Residual.NONE))
+    study = study_of(set_structure(project, Structure(response=Response.DIRECT)))
+    run = study.run(study.reference, np.ones(1), Who(3), output=0)
+    assert study.model.unit("cp") == "mg/L" and (run["DV"] == run["cp"]).all()
+
+
+def test_a_dose_by_number_keeps_its_compartment():
+    doses = (DoseRow(time="0", amount="1", route="2", infusion="1"),)
+    project = set_structure(first_example(), Structure(2)).having(("regimens", 0, "doses"), doses)
+    assert (
+        set_structure(project, Structure(2, oral=False), Route.BOLUS).regimens[0].doses[0].route == "central"
+    )
+
+
+def test_a_dose_that_skips_zero_order_absorption_is_pointed_out():
+    project = set_structure(
+        first_example(), Structure(absorption=Absorption.ZERO_ORDER, bioavailability=True)
+    )
+    (note,) = study_of(project.having(("regimens", 0, "doses", 0, "infusion"), "")).notes()
+    assert "skips the zero-order absorption" in note and "F act on it" in note
+
+
+def test_a_response_that_the_user_has_changed_is_kept_and_not_written_over():
+    project = rewritten(
+        set_structure(first_example(), Structure(response=Response.DIRECT)), "E0 + Emax", "E0 - Emax"
+    )
+    assert structure_of(parse_model(project.model)) == Structure()
+    assert "E0 - Emax" in set_structure(project, Structure(3)).model
+    with pytest.raises(EtascopeError, match="defines response, as your own lines do"):
+        set_structure(project, Structure(response=Response.MORE_LOSS))
+
+
+def test_fast_binding_tends_to_the_quasi_steady_model():
+    full = set_structure(first_example(), Structure(binding=Binding.FULL))
+    for name, value in (("lkon", 1000), ("lkoff", 100)):
+        full = edit_model(full, lambda model, name=name, value=value: set_parameter(model, name, value))
+    times = np.array([2.0, 24, 96, 150])
+    steady = set_structure(full, Structure(binding=Binding.QUASI_STEADY))
+    assert_within_peak(typical(full, times), typical(steady, times))
