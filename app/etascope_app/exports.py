@@ -40,7 +40,7 @@ class Exports(QObject):
             documents,
             current_view,
         )
-        self.worker = Worker(self)
+        self.worker = Worker(self, yields=True)
         self.worker.result.connect(self._exported)
         self.worker.failed.connect(lambda error: show_error(window, _REFUSED, str(error)))
         QTimer.singleShot(0, self, self._add_plot_menus)  # Once the window has its plots.

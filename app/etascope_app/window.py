@@ -11,7 +11,8 @@ from PySide6.QtWidgets import QMainWindow, QMessageBox, QSizePolicy, QSplitter, 
 from etascope.formats.library import examples, first_example, library_models
 from etascope.formats.table_files import SUFFIXES
 from etascope.project.document import MAX_SUBJECTS
-from etascope.project.pipeline import Picture, pictures
+from etascope.project.picture import Picture
+from etascope.project.pipeline import pictures
 from etascope.project.population_rows import covariate_names
 from etascope_app.actions import Command, install
 from etascope_app.documents import Documents
@@ -112,7 +113,7 @@ class MainWindow(QMainWindow):
             column(self._about, *(section(session) for section in sections), STRETCH, margin=12, spacing=14)
         )
         self.profiles, self.effects, self.dosing = (
-            ProfilesPanel(self.live),
+            ProfilesPanel(self.live, worker),
             EffectsPanel(self.live),
             DosingPanel(session),
         )

@@ -13,7 +13,7 @@ REFERENCE = Path(__file__).parents[1] / "reference"
 # Amount, interval and count. The first is the workload's own; the others are no multiples of it.
 _ORAL = ((200, 12, 14), (150, 8, 21), (350, 24, 7))
 REGIMENS = {"linear": _ORAL, "saturable": _ORAL, "stiff": ((300, 14, 6), (150, 7, 12), (500, 28, 3))}
-TROUGHS = {"linear": (1, 4), "saturable": (0.2, 3), "stiff": (10, 100)}
+TROUGHS = {"linear": (1, 4), "saturable": (0.2, 3), "stiff": (0.001, 1)}
 
 
 def project_of(workload, regimens=3, subjects=1000):

@@ -3,7 +3,7 @@
 import numpy as np
 from PySide6.QtWidgets import QTabWidget
 
-from etascope.project.pipeline import Picture
+from etascope.project.picture import Picture
 from etascope_app.plots.histograms import Histograms
 from etascope_app.state.feed import Feed
 from etascope_app.widgets.basics import STRETCH, button, column, holder, label, row, scrolling
@@ -37,6 +37,9 @@ class EffectsPanel(QTabWidget):
         spreads, person = (picture.spreads, picture.person) if picture else ((), None)
         chosen = person.effects if person else [np.empty(0)] * len(spreads)
         self.plot.draw(spreads, chosen, (), dragging=self._feed.session.is_dragging)
+        self.facts.setEnabled(not (picture and picture.is_preview))
+        if picture and picture.is_preview:
+            return
         facts = list(person.facts if person else ())
         if picture and any(each.rules for each in picture.project.regimens):
             facts.sort(key=lambda fact: "dose at " not in fact[0].lower())  # What the rules did comes first.

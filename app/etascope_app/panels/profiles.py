@@ -3,18 +3,21 @@
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QCursor, QResizeEvent
-from PySide6.QtWidgets import QLabel, QMenu, QWidget
+from PySide6.QtGui import QCursor, QHideEvent, QResizeEvent, QShowEvent
+from PySide6.QtWidgets import QMenu, QWidget
 
-from etascope.project.pipeline import CONFIDENCE, INDIVIDUALS
+from etascope.analysis.statistics import CONFIDENCE
+from etascope.project.curves import INDIVIDUALS
+from etascope.project.pipeline import effects_only, pictures
 from etascope.project.quantities import units_like
 from etascope.project.regimen_edits import change_dose
 from etascope.simulation.run import summarise_failures
+from etascope_app.panels.attainment import AttainmentLine
 from etascope_app.plots.profile import ProfilePlot
-from etascope_app.plots.profile_items import attainment_line
 from etascope_app.state.feed import Feed
+from etascope_app.state.worker import Worker
 from etascope_app.widgets.banner import Banner
-from etascope_app.widgets.basics import STRETCH, add_item, chip, column, describe, holder, label, row
+from etascope_app.widgets.basics import STRETCH, add_item, chip, column, holder, label, row
 from etascope_app.widgets.fields import CellChoice, CellField, switch
 
 _BANDS = (50, 80, 90, 95, 99)
@@ -41,7 +44,7 @@ _UNCERTAIN = {
 
 
 class ProfilesPanel(QWidget):
-    def __init__(self, feed: Feed) -> None:
+    def __init__(self, feed: Feed, judge: Worker) -> None:
         super().__init__()
         self.feed, self._session = feed, feed.session
         session = feed.session
@@ -85,12 +88,7 @@ class ProfilesPanel(QWidget):
             5,
             "auto",
         )
-        self.attainment = QLabel(wordWrap=True, textFormat=Qt.TextFormat.RichText)
-        describe(
-            self.attainment,
-            "Attainment",
-            "The percentage of subjects who meet every target, with its Monte Carlo standard error.",
-        )
+        self.attainment = AttainmentLine(session, judge)
         self.caption = label(role="muted", wrap=True)
         self.caption.hide()
         self.banner = Banner(feed, self._notice)
@@ -149,6 +147,12 @@ class ProfilesPanel(QWidget):
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._place_axes()
 
+    def showEvent(self, event: QShowEvent) -> None:
+        self.feed.switch(pictures)
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self.feed.switch(effects_only)
+
     def _place_axes(self) -> None:
         """The axes' controls go to the second row where they would squeeze the first."""
         first, second = self._rows
@@ -164,17 +168,20 @@ class ProfilesPanel(QWidget):
             wanted.addWidget(self._axes)
 
     def _show_status(self) -> None:
-        stale = bool(self.feed.problems) or self.feed.was_cancelled
+        result = self.feed.result
+        was_hidden = (
+            result and not result.curves and self.plot.picture and self.plot.picture.project != result.project
+        )
+        stale = bool(self.feed.problems or self.feed.was_cancelled or was_hidden)
         self.plot.set_stale(stale)
-        self.attainment.setEnabled(not stale)
 
     def _draw(self) -> None:
         picture = self.feed.result
+        if picture and not picture.curves:
+            return
         self.plot.draw(picture, dragging=self._session.is_dragging)
         self.caption.setText(picture.observed.caption if picture and picture.observed else "")
         self.caption.setVisible(bool(self.caption.text()))
-        self.attainment.setText(attainment_line(picture) if picture else "")
-        self.attainment.setVisible(bool(self.attainment.text()))
 
     def _grab_dose(self) -> None:
         self._before_drag = self._session.project

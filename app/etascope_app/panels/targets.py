@@ -2,9 +2,9 @@
 
 from PySide6.QtWidgets import QStackedWidget
 
+from etascope.analysis.statistics import CONFIDENCE
 from etascope.project.attainment import Attainment, attainment
 from etascope.project.document import MicRow, TargetRow
-from etascope.project.pipeline import CONFIDENCE
 from etascope.project.questions import MIC, STEADY, WINDOWS, Measure
 from etascope_app.panels.exposure import LEVEL_TIP, WINDOW_TIP
 from etascope_app.panels.view import View, side_by_side

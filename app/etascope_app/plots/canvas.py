@@ -39,6 +39,13 @@ def dots(symbol: str, size: float, **style: Any) -> Any:
     )
 
 
+def set_points(item: Any, x: Array, y: Array, **style: Any) -> None:
+    """Even an empty item costs time in each frame, and new data do where they are the same as the old."""
+    item.setVisible(bool(len(x)))
+    if len(x) and (style or not all(map(np.array_equal, item.getData(), (x, y)))):
+        item.setData(x, y, **style)
+
+
 def nice_ceiling(value: float) -> float:
     if not 0 < value < math.inf:
         return 0.0

@@ -11,7 +11,7 @@ from PySide6.QtCore import Qt
 from etascope.analysis.statistics import Spread
 from etascope.arrays import Array
 from etascope.numbers import format_number
-from etascope_app.plots.canvas import Canvas, dots, nice_ceiling, pen, set_title, swatch
+from etascope_app.plots.canvas import Canvas, dots, nice_ceiling, pen, set_points, set_title, swatch
 from etascope_app.theme import theme
 
 
@@ -44,10 +44,10 @@ class _Histogram:
             self.axes.setRange(xRange=(-self.reach, self.reach), yRange=(0, 1), padding=0)
         for bars, density in zip(self.bars, spread.densities, strict=True):
             bars.setData(np.repeat(spread.edges, 2), np.pad(np.repeat(density / top, 2), 1))
-        self.curve.setData(x, y / top)
+        self.curve.setData(x, y / top, antialias=not dragging)
         for line, mark in zip(self.marks, spread.marks, strict=False):
             line.setPos(mark)
-        self.chosen.setData(chosen[:100], np.full(len(chosen[:100]), 0.05))
+        set_points(self.chosen, chosen[:100], np.full(len(chosen[:100]), 0.05))
 
 
 class Histograms(Canvas):
@@ -94,6 +94,7 @@ class Histograms(Canvas):
         self, spreads: Sequence[Spread], chosen: Sequence[Array], legend: Sequence[str], *, dragging: bool
     ) -> None:
         self._shown = spreads, chosen, legend
+        self.setAntialiasing(not dragging)
         shape = [(each.title, len(each.densities)) for each in spreads], list(legend)
         if shape != self._shape:
             self._shape = shape

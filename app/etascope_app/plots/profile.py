@@ -12,8 +12,8 @@ from PySide6.QtGui import QColor, QMouseEvent
 from etascope.arrays import Array
 from etascope.language.units import with_unit
 from etascope.numbers import format_number
-from etascope.project.pipeline import Curves, Picture
-from etascope_app.plots.canvas import Canvas, dots, nice_ceiling, pen, set_title, shade
+from etascope.project.picture import Curves, Picture
+from etascope_app.plots.canvas import Canvas, dots, nice_ceiling, pen, set_points, set_title, shade
 from etascope_app.plots.profile_items import DataPoints, Traces, legend
 from etascope_app.theme import theme
 
@@ -134,10 +134,18 @@ class ProfilePlot(Canvas):
                 }
                 - {curves.arm}
             )
-            traces.show(curves, picture, self._scaled, high - (0.02 + 0.035 * above) * (high - low))
+            traces.show(
+                curves,
+                picture,
+                self._scaled,
+                high - (0.02 + 0.035 * above) * (high - low),
+                smooth=not dragging,
+            )
         for axes, title, samples in zip(self.panels, titles, self._samples, strict=True):
-            samples.setData(
-                picture.sampling[:200], np.full(len(picture.sampling[:200]), low + 0.014 * (high - low))
+            set_points(
+                samples,
+                picture.sampling[:200],
+                np.full(len(picture.sampling[:200]), low + 0.014 * (high - low)),
             )
             if title:
                 set_title(axes, "top", title)
@@ -225,7 +233,8 @@ class ProfilePlot(Canvas):
         span = float(picture.curves[0].times[0]), float(picture.curves[0].times[-1])
         margin = 0.008 * (span[1] - span[0])
         for axes in self.panels:
-            axes.setYRange(*self.limits, padding=0)
+            if tuple(axes.viewRange()[1]) != self.limits:  # Setting it makes the axes lay out their ticks.
+                axes.setYRange(*self.limits, padding=0)
             if span != self._span and not hold:
                 axes.setLimits(xMin=span[0] - margin, xMax=span[1] + margin, minXRange=margin / 100)
         if span != self._span and not hold:

@@ -1,7 +1,7 @@
 """The items that draw one regimen in one stratum, and the legend that explains them."""
 
 import html
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,10 +9,11 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QBrush, QColor
 
+from etascope.analysis.statistics import CONFIDENCE, Shares
 from etascope.arrays import Array
 from etascope.project.observed import ANYBODY, NOBODY, Observed
-from etascope.project.pipeline import CONFIDENCE, Curves, Picture
-from etascope_app.plots.canvas import SEPARATOR, Band, dots, pen, swatch
+from etascope.project.picture import Curves, Picture
+from etascope_app.plots.canvas import SEPARATOR, Band, dots, pen, set_points, swatch
 from etascope_app.plots.comparisons import share_colours
 from etascope_app.theme import theme
 
@@ -26,7 +27,7 @@ def band_opacity(picture: Picture, crowded: bool) -> float:
 def _set_many(item: Any, times: Array, curves: Iterable[Array], scale: Scale) -> None:
     """Many curves as one, with breaks: far faster than an item for each."""
     broken = [np.append(scale(each), np.nan) for each in curves]
-    item.setData(np.tile(np.append(times, times[-1]), len(broken)), np.concatenate([[], *broken]))
+    set_points(item, np.tile(np.append(times, times[-1]), len(broken)), np.concatenate([[], *broken]))
 
 
 class DataPoints:
@@ -63,7 +64,7 @@ class DataPoints:
             ):
                 x, y, _, owners = points[:, points[2] == is_below]
                 made = {owner: make(colour) for owner, colour in colours.items()}
-                item.setData(x, y, **{style: [made[owner] for owner in owners.tolist()]} if len(x) else {})
+                set_points(item, x, y, **{style: [made[owner] for owner in owners.tolist()]})
 
 
 class Traces:
@@ -99,18 +100,20 @@ class Traces:
         for item in (*self.data, self.chosen, self.joins, self.observed, self.doses):
             axes.addItem(item, ignoreBounds=True)
 
-    def show(self, curves: Curves, picture: Picture, scale: Scale, mark_height: float) -> None:
-        times, nothing = curves.times, (np.full(len(curves.times), np.nan),) * 2
-        self.median.setData(times, scale(curves.median))
+    def show(
+        self, curves: Curves, picture: Picture, scale: Scale, mark_height: float, *, smooth: bool
+    ) -> None:
+        times = curves.times
+        set_points(self.median, times, scale(curves.median), antialias=smooth)
         edges = [
             *(curves.bands[width] for width in self.bands),
-            *(*curves.confidence, *[nothing] * 3)[:3],
-            curves.typical or nothing,
+            *(*curves.confidence, None, None, None)[:3],
+            curves.typical,
         ]
-        for band, (low, high) in zip(
-            (*self.bands.values(), *self.confidence, self.typical), edges, strict=True
-        ):
-            band.set_data(times, scale(low), scale(high))
+        for band, pair in zip((*self.bands.values(), *self.confidence, self.typical), edges, strict=True):
+            band.setVisible(pair is not None)
+            if pair:
+                band.set_data(times, *map(scale, pair))
         _set_many(self.individuals, times, curves.individuals.values(), scale)
         _set_many(self.draw_lines, times, curves.draw_lines, scale)
         _set_many(self.chosen, times, [] if curves.chosen is None else [curves.chosen], scale)
@@ -120,12 +123,14 @@ class Traces:
                 each[:300] for each in picture.person.observations[curves.arm.index]
             )
         known = np.isfinite(observed)
-        self.observed.setData(sampled[known], scale(observed[known]))
-        self.joins.setData(
-            np.repeat(sampled[known], 2), scale(np.stack([predicted[known], observed[known]]).T.ravel())
+        set_points(self.observed, sampled[known], scale(observed[known]))
+        set_points(
+            self.joins,
+            np.repeat(sampled[known], 2),
+            scale(np.stack([predicted[known], observed[known]]).T.ravel()),
         )
         marks = curves.dose_times[:400]
-        self.doses.setData(marks, np.full(len(marks), mark_height))
+        set_points(self.doses, marks, np.full(len(marks), mark_height))
 
 
 def _ink(alpha: float) -> QColor:
@@ -156,7 +161,7 @@ def legend(picture: Picture, names: dict[int, str], crowded: bool) -> str:
         "┈┈&nbsp;LLOQ"
     ] * (picture.limit is not None)
     entries += [swatch(base, "Dose", "▼"), "○&nbsp;Sample"] if len(entries) < 6 else []
-    if picture.subjects < picture.project.subjects:
+    if picture.is_preview:
         entries.append(f"<b>Preview: {picture.subjects:,} of {picture.project.subjects:,} subjects</b>")
     elif picture.draws[0] < picture.draws[1]:
         entries.append(f"<b>{picture.draws[0]:,} of {picture.draws[1]:,} draws</b>")
@@ -168,15 +173,15 @@ def legend(picture: Picture, names: dict[int, str], crowded: bool) -> str:
     return "<br>".join(SEPARATOR.join(line) for line in (named, entries) if line)
 
 
-def attainment_line(picture: Picture) -> str:
+def attainment_line(by_regimen: Mapping[str, Shares]) -> str:
     colours, parts = share_colours(), []
-    for name, each in picture.attainment.items():
+    for name, each in by_regimen.items():
         sides = ",&nbsp;".join(
             swatch(colours[side], f"{getattr(each, side):.0f}", mark)
             for side, mark in (("below", "below"), ("above", "above"), ("unsolved", "no&nbsp;value"))
             if getattr(each, side)
         )
-        lead = f"{html.escape(name).replace(' ', '&nbsp;')}:&nbsp;" if len(picture.attainment) > 1 else ""
+        lead = f"{html.escape(name).replace(' ', '&nbsp;')}:&nbsp;" if len(by_regimen) > 1 else ""
         parts.append(
             f"{lead}<b>{each.within:.1f}%</b>&nbsp;±{each.error:.1f}" + f"&nbsp;({sides})" * bool(sides)
         )

@@ -54,6 +54,11 @@ class Feed(QObject):
         self._active = active
         self.refresh()
 
+    def switch(self, job: Job) -> None:
+        if job is not self._job:
+            self._job = job
+            self.refresh()
+
     def cancel(self) -> None:
         self.worker.cancel()
         self.was_cancelled = True

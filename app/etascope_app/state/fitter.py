@@ -22,7 +22,7 @@ class Fitter(QObject):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self._session, self.worker = session, Worker(self)
+        self._session, self.worker = session, Worker(self, yields=True)
         self.title = ""
         self.trace: list[float] = []
         self._finished: NewFit | LaterResult | None = None

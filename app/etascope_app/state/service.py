@@ -1,7 +1,9 @@
 """The far side of a worker: a process that runs one job after another. No Qt here."""
 
 import multiprocessing
+import os
 import signal
+import sys
 import time
 import traceback
 from collections.abc import Callable, Iterator
@@ -18,7 +20,8 @@ from etascope.project.cache import Cache
 Job = Callable[..., Iterator[Any]]
 
 # A job that has been overtaken may go on this long for a first result, so that a drag always shows something.
-_GRACE_SECONDS = 1.0
+# Each job that gets nowhere in that time doubles it for the next.
+_GRACE_SECONDS, _MOST_GRACE = 1.0, 8.0
 _REPORT_SECONDS = 0.1
 
 
@@ -40,17 +43,22 @@ class _Overtaken(Exception):
     pass
 
 
-def serve(connection: Connection, newest: Any, cancelled: Any) -> None:
+def serve(connection: Connection, newest: Any, cancelled: Any, yields: bool) -> None:
     """`newest` and `cancelled` are request numbers in shared memory."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if yields and sys.platform != "win32":
+        os.nice(10)
     # A daemon may not start a pool. Its processes end with this one all the same.
     multiprocessing.current_process().daemon = False
-    cache = Cache()
+    cache, grace = Cache(), _GRACE_SECONDS
     parse_model("warm = 1 + t")
     OPERATIONS["qnorm"](0.5)
     try:
         while request := connection.recv():
-            _answer(request, cache, connection, newest, cancelled)
+            cache.begin_job()
+            progress = Report(request.number, connection, newest, cancelled, grace)
+            is_starved = _answer(request, cache, connection, progress) and progress.grace
+            grace = min(2 * grace, _MOST_GRACE) if is_starved else _GRACE_SECONDS
             connection.send(Reply(request.number, "done"))
     except (EOFError, OSError):
         pass  # The window has gone.
@@ -59,14 +67,16 @@ def serve(connection: Connection, newest: Any, cancelled: Any) -> None:
 class Report:
     """The progress of one request. Calling it ends a job that is no longer wanted."""
 
-    def __init__(self, number: int, connection: Connection, newest: Any, cancelled: Any) -> None:
+    def __init__(
+        self, number: int, connection: Connection, newest: Any, cancelled: Any, grace: float
+    ) -> None:
         self._number, self._connection, self._newest, self._cancelled = number, connection, newest, cancelled
         self._began = self._reported = time.monotonic()
-        self._grace = _GRACE_SECONDS
+        self.grace = grace
 
     def __call__(self, share: float) -> None:
         now = time.monotonic()
-        is_overtaken = self._newest.value > self._number and now - self._began > self._grace
+        is_overtaken = self._newest.value > self._number and now - self._began > self.grace
         if is_overtaken or self._cancelled.value >= self._number:
             raise _Overtaken
         if now - self._reported > _REPORT_SECONDS and share >= 0:
@@ -76,16 +86,16 @@ class Report:
     def send(self, result: Any) -> None:
         """A job may call this itself, for a result that it cannot yield because it comes in a callback."""
         self._connection.send(Reply(self._number, "result", result))
-        self._grace = 0
+        self.grace = 0
 
 
-def _answer(request: Request, cache: Cache, connection: Connection, newest: Any, cancelled: Any) -> None:
-    progress = Report(request.number, connection, newest, cancelled)
+def _answer(request: Request, cache: Cache, connection: Connection, progress: Report) -> bool:
+    """Whether the job was overtaken."""
     try:
         for result in request.job(cache, *request.arguments, progress=progress):
             progress.send(result)
     except _Overtaken:
-        pass
+        return True
     except EtascopeError as error:
         connection.send(Reply(request.number, "error", error))
     except MemoryError:
@@ -94,3 +104,4 @@ def _answer(request: Request, cache: Cache, connection: Connection, newest: Any,
         )
     except Exception:
         connection.send(Reply(request.number, "bug", traceback.format_exc()))
+    return False

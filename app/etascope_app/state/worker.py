@@ -23,8 +23,10 @@ class Worker(QObject):
     busy_changed = Signal()
     _replied = Signal(object)
 
-    def __init__(self, parent: QObject | None = None) -> None:
+    def __init__(self, parent: QObject | None = None, *, yields: bool = False) -> None:
+        """One that `yields` leaves the cores to the window and its plots whenever they need them."""
         super().__init__(parent)
+        self._yields = yields
         self.process: BaseProcess | None = None
         self._newest, self._cancelled = _CONTEXT.RawValue("q", 0), _CONTEXT.RawValue("q", 0)
         self._running: Request | None = None
@@ -41,7 +43,7 @@ class Worker(QObject):
             return
         self._connection, far_end = _CONTEXT.Pipe()
         self.process = _CONTEXT.Process(
-            target=serve, args=(far_end, self._newest, self._cancelled), daemon=True
+            target=serve, args=(far_end, self._newest, self._cancelled, self._yields), daemon=True
         )
         self.process.start()
         far_end.close()

@@ -59,7 +59,7 @@ class Field(QLineEdit):
     def __init__(self, name: str, tip: str = "", width: int = 0) -> None:
         super().__init__()
         self._tip = tip
-        self._shown = ""
+        self._shown = self._cause = ""
         describe(self, name, tip)
         if width:
             self.setFixedWidth(width * self.fontMetrics().horizontalAdvance("0") + 16)
@@ -72,8 +72,10 @@ class Field(QLineEdit):
             self.setText(text)
             self.setCursorPosition(0)
         self._shown = text
-        restyle(self, "wrong", bool(cause))
-        self.setToolTip(as_tip(cause or self._tip))
+        if cause != self._cause:
+            self._cause = cause
+            restyle(self, "wrong", bool(cause))
+            self.setToolTip(as_tip(cause or self._tip))
 
     def _finish(self) -> None:
         if self.isModified():

@@ -6,6 +6,9 @@ import numpy as np
 
 from etascope.arrays import Array
 
+CONFIDENCE = 95
+CONFIDENCE_LIMITS = (50 - CONFIDENCE / 2, 50 + CONFIDENCE / 2)
+
 
 @dataclass(frozen=True)
 class Summary:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -178,6 +179,12 @@ def design(
 
     A sample at a dose's time follows the dose. With `predose` it comes first, except at a steady state's.
     """
+    return _design(tuple(regimen), np.asarray(sampling, dtype=float).tobytes(), tuple(outputs), predose)
+
+
+@lru_cache(maxsize=32)  # A drag asks for the same tables again and again.
+def _design(regimen: tuple[Series, ...], times: bytes, outputs: tuple[int, ...], predose: bool) -> Events:
+    sampling = np.frombuffer(times)
     numbered = [
         part.items() | {SERIES: index}
         for index, each in enumerate(regimen)

@@ -14,7 +14,7 @@ from etascope.language.units import with_unit
 from etascope.project.attainment import Attainment
 from etascope.project.drawing import INK, Drawing, Mark
 from etascope.project.exposure_view import ExposureView
-from etascope.project.pipeline import Picture
+from etascope.project.picture import Picture
 
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#b8609a", "#b98000", "#3d9bd1", "#555555")
 _TARGET = "#8a6d00"

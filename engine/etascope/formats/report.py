@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 import jinja2
 
+from etascope.analysis.statistics import CONFIDENCE
 from etascope.errors import EtascopeError
 from etascope.estimation.summary import cautions
 from etascope.formats import figures
@@ -26,7 +27,8 @@ from etascope.project.cache import Cache
 from etascope.project.document import CovariateRow, Project, Row
 from etascope.project.exposure_view import Cells, exposure_view
 from etascope.project.fit_page import Inquiry
-from etascope.project.pipeline import CONFIDENCE, Picture, pictures
+from etascope.project.picture import Picture
+from etascope.project.pipeline import pictures
 from etascope.project.population_rows import BY_MEDIAN
 from etascope.project.study import Study, study_of
 from etascope.simulation.run import summarise_failures

@@ -1,8 +1,11 @@
 """Model text to a syntax tree."""
 
+import re
+from bisect import bisect
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
+from typing import Any
 
 from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken
 from lark.lark import PostLex
@@ -18,12 +21,53 @@ _CLOSERS = {"RPAR": "LPAR", "RBRACE": "LBRACE"}
 _SPELLINGS = {"=": "<-", "**": "^", "&&": "&", "||": "|"}
 _LOOPS = {"for", "while", "repeat", "break"}
 
+_NUMBER = re.compile(r"(?<![\w.%])(?<![eE][+-])[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?(?![\w.])")
+
 _Part = Token | Syntax
 
 
 def parse(text: str) -> Block:
     if len(text) > MAX_CHARACTERS:
         raise ModelError(f"A model may have at most {MAX_CHARACTERS:,} characters.", Span(0, 1, 1))
+    try:
+        skeleton = _parse(_NUMBER.sub("0", text))
+    except ModelError:
+        return _parse(text)  # The same fault, with its own place and words.
+    tree = _with_numbers(skeleton, text)
+    assert isinstance(tree, Block)
+    return tree
+
+
+def _with_numbers(skeleton: Syntax, text: str) -> Syntax:
+    """A drag changes only numbers. Putting them into a known tree is far faster than parsing."""
+    ends, shifts = [], [0]
+    for number in _NUMBER.finditer(text):
+        ends.append(number.start() - shifts[-1] + 1)
+        shifts.append(shifts[-1] + len(number[0]) - 1)
+
+    def moved(part: Any) -> Any:
+        if not isinstance(part, Syntax):
+            return tuple(map(moved, part)) if isinstance(part, tuple) else part
+        old, *rest = vars(part).values()
+        span = Span(
+            old.start + shifts[bisect(ends, old.start)], old.end + shifts[bisect(ends, old.end)], old.line
+        )
+        if isinstance(part, (Number, String)):
+            return _literal(span, text[span.start : span.end])
+        return type(part)(span, *map(moved, rest))
+
+    tree: Syntax = moved(skeleton)
+    return tree
+
+
+def _literal(span: Span, written: str) -> Syntax:
+    if written[0] in "\"'":
+        return String(span, written[1:-1].replace('\\"', '"').replace("\\\\", "\\"))
+    return Number(span, float(written.removesuffix("L")))
+
+
+@lru_cache(maxsize=8)
+def _parse(text: str) -> Block:
     try:
         tree = _parser().parse(text)
     except UnexpectedCharacters as error:
@@ -140,10 +184,9 @@ class _Tree(Transformer[Token, Syntax]):
         return Function(_whole(parts), *_nodes(parts))
 
     def number(self, parts: list[_Part]) -> Syntax:
-        return Number(_whole(parts), float(str(parts[0]).removesuffix("L")))
+        return _literal(_whole(parts), str(parts[0]))
 
-    def string(self, parts: list[_Part]) -> Syntax:
-        return String(_whole(parts), str(parts[0])[1:-1].replace('\\"', '"').replace("\\\\", "\\"))
+    string = number
 
     def name(self, parts: list[_Part]) -> Syntax:
         return Name(_whole(parts), str(parts[0]))

@@ -64,9 +64,9 @@ class Cohort:
         return Inputs(fixed, stepwise)
 
 
-def subject_keys(events: Events, count: int, first: int = 1) -> Array:
+def subject_keys(events: Events, count: int, first: int = 1, period: int | None = None) -> Array:
     if events.is_design and (count > 1 or not events.ids):
-        return np.arange(first, first + count, dtype=np.uint64)
+        return np.resize(np.arange(first, first + (period or count), dtype=np.uint64), count)
     return label_keys(events.ids)
 
 

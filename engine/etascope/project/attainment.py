@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from etascope.analysis.statistics import Shares, combined, shares, verdicts
+from etascope.analysis.statistics import CONFIDENCE, CONFIDENCE_LIMITS, Shares, combined, shares, verdicts
 from etascope.analysis.strata import Strata
 from etascope.arrays import Array
 from etascope.language.units import with_unit
@@ -15,7 +15,6 @@ from etascope.project.cache import Cache
 from etascope.project.document import Project
 from etascope.project.exposure_view import Cells
 from etascope.project.measuring import Measurer, failure_notice
-from etascope.project.pipeline import CONFIDENCE
 from etascope.project.questions import Target
 from etascope.project.regimen_rows import Arm
 from etascope.project.study import Study, Who, study_of
@@ -33,6 +32,21 @@ class Attainment:
     mic_title: str
     goal: float
     notice: str
+
+
+@dataclass(frozen=True, eq=False)
+class OnTarget:
+    """The line under the live plot."""
+
+    project: Project
+    shares: dict[str, Shares]  # By regimen.
+
+
+def on_target(cache: Cache, project: Project, *, progress: Progress = no_progress) -> Iterator[OnTarget]:
+    study = study_of(project, "targets")
+    measurer = Measurer(study, Who(progress=progress), cache)
+    arms = study.arms if study.targets else ()
+    yield OnTarget(project, {arm.name: shares(measurer.verdicts(arm, study.targets)[-1]) for arm in arms})
 
 
 def _swept(targets: Sequence[Target]) -> list[int]:
@@ -157,7 +171,7 @@ def _under_uncertainty(
         judged = {arm: measurer.verdicts(arm, study.targets)[-1] for arm in study.arms}
         members = dict(study.regrouped(strata, measurer.who).groups())
         within[draw] = [shares(judged[arm][members[name]]).within for arm, name, _ in groups]
-    low, high = np.percentile(within, [50 - CONFIDENCE / 2, 50 + CONFIDENCE / 2], axis=0)
+    low, high = np.percentile(within, CONFIDENCE_LIMITS, axis=0)
     columns = {
         f"{CONFIDENCE}% CI": [f"{_percent(a)} to {_percent(b)}" for a, b in zip(low, high, strict=True)]
     }

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from etascope.project.pipeline import Picture
+from etascope.project.picture import Picture
 
 
 def band_frames(picture: Picture) -> Iterator[pd.DataFrame]:

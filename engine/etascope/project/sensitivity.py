@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from etascope.analysis.statistics import CONFIDENCE
 from etascope.arrays import Array
 from etascope.dosing.events import as_text, categorise
 from etascope.dosing.regimen import Regimen
@@ -18,7 +19,6 @@ from etascope.project.cache import Cache
 from etascope.project.document import Project
 from etascope.project.exposure_view import asked
 from etascope.project.measuring import Measurer, failure_notice
-from etascope.project.pipeline import CONFIDENCE
 from etascope.project.study import Study, Who, study_of
 
 _MOST_CATEGORIES = 8

@@ -18,6 +18,7 @@ from etascope.language.model import Model
 from etascope.language.parameters import describe_effects, describe_parameters
 from etascope.language.reader import parse_model
 from etascope.numbers import parse_number
+from etascope.population.columns import Column
 from etascope.population.correlation import check_correlations
 from etascope.population.design import Population
 from etascope.population.distributions import Groups
@@ -26,17 +27,21 @@ from etascope.progress import Progress, no_progress
 from etascope.project.document import Place, Project
 from etascope.project.population_rows import covariate_names, read_population
 from etascope.project.problems import Cells, Problem, limited
+from etascope.project.provenance import validity_notes
 from etascope.project.quantities import is_same_unit, parse_list, parse_quantity, parse_time, parse_times
 from etascope.project.questions import Question, Target, read_question, read_targets
 from etascope.project.regimen_rows import Arm, read_arm
 from etascope.project.search_rows import Search, read_search
 from etascope.project.uncertainty_rows import read_uncertainty
+from etascope.simulation.motion import ExactSolvers
 from etascope.simulation.run import Run
 from etascope.simulation.simulate import simulate
 from etascope.simulation.treatment import treat
 
 # A problem in one of these stops only the views that need it.
 SIDE_PLACES = ("exposure", "targets", "finder", "sensitivity")
+
+_SMALL = 50_000  # Up to this size, keeping the regimens' common exponentials costs little memory.
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +50,7 @@ class Who:
 
     count: int | None = None
     first: int = 1
+    period: int | None = None  # After so many, the same subjects come again.
     typical: bool = False
     central: bool = False
     draw: int | None = None  # Of the uncertain parameters.
@@ -76,9 +82,13 @@ class Study:
         return next((arm for arm in self.arms if arm.index == self.project.reference), self.arms[0])
 
     @cached_property
-    def fingerprint(self) -> Hashable:
-        """All that decides a run, besides the arm and the subjects."""
+    def fingerprint(self) -> tuple[Hashable, ...]:
+        """All that decides a run, besides the arm and the subjects. The model comes first."""
         return self.project.model, self.project.population, self.project.seed, self.project.carry
+
+    @cached_property
+    def _solvers(self) -> ExactSolvers:
+        return {}
 
     def simulate(self, events: Events, arm: Arm, who: Who) -> Run:
         """Give a table to the subjects, under the arm's overrides."""
@@ -102,7 +112,7 @@ class Study:
                 values.setdefault(override.name, override.value)
         count = who.count or (project.subjects if events.is_design else None)
         population = replace(self.population, factors=factors, central=who.central)
-        return simulate(
+        run = simulate(
             model,
             events,
             count,
@@ -113,8 +123,12 @@ class Study:
             population=population,
             lloq=self.limits,
             first=who.first,
+            period=who.period,
             progress=who.progress,
         )
+        if len(run) * (len(model.compartments) + 1) ** 2 <= _SMALL:
+            run.problem = replace(run.problem, solvers=self._solvers)
+        return run
 
     def run(
         self, arm: Arm, times: Array, who: Who, *, output: int | None = None, regimen: Regimen | None = None
@@ -150,8 +164,13 @@ class Study:
         """The strata of subjects who are drawn anew, or whose covariates are set."""
         return strata.of(self.starting_covariates(who)[self.split]) if self.split else strata
 
+    def _covariates_over_time(self, arm: Arm) -> Mapping[str, Column]:
+        times = np.array([self.start, self.end])
+        return self.simulate(design((), times), arm, Who(typical=True)).cohort.covariates
+
     def notes(self) -> Iterator[str]:
         model = self.model
+        yield from validity_notes(model, self.arms, self._covariates_over_time)
         for arm in self.arms:
             for each in arm.regimen.series:
                 if (
@@ -200,7 +219,7 @@ class Checked:
         ]
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=2)
 def check(project: Project) -> Checked:
     cells = Cells(project)
     try:

@@ -16,7 +16,7 @@ from etascope.language.noise import peak
 from etascope.progress import Progress, part_of
 from etascope.simulation.body import Body
 from etascope.simulation.loop import Course, Table, run_loop
-from etascope.simulation.motion import Motion
+from etascope.simulation.motion import ExactSolvers, Motion
 from etascope.simulation.steady_state import SteadyState
 from etascope.simulation.system import System, system_of
 from etascope.solvers.adaptive import TOLERANCE
@@ -36,6 +36,7 @@ class Problem:
     inputs: Inputs
     designs: Array  # For each subject, whose rows in the table it follows.
     tolerance: float = TOLERANCE
+    solvers: ExactSolvers | None = None  # Shared by runs of the same subjects, which meet the same matrices.
 
     @property
     def system(self) -> System:
@@ -117,7 +118,7 @@ class Batch:
             np.where(records.events.is_reset[self.lanes.first], opening, np.minimum(opening, 0))
         )
         self.inputs = self.lanes.inputs.at(self.lanes.first)
-        self.motion = Motion(self.system, len(subjects), problem.tolerance, self._checkpoint)
+        self.motion = Motion(self.system, len(subjects), problem.tolerance, self._checkpoint, problem.solvers)
         self.stalls: list[Stall] = []
 
     def schedule(self) -> Schedule:

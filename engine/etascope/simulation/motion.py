@@ -1,6 +1,6 @@
 """Moving every lane along a leg, with whichever solver the equations allow."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 
 import numpy as np
@@ -17,11 +17,20 @@ MAX_SWITCHES = 100_000  # Between two stops.
 
 _REMEMBERED_MATRICES = 4  # A switch that comes and goes meets the same matrices again.
 
+ExactSolvers = dict[Hashable, ExactSolver]
+
 
 class Motion:
-    def __init__(self, system: System, lanes: int, tolerance: float, checkpoint: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        system: System,
+        lanes: int,
+        tolerance: float,
+        checkpoint: Callable[[], None],
+        exact: ExactSolvers | None = None,
+    ) -> None:
         self._system, self._checkpoint = system, checkpoint
-        self._exact: dict[bytes, ExactSolver] = {}
+        self._exact = {} if exact is None else exact
         self._current: tuple[list[Array], ExactSolver] | None = None
         self.adaptive = None
         if not system.is_exact:
@@ -105,7 +114,7 @@ class Motion:
         inputs = [bindings[node] for node in self._system.coefficients.symbols]
         if self._current and all(new is old for new, old in zip(inputs, self._current[0], strict=True)):
             return self._current[1]
-        key = b"|".join(value.tobytes() for value in inputs)
+        key = self._system.coefficients.roots, *(value.tobytes() for value in inputs)
         if key not in self._exact:
             if len(self._exact) == _REMEMBERED_MATRICES:
                 del self._exact[next(iter(self._exact))]

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from etascope.arrays import Array
 from etascope.dosing.events import Events
 from etascope.dosing.records import read_records
 from etascope.errors import EtascopeError, LimitError, suggest
@@ -37,20 +38,23 @@ def simulate(
     population: Population | None = None,
     lloq: float | Mapping[str, float] | None = None,
     first: int = 1,
+    period: int | None = None,
     progress: Progress = no_progress,
 ) -> Run:
     """Give the events to a population.
 
-    A table with one subject or no ID is the design for each of `n` subjects. `values` sets parameters and
-    covariates, to one value or to one for each subject, and the variances of random effects. `typical` sets
+    A table with one subject or no ID is the design for each of `n` subjects. `values` sets parameters,
+    covariates and the variances of random effects, to one value or to one for each subject. `typical` sets
     every random effect and residual to zero. `population` gives the covariates that the table lacks.
-    `lloq` is the limit of quantification, of the first output or by name. Subjects count from `first`.
+    `lloq` is the limit of quantification, of the first output or by name. Subjects count from `first`,
+    and start again after `period`.
     """
     carry = carry or model.carry
     if carry not in ("locf", "nocb"):
         raise EtascopeError(f"Covariates are carried by locf or nocb, not by {carry}.")
     count = _subject_count(events, n)
     given: dict[str, Column] = {}
+    spreads: dict[str, Array] = {}
     population = population or Population()
     known = [
         *model.parameters,
@@ -66,8 +70,12 @@ def simulate(
         column = _column(name, value, count)
         if name not in model.effects:
             given[name] = column
-        elif column.values.size > 1 or column.is_text:
-            raise EtascopeError(f"{name} is a random effect. Its value is one number, its variance.")
+        elif column.is_text or column.values.min() < 0:
+            raise EtascopeError(
+                f"{name} is a random effect. Its value is its variance, which cannot be negative."
+            )
+        elif column.values.size > 1:
+            model, spreads[name] = _with_variance(model, name, 1.0), np.sqrt(column.values)
         else:
             model = _with_variance(model, name, column.values.item())
     limits = (
@@ -77,9 +85,11 @@ def simulate(
         raise EtascopeError(f"{name} is not an output, so it has no limit of quantification.")
     events = population.prepare(events)
     records = read_records(model, events)
-    keys = subject_keys(events, count, first)
+    keys = subject_keys(events, count, first, period)
     gather = partial(gather_cohort, model, events, keys, seed=seed, given=given, backward=carry == "nocb")
     cohort = gather(population=population, typical=typical)
+    for name, spread in spreads.items():
+        cohort.effects[name] = replace(cohort.effects[name], values=cohort.effects[name].values * spread)
     problem = Problem(model, records, cohort.inputs(model), cohort.designs)
     check_can_settle(model, problem.system, records)
     run = Run(problem, cohort, seed, typical, progress)
@@ -89,8 +99,6 @@ def simulate(
 
 
 def _with_variance(model: Model, effect: str, variance: float) -> Model:
-    if variance < 0:
-        raise EtascopeError(f"The variance of {effect} cannot be negative.")
     block = model.effects[effect]
     variances = tuple(
         variance if name == effect else old for name, old in zip(block.names, block.variances, strict=True)

@@ -95,7 +95,7 @@ def test_attainment_follows_a_drag_and_the_target_is_shaded(user):
     user.open_tab("Profiles")
     shown = []
     for _ in user.drag("CL slider", 0.5, 0.6, 0.9):
-        (shares,) = user.picture().attainment.values()
+        (shares,) = user.result(user.window.profiles.attainment.feed).shares.values()
         assert f"{shares.within:.1f}%" in user.find("Attainment").text()
         shown.append(shares.below)
     assert shown[0] < 50 < shown[1] and user.picture().shaded == ((15, 25),)
@@ -139,6 +139,8 @@ def test_regimens_are_compared_hidden_and_given_a_reference(user, tmp_path):
     user.open_tab("Sensitivity")
     assert user.result(user.window.sensitivity.feed).parameters[0].label == "V"
     user.pick("Regimen options", "Hide")
+    assert not user.picture().curves, "A hidden plot is not computed"
+    user.open_tab("Profiles")
     assert [each.arm.name for each in user.picture().curves] == ["Regimen 1"]
 
 

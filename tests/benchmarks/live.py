@@ -1,0 +1,198 @@
+"""Drags a slider in the real window, and times each edit until its result is painted.
+
+Usage: xvfb-run -a -s "-screen 0 1366x768x24" python tests/benchmarks/live.py [PEER.R]
+
+`Rscript PEER.R WORKLOAD SUBJECTS` must print rxode2's seconds. Exits with 1 if a target is missed.
+"""
+
+# ruff: noqa: I001
+import etascope_app.cli  # noqa: F401  First, as in the program, since it sets numpy's threads.
+
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtCore import QEvent, QEventLoop, QObject, QPoint, QSettings, Qt, QTimer
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QWidget
+from workloads import peer_seconds, project_of
+
+from etascope.formats.library import examples
+from etascope.formats.project_file import read_project
+from etascope_app.state.export_jobs import export_dataset
+from etascope_app.state.worker import Worker
+from etascope_app.window import MainWindow
+
+MOVES, ROUNDS, PAUSE = 30, 3, 0.02
+LAUNCH = """
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication
+from etascope_app.cli import main
+
+def watched(application, run=QApplication.exec):
+    (window,) = [each for each in application.topLevelWidgets() if hasattr(each, "live")]
+    def painted():
+        window.repaint()
+        application.sync()
+        print(flush=True)
+        window.close()
+    window.live.arrived.connect(lambda: QTimer.singleShot(0, painted))
+    return run()
+
+QApplication.exec = watched
+main([])
+"""
+
+
+class Watcher(QObject):
+    """Notes which result each widget last painted, and the longest time that the event loop was held up."""
+
+    def __init__(self, window):
+        super().__init__(window)
+        line = window.profiles.attainment
+        self.feeds = {
+            window.profiles.plot.viewport(): window.live,
+            window.effects.plot.viewport(): window.live,
+        }
+        self.bands, self.line = list(self.feeds), line
+        self.painted, self.stalls, self._beat = {}, [], time.perf_counter()
+        for widget in self.feeds:
+            widget.installEventFilter(self)
+        timer = QTimer(self, interval=2, timerType=Qt.TimerType.PreciseTimer)
+        timer.timeout.connect(self._note_beat)
+        timer.start()
+
+    def _note_beat(self):
+        self.stalls.append(time.perf_counter() - self._beat)
+        self._beat = time.perf_counter()
+
+    def restart(self):
+        self.stalls, self._beat = [], time.perf_counter()
+
+    def eventFilter(self, widget, event):
+        if event.type() == QEvent.Type.Paint:
+            self.painted[widget] = self.feeds[widget].result
+        return False
+
+    def shows(self, project, *, whole):
+        """Whether the bands are painted; and if `whole`, those of all subjects with their attainment."""
+        picture, judged = self.painted.get(self.bands[0]), self.line.feed.result
+        if not all(getattr(self.painted.get(each), "project", None) == project for each in self.bands):
+            return False
+        return not whole or (not picture.is_preview and judged is not None and judged.project == project)
+
+
+def wait(condition):
+    while not condition():
+        QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
+    QApplication.sync()  # Whatever is still to be painted, and the X server's share of the work.
+
+
+def pause(seconds):
+    end = time.perf_counter() + seconds
+    wait(lambda: time.perf_counter() > end)
+
+
+def named(window, name):
+    return next(
+        each for each in window.findChildren(QWidget) if each.accessibleName() == name and each.isVisible()
+    )
+
+
+def drag(window, watcher, title, *, whole):
+    """The seconds of each edit, and of the last one until its whole result."""
+    slider, session, seconds = named(window, f"{title} slider"), window.session, []
+    start = QPoint(7 + (slider.width() - 14) * slider.value() // slider.maximum(), slider.height() // 2)
+    QTest.mousePress(slider, Qt.MouseButton.LeftButton, pos=start)
+    for move in range(1, MOVES + 1):
+        pause(PAUSE)
+        before, began = session.project, time.perf_counter()
+        QTest.mouseMove(slider, start + QPoint(move, 0))
+        if session.project != before:
+            wait(partial(watcher.shows, session.project, whole=whole))
+            seconds.append(time.perf_counter() - began)
+    wait(partial(watcher.shows, session.project, whole=bool(session.checked.study.targets)))
+    full = time.perf_counter() - began
+    QTest.mouseRelease(slider, Qt.MouseButton.LeftButton, pos=start + QPoint(MOVES, 0))
+    pause(0.2)
+    return seconds, full
+
+
+def opened(window, watcher, project):
+    window.session.open(project)
+    wait(lambda: window.live.is_current and window.profiles.attainment.feed.is_current)
+    pause(0.3)
+    watcher.restart()
+
+
+def launch_seconds():
+    began = time.perf_counter()
+    with subprocess.Popen([sys.executable, "-c", LAUNCH], stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        return time.perf_counter() - began
+
+
+def edits(window, watcher, peer):
+    print("| Workload | Median edit | Slowest | Whole result | Longest stall |\n|" + "---|" * 5)
+    medians, theirs = [], []
+    for workload in ("linear", "saturable", "stiff"):
+        seconds, fulls, stall = [], [], 0
+        for number in range(ROUNDS):
+            theirs.append(peer_seconds(peer, "linear", 1000))  # In turns, because a machine's speed drifts.
+            opened(window, watcher, project_of(workload).having(("seed",), number))  # Nothing is cached.
+            times, full = drag(window, watcher, "v", whole=workload == "linear")
+            seconds, fulls, stall = [*seconds, *times], [*fulls, full], max(stall, *watcher.stalls)
+        medians.append(np.median(seconds))
+        cells = (medians[-1], max(seconds), np.median(fulls), stall)
+        print(f"| {workload} | {' | '.join(f'{each * 1e3:,.0f} ms' for each in cells)} |", flush=True)
+    print(f"\nrxode2, one regimen of the linear workload: {np.median(theirs) * 1e3:.0f} ms")
+    return max(medians) > np.median(theirs) / 4
+
+
+def stalls(window, watcher, folder):
+    (theophylline,) = [path for name, path in examples().items() if "heophylline" in name]
+    opened(window, watcher, read_project(theophylline).having(("fitting", "fits"), ()))
+    window.views.setCurrentWidget(window.fit)
+    pause(0.3)
+    watcher.restart()
+    QTest.mouseClick(named(window, "Fit the model"), Qt.MouseButton.LeftButton)
+    wait(lambda: not window.fitter.worker.is_busy)
+    pause(1.5)
+    print(f"Longest stall during a fit: {max(watcher.stalls) * 1e3:.0f} ms")
+    window.views.setCurrentWidget(window.profiles)
+    project = project_of("linear").having(("sampling",), "0 to 168 by 0.5")
+    opened(window, watcher, project)
+    window.exports.worker.submit(partial(export_dataset, for_nonmem=True), project, folder / "data.csv")
+    seconds, _ = drag(window, watcher, "v", whole=True)
+    assert window.exports.worker.is_busy
+    wait(lambda: not window.exports.worker.is_busy)
+    print(
+        f"During an export: longest stall {max(watcher.stalls) * 1e3:.0f} ms, "
+        f"median edit {np.median(seconds) * 1e3:.0f} ms"
+    )
+
+
+def main(peer):
+    print(f"From launch to the first bands: {np.median([launch_seconds() for _ in range(5)]):.2f} s\n")
+    application = QApplication([])
+    with tempfile.TemporaryDirectory() as folder:
+        QSettings.setDefaultFormat(QSettings.Format.IniFormat)
+        QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, folder)
+        window = MainWindow(Worker())
+        window.show()
+        watcher = Watcher(window)
+        missed = edits(window, watcher, peer)
+        stalls(window, watcher, Path(folder))
+        window.session.history.setClean()
+        window.close()
+        window.deleteLater()
+        application.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1] if len(sys.argv) > 1 else None))

@@ -1,0 +1,85 @@
+"""What is shown while a slow model is dragged."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from etascope import read_model
+from etascope.analysis.grid import plot_times
+from etascope.project.cache import Cache
+from etascope.project.document import Project
+from etascope.project.edits import enter
+from etascope.project.pipeline import effects_only, pictures
+from etascope.project.preview import SUBJECTS
+from support import REFERENCE
+
+
+def saturable(**regimen):
+    doses = [{"time": 0, "amount": 200, "interval": 12, "count": 2}]
+    model = read_model(REFERENCE / "saturable" / "model.R").text
+    return Project.model_validate(
+        {"model": model, "subjects": 500, "regimens": [{"doses": doses, **regimen}]}
+    )
+
+
+def first_picture(cache, project):
+    cache.seconds_each = 1.0
+    return next(pictures(cache, project))
+
+
+def solved(project):
+    *_, picture = pictures(Cache(), project.having(("subjects",), SUBJECTS))
+    return picture.curves[0]
+
+
+@pytest.mark.parametrize(
+    ("field", "name", "values"), [("value", "tv", (43, 51, 150)), ("variance", "eta.vm", (0.1, 0.2, 0.01))]
+)
+@pytest.mark.parametrize(
+    "regimen", [{}, {"overrides": [{"name": "v", "value": "x2"}]}, {"missed": "30", "timing": "1"}]
+)
+def test_a_drag_is_previewed_close_to_a_real_solve_of_those_subjects(field, name, values, regimen):
+    cache, project = Cache(), saturable(**regimen)
+    first_picture(cache, project)
+    for value in values:
+        project = enter(project, field, (name,), str(value))
+        preview, real = first_picture(cache, project), solved(project)
+        assert preview.is_preview and preview.subjects == SUBJECTS and preview.person is None
+        for drawn, true in zip(preview.curves[0].bands[90], real.bands[90], strict=True):
+            np.testing.assert_allclose(drawn, true, atol=0.01 * true.max())
+
+
+def test_a_preview_is_never_made_from_an_older_value_of_something_else():
+    cache, project = Cache(), saturable()
+    for name, value in (("tv", 40), ("tv", 41), ("tvm", 10), ("tv", 42)):
+        project = enter(project, "value", (name,), str(value))
+        preview = first_picture(cache, project)
+    np.testing.assert_allclose(preview.curves[0].median, solved(project).median, rtol=0.01)
+
+
+def test_the_last_picture_is_no_preview():
+    cache, project = Cache(), saturable()
+    first_picture(cache, project)
+    project = enter(project, "value", ("tv",), "43")
+    (preview, whole), (*_, fresh) = pictures(cache, project), pictures(Cache(), project)
+    assert preview.is_preview and not whole.is_preview
+    np.testing.assert_allclose(whole.curves[0].median, fresh.curves[0].median, rtol=1e-12)
+
+
+def test_a_hidden_plot_gets_the_same_random_effects_and_no_curves():
+    project = saturable().having(("subjects",), 50)
+    (hidden,), (shown,) = effects_only(Cache(), project), pictures(Cache(), project)
+    assert not hidden.curves
+    for first, second in zip(hidden.spreads, shown.spreads, strict=True):
+        np.testing.assert_array_equal(first.densities, second.densities)
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(st.lists(st.integers(1, 9999), max_size=40, unique=True), st.sampled_from([1e-3, 0.1, 7]))
+def test_the_grid_has_both_sides_of_every_jump_and_no_wide_gap(places, unit):
+    jumps, end = np.round(np.array(places) * unit, 6), 10_000 * unit
+    times = plot_times(jumps, 0, end)
+    assert times[0] == 0 and times[-1] == pytest.approx(end) and np.diff(times).max() < end / 250
+    for jump in jumps:
+        assert jump in times and jump - times[times < jump].max() < 1e-8 * end
