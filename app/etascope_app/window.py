@@ -25,6 +25,7 @@ from etascope_app.panels.exposure import ExposurePage, SensitivityPage
 from etascope_app.panels.finder import FinderPage
 from etascope_app.panels.fit.view import FitView
 from etascope_app.panels.gallery import GalleryView
+from etascope_app.panels.library import Library, add_to_own_models
 from etascope_app.panels.model_text import ModelTextPanel
 from etascope_app.panels.parameters import ParameterSection, ResidualSection
 from etascope_app.panels.population import population_page
@@ -174,6 +175,7 @@ class MainWindow(QMainWindow):
         documents, history = self.documents, self.session.history
         pages = [tabs.widget(index) for tabs in (self.side, self.views) for index in range(tabs.count())]
         titles = [tabs.tabText(index) for tabs in (self.side, self.views) for index in range(tabs.count())]
+        library = self, self.session, documents
         return {
             "&File": [
                 Command("new", "&New from the example", documents.new, _Keys.New, "file"),
@@ -193,8 +195,15 @@ class MainWindow(QMainWindow):
                 Command("redo", "&Redo", history.redo, "Ctrl+Shift+Z Ctrl+Y", "arrow-u-up-right"),
             ],
             "&Library": [
-                Command(name, name, partial(documents.open, path, name))
-                for name, path in library_models().items()
+                Command(
+                    "library", "&Browse the library…", lambda: Library(*library).open(), "Ctrl+L", "books"
+                ),
+                Command("add_model", "&Add to my models…", partial(add_to_own_models, *library)),
+                None,
+                *(
+                    Command(name, name, partial(documents.open, path, name))
+                    for name, path in library_models().items()
+                ),
             ],
             "E&xamples": [
                 Command(name, name, partial(documents.open, path, name)) for name, path in examples().items()
@@ -220,7 +229,7 @@ class MainWindow(QMainWindow):
             self.commands[mode].setChecked(mode == theme().mode)
         bar = QToolBar("Toolbar", movable=False, iconSize=QSize(18, 18))
         bar.toggleViewAction().setVisible(False)
-        bar.addActions([self.commands[name] for name in ("new", "open", "save")])
+        bar.addActions([self.commands[name] for name in ("new", "library", "open", "save")])
         bar.addSeparator()
         bar.addActions([self.commands[name] for name in ("undo", "redo")])
         session = self.session

@@ -42,7 +42,7 @@ class Template:
                 model = parse_model(set_variance(model, f"eta.{view.variable}", _VARIANCE))
         cells = dose_cells(structure, Route.ORAL if structure.oral else Route.BOLUS)
         return Project(
-            about=f"{self.description} The values are illustrative.",
+            about="The values are illustrative, and of no real drug.",
             model=model.text,
             regimens=(Regimen(doses=(DoseRow(**{"time": "0", "amount": "500", **cells, **self.dose}),)),),
             sampling=self.sampling,
