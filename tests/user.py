@@ -42,6 +42,8 @@ class User:
         return self.result(self.window.live)
 
     def find(self, name):
+        if isinstance(name, QWidget):
+            return name
         QApplication.processEvents()
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
         found = [
