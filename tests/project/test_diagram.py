@@ -43,3 +43,10 @@ def test_the_dose_arrows_follow_the_dosing_table():
 def test_a_model_without_compartments_shows_its_output():
     (box,) = drawn(project_for("y = 2*t")).boxes
     assert (box.name, box.is_compartment) == ("y", False)
+
+
+def test_a_tangle_is_named_and_not_drawn():
+    sums = ("+".join(f"k{j}_{i}*a{j} - k{i}_{j}*a{i}" for j in range(20) if j != i) for i in range(20))
+    diagram = drawn(project_for("".join(f"d/dt(a{i}) = {each}\n" for i, each in enumerate(sums)) + "y = a0"))
+    assert len(diagram.boxes) == 20 and [line.stroke for line in diagram.lines] == [Stroke.DOSE]
+    assert diagram.labels[-1].text == "380 arrows are too many to draw."

@@ -4,7 +4,7 @@ import cmath
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import lru_cache
 
@@ -20,6 +20,7 @@ from etascope.project.edits import compartment_of, is_modelled
 
 _BOX, _CELL, _ROW_BESIDE_BARS = 86 + 36j, 142 + 100j, 60
 _STUB, _LETTER, _LINE_HEIGHT, _LONGEST_LABEL = 26, 6.2, 13, 14
+_SPARE_LINES, _MOST_INFLUENCES = 20, 30
 _ALONG = np.linspace(0, 1, 25)
 # Where a short arrow may leave a box, in degrees clockwise from the right, best first.
 _SIDES = {
@@ -249,8 +250,23 @@ def _output_key(name: str) -> str:
     return f"output {name}"
 
 
+def _drawable(network: Network) -> tuple[Network, str]:
+    """Without what would only be a tangle, and a remark that says so."""
+    most = 2 * len(network.compartments) + _SPARE_LINES
+    between = [each.link for each in network.arrows if each.source and each.target]
+    if len(between) <= most and len(between) - between.count(Link.FLOW) <= _MOST_INFLUENCES:
+        return network, ""
+    if between.count(Link.FLOW) > most:
+        return replace(network, arrows=()), f"{len(network.arrows):,} arrows are too many to draw."
+    kept = tuple(each for each in network.arrows if each.link not in (Link.ON_INPUT, Link.ON_LOSS))
+    return replace(
+        network, arrows=kept
+    ), f"{len(network.arrows) - len(kept):,} influences are too many to draw."
+
+
 @lru_cache(maxsize=8)
-def lay_out(network: Network, dosed: tuple[tuple[str, str], ...], columns: int) -> Diagram:
+def lay_out(whole: Network, dosed: tuple[tuple[str, str], ...], columns: int) -> Diagram:
+    network, remark = _drawable(whole)
     boxes = _boxes(network, columns)
     sheet = _Sheet(list(boxes.values()))
     flows = {(each.source, each.target): each for each in network.arrows if each.link is Link.FLOW}
@@ -285,10 +301,13 @@ def lay_out(network: Network, dosed: tuple[tuple[str, str], ...], columns: int) 
         sheet.stub(boxes[name].area, _SIDES[None], Stroke.DOSE, text, (), inward=True)
     for line, text in named:
         sheet.name(line, text)
+    if remark:
+        top = min(area.centre.imag - area.size.imag / 2 for area in sheet.areas) - _STUB - _LINE_HEIGHT
+        sheet.labels.append(Label(Area(complex(_CELL.real, top), _size(remark)), remark, Stroke.INFLUENCE))
     corners = [area.centre + sign * area.size / 2 for area in sheet.areas for sign in (-1, 1)]
     points = np.concatenate([corners, *(line.points for line in sheet.lines)])
     low, high = complex(points.real.min(), points.imag.min()), complex(points.real.max(), points.imag.max())
-    description = "\n".join([*(f"Doses enter {name}." for name in doses), *network.sentences()])
+    description = "\n".join([*(f"Doses enter {name}." for name in doses), *whole.sentences()])
     bounds = Area((low + high) / 2, high - low + (12 + 12j))
     return Diagram(tuple(sheet.boxes), tuple(sheet.lines), tuple(sheet.labels), bounds, description)
 

@@ -3,6 +3,10 @@ theophylline <- function() {
   reference <- "For Robert Upton's study, as given by Boeckmann, Sheiner and Beal"
   note <- "For research and teaching, not for dosing a patient."
   units <- list(time = "h", dosing = "mg", concentration = "mg/L")
+  covariateData <- list(WT = "Weight (kg)")
+  covariateRange <- list(WT = "54.6 to 86.4")
+  covariateRangeSource <- "The range in the study's data. The model has no weight term."
+  keywords <- "bronchodilator, xanthine, Theoph"
   regimen <- list(amount = "320", route = "Oral")
   sampling <- "0.25, 0.5, 1, 2, 3.5, 5, 7, 9, 12, 24"
   ini({
