@@ -16,13 +16,14 @@ from estimation.studies import (
     rows,
     sample,
 )
+from etascope import fitting
 from etascope.errors import EtascopeError, LimitError, TableError
 from etascope.estimation import search
 from etascope.estimation.adoption import fitted_model
 from etascope.estimation.space import Space
 from etascope.fitting import bootstrap, profile, write_fit
 from etascope.population.uncertainty import estimate_of
-from support import function
+from support import REFERENCE, function
 
 X, NOISE = np.random.default_rng(1).standard_normal((2, 40))
 LINE = "y <- a + b * X; y ~ add(sd)"
@@ -274,3 +275,13 @@ def test_the_fitted_text_holds_the_estimates_however_they_were_written(effects):
     )
     assert Space(model).names == result.estimated
     assert "# Slope" in model.text
+
+
+def test_an_optimum_with_absorption_and_elimination_swapped_is_pointed_out():
+    folder = REFERENCE / "fit" / "theophylline"
+    text, events = (folder / "model.R").read_text(), etascope.read_events(folder / "data.csv")
+    swapped = text.replace("lka <- 0.45", "lka <- -2.4").replace("lv <- 3.45", "lv <- 0.6")
+    usual, other = (fitting.fit(etascope.parse_model(each), events).result for each in (text, swapped))
+    assert not usual.warnings
+    assert other.values["lka"] < other.values["lcl"] - other.values["lv"]
+    assert any("flip-flop" in each for each in other.warnings)

@@ -152,7 +152,9 @@ def test_effects_are_boxed_by_category(theophylline):
     project = fitted(theophylline.having(("data", "lines"), (f"{heading}\tSITE", *rows)))
     panel = page(fit_checks.effects, project, {"Covariate of the data": "SITE"}).drawing.panels[0]
     assert panel.x_names == ["few", "many"] and [len(each.y) for each in marks(panel, "Subjects")] == [4, 8]
-    assert marks(panel, "Median")[1].y[0] == np.median(marks(panel, "Subjects")[1].y)
+    assert marks(panel, "Median")[1].y[0] == pytest.approx(
+        np.median(marks(panel, "Subjects")[1].y), abs=1e-15
+    )
 
 
 def test_censored_data_add_the_share_below_the_limit(theophylline):

@@ -151,7 +151,8 @@ class ProfilesPanel(QWidget):
         self.feed.switch(pictures)
 
     def hideEvent(self, event: QHideEvent) -> None:
-        self.feed.switch(effects_only)
+        if self.window().isVisible():  # Else it is closing, and its worker has stopped.
+            self.feed.switch(effects_only)
 
     def _place_axes(self) -> None:
         """The axes' controls go to the second row where they would squeeze the first."""

@@ -43,10 +43,12 @@ class Check:
     method: str
 
 
-def bin_of(x: Array, wanted: int | None) -> Array:
+def bin_of(x: Array, subjects: Array, wanted: int | None) -> Array:
     """Each value's bin. Cuts give like counts, and move to the widest gap nearby, so as to spare clusters."""
     distinct, place, counts = np.unique(x, return_inverse=True, return_counts=True)
-    count = wanted or int(np.clip(len(x) // 12, 1, 12))
+    # Subjects who each have the same few samples make a bin for each of those.
+    usual = int(np.median(np.unique(np.unique([subjects, x], axis=1)[0], return_counts=True)[1]))
+    count = wanted or (usual if 5 <= usual <= min(14, len(x) // 5) else int(np.clip(len(x) // 12, 1, 12)))
     if len(distinct) <= (wanted or max(count, min(len(x) // 8, 20))):
         return place
     shares, width = np.cumsum(counts)[:-1] / len(x), 1 / count
@@ -155,7 +157,7 @@ def predictive_check(
             above[rows],
             data.limits[here][rows],
             pred[rows] if corrected else None,
-            bins,
+            bin_of(x[rows], likelihood.events.owner[data.rows[here]][rows], bins),
         )
         for index, label in enumerate(labels)
         if (rows := (strata == index) & placed).any()
@@ -178,10 +180,9 @@ def _panel(
     above: Array,
     limits: Array,
     pred: Array | None,
-    wanted: int | None,
+    place: Array,
 ) -> CheckPanel:
     """The first row of `values` and `below` is the data, and the others are the simulated studies."""
-    place = bin_of(x, wanted)
     bins = [place == index for index in range(place.max() + 1)]
     scale = np.ones(len(x))
     for rows in bins if pred is not None else []:

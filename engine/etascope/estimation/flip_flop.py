@@ -1,0 +1,35 @@
+"""Oral data fit about as well with absorption and elimination swapped, and a search may end in either."""
+
+import numpy as np
+
+from etascope.arrays import Array
+from etascope.estimation.likelihood import Likelihood
+from etascope.estimation.predictor import Cases
+from etascope.estimation.space import Space
+from etascope.language.calculus import differentiate
+from etascope.language.graph import INPUTS, ZERO, Kind, symbols
+
+
+def flip_flop_warnings(likelihood: Likelihood, space: Space, x: Array) -> list[str]:
+    """Where all doses go to one depot of a linear model, which empties more slowly than all that follows."""
+    model, records = likelihood.model, likelihood.predictor.run.problem.records
+    dosed = np.unique(records.compartment[records.events.is_dose])
+    slopes = [each.derivative for each in model.compartments]
+    columns = [differentiate(slopes, each.amount) for each in model.compartments]
+    entries = [entry for column in columns for entry in column]
+    if len(dosed) != 1 or len(slopes) < 2 or any(entry.uses(~INPUTS) for entry in entries):
+        return []
+    depot, others = int(dosed[0]), np.setdiff1d(np.arange(len(slopes)), dosed)
+    is_estimated = any(node.name in space.names for node in symbols([columns[depot][depot]], Kind.PARAMETER))
+    if not is_estimated or any(columns[other][depot] is not ZERO for other in others):
+        return []
+    cases = Cases.crossing(likelihood.subjects[:1], space.parameters(x[None]), space.factors(x[None]), 1)
+    matrix = np.reshape([each[0, 0] for each in likelihood.predictor(entries, cases)], (len(slopes), -1))
+    rates = np.abs(np.linalg.eigvals(matrix[np.ix_(others, others)]))
+    absorption, elimination = -matrix[depot, depot], rates[rates > 1e-12 * rates.max()].min(initial=np.inf)
+    is_fed = np.delete(matrix[depot], depot).max() > 0
+    return [
+        f"Absorption is slower than elimination: the rates are {absorption:.3g} and {elimination:.3g}. Such "
+        "data often fit as well or better with the two swapped. If you do not expect flip-flop kinetics, "
+        "fit again from a faster absorption."
+    ] * bool(is_fed and 0 < absorption < elimination < np.inf)
