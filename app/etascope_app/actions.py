@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QMainWindow
+from PySide6.QtWidgets import QMainWindow, QMenu
 
 from etascope_app.theme import theme
 
@@ -19,8 +19,11 @@ class Command:
     icon: str = ""
 
 
-def install(window: QMainWindow, menus: Mapping[str, Sequence[Command | None]]) -> dict[str, QAction]:
-    """Fill the menu bar. None is a separator."""
+Entry = Command | QMenu | None  # None is a separator.
+
+
+def install(window: QMainWindow, menus: Mapping[str, Sequence[Entry]]) -> dict[str, QAction]:
+    """Fill the menu bar."""
     actions: dict[str, QAction] = {}
     icons: dict[QAction, str] = {}
     for title, commands in menus.items():
@@ -28,6 +31,9 @@ def install(window: QMainWindow, menus: Mapping[str, Sequence[Command | None]]) 
         for command in commands:
             if command is None:
                 menu.addSeparator()
+                continue
+            if isinstance(command, QMenu):
+                menu.addMenu(command)
                 continue
             action = actions[command.name] = menu.addAction(command.text)
             action.setObjectName(command.name)
@@ -44,6 +50,14 @@ def install(window: QMainWindow, menus: Mapping[str, Sequence[Command | None]]) 
 
     _Icons(window, icons)
     return actions
+
+
+def title_of(action: QAction) -> str:
+    return action.iconText().rstrip("…")
+
+
+def keys_of(action: QAction) -> str:
+    return action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
 
 
 class _Icons(QObject):

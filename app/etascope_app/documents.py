@@ -9,11 +9,26 @@ from PySide6.QtWidgets import QMessageBox, QWidget
 from etascope.formats.library import first_example
 from etascope.formats.project_file import SUFFIX, is_project, read_project, save_project
 from etascope.project.document import Project
+from etascope_app.preferences import recall, remember
 from etascope_app.state.session import Session
 from etascope_app.widgets.dialogs import ask_path, attempt, message_box, show_error
 from etascope_app.widgets.fields import commit_typing
 
 _Button = QMessageBox.StandardButton
+_MOST_RECENT = 10
+
+
+def recent_files() -> list[Path]:
+    """The newest first."""
+    return recall("recent", list[Path], [])[:_MOST_RECENT]
+
+
+def clear_recent_files() -> None:
+    remember("recent", [])
+
+
+def _note_recent(path: Path) -> None:
+    remember("recent", [str(each) for each in dict.fromkeys([path.resolve(), *recent_files()])])
 
 
 class Documents(QObject):
@@ -62,6 +77,8 @@ class Documents(QObject):
                 # The question may just have saved this very file.
                 self._session.open(read_project(path) if is_project(path) else project)
                 self._name(path if is_project(path) and not shipped_as else None, shipped_as or path.stem)
+                if not shipped_as:
+                    _note_recent(path)
 
         attempt(self._window, "The file cannot be opened", read)
 
@@ -106,5 +123,6 @@ class Documents(QObject):
             return False
         self._session.history.setClean()
         self._name(path, path.stem)
+        _note_recent(path)
         self.announced.emit(f"Saved {path.name}.")
         return True

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject, QPoint, Qt, QTimer, Signal
+from PySide6.QtCore import QObject, QPoint, Qt, Signal
 from PySide6.QtWidgets import QApplication, QMenu, QWidget
 
 from etascope.formats.record import Record, recorded
@@ -43,7 +43,7 @@ class Exports(QObject):
         self.worker = Worker(self, yields=True)
         self.worker.result.connect(self._exported)
         self.worker.failed.connect(lambda error: show_error(window, _REFUSED, str(error)))
-        QTimer.singleShot(0, self, self._add_plot_menus)  # Once the window has its plots.
+        self._feeds: dict[QWidget, Feed] = {}
 
     def commands(self) -> list[Command]:
         return [
@@ -105,8 +105,10 @@ class Exports(QObject):
         if cautions := [each for each in outcome.cautions if each]:
             show_error(self._window, "Exported, with notes", "\n\n".join([outcome.written, *cautions]))
 
-    def _add_plot_menus(self) -> None:
-        for canvas in self._window.findChildren(Canvas):
+    def offer_plots(self, panel: QWidget, feed: Feed) -> None:
+        """Let a panel's plots be copied and exported, whenever `feed` is up to date."""
+        self._feeds[panel] = feed
+        for canvas in panel.findChildren(Canvas):
             canvas.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
             canvas.customContextMenuRequested.connect(partial(self._offer, canvas))
 
@@ -124,10 +126,13 @@ class Exports(QObject):
         commit_typing()
         shown = (each for each in self._current_view().findChildren(Canvas) if each.isVisible())
         canvas = canvas or next(shown, None)
-        feed = _feed_of(canvas or self._current_view())
-        if feed and feed.problems:
+        panel = next(
+            (each for each in self._feeds if canvas and each.isAncestorOf(canvas)), self._current_view()
+        )
+        feed = self._feeds[panel]
+        if feed.problems:
             show_error(self._window, _REFUSED, f"The plot is out of date. {feed.problems[0]}")
-        elif feed and not feed.is_current:
+        elif not feed.is_current:
             show_error(self._window, _REFUSED, "The plot is not finished yet.")
         elif canvas is None:
             show_error(self._window, _REFUSED, "No plot is in view.")
@@ -149,12 +154,3 @@ class Exports(QObject):
 
         if (canvas := self._finished_plot(canvas)) and (path := self._ask("the plot", "", _PLOTS)):
             attempt(self._window, _REFUSED, partial(write, canvas, path))
-
-
-def _feed_of(widget: QWidget | None) -> Feed | None:
-    """That of the nearest panel around a widget. The window's is the live one."""
-    while widget is not None:
-        if isinstance(feed := getattr(widget, "feed", getattr(widget, "live", None)), Feed):
-            return feed
-        widget = widget.parentWidget()
-    return None

@@ -2,17 +2,14 @@
 
 import signal
 import sys
-import traceback
 from importlib.resources import files
 from pathlib import Path
-from types import TracebackType
 
 from PySide6.QtCore import QEvent
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
 from etascope_app.state.worker import Worker
-from etascope_app.widgets.dialogs import show_bug
 
 
 def run_window(file: Path | None) -> int:
@@ -27,11 +24,7 @@ def run_window(file: Path | None) -> int:
     from etascope_app.window import MainWindow
 
     window = MainWindow(worker)
-
-    def report(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
-        show_bug(window, "".join(traceback.format_exception(kind, error, trace)))
-
-    sys.excepthook = report
+    window.bugs.catch_all()
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     window.show()
     recovery = Recovery(window, window.session, window.documents, default_folder())

@@ -70,7 +70,8 @@ class Theme(QObject):
 
     def __init__(self) -> None:
         super().__init__(QApplication.instance())
-        self.mode = str(QSettings().value("theme", "System"))
+        stored = QSettings().value("theme")
+        self.mode = str(stored) if stored in MODES else MODES[0]
         self.colours = LIGHT
         QApplication.setStyle("Fusion")
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._apply)

@@ -41,7 +41,14 @@ class MissingSection(Section):
     def build(self, model: Model, grid: QGridLayout) -> None:
         names = [str(problem.place[1]) for problem in self.session.problems_in(("covariate",))]
         grid.addWidget(label(", ".join(names), "error", wrap=True), 0, 0)
-        grid.addLayout(row(button("Add as covariates", self._add), STRETCH), 1, 0)
+        grid.addLayout(
+            row(
+                button("Add as covariates", self._add, tip="Then give each a value under Population."),
+                STRETCH,
+            ),
+            1,
+            0,
+        )
 
     def _add(self) -> None:
         self.session.edit("add covariates", edits.add_missing_covariates)
@@ -180,6 +187,9 @@ class LevelSection(Section):
             )
             tip = "By dose: the doses in each. By time: the length of each, or the times at which they start."
             spacing = NamedField(self.session, _LEVELS, LevelRow(), level, "spacing", f"{level} spacing", tip)
+            spacing.setMinimumWidth(40)
+            rule.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+            rule.setMinimumContentsLength(8)
             rule.chosen.connect(partial(self._set, level, "rule"))
             reading.chosen.connect(partial(self._set, level, "reading"))
             meaning = label(role="muted", wrap=True)

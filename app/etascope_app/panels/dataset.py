@@ -5,6 +5,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QMenu, QSpinBox
 
+from etascope_app.glossary import DATA_ITEMS
 from etascope_app.panels.fit.start import SIMULATED_TIP
 from etascope_app.panels.view import View
 from etascope_app.state.export_jobs import FORMS, NONMEM, Form
@@ -26,7 +27,7 @@ class DatasetPage(View):
         self, session: Session, worker: Worker, export: Callable[[Form], None], fit: Callable[[], None]
     ) -> None:
         super().__init__(session, worker, preview_dataset)
-        self.table, self.summary = ResultTable("Data set preview"), label(role="muted", wrap=True)
+        self.table, self.summary = ResultTable("Data set preview", DATA_ITEMS), label(role="muted", wrap=True)
         self._draws = switch(
             session,
             ("export", "draws"),
@@ -39,7 +40,9 @@ class DatasetPage(View):
         describe(self._replicates, "Replicates", "Repeat the study, with new subjects each time.")
         self._replicates.valueChanged.connect(self._set_replicates)
         controls = row(
-            menu_button("More columns", "More columns", self._offer),
+            menu_button(
+                "More columns", "More columns", self._offer, "Add variables and random effects to the table."
+            ),
             menu_button("Leave out", "Leave out columns or regimens", self._offer_to_leave_out),
             switch(session, ("export", "decompose"), "Decomposition", _DECOMPOSITION_TIP),
             self._draws,
@@ -47,7 +50,7 @@ class DatasetPage(View):
             self._replicates,
             STRETCH,
             button("Fit it", fit, tip=SIMULATED_TIP),
-            menu_button("Export as", "Export as", self._offer_forms),
+            menu_button("Export as", "Export as", self._offer_forms, "Write the data set in another format."),
             button(
                 "Export CSV…", partial(export, NONMEM), primary=True, tip="Write every row, ready for NONMEM."
             ),

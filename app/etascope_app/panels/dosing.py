@@ -14,6 +14,7 @@ from etascope.project.document import BandRow, ChangeRow, DoseRow, Place, Regime
 from etascope.project.dose_rows import BY_BANDS, MODELLED, from_nonmem, routes
 from etascope.project.population_rows import covariate_names
 from etascope.project.regimen_rows import SKIP, Arm, parameter_titles
+from etascope_app.glossary import DATA_ITEMS
 from etascope_app.panels.regimens import RegimenBar
 from etascope_app.state.session import Session
 from etascope_app.widgets.basics import STRETCH, IconButton, column, holder, label, row
@@ -28,6 +29,13 @@ _PREDOSE_TIP = (
     "A sample at the time of a dose is taken just before it, as a trough. Otherwise it is taken just after."
 )
 _AMOUNT_TIP = f"Of each dose: 500, 1 g, 15 mg/kg, 100 mg/m2, or {BY_BANDS} for the regimen's dose bands."
+_HINTS = {
+    "doses": "No doses yet. Type a time and an amount in the row above, or paste a table.",
+    "changes": "To move, change or skip one dose, type its planned time above, or drag its mark on the plot.",
+    "bands": f"Choose a covariate, list an amount for each band, and write {BY_BANDS} as a dose's amount.",
+    "rules": "To adjust doses by what is measured, type the visits, a limit, and what to do then.",
+    "overrides": "To ask “what if”, name a parameter or a covariate, and its value in this regimen.",
+}
 # What each further page holds, to say which are in force while they are out of sight.
 _IN_USE: dict[str, Callable[[Regimen], object]] = {
     "Cycles, rounding": lambda regimen: any(each.cycles + each.rounding + each.cap for each in regimen.doses),
@@ -45,7 +53,7 @@ class DosingPanel(QWidget):
         self._session = session
         self.regimens = RegimenBar(session)
         self._followers: list[Sheet | CellField | CellChoice] = []
-        self.raw, self._raw_remark = ResultTable("NONMEM events"), label(role="muted", wrap=True)
+        self.raw, self._raw_remark = ResultTable("NONMEM events", DATA_ITEMS), label(role="muted", wrap=True)
         pages = self._make_pages()
         self._pages = QStackedWidget()
         for page in pages.values():
@@ -59,7 +67,11 @@ class DosingPanel(QWidget):
             IconButton("trash", "Delete rows", lambda: self._on_sheet(Sheet.delete_rows)),
         ]
         sampling = CellField(
-            session, ("sampling",), "Sampling times", _SAMPLING_TIP, hint="0.5, 1, 2, 4 to 24 by 4"
+            session,
+            ("sampling",),
+            "Sampling times",
+            _SAMPLING_TIP,
+            hint="None yet. Type some: 0.5, 1, 2, 4 to 24 by 4",
         )
         self._sampling_title, self._in_force = label(), label(role="muted")
         top = row(self._page, self._in_force, *self._tools, spacing=4)
@@ -99,6 +111,7 @@ class DosingPanel(QWidget):
             blank,
             columns,
             self._next_dose if field == "doses" else None,
+            hint=_HINTS[field],
         )
         self._followers.append(sheet)
         return sheet

@@ -9,6 +9,7 @@ from etascope.project.exposure_view import ExposureView, exposure_view
 from etascope.project.population_rows import covariate_names
 from etascope.project.questions import WINDOWS, Measure
 from etascope.project.sensitivity import Sensitivity
+from etascope_app.glossary import EXPOSURE
 from etascope_app.panels.view import View, side_by_side
 from etascope_app.plots.comparisons import BoxPlot
 from etascope_app.plots.scatter import ScatterPlots, Scatters
@@ -26,7 +27,11 @@ LEVEL_TIP = "For times above, below or within: a level (4), a range (2 to 3), or
 
 def _question(session: Session, *more: QWidget | None) -> QHBoxLayout:
     measure = CellChoice(
-        session, ("exposure", "measure"), "Measure", "What to measure in each subject.", lambda: list(Measure)
+        session,
+        ("exposure", "measure"),
+        "Measure",
+        "What to measure in each subject. In the list, point at one for its definition.",
+        lambda: list(Measure),
     )
     window = CellField(session, ("exposure", "window"), "Window", WINDOW_TIP)
     window.setFixedWidth(120)
@@ -40,7 +45,7 @@ class ExposurePage(View):
         self.boxes, self.scatter, self.table = (
             BoxPlot("Box plot"),
             ScatterPlots("Exposure against a covariate"),
-            ResultTable("Exposure table"),
+            ResultTable("Exposure table", EXPOSURE),
         )
         self.scatter.picked.connect(self.select)
         against = CellChoice(

@@ -1,5 +1,6 @@
 """The Dose finder page."""
 
+from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import QModelIndex, QPersistentModelIndex, Qt
@@ -16,12 +17,24 @@ from PySide6.QtWidgets import (
 
 from etascope.project.finder import Findings, find_doses
 from etascope.project.regimen_edits import adopt
+from etascope_app.glossary import ATTAINMENT
 from etascope_app.panels.view import View, side_by_side
 from etascope_app.plots.comparisons import DosePlot
 from etascope_app.state.session import Session
 from etascope_app.state.worker import Worker
 from etascope_app.theme import theme
-from etascope_app.widgets.basics import IconButton, as_tip, button, column, describe, holder, label, row
+from etascope_app.widgets.basics import (
+    STRETCH,
+    IconButton,
+    as_tip,
+    button,
+    column,
+    describe,
+    describe_tabs,
+    holder,
+    label,
+    row,
+)
 from etascope_app.widgets.fields import CellField, Choice
 from etascope_app.widgets.table import ResultTable
 
@@ -30,6 +43,10 @@ _FIELDS = {
     "intervals": ("Intervals", "as it is", "The practical intervals, such as 8, 12, 24."),
     "infusions": ("Infusions", "as it is", "The practical infusion lengths, such as 0.5, 3."),
 }
+_ADVICE = (
+    "Type the practical doses under Doses to try, such as 250 to 2000 by 250, and perhaps some intervals. "
+    "Each combination is given to every subject, and the lowest daily dose that meets the targets is marked."
+)
 _SHARES = ("Below %", "Within %", "Above %", "No value %")
 
 
@@ -51,7 +68,7 @@ class _Outlined(QStyledItemDelegate):
 
 
 class FinderPage(View):
-    def __init__(self, session: Session, worker: Worker) -> None:
+    def __init__(self, session: Session, worker: Worker, show_targets: Callable[[], None]) -> None:
         super().__init__(session, worker, find_doses, "targets", "finder")
         controls = row()
         for field, (name, hint, tip) in _FIELDS.items():
@@ -73,8 +90,8 @@ class FinderPage(View):
             header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.heat_map.activated.connect(self._adopt_selected)
         self.best, self.everything, self.plot = (
-            ResultTable("Best regimens"),
-            ResultTable("All regimens"),
+            ResultTable("Best regimens", ATTAINMENT),
+            ResultTable("All regimens", ATTAINMENT),
             DosePlot("Exposure against dose"),
         )
         self.best.clicked.connect(self._show_best)
@@ -88,6 +105,7 @@ class FinderPage(View):
         self.details = QTabWidget()
         for title, page in (("Best", self.best), ("Against dose", self.plot), ("All", self.everything)):
             self.details.addTab(page, title)
+        describe_tabs(self.details, "Findings")
         copy = IconButton(
             "copy",
             "Copy the table",
@@ -97,7 +115,11 @@ class FinderPage(View):
         top = row(self.stratum, self._caption, self._adopt)
         top.setStretch(1, 1)
         self._results = side_by_side(holder(column(top, self.heat_map)), self.details, (5, 5))
-        self.arrange([controls, self.verdict], holder(column(self._results)))
+        self._to_targets = button("Go to Targets", show_targets, tip="Say what a good regimen must achieve.")
+        self._advice = holder(
+            column(label(_ADVICE, "muted", wrap=True), row(self._to_targets, STRETCH), STRETCH)
+        )
+        self.arrange([controls, self.verdict], holder(column(self._results, self._advice)))
         theme().changed.connect(self._draw_stratum)
         self.draw()
 
@@ -105,6 +127,8 @@ class FinderPage(View):
         result: Findings | None = self.feed.result
         self.verdict.setText(result.verdict if result else "")
         self._results.setVisible(bool(result and result.candidates))
+        self._advice.setVisible(bool(result and not result.candidates))
+        self._to_targets.setVisible(all(each.is_blank for each in self.session.project.targets.rows))
         if not result or not result.candidates:
             return
         split = len(result.strata) > 1

@@ -20,10 +20,14 @@ class KeptTable(QWidget):
         ways = TableImport(self, session)
         self._summary, self._preview = label(role="muted", wrap=True), ResultTable(name)
         self._preview.setFixedHeight(130)
-        self._remove = button("Remove", lambda: session.set(f"remove the {name.lower()}", place, Table()))
+        self._remove = button(
+            "Remove",
+            lambda: session.set(f"remove the {name.lower()}", place, Table()),
+            tip="Take the table out of the project.",
+        )
         tools = (
-            button("Load…", lambda: ways.choose(name)),
-            button("Paste", lambda: ways.paste(name)),
+            button("Load…", lambda: ways.choose(name), tip="Read it from a file."),
+            button("Paste", lambda: ways.paste(name), tip="Take it from cells copied in a spreadsheet."),
             self._remove,
         )
         for tool in tools:

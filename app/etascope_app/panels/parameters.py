@@ -12,7 +12,7 @@ from etascope.language.residual_edits import Residual, residual_of, set_residual
 from etascope.numbers import format_number
 from etascope.project.document import ValueRow
 from etascope_app.state.session import Session
-from etascope_app.widgets.basics import as_tip, label
+from etascope_app.widgets.basics import explained, label
 from etascope_app.widgets.fields import Choice, NamedField
 from etascope_app.widgets.section import Section
 from etascope_app.widgets.slider import Reach, ValueSlider
@@ -43,10 +43,7 @@ class _Sliders(Section):
         tip = " ".join(
             filter(None, [view.description and f"{view.description}.", f"In the text: {view.name}."])
         )
-        name, slider = label(title), ValueSlider(self.session, title)
-        name.setToolTip(as_tip(tip))
-        name.setMaximumWidth(130)
-        name.setMinimumWidth(min(max(name.sizeHint().width(), 40), 130))
+        slider = ValueSlider(self.session, title, tip)
         field = self.entry(
             title,
             "value",
@@ -58,8 +55,8 @@ class _Sliders(Section):
         unit = label("%" if view.error_term == "prop" else view.unit, "muted")
         unit.setMinimumWidth(36)
         slider.moved.connect(partial(self.enter, title, "value", names, sliding=True))
-        line = grid.rowCount()
-        for place, widget in enumerate((name, slider, field, unit)):
+        line = self.begin_row(grid, title, tip, 130)
+        for place, widget in enumerate((slider, field, unit), start=1):
             grid.addWidget(widget, line, place)
         grid.setColumnStretch(1, 1)
         self.complaint(grid, self.refusal_of(names))
@@ -129,7 +126,7 @@ class ResidualSection(_Sliders):
                 self.session, ("limits",), ValueRow(), output.name, "value", f"LLOQ{suffix}", tip, 7
             )
             line = grid.rowCount()
-            grid.addWidget(label("LLOQ"), line, 0)
+            grid.addWidget(explained("LLOQ", tip), line, 0)
             grid.addWidget(limit, line, 2)
             grid.addWidget(label(model.unit(output.name), "muted"), line, 3)
 

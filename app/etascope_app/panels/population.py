@@ -18,6 +18,10 @@ _VALUE_TIP = (
     "The value, mean or median. Categorical: male 55, female 45. Groups: how many. "
     "For an equation: the names of its inputs, if they are not AGE, WT, HT (cm), SCR and SEX."
 )
+_FIRST_COVARIATE = (
+    "No covariates yet. Type one in the row above, such as WT, Normal, 70, 15. "
+    "Then add its effect on a parameter below."
+)
 _LIMIT_TIP = "Values beyond it are drawn again. For an equation it is a cap."
 
 
@@ -67,7 +71,14 @@ def population_page(session: Session) -> QScrollArea:
             MissingSection(session),
             titled_sheet(
                 "Covariates",
-                Sheet(session, ("population", "covariates"), "Covariates", CovariateRow(), covariates),
+                Sheet(
+                    session,
+                    ("population", "covariates"),
+                    "Covariates",
+                    CovariateRow(),
+                    covariates,
+                    hint=_FIRST_COVARIATE,
+                ),
                 6,
             ),
             CovariateEffectSection(session),
@@ -79,12 +90,20 @@ def population_page(session: Session) -> QScrollArea:
                     "Covariate correlations",
                     CorrelationRow(),
                     correlations,
+                    hint="To correlate two covariates, name them above.",
                 ),
                 2,
             ),
             titled_sheet(
                 "Changes over time",
-                Sheet(session, ("population", "steps"), "Changes over time", StepRow(), steps),
+                Sheet(
+                    session,
+                    ("population", "steps"),
+                    "Changes over time",
+                    StepRow(),
+                    steps,
+                    hint="To change a covariate at some time, name it above.",
+                ),
                 2,
             ),
             KeptTable(

@@ -23,13 +23,14 @@ from etascope.language.units import with_unit
 from etascope.progress import no_progress
 from etascope.project.cache import Cache
 from etascope.project.document import Project
+from etascope_app.bugs import report_bug
 from etascope_app.state import import_jobs as jobs
 from etascope_app.state.import_jobs import Sheets, Verdict
 from etascope_app.state.service import Job
 from etascope_app.state.session import Session
 from etascope_app.state.worker import Worker
 from etascope_app.widgets.basics import STRETCH, button, column, describe, holder, label, row
-from etascope_app.widgets.dialogs import ask_path, show_bug
+from etascope_app.widgets.dialogs import ask_path
 
 _SHOWN_ROWS = 100
 _LEAVE_OUT = "Leave out"
@@ -109,7 +110,7 @@ class ImportDialog(QDialog):
         self._sheet.activated.connect(self._read_sheet)
         self.worker.result.connect(self._receive)
         self.worker.failed.connect(lambda error: self._say(str(error), None))
-        self.worker.bug.connect(lambda details: show_bug(self, details))
+        self.worker.bug.connect(lambda details: report_bug(self, details))
         self.worker.progress.connect(lambda share: self._bar.setValue(round(100 * share)))
         self.worker.busy_changed.connect(self._follow_worker)
         self.finished.connect(self._stop)

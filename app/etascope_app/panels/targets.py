@@ -6,6 +6,7 @@ from etascope.analysis.statistics import CONFIDENCE
 from etascope.project.attainment import Attainment, attainment
 from etascope.project.document import MicRow, TargetRow
 from etascope.project.questions import MIC, STEADY, WINDOWS, Measure
+from etascope_app.glossary import ATTAINMENT
 from etascope_app.panels.exposure import LEVEL_TIP, WINDOW_TIP
 from etascope_app.panels.view import View, side_by_side
 from etascope_app.plots.comparisons import AttainmentPlot
@@ -54,6 +55,7 @@ class TargetsPage(View):
             TargetRow(),
             columns,
             lambda rows: TargetRow(measure=Measure.CAVG, window=STEADY),
+            hint="No targets yet. Press + or type in the row above.",
         )
         counts = [
             SheetColumn("mic", "MIC", "The MICs at which attainment is shown."),
@@ -61,7 +63,14 @@ class TargetsPage(View):
                 "isolates", "Isolates", "Their number, or share.", aliases=("count", "n", "frequency")
             ),
         ]
-        self.mics = Sheet(session, ("targets", "mics"), "MIC distribution", MicRow(), counts)
+        self.mics = Sheet(
+            session,
+            ("targets", "mics"),
+            "MIC distribution",
+            MicRow(),
+            counts,
+            hint="Type or paste MICs, with their number of isolates.",
+        )
         self._sheets = QStackedWidget()
         for sheet in (self.targets, self.mics):
             self._sheets.addWidget(sheet)
@@ -74,9 +83,12 @@ class TargetsPage(View):
             self._sheets.setCurrentIndex,
         )
         self._sheets.currentChanged.connect(self._show_sheet)
-        self.plot, self.table = AttainmentPlot("Attainment plot"), ResultTable("Attainment table")
+        self.plot, self.table = AttainmentPlot("Attainment plot"), ResultTable("Attainment table", ATTAINMENT)
         self._hint = label(
-            "Add a target, such as Cavg at steady state between two limits. Several must all be met.", "muted"
+            "A target is a measure with one or two limits, such as a trough of 10 to 20. "
+            "This page then shows the share of subjects who meet all targets.",
+            "muted",
+            wrap=True,
         )
         self.outlets = [IconButton("clipboard-text", "Copy the table", self.table.copy_all)]
         controls = row(
@@ -86,13 +98,19 @@ class TargetsPage(View):
             ),
             label("%  "),
             label("MIC"),
-            CellField(session, ("targets", "mic"), "MIC", "The value of a level that is written as MIC.", 5),
+            CellField(
+                session,
+                ("targets", "mic"),
+                "MIC",
+                "The minimum inhibitory concentration, for a level that is written as MIC.",
+                5,
+            ),
             label("  Unbound fraction"),
             CellField(
                 session,
                 ("targets", "unbound"),
                 "Unbound fraction",
-                "Multiplies the output wherever it is compared with a level.",
+                "The share that is not bound to protein. It multiplies the output before a level is applied.",
                 4,
                 "1",
             ),
@@ -107,6 +125,7 @@ class TargetsPage(View):
             [controls, self._sheets, self._hint],
             side_by_side(scrolling(column(self.plot)), self.table, (4, 6)),
         )
+        self.draw()
 
     def _unit(self, row: int) -> str:
         study, rows = self.session.checked.study, self.session.project.targets.rows
@@ -123,5 +142,6 @@ class TargetsPage(View):
     def draw(self) -> None:
         result: Attainment | None = self.feed.result
         self._hint.setVisible(not (result and result.bars))
+        self.table.setVisible(self._hint.isHidden())
         self.plot.show_result(result)
         self.table.show_cells(*(brought_forward(result.table, _UNCERTAIN, "Above %") if result else ((), ())))

@@ -111,6 +111,7 @@ class UncertaintyPage(QWidget):
             table.setVisible(name == method)
         idle = (
             "Variability is how people differ. "
-            "Uncertainty is how well the typical values and variances are known."
+            "Uncertainty is how well the typical values and variances are known. "
+            "To add confidence bands, choose above what you have from a fit or a paper."
         )
         self._method.setText(study.draws.method if study and study.draws else idle)

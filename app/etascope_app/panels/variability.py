@@ -20,12 +20,13 @@ from etascope.language.variability_edits import add_effect, remove_effect, set_d
 from etascope.numbers import format_number
 from etascope.population.correlation import find_conflict
 from etascope.project.population_rows import covariate_names
+from etascope_app.glossary import SECTIONS
 from etascope_app.state.session import Session
 from etascope_app.widgets.basics import (
     IconButton,
     add_item,
     as_caption,
-    as_tip,
+    explained,
     label,
     menu_button,
     with_menu,
@@ -37,7 +38,8 @@ _MEASURES = {
     "cv": (
         "CV %",
         cv_from_variance,
-        "The parameter's coefficient of variation: 100 × sqrt(exp(variance) − 1).",
+        "The coefficient of variation, the parameter's SD as a percentage of its mean: "
+        "100 × sqrt(exp(variance) − 1).",
     ),
     "sd": ("SD", math.sqrt, "The standard deviation of the random effect (omega)."),
     "variance": (
@@ -47,6 +49,7 @@ _MEASURES = {
     ),
 }
 _MOST_CORRELATED = 12
+_WIDEST_NAME = 64  # Pixels.
 
 
 class VariabilitySection(Section):
@@ -67,9 +70,7 @@ class VariabilitySection(Section):
             )
             return
         for place, (title, _, tip) in enumerate(_MEASURES.values(), start=2):
-            heading = label(title, "muted")
-            heading.setToolTip(as_tip(tip))
-            grid.addWidget(heading, 0, place, Qt.AlignmentFlag.AlignCenter)
+            grid.addWidget(explained(title, tip, "muted"), 0, place, Qt.AlignmentFlag.AlignCenter)
         grid.setColumnStretch(1, 1)
         for view in views:
             self._add_effect(grid, view)
@@ -80,15 +81,13 @@ class VariabilitySection(Section):
         )
 
     def _add_effect(self, grid: QGridLayout, view: EffectView) -> None:
-        line, names, has_cv = grid.rowCount(), (view.name,), view.distribution is Distribution.LOG_NORMAL
-        name, slider = label(view.title), ValueSlider(self.session, f"{view.title} variability")
-        name.setToolTip(as_tip(f"{view.name} in the text. The parameter is {view.distribution}."))
-        name.setMinimumWidth(min(max(name.sizeHint().width(), 40), 80))
-        name.setMaximumWidth(80)
+        names, has_cv = (view.name,), view.distribution is Distribution.LOG_NORMAL
+        about = f"The random effect {view.name} in the text. The parameter is {view.distribution}."
+        line = self.begin_row(grid, view.title, about, _WIDEST_NAME)
+        slider = ValueSlider(self.session, f"{view.title} variability", about)
         slider.moved.connect(
             partial(self.enter, f"{view.title} variability", "cv" if has_cv else "sd", names, sliding=True)
         )
-        grid.addWidget(name, line, 0)
         grid.addWidget(slider, line, 1)
         for place, (field, (title, _, tip)) in enumerate(_MEASURES.items(), start=2):
             if field != "cv" or has_cv:
@@ -119,29 +118,36 @@ class VariabilitySection(Section):
             return
         grid = QGridLayout()
         grid.setSpacing(4)
-        outer.addWidget(label("Correlations", "muted"), outer.rowCount(), 0, 1, -1)
+        outer.addWidget(
+            explained("Correlations", SECTIONS["Correlations"], "muted"), outer.rowCount(), 0, 1, -1
+        )
         outer.addLayout(grid, outer.rowCount(), 0, 1, -1)
         if len(views) > _MOST_CORRELATED:
             grid.addWidget(
                 label("There are too many to show. Edit them in the model text.", "muted", wrap=True)
             )
             return
-        grid.setColumnMinimumWidth(0, 42)
-        grid.setColumnStretch(len(views), 1)
-        for index, view in enumerate(views[1:]):
-            grid.addWidget(label(view.title), index, 0)
-            grid.addWidget(label(views[index].title), len(views), index + 1, Qt.AlignmentFlag.AlignCenter)
-        pairs = []
+        # Long names would not fit around a triangle, so their pairs are listed.
+        is_listed = any(self.fontMetrics().horizontalAdvance(view.title) > _WIDEST_NAME for view in views)
+        grid.setColumnStretch(0 if is_listed else len(views), 1)
+        if not is_listed:
+            grid.setColumnMinimumWidth(0, 42)
+            for index, view in enumerate(views[1:]):
+                grid.addWidget(label(view.title), index, 0)
+                grid.addWidget(label(views[index].title), len(views), index + 1, Qt.AlignmentFlag.AlignCenter)
+        pairs: list[tuple[str, str]] = []
         for (left, first), (line, second) in combinations(enumerate(views), 2):
-            pairs.append(names := (first.name, second.name))
-            title = f"Correlation of {first.title} and {second.title}"
-            grid.addWidget(
-                self.entry(
-                    title, "correlation", names, partial(_correlation, *names), f"{title}, from -1 to 1.", 4
-                ),
-                line - 1,
-                left + 1,
+            names, pair = (first.name, second.name), f"{first.title} and {second.title}"
+            title = f"Correlation of {pair}"
+            field = self.entry(
+                title, "correlation", names, partial(_correlation, *names), f"{title}, from -1 to 1.", 5
             )
+            if is_listed:
+                grid.addWidget(label(pair, wrap=True), len(pairs), 0)
+                grid.addWidget(field, len(pairs), 1)
+            else:
+                grid.addWidget(field, line - 1, left + 1)
+            pairs.append(names)
         self.complaint(outer, self.refusal_of(*pairs))
 
     def flaw(self, names: tuple[str, ...]) -> str:
@@ -211,4 +217,4 @@ def _measure(field: str, effect: str, model: Model) -> str:
 
 
 def _correlation(first: str, second: str, model: Model) -> str:
-    return format_number(model.correlation(first, second), 3)
+    return format_number(round(model.correlation(first, second), 3) or 0, 3)

@@ -19,8 +19,12 @@ class Banner(QFrame):
         self._feed, self._notice = feed, notice
         self.setObjectName("banner")
         self.message = label(wrap=True)
-        self._show = button("Show me", lambda: feed.session.reveal.emit(feed.problems[0]))
-        self._resume = button("Compute", feed.refresh)
+        self._show = button(
+            "Show me",
+            lambda: feed.session.reveal.emit(feed.problems[0]),
+            tip="Go to the entry that is wrong.",
+        )
+        self._resume = button("Compute", feed.refresh, tip="Start the computation again.")
         layout = row(self.message, self._show, self._resume)
         layout.setContentsMargins(10, 4, 6, 4)
         layout.setStretch(0, 1)

@@ -1,11 +1,12 @@
 """Labels, buttons and layouts in the application's style."""
 
 import html
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QBoxLayout,
+    QComboBox,
     QFrame,
     QHBoxLayout,
     QLabel,
@@ -14,11 +15,13 @@ from PySide6.QtWidgets import (
     QPushButton,
     QScrollArea,
     QSizePolicy,
+    QTabWidget,
     QToolButton,
     QVBoxLayout,
     QWidget,
 )
 
+from etascope_app.glossary import CHOICES, SECTIONS, TABS
 from etascope_app.theme import theme
 
 STRETCH = None
@@ -49,6 +52,29 @@ def describe(widget: QWidget, name: str, tip: str = "") -> None:
     """Name a control for screen readers, and explain it in a tooltip."""
     widget.setAccessibleName(name)
     widget.setToolTip(as_tip(tip))
+
+
+def explained(text: str, tip: str, role: str = "") -> QLabel:
+    widget = label(text, role)
+    widget.setToolTip(as_tip(tip))
+    return widget
+
+
+def section_title(text: str) -> QLabel:
+    """The heading of a section."""
+    return explained(text, SECTIONS.get(text, ""), "heading")
+
+
+def describe_tabs(tabs: QTabWidget, name: str) -> None:
+    tabs.tabBar().setAccessibleName(name)
+    for index in range(tabs.count()):
+        tabs.setTabToolTip(index, as_tip(TABS[tabs.tabText(index)]))
+
+
+def offer_choices(box: QComboBox, options: Iterable[str]) -> None:
+    for option in options:
+        box.addItem(option)
+        box.setItemData(box.count() - 1, as_tip(CHOICES.get(option, "")), Qt.ItemDataRole.ToolTipRole)
 
 
 def restyle(widget: QWidget, name: str, value: bool) -> None:
@@ -119,6 +145,7 @@ class IconButton(QToolButton):
         super().__init__()
         self._icon = icon
         self.setProperty("role", "icon")
+        self.setMinimumSize(22, 22)  # A layout that is still settling would leave the icon no room at all.
         describe(self, name, name)
         if act:
             self.clicked.connect(lambda: act())
@@ -143,11 +170,11 @@ def with_menu(widget: QToolButton, fill: Callable[[QMenu], None]) -> QToolButton
     return widget
 
 
-def menu_button(text: str, name: str, fill: Callable[[QMenu], None]) -> QToolButton:
+def menu_button(text: str, name: str, fill: Callable[[QMenu], None], tip: str = "") -> QToolButton:
     widget = QToolButton()
     widget.setText(text)
     widget.setProperty("role", "menu")
-    describe(widget, name, name)
+    describe(widget, name, tip or name)
     return with_menu(widget, fill)
 
 

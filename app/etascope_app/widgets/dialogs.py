@@ -30,19 +30,6 @@ def attempt(parent: QWidget, title: str, act: Callable[[], object]) -> bool:
     return True
 
 
-def show_bug(parent: QWidget, details: str) -> None:
-    if parent.findChild(QMessageBox, "bug"):
-        return
-    box = message_box(
-        parent,
-        "Unexpected error",
-        "Something went wrong inside Etascope. Your work is still open, and can be saved.",
-    )
-    box.setObjectName("bug")
-    box.setDetailedText(details)
-    box.open()
-
-
 def ask_path(parent: QWidget, title: str, filters: str, suggestion: str = "") -> Path | None:
     """A file to open; or, given a name to suggest, one to write."""
     dialog = QFileDialog(parent, title, str(QSettings().value("folder", str(Path.cwd()))), filters)

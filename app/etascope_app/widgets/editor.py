@@ -140,6 +140,8 @@ class CodeEditor(QPlainTextEdit):
             line = self.textCursor().block().text()[: self.textCursor().positionInBlock()]
             self.insertPlainText("\n" + line[: len(line) - len(line.lstrip())])
             self.ensureCursorVisible()
+        elif event.key() == Qt.Key.Key_Backtab:  # Tab indents, so this is the way out.
+            QWidget.focusNextPrevChild(self, False)
         else:
             super().keyPressEvent(event)
 

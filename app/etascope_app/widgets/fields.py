@@ -30,6 +30,7 @@ from etascope_app.widgets.basics import (
     chip,
     describe,
     holder,
+    offer_choices,
     restyle,
     row,
     with_menu,
@@ -173,7 +174,7 @@ class Choice(QComboBox):
     def __init__(self, name: str, tip: str = "", options: Iterable[str] = ()) -> None:
         super().__init__()
         describe(self, name, tip)
-        self.addItems(list(options))
+        offer_choices(self, options)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.textActivated.connect(self.chosen)
@@ -181,7 +182,7 @@ class Choice(QComboBox):
     def show_value(self, value: str, options: Sequence[str] | None = None) -> None:
         if options is not None and list(options) != [self.itemText(index) for index in range(self.count())]:
             self.clear()
-            self.addItems(list(options))
+            offer_choices(self, options)
         self.setCurrentIndex(self.findText(value))
 
     def wheelEvent(self, event: QWheelEvent) -> None:

@@ -8,7 +8,7 @@ from etascope.language.model import Model
 from etascope.project import edits
 from etascope.project.problems import Problem
 from etascope_app.state.session import Session
-from etascope_app.widgets.basics import STRETCH, column, holder, label, row
+from etascope_app.widgets.basics import STRETCH, column, explained, holder, label, row, section_title
 from etascope_app.widgets.fields import Field, bring_forward
 
 
@@ -22,7 +22,7 @@ class Section(QWidget):
         self._shape: Hashable = object()
         self._body = QWidget()
         self._entries: dict[tuple[str, ...], Field] = {}
-        self._layout = column(row(label(title, "heading"), STRETCH, *tools), self._body, spacing=4)
+        self._layout = column(row(section_title(title), STRETCH, *tools), self._body, spacing=4)
         self.setLayout(self._layout)
         session.changed.connect(self.refresh)
         session.drag_ended.connect(self.refresh)
@@ -36,6 +36,18 @@ class Section(QWidget):
     def build(self, model: Model, grid: QGridLayout) -> None:
         """Add the controls to `grid`, and to `updates` a function for each that shows its value."""
         raise NotImplementedError
+
+    @staticmethod
+    def begin_row(grid: QGridLayout, title: str, tip: str, widest: int) -> int:
+        """Name a row of controls, and give its number. A name that is too wide goes above it."""
+        name, line = explained(title, tip), grid.rowCount()
+        if name.sizeHint().width() <= widest:
+            name.setMinimumWidth(max(name.sizeHint().width(), 40))
+            grid.addWidget(name, line, 0)
+            return line
+        name.setMinimumWidth(widest)
+        grid.addWidget(name, line, 0, 1, -1)
+        return line + 1
 
     def below(self, layout: QLayout) -> None:
         """Add controls that stay when the others are built again."""

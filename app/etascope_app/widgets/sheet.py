@@ -14,7 +14,7 @@ from PySide6.QtCore import (
     QPoint,
     Qt,
 )
-from PySide6.QtGui import QColor, QKeyEvent, QKeySequence, QResizeEvent
+from PySide6.QtGui import QColor, QKeyEvent, QKeySequence, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import (
     QApplication,
     QComboBox,
@@ -33,7 +33,7 @@ from etascope.project.document import Place, Row
 from etascope.project.problems import Problem
 from etascope_app.state.session import Session
 from etascope_app.theme import theme
-from etascope_app.widgets.basics import IconButton, add_item, as_tip, describe
+from etascope_app.widgets.basics import IconButton, add_item, as_tip, describe, offer_choices
 from etascope_app.widgets.fields import bring_forward
 from etascope_app.widgets.table import copy_selection
 
@@ -131,13 +131,16 @@ class _Editors(QStyledItemDelegate):
             option.state &= ~QStyle.StateFlag.State_Selected  # A wrong cell stays red.
 
     def createEditor(self, parent: QWidget, option: QStyleOptionViewItem, index: _Index) -> QWidget:
-        options = self._sheet.columns[index.column()].options
-        if options is None:
-            return super().createEditor(parent, option, index)
+        column = self._sheet.columns[index.column()]
+        if (options := column.options) is None:
+            editor = super().createEditor(parent, option, index)
+            describe(editor, column.title, column.tip)
+            return editor
         box = QComboBox(parent)
+        describe(box, column.title, column.tip)
         box.setEditable(True)
         box.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
-        box.addItems(list(options()))
+        offer_choices(box, options())
         box.view().setMinimumWidth(box.view().sizeHintForColumn(0) + 24)
         box.activated.connect(lambda: self.commitData.emit(box))
         return box
@@ -164,14 +167,18 @@ class Sheet(QTableView):
         blank: Row,
         columns: Sequence[SheetColumn],
         next_row: Callable[[tuple[Any, ...]], Row] | None = None,
+        *,
+        hint: str = "Type in the row above, or paste a table.",
     ) -> None:
-        """`next_row` gives the row that the Add button appends to the present ones."""
+        """`next_row` gives the row that the Add button appends. `hint` is shown while there is none."""
         super().__init__()
         self.session, self.place, self.columns = session, place if callable(place) else lambda: place, columns
         self._name, self._blank, self._next_row = name, blank, next_row or (lambda rows: blank)
         self._rows = _Rows(self)
         self.translate: Callable[[list[list[str]]], list[list[str]]] = list  # For what is pasted.
+        self.hint = hint
         describe(self, name)
+        self.setAccessibleDescription(hint)
         self.setModel(self._rows)
         self.setItemDelegate(_Editors(self))
         self.setWordWrap(False)
@@ -226,6 +233,14 @@ class Sheet(QTableView):
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
         self._fit_columns()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        if not self._rows.rows:
+            with QPainter(self.viewport()) as painter:
+                painter.setPen(QColor(theme().colours.muted))
+                room = self.viewport().rect().adjusted(6, self.rowHeight(0), -6, 0)
+                painter.drawText(room, Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap, self.hint)
 
     def _store(self, rows: Sequence[Row], verb: str) -> None:
         if len(rows) > MAX_ROWS:

@@ -38,9 +38,9 @@ class Reach:
 class ValueSlider(QSlider):
     moved = Signal(str)
 
-    def __init__(self, session: Session, name: str) -> None:
+    def __init__(self, session: Session, name: str, tip: str = "") -> None:
         super().__init__(Qt.Orientation.Horizontal)
-        describe(self, f"{name} slider")
+        describe(self, f"{name} slider", f"{tip} Drag it, or use the arrow keys.".strip())
         self._reach: Reach | None = None
         self.setRange(0, _STEPS)
         self.setSingleStep(10)

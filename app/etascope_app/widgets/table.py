@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QApplication, QTableView
 
 from etascope.numbers import inert
 from etascope.project.exposure_view import Cells
+from etascope_app.glossary import explain
 from etascope_app.widgets.basics import as_tip, describe
 
 _Index = QModelIndex | QPersistentModelIndex
@@ -74,13 +75,15 @@ class _Cells(QAbstractTableModel):
         self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole
     ) -> Any:
         if role == Qt.ItemDataRole.ToolTipRole and section < len(self.headings):
-            return as_tip(self.tips.get(self.headings[section], ""))
+            return as_tip(explain(self.headings[section], self.tips))
         is_heading = orientation == Qt.Orientation.Horizontal and role == Qt.ItemDataRole.DisplayRole
         return _folded(self.headings[section]) if is_heading and section < len(self.headings) else None
 
     def data(self, index: _Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         if role == Qt.ItemDataRole.TextAlignmentRole:
             return Qt.AlignmentFlag.AlignCenter
+        if role == Qt.ItemDataRole.ToolTipRole and self.headings[index.column()] == "Measure":
+            return as_tip(explain(self.rows[index.row()][index.column()], self.tips))
         return self.rows[index.row()][index.column()] if role == Qt.ItemDataRole.DisplayRole else None
 
 

@@ -1,0 +1,1 @@
+"""The Help menu: the manual, the shortcuts and the version."""

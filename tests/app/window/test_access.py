@@ -1,0 +1,154 @@
+"""Names for screen readers, tooltips, and the keyboard."""
+
+from itertools import pairwise
+
+import pytest
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QAbstractItemView,
+    QAbstractSpinBox,
+    QApplication,
+    QComboBox,
+    QLineEdit,
+    QPlainTextEdit,
+    QSlider,
+    QTabBar,
+    QToolBar,
+    QWidget,
+)
+
+from etascope.formats.library import examples
+from etascope.project.questions import Measure
+from etascope_app.actions import keys_of
+from user import CONTROL
+
+CONTROLS = (
+    QAbstractButton,
+    QAbstractItemView,
+    QAbstractSpinBox,
+    QComboBox,
+    QLineEdit,
+    QPlainTextEdit,
+    QSlider,
+    QTabBar,
+)
+OVERFLOW = ("qt_menubar_ext_button", "qt_toolbar_ext_button")
+SHIFT, TIP = Qt.KeyboardModifier.ShiftModifier, Qt.ItemDataRole.ToolTipRole
+
+
+def open_example(user, drug):
+    user.click(f"Example: {next(name for name in examples() if name.startswith(drug))}")
+
+
+def controls(window):
+    """Without the parts that Qt makes for itself, such as a table's header."""
+
+    def is_part(widget):
+        parent = widget.parentWidget()
+        return parent is not None and (isinstance(parent, CONTROLS) or is_part(parent))
+
+    return [
+        each
+        for each in window.findChildren(QWidget)
+        if isinstance(each, CONTROLS) and not is_part(each) and each.objectName() not in OVERFLOW
+    ]
+
+
+def every_page(user):
+    window = user.window
+    for index in range(window.views.count()):
+        window.views.setCurrentIndex(index)
+        window.side.setCurrentIndex(index % 3)  # The editor keeps Tab for itself.
+        box = window.dosing.findChild(QComboBox, options=Qt.FindChildOption.FindDirectChildrenOnly)
+        box.activated.emit(index)
+        if (view := window.views.currentWidget()) is not window.fit:
+            user.wait(lambda view=view: view.feed.is_current or view.feed.problems)
+        QApplication.processEvents()
+        yield window.views.tabText(index)
+
+
+def tab_round(user, modifier=Qt.KeyboardModifier.NoModifier):
+    start = user.find("Seed")
+    start.setFocus()
+    visited = [start]
+    for _ in range(2000):
+        user.press(Qt.Key.Key_Tab, modifier)
+        if (focused := QApplication.focusWidget()) is start:
+            return visited
+        if focused is not visited[-1]:
+            visited.append(focused)
+    raise AssertionError(f"Tab is trapped near {visited[-1].accessibleName()}")
+
+
+def where(widget):
+    return f"{type(widget).__name__} in {type(widget.parentWidget()).__name__}"
+
+
+@pytest.mark.parametrize("drug", ["Vancomycin", "Theophylline"])
+def test_every_control_of_every_page_has_a_name_and_is_reached_by_tab(user, drug):
+    open_example(user, drug)
+    window = user.window
+    for page in every_page(user):
+        assert not [where(each) for each in controls(window) if not each.accessibleName()], page
+        usable = {
+            each
+            for each in controls(window)
+            if each.isVisible() and each.isEnabled() and not isinstance(each.parentWidget(), QToolBar)
+        }
+        assert not [each.accessibleName() for each in usable - {*tab_round(user)}], page
+    assert all(keys_of(each) for each in window.findChild(QToolBar).actions() if each.text())
+
+
+def test_tab_goes_down_the_model_page_even_after_its_controls_are_made_again(user):
+    user.choose("Compartments", "Two")
+    user.pick("Add a random effect", "CL")
+    forward, page = tab_round(user), user.window.side.widget(0).widget()
+    own = [each for each in forward if page.isAncestorOf(each)]
+    first = forward.index(own[0])
+    assert forward[first : first + len(own)] == own
+    places = [each.mapTo(page, QPoint(0, each.height() // 2)) for each in own]
+    assert all(b.y() > a.y() + 8 or (abs(b.y() - a.y()) <= 8 and b.x() > a.x()) for a, b in pairwise(places))
+    assert tab_round(user, SHIFT)[1:] == forward[:0:-1]
+
+
+def test_every_page_has_a_shortcut_and_the_editor_can_be_left(user):
+    window = user.window
+    for tabs, modifier in ((window.views, CONTROL), (window.side, Qt.KeyboardModifier.AltModifier)):
+        for index in (*range(1, tabs.count()), 0, tabs.count() - 1):
+            user.press(Qt.Key(Qt.Key.Key_1 + index), modifier)
+            assert tabs.currentIndex() == index and tabs.tabToolTip(index)
+    assert user.find("Model text").hasFocus()
+    user.press(Qt.Key.Key_Backtab, SHIFT)
+    assert user.find("Model panels").hasFocus()
+    user.press(Qt.Key.Key_F6)
+    assert user.find("Views").hasFocus()
+
+
+def test_help_lists_the_shortcuts_and_no_two_are_the_same(user):
+    user.press(Qt.Key.Key_Slash, CONTROL)
+    table = user.find("Shortcuts")
+    rows = dict(table.cells.rows)
+    table.window().close()
+    assert (rows["Save"], rows["Manual"], rows["Data set"]) == ("Ctrl+S", "F1", "Ctrl+8")
+    assert len({*rows.values()}) == len(rows)
+
+
+def test_the_terms_of_the_result_tables_are_explained(user):
+    open_example(user, "Meropenem")
+    window, tips = user.window, {}
+    for title, page in (("Exposure", window.exposure), ("Targets", window.targets)):
+        user.open_tab(title)
+        user.result(page.feed)
+        cells = page.table.cells
+        tips |= {
+            name: cells.headerData(at, Qt.Orientation.Horizontal, TIP)
+            for at, name in enumerate(cells.headings)
+        }
+    assert not [name for name, tip in tips.items() if not tip]
+    assert "Monte Carlo" in tips["MC error"] and "highest MIC" in tips["Breakpoint"]
+    user.open_tab("Exposure")
+    box, cells = user.find("Measure"), window.exposure.table.cells
+    assert all(box.itemData(box.findText(measure), TIP) for measure in Measure)
+    daily = next(at for at, row in enumerate(cells.rows) if row[0].startswith("AUC per 24 h"))
+    assert "one day" in cells.index(daily, 0).data(TIP)
