@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from etascope.errors import EtascopeError
+from etascope.errors import EtascopeError, suggest
 from etascope.formats.library import locate
 from etascope.formats.model_file import nonmem_run, read_model
 from etascope.formats.project_file import is_project, read_project
@@ -32,7 +32,8 @@ def _inputs(
 
     run, project = (None, read_project(file)) if is_project(file) else (nonmem_run(file), None)
     model = run.model if run else parse_model(project.model) if project else read_model(locate(file))
-    notes = list(run.notes) if run else []
+    notes = [f"On the NONMEM run that gave the starting values: {' '.join(run.notes)}"] if run else []
+    notes += ["The model and the data choose the method, whatever $ESTIMATION says."] * bool(run)
     if data:
         events, converted = read_table(data, model, sheet, columns)
         return model, run.adapt(events) if run else events, [*notes, *converted]
@@ -54,7 +55,7 @@ def _print(result: "Result", shrinkage: dict[str, float]) -> None:
     rows = [["", "Estimate", "RSE", *(f"95% {kind}" for kind in kinds), ""]]
     for line in lines:
         remarks = [line.unit, line.remark, line.status * (line.status != "estimated")]
-        remarks += [f"shrinkage {shrinkage[line.name]:.0f}%"] if line.name in shrinkage else []
+        remarks += [f"shrinkage {round(shrinkage[line.name])}%"] if line.name in shrinkage else []
         relative = f"{line.relative_error:.3g}%" if line.relative_error else ""
         intervals = [_interval(line.intervals.get(kind)) for kind in kinds]
         rows.append(
@@ -155,6 +156,8 @@ def fit_command(
         and partial(fitting.posterior, priors=stated, samples=posterior, seed=seed),
         "Fitting groups": by and partial(fitting.by_group, column=by),
     }
+    if by and not events.find(by):
+        raise EtascopeError(f"The data have no column {by}.{suggest(by, events.columns)}")
     make_folder(out)
     with fitting.workers(scheduler, cores) as pool:
         with objective_bar() as watch:

@@ -82,8 +82,9 @@ def test_a_fit_that_does_not_converge_has_its_own_exit_status(command, monkeypat
 
 def test_a_step_that_fails_does_not_cost_the_fit(command):
     result, fit = command("--by", "ARN")
-    assert (result.exit_code, fit["converged"]) == (1, True)
-    assert "no column ARN. Did you mean ARM?" in result.stderr
+    assert (result.exit_code, fit) == (1, None) and "no column ARN. Did you mean ARM?" in result.stderr
+    result, fit = command("--by", "DV")
+    assert (result.exit_code, fit["converged"]) == (1, True) and "changes within a subject" in result.stderr
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import pytest
 from scipy import stats
 
 from etascope import EtascopeError, fitting
+from etascope.estimation.bootstrap import bootstrap
 from etascope.formats.library import examples
 from etascope.formats.project_file import read_project, save_project
 from etascope.formats.report import write_report
@@ -16,9 +17,11 @@ from etascope.progress import no_progress
 from etascope.project import fit_checks, fit_intervals, fit_tables, fits
 from etascope.project.cache import Cache
 from etascope.project.document import DoseRow, Project, Regimen, Table, ValueRow
+from etascope.project.edits import enter
 from etascope.project.fit_page import Inquiry
 from etascope.project.observed import NOBODY
 from etascope.project.pipeline import pictures
+from etascope.project.study import study_of
 
 LINE = "ini({a <- 1; b <- 1; s <- c(0, 1)})\nmodel({\ny <- a + b * X\ny ~ add(s)\n})"
 FLAT = "ini({a <- 1; s <- c(0, 1)})\nmodel({\ny <- a\ny ~ add(s)\n})"
@@ -158,7 +161,7 @@ def test_effects_are_boxed_by_category(theophylline):
 
 
 def test_censored_data_add_the_share_below_the_limit(theophylline):
-    project = fitted(theophylline.having(("fitting", "lloq"), (ValueRow(name="cp", value="1"),)))
+    project = fitted(theophylline.having(("limits",), (ValueRow(name="cp", value="1"),)))
     check, share = page(fit_checks.check, project).drawing.panels
     events = fits.fit_of(project, project.fitting.fits[0]).events
     assert len(marks(check, "Censored, at the limit")[0].x) == ((events["DV"] < 1) & ~events.is_dose).sum()
@@ -206,3 +209,19 @@ def test_the_window_starts_without_scipy_and_pandas():
     pytest.importorskip("PySide6.QtWidgets", exc_type=ImportError)
     script = "import sys, etascope_app.window; print({'scipy', 'pandas'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+def test_adopted_draws_follow_an_edit_of_their_estimate(theophylline):
+    project = fitted(theophylline)
+    kept = project.fitting.fits[0]
+    kept = kept.having(("result",), bootstrap(fits.fit_of(project, kept), 4).result)
+    project = fits.adopted(project, kept, "bootstrap")
+    before = study_of(project)
+    doubled = 2 * np.exp(before.model.parameters["lCL"].value)
+    edited = enter(project, "value", ("lCL",), str(doubled))
+    edited = enter(edited, "variance", ("eta.CL",), str(3 * before.model.variance("eta.CL")))
+    old, new = before.draws.values, study_of(edited).draws.values
+    np.testing.assert_allclose(new["lCL"], old["lCL"] + np.log(2))
+    np.testing.assert_allclose(new["eta.CL"], 3 * old["eta.CL"])
+    np.testing.assert_array_equal(new["lV"], old["lV"])
+    assert "Fit 1, bootstrap" in before.draws.method

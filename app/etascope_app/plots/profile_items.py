@@ -185,4 +185,4 @@ def attainment_line(by_regimen: Mapping[str, Shares]) -> str:
         parts.append(
             f"{lead}<b>{each.within:.1f}%</b>&nbsp;±{each.error:.1f}" + f"&nbsp;({sides})" * bool(sides)
         )
-    return "On target: " + " &nbsp; &nbsp; ".join(parts) if parts else ""
+    return "On target (± Monte Carlo error): " + " &nbsp; &nbsp; ".join(parts) if parts else ""

@@ -130,7 +130,8 @@ def observed_outputs(model: Model, events: Events) -> Array:
             if index is None:
                 names = [output.name for output in model.outputs]
                 cause = f"{item} {label} does not choose one of the model's outputs ({', '.join(names)})."
-                events.refuse(rows, cause + suggest(label, names))
+                hint = suggest(label, names) or " A column DVID can choose instead." * (item == "CMT")
+                events.refuse(rows, cause + hint)
             chosen[rows] = index or 0
             undecided &= ~rows
     return chosen

@@ -20,6 +20,7 @@ from etascope.population.columns import table_column
 from etascope.progress import Progress, no_progress
 
 MAX_GROUPS = 20
+LEAST_SUBJECTS = 5
 
 
 @dataclass(frozen=True)
@@ -113,6 +114,12 @@ def by_group(fit: Fit, column: str, *, pool: Workers | None = None, progress: Pr
     present = np.unique(groups[likelihood.subjects])
     if not 2 <= len(present) <= MAX_GROUPS:
         raise LimitError(f"{heading} has {len(present):,} different values. Groups need 2 to {MAX_GROUPS}.")
+    if (sizes := np.bincount(groups[likelihood.subjects])[present]).min() < LEAST_SUBJECTS:
+        raise EtascopeError(
+            f"The test needs at least {LEAST_SUBJECTS} subjects in each group, but {heading} "
+            f"{labels[present[sizes.argmin()]]} has {sizes.min()}. For a number, add a covariate effect and "
+            "compare the two fits."
+        )
     tasks = [
         (replace(fit, events=events.of(np.flatnonzero(groups == code))), as_text(labels[code]))
         for code in present

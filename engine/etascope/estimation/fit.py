@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -14,6 +14,7 @@ from etascope.estimation.convergence import optimise, with_room_for_error
 from etascope.estimation.flip_flop import flip_flop_warnings
 from etascope.estimation.likelihood import Likelihood, Task
 from etascope.estimation.objective import Point
+from etascope.estimation.plausibility import check_data, doubts
 from etascope.estimation.results import Estimate, Options, Result, as_rows
 from etascope.estimation.ridges import NO_INFORMATION
 from etascope.estimation.space import Space, all_names
@@ -64,7 +65,15 @@ def fit(
     limits = lloq if isinstance(lloq, Mapping) else {} if lloq is None else {model.outputs[0].name: lloq}
     readings = tuple((column, Reading(reading)) for column, reading in (levels or {}).items())
     task = Task(model.text, events, Options(reml, laplace, tuple(limits.items()), readings, carry))
-    return Fit(events, estimate(Likelihood(task, progress), watch=watch))
+    return Fit(events, fit_task(task, progress, watch))
+
+
+def fit_task(task: Task, progress: Progress, watch: Callable[[float], None]) -> Result:
+    likelihood = Likelihood(task, progress)
+    parts = likelihood.model, likelihood.events, likelihood.data
+    check_data(*parts)
+    result = estimate(likelihood, watch=watch)
+    return replace(result, warnings=(*doubts(*parts), *result.warnings))
 
 
 def estimate(

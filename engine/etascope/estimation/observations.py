@@ -157,7 +157,10 @@ def _check_support(events: Events, family: Family, here: Array, y: Array, side: 
 def read_observations(model: Model, events: Events, output: Array, lloq: Mapping[str, float]) -> Observations:
     """`output` is that of each row, and `lloq` is by the output's name."""
     if "DV" not in events.columns:
-        raise TableError("The table has no DV column, so there is nothing to fit.")
+        raise TableError(
+            "The table has no DV column. Name the column of observations DV, with --column or in the import "
+            f"preview. Its columns are {', '.join(events.columns)}."
+        )
     for name in lloq.keys() - {each.name for each in model.outputs}:
         raise EtascopeError(f"{name} is not an output, so it has no limit of quantification.")
     given = np.array([lloq.get(each.name, np.nan) for each in model.outputs])[output]
@@ -171,6 +174,11 @@ def read_observations(model: Model, events: Events, output: Array, lloq: Mapping
             raise ModelError(cause, model.equations.statements[-1].span)
         _check_support(events, each.family, used & (output == index), values, side)
     counts = {
+        **{
+            f"Observations of {each.name}": np.count_nonzero(used & (output == index))
+            for index, each in enumerate(model.outputs)
+            if len(model.outputs) > 1
+        },
         "Observation rows with MDV 1 are left out": np.count_nonzero(sampled & (events["MDV"] == 1)),
         "Observation rows without a DV are left out": np.count_nonzero((events["MDV"] == 0) & ~used),
         "Subjects without an observation are left out": len(events.bounds)

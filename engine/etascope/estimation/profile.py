@@ -12,6 +12,8 @@ from etascope.estimation.fit import Fit, require_converged
 from etascope.estimation.objective import Point
 from etascope.estimation.refit import Optimum
 from etascope.estimation.results import Contour, Profile
+from etascope.language.parameters import describe_parameters
+from etascope.language.reader import parse_model
 from etascope.parallel import Workers, in_order
 from etascope.progress import Progress, no_progress
 
@@ -42,8 +44,10 @@ def can_profile(fit: Fit) -> list[str]:
 
 def _checked(fit: Fit, names: Sequence[str] | None, what: str) -> Sequence[str]:
     require_converged(fit.result, what)
-    possible = can_profile(fit)
-    for name in (name for name in names or () if name not in possible):
+    possible, views = can_profile(fit), describe_parameters(parse_model(fit.result.model))
+    titled = {view.title: name for name, view in views.items() if view.title not in possible}
+    names = [titled.get(name, name) for name in names or ()]
+    for name in (name for name in names if name not in possible):
         raise EtascopeError(
             f"{name} has no profile. These have: {', '.join(possible)}.{suggest(name, possible)}"
         )
@@ -121,9 +125,9 @@ def contour(
     fit: Fit, first: str, second: str, *, pool: Workers | None = None, progress: Progress = no_progress
 ) -> Fit:
     """The fit with the profile of two values on a grid around their estimates."""
+    first, second = _checked(fit, [first, second], "A contour")
     if first == second:
         raise EtascopeError("A contour needs two different parameters.")
-    _checked(fit, [first, second], "A contour")
     optimum = Optimum(fit)
     places = [optimum.space.names.index(name) for name in (first, second)]
     grids = [_grid(fit, optimum, place) for place in places]

@@ -60,7 +60,11 @@ def summarise(result: Result) -> list[Line]:
         elif effect := effects.get(name):
             title = f"Variance of {effect.title}"
             is_log = effect.distribution is Distribution.LOG_NORMAL
-            remark = f"{cv_from_variance(value):.3g} %CV" if is_log else f"SD {math.sqrt(value):.4g}"
+            remark = (
+                f"{cv_from_variance(value):.3g} %CV"
+                if is_log and value < 20
+                else f"SD {math.sqrt(value):.4g}"
+            )
         else:
             first, second = name.split(":")
             title, spread = (

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 ROLES = (*ITEMS, *DATE_ITEMS)
 
 _SYNONYMS = {"AMOUNT": "AMT", "TINF": "DUR", "DAT1": DAY_FIRST, "DAT2": DATE}
+_SUBJECTS = {"SUBJ", "SUBJECT", "SUBJID", "USUBJID", "SUBJECTID", "SUBJECT_ID", "PATIENT"}
 _TIMES = {"TIME", "DATETIME", *DATE_ITEMS[1:]}
 
 
@@ -84,6 +85,9 @@ def roles_of(table: Table, renamed: Mapping[str, str]) -> dict[str, str]:
         role == "TIME" and has_clock_times(table.columns[heading]) for heading, role in roles.items()
     ):
         roles |= {heading: DATE for heading, role in roles.items() if role.upper() == "DAY"}
+    if "ID" not in roles.values():
+        subjects = [each for each in headings if each.upper() in _SUBJECTS and each not in renamed]
+        roles |= dict.fromkeys(sorted(subjects, key=lambda each: each.upper() != "USUBJID")[:1], "ID")
     if "TIME" not in roles.values():
         roles |= {heading: "TIME" for heading, role in roles.items() if role.upper() == "DATETIME"}
     return roles

@@ -149,9 +149,7 @@ def _assumptions(study: Study, picture: Picture) -> _Section:
         "Sampling times": project.sampling,
         "Covariates carried": _CARRIED[project.carry] * bool(model.covariates),
         "Covariates resampled from": (people.table.source or "a table") * bool(people.table.lines),
-        "Parameter uncertainty": f"{len(study.draws):,} draws. {study.draws.method}"
-        if study.draws
-        else "None",
+        "Parameter uncertainty": study.draws.method if study.draws else "None",
     }
     tables = {
         "Covariates": [_with_named_spread(row) for row in people.covariates],

@@ -140,7 +140,7 @@ def attainment(cache: Cache, project: Project, *, progress: Progress = no_progre
         lines,
         title,
         search.goal,
-        failure_notice(measurer),
+        failure_notice(measurer) or study.why_certain,
     )
     yield view
     if study.draws:

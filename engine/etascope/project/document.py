@@ -138,6 +138,7 @@ class Table(Part):
 
     source: str = ""
     lines: tuple[str, ...] = ()  # The first has the headings.
+    centres: tuple[float, ...] = ()  # Of a fit's draws: each column's estimate, so that they follow an edit.
 
 
 class Population(Part):
@@ -207,7 +208,6 @@ class FittedData(Part):
 class Fitting(Part):
     reml: bool = False
     laplace: bool = False
-    lloq: tuple[ValueRow, ...] = ()
     refits: str = "200"
     samples: str = "2000"
     priors: tuple[ValueRow, ...] = ()

@@ -196,7 +196,7 @@ def set_named(project: Project, place: Place, blank: Row, name: str, **cells: st
 def add_missing_covariates(project: Project) -> Project:
     """A row for each name that the model needs, with the typical value that its text suggests."""
     model = parse_model(project.model)
-    missing = [name for name in model.covariates if name not in covariate_names(project, model)]
+    missing = [name for name in model.covariates if name not in ("DV", *covariate_names(project, model))]
     rows = (
         CovariateRow(name=name, distribution=FIXED, value=model.metadata.get(f"typical.{name}", ""))
         for name in missing

@@ -7,7 +7,7 @@ import numpy as np
 
 from etascope.dosing.events import as_text
 from etascope.errors import EtascopeError
-from etascope.estimation.comparison import ratio_test, why_not_comparable
+from etascope.estimation.comparison import LEAST_SUBJECTS, MAX_GROUPS, ratio_test, why_not_comparable
 from etascope.estimation.results import Result
 from etascope.estimation.summary import Limits, Line
 from etascope.language.units import with_unit
@@ -125,6 +125,11 @@ def estimates(inquiry: Inquiry) -> Page:
         f"{result.observations:,} observations in {result.subjects:,} subjects, by {result.method}; "
         f"log-likelihood {result.loglik:.2f}.{residual}"
     )
+    if inquiry.kept.is_simulated:
+        caption += " One interval in twenty misses the truth by chance."
+        caption += (
+            f" {result.method} also has a bias of a few percent, which shows with hundreds of subjects."
+        ) * (result.method in ("FOCEI", "Laplace"))
     return Page(" ".join([caption, *result.notes]), _cells(map(cells, inquiry.lines.values())))
 
 
@@ -174,19 +179,29 @@ def individuals(inquiry: Inquiry) -> Page:
 
 
 def group_columns(inquiry: Inquiry) -> list[str]:
-    """Those with the fewest values come first."""
+    """Those whose values each have enough subjects. The ones with the fewest values come first."""
     covariates = inquiry.diagnostics.individuals.covariates
-    return sorted(covariates, key=lambda name: len(np.unique(covariates[name].astype(str))))
+    sizes = {name: np.unique(each.astype(str), return_counts=True)[1] for name, each in covariates.items()}
+    usable = (
+        name for name, each in sizes.items() if 1 < len(each) <= MAX_GROUPS and each.min() >= LEAST_SUBJECTS
+    )
+    return sorted(usable, key=lambda name: len(sizes[name]))
 
 
 def groups(inquiry: Inquiry) -> Page:
     found, columns = inquiry.result.groups, group_columns(inquiry)
     if not columns:
-        raise EtascopeError("The data have no column that could make groups.")
+        raise EtascopeError(
+            f"No column makes 2 to {MAX_GROUPS} groups of at least {LEAST_SUBJECTS} subjects. For a number "
+            "such as weight, add a covariate effect and compare the two fits."
+        )
     columns.sort(key=lambda name: not found or name != found.column)
     inquiry.choice("Column", "The column whose values each get a fit of their own.", columns)
     if not found:
-        return Page("Fit each group of a column by itself, to test whether the groups differ in any value.")
+        return Page(
+            f"Fit each group of {columns[0] if len(columns) == 1 else 'a column'} by itself, to test whether "
+            "the groups differ in any value."
+        )
     rows = [
         ("Subjects", f"{inquiry.result.subjects:,}", *(f"{each.subjects:,}" for each in found.fits)),
         ("Log-likelihood", f"{inquiry.result.loglik:.2f}", *(f"{each.loglik:.2f}" for each in found.fits)),

@@ -15,7 +15,7 @@ from etascope.errors import EtascopeError, LimitError
 from etascope.estimation.adoption import Source, fitted_model, uncertainty_of
 from etascope.estimation.results import Options, Result
 from etascope.language.reader import parse_model
-from etascope.population.uncertainty import Covariance
+from etascope.population.uncertainty import Covariance, estimate_of
 from etascope.progress import Progress, no_progress
 from etascope.project.document import Export, FittedData, KeptFit, Project, Table, Uncertainty
 from etascope.project.population_rows import level_readings
@@ -36,7 +36,7 @@ def fit_options(project: Project) -> Options:
     outputs = [output.name for output in model.outputs]
     limits = tuple(
         (row.name, parse_quantity(row.value, model.unit(row.name)))
-        for row in settings.lloq
+        for row in project.limits
         if row.name in outputs and row.value.strip()
     )
     levels = tuple(level_readings(project, model).items())
@@ -44,10 +44,10 @@ def fit_options(project: Project) -> Options:
 
 
 def _estimate(project: Project, table: Table, options: Options, progress: Progress, watch: Watch) -> Result:
-    from etascope.estimation.fit import estimate
-    from etascope.estimation.likelihood import Likelihood, Task
+    from etascope.estimation.fit import fit_task
+    from etascope.estimation.likelihood import Task
 
-    return estimate(Likelihood(Task(project.model, kept_events(table), options), progress), watch=watch)
+    return fit_task(Task(project.model, kept_events(table), options), progress, watch)
 
 
 def fit_study(
@@ -159,6 +159,7 @@ def adopted(project: Project, kept: KeptFit, source: Source | None) -> Project:
     """The project with the fit's model and estimates, and with one kind of its uncertainty or none."""
     if not kept.result.converged:
         raise EtascopeError(f"{kept.name} did not converge, so its values are not estimates.")
+    model = fitted_model(kept.result)
     settings: Uncertainty = project.uncertainty.having(("method",), "None")
     if source:
         found, table = uncertainty_of(kept.result, source), partial(_table, f"{kept.name}, {source}")
@@ -168,9 +169,12 @@ def adopted(project: Project, kept: KeptFit, source: Source | None) -> Project:
         else:
             rows = zip(*(column.tolist() for column in found.columns.values()), strict=True)
             settings = settings.having(("method",), "Table of draws").having(
-                ("table",), table(found.columns, rows)
+                ("table",),
+                table(found.columns, rows).having(
+                    ("centres",), tuple(estimate_of(model, name) for name in found.columns)
+                ),
             )
-    changes = {"model": fitted_model(kept.result).text, "uncertainty": settings, "refusals": ()}
+    changes = {"model": model.text, "uncertainty": settings, "refusals": ()}
     return project.model_copy(update=changes | {"carry": kept.result.options.carry or project.carry})
 
 

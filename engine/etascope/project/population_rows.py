@@ -89,11 +89,13 @@ def read_population(cells: Cells, model: Model) -> Population:
     for name, covariate in model.covariates.items():
         if name not in names and name not in (block.level for block in model.blocks):
             cause = f"{name} is not defined.{covariate.hint} If it is a covariate, give it a value."
-            cells.add(
-                Problem(
-                    ("covariate", name), cause, f"Model line {covariate.first_use.line}", covariate.first_use
+            place: Place = ("covariate", name)
+            if name == "DV":
+                place, cause = (
+                    ("model",),
+                    "A model that reads DV cannot be simulated. The Fit view can fit it.",
                 )
-            )
+            cells.add(Problem(place, cause, f"Model line {covariate.first_use.line}", covariate.first_use))
     correlations = {}
     for at, _ in cells.rows((*_HERE, "correlations")):
         drawn = [

@@ -68,6 +68,7 @@ class Study:
     limits: Mapping[str, float]
     population: Population
     draws: Draws | None
+    why_certain: str  # Why there are no draws, although the project has some.
     output: int  # The one that is shown.
     start: float
     end: float
@@ -186,8 +187,7 @@ class Study:
         for few, many in combinations(sorted(groups), 2):
             if many % few:
                 yield f"{groups[many]} is not nested in {groups[few]}: {many} is no multiple of {few}."
-        for name in self.draws.astray() if self.draws else ():
-            yield f"{name} lies outside the draws of it, so the confidence bands are not about this model."
+        yield from filter(None, [self.why_certain])
         volumes = [
             view.unit for view in describe_parameters(model).values() if view.variable == "V" and view.unit
         ]
@@ -250,6 +250,8 @@ def check(project: Project) -> Checked:
         else ()
     )
     targets = read_targets(cells, model)
+    draws = read_uncertainty(cells, model) if cells.is_sound(("correlations",)) else None
+    astray = draws.astray() if draws else []
     study = Study(
         project=project,
         model=model,
@@ -257,7 +259,10 @@ def check(project: Project) -> Checked:
         sampling=sampling,
         limits=limits,
         population=population,
-        draws=read_uncertainty(cells, model) if cells.is_sound(("correlations",)) else None,
+        draws=None if astray else draws,
+        why_certain=" ".join(
+            f"{name} lies outside the draws of it, so no uncertainty is shown." for name in astray[:1]
+        ),
         output=output,
         start=start,
         end=end,

@@ -1,5 +1,7 @@
 """The meaning of the uncertainty page."""
 
+import math
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -16,6 +18,7 @@ from etascope.population.uncertainty import (
     StandardErrors,
     Uncertainty,
     draw_parameters,
+    estimate_of,
 )
 from etascope.project.document import Place, Table
 from etascope.project.dose_rows import whole_number
@@ -54,9 +57,11 @@ def read_uncertainty(cells: Cells, model: Model) -> Draws | None:
             uncertainty = StandardErrors({name: error for name, error in errors.items() if error})
             is_empty = not uncertainty.errors
         elif not (is_empty := not getattr(settings, field).lines):
-            uncertainty = _covariance(settings.matrix) if field == "matrix" else _draws(settings.table)
+            uncertainty = _covariance(settings.matrix) if field == "matrix" else _draws(settings.table, model)
         if not is_empty:
-            return draw_parameters(model, uncertainty, count, cells.project.seed)
+            draws = draw_parameters(model, uncertainty, count, cells.project.seed)
+            source = "" if field == "errors" else getattr(settings, field).source
+            return replace(draws, method=draws.method + f" Source: {source}." * bool(source))
     return None
 
 
@@ -100,6 +105,24 @@ def _covariance(table: Table) -> Covariance:
     )
 
 
-def _draws(table: Table) -> DrawTable:
+def _draws(table: Table, model: Model) -> DrawTable:
     names = [name for name in table_columns(table) if name.casefold() not in _COUNTERS]
-    return DrawTable(dict(zip(names, _numbers(table, names), strict=True)))
+    columns = dict(zip(names, _numbers(table, names), strict=True))
+    centres = dict(zip(table.lines[0].split("\t"), table.centres, strict=False))
+    return DrawTable({name: _following(model, name, each, centres) for name, each in columns.items()})
+
+
+def _following(model: Model, name: str, draws: Array, centres: dict[str, float]) -> Array:
+    """A fit's draws move with an edit of their estimate, as those from a covariance matrix do."""
+
+    def ratio(of: str) -> float:
+        return estimate_of(model, of) / centres[of] if centres.get(of) else 1.0
+
+    if name not in centres:
+        return draws
+    if ":" in name:
+        return draws * math.sqrt(math.prod(map(ratio, name.split(":"))))
+    view, change = describe_parameters(model).get(name), estimate_of(model, name) - centres[name]
+    is_positive = view is None or (view.scale is Scale.LINEAR and draws.min() >= 0 and ratio(name) > 0)
+    moved = draws * ratio(name) if is_positive else draws + change
+    return moved.clip(model.parameters[name].lower, model.parameters[name].upper) if view else moved

@@ -40,9 +40,12 @@ def merged_notes(parts: Sequence[Sequence[str]], subjects: int) -> list[str]:
 def table_notes(model: Model, events: Events) -> Iterator[str]:
     if events.units.get("TIME") == BY_CLOCK:
         yield "Times are hours from each subject's first row."
+    if not events.ids and events.is_dose.sum() > 1 and np.count_nonzero(np.diff(events.lines) < 0) > 1:
+        yield "The table has no ID column, so its rows are sorted by time as one subject's."
     if "DV" in events.columns:
         labels, codes = categorise(events["DV"])
-        if count := np.count_nonzero(events.is_dose & ~np.isin(labels, ("", "0"))[codes]):
+        is_value = np.array([bool(each.strip("0.,")) for each in labels])
+        if count := np.count_nonzero(events.is_dose & is_value[codes]):
             yield (
                 f"Dose rows that have a DV: {count:,}. Each is a dose, and its DV is no observation. "
                 "A sample needs a row of its own, without AMT."

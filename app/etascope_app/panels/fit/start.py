@@ -79,7 +79,7 @@ class StartBar(QWidget):
         for name in outputs:
             field = NamedField(
                 session,
-                ("fitting", "lloq"),
+                ("limits",),
                 ValueRow(),
                 name,
                 "value",

@@ -129,4 +129,6 @@ def read_nonmem(path: PathLike, selector: str = "") -> NonmemRun:
             read_records(model, events)
         except TableError as error:
             raise ControlStreamError(data.line, str(error)) from None
+    if stream.all("PRIOR"):
+        notes = ["$PRIOR is not taken over: a fit here uses the data alone.", *notes]
     return NonmemRun(model, events, (*outcome.sentences, *notes), path, stream, data, outcome, translation)
