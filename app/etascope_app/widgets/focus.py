@@ -6,27 +6,22 @@ Qt's own is the order in which they were made, and many are made again whenever 
 from collections.abc import Iterator
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QApplication, QGridLayout, QLayout, QWidget
-
-
-def _laid_out(layout: QLayout) -> Iterator[QWidget]:
-    places = list(range(layout.count()))
-    if isinstance(layout, QGridLayout):
-        places.sort(key=layout.getItemPosition)  # type: ignore[arg-type]
-    for item in filter(None, map(layout.itemAt, places)):
-        if inner := item.layout():
-            yield from _laid_out(inner)
-        elif widget := item.widget():
-            yield widget
+from PySide6.QtWidgets import QApplication, QWidget
 
 
 def _reading_order(widget: QWidget) -> Iterator[QWidget]:
+    # By geometry, since PySide keeps its wrappers of a layout's items after Qt has freed them, and crashes.
     yield widget
-    layout = widget.layout()
-    placed = list(_laid_out(layout)) if layout else []
-    others = [each for each in widget.children() if isinstance(each, QWidget) and each not in placed]
-    for child in (*placed, *sorted(others, key=lambda each: (each.y(), each.x()))):
-        if child.isVisible() and not child.isWindow():
+    children = widget.findChildren(QWidget, options=Qt.FindChildOption.FindDirectChildrenOnly)
+    rows: list[list[QWidget]] = []
+    for child in sorted(
+        (each for each in children if each.isVisible() and not each.isWindow()), key=QWidget.y
+    ):
+        if not rows or child.geometry().center().y() > rows[-1][0].geometry().bottom():
+            rows.append([])
+        rows[-1].append(child)
+    for row in rows:
+        for child in sorted(row, key=QWidget.x):
             yield from _reading_order(child)
 
 
