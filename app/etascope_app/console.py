@@ -4,14 +4,15 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 import click
-from rich.console import Console
-from rich.progress import Progress as ProgressBar
 
 from etascope.progress import Progress
 
 
 @contextmanager
 def _bar(title: str) -> Iterator[Callable[..., None]]:
+    from rich.console import Console  # The window starts through this module, and needs no bar.
+    from rich.progress import Progress as ProgressBar
+
     console = Console(stderr=True)
     with ProgressBar(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task(title, total=None)

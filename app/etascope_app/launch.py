@@ -1,5 +1,6 @@
 """Starting the window."""
 
+import gc
 import signal
 import sys
 from importlib.resources import files
@@ -13,6 +14,7 @@ from etascope_app.state.worker import Worker
 
 
 def run_window(file: Path | None) -> int:
+    gc.disable()  # Starting makes many objects and no garbage.
     application = QApplication(sys.argv[:1])
     application.setApplicationName("Etascope")
     application.setOrganizationName("Etascope")
@@ -27,6 +29,8 @@ def run_window(file: Path | None) -> int:
     window.bugs.catch_all()
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     window.show()
+    gc.freeze()  # Else every full collection would stall the window to look through them again.
+    gc.enable()
     recovery = Recovery(window, window.session, window.documents, default_folder())
     recovery.offer()
     if file:

@@ -10,7 +10,6 @@ from PySide6.QtWidgets import QMainWindow
 from etascope import EtascopeError
 from etascope.formats.library import first_example
 from etascope.formats.table_files import SUFFIXES
-from etascope.project.pipeline import pictures
 from etascope_app.bars import StatusBar, example_links, toolbar
 from etascope_app.bugs import Bugs
 from etascope_app.documents import Documents
@@ -35,6 +34,7 @@ from etascope_app.panels.uncertainty import UncertaintyPage
 from etascope_app.panels.units import UnitSection
 from etascope_app.panels.variability import VariabilitySection
 from etascope_app.preferences import recall, remember
+from etascope_app.state import live_jobs
 from etascope_app.state.feed import Feed
 from etascope_app.state.fitter import Fitter
 from etascope_app.state.session import Session
@@ -55,7 +55,7 @@ class MainWindow(QMainWindow):
         super().__init__()
         theme()
         self.session = Session(first_example(), self)
-        self.live = Feed(self.session, worker, pictures)
+        self.live = Feed(self.session, worker, live_jobs.draw)
         self.documents = Documents(self, self.session)
         self.exports = Exports(self, self.session, self.documents, lambda: self.views.currentWidget())
         self.tables = TableImport(self, self.session)
@@ -134,7 +134,7 @@ class MainWindow(QMainWindow):
         exports.offer_plots(self.fit, self.fit.feed)
         for panel in (self.profiles, self.effects, controls):
             exports.offer_plots(panel, self.live)
-        return Workspace(side, views, self.dosing, self.effects)
+        return Workspace(self, side, views, self.dosing, self.effects)
 
     def _show_about(self) -> None:
         self._about.setText(self.session.project.about)
@@ -161,7 +161,8 @@ class MainWindow(QMainWindow):
 
         def refresh() -> None:
             self.setWindowTitle(f"{self.documents.title}[*] – Etascope")
-            self.setWindowModified(self.session.has_unsaved_work)
+            if self.isWindowModified() != self.session.has_unsaved_work:
+                self.setWindowModified(self.session.has_unsaved_work)
             for name, possible, what in (
                 ("undo", history.canUndo(), history.undoText()),
                 ("redo", history.canRedo(), history.redoText()),

@@ -31,14 +31,12 @@ def _splitter(orientation: Qt.Orientation, panes: dict[QWidget, int], growing: i
     return splitter
 
 
-def _tabs(name: str, pages: Mapping[str, Page]) -> QTabWidget:
-    tabs = QTabWidget()
+def _fill(tabs: QTabWidget, name: str, pages: Mapping[str, Page]) -> None:
     for title, page in pages.items():
         tabs.addTab(page.widget, title)
         page.widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
     describe_tabs(tabs, name)
     tabs.setMinimumSize(300, 200)
-    return tabs
 
 
 def _recalled(key: str, usual: list[int]) -> list[int]:
@@ -48,10 +46,15 @@ def _recalled(key: str, usual: list[int]) -> list[int]:
 
 class Workspace(QWidget):
     def __init__(
-        self, side: Mapping[str, Page], views: Mapping[str, Page], dosing: QWidget, effects: QTabWidget
+        self,
+        parent: QWidget,
+        side: Mapping[str, Page],
+        views: Mapping[str, Page],
+        dosing: QWidget,
+        effects: QTabWidget,
     ) -> None:
-        super().__init__()
-        self.side, self.views = _tabs("Model panels", side), _tabs("Views", views)
+        super().__init__(parent)
+        self.side, self.views = QTabWidget(), QTabWidget()
         describe_tabs(effects, "Subjects drawn")
         self._pages, self._panes = list(views.values()), (self.side, self.views, dosing, effects)
         self._side_widths = list(_recalled("layout/side", _SIDE_WIDTHS))
@@ -65,6 +68,9 @@ class Workspace(QWidget):
         layout = column(self._columns)
         layout.setContentsMargins(8, 8, 8, 0)
         self.setLayout(layout)
+        # Last, because every change of parent styles all the widgets inside again.
+        _fill(self.side, "Model panels", side)
+        _fill(self.views, "Views", views)
         self.side.currentChanged.connect(self._fit_side)
         self.views.currentChanged.connect(lambda: self._bottom.setVisible(not self.view.is_tall))
         self._columns.splitterMoved.connect(self._note_side_width)

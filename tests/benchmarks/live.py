@@ -8,6 +8,8 @@ Usage: xvfb-run -a -s "-screen 0 1366x768x24" python tests/benchmarks/live.py [P
 # ruff: noqa: I001
 import etascope_app.cli  # noqa: F401  First, as in the program, since it sets numpy's threads.
 
+import gc
+import os
 import subprocess
 import sys
 import tempfile
@@ -28,6 +30,7 @@ from etascope_app.state.worker import Worker
 from etascope_app.window import MainWindow
 
 MOVES, ROUNDS, PAUSE = 30, 3, 0.02
+DRAGS = (("linear", "v"), ("linear", "v variability"), ("saturable", "v"), ("stiff", "v"))
 LAUNCH = """
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
@@ -49,20 +52,16 @@ main([])
 
 
 class Watcher(QObject):
-    """Notes which result each widget last painted, and the longest time that the event loop was held up."""
+    """Notes what the plots last painted, and the longest time that the event loop was held up."""
 
     def __init__(self, window):
         super().__init__(window)
-        line = window.profiles.attainment
-        self.feeds = {
-            window.profiles.plot.viewport(): window.live,
-            window.effects.plot.viewport(): window.live,
-        }
-        self.bands, self.line = list(self.feeds), line
-        self.painted, self.stalls, self._beat = {}, [], time.perf_counter()
-        for widget in self.feeds:
+        self._live, self._judged = window.live, window.profiles.attainment.feed
+        self._bands, self._etas = window.profiles.plot.viewport(), window.effects.plot.viewport()
+        self._painted, self.stalls, self._beat = {}, [], time.perf_counter()
+        for widget in (self._bands, self._etas):
             widget.installEventFilter(self)
-        timer = QTimer(self, interval=2, timerType=Qt.TimerType.PreciseTimer)
+        timer = QTimer(self, interval=10, timerType=Qt.TimerType.PreciseTimer)
         timer.timeout.connect(self._note_beat)
         timer.start()
 
@@ -75,15 +74,17 @@ class Watcher(QObject):
 
     def eventFilter(self, widget, event):
         if event.type() == QEvent.Type.Paint:
-            self.painted[widget] = self.feeds[widget].result
+            self._painted[widget] = self._live.result
         return False
 
     def shows(self, project, *, whole):
-        """Whether the bands are painted; and if `whole`, those of all subjects with their attainment."""
-        picture, judged = self.painted.get(self.bands[0]), self.line.feed.result
-        if not all(getattr(self.painted.get(each), "project", None) == project for each in self.bands):
+        """Whether bands and etas are painted; and if `whole`, those of all subjects with their attainment."""
+        picture, etas, judged = self._painted[self._bands], self._painted[self._etas], self._judged.result
+        if picture.project.model != project.model:
             return False
-        return not whole or (not picture.is_preview and judged is not None and judged.project == project)
+        if [each.sd for each in etas.spreads] != [each.sd for each in picture.spreads]:
+            return False
+        return not whole or (not picture.is_preview and judged.project.model == project.model)
 
 
 def wait(condition):
@@ -115,7 +116,7 @@ def drag(window, watcher, title, *, whole):
         if session.project != before:
             wait(partial(watcher.shows, session.project, whole=whole))
             seconds.append(time.perf_counter() - began)
-    wait(partial(watcher.shows, session.project, whole=bool(session.checked.study.targets)))
+    wait(partial(watcher.shows, session.project, whole=True))
     full = time.perf_counter() - began
     QTest.mouseRelease(slider, Qt.MouseButton.LeftButton, pos=start + QPoint(MOVES, 0))
     pause(0.2)
@@ -129,26 +130,31 @@ def opened(window, watcher, project):
     watcher.restart()
 
 
-def launch_seconds():
+def launch_seconds(folder):
+    """With compiled bytecode, as any start after the first has."""
+    settings = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    settings |= dict.fromkeys(["PYTHONPYCACHEPREFIX", "XDG_CONFIG_HOME", "XDG_DATA_HOME"], folder)
     began = time.perf_counter()
-    with subprocess.Popen([sys.executable, "-c", LAUNCH], stdout=subprocess.PIPE) as process:
+    with subprocess.Popen([sys.executable, "-c", LAUNCH], stdout=subprocess.PIPE, env=settings) as process:
         process.stdout.readline()
         return time.perf_counter() - began
 
 
 def edits(window, watcher, peer):
-    print("| Workload | Median edit | Slowest | Whole result | Longest stall |\n|" + "---|" * 5)
+    print("| Workload | Slider | Median edit | Slowest | Whole result | Longest stall |\n|" + "---|" * 6)
     medians, theirs = [], []
-    for workload in ("linear", "saturable", "stiff"):
+    for workload, title in DRAGS:
         seconds, fulls, stall = [], [], 0
         for number in range(ROUNDS):
             theirs.append(peer_seconds(peer, "linear", 1000))  # In turns, because a machine's speed drifts.
             opened(window, watcher, project_of(workload).having(("seed",), number))  # Nothing is cached.
-            times, full = drag(window, watcher, "v", whole=workload == "linear")
+            times, full = drag(window, watcher, title, whole=workload == "linear")
             seconds, fulls, stall = [*seconds, *times], [*fulls, full], max(stall, *watcher.stalls)
         medians.append(np.median(seconds))
         cells = (medians[-1], max(seconds), np.median(fulls), stall)
-        print(f"| {workload} | {' | '.join(f'{each * 1e3:,.0f} ms' for each in cells)} |", flush=True)
+        print(
+            f"| {workload} | {title} | {' | '.join(f'{each * 1e3:,.0f} ms' for each in cells)} |", flush=True
+        )
     print(f"\nrxode2, one regimen of the linear workload: {np.median(theirs) * 1e3:.0f} ms")
     return max(medians) > np.median(theirs) / 4
 
@@ -177,13 +183,15 @@ def stalls(window, watcher, folder):
 
 
 def main(peer):
-    print(f"From launch to the first bands: {np.median([launch_seconds() for _ in range(5)]):.2f} s\n")
     application = QApplication([])
     with tempfile.TemporaryDirectory() as folder:
+        launches = [launch_seconds(folder) for _ in range(6)]
+        print(f"From launch to the first bands: {np.median(launches[1:]):.2f} s\n")
         QSettings.setDefaultFormat(QSettings.Format.IniFormat)
         QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, folder)
         window = MainWindow(Worker())
         window.show()
+        gc.freeze()  # As at the program's start.
         watcher = Watcher(window)
         missed = edits(window, watcher, peer)
         stalls(window, watcher, Path(folder))

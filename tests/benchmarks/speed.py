@@ -7,19 +7,17 @@ Exits with 1 if a target is missed.
 """
 
 import statistics
-import subprocess
 import sys
 import time
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy.integrate import odeint
+from workloads import REFERENCE, peer_seconds
 
 import etascope
 
-REFERENCE = Path(__file__).parents[1] / "reference"
 TARGETS = {"linear": (20, 60), "saturable": (2, 4), "stiff": (1, 2)}
 ROUNDS = {1_000: 5, 10_000: 1}  # By the number of subjects.
 ERROR_LIMIT = 1e-4
@@ -33,13 +31,6 @@ def seconds(model, events, subjects, repeats=5):
         etascope.simulate(model, events, n=subjects, seed=seed)["cp"]
         times.append(time.perf_counter() - began)
     return statistics.median(times[1:])
-
-
-def peer_seconds(peer, workload, subjects):
-    if not peer:
-        return np.nan
-    output = subprocess.run(["Rscript", peer, workload, str(subjects)], capture_output=True, check=True)
-    return float(output.stdout.split()[-1])
 
 
 def two_compartments(y, t, ka, v, cl, vm):

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from functools import partial
 
 import numpy as np
-from PySide6.QtWidgets import QGridLayout, QLabel
+from PySide6.QtWidgets import QGridLayout, QLabel, QPushButton
 
 from etascope import EtascopeError
 from etascope.dosing.events import as_text, categorise
@@ -23,6 +23,7 @@ from etascope.population.effects import Reading, readings
 from etascope.project import edits
 from etascope.project.document import LevelRow
 from etascope.project.population_rows import BY_DOSE, BY_TIME, FROM_COLUMN, covariate_names, default_rule
+from etascope.project.study_data import with_covariates_of_data
 from etascope_app.state.session import Session
 from etascope_app.widgets.basics import STRETCH, IconButton, button, label, row
 from etascope_app.widgets.fields import Choice, Field, NamedField
@@ -31,12 +32,23 @@ from etascope_app.widgets.section import Section
 _LEVELS = ("population", "levels")
 
 
+def _from_data(session: Session) -> QPushButton:
+    def take() -> None:
+        if model := session.model:
+            session.edit(
+                "use the study's covariates", lambda project: with_covariates_of_data(project, model)
+            )
+
+    return button("Take covariates from the study data", take, tip="Draw subjects from the study's own.")
+
+
 class MissingSection(Section):
     def __init__(self, session: Session) -> None:
         super().__init__(session, "Names without a value")
 
     def shape(self, model: Model) -> Hashable:
-        return tuple(str(problem.place[1]) for problem in self.session.problems_in(("covariate",)))
+        names = tuple(str(problem.place[1]) for problem in self.session.problems_in(("covariate",)))
+        return names and (names, bool(self.session.project.data.lines))
 
     def build(self, model: Model, grid: QGridLayout) -> None:
         names = [str(problem.place[1]) for problem in self.session.problems_in(("covariate",))]
@@ -49,6 +61,9 @@ class MissingSection(Section):
             1,
             0,
         )
+
+        if self.session.project.data.lines:
+            grid.addLayout(row(_from_data(self.session), STRETCH), 2, 0)
 
     def _add(self) -> None:
         self.session.edit("add covariates", edits.add_missing_covariates)
@@ -79,7 +94,9 @@ class CovariateEffectSection(Section):
             self._reference,
             self._add,
         )
+        self._take = _from_data(session)
         self.below(row(*parts, STRETCH, spacing=4))
+        self.below(row(self._take, STRETCH))
 
     def shape(self, model: Model) -> Hashable:
         return "effects", *((each.variable, each.text) for each in covariate_effects(model))
@@ -107,6 +124,7 @@ class CovariateEffectSection(Section):
             choice.show_value(
                 choice.currentText() if choice.currentText() in options else next(iter(options), ""), options
             )
+        self._take.setVisible(bool(self.session.project.data.lines) and not self._covariate.count())
         self._add.setEnabled(bool(self._covariate.count() and titles))
         self._reference.setPlaceholderText(self._typical()[0])
 

@@ -23,7 +23,11 @@ class EffectsPanel(QTabWidget):
         self.facts.horizontalHeader().setStretchLastSection(True)
         number = Count(session, ("view", "subject"), "Subject", "Type a number, or click a curve or a point.")
         number.setPlaceholderText("none")
-        clear = button("Clear", lambda: session.set("clear the selection", ("view", "subject"), 0))
+        clear = button(
+            "Clear",
+            lambda: session.set("clear the selection", ("view", "subject"), 0),
+            tip="Select no subject.",
+        )
         self.addTab(
             holder(column(row(label("Subject"), number, STRETCH, clear), self.facts, margin=8)), "Subject"
         )

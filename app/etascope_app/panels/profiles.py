@@ -8,12 +8,13 @@ from PySide6.QtWidgets import QMenu, QWidget
 
 from etascope.analysis.statistics import CONFIDENCE
 from etascope.project.curves import INDIVIDUALS
-from etascope.project.pipeline import effects_only, pictures
+from etascope.project.pipeline import effects_only
 from etascope.project.quantities import units_like
 from etascope.project.regimen_edits import change_dose
 from etascope.simulation.run import summarise_failures
 from etascope_app.panels.attainment import AttainmentLine
 from etascope_app.plots.profile import ProfilePlot
+from etascope_app.state import live_jobs
 from etascope_app.state.feed import Feed
 from etascope_app.state.worker import Worker
 from etascope_app.widgets.banner import Banner
@@ -148,7 +149,7 @@ class ProfilesPanel(QWidget):
         self._place_axes()
 
     def showEvent(self, event: QShowEvent) -> None:
-        self.feed.switch(pictures)
+        self.feed.switch(live_jobs.draw)
 
     def hideEvent(self, event: QHideEvent) -> None:
         if self.window().isVisible():  # Else it is closing, and its worker has stopped.

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor, QFontMetrics, QPainterPath
+from PySide6.QtGui import QColor, QFontMetrics, QGuiApplication, QPainterPath
 from PySide6.QtWidgets import QGraphicsPathItem
 
 from etascope.arrays import Array
@@ -56,7 +56,12 @@ def nice_ceiling(value: float) -> float:
 
 
 def pen(colour: QColor | str, width: float = 1, style: Qt.PenStyle = Qt.PenStyle.SolidLine) -> Any:
-    return pg.mkPen(colour, width=width, style=style)
+    """Thin lines stay one device pixel wide, which is far faster to draw."""
+    return pg.mkPen(colour, width=width * pixel_ratio() if width > 1 else width, style=style)
+
+
+def pixel_ratio() -> float:
+    return QGuiApplication.primaryScreen().devicePixelRatio()
 
 
 class Axis(pg.AxisItem):  # type: ignore[misc]

@@ -18,6 +18,7 @@ from etascope_app.theme import theme
 class _Histogram:
     def __init__(self, axes: Any, strata: int, *, detailed: bool) -> None:
         self.axes, self.reach = axes, 0.0
+        self._shown = (np.empty(0),) * 3
         axes.hideAxis("left")
         axes.getAxis("bottom").least_gap = 44 if detailed else 34
         self.bars = [
@@ -33,7 +34,11 @@ class _Histogram:
         for item in (*self.bars, self.curve, *self.marks, self.chosen):
             axes.addItem(item, ignoreBounds=True)
 
+    def shows(self, spread: Spread, chosen: Array) -> bool:
+        return all(map(np.array_equal, self._shown, (spread.edges, spread.densities, chosen)))
+
     def show(self, spread: Spread, chosen: Array, *, dragging: bool) -> None:
+        self._shown = spread.edges, spread.densities, chosen
         x, y = spread.curve
         top = 1.3 * y.max() if spread.sd else max(1.1 * spread.densities.max(), 1.1 * y.max()) or 1
         if spread.sd is None:
@@ -94,11 +99,13 @@ class Histograms(Canvas):
         self, spreads: Sequence[Spread], chosen: Sequence[Array], legend: Sequence[str], *, dragging: bool
     ) -> None:
         self._shown = spreads, chosen, legend
-        self.setAntialiasing(not dragging)
         shape = [(each.title, len(each.densities)) for each in spreads], list(legend)
         if shape != self._shape:
             self._shape = shape
             self._build(spreads, legend)
+        elif dragging and all(map(_Histogram.shows, self.plots, spreads, chosen)):
+            return  # Most sliders leave the random effects as they are.
+        self.setAntialiasing(not dragging)
         for plot, spread, own in zip(self.plots, spreads, chosen, strict=True):
             low, median, high = (format_number(each, 3 if spread.sd is None else 2) for each in spread.marks)
             more = (

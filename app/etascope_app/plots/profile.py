@@ -125,6 +125,7 @@ class ProfilePlot(Canvas):
         self._fit(picture, hold=dragging and not fresh)
         self.setAntialiasing(not dragging)
         low, high = self.limits
+        pixel = (high - low) * math.ceil(len(titles) / _ACROSS) / max(self.height() - 110, 60)
         for index, (traces, curves) in enumerate(zip(self.traces, picture.curves, strict=True)):
             above = len(
                 {
@@ -138,7 +139,7 @@ class ProfilePlot(Canvas):
                 curves,
                 picture,
                 self._scaled,
-                high - (0.02 + 0.035 * above) * (high - low),
+                high - (6 + 7 * above) * pixel,
                 smooth=not dragging,
             )
         for axes, title, samples in zip(self.panels, titles, self._samples, strict=True):
@@ -153,7 +154,7 @@ class ProfilePlot(Canvas):
             points.show(picture.observed, [each for _, each in self._drawn_in(points.axes)], self._scaled)
         self._draw_levels(picture)
         self.legend.set_text(legend(picture, {colour: name for _, colour, name in places}, self._crowded))
-        self.set_stale(self.is_stale)
+        self._show_stale()
         self._show_readout()
 
     def _drop_items(self) -> None:
@@ -242,7 +243,12 @@ class ProfilePlot(Canvas):
             self.panels[0].setXRange(span[0] - margin, span[1] + margin, padding=0)
 
     def set_stale(self, stale: bool) -> None:
-        self.is_stale = stale
+        if stale != self.is_stale:
+            self.is_stale = stale
+            self._show_stale()
+
+    def _show_stale(self) -> None:
+        stale = self.is_stale
         if self.picture:
             for item in (item for traces in self.traces for item in traces.data):
                 item.setOpacity(0.35 if stale else 1)

@@ -10,6 +10,8 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QPaintDevice, QPaintEngine, QPainter, QPainterPath, QPolygonF, QTextItem
 from PySide6.QtWidgets import QWidget
 
+from etascope_app.plots.canvas import pixel_ratio
+
 
 class Relay(QPaintDevice):
     """Measures like a widget, and passes what is painted on it to another painter."""
@@ -68,7 +70,7 @@ class _Engine(QPaintEngine):
         source, target = self._prepared()
         pen = source.pen()
         pen.setCosmetic(False)
-        pen.setWidthF(pen.widthF() or 1)
+        pen.setWidthF(max(pen.widthF() / pixel_ratio(), 1))
         target.setPen(pen)
         target.setBrush(source.brush() if filled else Qt.BrushStyle.NoBrush)
         target.drawPath(source.transform().map(path))

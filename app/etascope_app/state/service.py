@@ -1,5 +1,7 @@
 """The far side of a worker: a process that runs one job after another. No Qt here."""
 
+import gc
+import math
 import multiprocessing
 import os
 import signal
@@ -23,6 +25,7 @@ Job = Callable[..., Iterator[Any]]
 # Each job that gets nowhere in that time doubles it for the next.
 _GRACE_SECONDS, _MOST_GRACE = 1.0, 8.0
 _REPORT_SECONDS = 0.1
+_REST_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,7 @@ def serve(connection: Connection, newest: Any, cancelled: Any, yields: bool) -> 
     cache, grace = Cache(), _GRACE_SECONDS
     parse_model("warm = 1 + t")
     OPERATIONS["qnorm"](0.5)
+    gc.freeze()  # A full collection would hold up an edit.
     try:
         while request := connection.recv():
             cache.begin_job()
@@ -82,6 +86,13 @@ class Report:
         if now - self._reported > _REPORT_SECONDS and share >= 0:
             self._reported = now
             self._connection.send(Reply(self._number, "progress", share))
+
+    def rest(self) -> None:
+        """Wait a moment. If a newer request comes then or later, this one ends at once."""
+        self.grace, end = 0, time.monotonic() + _REST_SECONDS
+        while time.monotonic() < end:
+            self(math.nan)
+            time.sleep(0.002)
 
     def send(self, result: Any) -> None:
         """A job may call this itself, for a result that it cannot yield because it comes in a callback."""

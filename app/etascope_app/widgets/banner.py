@@ -42,6 +42,8 @@ class Banner(QFrame):
         else:
             details = self._notice() if self._feed.result else ""
             text = " ".join(details.split("\n")[:2])
+        if self.isHidden() and not text:
+            return
         self.message.setText(text if len(text) < 400 else f"{text[:400]}…")
         self.message.setToolTip(as_tip(details[:3000]))
         self._show.setVisible(bool(problems and problems[0].place))

@@ -1,7 +1,10 @@
 """An event table as one model reads it: compartments and outputs by index, and rows cut into episodes."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +15,8 @@ from etascope.dosing.rows import additional_doses, cancellations, episode_bounds
 from etascope.errors import TableError, suggest
 from etascope.language.graph import Kind, symbols
 from etascope.language.model import Model
+
+_KEPT_ROWS = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,20 +29,38 @@ class Records:
     repeats: Array  # Doses that the row gives, up to the first one after the episode's last row.
     cancelled: Array  # The time of the next steady state that replaces what this row set going.
     episodes: Array  # Episode i, from one reset to the next, has the rows episodes[i]:episodes[i + 1].
+    schedules: dict[Hashable, Any] = field(default_factory=dict, init=False)  # Those that no value changes.
 
-    @property
+    @cached_property
     def infused(self) -> tuple[int, ...]:
         return tuple(
             np.unique(self.compartment[(self.events["RATE"] != 0) | (self.events["DUR"] > 0)]).tolist()
         )
 
-    @property
+    @cached_property
     def gated(self) -> tuple[int, ...]:
         return tuple(np.unique(self.compartment[self.switch < 0]).tolist())
 
 
+@dataclass(frozen=True)
+class _Reader:
+    """A model, equal to any that reads a table in the same way, as those of a drag do."""
+
+    structure: Hashable
+    model: Model = field(compare=False)
+
+
 def read_records(model: Model, events: Events) -> Records:
     check_units(model, events)
+    outputs = tuple((each.name, each.label, each.prediction) for each in model.outputs)
+    reader = _Reader((model.compartments, model.default_compartment, outputs), model)
+    is_kept = len(events) <= _KEPT_ROWS and not events["TIME"].flags.writeable
+    return (_read if is_kept else _read.__wrapped__)(reader, events)
+
+
+@lru_cache(maxsize=32)
+def _read(reader: _Reader, events: Events) -> Records:
+    model = reader.model
     time = as_written(events["TIME"])
     compartment, switch = _compartments(model, events)
     _check_modelled(model, events, compartment)

@@ -7,8 +7,9 @@ import numpy as np
 
 from etascope.arrays import Array, collapse, pick
 from etascope.dosing.clock import as_written
-from etascope.dosing.doses import Doses, Lanes, doses_of, earlier_doses, scheduled_doses, stack
-from etascope.language.model import Model
+from etascope.dosing.doses import Doses, Lanes, doses_of, dosing_nodes, earlier_doses, scheduled_doses, stack
+from etascope.language.graph import INPUTS
+from etascope.language.model import DOSE_AMOUNT, Model
 
 
 class Action(IntEnum):
@@ -69,6 +70,18 @@ def steady_series(model: Model, lanes: Lanes, rows: Array) -> Doses:
 
 def build_schedule(model: Model, lanes: Lanes, changes: Array) -> Schedule:
     """`changes` are the rows at which an input of the equations takes a new value."""
+    nodes = tuple(dosing_nodes(model))
+    is_shared = len(lanes.first) == 1 and DOSE_AMOUNT not in lanes.inputs.stepwise
+    if not is_shared or any(node.uses(INPUTS) for node in nodes):
+        return _build(model, lanes, changes)
+    key, kept = (nodes, int(lanes.first[0]), changes.tobytes()), lanes.records.schedules
+    if key not in kept:
+        kept[key] = _build(model, lanes, changes)
+    schedule: Schedule = kept[key]
+    return schedule
+
+
+def _build(model: Model, lanes: Lanes, changes: Array) -> Schedule:
     records = lanes.records
     stops = []
     steady = lanes.rows_among(np.flatnonzero(records.events["SS"]))

@@ -42,11 +42,11 @@ class OnTarget:
     shares: dict[str, Shares]  # By regimen.
 
 
-def on_target(cache: Cache, project: Project, *, progress: Progress = no_progress) -> Iterator[OnTarget]:
+def on_target(cache: Cache, project: Project, progress: Progress = no_progress) -> OnTarget:
     study = study_of(project, "targets")
     measurer = Measurer(study, Who(progress=progress), cache)
     arms = study.arms if study.targets else ()
-    yield OnTarget(project, {arm.name: shares(measurer.verdicts(arm, study.targets)[-1]) for arm in arms})
+    return OnTarget(project, {arm.name: shares(measurer.verdicts(arm, study.targets)[-1]) for arm in arms})
 
 
 def _swept(targets: Sequence[Target]) -> list[int]:

@@ -30,8 +30,13 @@ _PREVIEW_SUBJECTS = 200
 _SLOW_SECONDS, _SLOW_TO_DRAG = 0.2, 0.06
 
 
-def pictures(cache: Cache, project: Project, *, progress: Progress = no_progress) -> Iterator[Picture]:
-    """The picture of all subjects. Where that is slow, a preview comes first, and uncertainty follows."""
+def pictures(
+    cache: Cache, project: Project, *, progress: Progress = no_progress, for_screen: bool = False
+) -> Iterator[Picture]:
+    """The picture of all subjects. Where that is slow, a preview comes first, and uncertainty follows.
+
+    Bands that are only `for_screen` have seven digits, which nearly halves the time to sort the subjects.
+    """
     study = study_of(project)
     solved = all(plot_key(study, arm, project.subjects) in cache for arm in study.arms)
     expected, slide = 0 if solved else project.subjects * cache.seconds_each, dragged(cache, study)
@@ -41,7 +46,7 @@ def pictures(cache: Cache, project: Project, *, progress: Progress = no_progress
         yield _simulated(cache, study, _PREVIEW_SUBJECTS, unmeasured(progress))
     began, least = time.perf_counter(), cache.seconds_each
     try:
-        picture, least = _simulated(cache, study, project.subjects, progress), 0
+        picture, least = _simulated(cache, study, project.subjects, progress, for_screen), 0
     finally:
         if not solved:
             cache.seconds_each = max((time.perf_counter() - began) / project.subjects, least)
@@ -66,12 +71,16 @@ def _unsolved(study: Study, subjects: int) -> Run:
     return study.run(arm, np.array([study.end]), Who(subjects), regimen=replace(arm.regimen, rules=()))
 
 
-def _simulated(cache: Cache, study: Study, subjects: int, progress: Progress) -> Picture:
+def _simulated(
+    cache: Cache, study: Study, subjects: int, progress: Progress, for_screen: bool = True
+) -> Picture:
     began, runs, solved = time.perf_counter(), {}, {}
     for number, arm in enumerate(study.arms):
         who = Who(subjects, progress=part_of(progress, number, len(study.arms)))
         times, runs[arm] = plot_run(cache, study, arm, who)
-        solved[arm] = Solved.of(study, times, runs[arm])
+        whole = Solved.of(study, times, runs[arm])
+        with np.errstate(over="ignore"):
+            solved[arm] = replace(whole, banded=whole.banded.astype(np.float32)) if for_screen else whole
     return _picture(
         study, solved, runs, began, unmeasured(progress), is_preview=subjects < study.project.subjects
     )

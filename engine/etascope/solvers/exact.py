@@ -11,7 +11,7 @@ from etascope.solvers.matrices import product, times_vector
 from etascope.solvers.problem import Leg, Samples
 
 # Samples whose maps are kept together. Regular doses or a regular grid meet the same block again.
-_BLOCK = 32
+_BLOCK, _BLOCK_OF_FEW = 32, 128  # With few lanes, a longer block still fits the cache.
 _CACHE_BYTES = 48 << 20
 _MANY_LANES = 100
 _CROWD = 3000  # With so many lanes, the short steps between samples pay even where no gap repeats.
@@ -41,7 +41,7 @@ class ExactSolver:
     def advance(self, y: Array, inflow: Array | None, leg: Leg, samples: Samples) -> Array:
         # Rounding lets steps that are equal as written share one exponential.
         digits = 12 - math.floor(math.log10(max(1.0, np.abs(leg.start).max(), np.abs(leg.end).max())))
-        moved = self._step(np.round(leg.end - leg.start, digits), inflow is not None)(y, inflow)
+        moved = self._step((leg.end - leg.start).round(digits), inflow is not None)(y, inflow)
         if (leg.last > leg.first).any() and len(samples.states):
             if samples.times.shape[1] == 1:
                 self._sample_shared(y, inflow, _sample_ends(y, moved, leg, samples), samples, digits)
@@ -79,9 +79,10 @@ class ExactSolver:
                     samples.values[:, index], y[samples.states], where=(first <= index) & (index < last)
                 )
             begin, clock = joined + 1, times[joined : joined + 1]
-        for low in range(begin, end, _BLOCK):
-            high = min(low + _BLOCK, end)
-            offsets = np.round(times[low:high] - clock, digits)
+        length = _BLOCK if y.shape[1] >= _CROWD else _BLOCK_OF_FEW
+        for low in range(begin, end, length):
+            high = min(low + length, end)
+            offsets = (times[low:high] - clock).round(digits)
             block = self._block(offsets, samples.states, digits, forced=forced)
             target = samples.values[:, low:high]
             values = np.einsum("sjil,il->sjl", block.of_state, y, out=target if everyone else None)
@@ -137,7 +138,8 @@ class ExactSolver:
         if known := self._recall(key, forced):
             return known
         gaps = np.round(np.diff(offsets, prepend=0), digits)
-        steps = [self._step(np.array([gap]), forced) for gap in gaps]
+        by_gap = {gap: self._step(np.array([gap]), forced) for gap in set(gaps.tolist())}
+        steps = [by_gap[gap] for gap in gaps.tolist()]
         shape = (len(states), len(steps), *steps[0].of_state.shape[1:])
         of_state, of_input = np.empty(shape), np.empty(shape) if forced else None
         of_state[:, 0] = steps[0].of_state[states]

@@ -22,7 +22,21 @@ ACTIONS_PER_MODEL = 60
 PLAUSIBLE = ["0.5", "1", "2", "3", "5", "12", "24", "40", "70"]
 AWKWARD = ["", "0", "-1", "1e-9", "abc", "1,5", "50%", "2 to 3", "1 g", "2 d", "<b>", "WT", "Cmax", "nan"]
 # These open the system's dialogs, or start work that takes seconds.
-AVOIDED = ("…", "Export", "Import", "Fit", "Cancel", "Copy", "Save", "Open", "New", "Library", "Example")
+AVOIDED = (
+    "…",
+    "Export",
+    "Import",
+    "Fit",
+    "Cancel",
+    "Copy",
+    "Save",
+    "Open",
+    "New",
+    "Library",
+    "Example",
+    "Manual",
+    "library",
+)
 
 
 class Monkey(QObject):
@@ -137,12 +151,12 @@ def assert_the_plot_equals_a_fresh_computation(user):
         window.session.history.undo()
     plot, fresh = (
         window.profiles.plot,
-        next(each for each in pictures(Cache(), user.project) if not each.is_preview),
+        next(each for each in pictures(Cache(), user.project, for_screen=True) if not each.is_preview),
     )
     for traces, curves in zip(plot.traces, fresh.curves, strict=True):
         x, y = traces.median.getData()
         np.testing.assert_array_equal(x, curves.times)
-        np.testing.assert_allclose(y, plot._scaled(curves.median), rtol=1e-9, atol=1e-12)
+        np.testing.assert_allclose(y, plot._scaled(curves.median), rtol=3e-7, atol=1e-12)
 
 
 def footprint(user):
