@@ -157,6 +157,22 @@ def test_the_distribution_can_be_changed_and_the_effect_removed(
     assert values_of(remove_effect(model, effect), variable, 2) == pytest.approx(median)
 
 
+@pytest.mark.parametrize(("scale", "inverse"), [("log", "exp"), ("logit", "expit")])
+def test_an_effect_is_added_on_the_scale_of_a_parameter_that_is_used_twice(scale, inverse):
+    model = parse_model(function(f"p <- {scale}(0.2)", f"x <- {inverse}(p)\ny <- {inverse}(p)"))
+    text = add_effect(model, "p")
+    (effect,) = parse_model(text).effects
+    eta = values_of(text, effect, 20)
+    expected = 0.2 * np.exp(eta) if scale == "log" else 1 / (1 + 4 * np.exp(-eta))
+    np.testing.assert_allclose([values_of(text, name, 20) for name in "xy"], [expected, expected])
+
+
+def test_a_new_effect_leaves_a_compartment_as_the_output():
+    text = add_effect(parse_model("k = 0.1\nd/dt(a) = -k*a"), "k")
+    result = run(text, dose(), *samples(5), n=20)
+    np.testing.assert_allclose(result["IPRED"], 100 * np.exp(-0.5 * np.exp(result["eta.k"])))
+
+
 def test_bare_equations_gain_an_ini_block_when_they_need_one():
     text = add_effect(parse_model("k = 0.1 # per hour\nd/dt(a) = -k*a\ny = a"), "k")
     model = parse_model(set_residual(parse_model(text), 0, Residual.ADDITIVE))

@@ -147,6 +147,24 @@ def test_covariate_effects_are_added_and_removed_without_code(parameter, form, f
     assert (len(without.parameters), without.covariates, covariate_effects(without)) == (2, {}, [])
 
 
+@pytest.mark.parametrize(
+    "equations",
+    [
+        "y <- 100 / exp(lv)",
+        "y <- 50 / exp(lv) + 50 / exp(lv)",
+        "mu <- lv + eta\ny <- 100 / exp(mu)",
+        "v <- if (WT > 0) exp(lv) else 1\ny <- 100 / v",
+        "d/dt(a) <- 100 / exp(lv)",
+    ],
+)
+def test_a_covariate_effect_multiplies_the_natural_value_however_the_parameter_is_used(equations):
+    model = parse_model(function("lv <- log(10)\neta ~ 0.1", equations))
+    text = add_covariate_effect(model, "lv", "WT", Form.POWER, 25)
+    assert run(text, *samples(1, WT=100), typical=True)["IPRED"].item() == pytest.approx(100 / (10 * 2))
+    without = remove_covariate_effect(parse_model(text), 0)
+    assert run(without, *samples(1, WT=100), typical=True)["IPRED"].item() == pytest.approx(100 / 10)
+
+
 def test_a_categorical_effect_has_a_ratio_for_each_other_category_whatever_its_name():
     text = add_covariate_effect(MODEL, "lcl", "G", Form.CATEGORICAL, categories=["*1/*3", 'a "b"'])
     first, second = list(parse_model(text).parameters)[1:3]

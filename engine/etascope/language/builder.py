@@ -34,6 +34,7 @@ from etascope.language.text import (
     lines_after,
     lines_at_end,
     lines_before,
+    parameters_in,
     removal,
     source,
     unused_name,
@@ -42,7 +43,7 @@ from etascope.language.text import (
 )
 from etascope.language.unit_edits import declare_unit
 from etascope.language.units import with_unit
-from etascope.language.variability_edits import parameters_in, remove_effect, set_correlation
+from etascope.language.variability_edits import remove_effect, set_correlation
 
 # A line of the user's own for one of these means that the structure is their own.
 _RESERVED = {

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from etascope.errors import EtascopeError, Span
+from etascope.language.individual import individual
 from etascope.language.model import Model
 from etascope.language.parameters import describe_parameters
 from etascope.language.syntax import Binary, Name, Syntax, walk
@@ -13,13 +14,13 @@ from etascope.language.text import (
     assignment_of,
     changed,
     declare,
+    parameters_in,
     source,
     splice,
     unused_name,
     uses,
     without_unused,
 )
-from etascope.language.variability_edits import individual, parameters_in
 from etascope.numbers import format_number, is_number
 
 
@@ -41,14 +42,11 @@ class CovariateEffect:
 
 
 def _allometric_exponent(title: str, unit: str) -> float:
-    if re.match(r"(1/|/|per )", unit) or (not unit and re.fullmatch(r"k[aein0-9]\w*", title, re.IGNORECASE)):
+    is_rate = re.match(r"1/|/|per ", unit) if unit else re.fullmatch(r"(?i)k[aein0-9]\w*", title)
+    if is_rate:
         return -0.25
-    return (
-        1
-        if re.fullmatch(r"[mµud]?[lL]", unit)
-        or (not unit and re.fullmatch(r"v[cp]?\d?", title, re.IGNORECASE))
-        else 0.75
-    )
+    is_volume = re.fullmatch(r"[mµud]?[lL]", unit) if unit else re.fullmatch(r"(?i)v[cp]?\d?", title)
+    return 1 if is_volume else 0.75
 
 
 def add_covariate_effect(

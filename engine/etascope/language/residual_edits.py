@@ -9,13 +9,13 @@ from etascope.language.text import (
     changed,
     declare,
     lines_at_end,
+    parameters_in,
     removal,
     source,
     unused_name,
     with_ini,
     without_unused,
 )
-from etascope.language.variability_edits import parameters_in
 
 
 class Residual(StrEnum):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain, count
 
 from etascope.errors import Span
 from etascope.language.model import Model
@@ -42,18 +43,16 @@ def removal(text: str, statement: Span) -> Change:
     tail = re.compile(r"[ \t]*;?[ \t]*(\n?)").match(text, statement.end)
     assert tail
     alone = bool(tail[1]) and not text[start : statement.start].strip()
-    return Span(
-        start if alone else statement.start, tail.end() if alone else tail.start(1), statement.line
-    ), ""
+    start, end = (start, tail.end()) if alone else (statement.start, tail.start(1))
+    return Span(start, end, statement.line), ""
 
 
 def lines_after(text: str, statement: Span, lines: Iterable[str]) -> Change:
     """Add lines below a statement, and below any comment on its line."""
     tail = re.compile(r"[ \t]*;?[ \t]*(#[^\n]*)?(?=\n|\Z)").match(text, statement.end)
     at = tail.end() if tail else statement.end
-    return Span(at, at, statement.line), "".join(
-        f"\n{_indent(text, statement.start)}{line}" for line in lines
-    )
+    indent = _indent(text, statement.start)
+    return Span(at, at, statement.line), "".join(f"\n{indent}{line}" for line in lines)
 
 
 def lines_before(text: str, statement: Span, lines: Iterable[str]) -> Change:
@@ -78,6 +77,10 @@ def uses(model: Model, name: str | None = None) -> Iterator[Use]:
                 yield node, ancestors
 
 
+def parameters_in(model: Model, syntax: Syntax) -> list[str]:
+    return [node.name for node, _ in walk(syntax) if isinstance(node, Name) and node.name in model.parameters]
+
+
 def assignment_of(use: Use) -> Binary | None:
     """The statement `name <- ...` or `name ~ ...` in which a use stands."""
     for ancestor in reversed(use[1]):
@@ -88,9 +91,8 @@ def assignment_of(use: Use) -> Binary | None:
 
 def unused_name(model: Model, wanted: str) -> str:
     taken = {*model.variables, *model.covariates}
-    return next(
-        name for n in range(1, len(taken) + 2) if (name := wanted + (str(n) if n > 1 else "")) not in taken
-    )
+    numbered = (f"{wanted}{number}" for number in count(2))
+    return next(name for name in chain([wanted], numbered) if name not in taken)
 
 
 def with_ini(model: Model) -> Model:

@@ -4,7 +4,8 @@ import math
 import re
 from collections.abc import Callable, Sequence
 
-from etascope.errors import EtascopeError, Span
+from etascope.errors import EtascopeError
+from etascope.language.individual import individual
 from etascope.language.model import EffectBlock, Model
 from etascope.language.parameters import (
     Distribution,
@@ -15,11 +16,10 @@ from etascope.language.parameters import (
     whole_sum,
 )
 from etascope.language.reader import parse_model
-from etascope.language.syntax import Binary, Call, Name, Syntax, Unary, walk
+from etascope.language.syntax import Binary, Call, Name, Syntax, Unary
 from etascope.language.text import (
     Change,
     Use,
-    assignment_of,
     changed,
     declare,
     lines_before,
@@ -28,7 +28,6 @@ from etascope.language.text import (
     splice,
     unused_name,
     uses,
-    with_ini,
 )
 from etascope.numbers import format_number
 
@@ -120,25 +119,11 @@ def _redeclared(
     return splice(model.text, changes)
 
 
-def individual(model: Model, parameter: str) -> tuple[Model, str]:
-    """A model in which one statement turns this parameter into an individual one, and its name there."""
-    model = with_ini(model)
-    found = list(uses(model, parameter))
-    statement = assignment_of(found[0]) if len(found) == 1 else None
-    view = describe_parameters(model)[parameter]
-    if statement and (view.variable or view.scale is not Scale.LINEAR):
-        return model, parameter
-    typical, declaration = unused_name(model, f"tv{parameter}"), model.parameters[parameter].statement
-    first = model.equations.statements[0].span
-    rename = Span(declaration.start, declaration.start + len(parameter), declaration.line), typical
-    return changed(model, rename, lines_before(model.text, first, [f"{parameter} <- {typical}"])), typical
-
-
 def add_effect(
     model: Model, parameter: str, distribution: Distribution | None = None, level: str = ""
 ) -> str:
     """The text with a new random effect on a parameter, in the distribution that its others have."""
-    model, parameter = individual(model, parameter)
+    model, parameter = individual(model, parameter, in_place=True)
     view = describe_parameters(model)[parameter]
     siblings = [
         each.distribution
@@ -153,11 +138,9 @@ def add_effect(
         )
     stem = view.variable or parameter
     effect = unused_name(model, f"{level.lower()}.{stem}" if level else f"eta.{stem}")
-    variance = (
-        (0.3 * view.value) ** 2 or DEFAULT_VARIANCE
-        if distribution is Distribution.NORMAL
-        else DEFAULT_VARIANCE
-    )
+    variance = DEFAULT_VARIANCE
+    if distribution is Distribution.NORMAL and view.value:
+        variance *= view.value**2  # The same relative spread.
     line = f"{effect} ~ {format_number(variance, 4)}" + (f" | {level}" if level else "")
     structural = [
         model.parameters[name].statement
@@ -191,12 +174,8 @@ def _attachment(model: Model, parameter: str, effects: Sequence[str], distributi
         return core.span, f"expit(logit({text}) + {added})"
     if distribution is Distribution.NORMAL:
         return core.span, f"{text} + {added}" if operator in ("<-", "~", "+") else f"({text} + {added})"
-    return core.span, f"{text} * exp({added})" if operator in (
-        "<-",
-        "~",
-        "+",
-        "*",
-    ) else f"({text} * exp({added}))"
+    scaled = f"{text} * exp({added})"
+    return core.span, scaled if operator in ("<-", "~", "+", "*") else f"({scaled})"
 
 
 def _detached(model: Model, effect: str) -> Model:
@@ -244,16 +223,10 @@ def set_distribution(model: Model, effect: str, distribution: Distribution) -> s
 
     The relative spread stays about the same: a normal effect's SD is in the parameter's own unit.
     """
-    effects, old = describe_effects(model), describe_effects(model)[effect]
-    owner = next(
-        (
-            view
-            for view in describe_parameters(model).values()
-            if old.variable and view.variable == old.variable
-        ),
-        None,
-    )
-    if owner is None:
+    effects = describe_effects(model)
+    old = effects[effect]
+    owner = {view.variable: view for view in describe_parameters(model).values()}.get(old.variable)
+    if not old.variable or owner is None:
         raise EtascopeError(f"{effect} does not act on one parameter alone. Change it in the model text.")
     names = [name for name, view in effects.items() if view.variable == old.variable]
     for name in names:
@@ -263,7 +236,3 @@ def set_distribution(model: Model, effect: str, distribution: Distribution) -> s
     for name in names if power and owner.value else []:
         model = parse_model(set_variance(model, name, model.variance(name) * owner.value**power))
     return model.text
-
-
-def parameters_in(model: Model, syntax: Syntax) -> list[str]:
-    return [node.name for node, _ in walk(syntax) if isinstance(node, Name) and node.name in model.parameters]
