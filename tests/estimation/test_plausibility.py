@@ -5,11 +5,10 @@ import pandas as pd
 import pytest
 
 import etascope
+from estimation.studies import THEOPHYLLINE
 from etascope import EtascopeError, fitting
-from support import REFERENCE
 
-CASE = REFERENCE / "fit" / "theophylline"
-TEXT, DATA = (CASE / "model.R").read_text(), pd.read_csv(CASE / "data.csv")
+TEXT, DATA = (THEOPHYLLINE / "model.R").read_text(), pd.read_csv(THEOPHYLLINE / "data.csv")
 TWO_OUTPUTS = TEXT.replace("cp ~ add(add.sd)", "half <- cp / 2\n cp ~ add(add.sd)\n half ~ add(add.sd)")
 
 

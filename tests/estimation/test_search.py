@@ -23,7 +23,7 @@ from etascope.estimation.adoption import fitted_model
 from etascope.estimation.space import Space
 from etascope.fitting import bootstrap, profile, write_fit
 from etascope.population.uncertainty import estimate_of
-from support import REFERENCE, function
+from support import function
 
 X, NOISE = np.random.default_rng(1).standard_normal((2, 40))
 LINE = "y <- a + b * X; y ~ add(sd)"
@@ -278,8 +278,7 @@ def test_the_fitted_text_holds_the_estimates_however_they_were_written(effects):
 
 
 def test_an_optimum_with_absorption_and_elimination_swapped_is_pointed_out():
-    folder = REFERENCE / "fit" / "theophylline"
-    text, events = (folder / "model.R").read_text(), etascope.read_events(folder / "data.csv")
+    text, events = (THEOPHYLLINE / "model.R").read_text(), etascope.read_events(THEOPHYLLINE / "data.csv")
     swapped = text.replace("lka <- 0.45", "lka <- -2.4").replace("lv <- 3.45", "lv <- 0.6")
     usual, other = (fitting.fit(etascope.parse_model(each), events).result for each in (text, swapped))
     assert not usual.warnings

@@ -34,21 +34,18 @@ def bootstrap(
     optimum = Optimum(fit)
     tasks = [(fit, seed, range(first, min(first + _PER_TASK, count))) for first in range(0, count, _PER_TASK)]
     rows = tuple(row for part in in_order(_refits, tasks, pool, progress) for row in part)
-    failed, predictor = count - len(rows), optimum.likelihood.predictor
-    warnings = {
-        f"{failed:,} refits failed, so the intervals may be too narrow.": failed > count / 20,
-        f"With fewer than {_FEW} refits, the limits are rough.": count < _FEW,
-        "The shared levels are not resampled, so the intervals are too narrow.": predictor.width
-        > predictor.own,
-    }
-    sample = Sample(
-        tuple(optimum.space.names),
-        rows,
-        count,
-        f"{count:,} refits to subjects drawn with replacement (seed {seed}); {failed:,} failed and are left "
-        "out.",
-        warning=" ".join(text for text, holds in warnings.items() if holds),
+    failed, warnings = count - len(rows), []
+    if failed > count / 20:
+        warnings.append(f"{failed:,} refits failed, so the intervals may be too narrow.")
+    if count < _FEW:
+        warnings.append(f"With fewer than {_FEW} refits, the limits are rough.")
+    if optimum.likelihood.predictor.shared:
+        warnings.append("The shared levels are not resampled, so the intervals are too narrow.")
+    method = (
+        f"{count:,} refits to subjects drawn with replacement (seed {seed}); "
+        f"{failed:,} failed and are left out."
     )
+    sample = Sample(tuple(optimum.space.names), rows, count, method, warning=" ".join(warnings))
     return replace(fit, result=replace(fit.result, bootstrap=sample))
 
 

@@ -35,6 +35,10 @@ def _tail(statistic: float, freedom: int) -> float:
     return float(special.chdtrc(freedom, statistic)) if freedom else float(statistic <= 0)
 
 
+def _fixed_effects(result: Result) -> set[str]:
+    return set(fixed_effects(Space(parse_model(result.model))))
+
+
 def why_not_comparable(first: Result, second: Result) -> str:
     """Nothing, if the two likelihoods and their AICs can be compared."""
     if first.data != second.data:
@@ -43,14 +47,26 @@ def why_not_comparable(first: Result, second: Result) -> str:
         return "One of the fits did not converge."
     if first.options.reml != second.options.reml:
         return "A fit by REML cannot be compared with one by maximum likelihood."
-    if (
-        first.options.reml
-        and len({frozenset(fixed_effects(Space(parse_model(each.model)))) for each in (first, second)}) > 1
-    ):
+    if first.options.reml and _fixed_effects(first) != _fixed_effects(second):
         return "Fits by REML can be compared only if their fixed effects are the same."
     if {first.method, second.method} == {"FOCEI", "Laplace"}:
         return "FOCEI and Laplace approximate the likelihood differently. Fit both by Laplace."
     return ""
+
+
+def _added_names(small: Result, large: Result) -> list[str]:
+    """What only the larger fit estimates. Fits that are plainly not nested are refused."""
+    # A covariance is the same whichever of its effects is named first.
+    inside = {frozenset(name.split(":")) for name in small.estimated}
+    outside = {frozenset(name.split(":")): name for name in large.estimated}
+    if not inside < outside.keys():
+        raise EtascopeError(
+            "Neither fit estimates all that the other does and more, so they are not nested. Use AIC."
+        )
+    for name, value in large.values.items():
+        if name not in large.estimated and small.values.get(name, value) != value:
+            raise EtascopeError(f"{name} is fixed at different values, so the fits are not nested. Use AIC.")
+    return [name for key, name in outside.items() if key not in inside]
 
 
 def ratio_test(first: Result, second: Result) -> RatioTest:
@@ -58,20 +74,8 @@ def ratio_test(first: Result, second: Result) -> RatioTest:
     if cause := why_not_comparable(first, second):
         raise EtascopeError(cause)
     small, large = sorted((first, second), key=lambda result: len(result.estimated))
-    inside, outside = (
-        {frozenset(name.split(":")): name for name in each.estimated} for each in (small, large)
-    )
-    if not inside.keys() < outside.keys():
-        raise EtascopeError(
-            "Neither fit estimates all that the other does and more, so they are not nested. Use AIC."
-        )
-    for name in (name for name in large.values if name in small.values and name not in large.estimated):
-        if small.values[name] != large.values[name]:
-            raise EtascopeError(f"{name} is fixed at different values, so the fits are not nested. Use AIC.")
-    statistic, added = (
-        2 * (large.loglik - small.loglik),
-        [outside[key] for key in outside.keys() - inside.keys()],
-    )
+    added = _added_names(small, large)
+    statistic = 2 * (large.loglik - small.loglik)
     if statistic < -0.05:
         raise EtascopeError(
             "The larger model fits worse, so it is not at its optimum or the two are not nested."
@@ -101,7 +105,7 @@ def by_group(fit: Fit, column: str, *, pool: Workers | None = None, progress: Pr
     """The fit with a separate one for each value of a column, and the test of whether those are better."""
     require_converged(fit.result, "A comparison of groups")
     likelihood, events = Likelihood(fit.task), fit.events
-    if fit.result.options.reml or likelihood.predictor.width > likelihood.predictor.own:
+    if fit.result.options.reml or likelihood.predictor.shared:
         raise EtascopeError("Groups cannot be compared after REML, or where subjects share random effects.")
     if not (heading := events.find(column)):
         raise EtascopeError(f"The data have no column {column}.{suggest(column, events.columns)}")
@@ -111,10 +115,10 @@ def by_group(fit: Fit, column: str, *, pool: Workers | None = None, progress: Pr
     events.refuse(
         codes != groups[events.owner], f"{heading} changes within a subject, so it makes no groups."
     )
-    present = np.unique(groups[likelihood.subjects])
+    present, sizes = np.unique(groups[likelihood.subjects], return_counts=True)
     if not 2 <= len(present) <= MAX_GROUPS:
         raise LimitError(f"{heading} has {len(present):,} different values. Groups need 2 to {MAX_GROUPS}.")
-    if (sizes := np.bincount(groups[likelihood.subjects])[present]).min() < LEAST_SUBJECTS:
+    if sizes.min() < LEAST_SUBJECTS:
         raise EtascopeError(
             f"The test needs at least {LEAST_SUBJECTS} subjects in each group, but {heading} "
             f"{labels[present[sizes.argmin()]]} has {sizes.min()}. For a number, add a covariate effect and "

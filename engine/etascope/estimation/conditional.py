@@ -54,6 +54,7 @@ class Conditional:
         self._step, self._settled = (1e-3, 1e-13) if exact else (5e-3, 1e-10)
         unit, self._pairs = np.eye(self._size), np.tril_indices(self._size, -1)
         diagonal = unit[self._pairs[0]] + unit[self._pairs[1]]
+        # Where h is taken: the centre, both ways along each effect, and both ways along each pair.
         self._stencil = self._step * np.concatenate(
             [np.zeros((1, self._size)), unit, -unit, diagonal, -diagonal]
         )
@@ -84,19 +85,18 @@ class Conditional:
         modes = np.concatenate([point.modes, np.repeat(starts, len(self._subjects), axis=0)])
         with np.errstate(all="ignore"):
             heights = self._descend(cases, modes).height.reshape(len(starts) + 1, -1)
-        heights[0] -= 1e-4
-        best = modes.reshape(*heights.shape, self._size)[heights.argmin(axis=0), np.arange(heights.shape[1])]
-        return (
-            self.at(point.x[None], Point(point.x, point.value, best))[0]
-            if heights.argmin(axis=0).any()
-            else point
-        )
+        heights[0] -= 1e-4  # The point's own mode wins a tie.
+        winners = heights.argmin(axis=0)
+        if not winners.any():
+            return point
+        best = modes.reshape(*heights.shape, self._size)[winners, np.arange(len(winners))]
+        return self.at(point.x[None], Point(point.x, point.value, best))[0]
 
     def slope(self, point: Point, steps: Array) -> Slope:
         """The modes are not searched for again: how they move follows from the score staying zero."""
         free, size, count = np.flatnonzero(steps), self._size, len(self._subjects)
         in_x, in_modes = np.diag(steps)[free], self._step * np.eye(size)
-        x = point.x + np.concatenate([in_x, 0 * point.x + np.zeros((size, 1))])
+        x = point.x + np.concatenate([in_x, np.zeros((size, len(steps)))])
         shift = np.concatenate([np.zeros((len(free), size)), in_modes])[:, None]
         modes = np.concatenate([point.modes + shift, point.modes - shift])
         widths = 2 * np.append(steps[free], np.full(size, self._step))
@@ -116,6 +116,7 @@ class Conditional:
             spread = change(local.log_determinant)
             scores = np.einsum("se,sej->sj", spread[:, len(free) :], drift)
             scores[:, free] += (2 * change(local.height) + spread)[:, : len(free)]
+            # The spread of the subjects' gradients stands in for the Hessian.
             centred = scores - scores.mean(axis=0)
             curvature = (centred.T @ centred + np.diag((centred**2).sum(axis=0))) / 4
             gradient = scores.sum(axis=0)
@@ -125,16 +126,10 @@ class Conditional:
         """Each case's best among several starting values."""
         if len(starts) == 1:
             return np.array(starts[0])
-        heights = np.concatenate(
-            [
-                self._heights(cases.take(part), starts[:, part])[0]
-                for part in self._predictor.parts(cases.subjects, len(starts))
-            ],
-            axis=1,
-        )
-        return np.asarray(
-            starts[np.where(np.isfinite(heights), heights, np.inf).argmin(axis=0), np.arange(len(cases))]
-        )
+        parts = self._predictor.parts(cases.subjects, len(starts))
+        heights = np.hstack([self._heights(cases.take(part), starts[:, part])[0] for part in parts])
+        winners = np.where(np.isfinite(heights), heights, np.inf).argmin(axis=0)
+        return np.asarray(starts[winners, np.arange(len(cases))])
 
     def _descend(self, cases: Cases, modes: Array) -> _Local:
         """Newton's method for every case at once. `modes` is moved in place."""
@@ -180,7 +175,8 @@ class Conditional:
         return heights, self._data.on_error_scale(index, prediction), arguments[0], firsts
 
     def _local(self, cases: Cases, modes: Array, *, curved: bool) -> _Local:
-        stencil = self._stencil[: None if curved else 1 + 2 * self._size, None]
+        """Unless `curved`, the Hessian lacks its mixed terms, which take most of the solves."""
+        stencil = self._stencil[:, None] if curved else self._stencil[: 1 + 2 * self._size, None]
         parts = [
             self._differences(*self._heights(cases.take(part), modes[part] + stencil))
             for part in self._predictor.parts(cases.subjects, len(stencil))
@@ -198,12 +194,10 @@ class Conditional:
         hessian[:, range(size), range(size)] = bends
         if len(heights) > 1 + 2 * size:
             rows, columns = self._pairs
-            both = (
-                heights[1 + 2 * size :].reshape(2, len(rows), -1).sum(axis=0) - 2 * heights[0]
-            ).T / step**2
-            hessian[:, rows, columns] = hessian[:, columns, rows] = (
-                both - bends[:, rows] - bends[:, columns]
-            ) / 2
+            on_diagonals = heights[1 + 2 * size :].reshape(2, len(rows), -1).sum(axis=0)
+            diagonal_bends = (on_diagonals - 2 * heights[0]).T / step**2
+            mixed = (diagonal_bends - bends[:, rows] - bends[:, columns]) / 2
+            hessian[:, rows, columns] = hessian[:, columns, rows] = mixed
         expected = hessian
         if not self._laplace:
             of_mean, of_sd = ((each[ahead] - each[behind]) / (2 * step * sd[0]) for each in (mean, sd))

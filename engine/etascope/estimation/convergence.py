@@ -46,12 +46,17 @@ def optimise(likelihood: Likelihood, point: Point, watch: Watch) -> tuple[Space,
 
     Returns the coordinates in which it ended, that minimum, what is off its bounds, and what is tied.
     """
-    everything, curvature, was_stuck = np.ones(len(point.x), dtype=bool), None, False
+    everything = np.ones(len(point.x), dtype=bool)
+    curvature = None
+    was_stuck = False
     for _ in range(_ROUNDS):
-        space, objective, tied = likelihood.space, likelihood.objective(), list[Array]()
+        space = likelihood.space
+        objective = likelihood.objective()
+        tied = list[Array]()
         descent = descend(objective, point, everything, curvature, watch)
         if descent.is_stuck and isinstance(objective, Conditional) and point.modes.size:
-            point, free = stride(objective, objective.best_of(descent.point), watch), everything
+            point = stride(objective, objective.best_of(descent.point), watch)
+            free = everything
             if point.value < descent.point.value - 10 * ROUGH:
                 curvature = None
                 continue
@@ -78,12 +83,8 @@ def optimise(likelihood: Likelihood, point: Point, watch: Watch) -> tuple[Space,
         left = fall_left(ridges.curvature, slope.gradient, free)
         lower = _lower_nearby(space, objective, descent, free, ridges.points)
         if lower is None and (left < 10 * TOLERANCE or (curvature is not None and left < ROUGH)):
-            return (
-                space,
-                replace(descent, point=_polished(space, objective, descent, free), converged=True),
-                free,
-                tied,
-            )
+            point = _polished(space, objective, descent, free)
+            return space, replace(descent, point=point, converged=True), free, tied
         point = lower or point
         curvature = np.where(np.outer(free, free), ridges.curvature, np.diag(np.diag(rough)))
     return space, descent, free, tied
@@ -101,28 +102,42 @@ def _polished(space: Space, objective: Objective, descent: Descent, free: Array)
 
 def _better_sizes(space: Space, objective: Objective, point: Point, bends: Array) -> dict[str, float]:
     """For the values whose start was so small or so large that their coordinates mislead the search."""
-    values, slopes, sizes = space.named(point.x), np.diag(space.jacobian(point.x)), {}
+    values = space.named(point.x)
+    slopes = np.diag(space.jacobian(point.x))
+    sizes = {}
     for name, size in space.sizes.items():
-        index, power = space.names.index(name), 2 if name in space.model.effects else 1
+        index = space.names.index(name)
         if abs(bends[index]) > 2:
             error = abs(slopes[index]) * math.sqrt(2 / abs(bends[index]))
-            if 0 < (needed := max(abs(values[name]), error) ** (1 / power)) < size / 100:
+            needed = max(abs(values[name]), error) ** (1 / _power(space, name))
+            if 0 < needed < size / 100:
                 sizes[name] = needed
-            continue
-        lower, upper = space.bounds(name)
-        for tenfold in range(16):
-            step = max(size, abs(values[name]) ** (1 / power)) * 10.0**tenfold
-            tried = [values[name] + side * step**power for side in (1, -1)]
-            x = [space.point(values | {name: each}) for each in tried if lower < each < upper]
-            changes = (
-                [abs(each.value - point.value) for each in objective.at(np.array(x), point)] if x else []
-            )
-            if min(changes, default=np.inf) > _FELT:
-                sizes |= {name: step} if tenfold and min(changes, default=0) < np.inf else {}
-                break
-            if max(changes) > 1000 * _FELT:
-                break  # Only one way matters: the value has run off.
+        elif larger := _size_that_is_felt(space, objective, point, name):
+            sizes[name] = larger
     return sizes
+
+
+def _power(space: Space, name: str) -> int:
+    """A random effect's size is an SD, and its value a variance."""
+    return 2 if name in space.model.effects else 1
+
+
+def _size_that_is_felt(space: Space, objective: Objective, point: Point, name: str) -> float | None:
+    """The first tenfold of a value's size by which a step either way matters; None if its own will do."""
+    values, power = space.named(point.x), _power(space, name)
+    lower, upper = space.bounds(name)
+    for tenfold in range(16):
+        step = max(space.sizes[name], abs(values[name]) ** (1 / power)) * 10.0**tenfold
+        tried = [values[name] + side * step**power for side in (1, -1)]
+        x = [space.point(values | {name: each}) for each in tried if lower < each < upper]
+        if not x:
+            return None
+        changes = [abs(each.value - point.value) for each in objective.at(np.array(x), point)]
+        if min(changes) > _FELT:
+            return step if tenfold and min(changes) < np.inf else None
+        if max(changes) > 1000 * _FELT:
+            return None  # Only one way matters: the value has run off.
+    return None
 
 
 def _settled(likelihood: Likelihood, objective: Objective, descent: Descent) -> Point:

@@ -1,5 +1,6 @@
 """Smooth predictions from a fit: for single subjects, and as bands against time or a covariate."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
@@ -13,11 +14,11 @@ from etascope.errors import EtascopeError, suggest
 from etascope.estimation.adoption import Source, fitted_model, sources, uncertainty_of
 from etascope.estimation.fit import Fit
 from etascope.estimation.likelihood import Likelihood, prepare
-from etascope.estimation.predictor import Cases, Predictor
+from etascope.estimation.predictor import Predictor
 from etascope.estimation.vpc import TIME, axis_values
 from etascope.language.model import Family
 from etascope.numbers import parse_number
-from etascope.population.columns import middle
+from etascope.population.columns import Column, middle
 from etascope.population.residuals import observe
 from etascope.population.uncertainty import draw_parameters
 from etascope.progress import Progress, no_progress
@@ -70,11 +71,8 @@ class NewObservations:
 def _clocks(events: Events, subject: int) -> list[tuple[int, int]]:
     """The subject's stretches of rows, cut where a reset starts the clock again."""
     first, last = events.bounds[subject : subject + 2].tolist()
-    return list(
-        pairwise(
-            [first, *(first + 1 + np.flatnonzero(np.diff(events["TIME"][first:last]) < 0)).tolist(), last]
-        )
-    )
+    resets = first + 1 + np.flatnonzero(np.diff(events["TIME"][first:last]) < 0)
+    return list(pairwise([first, *resets.tolist(), last]))
 
 
 def _before(events: Events, clock: tuple[int, int], times: Array) -> Array:
@@ -87,11 +85,9 @@ def subject_curves(
 ) -> list[SubjectCurve]:
     """PRED and IPRED between the first and last rows of some subjects, who are in rising order."""
     likelihood = Likelihood(fit.task, progress)
-    events, point, chosen = (
-        likelihood.events,
-        likelihood.optimum(fit.result),
-        likelihood.subjects[list(subjects)],
-    )
+    events = likelihood.events
+    point = likelihood.optimum(fit.result)
+    chosen = likelihood.subjects[list(subjects)]
     after, times = [], []
     for clock in (clock for subject in chosen for clock in _clocks(events, subject)):
         own = events["TIME"][slice(*clock)]
@@ -99,14 +95,30 @@ def subject_curves(
         after.append(_before(events, clock, times[-1]))
     sampled, rows = with_samples(events, np.concatenate(after), np.concatenate(times))
     predictor = Predictor(prepare(likelihood.model, sampled, fit.result.options), rows, progress)
-    cases, node = likelihood.cases(point.x[None], chosen), likelihood.model.outputs[output].prediction
+    cases = likelihood.cases(point.x[None], chosen)
+    node = likelihood.model.outputs[output].prediction
     modes = point.modes[list(subjects)]
-    pred, ipred = predictor([node], cases, np.array([0 * modes, modes]))[0]
+    pred, ipred = predictor([node], cases, np.array([np.zeros_like(modes), modes]))[0]
     owner, time = predictor.layout(chosen)[0], sampled["TIME"][rows]
     return [
         SubjectCurve(subject, *(each[owner == case] for each in (time, pred, ipred)))
         for case, subject in enumerate(subjects)
     ]
+
+
+def _median_dosed(likelihood: Likelihood) -> int:
+    """The subject whose total dose is the median."""
+    events, subjects = likelihood.events, likelihood.subjects
+    totals = np.add.reduceat(events["AMT"] * (1 + events["ADDL"]), events.bounds[:-1])[subjects]
+    return int(subjects[np.argsort(totals, kind="stable")[len(totals) // 2]])
+
+
+def _middle_value(likelihood: Likelihood, covariate: str) -> float | str:
+    """Among the observations."""
+    column, rows = likelihood.predictor.run.cohort.covariates[covariate], likelihood.data.rows
+    observed = column.on_rows(rows, likelihood.events.owner[rows])
+    value: float | str = middle(Column(observed[None])).values.item()
+    return value
 
 
 class _Setting:
@@ -125,25 +137,10 @@ class _Setting:
             raise EtascopeError(f"The data have no observation of {self.line.name}.")
         if scenario.subject and scenario.subject not in events.ids:
             raise EtascopeError(f"The data have no ID {scenario.subject}.")
-        totals = np.add.reduceat(events["AMT"] * (1 + events["ADDL"]), events.bounds[:-1])[
-            likelihood.subjects
-        ]
-        usual = likelihood.subjects[np.argsort(totals, kind="stable")[len(totals) // 2]]
-        self.subject = events.ids.index(scenario.subject) if scenario.subject else int(usual)
+        self.subject = events.ids.index(scenario.subject) if scenario.subject else _median_dosed(likelihood)
         self.times = events["TIME"][data.rows[self.rows]]
         self.time = float(np.median(self.times)) if scenario.time is None else scenario.time
-        columns = likelihood.predictor.run.cohort.covariates
-        self.held = {
-            name: middle(
-                replace(
-                    columns[name],
-                    values=columns[name].on_rows(data.rows, events.owner[data.rows])[None],
-                    level=None,
-                )
-            ).values.item()
-            for name in model.covariates
-            if name != "DV"
-        }
+        self.held = {name: _middle_value(likelihood, name) for name in model.covariates if name != "DV"}
         for name, text in scenario.covariates.items():
             if name not in self.held:
                 raise EtascopeError(f"The model has no covariate {name}.{suggest(name, self.held)}")
@@ -159,11 +156,10 @@ class _Setting:
             if name != varied
         ]
         source = self.scenario.source
-        return f"With {', '.join(parts)}. " * bool(parts) + (
-            f"Uncertainty is from the {source}."
-            if source in sources(self.fit.result)
-            else "The estimates are taken as certain."
-        )
+        held = f"With {', '.join(parts)}. " if parts else ""
+        if source in sources(self.fit.result):
+            return f"{held}Uncertainty is from the {source}."
+        return f"{held}The estimates are taken as certain."
 
     def predictor(self, times: Array, varied: Mapping[str, Array]) -> Predictor:
         """Samples at these times in one subject; or at one time in a subject for each varied value."""
@@ -171,9 +167,8 @@ class _Setting:
         events = self.likelihood.events.of(np.full(count, self.subject))
         columns = dict(events.columns)
         for name, values in (self.held | dict(varied)).items():
-            filled = np.broadcast_to(
-                np.array(values, dtype=object if isinstance(values, str) else float), count
-            )
+            kind = object if isinstance(values, str) else float
+            filled = np.broadcast_to(np.array(values, dtype=kind), count)
             columns[events.find(name) or name] = filled[events.owner]
         after = np.concatenate([_before(events, _clocks(events, each)[0], times) for each in range(count)])
         if times[0] < events["TIME"][0] and events.is_dose.any():
@@ -183,29 +178,29 @@ class _Setting:
         events, rows = with_samples(replace(events, columns=columns), after, np.tile(times, count))
         return Predictor(prepare(self.likelihood.model, events, self.fit.result.options), rows, self.progress)
 
+    def _drawn_points(self) -> Array:
+        result, space = self.fit.result, self.likelihood.space
+        uncertainty = uncertainty_of(result, self.scenario.source)
+        draws = draw_parameters(fitted_model(result), uncertainty, _DRAWS).values
+        rows = zip(*draws.values(), strict=True)
+        return np.array([space.point(result.values | dict(zip(draws, row, strict=True))) for row in rows])
+
     def simulate(self, predictor: Predictor, repeats: int) -> tuple[Array, Array | None, Array | None]:
         """The typical values; those for each draw of the parameters; and new observations."""
         result, space, line, scenario = self.fit.result, self.likelihood.space, self.line, self.scenario
-        subjects, best = np.arange(len(predictor.bounds) - 1), space.point(result.values)[None]
+        subjects = np.arange(len(predictor.bounds) - 1)
+        best = space.point(result.values)[None]
         node = self.likelihood.model.lookup(scenario.variable) if scenario.variable else line.prediction
         typical = predictor([node], self.likelihood.cases(best, subjects))[0][0]
-        x, uncertain = np.tile(best, (_DRAWS, 1)), scenario.source in sources(result)
-        if uncertain:
-            draws = draw_parameters(
-                fitted_model(result), uncertainty_of(result, scenario.source), _DRAWS
-            ).values
-            x = np.array(
-                [
-                    space.point(result.values | dict(zip(draws, row, strict=True)))
-                    for row in zip(*draws.values(), strict=True)
-                ]
-            )
-        cases: Cases = self.likelihood.cases(x, subjects)
+        uncertain = scenario.source in sources(result)
+        x = self._drawn_points() if uncertain else np.tile(best, (_DRAWS, 1))
+        cases = self.likelihood.cases(x, subjects)
         drawn = predictor([node], cases)[0].reshape(len(x), -1) if uncertain else None
         if node is not line.prediction or line.family is Family.LIKELIHOOD:
             return typical, drawn, None
         # The same new subjects and errors all along the axis, so that the band is smooth.
-        generator, copies = np.random.default_rng(1), -(-repeats * _DRAWS // len(x))
+        generator = np.random.default_rng(1)
+        copies = math.ceil(repeats * _DRAWS / len(x))
         standard = np.repeat(
             generator.standard_normal((copies, len(x), predictor.width)), len(subjects), axis=1
         )
@@ -223,9 +218,9 @@ def _solved(values: Array | None) -> tuple[Array | None, str]:
     whole = np.asarray(~np.isnan(values).any(axis=1))
     if not whole.any():
         raise EtascopeError("The model has no value for these settings.")
-    return values[whole], f" The model failed in {(~whole).sum():,} of {len(whole):,} draws." * (
-        not whole.all()
-    )
+    if whole.all():
+        return values, ""
+    return values[whole], f" The model failed in {(~whole).sum():,} of {len(whole):,} draws."
 
 
 def bands(

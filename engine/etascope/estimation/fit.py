@@ -25,6 +25,14 @@ from etascope.population.uncertainty import estimate_of
 from etascope.progress import Progress, no_progress
 
 _HIGH_CORRELATION = 0.95
+_NOT_CONVERGED = (
+    "The fit did not converge. These values are where the search stopped, not estimates. "
+    "Try other starting values or a simpler model."
+)
+_JAGGED = (
+    " The objective jumps here, as it does where a lag time or a duration varies across the time of a sample,"
+    " or where two sets of a subject's effects fit equally well."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,12 +45,12 @@ class Fit:
     @property
     def task(self) -> Task:
         result, effects = self.result, parse_model(self.result.model).effects
-        sizes = tuple(
-            (each.name, math.sqrt(size) if each.name in effects else size)
-            for each in result.estimates
-            if each.error and (size := max(abs(each.value), each.error))
-        )
-        return Task(result.model, self.events, result.options, sizes)
+        sizes = []
+        for each in result.estimates:
+            if each.error:
+                size = max(abs(each.value), each.error)
+                sizes.append((each.name, math.sqrt(size) if each.name in effects else size))
+        return Task(result.model, self.events, result.options, tuple(sizes))
 
 
 def fit(
@@ -62,9 +70,10 @@ def fit(
     `lloq` is the limit of quantification, of the first output or by name. `levels` says for a column after
     `|` whether it is an "occasion" or "shared".
     """
-    limits = lloq if isinstance(lloq, Mapping) else {} if lloq is None else {model.outputs[0].name: lloq}
+    if not isinstance(lloq, Mapping):
+        lloq = {} if lloq is None else {model.outputs[0].name: lloq}
     readings = tuple((column, Reading(reading)) for column, reading in (levels or {}).items())
-    task = Task(model.text, events, Options(reml, laplace, tuple(limits.items()), readings, carry))
+    task = Task(model.text, events, Options(reml, laplace, tuple(lloq.items()), readings, carry))
     return Fit(events, fit_task(task, progress, watch))
 
 
@@ -93,8 +102,10 @@ def estimate(
         point = with_room_for_error(likelihood, point)
     space, descent, free, tied = optimise(likelihood, point, note)
     x, values = descent.point.x, space.values(descent.point.x[None])[0]
-    warnings = [] if descent.converged else [_NOT_CONVERGED + _JAGGED * descent.is_stuck]
-    warnings += [_on_bound(space, name, values) for name in _held(space, x)]
+    warnings = []
+    if not descent.converged:
+        warnings.append(_NOT_CONVERGED + (_JAGGED if descent.is_stuck else ""))
+    warnings += [_bound_warning(space, name, values) for name in _names_on_bounds(space, x)]
     warnings += flip_flop_warnings(likelihood, space, x) if descent.converged else []
     covariance, trouble = _covariance(space, x, free, tied, descent.curvature)
     errors = np.sqrt(np.diag(covariance))
@@ -136,22 +147,12 @@ def estimate(
     )
 
 
-_NOT_CONVERGED = (
-    "The fit did not converge. These values are where the search stopped, not estimates. "
-    "Try other starting values or a simpler model."
-)
-_JAGGED = (
-    " The objective jumps here, as it does where a lag time or a duration varies across the time of a sample,"
-    " or where two sets of a subject's effects fit equally well."
-)
-
-
-def _held(space: Space, x: Array) -> list[str]:
+def _names_on_bounds(space: Space, x: Array) -> list[str]:
     on_bound = ((x <= space.low) | (x >= space.high)) & ~space.idle(x)
     return [name for name, is_held in zip(space.names, on_bound, strict=True) if is_held]
 
 
-def _on_bound(space: Space, name: str, values: Array) -> str:
+def _bound_warning(space: Space, name: str, values: Array) -> str:
     if ":" in name:
         return f"The correlation of {name.replace(':', ' and ')} is on its bound: the block is singular."
     if name in space.model.effects:
@@ -164,20 +165,15 @@ def _covariance(
 ) -> tuple[Array, list[str]]:
     """Of the values, from the inverse Hessian. It is zero where there is none, and the list says why."""
     none, names = np.zeros(curvature.shape), np.array(space.names)[free]
-    part, opening = curvature[np.ix_(free, free)], "The Hessian is singular, so there are no standard errors."
+    part = curvature[np.ix_(free, free)]
+    opening = "The Hessian is singular, so there are no standard errors."
     if not np.isfinite(part).all():
         return none, ["The model fails close to the estimates, so there are no standard errors."]
-    causes = [
-        cause.format(", ".join(names[which]))
-        for cause, which in (
-            ("The data say nothing of {}.", np.diag(part) < NO_INFORMATION),
-            (
-                "The data cannot tell {} apart.",
-                np.isin(np.flatnonzero(free), [index for each in tied for index in each]),
-            ),
-        )
-        if which.any()
-    ]
+    causes = []
+    if (unknown := np.diag(part) < NO_INFORMATION).any():
+        causes.append(f"The data say nothing of {', '.join(names[unknown])}.")
+    if (confounded := np.isin(np.flatnonzero(free), [index for each in tied for index in each])).any():
+        causes.append(f"The data cannot tell {', '.join(names[confounded])} apart.")
     scale = np.sqrt(np.abs(np.diag(part)))
     if causes or (np.linalg.eigvalsh(part / np.outer(scale, scale)) <= 0).any():
         return none, [" ".join([opening, *causes])]

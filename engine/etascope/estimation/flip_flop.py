@@ -26,10 +26,13 @@ def flip_flop_warnings(likelihood: Likelihood, space: Space, x: Array) -> list[s
     cases = Cases.crossing(likelihood.subjects[:1], space.parameters(x[None]), space.factors(x[None]), 1)
     matrix = np.reshape([each[0, 0] for each in likelihood.predictor(entries, cases)], (len(slopes), -1))
     rates = np.abs(np.linalg.eigvals(matrix[np.ix_(others, others)]))
-    absorption, elimination = -matrix[depot, depot], rates[rates > 1e-12 * rates.max()].min(initial=np.inf)
+    absorption = -matrix[depot, depot]
+    elimination = rates[rates > 1e-12 * rates.max()].min(initial=np.inf)
     is_fed = np.delete(matrix[depot], depot).max() > 0
+    if not (is_fed and 0 < absorption < elimination < np.inf):
+        return []
     return [
         f"Absorption is slower than elimination: the rates are {absorption:.3g} and {elimination:.3g}. Such "
         "data often fit as well or better with the two swapped. If you do not expect flip-flop kinetics, "
         "fit again from a faster absorption."
-    ] * bool(is_fed and 0 < absorption < elimination < np.inf)
+    ]

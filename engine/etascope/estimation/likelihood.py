@@ -43,11 +43,11 @@ class Task:
 def prepare(model: Model, events: Events, options: Options) -> Run:
     """The data's own subjects. It solves nothing."""
     levels = [block.level for block in model.blocks if block.level]
-    for name in (name for name in (*model.covariates, *levels) if not events.find(name)):
-        hint = model.covariates[name].hint if name in model.covariates else ""
-        raise TableError(
-            f"The model uses {name}, but the data have no such column.{suggest(name, events.columns) or hint}"
-        )
+    for name in (*model.covariates, *levels):
+        if not events.find(name):
+            hint = model.covariates[name].hint if name in model.covariates else ""
+            hint = suggest(name, events.columns) or hint
+            raise TableError(f"The model uses {name}, but the data have no such column.{hint}")
     return simulate(model, events, carry=options.carry, population=Population(levels=dict(options.levels)))
 
 
@@ -59,7 +59,8 @@ class Likelihood:
         self._ignored = [name for name in (*model.parameters, *model.effects) if name in events.columns]
         kept = {name: column for name, column in events.columns.items() if name not in self._ignored}
         self.events = replace(events, columns=kept)
-        self.space, run = Space(model, dict(task.sizes)), prepare(model, self.events, task.options)
+        self.space = Space(model, dict(task.sizes))
+        run = prepare(model, self.events, task.options)
         self.data = read_observations(model, self.events, run.problem.records.output, dict(task.options.lloq))
         self.predictor = Predictor(run, self.data.rows, progress)
         self.subjects = np.flatnonzero(np.diff(self.predictor.bounds))
@@ -68,7 +69,7 @@ class Likelihood:
         self.integrated = fixed_effects(self.space) if self.method == "REML" else []
 
     def _check_size(self) -> None:
-        own = self.predictor.own
+        own, shared = self.predictor.own, self.predictor.shared
         for count, most, what in (
             (len(self.space), MAX_ESTIMATED, "estimated values. Fix some"),
             (
@@ -76,11 +77,7 @@ class Likelihood:
                 MAX_OWN_EFFECTS,
                 "random effects in one subject, counting each occasion. Use fewer occasions",
             ),
-            (
-                self.predictor.width - own,
-                MAX_SHARED_EFFECTS,
-                "shared effects, counting each level. Use fewer",
-            ),
+            (shared, MAX_SHARED_EFFECTS, "shared effects, counting each level. Use fewer"),
             (len(self.data.rows), MAX_OBSERVATIONS, "observations. Use fewer"),
         ):
             if count > most:
@@ -91,7 +88,8 @@ class Likelihood:
         uncensored = not self.data.censored.any()
         if model.effects and uncensored and is_linear(model):
             return "REML" if options.reml else "exact maximum likelihood"
-        for block in (slots.block for slots in self.predictor.slots if slots.is_shared):
+        if self.predictor.shared:
+            block = next(slots.block for slots in self.predictor.slots if slots.is_shared)
             raise ModelError(
                 f"{block.names[0]} is shared by all subjects with the same {block.level}. Such effects can "
                 "be fitted only where the prediction is linear in all random effects, the error is additive "
@@ -188,5 +186,5 @@ class Likelihood:
         elif self.data.of_family(*GAUSSIAN)[first] and arguments[0][0, first] == 0:
             cause = "the residual error is 0"
         line = self.events.lines[self.data.rows[first]]
-        more = f" Rows that are affected: {wrong.sum():,}." * bool(wrong.sum() > 1)
+        more = f" Rows that are affected: {wrong.sum():,}." if wrong.sum() > 1 else ""
         return TableError(f"{self.events.source} {line}: {opening.lower()} {cause}.{more}")

@@ -101,7 +101,7 @@ class Linear:
             else:
                 np.put_along_axis(own, places, scaled, axis=1)
             first += size
-        rest, levels = slopes[:, first:], predictor.width - predictor.own
+        rest, levels = slopes[:, first:], predictor.shared
         if not levels:
             return own, rest
         columns.append(np.broadcast_to(levels + np.arange(rest.shape[1]), rest.shape))
@@ -109,7 +109,8 @@ class Linear:
 
     def _at(self, x: Array) -> Point:
         predictor, count = self._predictor, len(self._subjects)
-        factors, effects = self._space.factors(x[None]), len(self._space.model.effects)
+        factors = self._space.factors(x[None])
+        effects = len(self._space.model.effects)
         cases = Cases.crossing(self._subjects, self._space.parameters(x[None]), factors, 1)
         mean, sd, *rest = (each[0] for each in predictor(self._nodes, cases))
         weighted = np.column_stack([*rest, self._y - mean]) / sd[:, None]
@@ -117,13 +118,12 @@ class Linear:
         if not np.isfinite(weighted).all():
             return impossible
         own, others = self._design(weighted, factors)
-        size, levels = predictor.own, predictor.width - predictor.own
+        size, levels = predictor.own, predictor.shared
         try:
             inverse = np.linalg.inv(np.linalg.cholesky(np.eye(size) + outer_sums(own, self._firsts)))
             whitened = np.einsum("rij,rj->ri", inverse[self._owner], own)
-            explained = (
-                _sparse(whitened, size * self._owner[:, None] + np.arange(size), size * count).T @ others
-            )
+            places = size * self._owner[:, None] + np.arange(size)
+            explained = _sparse(whitened, places, size * count).T @ others
             system = others.T @ others - explained.T @ explained
             system = system.toarray() if levels else system
             system[np.diag_indices(levels)] += 1
@@ -132,15 +132,13 @@ class Linear:
             return impossible
         # The residual at these fixed effects, not at the best ones: the search moves them.
         pivots = np.diag(root)
-        value = (
-            2 * (np.log(sd).sum() - np.log(np.diagonal(inverse, 0, 1, 2)).sum() + np.log(pivots[:-1]).sum())
-            + (root[-1, levels:] ** 2).sum()
-            + (len(sd) - len(rest) + effects) * LOG_TWO_PI
-        )
-        common = (
-            linalg.solve_triangular(root[:levels, :levels].T, root[-1, :levels]) if levels else np.empty(0)
-        )
-        left = explained @ np.concatenate([-common, np.zeros(len(rest) - effects), [1]])
+        log_root = np.log(sd).sum() - np.log(np.diagonal(inverse, 0, 1, 2)).sum() + np.log(pivots[:-1]).sum()
+        integrated = len(rest) - effects
+        value = 2 * log_root + (root[-1, levels:] ** 2).sum() + (len(sd) - integrated) * LOG_TWO_PI
+        common = np.empty(0)
+        if levels:
+            common = linalg.solve_triangular(root[:levels, :levels].T, root[-1, :levels])
+        left = explained @ np.concatenate([-common, np.zeros(integrated), [1]])
         modes = np.einsum("cji,cj->ci", inverse, left.reshape(count, size))
         return Point(x, float(value), np.hstack([modes, np.broadcast_to(common, (count, levels))]))
 

@@ -89,7 +89,7 @@ def _log_density(
             legal = (y <= first) & (second >= 0) & (second <= 1)
             ways = -np.log1p(first) - special.betaln(first - y + 1, y + 1)
             density = ways + special.xlogy(y, second) + special.xlog1py(first - y, -second)
-        case _:
+        case _:  # Weibull.
             legal, hazard = (first > 0) & (second > 0), (y / second) ** first
             density = np.log(first / y) + first * np.log(y / second) - hazard
             density = np.where(side == 0, density, np.where(side < 0, -hazard, np.log(-np.expm1(-hazard))))
@@ -110,12 +110,15 @@ def _numbers(events: Events, name: str) -> Array:
 
 def _censoring(events: Events, given: Array) -> tuple[Array, Array, Array]:
     """Each row's value, which side of it the truth lies on, and its lower limit."""
-    data, flags, used = measured(events), _numbers(events, "CENS"), events["MDV"] == 0
+    data = measured(events)
+    flags = _numbers(events, "CENS")
+    used = events["MDV"] == 0
     events.refuse(used & ~np.isin(np.nan_to_num(flags), (-1, 0, 1)), "CENS must be 0, 1 or -1.")
     events.refuse(used & ~np.isin(np.nan_to_num(_numbers(events, "BLQ")), (0, 1)), "BLQ must be 0 or 1.")
     events.refuse(used & np.isfinite(_numbers(events, "LIMIT")), "a LIMIT (M2 or M4) cannot be fitted.")
     events.refuse(data.is_below & (flags == -1), "this value is marked as both above and below a limit.")
-    limits = np.where(np.isnan(stated := _numbers(events, "LLOQ")), given, stated)
+    stated = _numbers(events, "LLOQ")
+    limits = np.where(np.isnan(stated), given, stated)
     # Beside CENS, DV is the limit, as in nlmixr2 and Monolix. Beside BLQ it may be anything.
     in_cell = (data.is_written_below & ~np.isnan(data.values)) | ((flags == 1) & np.isnan(limits))
     limits = np.where(in_cell, data.values, limits)
@@ -125,17 +128,15 @@ def _censoring(events: Events, given: Array) -> tuple[Array, Array, Array]:
         "this value is below a limit of quantification that is not stated. Give the limit, "
         "or add a column LLOQ.",
     )
-    return np.where(below, limits, data.values), np.where(below, 1, -1 * (flags == -1)), limits
+    return np.where(below, limits, data.values), np.select([below, flags == -1], [1, -1], 0), limits
 
 
 def _with_implied_limits(values: Array, limits: Array, output: Array) -> Array:
     """Where only censored rows state a limit, a measured value had the highest of them that it reaches."""
     limits = limits.copy()
     for index in np.unique(output[~np.isnan(limits)]):
-        known, missing = (
-            np.unique(limits[(output == index) & ~np.isnan(limits)]),
-            (output == index) & np.isnan(limits),
-        )
+        known = np.unique(limits[(output == index) & ~np.isnan(limits)])
+        missing = (output == index) & np.isnan(limits)
         limits[missing] = known[np.maximum(np.searchsorted(known, values[missing], side="right") - 1, 0)]
     return limits
 
@@ -161,11 +162,11 @@ def read_observations(model: Model, events: Events, output: Array, lloq: Mapping
             "The table has no DV column. Name the column of observations DV, with --column or in the import "
             f"preview. Its columns are {', '.join(events.columns)}."
         )
-    for name in lloq.keys() - {each.name for each in model.outputs}:
-        raise EtascopeError(f"{name} is not an output, so it has no limit of quantification.")
+    if unknown := lloq.keys() - {each.name for each in model.outputs}:
+        raise EtascopeError(f"{min(unknown)} is not an output, so it has no limit of quantification.")
     given = np.array([lloq.get(each.name, np.nan) for each in model.outputs])[output]
     values, side, limits = _censoring(events, given)
-    used, sampled = ~np.isnan(values), events["EVID"] == Evid.OBSERVATION
+    used = ~np.isnan(values)
     if not used.any():
         raise TableError("The table has no observation: no row has a DV with EVID 0 and MDV 0.")
     for index, each in enumerate(model.outputs):
@@ -173,20 +174,6 @@ def read_observations(model: Model, events: Events, output: Array, lloq: Mapping
             cause = f"A fit needs a residual error. Add one, such as `{each.name} ~ add(add.sd)`."
             raise ModelError(cause, model.equations.statements[-1].span)
         _check_support(events, each.family, used & (output == index), values, side)
-    counts = {
-        **{
-            f"Observations of {each.name}": np.count_nonzero(used & (output == index))
-            for index, each in enumerate(model.outputs)
-            if len(model.outputs) > 1
-        },
-        "Observation rows with MDV 1 are left out": np.count_nonzero(sampled & (events["MDV"] == 1)),
-        "Observation rows without a DV are left out": np.count_nonzero((events["MDV"] == 0) & ~used),
-        "Subjects without an observation are left out": len(events.bounds)
-        - 1
-        - len(np.unique(events.owner[used])),
-        "Values below the limit of quantification count as censored (M3)": np.count_nonzero(side[used] > 0),
-        "Values with CENS -1 count as above their DV": np.count_nonzero(side[used] < 0),
-    }
     return Observations(
         [each.family for each in model.outputs],
         np.flatnonzero(used),
@@ -194,5 +181,23 @@ def read_observations(model: Model, events: Events, output: Array, lloq: Mapping
         values[used],
         side[used],
         _with_implied_limits(values[used], limits[used], output[used]),
-        tuple(f"{what}: {count:,}." for what, count in counts.items() if count),
+        _counted(model, events, output, used, side),
     )
+
+
+def _counted(model: Model, events: Events, output: Array, used: Array, side: Array) -> tuple[str, ...]:
+    """Notes on what is used, left out and censored."""
+    counts = {}
+    if len(model.outputs) > 1:
+        for index, each in enumerate(model.outputs):
+            counts[f"Observations of {each.name}"] = np.sum(used & (output == index))
+    is_sample = events["EVID"] == Evid.OBSERVATION
+    is_observed = np.logical_or.reduceat(used, events.bounds[:-1])
+    counts |= {
+        "Observation rows with MDV 1 are left out": np.sum(is_sample & (events["MDV"] == 1)),
+        "Observation rows without a DV are left out": np.sum((events["MDV"] == 0) & ~used),
+        "Subjects without an observation are left out": np.sum(~is_observed),
+        "Values below the limit of quantification count as censored (M3)": np.sum(side[used] > 0),
+        "Values with CENS -1 count as above their DV": np.sum(side[used] < 0),
+    }
+    return tuple(f"{what}: {count:,}." for what, count in counts.items() if count)

@@ -24,15 +24,15 @@ def check_data(model: Model, events: Events, data: Observations) -> None:
         raise TableError(f"The table has no doses. Name the column of amounts AMT, {_RENAME}.")
     if data.censored.all():
         raise TableError("Every observation is censored, so there is nothing to fit. Is the limit right?")
-    chosen, compartments = (_stated(events, item)[data.rows] for item in ("DVID", "CMT"))
+    has_dvid, has_cmt = (_stated(events, item)[data.rows] for item in ("DVID", "CMT"))
     names = [output.name for output in model.outputs]
-    if len(names) > 1 and not (chosen | compartments).any():
+    if len(names) > 1 and not (has_dvid | has_cmt).any():
         raise TableError(
             f"The model has the outputs {', '.join(names)}, but no row says which it observes. Name the "
             f"column that does DVID, {_RENAME}."
         )
     for index, name in enumerate(names):
-        rows = data.rows[(data.output == index) & compartments & ~chosen]
+        rows = data.rows[(data.output == index) & has_cmt & ~has_dvid]
         labels, codes = categorise(events["CMT"][rows]) if len(rows) else ([], rows)
         if len(labels) > 1:
             events.refuse(
@@ -56,6 +56,15 @@ def _needs_doses(model: Model) -> bool:
     return bool(empty) and all(each is ZERO for each in (*slopes, *(c.initial for c in model.compartments)))
 
 
+def _repeated_doses(events: Events) -> Array:
+    """The dose rows that say the same as the dose before."""
+    doses = np.flatnonzero(events.is_dose)
+    compartments = categorise(events["CMT"])[1]
+    items = np.array([events.owner, compartments, *(events[item] for item in ("TIME", "EVID", *DOSE_ITEMS))])
+    differs = np.diff(items[:, doses]).any(axis=0)
+    return np.asarray(doses[1:][~differs & ~events.is_reset[doses[1:]]])
+
+
 def doubts(model: Model, events: Events, data: Observations) -> list[str]:
     found = [
         f"{each.name} has no observations." for at, each in enumerate(model.outputs) if at not in data.output
@@ -65,13 +74,7 @@ def doubts(model: Model, events: Events, data: Observations) -> list[str]:
         if len(undosed := np.setdiff1d(measured, events.owner[events.is_dose])):
             listed = ", ".join(events.ids[each] for each in undosed[:5]) + ", …" * (len(undosed) > 5)
             found.append(f"These IDs have observations of {model.outputs[0].name} but no dose: {listed}.")
-    doses = np.flatnonzero(events.is_dose)
-    items = [
-        events.owner,
-        categorise(events["CMT"])[1],
-        *(events[item] for item in ("TIME", "EVID", *DOSE_ITEMS)),
-    ]
-    if len(twice := doses[1:][~np.diff(np.array(items)[:, doses]).any(axis=0) & ~events.is_reset[doses[1:]]]):
+    if len(twice := _repeated_doses(events)):
         found.append(
             f"{events.source} {events.lines[twice[0]]}: this dose is the same as the one before, at the same "
             f"time, and both are given. Such rows: {len(twice):,}."

@@ -44,7 +44,9 @@ class Prior:
                 f'"{text}" is not a prior. Write normal(mean, SD), lognormal(median, SD of the logarithm) '
                 "or uniform(low, high)."
             )
-        family, first, second = found[1], parse_number(found[2]), parse_number(found[3])
+        family = found[1]
+        first = parse_number(found[2])
+        second = parse_number(found[3])
         if second <= (first if family == "uniform" else 0) or (family == "lognormal" and first <= 0):
             raise EtascopeError(f"{text} is impossible: check the order and the signs of its numbers.")
         return cls(family, first, second)
@@ -67,7 +69,8 @@ def _log_prior(space: Space, priors: Mapping[str, Prior], x: Array) -> Array:
     for index, name in enumerate(space.names):
         if ":" in name:
             # Uniform over correlation matrices (Pourahmadi and Wang, Stat Probab Lett 2015;106:5).
-            members = space.model.effects[first := name.partition(":")[0]].names
+            first = name.partition(":")[0]
+            members = space.model.effects[first].names
             total += (len(members) - 1 - members.index(first)) * np.log(np.sin(x[:, index]))
             continue
         shift = 1e-6 * np.eye(len(space))[index]
@@ -89,6 +92,18 @@ def _weights(logarithms: Array) -> Array:
     return np.asarray(weights / weights.sum())
 
 
+def _effective_size(weights: Array) -> float:
+    return float(1 / (weights**2).sum())
+
+
+def _flattening(logarithms: Array, wanted: int) -> float:
+    """The highest power of the weights that leaves more than `wanted` effective samples."""
+    for power in 0.7 ** np.arange(30):
+        if _effective_size(_weights(power * logarithms)) > wanted:
+            return float(power)
+    return 1e-5
+
+
 def posterior(
     fit: Fit,
     priors: Mapping[str, str] | None = None,
@@ -108,12 +123,14 @@ def posterior(
             "A posterior needs a fit by maximum likelihood, not REML, that has standard errors."
         )
     optimum, generator = Optimum(fit), np.random.default_rng(seed)
-    space, stated = optimum.space, {name: Prior.parse(text) for name, text in (priors or {}).items()}
-    for name in (name for name in stated if name not in space.names or ":" in name):
-        raise EtascopeError(
-            f"{name} is not an estimated parameter or variance, so it takes no "
-            f"prior.{suggest(name, space.names)}"
-        )
+    space = optimum.space
+    stated = {name: Prior.parse(text) for name, text in (priors or {}).items()}
+    for name in stated:
+        if name not in space.names or ":" in name:
+            raise EtascopeError(
+                f"{name} is not an estimated parameter or variance, so it takes no "
+                f"prior.{suggest(name, space.names)}"
+            )
     size, centre, spread = len(space), optimum.point.x, optimum.covariance
 
     def weigh(count: int, report: Progress) -> tuple[Array, Array]:
@@ -122,18 +139,13 @@ def posterior(
         scores /= np.sqrt(generator.chisquare(_FREEDOM, (count, 1)) / _FREEDOM)
         x = centre + scores @ np.linalg.cholesky(spread).T
         with np.errstate(all="ignore"):
-            logs = _log_prior(space, stated, x) + (_FREEDOM + size) / 2 * np.log1p(
-                (scores**2).sum(axis=1) / _FREEDOM
-            )
+            log_proposal = -(_FREEDOM + size) / 2 * np.log1p((scores**2).sum(axis=1) / _FREEDOM)
+            logs = _log_prior(space, stated, x) - log_proposal
         legal = np.flatnonzero(logs > -np.inf)
-        parts = np.array_split(
-            legal, min(len(legal), math.ceil(len(legal) * result.subjects / _CASES_PER_TASK)) or 1
-        )
         if len(legal):
-            logs[legal] -= (
-                np.concatenate(list(in_order(_objectives, [(fit, x[part]) for part in parts], pool, report)))
-                / 2
-            )
+            part_count = min(len(legal), math.ceil(len(legal) * result.subjects / _CASES_PER_TASK))
+            tasks = [(fit, x[part]) for part in np.array_split(legal, part_count)]
+            logs[legal] -= np.concatenate(list(in_order(_objectives, tasks, pool, report))) / 2
         if np.isfinite(logs).sum() < 2 * size + 5:
             raise EtascopeError("Almost no sample is possible under both the priors and the data.")
         return x, logs
@@ -142,10 +154,7 @@ def posterior(
     for number in range(_MOST_ROUNDS):
         x, logs = weigh(trial, part_of(progress, number, 2 * _MOST_ROUNDS))
         # Flattened weights move the proposal part of the way, where a few samples would hold them all.
-        power = next(
-            (each for each in 0.7 ** np.arange(30) if 1 / (_weights(each * logs) ** 2).sum() > 5 * size + 10),
-            1e-5,
-        )
+        power = _flattening(logs, 5 * size + 10)
         weights = _weights(power * logs)
         centre = weights @ x
         spread = 0.9 * ((x - centre).T * weights) @ (x - centre) + 0.1 * spread
@@ -153,19 +162,19 @@ def posterior(
             break
     x, logs = weigh(samples, part_of(progress, 1, 2))
     weights, kept = _weights(logs), min(_KEPT, samples // 2)
-    chosen = generator.permutation(
-        np.searchsorted(np.cumsum(weights), (np.arange(kept) + generator.random()) / kept)
-    )
-    effective = float(1 / (weights**2).sum())
-    listed = "".join(f"{name} {prior}; " for name, prior in stated.items()) + "otherwise " * bool(stated)
+    evenly_spaced = (np.arange(kept) + generator.random()) / kept  # Systematic resampling.
+    chosen = generator.permutation(np.searchsorted(np.cumsum(weights), evenly_spaced))
+    effective = _effective_size(weights)
+    listed = [f"{name} {prior}" for name, prior in stated.items()]
+    listed.append(f"otherwise {DEFAULT_PRIORS}" if stated else DEFAULT_PRIORS)
+    rough = "With an effective sample size below 200, the limits are rough. Take more samples."
     sample = Sample(
         tuple(space.names),
         as_rows(space.values(x[chosen])),
         samples,
         f"{kept:,} draws resampled from {samples:,} (seed {seed}), with an effective sample size of "
-        f"{effective:,.0f}. Priors: {listed}{DEFAULT_PRIORS}.",
+        f"{effective:,.0f}. Priors: {'; '.join(listed)}.",
         effective,
-        "With an effective sample size below 200, the limits are rough. Take more samples."
-        * (effective < 200),
+        rough if effective < 200 else "",
     )
     return replace(fit, result=replace(result, posterior=sample))

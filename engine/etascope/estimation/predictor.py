@@ -66,6 +66,7 @@ class Cases:
 
 
 def _levels(run: Run, block: EffectBlock) -> tuple[Array, bool]:
+    """Each row's level, and whether subjects share the levels. Occasions count from 0 in each subject."""
     events = run.events
     if not block.level:
         return np.zeros(len(events), dtype=np.intp), False
@@ -92,6 +93,7 @@ class Predictor:
         self.slots = [slots[index] for index in range(len(levels))]
         # A subject's own effects come first in the vector, and then those that subjects share.
         self.own = max((each.span.stop for each in self.slots if not each.is_shared), default=0)
+        self.shared = self.width - self.own
         inputs = run.problem.inputs
         given = [n for n in (*inputs.fixed, *inputs.stepwise) if not n.uses(Kind.PARAMETER | Kind.EFFECT)]
         self._problem = replace(run.problem, inputs=inputs.only(given), tolerance=TOLERANCE)
@@ -140,18 +142,17 @@ class Predictor:
 
     def _inputs(self, given: Inputs, cases: Cases, standard: Array | None) -> Inputs:
         fixed, stepwise = dict(given.fixed), dict(given.stepwise)
+        copies = 1 if standard is None else len(standard)
         for name, values in cases.parameters.items():
-            fixed[symbol(Kind.PARAMETER, name)] = collapse(
-                np.tile(values, 1 if standard is None else len(standard))
-            )
+            fixed[symbol(Kind.PARAMETER, name)] = collapse(np.tile(values, copies))
         if standard is None:
-            return Inputs(
-                fixed | {symbol(Kind.EFFECT, name): np.zeros(1) for name in self.run.model.effects}, stepwise
-            )
+            fixed |= {symbol(Kind.EFFECT, name): np.zeros(1) for name in self.run.model.effects}
+            return Inputs(fixed, stepwise)
         effects = self.effects(cases.factors, standard)
         for slots in self.slots:
             for name in slots.block.names:
-                node, values = symbol(Kind.EFFECT, name), effects[name].reshape(-1, slots.count).T
+                node = symbol(Kind.EFFECT, name)
+                values = effects[name].reshape(-1, slots.count).T
                 if slots.count == 1:
                     fixed[node] = values[0]
                 else:

@@ -44,13 +44,15 @@ def can_profile(fit: Fit) -> list[str]:
 
 def _checked(fit: Fit, names: Sequence[str] | None, what: str) -> Sequence[str]:
     require_converged(fit.result, what)
-    possible, views = can_profile(fit), describe_parameters(parse_model(fit.result.model))
+    possible = can_profile(fit)
+    views = describe_parameters(parse_model(fit.result.model))
     titled = {view.title: name for name, view in views.items() if view.title not in possible}
     names = [titled.get(name, name) for name in names or ()]
-    for name in (name for name in names if name not in possible):
-        raise EtascopeError(
-            f"{name} has no profile. These have: {', '.join(possible)}.{suggest(name, possible)}"
-        )
+    for name in names:
+        if name not in possible:
+            raise EtascopeError(
+                f"{name} has no profile. These have: {', '.join(possible)}.{suggest(name, possible)}"
+            )
     return names or possible
 
 
@@ -74,11 +76,15 @@ def profile(
 
 
 def _walk(fit: Fit, name: str, side: int, progress: Progress) -> _Side:
+    """Step away from the optimum until the rise passes the threshold, then close in on the crossing."""
     optimum = Optimum(fit, progress)
-    space, best, word = optimum.space, optimum.point, "lower" if side < 0 else "upper"
+    space = optimum.space
+    best = optimum.point
+    word = "lower" if side < 0 else "upper"
     index = space.names.index(name)
     end = (space.low if side < 0 else space.high)[index]
     points: list[tuple[float, float]] = []
+    failure = f"The fits for the {word} limit of {name} did not converge."
 
     def root(point: Point) -> float:
         return math.sqrt(max(point.value - best.value, 0))
@@ -88,7 +94,8 @@ def _walk(fit: Fit, name: str, side: int, progress: Progress) -> _Side:
             points.append((float(space.values(point.x[None])[0, index]), point.value - best.value))
         return point
 
-    inner, step = best, min(_STRIDE * math.sqrt(optimum.covariance[index, index]), 1)
+    inner = best
+    step = min(_STRIDE * math.sqrt(optimum.covariance[index, index]), 1)
     for _ in range(_MOST_POINTS):
         if inner.x[index] == end:
             return _Side(points, space.bounds(name)[side > 0], f"The {word} limit of {name} is its bound.")
@@ -102,19 +109,18 @@ def _walk(fit: Fit, name: str, side: int, progress: Progress) -> _Side:
                 points, None, f"With {name} at {points[-1][0]:.4g} the fit is better. Start again from there."
             )
         elif root(outer) ** 2 < THRESHOLD:
-            inner, step = (
-                outer,
-                min(step * np.clip(_STRIDE / max(root(outer) - root(inner), 1e-9), 0.5, 3), 2),
-            )
+            growth = np.clip(_STRIDE / max(root(outer) - root(inner), 1e-9), 0.5, 3)
+            inner, step = outer, min(step * growth, 2)
         else:
             break
     else:
-        return _Side(points, None, f"The fits for the {word} limit of {name} did not converge.")
+        return _Side(points, None, failure)
     for attempt in range(20):
+        # The root of the rise is nearly linear. Every fourth step halves, in case it is not.
         share = (math.sqrt(THRESHOLD) - root(inner)) / (root(outer) - root(inner)) if attempt % 4 < 3 else 0.5
         middle = visit(inner, inner.x[index] + share * (outer.x[index] - inner.x[index]))
         if middle is None:
-            return _Side(points, None, f"The fits for the {word} limit of {name} did not converge.")
+            return _Side(points, None, failure)
         if abs(root(middle) ** 2 - THRESHOLD) < 2e-3 or abs(outer.x[index] - inner.x[index]) < 1e-3 * step:
             break
         inner, outer = (middle, outer) if root(middle) ** 2 < THRESHOLD else (inner, middle)
@@ -141,11 +147,9 @@ def contour(
 
 def _grid(fit: Fit, optimum: Optimum, place: int) -> Array:
     space, middle = optimum.space, optimum.point.x[place]
-    name, ends = (
-        space.names[place],
-        middle + np.array([-3.3, 3.3]) * math.sqrt(optimum.covariance[place, place]),
-    )
-    for known in (each for each in fit.result.profiles if each.name == name):
+    name = space.names[place]
+    ends = middle + np.array([-3.3, 3.3]) * math.sqrt(optimum.covariance[place, place])
+    if known := next((each for each in fit.result.profiles if each.name == name), None):
         for side, limit in enumerate((known.lower, known.upper)):
             if limit is not None:
                 ends[side] = middle + 1.5 * (space.point(fit.result.values | {name: limit})[place] - middle)

@@ -16,7 +16,8 @@ _UNKNOWN_ERROR = 0.3  # In coordinates, for a value that has no standard error.
 class Optimum:
     def __init__(self, fit: Fit, progress: Progress = no_progress) -> None:
         self.likelihood = Likelihood(fit.task, progress)
-        self.space, self.point = self.likelihood.space, self.likelihood.optimum(fit.result)
+        self.space = self.likelihood.space
+        self.point = self.likelihood.optimum(fit.result)
         self._has_errors = bool(fit.result.errors)
         known = np.isin(self.space.names, list(fit.result.errors))
         self.covariance = np.diag(np.full(len(known), _UNKNOWN_ERROR**2))  # Of the coordinates.
@@ -33,7 +34,8 @@ class Optimum:
 
     def refit(self, near: Point, held: dict[int, float], chosen: Array | None = None) -> Point | None:
         """The optimum with some coordinates held, or for some choice of subjects; None if not found."""
-        likelihood, free = self.likelihood, ~np.isin(np.arange(len(self.space)), list(held))
+        likelihood = self.likelihood
+        free = ~np.isin(np.arange(len(self.space)), list(held))
         objective = likelihood.objective(None if chosen is None else likelihood.subjects[chosen])
         x = self.space.unfolded(near.x)
         modes = likelihood.same_effects(near, x)

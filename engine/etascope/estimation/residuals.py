@@ -30,11 +30,15 @@ class Residuals:
     time: Array
     output: Array
     observed: Array  # The limit, where it is censored.
-    is_censored: Array
+    censored: Array  # 1 below that limit, -1 above it, and otherwise 0.
     pred: Array
     ipred: Array
     iwres: Array
     cwres: Array
+
+    @property
+    def is_censored(self) -> Array:
+        return np.asarray(self.censored != 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +64,8 @@ def diagnose(fit: Fit, progress: Progress = no_progress) -> Diagnostics:
     point, predictor = likelihood.optimum(fit.result), likelihood.predictor
     cases = likelihood.cases(point.x[None])
     residuals = _residuals(likelihood, cases, point.modes)
-    effects, estimates = predictor.effects(cases.factors, point.modes), fit.result.values
+    effects = predictor.effects(cases.factors, point.modes)
+    estimates = fit.result.values
     own: dict[str, Array] = {}
     shared, shrinkage = {}, {}
     for slots in predictor.slots:
@@ -104,9 +109,8 @@ def _residuals(likelihood: Likelihood, cases: Cases, modes: Array) -> Residuals:
     owner, index = predictor.layout(cases.subjects)
     pred = predictor([run.prediction], cases)[0][0]
     step, size = 1e-3, predictor.own
-    shifts = step * np.concatenate(
-        [np.zeros((1, predictor.width)), *(side * np.eye(size, predictor.width) for side in (1, -1))]
-    )
+    along_own = np.eye(size, predictor.width)
+    shifts = step * np.concatenate([np.zeros((1, predictor.width)), along_own, -along_own])
     parts = [
         predictor([run.prediction, *run.error_arguments], cases.take(part), modes[part] + shifts[:, None])
         for part in predictor.parts(cases.subjects, len(shifts))
@@ -114,7 +118,9 @@ def _residuals(likelihood: Likelihood, cases: Cases, modes: Array) -> Residuals:
     around, *arguments = (np.concatenate(each, axis=1) for each in zip(*parts, strict=True))
     has_prediction = ~data.of_family(Family.LIKELIHOOD)
     known = has_prediction & (data.censored == 0)
-    means, sd, cwres = data.on_error_scale(index, around), np.empty(len(index)), np.full(len(index), np.nan)
+    means = data.on_error_scale(index, around)
+    sd = np.empty(len(index))
+    cwres = np.full(len(index), np.nan)
     errors = data.on_error_scale(index, data.values) - means[0]
     with np.errstate(all="ignore"):
         for family in set(data.families):
@@ -123,17 +129,17 @@ def _residuals(likelihood: Likelihood, cases: Cases, modes: Array) -> Residuals:
         iwres = np.where(known, errors / sd, np.nan)
         slopes = (means[1 : 1 + size] - means[1 + size :]).T / (2 * step)
     usable = np.flatnonzero(data.is_gaussian)
-    for rows in np.split(usable, np.flatnonzero(np.diff(owner[usable])) + 1) if len(usable) else []:
-        cwres[rows] = _decorrelated(
-            errors[rows] + slopes[rows] @ modes[owner[rows[0]], :size], slopes[rows], sd[rows]
-        )
+    by_subject = np.split(usable, np.flatnonzero(np.diff(owner[usable])) + 1) if len(usable) else []
+    for rows in by_subject:
+        from_population = errors[rows] + slopes[rows] @ modes[owner[rows[0]], :size]
+        cwres[rows] = _decorrelated(from_population, slopes[rows], sd[rows])
     return Residuals(
         data.rows,
         owner,
         run.events["TIME"][data.rows],
         data.output,
         data.values,
-        data.censored != 0,
+        data.censored,
         np.where(has_prediction, pred, np.nan),
         np.where(has_prediction, around[0], np.nan),
         iwres,
@@ -149,7 +155,8 @@ def _decorrelated(errors: Array, slopes: Array, sd: Array) -> Array:
             return np.asarray(vectors @ (errors @ vectors / np.sqrt(values)))
     # Another root of the same covariance, which needs no large matrix and loses no digits.
     vectors, sizes, _ = np.linalg.svd(slopes / sd[:, None], full_matrices=False)
-    return np.asarray(errors / sd + vectors @ ((errors / sd) @ vectors * ((1 + sizes**2) ** -0.5 - 1)))
+    scores = errors / sd
+    return np.asarray(scores + vectors @ (scores @ vectors * ((1 + sizes**2) ** -0.5 - 1)))
 
 
 def covariates_of(likelihood: Likelihood) -> dict[str, Array]:

@@ -36,6 +36,7 @@ def follow_ridges(space: Space, objective: Objective, point: Point, curvature: A
     found = Ridges(curvature.copy(), [], [])
     if not weak.size:
         return found
+    # One coordinate is held for each ridge: those that pivoting finds most independent.
     held = known[linalg.qr(weak.T, pivoting=True)[2][: weak.shape[1]]]
     others = np.setdiff1d(known, held)
     paths = np.eye(len(free))[:, held]
@@ -54,7 +55,8 @@ def follow_ridges(space: Space, objective: Objective, point: Point, curvature: A
 
     bends, directions = np.linalg.eigh(paths.T @ curvature @ paths)
     for bend, direction in zip(bends, directions.T, strict=True):
-        path, length = paths @ direction, min(np.sqrt(2 * _AIM / max(abs(bend), NO_INFORMATION)), 0.1)
+        path = paths @ direction
+        length = min(np.sqrt(2 * _AIM / max(abs(bend), NO_INFORMATION)), 0.1)
         while True:
             rises = np.array([refit(side * length * path) for side in (1, -1)])
             if not -ROUGH / 10 < rises.min() < _AIM / 10 or length == 1:

@@ -79,6 +79,7 @@ def _updated(curvature: Array, step: Array, change: Array) -> Array:
 
 
 def _advance(objective: Objective, point: Point, slope: Slope, step: Array) -> Point | None:
+    """A lower point along the step, which is shortened by fitting a parabola."""
     promised = step @ slope.gradient
     share, rises = 1.0, []
     while share * promised < -1e-3 * TOLERANCE and share > 1e-8:
@@ -109,21 +110,23 @@ def descend(
             break
         left = -newton_step(curvature, slope.gradient, free) @ slope.gradient / 2
         if left < TOLERANCE:
-            return Descent(point, slope, curvature, True)
+            return Descent(point, slope, curvature, converged=True)
         reached = _advance(objective, point, slope, newton_step(curvature, slope.gradient, free, _LONGEST))
         if reached is None:
             if is_guess or left < ROUGH / 10:
-                return Descent(point, slope, curvature, bool(left < ROUGH), bool(left >= ROUGH))
+                return Descent(point, slope, curvature, bool(left < ROUGH), is_stuck=bool(left >= ROUGH))
             curvature, is_guess = slope.curvature, True
             continue
-        if (creeping := creeping + (point.value - reached.value < min(0.01 * left, 0.05))) > 2:
-            return Descent(point, slope, curvature, False, True)
+        if point.value - reached.value < min(0.01 * left, 0.05):
+            creeping += 1
+        if creeping > 2:
+            return Descent(point, slope, curvature, converged=False, is_stuck=True)
         ahead = slope_at(objective, reached, steps_for(curvature, free))
         if np.isfinite(ahead.curvature).all():
             curvature = _updated(curvature, reached.x - point.x, (ahead.gradient - slope.gradient) * free)
         point, slope, is_guess = reached, ahead, False
         watch(point)
-    return Descent(point, slope, curvature, False)
+    return Descent(point, slope, curvature, converged=False)
 
 
 def stride(objective: Objective, point: Point, watch: Watch) -> Point:
@@ -131,7 +134,7 @@ def stride(objective: Objective, point: Point, watch: Watch) -> Point:
 
     The objective has those where a subject changes to another mode, or a lag time passes a sample.
     """
-    widths, before, misses = np.full(len(point.x), 0.1), point.x, 0
+    widths, before, has_missed = np.full(len(point.x), 0.1), point.x, False
     for _ in range(_MOST_STRIDES):
         around = objective.at(point.x + np.concatenate([np.diag(widths), -np.diag(widths)]), point)
         ahead, behind = np.reshape([min(each.value - point.value, 1e6) for each in around], (2, -1))
@@ -143,8 +146,10 @@ def stride(objective: Objective, point: Point, watch: Watch) -> Point:
         if lowest.value < point.value - 2 * ROUGH:
             before, point = point.x, lowest
             watch(point)
-        elif (misses := misses + 1) > 1:
+        elif has_missed:
             break
+        else:
+            has_missed = True
     return point
 
 

@@ -5,7 +5,7 @@ effects has a coordinate for each SD, and an angle for each entry of its correla
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -52,7 +52,9 @@ class _Axis:
         return np.where(x == start, self.lower, np.where(x == end, self.upper, value))
 
     def coordinate(self, value: float) -> float:
-        (low, high, bend), (start, end), even = self._fold, self.ends, self._even(value)
+        (low, high, bend) = self._fold
+        (start, end) = self.ends
+        even = self._even(value)
         if even < low + bend:
             return start + math.sqrt(4 * bend * max(even - low, 0))
         return end - math.sqrt(4 * bend * max(high - even, 0)) if even > high - bend else even
@@ -68,12 +70,13 @@ def covariance_names(block: EffectBlock) -> list[str]:
     return [f"{first}:{second}" for row, second in enumerate(block.names) for first in block.names[:row]]
 
 
+def _names_in(blocks: Sequence[EffectBlock]) -> list[str]:
+    return [name for block in blocks for name in (*block.names, *covariance_names(block))]
+
+
 def all_names(model: Model) -> list[str]:
     """Parameters; random effects, which stand for their variances; and `first:second` for covariances."""
-    return [
-        *model.parameters,
-        *(name for block in model.blocks for name in (*block.names, *covariance_names(block))),
-    ]
+    return [*model.parameters, *_names_in(model.blocks)]
 
 
 def _lower_root(correlations: Array) -> Array:
@@ -107,15 +110,12 @@ class Space:
             for block in model.blocks
             if not block.fixed and any(block.variances) and used.intersection(block.names)
         ]
-        for block in (block for block in self._blocks if not all(block.variances)):
-            name = block.names[block.variances.index(0)]
-            raise ModelError(
-                f"{name} starts with no variance, inside a block. Give it one.", block.statements[0]
-            )
-        self.names = [
-            *self._axes,
-            *(name for block in self._blocks for name in (*block.names, *covariance_names(block))),
-        ]
+        for block in self._blocks:
+            if not all(block.variances):
+                name = block.names[block.variances.index(0)]
+                cause = f"{name} starts with no variance, inside a block. Give it one."
+                raise ModelError(cause, block.statements[0])
+        self.names = [*self._axes, *_names_in(self._blocks)]
         self._place = {name: index for index, name in enumerate(self.names)}
         ends = [
             self._axes[name].ends if name in self._axes else (0, math.pi if ":" in name else math.inf)
@@ -179,10 +179,8 @@ class Space:
     def point(self, values: Mapping[str, float]) -> Array:
         x = [axis.coordinate(values[name]) for name, axis in self._axes.items()]
         for block in self._blocks:
-            sds, below = (
-                np.sqrt([values[name] for name in block.names]),
-                np.tril_indices(len(block.names), -1),
-            )
+            sds = np.sqrt([values[name] for name in block.names])
+            below = np.tril_indices(len(block.names), -1)
             correlations, spread = np.eye(len(sds)), np.outer(sds, sds)[below]
             covariances = [values[name] for name in covariance_names(block)]
             correlations[below] = correlations.T[below] = covariances / np.where(spread > 0, spread, 1)

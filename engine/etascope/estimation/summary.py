@@ -51,7 +51,9 @@ def _wald(space: Space, estimate: Estimate) -> Limits | None:
 
 def summarise(result: Result) -> list[Line]:
     model, values, lines = parse_model(result.model), result.values, []
-    space, parameters, effects = Space(model), describe_parameters(model), describe_effects(model)
+    space = Space(model)
+    parameters = describe_parameters(model)
+    effects = describe_effects(model)
     profiles = {each.name: (each.lower, each.upper) for each in result.profiles}
     for estimate in result.estimates:
         name, value, unit, scale, remark = estimate.name, estimate.value, "", Scale.LINEAR, ""
@@ -59,18 +61,12 @@ def summarise(result: Result) -> list[Line]:
             title, unit, scale = view.title, view.unit, view.scale
         elif effect := effects.get(name):
             title = f"Variance of {effect.title}"
-            is_log = effect.distribution is Distribution.LOG_NORMAL
-            remark = (
-                f"{cv_from_variance(value):.3g} %CV"
-                if is_log and value < 20
-                else f"SD {math.sqrt(value):.4g}"
-            )
+            has_cv = effect.distribution is Distribution.LOG_NORMAL and value < 20
+            remark = f"{cv_from_variance(value):.3g} %CV" if has_cv else f"SD {math.sqrt(value):.4g}"
         else:
             first, second = name.split(":")
-            title, spread = (
-                f"Covariance of {effects[first].title} and {effects[second].title}",
-                values[first] * values[second],
-            )
+            title = f"Covariance of {effects[first].title} and {effects[second].title}"
+            spread = values[first] * values[second]
             remark = f"correlation {value / math.sqrt(spread):.3f}" if spread else ""
         natural = scale.natural(value)
         slope = {Scale.LINEAR: 1, Scale.LOG: natural, Scale.LOGIT: natural * (1 - natural)}[scale]

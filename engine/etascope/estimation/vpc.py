@@ -47,8 +47,10 @@ def bin_of(x: Array, subjects: Array, wanted: int | None) -> Array:
     """Each value's bin. Cuts give like counts, and move to the widest gap nearby, so as to spare clusters."""
     distinct, place, counts = np.unique(x, return_inverse=True, return_counts=True)
     # Subjects who each have the same few samples make a bin for each of those.
-    usual = int(np.median(np.unique(np.unique([subjects, x], axis=1)[0], return_counts=True)[1]))
-    count = wanted or (usual if 5 <= usual <= min(14, len(x) // 5) else int(np.clip(len(x) // 12, 1, 12)))
+    subject_of_sample = np.unique([subjects, x], axis=1)[0]
+    usual = int(np.median(np.unique(subject_of_sample, return_counts=True)[1]))
+    is_designed = 5 <= usual <= min(14, len(x) // 5)
+    count = wanted or (usual if is_designed else int(np.clip(len(x) // 12, 1, 12)))
     if len(distinct) <= (wanted or max(count, min(len(x) // 8, 20))):
         return place
     shares, width = np.cumsum(counts)[:-1] / len(x), 1 / count
@@ -76,14 +78,18 @@ def _simulated(
 ) -> Array:
     """Studies by the observations of this output."""
     predictor, generator = likelihood.predictor, np.random.default_rng(seed)
-    line, subjects, own = likelihood.model.outputs[output], len(likelihood.subjects), predictor.own
-    cases, here, studies = likelihood.cases(x[None]), likelihood.data.output == output, []
+    line = likelihood.model.outputs[output]
+    subjects = len(likelihood.subjects)
+    own = predictor.own
+    cases = likelihood.cases(x[None])
+    here = likelihood.data.output == output
+    studies = []
     batch = max(1, min(count, 200_000 // (len(here) + subjects * predictor.width)))
     for done in range(0, count, batch):
         progress(done / count)
         standard = np.empty((min(batch, count - done), subjects, predictor.width))
         standard[..., :own] = generator.standard_normal((len(standard), subjects, own))
-        standard[..., own:] = generator.standard_normal((len(standard), 1, predictor.width - own))
+        standard[..., own:] = generator.standard_normal((len(standard), 1, predictor.shared))
         mean, *arguments = (
             each[:, here] for each in predictor([line.prediction, *line.arguments], cases, standard)
         )
@@ -118,11 +124,9 @@ def predictive_check(
 ) -> Check:
     """`corrected` gives the prediction-corrected check (Bergstrand and others, AAPS J 2011;13:143)."""
     likelihood = Likelihood(fit.task, progress)
-    data, line, point = (
-        likelihood.data,
-        likelihood.model.outputs[output],
-        likelihood.space.point(fit.result.values),
-    )
+    data = likelihood.data
+    line = likelihood.model.outputs[output]
+    point = likelihood.space.point(fit.result.values)
     here = data.output == output
     if line.family is Family.LIKELIHOOD:
         raise EtascopeError(
@@ -135,9 +139,9 @@ def predictive_check(
     x = axis_values(likelihood, against)[data.rows[here]]
     if x.dtype == object:
         raise EtascopeError(f"{against} is not a number. Split by it instead.")
-    labels, strata = (
-        _strata(axis_values(likelihood, split)[data.rows[here]], split) if split else ([""], np.zeros(len(x)))
-    )
+    labels, strata = [""], np.zeros(len(x))
+    if split:
+        labels, strata = _strata(axis_values(likelihood, split)[data.rows[here]], split)
     simulated = _simulated(likelihood, point, output, studies, seed, progress)
     solved = ~np.isnan(simulated).any(axis=1)
     if solved.sum() < studies / 2:
@@ -148,55 +152,46 @@ def predictive_check(
     values = np.vstack([data.values[here], simulated[solved]])
     below = np.vstack([data.censored[here] > 0, simulated[solved] < data.limits[here]])
     above, placed = data.censored[here] < 0, ~np.isnan(x)
-    panels = [
-        _panel(
-            label,
-            x[rows],
-            values[:, rows],
-            below[:, rows],
-            above[rows],
-            data.limits[here][rows],
-            pred[rows] if corrected else None,
-            bin_of(x[rows], likelihood.events.owner[data.rows[here]][rows], bins),
-        )
-        for index, label in enumerate(labels)
-        if (rows := (strata == index) & placed).any()
-    ]
+    subjects = likelihood.events.owner[data.rows[here]]
+    panels = []
+    for index, label in enumerate(labels):
+        if (rows := (strata == index) & placed).any():
+            place = bin_of(x[rows], subjects[rows], bins)
+            shown = values[:, rows] * _correction(pred[rows], place) if corrected else values[:, rows]
+            panels.append(_panel(label, x[rows], shown, below[:, rows], above[rows], place))
     method = (
         f"{solved.sum():,} studies simulated with the data's own doses, times and covariates. Bands are "
         "the 95% ranges of the 5th, 50th and 95th percentiles among them."
-        + " Values are scaled by their bin's median PRED over their own, unless that is 0." * corrected
-        + f" In {studies - solved.sum():,} more, the model failed for some subject." * (not solved.all())
-        + f" Observations with no place on this axis: {(~placed).sum():,}." * (not placed.all())
     )
+    if corrected:
+        method += " Values are scaled by their bin's median PRED over their own, unless that is 0."
+    if not solved.all():
+        method += f" In {studies - solved.sum():,} more, the model failed for some subject."
+    if not placed.all():
+        method += f" Observations with no place on this axis: {(~placed).sum():,}."
     return Check(panels, method)
 
 
-def _panel(
-    label: str,
-    x: Array,
-    values: Array,
-    below: Array,
-    above: Array,
-    limits: Array,
-    pred: Array | None,
-    place: Array,
-) -> CheckPanel:
+def _correction(pred: Array, place: Array) -> Array:
+    scale = np.ones(len(pred))
+    for index in np.unique(place[pred > 0]):
+        rows = (place == index) & (pred > 0)
+        scale[rows] = np.median(pred[rows]) / pred[rows]
+    return scale
+
+
+def _panel(label: str, x: Array, values: Array, below: Array, above: Array, place: Array) -> CheckPanel:
     """The first row of `values` and `below` is the data, and the others are the simulated studies."""
     bins = [place == index for index in range(place.max() + 1)]
-    scale = np.ones(len(x))
-    for rows in bins if pred is not None else []:
-        assert pred is not None
-        if (positive := rows & (pred > 0)).any():
-            scale[positive] = np.median(pred[positive]) / pred[positive]
-    values, percentiles = values * scale, []
+    percentiles = []
     for rows in bins:
         found = np.percentile(values[:, rows], PERCENTILES, axis=1)
         # A percentile of the data is known only if it is the same wherever the censored values lie.
         beyond = np.where(below[0], -1e300, np.where(above, 1e300, values[0]))[rows]
         found[~np.isclose(np.percentile(beyond, PERCENTILES), found[:, 0]), 0] = np.nan
         percentiles.append(found)
-    table, shares = np.stack(percentiles, axis=-1), np.array([below[:, rows].mean(axis=1) for rows in bins]).T
+    table = np.stack(percentiles, axis=-1)
+    shares = np.array([below[:, rows].mean(axis=1) for rows in bins]).T
     return CheckPanel(
         label,
         x,
