@@ -35,9 +35,8 @@ def format_number(value: float, digits: int = 12) -> str:
 
 def inert(text: str) -> str:
     """Text that a spreadsheet will not take for a formula. Numbers stay as they are."""
-    is_formula = text.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(
-        text.removesuffix("%")
-    )
+    is_plain = _NUMBER.fullmatch(text.removesuffix("%"))
+    is_formula = text.lstrip().startswith(("=", "+", "-", "@")) and not is_plain
     return f"'{text}" if is_formula else text
 
 
@@ -47,4 +46,6 @@ def is_number(text: str) -> bool:
 
 def format_result(value: float) -> str:
     """For a table: four significant digits, or the whole number. Nothing for a missing value."""
-    return "" if math.isnan(value) else f"{value:.0f}" if 1e4 <= abs(value) < 1e9 else format_number(value, 4)
+    if math.isnan(value):
+        return ""
+    return f"{value:.0f}" if 1e4 <= abs(value) < 1e9 else format_number(value, 4)

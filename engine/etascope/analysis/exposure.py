@@ -102,11 +102,8 @@ def _add(total: Exposure, reached: Array, part: Trace) -> None:
     noise = 1e-11 * np.abs(values[2])
     turns = used & (slopes.min(axis=0) < -noise) & (slopes.max(axis=0) > noise)
     fine = _TO_FINE @ values[:, turns]
-    high, low, share = (
-        np.maximum(values[0], values[4]),
-        np.minimum(values[0], values[4]),
-        (values[4] > values[0] + noise) * 1.0,
-    )
+    high, low = np.maximum(values[0], values[4]), np.minimum(values[0], values[4])
+    share = (values[4] > values[0] + noise) * 1.0  # Of the panel, where its peak lies.
     low[turns], share[turns] = fine.min(axis=0), _top(fine)
     high[turns] = np.polynomial.polynomial.polyval(share[turns], _TO_POWERS @ values[:, turns], tensor=False)
     high[~used], low[~used] = -np.inf, np.inf
@@ -119,13 +116,10 @@ def _add(total: Exposure, reached: Array, part: Trace) -> None:
     _keep_largest(reached, total.trough, who, ends.max(axis=0), pick(values[4], ends.argmax(axis=0)))
     for level in total.time_above:
         crossed = (low <= level) & (high > level)
-        above, last_above, last_below = _crossings(_TO_FINE @ values[:, crossed] - level)
-        spent, latest_above, latest_below = (
-            (low > level) * 1.0,
-            np.where(low > level, 1, np.nan),
-            np.where(high <= level, 1, np.nan),
-        )
-        spent[crossed], latest_above[crossed], latest_below[crossed] = above, last_above, last_below
+        spent = (low > level) * 1.0
+        latest_above, latest_below = np.where(low > level, 1, np.nan), np.where(high <= level, 1, np.nan)
+        excess = _TO_FINE @ values[:, crossed] - level
+        spent[crossed], latest_above[crossed], latest_below[crossed] = _crossings(excess)
         np.add.at(total.time_above[level], who, (spent * width).sum(axis=0))
         for target, latest in ((total.last_above, latest_above), (total.last_below, latest_below)):
             np.fmax.at(
@@ -146,9 +140,8 @@ def _top(fine: Array) -> Array:
     centre = best.clip(1, len(fine) - 2)
     before, at, after = (fine[centre + shift, np.arange(fine.shape[1])] for shift in (-1, 0, 1))
     bend = before - 2 * at + after
-    place: Array = np.where(bend < 0, centre + (before - after) / (2 * bend), best).clip(0, len(fine) - 1) / (
-        len(fine) - 1
-    )
+    last = len(fine) - 1
+    place: Array = np.where(bend < 0, centre + (before - after) / (2 * bend), best).clip(0, last) / last
     return place
 
 

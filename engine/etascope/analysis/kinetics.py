@@ -34,14 +34,13 @@ def terminal_half_life(run: Run, output: int, time: float) -> Array:
         system.states.index(state) for state in symbols([run.model.outputs[output].prediction], Kind.STATE)
     }
     dosed = set(records.compartment[records.events.is_dose].tolist())
-    chosen = sorted(_reachable(dosed, links) & _reachable(read, links.T) - set(system.accumulators))
+    chosen = sorted((_reachable(dosed, links) & _reachable(read, links.T)) - set(system.accumulators))
     if not chosen:
         return np.full(len(run), np.nan)
     bounds = records.events.bounds
     rows = bounds[:-1] + np.maximum(np.add.reduceat(records.time <= time, bounds[:-1]) - 1, 0)
-    values = run.problem.inputs.at(rows[run.problem.designs] if len(rows) > 1 else rows) | {
-        TIME: np.array(time)
-    }
+    values = run.problem.inputs.at(rows[run.problem.designs] if len(rows) > 1 else rows)
+    values[TIME] = np.array(time)
     values |= zip(system.states, system.initial(values), strict=True)
     entries = Formula(columns[column][row] for row in chosen for column in chosen)
     values |= {
@@ -51,9 +50,8 @@ def terminal_half_life(run: Run, output: int, time: float) -> Array:
     }
     if any(each not in values for each in entries.symbols):
         return np.full(len(run), np.nan)
-    matrix = np.stack(np.broadcast_arrays(*entries(values), np.empty(len(run)))[:-1], axis=1).reshape(
-        len(run), len(chosen), -1
-    )
+    flat = np.stack([np.broadcast_to(entry, len(run)) for entry in entries(values)], axis=1)
+    matrix = flat.reshape(len(run), len(chosen), -1)
     rate = -np.linalg.eigvals(np.nan_to_num(matrix)).real.max(axis=1)
     return np.asarray(
         np.log(2) / np.where((rate > 1e-14) & np.isfinite(matrix).all(axis=(1, 2)), rate, np.nan)

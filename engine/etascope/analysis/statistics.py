@@ -8,6 +8,7 @@ from etascope.arrays import Array
 
 CONFIDENCE = 95
 CONFIDENCE_LIMITS = (50 - CONFIDENCE / 2, 50 + CONFIDENCE / 2)
+_MOST_KERNELS = 4000
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,15 @@ class Spread:
     sd: float | None  # Of the normal distribution that a random effect is drawn from.
 
 
+def _density(x: Array, centres: Array, sd: float) -> Array:
+    """The mean of normal densities around the centres."""
+    if not sd or not len(centres):
+        return np.zeros_like(x)
+    return np.asarray(
+        np.exp(-0.5 * ((x[:, None] - centres) / sd) ** 2).mean(axis=1) / (sd * np.sqrt(2 * np.pi))
+    )
+
+
 def spread(title: str, values: Array, stratum: Array, strata: int, sd: float | None = None) -> Spread:
     """With `sd`, the curve is the theoretical one, and the bins widen with it, so that a drag does not
     shuffle them. Otherwise the curve is a kernel density."""
@@ -105,18 +115,12 @@ def spread(title: str, values: Array, stratum: Array, strata: int, sd: float | N
         low, high = median - (abs(median) or 1) / 100, median + (abs(median) or 1) / 100
     edges = np.linspace(low, high, 19 if len(values) < 300 else 37)
     groups = (values[stratum == index] for index in range(strata))
-    densities = np.array([np.histogram(each, edges)[0] / max(len(each), 1) for each in groups]) / (
-        edges[1] - edges[0]
-    )
+    fractions = np.array([np.histogram(each, edges)[0] / max(len(each), 1) for each in groups])
+    densities = fractions / (edges[1] - edges[0])
     x = np.linspace(low, high, 121)
-    centres, width = (
-        (np.zeros(1), sd)
-        if sd is not None
-        else (values[:4000], 0.23 * (last - first) * max(min(len(values), 4000), 1) ** -0.2)
-    )
-    y = (
-        np.exp(-0.5 * ((x[:, None] - centres) / width) ** 2).mean(axis=1) / (width * np.sqrt(2 * np.pi))
-        if width and len(centres)
-        else 0 * x
-    )
+    if sd is not None:
+        y = _density(x, np.zeros(1), sd)
+    else:
+        centres = values[:_MOST_KERNELS]
+        y = _density(x, centres, 0.23 * (last - first) * max(len(centres), 1) ** -0.2)  # Silverman's rule.
     return Spread(title, edges, densities, (x, y), (first, median, last), sd)

@@ -57,10 +57,10 @@ def stratify(name: str, values: Array, cuts: Sequence[float] = ()) -> Strata:
         edges = np.unique(
             cuts or [float(format_number(each, 2)) for each in np.quantile(values, [1 / 3, 2 / 3])]
         )
-        low, high = [format_number(each) for each in edges], format_number(edges[-1])
-        middle = (f"{name} {first} to <{second}" for first, second in pairwise(low))
+        limits = [format_number(each) for each in edges]
+        middle = (f"{name} {first} to <{second}" for first, second in pairwise(limits))
         strata = Strata(
-            (f"{name} <{low[0]}", *middle, f"{name} ≥{high}"),
+            (f"{name} <{limits[0]}", *middle, f"{name} ≥{limits[-1]}"),
             np.searchsorted(edges, values, side="right"),
             edges=edges,
         )

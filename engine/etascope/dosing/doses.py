@@ -16,16 +16,16 @@ from etascope.language.model import DOSE_AMOUNT, Compartment, Model
 
 MAX_UNDER_WAY = 2000  # Earlier doses of a steady-state series that have not yet been absorbed.
 
-# Doses.problem is an index into these.
-PROBLEMS = (
-    "",
-    "the lag is negative or has no value",
-    "the bioavailability is negative or has no value",
-    "the modelled rate or duration is not above zero",
-    "transit() needs n of at least 0, mtt above 0 and a bioavailability of at least 0",
-    f"more than {MAX_UNDER_WAY:,} doses of the steady-state series are on their way at once",
-    "the dose is negative, or no dose band covers the subject",
-)
+# Why a dose cannot be given. `Doses.problem` holds these codes, and 0 for a dose that can.
+_BAD_LAG, _BAD_SHARE, _BAD_PACE, _BAD_TRANSIT, _TOO_MANY, _BAD_AMOUNT = range(1, 7)
+PROBLEMS = {
+    _BAD_LAG: "the lag is negative or has no value",
+    _BAD_SHARE: "the bioavailability is negative or has no value",
+    _BAD_PACE: "the modelled rate or duration is not above zero",
+    _BAD_TRANSIT: "transit() needs n of at least 0, mtt above 0 and a bioavailability of at least 0",
+    _TOO_MANY: f"more than {MAX_UNDER_WAY:,} doses of the steady-state series are on their way at once",
+    _BAD_AMOUNT: "the dose is negative, or no dose band covers the subject",
+}
 
 
 @dataclass(frozen=True)
@@ -154,17 +154,17 @@ def doses_of(model: Model, lanes: Lanes, rows: Array, offset: Array, *, as_they_
 
     values = inputs.at(rows) | {TIME: written, DOSE_AMOUNT: amount}
     (lag,) = by_compartment(lambda target: [target.lag], values)
-    problem = np.where((lag >= 0) & (lag < np.inf), 0, 1)
+    problem = np.where((lag >= 0) & (lag < np.inf), 0, _BAD_LAG)
     entry = collapse(as_written(written + offset + np.where(problem, 0, lag)))
     if as_they_enter:
         values |= _in_force(lanes, inputs, rows, entry) | {TIME: entry}
     share, model_rate, model_duration = by_compartment(_modifiers, values)
-    problem = np.where((share >= 0) & (share < np.inf), problem, 2)
-    problem = np.where(amount >= 0, problem, 6)
+    problem = np.where((share >= 0) & (share < np.inf), problem, _BAD_SHARE)
+    problem = np.where(amount >= 0, problem, _BAD_AMOUNT)
     rate, duration = events["RATE"][rows], events["DUR"][rows]
     by_duration = (rate == MODELLED_DURATION) & (duration == 0)
     pace = np.where(by_duration, model_duration, np.where(rate == MODELLED_RATE, model_rate, 1))
-    problem = np.where((pace > 0) & (pace < np.inf), problem, 3)
+    problem = np.where((pace > 0) & (pace < np.inf), problem, _BAD_PACE)
     rate = np.where(rate == MODELLED_RATE, model_rate, rate)
     delivered = share * amount
     duration = np.where(by_duration, model_duration, np.where(rate > 0, delivered / rate, duration))
@@ -180,7 +180,7 @@ def doses_of(model: Model, lanes: Lanes, rows: Array, offset: Array, *, as_they_
             compartment == model.compartment_names.index(each.compartment) if each.compartment else rows >= 0
         )
         legal = (count >= 0) & (mean_time > 0) & (passing >= 0) & np.isfinite(count + mean_time + passing)
-        problem = np.where(feeds & ~legal, 4, problem)
+        problem = np.where(feeds & ~legal, _BAD_TRANSIT, problem)
         feeds = feeds & legal
         transit += [
             np.where(feeds, count, 1),
@@ -220,7 +220,7 @@ def earlier_doses(series: Doses, time: Array, interval: Array, *, skip: int) -> 
     needed = np.where(too_many, skip, needed)
     ages = np.arange(int(needed.max(initial=0)), skip - 1, -1)
     which, age = np.repeat(np.arange(len(time)), len(ages)), np.tile(ages, len(time))[:, None]
-    series = replace(series, problem=np.where(too_many, 5, series.problem))
+    series = replace(series, problem=np.where(too_many, _TOO_MANY, series.problem))
     doses = series.map(lambda field: field[which])
     offset = as_written(lag[which] - age * interval[which])
     return replace(doses, entry=np.where(age <= needed[which], as_written(time[which] + offset), np.inf))

@@ -41,6 +41,9 @@ class Inputs:
             )
         return values
 
+    def having(self, node: Node, step: Stepwise) -> "Inputs":
+        return Inputs(self.fixed, {**self.stepwise, node: step})
+
     def only(self, needed: Iterable[Node]) -> "Inputs":
         names = set(needed)
         return Inputs(

@@ -13,19 +13,15 @@ def nonmem_items(model: Model, records: Records) -> dict[str, Array]:
     events, names = records.events, model.compartment_names
     observes = events["EVID"] == Evid.OBSERVATION
     labels, codes = categorise(events["CMT"])
-    numbers = {name.casefold(): index + 1.0 for index, name in enumerate(names)} | {
-        str(n + 1): n + 1.0 for n in range(len(names))
-    }
-    compartment = np.where(
-        observes, np.array([numbers.get(label.casefold(), np.nan) for label in labels])[codes], np.nan
-    )
-    compartment = np.where(
-        records.compartment < 0, compartment, (records.compartment + 1) * np.where(records.switch < 0, -1, 1)
-    )
+    numbers = {name.casefold(): number for number, name in enumerate(names, start=1)}
+    numbers |= {str(number): number for number in range(1, len(names) + 1)}
+    observed = np.array([numbers.get(label.casefold(), np.nan) for label in labels], dtype=float)[codes]
+    acted_on = (records.compartment + 1) * np.where(records.switch < 0, -1, 1)
+    compartment = np.where(records.compartment < 0, np.where(observes, observed, np.nan), acted_on)
+
     # NONMEM has no DUR. A rate means the same only where F is 1; elsewhere RATE -2 keeps the duration.
-    whole = np.array([each.bioavailability is ONE for each in model.compartments] + [True])[
-        records.compartment
-    ]
+    scaled = [index for index, each in enumerate(model.compartments) if each.bioavailability is not ONE]
+    whole = ~np.isin(records.compartment, scaled)
     timed = events["DUR"] > 0
     rate = np.where(
         timed,

@@ -17,6 +17,9 @@ from etascope.language.graph import Kind, symbols
 from etascope.language.model import Model
 
 _KEPT_ROWS = 10_000
+# The part of a unit that all its spellings share.
+_TIME_STEM = r"mi(?=n)|mo(?=n)|s(?=ec|$)|h(?=r|our|$)|d(?=ay|$)|w(?=k|eek)|y(?=r|ear|$)"
+_AMOUNT_STEM = r"[munpk]?(g|mol)$"
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,13 +124,8 @@ def _check_modelled(model: Model, events: Events, compartment: Array) -> None:
 def check_units(model: Model, events: Events) -> None:
     """Intervals and rates would need converting too, so a table in other units is refused."""
     for item, what, unit, stem in (
-        (
-            "TIME",
-            "times",
-            model.unit("time"),
-            r"mi(?=n)|mo(?=n)|s(?=ec|$)|h(?=r|our|$)|d(?=ay|$)|w(?=k|eek)|y(?=r|ear|$)",
-        ),
-        ("AMT", "doses", model.unit("dosing"), r"[munpk]?(g|mol)$"),
+        ("TIME", "times", model.unit("time"), _TIME_STEM),
+        ("AMT", "doses", model.unit("dosing"), _AMOUNT_STEM),
     ):
         stated = events.units.get(item, "")
         ours, theirs = (re.match(stem, re.sub("μ|mc", "u", each.casefold())) for each in (unit, stated))
@@ -174,8 +172,10 @@ def _output_named(model: Model, label: str, item: str) -> int | None:
     state = _named(label, states)
     if state is None:
         return None
+    if len(names) == 1:
+        return 0
     amount = model.compartments[state].amount
     readers = [
         i for i, output in enumerate(model.outputs) if amount in symbols([output.prediction], Kind.STATE)
     ]
-    return 0 if len(names) == 1 else readers[0] if len(readers) == 1 else None
+    return readers[0] if len(readers) == 1 else None

@@ -77,14 +77,8 @@ def _appended(events: Events, like: Array, items: Mapping[str, Array | float]) -
 def _ordered(events: Events, columns: dict[str, Array], like: Array, order: Array) -> Events:
     source = np.append(np.arange(len(events)), like)[order]
     bounds = np.searchsorted(events.owner[source], np.arange(len(events.bounds)))
-    return Events(
-        {name: column[order] for name, column in columns.items()},
-        events.ids,
-        bounds,
-        events.lines[source],
-        events.source,
-        events.units,
-    )
+    columns = {name: column[order] for name, column in columns.items()}
+    return replace(events, columns=columns, bounds=bounds, lines=events.lines[source])
 
 
 def with_markers(events: Events, times: Array, *, twice: bool) -> Events:

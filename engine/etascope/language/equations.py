@@ -74,6 +74,15 @@ def read_equations(block: Block, declared: dict[str, Node], skipped: Iterable[Sy
     return _Reader(block, declared).run({id(statement) for statement in skipped})
 
 
+def _for_this_dose(nodes: list[Node], compartment: str) -> list[Node]:
+    """In what shapes a dose, AMT and podo() mean that very dose."""
+    return substitute(nodes, {history("last_amount", place): DOSE_AMOUNT for place in ("", compartment)})
+
+
+def _depends_on_the_past(nodes: list[Node]) -> bool:
+    return any(each is not DOSE_AMOUNT for each in symbols(nodes, Kind.STATE | Kind.HISTORY | Kind.PULSE))
+
+
 class _Reader(Expressions):
     def __init__(self, block: Block, declared: dict[str, Node]) -> None:
         self._block, self._declared = block, declared
@@ -190,12 +199,10 @@ class _Reader(Expressions):
 
     def _finished(self, name: str) -> Compartment:
         fields = {role: value for (role, owner), value in self._values.items() if owner == name}
-        this_dose = {history("last_amount", where): DOSE_AMOUNT for where in ("", name)}
         for role in fields.keys() - {"derivative"}:
             if role != "initial":
-                (fields[role],) = substitute([fields[role]], this_dose)
-            used = set(symbols([fields[role]], Kind.STATE | Kind.HISTORY | Kind.PULSE)) - {DOSE_AMOUNT}
-            if used:
+                (fields[role],) = _for_this_dose([fields[role]], name)
+            if _depends_on_the_past([fields[role]]):
                 what = "initial value" if role == "initial" else role
                 cause = f"The {what} of {name} cannot depend on a compartment or on earlier doses."
                 raise ModelError(cause, self._places[role, name])
@@ -342,9 +349,8 @@ class _Reader(Expressions):
         bound = bind_arguments(syntax, ("n", "mtt", "bio"), 2)
         count, mean_time = self.read(bound["n"]), self.read(bound["mtt"])
         share = self.read(bound["bio"]) if "bio" in bound else ONE
-        this_dose = {history("last_amount", where): DOSE_AMOUNT for where in ("", self._compartment)}
-        arguments = substitute([count, mean_time, share], this_dose)
-        if set(symbols(arguments, Kind.STATE | Kind.HISTORY | Kind.PULSE)) - {DOSE_AMOUNT}:
+        arguments = _for_this_dose([count, mean_time, share], self._compartment)
+        if _depends_on_the_past(arguments):
             raise ModelError("transit() cannot depend on a compartment or on earlier doses.", syntax.span)
         fields = ("entered", "amount", "shape", "rate", "log_gamma")
         pulses = tuple(symbol(Kind.PULSE, field, str(len(self._transits))) for field in fields)

@@ -57,9 +57,8 @@ def _enclose(operation: str, arguments: list[_Range]) -> _Range:
         return np.where(pole, -np.inf, least), np.where(pole, np.inf, most)
     if operation in ("sin", "cos"):
         crest = np.pi / 2 if operation == "sin" else 0.0
-        return np.where(_passes(crest + np.pi, low, high), -1, least), np.where(
-            _passes(crest, low, high), 1, most
-        )
+        least = np.where(_passes(crest + np.pi, low, high), -1, least)
+        most = np.where(_passes(crest, low, high), 1, most)
     return least, most
 
 

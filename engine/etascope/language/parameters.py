@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import lru_cache
 
@@ -243,14 +243,7 @@ def describe_effects(model: Model) -> dict[str, EffectView]:
     places = [(view.variable, view.level) for view in views.values()]
     for name, view in views.items():
         title = view.variable if view.variable and places.count((view.variable, view.level)) == 1 else name
-        views[name] = EffectView(
-            name,
-            f"{title} | {view.level}" if view.level else title,
-            view.variable,
-            view.distribution,
-            view.variance,
-            view.level,
-        )
+        views[name] = replace(view, title=f"{title} | {view.level}" if view.level else title)
     return views
 
 

@@ -177,11 +177,13 @@ class Structure:
         return {"V", *re.findall(r"\w+", " ".join(self.equations()))}
 
     def variables(self) -> list[str]:
-        return list(filter(self._named().__contains__, PARAMETERS))
+        named = self._named()
+        return [name for name in PARAMETERS if name in named]
 
     def outputs(self) -> list[str]:
         """Those besides cp."""
-        return list(filter(self._named().__contains__, MEASURED))
+        named = self._named()
+        return [name for name in MEASURED if name in named]
 
 
 @dataclass(frozen=True)

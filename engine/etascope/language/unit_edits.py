@@ -15,10 +15,8 @@ def declare_unit(model: Model, of: str, unit: str) -> str:
     units = {
         key.removeprefix("units."): value for key, value in model.metadata.items() if key.startswith("units.")
     }
-    same = {
-        of.casefold(),
-        "dose" if of == "dosing" else "concentration" if of == model.outputs[0].name else "",
-    }
+    synonym = {model.outputs[0].name: "concentration", "dosing": "dose"}.get(of, "")
+    same = {of.casefold(), synonym}
     key = next((key for key in units if key.casefold() in same), of)
     items = [
         f"{name} = {json.dumps(value, ensure_ascii=False)}"

@@ -15,6 +15,7 @@ from etascope.language.graph import Kind, Node, symbol
 from etascope.language.model import Covariate, Model
 from etascope.population.columns import Column, matches, middle, numeric, table_column
 from etascope.population.correlation import check_correlations
+from etascope.population.derived import Derived
 from etascope.population.design import Population
 from etascope.population.distributions import Normal
 from etascope.population.draws import label_keys
@@ -80,17 +81,20 @@ class _Sources:
         seed: int,
         given: Mapping[str, Column],
         population: Population,
-        backward: set[str] | None,
+        *,
+        backward: bool,
+        occasions: set[str],
     ) -> None:
-        """`backward` is None for locf, and for nocb holds the names that step forward all the same."""
+        """With `backward`, the table's columns are carried backward, except for the `occasions`."""
         self._events, self._keys, self._seed = events, keys, seed
-        self._given, self._population, self._forward = given, population, backward
+        self._given, self._population = given, population
+        self._backward, self._occasions = backward, occasions
         self.carried_back: set[str] = set()
         self.notes: list[str] = []
         self._found: dict[str, Column | None] = {}
 
     def _from_table(self, name: str, heading: str) -> Column:
-        if self._forward is not None and name not in self._forward:
+        if self._backward and name not in self._occasions:
             self.carried_back.add(name)
         column = table_column(self._events, heading, backward=name in self.carried_back)
         if not self._population.central:
@@ -103,9 +107,8 @@ class _Sources:
             column = self._given.get(name) or (self._from_table(name, heading) if heading else None)
             if column is None:
                 column = self._population.column(name, self._events, self._keys, self._seed, self.covariate)
-                if self.carried_back.intersection(
-                    getattr(self._population.covariates.get(name), "names", ())
-                ):
+                source = self._population.covariates.get(name)
+                if isinstance(source, Derived) and self.carried_back.intersection(source.names):
                     self.carried_back.add(name)
             self._found[name] = column and self._population.over_time(name, column, self._events)
         return self._found[name]
@@ -134,7 +137,7 @@ def gather_cohort(
     check_correlations(model)
     in_force = readings(model, population.levels)
     occasions = {level for level, reading in in_force.items() if reading is Reading.OCCASION}
-    sources = _Sources(events, keys, seed, given, population, occasions if backward else None)
+    sources = _Sources(events, keys, seed, given, population, backward=backward, occasions=occasions)
     notes = [reading.describe(level) for level, reading in in_force.items()]
     covariates = {
         name: column for name in [*population.names, *in_force] if (column := sources.covariate(name))
@@ -168,7 +171,8 @@ def gather_cohort(
             raise ModelError(cause, block.statements[0])
         level = (covariates[block.level], in_force[block.level]) if block.level else None
         drawn = draw_block(block, seed, keys, events, level)
-        sources.carried_back.update(block.names if block.level in sources.carried_back else [])
+        if block.level in sources.carried_back:
+            sources.carried_back.update(block.names)
         effects |= {name: sources.replacement(name) or drawn[name] for name in block.names}
     designs = np.zeros(len(keys), dtype=np.intp) if events.is_design else np.arange(len(keys))
     return Cohort(

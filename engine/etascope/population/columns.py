@@ -97,12 +97,11 @@ def numeric(name: str, column: Column, events: Events | None = None) -> Column:
 
 
 def middle(column: Column) -> Column:
-    """The median; or, of text and of a few codes, the commonest."""
+    """The median; or, of text and of two codes, the commonest."""
     labels, codes = column.labels()
     if column.is_text or len(labels) <= 2:
-        return Column.constant(
-            column.values.ravel()[[np.argmax(codes.ravel() == np.bincount(codes.ravel()).argmax())]]
-        )
+        commonest = np.bincount(codes.ravel()).argmax()
+        return Column.constant(column.values[codes == commonest][:1])
     return Column.constant(float(np.median(column.values)))
 
 

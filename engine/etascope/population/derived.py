@@ -45,6 +45,8 @@ EQUATIONS = {
     "BMI": Equation(_body_mass_index, _WEIGHT | _HEIGHT),
     "Fat-free mass": Equation(_fat_free_mass, _WEIGHT | _HEIGHT | _SEX),
 }
+# By a column's name: the numbers that mean female and male in it.
+_SEX_CODES = {"sexf": ("1", "0"), "female": ("1", "0"), "sexm": ("0", "1"), "male": ("0", "1")}
 # A median outside these is a slip of the unit.
 _PLAUSIBLE = {"height in cm": (15, 260), "creatinine in mg/dL": (0.03, 25), "creatinine in µmol/L": (5, 2500)}
 
@@ -93,11 +95,10 @@ def _checked(name: str, meaning: str, column: Column) -> Column:
 
 
 def _is_female(name: str, column: Column) -> Array:
-    codes = {"sexf": "10", "female": "10", "sexm": "01", "male": "01"}.get(name.casefold(), "")
-    female, male = (
-        np.sum([matches(column, text) for text in (word, *code)], axis=0)
-        for word, code in (("female", codes[:1]), ("male", codes[1:]))
-    )
+    female, male = matches(column, "female"), matches(column, "male")
+    if name.casefold() in _SEX_CODES:
+        female_code, male_code = _SEX_CODES[name.casefold()]
+        female, male = female + matches(column, female_code), male + matches(column, male_code)
     if not (female + male).all():
         raise EtascopeError(
             f"{name} must be “female” or “male”. For 1 and 0, name it SEXF (1 is female) or SEXM."

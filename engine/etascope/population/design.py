@@ -103,11 +103,7 @@ class Population:
             if isinstance(rule, ByTime):
                 events = with_markers(events, rule.starts(events["TIME"].max()), twice=False)
         if self.steps:
-            events = with_markers(
-                events,
-                np.unique(as_written(np.array([step.time for step in self.steps], dtype=float))),
-                twice=True,
-            )
+            events = with_markers(events, np.unique(_times(self.steps)), twice=True)
         return events
 
     def column(
@@ -124,10 +120,12 @@ class Population:
         if source is None:
             return None
         if isinstance(source, Derived):
-            found = {other: find(other) for other in source.names}
-            for other in (other for other, column in found.items() if column is None):
-                raise EtascopeError(f"{name} is calculated from {other}, which has no value.")
-            return source.column([column for other in source.names if (column := found[other])])
+            inputs = []
+            for other in source.names:
+                if (column := find(other)) is None:
+                    raise EtascopeError(f"{name} is calculated from {other}, which has no value.")
+                inputs.append(column)
+            return source.column(inputs)
         if isinstance(source, Groups):
             return Column.constant(
                 1.0 if self.central else (keys - np.uint64(1)) % np.uint64(source.count) + 1.0
@@ -153,10 +151,7 @@ class Population:
         if not steps:
             return column
         column = numeric(name, column) if any(step.relative for step in steps) else column
-        starts, time = (
-            as_written(np.array([step.time for step in steps], dtype=float)),
-            as_written(events["TIME"]),
-        )
+        starts, time = _times(steps), as_written(events["TIME"])
         phase = np.where(
             events[BEFORE] == 1, np.searchsorted(starts, time), np.searchsorted(starts, time, side="right")
         )
@@ -167,6 +162,10 @@ class Population:
                 phases == number, start * float(step.value) if step.relative else step.value, values
             )
         return Column(values, level)
+
+
+def _times(steps: Sequence[Step]) -> Array:
+    return as_written(np.array([step.time for step in steps], dtype=float))
 
 
 def _occasions(rule: ByDose | ByTime, events: Events) -> Column:

@@ -41,10 +41,8 @@ class Normal:
     def quantile(self, share: Array) -> Array:
         if not self.sd:
             return np.array([self.mean])
-        below, within = (
-            OPERATIONS["pnorm"]((limit - self.mean) / self.sd) for limit in (self.low, self.high)
-        )
-        return np.asarray(self.mean + self.sd * OPERATIONS["qnorm"](below + share * (within - below)))
+        first, last = (OPERATIONS["pnorm"]((limit - self.mean) / self.sd) for limit in (self.low, self.high))
+        return np.asarray(self.mean + self.sd * OPERATIONS["qnorm"](first + share * (last - first)))
 
 
 @dataclass(frozen=True)

@@ -29,15 +29,12 @@ class Reading(StrEnum):
 
 def readings(model: Model, chosen: Mapping[str, Reading]) -> dict[str, Reading]:
     """The reading in force for each level of the model."""
-    return {
-        block.level: Reading(chosen[block.level])
-        if block.level in chosen
-        else Reading.OCCASION
-        if block.level.casefold().startswith(_OCCASION_PREFIXES)
-        else Reading.SHARED
-        for block in model.blocks
-        if block.level
-    }
+    levels = (block.level for block in model.blocks if block.level)
+    return {level: Reading(chosen.get(level, _usual_reading(level))) for level in levels}
+
+
+def _usual_reading(level: str) -> Reading:
+    return Reading.OCCASION if level.casefold().startswith(_OCCASION_PREFIXES) else Reading.SHARED
 
 
 def draw_block(

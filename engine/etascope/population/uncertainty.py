@@ -27,6 +27,7 @@ from etascope.population.draws import standard_normal, uniform
 MAX_DRAWS = 10_000
 
 _ATTEMPTS = 200
+_ENOUGH_FOR_A_RANGE = 20
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ class Draws:
     method: str
 
     def __len__(self) -> int:
-        return len(next(iter(self.values.values())))
+        return _row_count(self.values)
 
     @cached_property
     def parameters(self) -> dict[str, Array]:
@@ -90,17 +91,7 @@ class Draws:
 
     def astray(self) -> list[str]:
         """The names whose value in the model is far from all their draws. A table does not follow edits."""
-        return [
-            name
-            for name, values in self.values.items()
-            if len(values) >= 20
-            and not np.isclose(
-                each := estimate_of(self.base, name),
-                np.clip(each, values.min(), values.max()),
-                rtol=1e-3,
-                atol=0,
-            )
-        ]
+        return [name for name, values in self.values.items() if _is_far(estimate_of(self.base, name), values)]
 
     def model(self, index: int) -> Model:
         """The model with one draw's values. Its text is still that of the base."""
@@ -112,6 +103,16 @@ class Draws:
         return replace(
             self.base, parameters=parameters, blocks=tuple(_block(each, drawn) for each in self.base.blocks)
         )
+
+
+def _row_count(values: Mapping[str, Array]) -> int:
+    return len(next(iter(values.values()), ()))
+
+
+def _is_far(estimate: float, draws: Array) -> bool:
+    if len(draws) < _ENOUGH_FOR_A_RANGE:
+        return False
+    return not np.isclose(estimate, np.clip(estimate, draws.min(), draws.max()), rtol=1e-3, atol=0)
 
 
 def _block(block: EffectBlock, drawn: Mapping[str, float]) -> EffectBlock:
@@ -171,8 +172,10 @@ def _faults(model: Model, values: Mapping[str, Array]) -> dict[int, str]:
         low, high = _bounds(model, name)
         for index in np.flatnonzero(~((low <= column) & (column <= high))).tolist():
             faults[index] = f"{name} is {column[index]:g}, outside {low:g} to {high:g}."
+    if not any(":" in name for name in values):
+        return faults
     covariances = {name: column for name, column in values.items() if name not in model.parameters}
-    for index in range(len(next(iter(values.values())))) if any(":" in name for name in values) else ():
+    for index in range(_row_count(values)):
         for block in model.blocks:
             drawn = _block(block, {name: float(column[index]) for name, column in covariances.items()})
             if conflict := find_conflict(drawn.names, drawn.correlations):
@@ -211,40 +214,36 @@ def draw_parameters(model: Model, uncertainty: Uncertainty, count: int = 200, se
             method = (
                 f"{count:,} draws from {source}: normal on the scale of the text, log-normal for variances."
             )
-            return Draws(
-                model, values, method + f" {redrawn:,} that were not legal were drawn again." * bool(redrawn)
-            )
+            if redrawn:
+                method += f" {redrawn:,} that were not legal were drawn again."
+            return Draws(model, values, method)
     raise EtascopeError(f"Almost no draw is legal. In one, {next(iter(faults.values()))}")
 
 
 def _from_table(model: Model, table: DrawTable, count: int, seed: int) -> Draws:
     values = {name: np.asarray(column, dtype=float) for name, column in table.columns.items()}
-    if not values or not len(next(iter(values.values()))):
+    rows = _row_count(values)
+    if not rows:
         raise EtascopeError("The table of draws is empty.")
     for name in values:
         estimate_of(model, name)
     for index, fault in sorted(_faults(model, values).items()):
         raise EtascopeError(f"Draw {index + 1} of the table is not legal: {fault}")
-    rows = len(next(iter(values.values())))
-    chosen = (
-        np.argsort(uniform(seed, "uncertainty table", np.arange(rows)))[:count]
-        if count < rows
-        else np.arange(rows)
-    )
-    method = (
-        f"All {rows:,} rows of the table of draws."
-        if count >= rows
-        else f"{count:,} of the {rows:,} rows of the table of draws, chosen at random."
-    )
+    if count >= rows:
+        chosen, method = np.arange(rows), f"All {rows:,} rows of the table of draws."
+    else:
+        chosen = np.argsort(uniform(seed, "uncertainty table", np.arange(rows)))[:count]
+        method = f"{count:,} of the {rows:,} rows of the table of draws, chosen at random."
     return Draws(model, {name: column[chosen] for name, column in values.items()}, method)
 
 
 def natural_draws(draws: Draws) -> dict[str, Array]:
     """The draws as the window shows the parameters, by title."""
     views = describe_parameters(draws.base)
-    return {
-        views[name].title if name in views else name: np.vectorize(views[name].scale.natural)(column)
-        if name in views
-        else column
-        for name, column in draws.values.items()
-    }
+    natural = {}
+    for name, column in draws.values.items():
+        if view := views.get(name):
+            natural[view.title] = np.vectorize(view.scale.natural)(column)
+        else:
+            natural[name] = column
+    return natural

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from etascope.arrays import Array, expand_ranges
-from etascope.dosing.events import Evid
+from etascope.dosing.events import DOSE_ITEMS, Evid
 from etascope.dosing.nonmem import nonmem_items
 from etascope.errors import EtascopeError
 from etascope.language.graph import Node
@@ -22,7 +22,6 @@ from etascope.simulation.notes import merged_notes
 from etascope.simulation.run import Failure, Run, summarise_failures
 
 ROWS_AT_ONCE = 250_000
-_DOSE_ITEMS = ("EVID", "AMT", "RATE", "DUR", "II", "ADDL", "SS")
 
 # What is done to each frame in the process that made it.
 Finish = Callable[[pd.DataFrame], Any]
@@ -81,11 +80,9 @@ class Dataset:
 
     @property
     def warning(self) -> str:
-        return (
-            summarise_failures(list(self.failures.values()), self.subjects or len(self.run), shown=20)
-            if self.failures
-            else ""
-        )
+        if not self.failures:
+            return ""
+        return summarise_failures(list(self.failures.values()), self.subjects or len(self.run), shown=20)
 
 
 def without(frame: pd.DataFrame, omit: Sequence[str]) -> tuple[pd.DataFrame, list[str]]:
@@ -96,7 +93,7 @@ def without(frame: pd.DataFrame, omit: Sequence[str]) -> tuple[pd.DataFrame, lis
     return frame.drop(columns=omitted), [
         f"{name} is left out, so the file does not fully describe the doses."
         for name in omitted
-        if name in _DOSE_ITEMS and frame[name].any()
+        if name in ("EVID", *DOSE_ITEMS) and frame[name].any()
     ]
 
 
@@ -113,11 +110,8 @@ def frames(
     decompose: bool = False,
 ) -> Iterator[pd.DataFrame]:
     """The data set in parts of whole subjects, so that a large one never has to fit in memory."""
-    events, designs, items = (
-        run.events,
-        run.problem.designs[:subjects],
-        nonmem_items(run.model, run.problem.records),
-    )
+    events, designs = run.events, run.problem.designs[:subjects]
+    items = nonmem_items(run.model, run.problem.records)
     taken = {*items, "ID", "DV", "IPRED", "PRED"}
     covariates = {name: column for name, column in run.cohort.covariates.items() if name.upper() not in taken}
     for name in keep:
@@ -195,9 +189,8 @@ def _censoring(run: Run, rows: Array, observed: Array) -> dict[str, Array]:
     """Flags only: DV keeps its value."""
     if not run.limits:
         return {}
-    limit = np.array([run.limits.get(output.name, np.nan) for output in run.model.outputs])[
-        run.problem.records.output[rows]
-    ]
+    by_output = np.array([run.limits.get(output.name, np.nan) for output in run.model.outputs])
+    limit = by_output[run.problem.records.output[rows]]
     below = (observed < limit).astype(int)
     return {"LLOQ": np.where(np.isnan(observed), np.nan, limit), "BLQ": below, "CENS": below}
 

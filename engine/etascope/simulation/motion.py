@@ -80,7 +80,7 @@ class Motion:
 
         def slopes(point: Array, age: float) -> Array:
             values = {**aged(age), TIME: leg.start, **dict(zip(self._system.states, point, strict=True))}
-            return np.stack(np.broadcast_arrays(*self._system.as_written(values), y[0])[:-1])
+            return np.stack(np.broadcast_arrays(*self._system.written_slopes(values), y[0])[:-1])
 
         later = y + slopes(y, 1) * (leg.end - leg.start)
         same = np.all(

@@ -50,7 +50,9 @@ def summarise_failures(failures: Sequence[Failure], subjects: int, shown: int = 
         f"{len(failures):,} of {subjects:,} subjects have no result from some time on.",
         *map(str, failures[:shown]),
     ]
-    return "\n".join(lines + [f"And {len(failures) - shown:,} more."] * (len(failures) > shown))
+    if len(failures) > shown:
+        lines.append(f"And {len(failures) - shown:,} more.")
+    return "\n".join(lines)
 
 
 class Run:
@@ -63,16 +65,9 @@ class Run:
             which = Stepwise(
                 np.arange(len(problem.model.outputs), dtype=float)[:, None], problem.records.output
             )
-            problem = replace(
-                problem, inputs=Inputs(problem.inputs.fixed, {**problem.inputs.stepwise, _OUTPUT: which})
-            )
-        self.problem, self.cohort, self.seed, self.typical, self.progress = (
-            problem,
-            cohort,
-            seed,
-            typical,
-            progress,
-        )
+            problem = replace(problem, inputs=problem.inputs.having(_OUTPUT, which))
+        self.problem, self.cohort, self.progress = problem, cohort, progress
+        self.seed, self.typical = seed, typical
         self.used_stiff_solver = False
         self.later_notes: tuple[str, ...] = ()
         self.limits: Mapping[str, float] = {}  # Of quantification, by output.
@@ -116,7 +111,7 @@ class Run:
 
     @property
     def solver(self) -> str:
-        """ "exact", "explicit" or "stiff". The last is known only once something has been solved."""
+        """One of "exact", "explicit" and "stiff". The last is known only after a solve."""
         return "exact" if self.problem.system.is_exact else "stiff" if self.used_stiff_solver else "explicit"
 
     @property
@@ -181,16 +176,14 @@ class Run:
 
     def give(self, amounts: Stepwise) -> None:
         """Give each subject doses of their own. Call it before anything is solved."""
-        inputs = self.problem.inputs
-        self.problem = replace(
-            self.problem, inputs=Inputs(inputs.fixed, {**inputs.stepwise, DOSE_AMOUNT: amounts})
-        )
+        self.problem = replace(self.problem, inputs=self.problem.inputs.having(DOSE_AMOUNT, amounts))
 
     def central(self) -> "Run":
         """The same doses in subjects with no random effects and the population's middle covariates."""
         inputs = self.central_cohort().inputs(self.model)
-        kept = {node: step for node, step in self.problem.inputs.stepwise.items() if node is DOSE_AMOUNT}
-        problem = replace(self.problem, inputs=Inputs(inputs.fixed, {**inputs.stepwise, **kept}))
+        if amounts := self.problem.inputs.stepwise.get(DOSE_AMOUNT):
+            inputs = inputs.having(DOSE_AMOUNT, amounts)
+        problem = replace(self.problem, inputs=inputs)
         return Run(problem, self.cohort, self.seed, True, self.progress).without_effects()
 
     def without_effects(self, effects: Sequence[str] | None = None) -> "Run":
@@ -226,11 +219,15 @@ class Run:
 
     @cached_property
     def error_arguments(self) -> list[Node]:
+        """Each row's own output's arguments. An output that has fewer is filled up with its prediction."""
+        if self.typical:
+            return []
         outputs = self.model.outputs
-        return [
-            self._by_output([(*output.arguments[place:], output.prediction)[0] for output in outputs])
-            for place in range(0 if self.typical else max(len(output.arguments) for output in outputs))
+        most = max(len(output.arguments) for output in outputs)
+        padded = [
+            output.arguments + (output.prediction,) * (most - len(output.arguments)) for output in outputs
         ]
+        return [self._by_output(options) for options in zip(*padded, strict=True)]
 
     def observed(self, rows: Array, subjects: Array, prediction: Array, arguments: Sequence[Array]) -> Array:
         """DV for pairs of a row and a subject, from IPRED and the values of `error_arguments`."""

@@ -78,11 +78,7 @@ def simulate(
             model, spreads[name] = _with_variance(model, name, 1.0), np.sqrt(column.values)
         else:
             model = _with_variance(model, name, column.values.item())
-    limits = (
-        dict(lloq) if isinstance(lloq, Mapping) else {} if lloq is None else {model.outputs[0].name: lloq}
-    )
-    for name in limits.keys() - {output.name for output in model.outputs}:
-        raise EtascopeError(f"{name} is not an output, so it has no limit of quantification.")
+    limits = _limits(model, lloq)
     events = population.prepare(events)
     records = read_records(model, events)
     keys = subject_keys(events, count, first, period)
@@ -96,6 +92,15 @@ def simulate(
     run.limits = limits
     run.central_cohort = partial(gather, population=replace(population, central=True), typical=True)
     return run
+
+
+def _limits(model: Model, lloq: float | Mapping[str, float] | None) -> dict[str, float]:
+    if lloq is None:
+        return {}
+    limits = dict(lloq) if isinstance(lloq, Mapping) else {model.outputs[0].name: lloq}
+    for name in limits.keys() - {output.name for output in model.outputs}:
+        raise EtascopeError(f"{name} is not an output, so it has no limit of quantification.")
+    return limits
 
 
 def _with_variance(model: Model, effect: str, variance: float) -> Model:

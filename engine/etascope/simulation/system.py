@@ -154,7 +154,7 @@ class System:
         return [fact for fact in symbols(self._slopes, Kind.HISTORY) if fact.name.endswith("time")]
 
     @cached_property
-    def as_written(self) -> Formula:
+    def written_slopes(self) -> Formula:
         return Formula(self.written)
 
     def _floors(self) -> Array:

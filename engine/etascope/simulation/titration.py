@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from etascope.arrays import Array, collapse
-from etascope.dosing.inputs import Inputs, Stepwise
-from etascope.dosing.regimen import Regimen
-from etascope.language.graph import INPUTS, Formula, symbols
+from etascope.dosing.inputs import Stepwise
+from etascope.dosing.regimen import Regimen, Rule
+from etascope.language.graph import INPUTS, Formula, Node, symbols
 from etascope.language.model import DOSE_AMOUNT, Output
 from etascope.language.noise import denoised
 from etascope.population.draws import time_keys, uniform
@@ -28,48 +28,31 @@ def titrate(
     """
     amounts = np.array(np.broadcast_to(planned.values, taken.shape))
     outputs = {rule.output: run.model.outputs[rule.output] for rule in regimen.rules}
-    wanted = [node for output in outputs.values() for node in (output.prediction, *output.arguments)]
-    followed = symbols(wanted, INPUTS)
-    visits, undone = regimen.visits, np.zeros(len(run), dtype=bool)
-    for batch in batches(
-        run.problem,
-        np.ones(len(run.problem.records.episodes) - 1, dtype=np.intp),
-        followed,
-        unmeasured(run.progress),
-    ):
+    wanted = _measured_nodes(outputs)
+    visits, undone = regimen.visits.tolist(), np.zeros(len(run), dtype=bool)
+    one_sample_each = np.ones(len(run.problem.records.episodes) - 1, dtype=np.intp)
+    for batch in batches(run.problem, one_sample_each, symbols(wanted, INPUTS), unmeasured(run.progress)):
         who, inputs = batch.subjects, batch.lanes.inputs
         prescribed, given = amounts[:, who], amounts[:, who]
         body, clock = batch.body(wanted), batch.start
-        for number, visit in enumerate(visits.tolist()):
-            sized = {**inputs.stepwise, DOSE_AMOUNT: replace(planned, values=given * taken[:, who])}
-            batch.lanes = replace(batch.lanes, inputs=Inputs(inputs.fixed, sized))
+        for previous, visit, following in zip(
+            [-np.inf, *visits], visits, [*visits[1:], np.inf], strict=False
+        ):
+            sized = replace(planned, values=given * taken[:, who])
+            batch.lanes = replace(batch.lanes, inputs=inputs.having(DOSE_AMOUNT, sized))
             with np.errstate(all="ignore"):
-                measured = _visit(
-                    run, batch, body, outputs, clock, visits[number - 1] if number else -np.inf, visit
-                )
+                measured = _visit(run, batch, body, outputs, clock, previous, visit)
             clock, undecided = np.full(1, visit), np.ones(len(who), dtype=bool)
             later = times[:, who] >= visit
             held = np.zeros_like(later)
             for rule in (rule for rule in regimen.rules if visit in rule.visits):
-                applies = (
-                    undecided & (rule.above < measured[rule.output]) & (measured[rule.output] < rule.below)
-                )
+                level = measured[rule.output]
+                applies = undecided & (rule.above < level) & (level < rule.below)
                 undecided &= ~applies
-                held |= later & applies & rule.hold & (times[:, who] < np.append(visits, np.inf)[number + 1])
+                held |= later & applies & rule.hold & (times[:, who] < following)
                 if (rule.factor, rule.shift) != (1, 0):
-                    exact = rule.factor * prescribed + rule.shift
-                    changed = exact.copy()
-                    for index in np.unique(series).tolist():
-                        changed[series == index] = regimen.series[index].sizing.practical(
-                            changed[series == index]
-                        )
-                    undone[who] |= (later & applies & (changed == prescribed) & (exact != prescribed)).any(
-                        axis=0
-                    )
-                    # A limit stops a change, and never turns it round.
-                    changed = np.clip(
-                        changed, np.minimum(rule.least, prescribed), np.maximum(rule.most, prescribed)
-                    )
+                    changed, is_undone = _adjusted(regimen, rule, prescribed, series)
+                    undone[who] |= (later & applies & is_undone).any(axis=0)
                     prescribed = np.where(later & applies, changed, prescribed)
             given = np.where(later, np.where(held, 0, prescribed), given)
         amounts[:, who] = given
@@ -80,21 +63,32 @@ def titrate(
     return amounts
 
 
+def _adjusted(regimen: Regimen, rule: Rule, prescribed: Array, series: Array) -> tuple[Array, Array]:
+    """The doses after a rule's change, and where rounding or the cap has undone it."""
+    exact = rule.factor * prescribed + rule.shift
+    rounded = exact.copy()
+    for index in np.unique(series).tolist():
+        rounded[series == index] = regimen.series[index].sizing.practical(exact[series == index])
+    # A limit stops a change, and never turns it round.
+    limited = np.clip(rounded, np.minimum(rule.least, prescribed), np.maximum(rule.most, prescribed))
+    return limited, (rounded == prescribed) & (exact != prescribed)
+
+
+def _measured_nodes(outputs: dict[int, Output]) -> list[Node]:
+    return [node for output in outputs.values() for node in (output.prediction, *output.arguments)]
+
+
 def _visit(
     run: Run, batch: Batch, body: Body, outputs: dict[int, Output], clock: Array, since: float, visit: float
 ) -> dict[int, Array]:
     """Move on to a visit, and measure each output there, ahead of any dose."""
-    wanted = [node for output in outputs.values() for node in (output.prediction, *output.arguments)]
+    wanted = _measured_nodes(outputs)
     schedule, end = batch.schedule().between(since, visit), np.full(1, visit)
     samples = batch.samples(end[None], wanted)
-    cuts = collapse(
-        np.concatenate(
-            [np.isinf(schedule.stops.time), np.ones((1, schedule.stops.time.shape[1]), dtype=bool)]
-        )
-    )
-    batch.run(
-        schedule, Course(clock, end, end, samples, cuts.astype(np.intp)), body, lambda leg, values: None
-    )
+    stops = schedule.stops.time
+    # The one sample comes after every real stop.
+    cuts = collapse(np.concatenate([np.isinf(stops), np.ones((1, stops.shape[1]))]).astype(np.intp))
+    batch.run(schedule, Course(clock, end, end, samples, cuts), body, lambda leg, values: None)
     results = iter(batch.evaluate(Formula(denoised(wanted, 0.0)), batch.inputs | body.values, samples))
     measured = {}
     for index, output in outputs.items():

@@ -32,8 +32,8 @@ def treat(
     events = design(regimen.series, times, outputs, predose=predose)
     if not regimen.is_individual:
         return simulate(events)
-    adherence, one_by_one = regimen.adherence, regimen.goes_dose_by_dose
-    if one_by_one:
+    adherence = regimen.adherence
+    if regimen.goes_dose_by_dose:
         if any(each.start is not Start.PLAIN for each in regimen.series):
             raise EtascopeError(
                 "Missed doses, timing errors and adjustment rules need listed doses, "
@@ -49,7 +49,7 @@ def treat(
     series = events[SERIES][doses].astype(np.intp)
     planned, moment = np.unique(as_written(events["TIME"][doses]), return_inverse=True)
     dose_times, taken = planned[moment, None], np.ones((1, 1), dtype=bool)
-    rows = np.broadcast_to(doses[:, None], (len(doses), 1))
+    rows = doses[:, None]
     if not run.typical and adherence.missed:
         taken = doses_taken(adherence, len(planned), keys, run.seed)[moment]
     if adherence.timing_sd:
@@ -62,17 +62,8 @@ def treat(
     amounts = Stepwise(_sized(run, regimen, series, rows), number)
     shape = (len(doses), len(keys))
     if regimen.rules and len(doses):
-        amounts = replace(
-            amounts,
-            values=titrate(
-                run,
-                regimen,
-                amounts,
-                np.broadcast_to(taken, shape),
-                np.broadcast_to(dose_times, shape),
-                series,
-            ),
-        )
+        all_taken, all_times = np.broadcast_to(taken, shape), np.broadcast_to(dose_times, shape)
+        amounts = replace(amounts, values=titrate(run, regimen, amounts, all_taken, all_times, series))
     run.give(replace(amounts, values=amounts.values * taken))
     return run
 
