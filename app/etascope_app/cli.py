@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable
 from contextlib import closing
-from functools import reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,9 +13,12 @@ import click
 os.environ.update(OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1", OMP_NUM_THREADS="1")
 
 from etascope import EtascopeError
-from etascope_app.console import progress_bar, tell, worker_options
+from etascope.formats.library import locate, named_model
+from etascope.formats.project_file import read_project
+from etascope_app.console import progress_bar, tell
 from etascope_app.fit_command import fit_command
-from etascope_app.request import Request, refuse_overwriting, table_options
+from etascope_app.options import carry_option, level_option, refuse_overwriting, table_options, worker_options
+from etascope_app.request import Request
 
 if TYPE_CHECKING:
     from etascope.formats.record import Record
@@ -47,7 +49,6 @@ def main() -> None:
 @click.argument("file", required=False, type=click.Path(path_type=Path))
 def open_window(file: Path | None) -> None:
     """Open the window on a project or a model."""
-    from etascope.formats.library import locate
     from etascope_app.display import check_display
 
     if file and not locate(file).is_file():
@@ -81,18 +82,8 @@ _SUBJECT_OPTIONS = (
         help="A parameter, variance or covariate.",
     ),
     click.option("--typical", is_flag=True, help="Set every random effect and residual to zero."),
-    click.option(
-        "--carry",
-        type=click.Choice(["locf", "nocb"]),
-        help="How covariates hold between rows. Default: the model's, or locf.",
-    ),
-    click.option(
-        "--level",
-        "levels",
-        multiple=True,
-        metavar="COLUMN=occasion|shared",
-        help="How to read `~ 0.1 | COLUMN`.",
-    ),
+    carry_option,
+    level_option,
     click.option(
         "--keep", multiple=True, metavar="NAME,NAME", help="Variables or random effects to add as columns."
     ),
@@ -108,7 +99,9 @@ _SUBJECT_OPTIONS = (
 
 
 def _subject_options(command: Callable[..., None]) -> Callable[..., None]:
-    return reduce(lambda inner, option: option(inner), reversed(_SUBJECT_OPTIONS), command)
+    for option in reversed(_SUBJECT_OPTIONS):
+        command = option(command)
+    return command
 
 
 def _record(content: str, request: Request, seed: int) -> "Record":
@@ -172,8 +165,6 @@ def metrics_command(start: float, end: float, above: float | None, **options: An
 @click.option("-o", "--out", required=True, type=click.Path(path_type=Path), help="The file to write.")
 def export_command(what: str, file: Path, out: Path) -> None:
     """Write a project's individual parameters, exposure or bands as a table, or its model for rxode2."""
-    from etascope.formats.library import locate
-    from etascope.formats.project_file import read_project
     from etascope.project.cache import Cache
     from etascope_app.state import export_jobs
 
@@ -185,7 +176,7 @@ def export_command(what: str, file: Path, out: Path) -> None:
     }[what]
     refuse_overwriting(out, file)
     with progress_bar("Exporting") as progress:
-        (outcome,) = job(Cache(), read_project(locate(file)), out, progress=progress)
+        (outcome,) = job(Cache(), named_model(file) or read_project(file), out, progress=progress)
     tell(filter(None, outcome.cautions))
 
 
@@ -194,11 +185,9 @@ def export_command(what: str, file: Path, out: Path) -> None:
 @click.option("-o", "--out", required=True, type=click.Path(path_type=Path), help="The .html file to write.")
 def report_command(file: Path, out: Path) -> None:
     """Write a project's model, assumptions, regimens, figures and tables as one HTML file."""
-    from etascope.formats.library import locate
-    from etascope.formats.project_file import read_project
     from etascope.formats.report import write_report
 
     refuse_overwriting(out, file)
     with progress_bar("Reporting") as progress:
-        warnings = write_report(read_project(locate(file)), out, file.stem, progress)
+        warnings = write_report(named_model(file) or read_project(file), out, file.stem, progress)
     tell(warnings)

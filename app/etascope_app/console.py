@@ -1,4 +1,4 @@
-"""What the commands show while they run, and the options that they share."""
+"""What the commands show while they run."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -36,12 +36,3 @@ def tell(notes: Iterable[str], *warnings: str) -> None:
         click.echo(f"Note: {note}", err=True)
     for warning in filter(None, warnings):
         click.echo(f"Warning: {warning}", err=True)
-
-
-def worker_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives a command the arguments of `etascope.parallel.workers`."""
-    cores = click.option(
-        "--cores", type=click.IntRange(1, 1024), help="Processes to use. Default: one for each core."
-    )
-    scheduler = click.option("--scheduler", metavar="ADDRESS", help="Use this Dask cluster instead.")
-    return cores(scheduler(command))

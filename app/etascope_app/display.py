@@ -65,13 +65,11 @@ def check_display() -> None:
         return
     wayland = bool(os.environ.get("WAYLAND_DISPLAY"))
     platform = re.split("[;:]", os.environ.get("QT_QPA_PLATFORM") or ("wayland" if wayland else "xcb"))[0]
-    advice = [install_advice(missing)] if (missing := missing_libraries(platform)) else []
-    if platform == "xcb" and not (os.environ.get("DISPLAY") and (missing or _x_server_answers())):
-        state = (
-            f"nothing answers at DISPLAY={os.environ['DISPLAY']}"
-            if os.environ.get("DISPLAY")
-            else "DISPLAY is not set"
-        )
+    missing, display = missing_libraries(platform), os.environ.get("DISPLAY")
+    advice = [install_advice(missing)] if missing else []
+    # The server cannot be asked while a library is missing.
+    if platform == "xcb" and (not display or not (missing or _x_server_answers())):
+        state = f"nothing answers at DISPLAY={display}" if display else "DISPLAY is not set"
         advice.append(
             f"There is no display for the window: {state}.\n"
             "Start it from a desktop, or connect with `ssh -X`. For a virtual screen, install one with\n"

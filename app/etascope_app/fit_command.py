@@ -1,19 +1,32 @@
 """`etascope fit`."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from etascope.errors import EtascopeError, suggest
-from etascope.formats.library import locate
+from etascope.formats.library import named_model
 from etascope.formats.model_file import nonmem_run, read_model
 from etascope.formats.project_file import is_project, read_project
 from etascope.numbers import format_number
 from etascope.population.uncertainty import MAX_DRAWS
+from etascope.project.document import Project
 from etascope.simulation.simulate import Carry
-from etascope_app.console import objective_bar, progress_bar, tell, worker_options
-from etascope_app.request import limits_of, pairs, read_table, readings_of, refuse_overwriting, table_options
+from etascope_app.console import objective_bar, progress_bar, tell
+from etascope_app.options import (
+    carry_option,
+    level_option,
+    limits_of,
+    pairs,
+    read_table,
+    readings_of,
+    refuse_overwriting,
+    table_options,
+    worker_options,
+)
 
 if TYPE_CHECKING:
     from etascope.dosing.events import Events
@@ -25,19 +38,26 @@ NOT_CONVERGED = 3  # The exit status.
 
 
 def _inputs(
-    file: Path, data: Path | None, sheet: str | None, columns: tuple[str, ...]
+    file: Path, project: Project | None, data: Path | None, sheet: str | None, columns: tuple[str, ...]
 ) -> "tuple[Model, Events, list[str]]":
     from etascope.language.reader import parse_model
     from etascope.project.study_data import kept_events
 
-    run, project = (None, read_project(file)) if is_project(file) else (nonmem_run(file), None)
-    model = run.model if run else parse_model(project.model) if project else read_model(locate(file))
-    notes = [f"On the NONMEM run that gave the starting values: {' '.join(run.notes)}"] if run else []
-    notes += ["The model and the data choose the method, whatever $ESTIMATION says."] * bool(run)
+    run = None if project else nonmem_run(file)
+    own, notes = None, []
+    if run:
+        model, own = run.model, run.events
+        notes = [
+            f"On the NONMEM run that gave the starting values: {' '.join(run.notes)}",
+            "The model and the data choose the method, whatever $ESTIMATION says.",
+        ]
+    else:
+        model = parse_model(project.model) if project else read_model(file)
     if data:
         events, converted = read_table(data, model, sheet, columns)
         return model, run.adapt(events) if run else events, [*notes, *converted]
-    own = run.events if run else kept_events(project.data) if project and project.data.lines else None
+    if project and project.data.lines:
+        own = kept_events(project.data)
     if own is None or sheet or columns:
         raise EtascopeError("Name the table to fit: etascope fit MODEL DATA -o FOLDER.")
     return model, own, notes
@@ -54,7 +74,7 @@ def _print(result: "Result", shrinkage: dict[str, float]) -> None:
     kinds = list(dict.fromkeys(kind for line in lines for kind in line.intervals))
     rows = [["", "Estimate", "RSE", *(f"95% {kind}" for kind in kinds), ""]]
     for line in lines:
-        remarks = [line.unit, line.remark, line.status * (line.status != "estimated")]
+        remarks = [line.unit, line.remark, "" if line.status == "estimated" else line.status]
         remarks += [f"shrinkage {round(shrinkage[line.name])}%"] if line.name in shrinkage else []
         relative = f"{line.relative_error:.3g}%" if line.relative_error else ""
         intervals = [_interval(line.intervals.get(kind)) for kind in kinds]
@@ -99,10 +119,8 @@ def _print(result: "Result", shrinkage: dict[str, float]) -> None:
 @click.option(
     "--lloq", multiple=True, metavar="[OUTPUT=]LEVEL", help="Values below this count as censored (M3)."
 )
-@click.option(
-    "--level", "levels", multiple=True, metavar="COLUMN=occasion|shared", help="How to read `~ 0.1 | COLUMN`."
-)
-@click.option("--carry", type=click.Choice(["locf", "nocb"]), help="How covariates hold between rows.")
+@level_option
+@carry_option
 @click.option(
     "--seed", type=click.IntRange(0), default=1, help="For the bootstrap and the posterior. Default: 1."
 )
@@ -130,35 +148,37 @@ def fit_command(
     scheduler: str | None,
 ) -> None:
     """Fit a model to data. A project or a NONMEM run brings its own, unless DATA is given."""
-    from functools import partial
-
     from etascope import fitting
     from etascope.estimation.posterior import Prior
     from etascope.estimation.results import Options
     from etascope.estimation.summary import cautions
-    from etascope.formats.fit_files import FILES, make_folder, write_fit
+    from etascope.formats.fit_files import FILES, prepare_folder, write_fit
     from etascope.project.fits import fit_options
 
     for name in FILES:
         refuse_overwriting(out / name, file, data)
-    model, events, notes = _inputs(file, data, sheet, columns)
-    saved, stated = (
-        fit_options(read_project(file)) if is_project(file) else Options(),
-        pairs("--prior", priors),
-    )
-    if [Prior.parse(text) for text in stated.values()] and posterior is None:
+    project = read_project(file) if is_project(file) else named_model(file)
+    model, events, notes = _inputs(file, project, data, sheet, columns)
+    saved = fit_options(project) if project and is_project(file) else Options()
+    stated = pairs("--prior", priors)
+    for text in stated.values():
+        Prior.parse(text)  # A slip is found before the fit, not after it.
+    if stated and posterior is None:
         raise EtascopeError("--prior is for --posterior. It does not change the fit.")
-    steps = {
-        "Profiling": profile and fitting.profile,
-        "Profiling two values": contour and partial(fitting.contour, first=contour[0], second=contour[1]),
-        "Bootstrapping": bootstrap and partial(fitting.bootstrap, count=bootstrap, seed=seed),
-        "Sampling": posterior is not None
-        and partial(fitting.posterior, priors=stated, samples=posterior, seed=seed),
-        "Fitting groups": by and partial(fitting.by_group, column=by),
-    }
+    steps: dict[str, Callable[..., fitting.Fit]] = {}
+    if profile:
+        steps["Profiling"] = fitting.profile
+    if contour:
+        steps["Profiling two values"] = partial(fitting.contour, first=contour[0], second=contour[1])
+    if bootstrap:
+        steps["Bootstrapping"] = partial(fitting.bootstrap, count=bootstrap, seed=seed)
+    if posterior is not None:
+        steps["Sampling"] = partial(fitting.posterior, priors=stated, samples=posterior, seed=seed)
+    if by:
+        steps["Fitting groups"] = partial(fitting.by_group, column=by)
     if by and not events.find(by):
         raise EtascopeError(f"The data have no column {by}.{suggest(by, events.columns)}")
-    make_folder(out)
+    prepare_folder(out)
     with fitting.workers(scheduler, cores) as pool:
         with objective_bar() as watch:
             found = fitting.fit(
@@ -173,7 +193,7 @@ def fit_command(
             )
         try:
             for title, step in steps.items():
-                if step and found.result.converged:
+                if found.result.converged:
                     with progress_bar(title) as progress:
                         found = step(found, pool=pool, progress=progress)
         finally:  # A step that fails or is interrupted does not cost the fit.

@@ -1,84 +1,34 @@
-"""What a command line asks for: its file, its table and its settings, read and checked."""
+"""What `simulate` or `metrics` is asked for: its file, its table and its settings, read and checked."""
 
 import math
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import click
-
-from etascope import EtascopeError, LimitError, Run, read_events, read_model
+from etascope import EtascopeError, LimitError, Run, parse_model, read_model
 from etascope.dosing.events import ITEMS, Events
 from etascope.dosing.rows import extended_to
-from etascope.formats.library import locate
+from etascope.formats.library import named_model
 from etascope.formats.model_file import nonmem_run
 from etascope.formats.project_file import is_project, read_project
-from etascope.formats.table_units import in_model_units
 from etascope.language.expressions import Expressions
 from etascope.language.model import Model
 from etascope.language.parser import parse
-from etascope.numbers import parse_number
-from etascope.population.effects import Reading
 from etascope.progress import Progress
-from etascope.project.problems import choose
+from etascope.project.document import Project
 from etascope.project.study import Study, Who, study_of
 from etascope.simulation.simulate import MAX_SUBJECTS, Carry
+from etascope_app.options import limits_of, pairs, read_table, readings_of, refuse_overwriting
+from etascope_app.validity import regimen_notices, table_notices
 
 if TYPE_CHECKING:  # The window starts through this module, and must not wait for pandas.
     from etascope.formats.nonmem.run import NonmemRun
     from etascope.project.recipes import ModelRecipe
     from etascope.simulation.dataset import Dataset
 
-
-def pairs(option: str, texts: tuple[str, ...]) -> dict[str, str]:
-    found = {name.strip(): value.strip() for name, _, value in (text.partition("=") for text in texts)}
-    if not all(found) or not all(found.values()):
-        raise EtascopeError(f"Write {option} NAME=VALUE.")
-    return found
-
-
-def limits_of(model: Model, lloq: tuple[str, ...]) -> dict[str, float]:
-    named = tuple(text if "=" in text else f"{model.outputs[0].name}={text}" for text in lloq)
-    return {name: parse_number(text) for name, text in pairs("--lloq", named).items()}
-
-
-def readings_of(model: Model, levels: tuple[str, ...]) -> dict[str, Reading]:
-    known = [block.level for block in model.blocks]
-    return {choose(name, known): choose(text, Reading) for name, text in pairs("--level", levels).items()}
-
-
-def table_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives a command the arguments `sheet` and `columns`, for `read_table`."""
-    sheet = click.option("--sheet", metavar="NAME", help="The workbook's sheet to read.")
-    columns = click.option(
-        "--column",
-        "columns",
-        multiple=True,
-        metavar="FROM=TO",
-        help="Read a column under another name, such as Hours=TIME. FROM= leaves it out.",
-    )
-    return sheet(columns(command))
-
-
-def read_table(
-    path: Path, model: Model, sheet: str | None, columns: tuple[str, ...], *, with_dv: bool = True
-) -> tuple[Events, list[str]]:
-    """The table in the model's units, and notes on what was converted."""
-    renamed: dict[str, str] = {}
-    for text in columns:
-        old, _, new = (part.strip() for part in text.rpartition("="))
-        if not old:
-            raise EtascopeError("Write --column FROM=TO.")
-        if renamed.setdefault(old, new) != new:
-            raise EtascopeError(f"--column names {old} twice.")
-    return in_model_units(read_events(path, columns=renamed, sheet=sheet), model, with_dv=with_dv)
-
-
-def refuse_overwriting(out: Path, *inputs: Path | None) -> None:
-    if out.exists() and any(each and each.exists() and out.samefile(each) for each in inputs):
-        raise EtascopeError(f"{out} is an input. Choose another name for the result.")
+_MOST_CHECKED = 100_000  # Subjects whose covariates are drawn at once, to compare with the valid ranges.
 
 
 def _value(text: str) -> float | str:
@@ -138,28 +88,32 @@ class Request:
         return self._table[0]
 
     @cached_property
+    def _named(self) -> Project | None:
+        return named_model(self.file)
+
+    @cached_property
     def study(self) -> Study | None:
         """A project's own. A library model without a table brings its usual regimen."""
-        path = locate(self.file)
-        if not is_project(path) and (path == self.file or self.table):
+        if is_project(self.file):
+            project = read_project(self.file)
+        elif self._named and not self.table:
+            # As for any model: one subject, and the first output.
+            project = self._named.having(("subjects",), 1).having(("view", "output"), "")
+        else:
             return None
-        project = read_project(path)
-        changes = {"seed": self.seed, "carry": self.carry, "subjects": None if is_project(path) else 1}
-        study = study_of(
-            project.model_copy(update={name: value for name, value in changes.items() if value is not None})
-        )
-        return replace(
-            study,
-            population=replace(
-                study.population, levels={**study.population.levels, **readings_of(study.model, self.levels)}
-            ),
-        )
+        changes = {"seed": self.seed, "carry": self.carry}
+        given = {name: value for name, value in changes.items() if value is not None}
+        study = study_of(project.model_copy(update=given))
+        levels = {**study.population.levels, **readings_of(study.model, self.levels)}
+        return replace(study, population=replace(study.population, levels=levels))
 
     @cached_property
     def model(self) -> Model:
         if self.nonmem:
             return self.nonmem.model
-        return self.study.model if self.study else read_model(locate(self.file))
+        if self.study:
+            return self.study.model
+        return parse_model(self._named.model) if self._named else read_model(self.file)
 
     def _recipe(self, limits: dict[str, float]) -> "ModelRecipe":
         """Of a model without a project."""
@@ -171,9 +125,28 @@ class Request:
         seed = 1 if self.seed is None else self.seed
         return ModelRecipe(self.model.text, seed, self.carry, readings_of(self.model, self.levels), limits)
 
+    def _validity_notices(self, subjects: int) -> list[str]:
+        from etascope.project.parts import Share
+
+        study, events, who = self.study, self.events, self.who
+        if events is None or events.is_design:
+            who = replace(who, count=min(subjects, _MOST_CHECKED))
+        if study and events is None:
+            notices = regimen_notices(study, who)
+        elif events and self.model.ranges:
+            share = Share(who, events=events)
+            run = study.simulate(events, study.reference, who) if study else self._recipe({}).run(share)
+            notices = table_notices(run)
+        else:
+            return []
+        if self.model.ranges and who.count and who.count < subjects:
+            notices.append(f"The valid ranges were checked in the first {who.count:,} subjects.")
+        return notices
+
     def _noted(self, dataset: "Dataset") -> "Dataset":
-        """What was converted; a NONMEM run's estimates, and how well it is reproduced."""
-        dataset.notes.update(dict.fromkeys(self._table[1]))
+        """Adds notes on converted units, on the model's valid range, and on a NONMEM run."""
+        subjects = dataset.subjects or len(dataset.run)
+        dataset.notes.update(dict.fromkeys([*self._table[1], *self._validity_notices(subjects)]))
         if self.nonmem:
             dataset.notes.update(dict.fromkeys([*self.nonmem.notes, self.nonmem.compare().sentence]))
         return dataset
@@ -217,7 +190,7 @@ class Request:
             for name in (self.events.columns if self.events else ())
             if name.casefold() not in used and name not in exact
         ]
-        return [f"These columns of the table are not used: {', '.join(unused[:12])}."] * bool(unused)
+        return [f"These columns of the table are not used: {', '.join(unused[:12])}."] if unused else []
 
     def metrics(self, start: float, end: float, above: float | None) -> "tuple[Generator[Any], int, Dataset]":
         """The table in parts, its number of rows, and what is found out while they are made."""
@@ -229,10 +202,10 @@ class Request:
 
         if not all(map(math.isfinite, (start, end, above or 0))):
             raise EtascopeError("--from, --to and --above must be finite.")
-        study, events = self.study, self.events and extended_to(self.events, end)
-        make = WindowMetrics(
-            StudyRecipe.of(study) if study else self._recipe({}), start, end, above, self.kept
-        )
+        study = self.study
+        events = extended_to(self.events, end) if self.events else None
+        recipe = StudyRecipe.of(study) if study else self._recipe({})
+        make = WindowMetrics(recipe, start, end, above, self.kept)
         if events and not events.is_design:
             run = make.run(0, Share(self.who, events=events))
             count = len(run)
@@ -240,10 +213,8 @@ class Request:
             run = make.run(0, Share(replace(self.who, count=1), events=events))
             count = self.subjects or (study.project.subjects if study else 1)
         copies = len(study.arms) if study and not events else 1
-        where, finish = (
-            Where(self.scheduler, self.cores),
-            partial(prepared, suffix=self.out.suffix, missing="."),
-        )
+        where = Where(self.scheduler, self.cores)
+        finish = partial(prepared, suffix=self.out.suffix, missing=".")
         parts = in_parts(make, Share(self.who, 0, events, run.ids), count, copies, where, finish)
         findings = self._noted(Dataset(run, subjects=count))
         return findings.gathered(parts, count), count * copies, findings

@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +13,20 @@ from click.testing import CliRunner
 
 from etascope.formats.library import examples, first_example
 from etascope.formats.project_file import save_project
+from etascope.project.document import Project
 from etascope_app.cli import main
 from etascope_app.display import install_advice
 from support import REFERENCE
 
 MODEL, EVENTS = REFERENCE / "linear/model.R", REFERENCE / "linear/events.csv"
+RANGED = """function() {
+  covariateData <- list(WT = "Weight (kg)")
+  covariateRange <- list(WT = "5 to 70")
+  model({
+    d/dt(a) <- -a
+    y <- a / WT
+  })
+}"""
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="Only Linux has these failures")
 
 
@@ -147,6 +157,44 @@ def test_a_library_model_is_named_and_the_reading_of_a_level_is_said_and_changed
     )
     assert "OCC is shared" in result.stderr and {"BLQ", "BY_OCC"} <= set(frame.columns)
     assert (frame.groupby("OCC")["occ.F"].nunique() == 1).all()
+
+
+@pytest.mark.parametrize("command", [["simulate"], ["metrics", "--from", 0, "--to", 12]], ids=itemgetter(0))
+def test_a_covariate_outside_the_valid_range_is_noted(tmp_path, command):
+    def notes(*arguments):
+        result, _ = simulate(tmp_path, *arguments, *command[1:], command=command[0])
+        assert result.exit_code == 0, result.output
+        return result.stderr
+
+    limits = "outside the range for which the model is valid, 5 to 70 kg"
+    assert "valid" not in notes("levetiracetam", "--set", "WT=30")
+    assert f"WT of 90 is {limits}." in notes("levetiracetam", "--set", "WT=90")
+    assert limits in (tmp_path / "out.csv.record.json").read_text()
+    (model := tmp_path / "m.R").write_text(RANGED)
+    weights = pd.DataFrame({"ID": np.repeat([1, 2, 3, 4], 2), "WT": [20, 20, 60, 75, 30, 31, 70, 70]})
+    weights.assign(TIME=[0, 1] * 4, AMT=[1, 0] * 4).to_csv(table := tmp_path / "e.csv", index=False)
+    assert f"WT is {limits}, in 25% of subjects." in notes(model, "--events", table)
+
+
+@pytest.mark.parametrize("command", [["simulate"], ["metrics", "--from", 0, "--to", 12]], ids=itemgetter(0))
+def test_the_share_outside_the_valid_range_is_that_of_the_subjects_asked_for(tmp_path, command):
+    weight = {"name": "WT", "distribution": "Uniform", "low": "10", "high": "110"}
+    regimens = [{"doses": [{"time": "0", "amount": "1", "route": "a"}]}]
+    project = Project(model=RANGED, regimens=regimens, sampling="1", population={"covariates": [weight]})
+    save_project(project, path := tmp_path / "p.etascope")
+    result, frame = simulate(tmp_path, path, "-n", 20, "--keep", "WT", *command[1:], command=command[0])
+    assert f"in {5 * frame.query('WT > 70').ID.nunique()}% of subjects." in result.stderr
+
+
+def test_a_generic_model_is_named_by_its_title(tmp_path):
+    _, frame = simulate(tmp_path, "one-compartment-iv-bolus", "--typical")
+    samples = frame.query("EVID == 0")
+    np.testing.assert_allclose(samples.IPRED, 500 / 40 * np.exp(-5 / 40 * samples.TIME), rtol=1e-5)
+    (tmp_path / "e.csv").write_text("TIME,AMT\n0,500\n")
+    window = "--typical", "--from", 0, "--to", 1000
+    for more in ([], ["--events", tmp_path / "e.csv"]):
+        _, frame = simulate(tmp_path, "Direct Emax", *window, *more, command="metrics")
+        assert frame.AUC.tolist() == pytest.approx([500 / 5], rel=1e-4)
 
 
 def test_a_sheet_is_chosen_remapped_and_converted(tmp_path):

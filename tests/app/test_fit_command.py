@@ -73,6 +73,14 @@ def test_a_limit_of_quantification_is_reported(command):
     assert f"censored (M3): {(Y < 8).sum()}." in result.stderr
 
 
+def test_the_predictions_say_on_which_side_a_value_is_censored(command, tmp_path):
+    sides = (Y < 8).astype(int) - (Y > 12)
+    rows(Y.clip(8, 12), CENS=sides).to_csv(tmp_path / "d.csv", index=False)
+    command()
+    assert {-1, 0, 1} == set(sides.flat)
+    assert pd.read_csv(tmp_path / "out/predictions.csv").CENS.tolist() == sides.ravel().tolist()
+
+
 def test_a_fit_that_does_not_converge_has_its_own_exit_status(command, monkeypatch):
     monkeypatch.setattr(search, "MAX_ITERATIONS", 0)
     result, fit = command("--profile")

@@ -43,6 +43,10 @@ def test_limits_of_quantification_are_converted_with_dv(tmp_path):
     np.testing.assert_allclose(events["LLOQ"], 0.05)
 
 
+def test_a_limit_in_the_models_unit_needs_no_unit_on_dv(tmp_path):
+    assert converted(tmp_path, "TIME,DV,LLOQ (ug/mL)\n1,2,0.5")[0]["LLOQ"].tolist() == [0.5]
+
+
 def test_clock_times_become_the_models_days(tmp_path):
     assert converted(tmp_path, "TIME\n8:00\n20:00", "day")[0]["TIME"].tolist() == [0, 0.5]
 
@@ -55,6 +59,7 @@ def test_clock_times_become_the_models_days(tmp_path):
         ("TIME (months)\n1", "TIME is in months"),
         ("TIME,DV (nmol/L)\n1,1", "DV is in nmol/L"),
         ("TIME,DV (ng/mL),LLOQ (mg/L)\n1,1,1", "LLOQ is in mg/L"),
+        ("TIME,DV,LLOQ (ng/mL)\n1,1,1", "its DV states no unit"),
         ("TIME,AMT,II,ADDL\n8:00,1,12,1", "unit of II is in doubt"),
     ],
 )

@@ -7,7 +7,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from etascope.errors import EtascopeError
-from etascope.formats.library import examples, library_models
+from etascope.formats.library import examples, library_models, words_of
 from etascope.formats.project_file import SUFFIX, read_project, save_project
 from etascope.language.reader import parse_model
 from etascope.project.document import Fitting, Project, Table
@@ -81,16 +81,12 @@ def make_folder(folder: Path) -> None:
         raise EtascopeError(f"{folder} cannot be made: {error.strerror}.") from None
 
 
-def _words(text: str) -> list[str]:
-    return re.findall(r"[^\W_]+", text.casefold())
-
-
 def search(entries: Sequence[Entry], query: str) -> list[Entry]:
     """The entries in which each word of the query starts some word. Matches in the title come first."""
 
     def matches(*texts: str) -> bool:
-        words = _words(" ".join(texts))
-        return all(any(word.startswith(wanted) for word in words) for wanted in _words(query))
+        words = words_of(" ".join(texts))
+        return all(any(word.startswith(wanted) for word in words) for wanted in words_of(query))
 
     found = [each for each in entries if matches(each.title, each.kind, each.description, each.keywords)]
     return sorted(found, key=lambda each: not matches(each.title))

@@ -60,10 +60,11 @@ def _split(label: str) -> tuple[str, float]:
     found = _CLOCK.fullmatch(label)
     if not found or (found["half"] and not 1 <= int(found["h"]) <= 12):
         return "", np.nan
-    hour = int(found["h"]) % 12 + 12 * (found["half"].lower() == "pm") if found["half"] else int(found["h"])
-    zone = (
-        int(found["zone"] or 0) + np.copysign(int(found["zone_minutes"] or 0), float(found["zone"] or 0)) / 60
-    )
+    hour = int(found["h"])
+    if found["half"]:
+        hour = hour % 12 + (12 if found["half"].lower() == "pm" else 0)
+    zone_hours = float(found["zone"] or 0)
+    zone = zone_hours + np.copysign(int(found["zone_minutes"] or 0), zone_hours) / 60
     return found["date"] or "", hour + int(found["m"]) / 60 + float(found["s"] or 0) / 3600 - zone
 
 

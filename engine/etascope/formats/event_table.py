@@ -74,20 +74,22 @@ def _read(source: "PathLike | pd.DataFrame", renamed: Mapping[str, str], sheet: 
 def roles_of(table: Table, renamed: Mapping[str, str]) -> dict[str, str]:
     """For each column: its item, or its name as a covariate, or nothing."""
     headings = list(table.columns)
-    for heading in renamed.keys() - set(headings):
-        raise TableError(f"The table has no column named {heading}.{suggest(heading, headings)}")
+    for heading in renamed:
+        if heading not in headings:
+            raise TableError(f"The table has no column named {heading}.{suggest(heading, headings)}")
     roles = {}
     for heading in headings:
         name = renamed.get(heading, heading)
         item = _SYNONYMS.get(name.upper(), name.upper())
         roles[heading] = item if item in ROLES else name
-    if not set(DATE_ITEMS) & set(roles.values()) and any(
-        role == "TIME" and has_clock_times(table.columns[heading]) for heading, role in roles.items()
-    ):
+    has_dates = any(role in DATE_ITEMS for role in roles.values())
+    times = [table.columns[heading] for heading, role in roles.items() if role == "TIME"]
+    if not has_dates and any(map(has_clock_times, times)):
         roles |= {heading: DATE for heading, role in roles.items() if role.upper() == "DAY"}
     if "ID" not in roles.values():
         subjects = [each for each in headings if each.upper() in _SUBJECTS and each not in renamed]
-        roles |= dict.fromkeys(sorted(subjects, key=lambda each: each.upper() != "USUBJID")[:1], "ID")
+        if subjects:  # Only USUBJID is sure to differ between studies.
+            roles[next((each for each in subjects if each.upper() == "USUBJID"), subjects[0])] = "ID"
     if "TIME" not in roles.values():
         roles |= {heading: "TIME" for heading, role in roles.items() if role.upper() == "DATETIME"}
     return roles
@@ -130,7 +132,9 @@ def _clock_hours(table: Table, headings: Mapping[str, str]) -> Array | None:
     time = table.columns[headings["TIME"]] if "TIME" in headings else date
     if time is None:
         return None
-    subjects = categorise(table.columns[headings["ID"]])[1] if "ID" in headings else 0 * table.lines
+    subjects = (
+        categorise(table.columns[headings["ID"]])[1] if "ID" in headings else np.zeros_like(table.lines)
+    )
     if has_clock_times(time):
         if others:
             raise TableError(

@@ -53,13 +53,14 @@ def _legend(figure: Figure, handles: dict[str, Any]) -> None:
     figure.legend(list(handles.values()), list(handles), loc="outside lower center", ncols=3, frameon=False)
 
 
-def _shade(axes: Any, low: float, high: float) -> None:
+def _dash_levels(axes: Any, low: float, high: float) -> None:
     for level in filter(math.isfinite, {low, high}):
         axes.axhline(level, color=_TARGET, linestyle="--", linewidth=0.8)
 
 
 def profiles(figure: Figure, picture: Picture) -> None:
-    panels, handles = _panels(figure, len(picture.strata), 3, 3.2, sharey=True), {}
+    panels = _panels(figure, len(picture.strata), 3, 3.2, sharey=True)
+    handles = {}
     for each in picture.curves:
         axes, colour = panels[each.stratum], _colour(each.arm.index)
         for low, high in each.bands.values():
@@ -73,7 +74,7 @@ def profiles(figure: Figure, picture: Picture) -> None:
         axes.set_xlabel(with_unit("Time", picture.time_unit))
         axes.margins(x=0)
         for levels in picture.shaded:
-            _shade(axes, *levels)
+            _dash_levels(axes, *levels)
     if observed := picture.observed:
         owners = observed.owners(each.arm.index for each in picture.curves)
         for (stratum, axes), owner in product(enumerate(panels), np.unique(owners).tolist()):
@@ -128,7 +129,7 @@ def boxes(figure: Figure, view: ExposureView) -> None:
     if len(view.strata) > 1:
         axes.set_xlabel(view.project.view.split)
     if view.shaded:
-        _shade(axes, *view.shaded)
+        _dash_levels(axes, *view.shaded)
     _legend(figure, handles)
 
 
@@ -139,7 +140,7 @@ def attainment_by_level(figure: Figure, result: Attainment) -> None:
         (handles[name],) = axes.plot(places, percent, style, marker=".", color=_colour(regimen))
     axes.set_xticks(places, [f"{mic:.3g}" for mic in result.mics])
     axes.set(xlabel=result.mic_title, ylabel="Attainment (%)", ylim=(-2, 102))
-    _shade(axes, result.goal, result.goal)
+    _dash_levels(axes, result.goal, result.goal)
     _legend(figure, handles)
 
 

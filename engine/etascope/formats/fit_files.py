@@ -14,6 +14,7 @@ from etascope.estimation.fit import Fit
 from etascope.estimation.residuals import Diagnostics, diagnose
 from etascope.estimation.results import Result
 from etascope.estimation.summary import cautions, summarise
+from etascope.formats.catalogue import make_folder
 from etascope.formats.dataset_file import write_frames
 from etascope.formats.files import PathLike, replacing
 from etascope.formats.record import now
@@ -94,7 +95,9 @@ def _estimates(result: Result, found: Diagnostics) -> pd.DataFrame:
 
 def fit_tables(result: Result, found: Diagnostics) -> dict[str, pd.DataFrame]:
     """By the stem of their file's name."""
-    rows, people, outputs = found.residuals, found.individuals, parse_model(result.model).outputs
+    rows = found.residuals
+    people = found.individuals
+    outputs = parse_model(result.model).outputs
     tables = {
         "estimates": _estimates(result, found),
         "covariance": pd.DataFrame(list(result.covariance), columns=list(result.errors)),
@@ -104,7 +107,7 @@ def fit_tables(result: Result, found: Diagnostics) -> dict[str, pd.DataFrame]:
                 "TIME": rows.time,
                 "OUTPUT": np.array([each.name for each in outputs], dtype=object)[rows.output],
                 "DV": rows.observed,
-                "CENS": rows.is_censored.astype(int),
+                "CENS": rows.censored,
                 "PRED": rows.pred,
                 "IPRED": rows.ipred,
                 "IWRES": rows.iwres,
@@ -140,12 +143,9 @@ def fit_tables(result: Result, found: Diagnostics) -> dict[str, pd.DataFrame]:
     return {name: table for name, table in tables.items() if len(table)}
 
 
-def make_folder(folder: Path) -> None:
+def prepare_folder(folder: Path) -> None:
     """Before a long fit, so that a bad name costs no work. Only an earlier fit's files are ever replaced."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise EtascopeError(f"The folder {folder} cannot be made: {error.strerror}.") from None
+    make_folder(folder)
     taken = [name for name in FILES if (folder / name).exists()]
     if taken and "fit.json" not in taken:
         raise EtascopeError(f"{folder} has a file {taken[0]} that is not from a fit. Choose another folder.")
@@ -153,7 +153,7 @@ def make_folder(folder: Path) -> None:
 
 def write_fit(fit: Fit, folder: PathLike, progress: Progress = no_progress) -> Diagnostics:
     folder, result, found = Path(folder), fit.result, diagnose(fit, progress)
-    make_folder(folder)
+    prepare_folder(folder)
     texts = {
         "fit.json": json.dumps(_summary(result, found), indent=2, ensure_ascii=False, allow_nan=False) + "\n",
         "fitted.R": fitted_model(result).text,

@@ -66,7 +66,8 @@ def imported(
 def _with_events(project: Project, events: Events, source: str, use: Use) -> tuple[Project, str]:
     model = parse_model(project.model)
     events, conversions = in_model_units(events, model, with_dv=use is Use.DATA)
-    subjects, doses = len(events.bounds) - 1, int((events.is_dose + events["ADDL"]).sum())
+    subjects = len(events.bounds) - 1
+    doses = int((events.is_dose + events["ADDL"]).sum())
     names = dict.fromkeys([*(item for item in ITEMS if item in events.columns), *events.columns])
     columns = {name: events[name] for name in names if not _is_blank(name, events[name])}
     kept = project.having(
@@ -79,11 +80,11 @@ def _with_events(project: Project, events: Events, source: str, use: Use) -> tup
                 f"A regimen is one subject's doses, and here are {subjects:,}. "
                 "Use the table as study data, and take a subject's doses from there."
             )
-        return with_regimen_of(kept, model, 0).having(("data",), project.data), " ".join(
-            [f"Doses: {doses:,}.", *remarks]
-        )
+        with_regimen = with_regimen_of(kept, model, 0).having(("data",), project.data)
+        return with_regimen, " ".join([f"Doses: {doses:,}.", *remarks])
     data = measured(events)
-    count, below = np.count_nonzero(np.isfinite(data.values) | data.is_below), np.count_nonzero(data.is_below)
+    count = np.count_nonzero(np.isfinite(data.values) | data.is_below)
+    below = np.count_nonzero(data.is_below)
     counts = {"Subjects": subjects, "Doses": doses, "Observations": count}
     counts |= {"Below the limit of quantification": below} if below else {}
     hint = ["No column is read as DV."] * ("DV" not in events.columns)
@@ -92,6 +93,6 @@ def _with_events(project: Project, events: Events, source: str, use: Use) -> tup
 
 def _is_blank(name: str, values: Array) -> bool:
     """An item that the table did not have, and that was only filled in."""
-    return (name in ("MDV", "RATE", "DUR", "II", "ADDL", "SS") and not values.any()) or (
-        name == "CMT" and values.dtype != object and bool(np.isnan(values).all())
-    )
+    if name == "CMT":
+        return values.dtype != object and bool(np.isnan(values).all())
+    return name in ("MDV", "RATE", "DUR", "II", "ADDL", "SS") and not values.any()

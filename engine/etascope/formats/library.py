@@ -1,10 +1,12 @@
 """The models and example projects that come with Etascope."""
 
+import re
 from importlib.resources import files
 from pathlib import Path
 
 from etascope.formats.project_file import SUFFIX, read_project
 from etascope.project.document import Project
+from etascope.project.templates import TEMPLATES
 
 _FIRST = "Oral dose"
 
@@ -34,3 +36,17 @@ def first_example() -> Project:
 def locate(file: Path) -> Path:
     """A file that exists; or else the library model of that name."""
     return file if file.exists() else library_models().get(str(file).capitalize(), file)
+
+
+def words_of(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", text.casefold())
+
+
+def named_model(name: Path) -> Project | None:
+    """The drug or generic model of this title, in any letter case or punctuation, unless a file has it."""
+    if name.exists():
+        return None
+    if (path := locate(name)) != name:
+        return read_project(path)
+    generic = (each for templates in TEMPLATES.values() for each in templates)
+    return next((each.project() for each in generic if words_of(each.title) == words_of(str(name))), None)

@@ -24,9 +24,9 @@ def read_nonmem(path: PathLike) -> "NonmemRun":
 
 def nonmem_run(path: Path) -> "NonmemRun | None":
     """The run, if the file is a control stream."""
-    return (
-        read_nonmem(path) if path.is_file() and is_control_stream(read_text(path, MAX_MODEL_BYTES)) else None
-    )
+    if path.is_file() and is_control_stream(read_text(path, MAX_MODEL_BYTES)):
+        return read_nonmem(path)
+    return None
 
 
 def read_model(path: PathLike) -> Model:

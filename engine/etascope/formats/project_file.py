@@ -53,13 +53,10 @@ def _parse(text: str, name: str) -> Project:
     try:
         content = json.loads(text)
     except json.JSONDecodeError as error:
-        cut = (
-            "ends too soon"
-            if error.pos >= len(text.rstrip()) or "Unterminated" in error.msg
-            else "is not valid JSON"
-        )
+        is_cut = error.pos >= len(text.rstrip()) or "Unterminated" in error.msg
+        fault = "ends too soon" if is_cut else "is not valid JSON"
         raise EtascopeError(
-            f"{name} is damaged: it {cut} at line {error.lineno}, column {error.colno}."
+            f"{name} is damaged: it {fault} at line {error.lineno}, column {error.colno}."
         ) from None
     except (RecursionError, ValueError):
         raise EtascopeError(f"{name} is damaged: it is nested too deeply, or a number is too long.") from None

@@ -71,11 +71,8 @@ def record_path(path: Path) -> Path:
 @contextmanager
 def recorded(path: Path, record: Record | None) -> Iterator[Path]:
     """Like `replacing`. The file and its record are both written before either takes its place."""
-    if record is None:
-        with replacing(path) as draft:
-            yield draft
-        return
     with replacing(path) as draft:
         yield draft
-        with replacing(record_path(path)) as beside:
-            beside.write_text(record.as_json(path.name), encoding="utf-8", errors="backslashreplace")
+        if record:
+            with replacing(record_path(path)) as beside:
+                beside.write_text(record.as_json(path.name), encoding="utf-8", errors="backslashreplace")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from importlib.resources import files
-from itertools import product
+from itertools import combinations, product
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -116,7 +116,8 @@ def _model(study: Study) -> _Section:
             str(each.distribution),
             format_number(each.variance, 6),
             format_number(cv_from_variance(each.variance), 4)
-            * (each.distribution is Distribution.LOG_NORMAL),
+            if each.distribution is Distribution.LOG_NORMAL
+            else "",
             each.level or "Subject",
         )
         for name, each in describe_effects(model).items()
@@ -124,8 +125,7 @@ def _model(study: Study) -> _Section:
     correlations = tuple(
         (first, second, format_number(model.correlation(first, second), 4))
         for block in model.blocks
-        for index, first in enumerate(block.names)
-        for second in block.names[index + 1 :]
+        for first, second in combinations(block.names, 2)
     )
     return _Section(
         "Model",
@@ -220,7 +220,8 @@ def _exposure(cache: Cache, study: Study, progress: Progress) -> _Section:
 def _targets(cache: Cache, study: Study, progress: Progress) -> Iterator[_Section]:
     if not study.targets:
         return
-    result, entered = _last(attainment(cache, study.project, progress=progress)), study.project.targets
+    result = _last(attainment(cache, study.project, progress=progress))
+    entered = study.project.targets
     facts = {
         "Goal": f"{format_number(result.goal)}% of subjects",
         "Unbound fraction": entered.unbound,
@@ -246,7 +247,9 @@ def _fits(cache: Cache, project: Project, progress: Progress) -> Iterator[_Secti
 
 
 def _fit(inquiry: Inquiry) -> _Section:
-    result, name, estimates = inquiry.result, inquiry.kept.name, fit_tables.estimates(inquiry)
+    result = inquiry.result
+    name = inquiry.kept.name
+    estimates = fit_tables.estimates(inquiry)
     facts = {
         "Data": estimates.caption,
         "Bootstrap": result.bootstrap.method if result.bootstrap else "",

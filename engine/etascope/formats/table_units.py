@@ -23,7 +23,8 @@ def in_model_units(events: Events, model: Model, *, with_dv: bool = True) -> tup
     stated, notes = dict(events.units), []
     by_clock = stated.get("TIME") == BY_CLOCK
     time_unit = "h" if by_clock else stated.get("TIME", "")
-    time, amount = model.unit("time") or time_unit, model.unit("dosing") or stated.get("AMT", "")
+    time = model.unit("time") or time_unit
+    amount = model.unit("dosing") or stated.get("AMT", "")
     columns, units = dict(events.columns), dict(stated)
 
     def factor_of(item: str, unit: str, target: str) -> float | None:
@@ -73,6 +74,8 @@ def in_model_units(events: Events, model: Model, *, with_dv: bool = True) -> tup
             columns[name] = _scaled(events[name], measured)
             if name != "DV" and (measured != 1).any():
                 notes.append(f"{name} is converted like DV.")
+    elif with_dv and "DV" in events.columns:
+        _check_limit_beside_plain_dv(events, model)
     converted = replace(events, columns=columns, units=units)
     check_units(model, converted)
     return converted, list(dict.fromkeys(notes))
@@ -90,6 +93,20 @@ def _factor(item: str, unit: str, target: str) -> float | None:
                 "Convert the table."
             ) from None
         return None
+
+
+def _check_limit_beside_plain_dv(events: Events, model: Model) -> None:
+    """A DV without a unit is taken to be in the model's, which a limit in another unit puts in doubt."""
+    unit = events.units.get(events.find("LLOQ") or "", "")
+    if not (unit and is_unit(unit)):
+        return
+    for index in np.unique(observed_outputs(model, events)[events.observations]).tolist():
+        target = model.unit(model.outputs[index].name)
+        if target and not np.isclose(_factor("LLOQ", unit, target) or 1, 1):
+            raise TableError(
+                f"The table's LLOQ is in {unit}, but its DV states no unit, and the model's is {target}. "
+                f"State it in the header, like DV ({unit})."
+            )
 
 
 def _require_same(name: str, unit: str, of_dv: str) -> None:

@@ -24,11 +24,15 @@ MAX_KEPT_CELLS = 200_000
 MERGED = "#MERGED!"  # Stands for a workbook's cell that is merged with others.
 
 _SEPARATORS = ",;\t| "
+_AROUND_UNIT = " ()[]-."
 _LINES_ABOVE_HEADER = 50
 _MISSING = {"", ".", "na", "nan", "n/a", "#n/a", "null"}
 _ROWS_AT_ONCE = 250  # Few enough to be gone before the garbage collector looks at them.
 _INERT = re.compile(r"^'(?=[=+@-])")  # The mark that keeps a spreadsheet from running text.
 _NO_COMMENT = re.compile(r"#\d.*|#N/A|#[A-Z/0]+[!?]")  # An ID such as #12, or a spreadsheet's error.
+# A comma that cannot be one between thousands.
+_DECIMAL_COMMA = re.compile(r"[+-]?(\d+,(\d{1,2}|\d{4,})|(0|\d{4,})?,\d+)([eE][+-]?\d+)?")
+_POINT_MAY_GROUP = re.compile(r"[+-]?[1-9]\d{0,2}(\.\d{3})+")
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +88,13 @@ def _rows(text: str, separator: str) -> "Iterator[tuple[int, list[str]]]":
         ) from None
 
 
+def _header_rank(names: Sequence[str], separator: str) -> tuple[int, bool, int]:
+    """Event items count first, then a true separator, then plain names. A title's words count as one."""
+    items = sum(each.upper() in ITEMS for each in names) if _has_time(names) else 0
+    plain = sum(" " not in each for each in names)
+    return items, separator != " " and len(names) > 1, plain if items or separator != " " else 1
+
+
 def find_header(text: str, is_header: Callable[[Sequence[str]], bool]) -> tuple[int, str] | None:
     """The line and the separator that give the most names. A title above the table gives fewer."""
     candidates = []
@@ -93,18 +104,9 @@ def find_header(text: str, is_header: Callable[[Sequence[str]], bool]) -> tuple[
                 csv.reader([line[:100_000].strip(" ")], delimiter=separator, skipinitialspace=True), []
             )
             names = [heading_of(cell) for cell in cells if cell.strip()]
-            if is_header(names) and not (
-                separator == " " and any(cell[:1] in "([" for cell in cells if cell)
-            ):
-                items = sum(each.upper() in ITEMS for each in names) if _has_time(names) else 0
-                spaced = sum(" " in each for each in names)
-                rank = (
-                    items,
-                    separator != " " and len(names) > 1,
-                    len(names) - spaced if items or separator != " " else 1,
-                    -number,
-                )
-                candidates.append((rank, number, separator))
+            parts_a_unit = separator == " " and any(cell.startswith(("(", "[")) for cell in cells)
+            if is_header(names) and not parts_a_unit:
+                candidates.append(((*_header_rank(names, separator), -number), number, separator))
     return max(candidates, key=lambda candidate: candidate[0])[1:] if candidates else None
 
 
@@ -131,6 +133,7 @@ def parse_table(
         if heading and headings.count(heading) > 1:
             raise TableError(f"{source} {above + 1}: two columns are named {heading}.")
     lines: list[int] = []
+    # Each column's distinct cells get codes, so that each is read only once.
     seen: list[dict[str, int]] = [defaultdict(count().__next__) for _ in headings]
     codes: list[list[Array]] = [[np.empty(0, dtype=np.intp)] for _ in headings]
     records = _data_rows(rows, headings, source, units, exact_width=separator == " ")
@@ -159,11 +162,6 @@ def parse_table(
     return Table(columns, np.array(lines, dtype=np.intp), source, units)
 
 
-# A comma that cannot be one between thousands.
-_DECIMAL_COMMA = re.compile(r"[+-]?(\d+,(\d{1,2}|\d{4,})|(0|\d{4,})?,\d+)([eE][+-]?\d+)?")
-_POINT_MAY_GROUP = re.compile(r"[+-]?[1-9]\d{0,2}(\.\d{3})+")
-
-
 def _data_rows(
     rows: Iterator[tuple[int, list[str]]],
     headings: list[str],
@@ -188,17 +186,18 @@ def _data_rows(
             if "".join(row[width:]).strip() or (len(row) < width and (exact_width or len(row) == 1)):
                 raise TableError(f"{source} {line} has {len(row)} cells, but the header has {width}.")
             row = (row + [""] * width)[:width]
-        is_units = first and time is not None and is_unit(row[time].strip(" ()[]-.") or "h")
-        is_units = is_units and not any(re.fullmatch(r"[-+.,\d]*\d", cell.strip()) for cell in row)
-        first = False
-        if is_units:
-            units |= {
-                name: unit
-                for name, cell in zip(headings, row, strict=True)
-                if (unit := cell.strip(" ()[]-."))
-            }
+        if first and time is not None and _holds_units(row, time):
+            stated = (cell.strip(_AROUND_UNIT) for cell in row)
+            units |= {name: unit for name, unit in zip(headings, stated, strict=True) if unit}
         else:
             yield line, row
+        first = False
+
+
+def _holds_units(row: list[str], time: int) -> bool:
+    """Whether it has a unit or nothing under TIME, and no number anywhere."""
+    has_number = any(re.fullmatch(r"[-+.,\d]*\d", cell.strip()) for cell in row)
+    return not has_number and is_unit(row[time].strip(_AROUND_UNIT) or "h")
 
 
 def _values(labels: list[str], has_commas: bool, *, keep_text: bool) -> Array:

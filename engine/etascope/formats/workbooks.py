@@ -98,7 +98,8 @@ def _rows(sheet: CalamineSheet, progress: Progress) -> Iterator[Sequence[object]
             for place, bottom, is_wide in merges.get(number, ()):
                 if place < len(row) and row[place] != "":
                     covered[place] = bottom
-                    doubtful += [place] * (is_wide and not isinstance(cells[place], str))
+                    if is_wide and not isinstance(cells[place], str):
+                        doubtful.append(place)
             if doubtful and any(type(each) is not str for each in cells):
                 row[doubtful[0]] = MERGED
         while row and row[-1] == "":

@@ -92,7 +92,8 @@ class Scope:
     def _branch(self, line: Line, lines: Iterator[Line], *, nested: bool) -> None:
         condition, rest = _split_if(line)
         starts = re.fullmatch(r"\(\s*A_0FLG\s*(\.EQ\.|==)\s*1\s*\)", condition)
-        test, before = ONE if starts else self.read(condition, line.number), self.values
+        test = ONE if starts else self.read(condition, line.number)
+        before = self.values
         count, self.values = len(self.assigned), dict(before)
         end: Line | None = Line(line.number, "ENDIF", "")
         if rest == "THEN":

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from functools import reduce
 
 from etascope.formats.nonmem.code import Scope
 from etascope.formats.nonmem.stream import ControlStreamError, Stream
@@ -44,13 +43,15 @@ class Layout:
 
     def scales(self, number: int) -> tuple[str, ...]:
         """The names that its scale can have."""
-        return (f"S{number}", *["SC"] * (self.advan in _LIBRARY and number == self.observed))
+        is_central = self.advan in _LIBRARY and number == self.observed
+        return (f"S{number}", "SC") if is_central else (f"S{number}",)
 
 
 def read_layout(stream: Stream) -> Layout:
     if stream.all("PRED"):
-        for record in (each for name in ("SUBROUTINES", "PK", "DES", "ERROR") for each in stream.all(name)):
-            raise ControlStreamError(record.line, f"${record.name} beside $PRED is not supported.")
+        for name in ("SUBROUTINES", "PK", "DES", "ERROR"):
+            if records := stream.all(name):
+                raise ControlStreamError(records[0].line, f"${name} beside $PRED is not supported.")
         return Layout()
     record, chosen = stream.joined("SUBROUTINES"), {"ADVAN": 0, "TRANS": 1}
     for word in re.sub(r"\s*=\s*|(?<=TOL)\s+", "=", record.text.upper()).replace(",", " ").split():
@@ -59,9 +60,8 @@ def read_layout(stream: Stream) -> Layout:
         elif not re.fullmatch(r"(SS)?A?TOL=?\d+|(SS=)?SS\d+|DP|DOUBLE", word):
             raise ControlStreamError(record.line, f"“{word}” in $SUBROUTINES is not supported.")
     advan, trans = chosen["ADVAN"], chosen["TRANS"]
-    for des in stream.all("DES") if advan not in DIFFERENTIAL else ():
-        if advan in (*_LIBRARY, *GENERAL_LINEAR):
-            raise ControlStreamError(des.line, f"ADVAN{advan} takes no $DES.")
+    if advan in (*_LIBRARY, *GENERAL_LINEAR) and (records := stream.all("DES")):
+        raise ControlStreamError(records[0].line, f"ADVAN{advan} takes no $DES.")
     if advan in _LIBRARY and (_LIBRARY[advan][1], trans) in _RATES:
         depot, peripheries = _LIBRARY[advan]
         names = ("depot", "central", "peripheral1", "peripheral2")[1 - depot : 2 + peripheries]
@@ -88,11 +88,8 @@ def _declared(stream: Stream) -> tuple[tuple[str, ...], int, int]:
         if not found["one"]:
             raise ControlStreamError(line, f"“{found[0]}” in $MODEL is not supported.")
         words = re.findall(r"\"[^\"]*\"|'[^']*'|[^\s,]+", found["listed"] or found["title"] or "") or [""]
-        titles.append(
-            ""
-            if words[0].startswith(("DEFD", "DEFO", "INITIALOFF", "NOOFF", "NODOSE"))
-            else words.pop(0).strip("\"'")
-        )
+        is_untitled = words[0].startswith(("DEFD", "DEFO", "INITIALOFF", "NOOFF", "NODOSE"))
+        titles.append("" if is_untitled else words.pop(0).strip("\"'"))
         for word in words:
             if len(word) >= 4 and ("DEFDOSE".startswith(word) or "DEFOBSERVATION".startswith(word)):
                 defaults[word[:4]] = len(titles)
@@ -121,12 +118,14 @@ def linear_derivatives(layout: Layout, scope: Scope) -> list[Term]:
     rates = _library_rates(layout, scope) if layout.advan in _LIBRARY else _general_rates(layout, scope)
 
     def derivative(number: int) -> Term:
-        flows = [
-            ("+" if target == number else "-", rate, layout.state(source))
-            for (source, target), rate in sorted(rates.items(), key=lambda each: each[0][1] != number)
-            if number in (source, target)
-        ]
-        return reduce(lambda total, flow: make(flow[0], total, make("*", *flow[1:])), flows, ZERO)
+        total = ZERO
+        for (source, target), rate in rates.items():
+            if target == number:
+                total = make("+", total, make("*", rate, layout.state(source)))
+        for (source, _), rate in rates.items():
+            if source == number:
+                total = make("-", total, make("*", rate, layout.state(source)))
+        return total
 
     return [derivative(number) for number in range(1, len(layout.names) + 1)]
 

@@ -115,9 +115,10 @@ class _Test:
         if self.as_text:
             return ((cell or ".") == self.text) == (self.sign == "==")
         value = _cell(cell)
-        return (
-            None if value is None else bool(OPERATORS[self.sign][1](np.nan_to_num(value), number(self.text)))
-        )
+        if value is None:
+            return None
+        _, compare = OPERATORS[self.sign]
+        return bool(compare(np.nan_to_num(value), number(self.text)))
 
 
 def _tests(text: str, columns: list[Column], line: int) -> list[_Test]:
@@ -141,6 +142,7 @@ def _tests(text: str, columns: list[Column], line: int) -> list[_Test]:
 
 
 def _options(record: Record, start: int, columns: list[Column]) -> tuple[str, dict[str, list[_Test]]]:
+    """The characters that mark a comment; and the tests, under IGN or ACC."""
     marks = ""
     tests: dict[str, list[_Test]] = {}
     for found in _OPTION.finditer(record.text, start):
@@ -148,7 +150,7 @@ def _options(record: Record, start: int, columns: list[Column]) -> tuple[str, di
         if found["other"]:
             raise ControlStreamError(line, f"“{found['other']}” in $DATA is not supported.")
         if found["list"]:
-            tests.setdefault(found["list"][0].upper(), []).extend(_tests(found["tests"], columns, line))
+            tests.setdefault(found["list"][:3].upper(), []).extend(_tests(found["tests"], columns, line))
         marks += found["mark"] or ""
     if len(tests) > 1:
         raise ControlStreamError(record.line, "an ACCEPT list and an IGNORE list cannot be used together.")
@@ -166,10 +168,10 @@ def read_data(stream: Stream, columns: list[Column], folder: Path) -> Data | Non
         text = read_text(file, MAX_DATA_BYTES)
     except EtascopeError as error:
         raise ControlStreamError(record.line, str(error)) from None
-    for date in (label for each in columns for label in (each.name, each.synonym) if label in _DATES):
+    if dates := [label for each in columns for label in (each.name, each.synonym) if label in _DATES]:
         raise ControlStreamError(
             stream.joined("INPUT").line,
-            f"{date} is not supported. Give the data a TIME in hours, and write DROP for this item.",
+            f"{dates[0]} is not supported. Give the data a TIME in hours, and write DROP for this item.",
         )
     kept = [(index, column.name) for index, column in enumerate(columns) if not column.dropped]
     rows, lines = [], []
@@ -187,7 +189,7 @@ def read_data(stream: Stream, columns: list[Column], folder: Path) -> Data | Non
             raise ControlStreamError(
                 record.line, f"{where}: a cell that IGNORE or ACCEPT tests is no number."
             )
-        if verdict != ("A" in tests):
+        if verdict != ("ACC" in tests):
             continue
         rows.append([_cell(cells[index]) for index, _ in kept])
         lines.append(place)

@@ -120,7 +120,8 @@ def _thetas(record: Record) -> list[Theta]:
             raise ControlStreamError(item.line, "write a THETA as a value or (lower, value, upper), and FIX.")
         lower = values[0] if len(values) > 1 and values[0] > -1e6 else -math.inf
         upper = values[2] if len(values) > 2 and values[2] < 1e6 else math.inf
-        value, fixed = values[min(1, len(values) - 1)], "FIXED" in item.words or lower == upper
+        value = values[min(1, len(values) - 1)]
+        fixed = "FIXED" in item.words or lower == upper
         if not lower <= value <= upper or math.isinf(value):
             raise ControlStreamError(item.line, "this THETA lies outside its bounds.")
         thetas.append(Theta(item.line, item.symbol, item.comment, value, lower, upper, fixed))

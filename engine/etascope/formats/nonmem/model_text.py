@@ -27,10 +27,12 @@ def _quoted(text: str) -> str:
 
 
 def _theta(theta: Theta) -> str:
-    values = [theta.lower, theta.value, theta.upper]
-    values = values if theta.upper < math.inf else values[:2] if theta.lower > -math.inf else values[1:2]
-    listed = ", ".join(map(numeral, values))
-    return f"fixed({numeral(theta.value)})" if theta.fixed else f"c({listed})" if values[1:] else listed
+    value = numeral(theta.value)
+    if theta.fixed:
+        return f"fixed({value})"
+    if theta.upper < math.inf:
+        return f"c({numeral(theta.lower)}, {value}, {numeral(theta.upper)})"
+    return f"c({numeral(theta.lower)}, {value})" if theta.lower > -math.inf else value
 
 
 def _fixed(text: str, block: Block) -> str:
@@ -62,24 +64,8 @@ def _body(translation: Translation) -> Iterator[str]:
         left: term.arguments[0] if "(" in term.text and term.kind == VARIABLE else term
         for left, term in translation.equations.items()
     }
-    predictions: list[Term] = []
-    lines: list[dict[str, Term]] = []
-    for output in outputs:
-        prediction, suffix = (
-            output.residual.prediction,
-            f".{output.compartment if output.code is None else output.code}" * (len(outputs) > 1),
-        )
-        if prediction.kind != VARIABLE or prediction in predictions or "(" in prediction.text:
-            # W is by custom the SD, even where it equals the prediction.
-            alike = (
-                each
-                for each in translation.variables
-                if each.key == prediction.key and each.text.partition(".")[0] != "W"
-            )
-            fresh = Term(VARIABLE, (prediction,), _output_name(prediction, translation, suffix))
-            prediction = next((each for each in alike if each not in predictions and each.line), fresh)
-        predictions.append(prediction)
-        lines.append(dict(output.residual.terms))
+    predictions = _named_predictions(translation)
+    lines = [output.residual.terms for output in outputs]
     roots = [*equations.values(), *predictions, *(term for line in lines for term in line.values())]
     needed, absorbed = set(walk(roots)), set(walk(output.y for output in outputs))
     # A variable that nothing needs is kept to be looked at, unless it would ask for another covariate.
@@ -124,6 +110,26 @@ def _body(translation: Translation) -> Iterator[str]:
     }
     if left_out:
         yield f"# Left out, since no prediction needs them: {', '.join(left_out)}"
+
+
+def _named_predictions(translation: Translation) -> list[Term]:
+    """For each output a variable of its own: the code's, or else a new one."""
+    predictions: list[Term] = []
+    for output in translation.outputs:
+        prediction = output.residual.prediction
+        if prediction.kind != VARIABLE or prediction in predictions or "(" in prediction.text:
+            number = output.compartment if output.code is None else output.code
+            suffix = f".{number}" if len(translation.outputs) > 1 else ""
+            # W is by custom the SD, even where it equals the prediction.
+            alike = [
+                each
+                for each in translation.variables
+                if each.key == prediction.key and each.text.partition(".")[0] != "W"
+            ]
+            fresh = Term(VARIABLE, (prediction,), _output_name(prediction, translation, suffix))
+            prediction = next((each for each in alike if each not in predictions and each.line), fresh)
+        predictions.append(prediction)
+    return predictions
 
 
 def _output_name(prediction: Term, translation: Translation, suffix: str) -> str:

@@ -34,7 +34,8 @@ def read_residual(y: Term, sds: Mapping[str, Term], positive: set[str], line: in
             "Y must be linear in the EPS, or a product with EXP of such a sum. "
             "To estimation, F*EXP(EPS(1))+EPS(2) is the same as F+F*EPS(1)+EPS(2), which is supported.",
         )
-    rest, shift = [each for each in factors if Leaf.EPS not in each.leaves], exponents[0].pop("", ZERO)
+    rest = [each for each in factors if Leaf.EPS not in each.leaves]
+    shift = exponents[0].pop("", ZERO)
     prediction = _product(rest if shift.value == 0 else [*rest, make("exp", shift)])
     return Residual(prediction, {"lnorm": _pooled([make("*", sds[n], f) for n, f in exponents[0].items()])})
 
@@ -121,10 +122,8 @@ def _normal(prediction: Term, sds: list[Term], positive: set[str]) -> Residual:
                 return general
             parts += [fixed + root for root in roots if root]
         elif inner.kind == "+" and len(sds) == 1 and _never_negative(make("+", inner, prediction), positive):
-            parts, sds_add = (
-                [fixed + _factors(each, prediction) for each in _summands(inner, prediction)],
-                True,
-            )
+            parts = [fixed + _factors(each, prediction) for each in _summands(inner, prediction)]
+            sds_add = True
         else:
             parts.append(factors)
     terms: dict[str, Term] = {}

@@ -62,13 +62,16 @@ def _number(cell: str) -> float:
 def read_listings(file: Path) -> list[Listing]:
     listings: list[Listing] = []
     for line in filter(str.strip, read_text(file, MAX_RESULT_BYTES).split("\n")):
-        if line.startswith("TABLE NO.") or not listings:
-            listings.append(Listing(line if line.startswith("TABLE NO.") else "", [], []))
-        if not line.startswith("TABLE NO."):
-            if not listings[-1].header:
-                listings[-1].header.extend(_CELL.findall(line))
-            elif not line.lstrip().startswith(listings[-1].header[0]) or line[:1].isdigit():
-                listings[-1].rows.append(line)
+        if line.startswith("TABLE NO."):
+            listings.append(Listing(line, [], []))
+            continue
+        if not listings:
+            listings.append(Listing("", [], []))
+        header, rows = listings[-1].header, listings[-1].rows
+        if not header:
+            header.extend(_CELL.findall(line))
+        elif not line.lstrip().startswith(header[0]) or line[:1].isdigit():  # The header may come again.
+            rows.append(line)
     return listings
 
 
@@ -131,9 +134,9 @@ def _updated(initial: Estimates, final: dict[str, float], file: Path) -> Estimat
         thetas.append(replace(theta, value=bounded))
     omega = tuple(block("OMEGA", each) for each in initial.omega)
     sigma = tuple(block("SIGMA", each) for each in initial.sigma)
-    for name in sorted(unread):
+    if unread:
         raise EtascopeError(
-            f"{file.name} has {name}, which the control stream lacks. Is it from another run?"
+            f"{file.name} has {min(unread)}, which the control stream lacks. Is it from another run?"
         )
     return Estimates(tuple(thetas), omega, sigma)
 
@@ -144,7 +147,8 @@ def read_covariance(outcome: Outcome, names: Names, control: Path) -> tuple[Cova
     file = outcome.file and find_file(control.parent, f"{control.stem}.cov")
     if not file:
         return None, f"There is no {control.stem}.cov, so no uncertainty is set." * bool(outcome.file)
-    listing = next(iter(read_listings(file)[::-1]), Listing("", [], []))
+    listings = read_listings(file)
+    listing = listings[-1] if listings else Listing("", [], [])
     numbers = listing.numbers()
     if listing.number != outcome.table or numbers is None or len(numbers) != len(listing.header) - 1:
         return None, f"{file.name} has no matrix for these estimates, so no uncertainty is set."
@@ -163,9 +167,12 @@ def read_covariance(outcome: Outcome, names: Names, control: Path) -> tuple[Cova
     if any(theirs not in places for theirs, _ in sources.values()):
         return None, f"{file.name} lacks some of the parameters, so no uncertainty is set."
     kept = {
-        ours: (places[name], slope) for ours, (name, slope) in sources.items() if matrix[(places[name],) * 2]
+        ours: (places[name], slope)
+        for ours, (name, slope) in sources.items()
+        if np.diag(matrix)[places[name]]
     }
-    order, slopes = [place for place, _ in kept.values()], [slope for _, slope in kept.values()]
+    order = [place for place, _ in kept.values()]
+    slopes = [slope for _, slope in kept.values()]
     try:
         covariance = Covariance(list(kept), matrix[np.ix_(order, order)] * np.outer(slopes, slopes))
     except EtascopeError as error:

@@ -80,10 +80,9 @@ class NonmemRun:
         events, data = self.events, self.data
         if self.outcome.file is None and self.outcome.is_estimated:
             return Comparison(None, f"Without final estimates, the PRED in {name} cannot be compared.")
-        if len(table["PRED"]) != len(data.lines) or not all(
-            np.allclose(table[item], data[item], rtol=1e-3)
-            for item in {"ID", "TIME"} & {*table} & {*data.columns}
-        ):
+        common = [item for item in ("ID", "TIME") if item in table and item in data.columns]
+        is_as_long = len(table["PRED"]) == len(data.lines)
+        if not (is_as_long and all(np.allclose(table[item], data[item], rtol=1e-3) for item in common)):
             return Comparison(
                 None, f"The rows of {name} are not those of the data set, so PRED is not compared."
             )
@@ -120,9 +119,8 @@ def read_nonmem(path: PathLike, selector: str = "") -> NonmemRun:
     if data is None:
         events = None
         seen = ", ".join(layout.names[each.compartment - 1] for each in translation.outputs if layout.names)
-        notes = [
-            f"The data file {data_name(stream)[0]} was not found{f'; observed is: {seen}' * bool(seen)}."
-        ]
+        observed = f"; observed is: {seen}" if seen else ""
+        notes = [f"The data file {data_name(stream)[0]} was not found{observed}."]
     else:
         events, notes = events_of(data, translation, list(model.covariates))
         try:

@@ -68,10 +68,13 @@ class Stream:
     def lines(self, name: str) -> list[Line]:
         return [line for record in self.all(name) for line in record.lines]
 
-    def joined(self, name: str) -> Record:
-        """The records of this name as one. There must be some."""
+    def require(self, name: str) -> None:
         if not self.all(name):
             raise ControlStreamError(self.records[0].line, f"the problem has no ${name} record.")
+
+    def joined(self, name: str) -> Record:
+        """The records of this name as one. There must be some."""
+        self.require(name)
         return Record(name, self.lines(name))
 
 
@@ -91,8 +94,8 @@ def read_stream(text: str) -> Stream:
         elif code.strip():
             raise ControlStreamError(number, "only comments can stand before the first record.")
     stream = Stream(tuple(records))
-    for second in stream.all("PROBLEM")[1:]:
-        raise ControlStreamError(second.line, "a second $PROBLEM is not supported.")
+    if len(problems := stream.all("PROBLEM")) > 1:
+        raise ControlStreamError(problems[1].line, "a second $PROBLEM is not supported.")
     return stream
 
 

@@ -27,6 +27,7 @@ class Leaf(Enum):
 
 ROW_TIME, ROW_ID = "TIME_", "ID_"  # Covariates that repeat these items, for code that reads them.
 VARIABLE = "="  # Names its one argument.
+# How tightly each binds, and what it does.
 OPERATORS: dict[str, tuple[int, Callable[..., Any]]] = {
     "||": (1, np.logical_or),
     "&&": (2, np.logical_and),
@@ -44,6 +45,7 @@ OPERATORS: dict[str, tuple[int, Callable[..., Any]]] = {
     "negative": (7, operator.neg),
     "^": (8, np.power),
 }
+_COMPARISON, _SUM, _POWER = (OPERATORS[sign][0] for sign in ("==", "+", "^"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +96,7 @@ def make(kind: str, *arguments: Term) -> Term:
     if kind in OPERATORS and None not in values:
         with np.errstate(all="ignore"):
             result = float(OPERATORS[kind][1](*values))
-        if math.isfinite(result) and (OPERATORS[kind][0] <= 4 or result == round(result, 6)):
+        if math.isfinite(result) and (OPERATORS[kind][0] <= _COMPARISON or result == round(result, 6)):
             return constant(result + 0.0)
     if kind == "ifelse" and last.bare.kind == kind and _are_opposite(first, last.bare.arguments[0]):
         return make(kind, first, arguments[1], last.bare.arguments[1])
@@ -136,16 +138,16 @@ def write(term: Term, names: Mapping[Term, str], binding: int = 0) -> str:
     if term in names:
         return names[term]
     if isinstance(term.kind, Leaf):
-        return f"({term.text})" if term.text.startswith("-") and binding > 5 else term.text
+        return f"({term.text})" if term.text.startswith("-") and binding > _SUM else term.text
     if term.kind == VARIABLE:
         return write(term.arguments[0], names, binding)
     if term.kind not in OPERATORS:
         return f"{term.kind}({', '.join(write(each, names) for each in term.arguments)})"
     own = OPERATORS[term.kind][0]
-    right = write(term.arguments[-1], names, 9 if term.kind == "!" else own + 1)
+    right = write(term.arguments[-1], names, _POWER + 1 if term.kind == "!" else own + 1)
     if len(term.arguments) == 1:
         text = ("!" if term.kind == "!" else "-") + right
     else:
-        left = write(term.arguments[0], names, own + (own in (4, 8)))
+        left = write(term.arguments[0], names, own + 1 if own in (_COMPARISON, _POWER) else own)
         text = f"{left}^{right}" if term.kind == "^" else f"{left} {term.kind} {right}"
     return f"({text})" if own < binding else text

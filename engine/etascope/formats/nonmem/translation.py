@@ -76,7 +76,7 @@ def translate(
     names = choose_names(estimates, [line for lines in code.values() for line in lines])
     if layout.advan and data and "DVID" in data.columns and _reads(code["ERROR"], "DVID"):
         selector = "DVID"
-    measured = next((each.synonym for each in columns if each.name == "DV" != each.synonym), "")
+    measured = next((each.synonym for each in columns if each.name == "DV" and each.synonym != "DV"), "")
     result = Translation(layout, names, selector=selector, measured=measured)
     inputs = parameter_terms(estimates, names) | _column_terms(columns, layout)
     table = {column_name(name, layout): data[name] for name in data.columns} if data else {}
@@ -84,7 +84,7 @@ def translate(
     states = {f"A({number})": layout.state(number) for number in range(1, len(layout.names) + 1)}
     pk = Scope(inputs, assigned=result.variables)
     if layout.advan:
-        stream.joined("PK")
+        stream.require("PK")
         pk.run(code["PK"])
         _equations(result, stream, pk, states, has_addl=bool(data and data["ADDL"].any()))
         refuse_unset(list(result.equations.values()), table, every)
@@ -99,15 +99,11 @@ def translate(
     for (compartment, value), rows in kinds.items():
         own = inputs | states | _spelled(columns, TIME=Term(Leaf.TIME, text="t"))
         if layout.advan:
-            scales = [pk.values[name] for name in layout.scales(compartment) if name in pk.values]
-            if len(scales) > 1:
-                raise ControlStreamError(scales[1].line, "the central compartment has two scales.")
-            own["F"] = make("/", layout.state(compartment), scales[0] if scales else ONE)
+            own["F"] = _scaled_amount(layout, compartment, pk)
             own |= _spelled(columns, EVID=ZERO, AMT=ZERO) | {"EVID": ZERO}
-            if data is not None and len(written := np.unique(data["CMT"][rows])) == 1:
+            written = [compartment] if data is None else np.unique(data["CMT"][rows]).tolist()
+            if len(written) == 1:
                 own |= _spelled(columns, CMT=constant(written[0]))
-            elif data is None:
-                own |= _spelled(columns, CMT=constant(compartment))
         if value is not None:
             own |= _spelled(columns, **{selector: constant(value)})
         suffix = f".{compartment if value is None else value}" * (len(kinds) > 1)
@@ -122,7 +118,9 @@ def translate(
             continue  # The code gives this compartment no observation.
         if "Y" not in scope.values:
             which = f"CMT {compartment}" if value is None else f"{selector} {value}"
-            raise ControlStreamError(record.line, f"Y is not assigned{f' for {which}' * bool(suffix)}.")
+            raise ControlStreamError(
+                record.line, f"Y is not assigned for {which}." if suffix else "Y is not assigned."
+            )
         refuse_leaves([y])
         refuse_unset([y], table, rows)
         residual = read_residual(y, sds, positive | set(names.sds.values()), y.line or record.line)
@@ -136,8 +134,15 @@ def translate(
     return result
 
 
-def _reads(lines: list[Line], *labels: str) -> bool:
-    return any(re.search(rf"\b({'|'.join(labels)})\b", line.code) for line in lines)
+def _scaled_amount(layout: Layout, compartment: int, pk: Scope) -> Term:
+    scales = [pk.values[name] for name in layout.scales(compartment) if name in pk.values]
+    if len(scales) > 1:
+        raise ControlStreamError(scales[1].line, "the central compartment has two scales.")
+    return make("/", layout.state(compartment), scales[0] if scales else ONE)
+
+
+def _reads(lines: list[Line], label: str) -> bool:
+    return any(re.search(rf"\b{label}\b", line.code) for line in lines)
 
 
 def _compared_values(lines: list[Line], column: Column) -> set[int]:
@@ -218,15 +223,15 @@ def _equations(
     known = {f"{array}({number})" for number in numbered for array in ("A_0", "DADT")}
     des = Scope({**pk.inputs, **states, "T": Term(Leaf.TIME, text="t")}, dict(pk.values), pk.assigned)
     if layout.advan in DIFFERENTIAL:
-        stream.joined("DES")
+        stream.require("DES")
         des.run(statements(stream, "DES"))
         derivatives = [des.values.get(f"DADT({number})", ZERO) for number in numbered]
     else:
         derivatives = linear_derivatives(layout, pk)
     for name, term in des.values.items():
-        if name in ("F", "T", "Y"):
-            raise ControlStreamError(term.line, f"{name} cannot be assigned here.")
-        if "(" in name and (name not in known or name.startswith("A_0") != (name in pk.values)):
+        # A_0(n) belongs in $PK, and DADT(n) in $DES.
+        is_misplaced = "(" in name and (name not in known or name.startswith("A_0") != (name in pk.values))
+        if is_misplaced or name in ("F", "T", "Y"):
             raise ControlStreamError(term.line, f"{name} cannot be assigned here.")
         if Leaf.EPS in term.leaves:
             raise ControlStreamError(term.line, "an EPS can be used only in $ERROR or $PRED.")

@@ -1,0 +1,81 @@
+"""The options that several commands share, and how their text is read."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import click
+
+from etascope import EtascopeError, read_events
+from etascope.dosing.events import Events
+from etascope.formats.table_units import in_model_units
+from etascope.language.model import Model
+from etascope.numbers import parse_number
+from etascope.population.effects import Reading
+from etascope.project.problems import choose
+
+level_option = click.option(
+    "--level", "levels", multiple=True, metavar="COLUMN=occasion|shared", help="How to read `~ 0.1 | COLUMN`."
+)
+carry_option = click.option(
+    "--carry",
+    type=click.Choice(["locf", "nocb"]),
+    help="How covariates hold between rows. Default: the model's, or locf.",
+)
+
+
+def worker_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command the arguments of `etascope.parallel.workers`."""
+    cores = click.option(
+        "--cores", type=click.IntRange(1, 1024), help="Processes to use. Default: one for each core."
+    )
+    scheduler = click.option("--scheduler", metavar="ADDRESS", help="Use this Dask cluster instead.")
+    return cores(scheduler(command))
+
+
+def pairs(option: str, texts: tuple[str, ...]) -> dict[str, str]:
+    found = {name.strip(): value.strip() for name, _, value in (text.partition("=") for text in texts)}
+    if not all(found) or not all(found.values()):
+        raise EtascopeError(f"Write {option} NAME=VALUE.")
+    return found
+
+
+def limits_of(model: Model, lloq: tuple[str, ...]) -> dict[str, float]:
+    named = tuple(text if "=" in text else f"{model.outputs[0].name}={text}" for text in lloq)
+    return {name: parse_number(text) for name, text in pairs("--lloq", named).items()}
+
+
+def readings_of(model: Model, levels: tuple[str, ...]) -> dict[str, Reading]:
+    known = [block.level for block in model.blocks]
+    return {choose(name, known): choose(text, Reading) for name, text in pairs("--level", levels).items()}
+
+
+def table_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command the arguments `sheet` and `columns`, for `read_table`."""
+    sheet = click.option("--sheet", metavar="NAME", help="The workbook's sheet to read.")
+    columns = click.option(
+        "--column",
+        "columns",
+        multiple=True,
+        metavar="FROM=TO",
+        help="Read a column under another name, such as Hours=TIME. FROM= leaves it out.",
+    )
+    return sheet(columns(command))
+
+
+def read_table(
+    path: Path, model: Model, sheet: str | None, columns: tuple[str, ...], *, with_dv: bool = True
+) -> tuple[Events, list[str]]:
+    """The table in the model's units, and notes on what was converted."""
+    renamed: dict[str, str] = {}
+    for text in columns:
+        old, _, new = (part.strip() for part in text.rpartition("="))
+        if not old:
+            raise EtascopeError("Write --column FROM=TO.")
+        if renamed.setdefault(old, new) != new:
+            raise EtascopeError(f"--column names {old} twice.")
+    return in_model_units(read_events(path, columns=renamed, sheet=sheet), model, with_dv=with_dv)
+
+
+def refuse_overwriting(out: Path, *inputs: Path | None) -> None:
+    if out.exists() and any(each and each.exists() and out.samefile(each) for each in inputs):
+        raise EtascopeError(f"{out} is an input. Choose another name for the result.")
