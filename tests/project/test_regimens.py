@@ -9,7 +9,7 @@ from etascope.project.attainment import attainment
 from etascope.project.cache import Cache
 from etascope.project.datasets import study_dataset
 from etascope.project.document import Project
-from etascope.project.exposure_view import asked
+from etascope.project.exposure_view import asked, exposure_view
 from etascope.project.finder import find_doses
 from etascope.project.measuring import Measurer
 from etascope.project.sensitivity import sensitivity
@@ -84,6 +84,11 @@ def test_one_dose_in_a_series_is_moved_changed_or_skipped():
     assert doses_in(project(regimen={"changes": changes})) == [(0, 100), (30, 100), (72, 200), (96, 100)]
     moved = regimen_edits.change_dose(regimen_edits.change_dose(project(), 0, 24, 27), 0, 27, 33)
     assert [time for time, _ in doses_in(moved)] == [0, 33, 48, 72, 96]
+
+
+def test_a_doubled_dose_is_two_of_the_largest_strength():
+    of = project([DAILY | {"rounding": "25, 50, 100"}], {"changes": [{"planned": "24", "amount": "×2"}]})
+    assert [amount for _, amount in doses_in(of)] == [100, 200, 100, 100, 100]
 
 
 def test_a_sample_at_a_doses_time_can_be_its_trough():
@@ -263,6 +268,15 @@ def test_the_finder_picks_the_least_drug_that_reaches_the_goal(extra):
     assert study_of(regimen_edits.adopt(of, best)).arms[1].regimen.series[0].amount == 150
 
 
+def test_exposure_against_a_covariate_has_each_regimen_and_the_selected_subject():
+    question = {"measure": "Cmax", "window": "First dose", "against": "WT"}
+    of = project([DAILY | {"amount": "1 mg/kg"}], population=WEIGHTS, exposure=question, subjects=600)
+    of = regimen_edits.add_regimen(of, project([DAILY | {"amount": "2 mg/kg"}]).regimens[0])
+    scatter = next(exposure_view(Cache(), of.having(("view", "subject"), 555))).scatter
+    assert scatter.subjects.tolist() == [*range(1, 501), 555] * 2
+    np.testing.assert_allclose(scatter.y, (1 + scatter.colours) * scatter.x / 10, rtol=1e-6)
+
+
 def test_sensitivity_to_parameters_and_covariates():
     of = project(population=WEIGHTS, subjects=20_000, exposure={"measure": "AUC", "window": "Steady state"})
     (result,) = sensitivity(Cache(), of.having(("model",), MODEL.replace("eta.CL)\n", "eta.CL) * WT / 55\n")))
@@ -271,6 +285,32 @@ def test_sensitivity_to_parameters_and_covariates():
         ("V", pytest.approx((1, 1), rel=1e-4)),
     ]
     assert [each.ratios[0] for each in result.covariates] == pytest.approx([55 / 14.5, 55 / 95.5], rel=0.03)
+
+
+@pytest.mark.parametrize("value", ["2", "×2"])
+def test_sensitivity_moves_a_parameter_from_the_value_that_the_regimen_gives_it(value):
+    of = project(
+        regimen={"overrides": [{"name": "CL", "value": value}]},
+        exposure={"measure": "AUC", "window": "Steady state"},
+    )
+    (result,) = sensitivity(Cache(), of)
+    assert result.typical == pytest.approx(100 / 2, rel=1e-4)
+    assert result.parameters[0].ratios == pytest.approx((1 / 0.8, 1 / 1.2), rel=1e-4)
+
+
+def test_sensitivity_applies_the_regimens_factor_on_a_covariate_once():
+    of = project(
+        regimen={"overrides": [{"name": "WT", "value": "×2"}]},
+        population=WEIGHTS,
+        exposure={"measure": "AUC", "window": "Steady state"},
+    )
+    text = MODEL.replace("eta.CL)\n", "eta.CL) * (1 + WT / 100)\n")
+    (result,) = sensitivity(Cache(), of.having(("model",), text))
+    weights = [float(each.label.split()[1]) for each in result.covariates]
+    assert weights == pytest.approx([29, 191], abs=4)
+    assert [each.ratios[0] for each in result.covariates] == pytest.approx(
+        [(100 + 110) / (100 + weight) for weight in weights], rel=1e-3
+    )
 
 
 @pytest.mark.parametrize(

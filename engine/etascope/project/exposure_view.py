@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from etascope.analysis.statistics import Summary, geometric_ratio, summarise
+from etascope.arrays import Array
 from etascope.errors import EtascopeError
 from etascope.numbers import format_result
 from etascope.progress import Progress, no_progress, part_of
@@ -13,6 +14,7 @@ from etascope.project.cache import Cache
 from etascope.project.document import Project
 from etascope.project.measuring import Measurer, failure_notice
 from etascope.project.questions import BY_LEVEL, BY_RANGE, LEVELS, Measure, Question
+from etascope.project.regimen_rows import Arm
 from etascope.project.study import Study, Who, study_of
 from etascope.project.variability import POINTS, Scatter, against
 
@@ -66,6 +68,22 @@ def all_questions(study: Study) -> list[Question]:
     timed = [each for each in BY_LEVEL if len(question.levels) > (each in BY_RANGE)]
     others = [replace(question, measure=each, levels=(), is_mic=False, unbound=1.0) for each in plain]
     return list(dict.fromkeys([asked(study), *others, *(replace(question, measure=each) for each in timed)]))
+
+
+def _against_covariate(study: Study, values: dict[Arm, Array]) -> Scatter | None:
+    """The chosen measure in the first subjects and the selected one, under each regimen."""
+    covariate, reference = study.project.exposure.against, study.reference
+    if covariate not in study.population.names:
+        return None
+    run = study.run(reference, np.zeros(1), Who(typical=True), regimen=replace(reference.planned, rules=()))
+    x = run.cohort.at_start(run.cohort.covariate(covariate), run.events)
+    everyone = np.arange(len(x))
+    shown = everyone[
+        (everyone < max(POINTS // len(values), 1)) | (everyone == study.project.view.subject - 1)
+    ]
+    y = np.concatenate([each[shown] for each in values.values()])
+    colours, whose = np.repeat([arm.index for arm in values], len(shown)), np.tile(shown, len(values))
+    return against(covariate, x[whose], asked(study).heading(study.model), y, whose, colours, 0, len(whose))
 
 
 def exposure_view(
@@ -124,27 +142,7 @@ def exposure_view(
     targets = [
         each for each in study.targets if replace(each.question, window=questions[0].window) == questions[0]
     ]
-    scatter = None
-    if (covariate := project.exposure.against) in study.population.names:
-        run = study.run(
-            study.reference,
-            np.zeros(1),
-            Who(typical=True),
-            regimen=replace(study.reference.planned, rules=()),
-        )
-        x, each = (
-            run.cohort.at_start(run.cohort.covariate(covariate), run.events),
-            max(POINTS // len(study.arms), 1),
-        )
-        whose = np.union1d(
-            np.arange(min(each, len(x))), np.flatnonzero(np.arange(len(x)) == project.view.subject - 1)
-        )
-        y = np.concatenate([values[arm][0][whose] for arm in study.arms])
-        colours, whose = (
-            np.repeat([arm.index for arm in study.arms], len(whose)),
-            np.tile(whose, len(study.arms)),
-        )
-        scatter = against(covariate, x[whose], questions[0].heading(model), y, whose, colours, 0, len(whose))
+    scatter = _against_covariate(study, {arm: each[0] for arm, each in values.items()})
     if not any(np.isfinite(each[0]).any() for each in values.values()):
         raise EtascopeError(failure_notice(measurer) or f"No subject has a value for {questions[0].measure}.")
     yield ExposureView(

@@ -123,11 +123,15 @@ def _with_changes(
 def _resized(dose: Series, model: Model, covariates: Sequence[str], text: str) -> Series:
     if (factor := parse_factor(text)) is not None:
         bands = tuple((start, amount * factor) for start, amount in dose.sizing.bands)
-        return replace(
-            dose,
-            amount=dose.amount * factor,
-            sizing=replace(dose.sizing, bands=bands, cap=dose.sizing.cap * factor or math.inf),
+        # Twice a dose is two of its tablets, and not the one tablet that comes nearest.
+        tablets = factor if factor.is_integer() and factor > 0 else 1
+        sizing = replace(
+            dose.sizing,
+            bands=bands,
+            strengths=tuple(each * tablets for each in dose.sizing.strengths),
+            cap=dose.sizing.cap * factor or math.inf,
         )
+        return replace(dose, amount=dose.amount * factor, sizing=sizing)
     amount, per = read_amount(text, model, covariates)
     return replace(
         dose, amount=amount, sizing=replace(dose.sizing, covariate=per, bands=()) if per else Sizing()

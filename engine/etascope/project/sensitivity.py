@@ -1,11 +1,11 @@
 """What moves an exposure measure: each parameter in turn, and each covariate across its range."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Container, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from etascope.analysis.statistics import CONFIDENCE
+from etascope.analysis.statistics import CONFIDENCE_LIMITS
 from etascope.arrays import Array
 from etascope.dosing.events import as_text, categorise
 from etascope.dosing.regimen import Regimen
@@ -19,9 +19,11 @@ from etascope.project.cache import Cache
 from etascope.project.document import Project
 from etascope.project.exposure_view import asked
 from etascope.project.measuring import Measurer, failure_notice
+from etascope.project.regimen_rows import Arm
 from etascope.project.study import Study, Who, study_of
 
 _MOST_CATEGORIES = 8
+_Case = tuple[str, object]  # A parameter or a covariate, and the value that it gets.
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class Sensitivity:
     notice: str
 
 
-def _one_at_a_time(base: dict[str, Array], cases: list[tuple[str, object]]) -> dict[str, Array]:
+def _one_at_a_time(base: dict[str, Array], cases: list[_Case]) -> dict[str, Array]:
     """Values for a first subject who is as `base`, and then for one who differs in each case."""
     values = {name: np.repeat(base[name], len(cases) + 1) for name, _ in cases}
     for index, (name, value) in enumerate(cases, start=1):
@@ -52,80 +54,100 @@ def _one_at_a_time(base: dict[str, Array], cases: list[tuple[str, object]]) -> d
     return values
 
 
+def _without_overrides(arm: Arm, names: Container[str]) -> Arm:
+    return replace(arm, overrides=tuple(each for each in arm.overrides if each.name not in names))
+
+
 def sensitivity(cache: Cache, project: Project, *, progress: Progress = no_progress) -> Iterator[Sensitivity]:
     study = study_of(project, "exposure", "sensitivity")
-    model, change, question = study.model, study.search.change / 100, asked(study)
-    measurer = Measurer(study, Who())
+    measurer, question = Measurer(study, Who(progress=unmeasured(progress))), asked(study)
+    typical, parameters = _parameter_effects(measurer)
+    covariates = tuple(_covariate_effects(measurer))
+    notes = (
+        "Some changes leave the typical subject without a result, and have no bar." * bool(measurer.failures),
+        f"This is the typical subject of the whole population; it is not split by {study.split}."
+        * bool(study.split),
+    )
+    yield Sensitivity(
+        project,
+        question.heading(study.model),
+        typical,
+        study.search.change,
+        parameters,
+        covariates,
+        " ".join(filter(None, notes)),
+    )
 
-    def measure(values: dict[str, Array], count: int) -> Array:
-        measurer.who = Who(count, typical=True, central=True, values=values, progress=unmeasured(progress))
-        return measurer.values(study.reference, question)
 
-    views = [view for view in describe_parameters(model).values() if not view.output and view.value]
-    cases: list[tuple[str, object]] = []
-    for view in views:
+def _measure(measurer: Measurer, arm: Arm, values: dict[str, Array], count: int) -> Array:
+    """For typical subjects who differ in `values`."""
+    measurer.who = replace(measurer.who, count=count, typical=True, central=True, values=values)
+    return measurer.values(arm, asked(measurer.study))
+
+
+def _parameter_effects(measurer: Measurer) -> tuple[float, tuple[Effect, ...]]:
+    """The typical subject's measure, and each parameter's effect on it, the largest first."""
+    study = measurer.study
+    views, change = describe_parameters(study.model), study.search.change / 100
+    natural = {name: view.value for name, view in views.items()}
+    base = {name: np.array([each.value]) for name, each in study.model.parameters.items()}
+    # The regimen's overrides are applied here, before the changes. Later they would undo them.
+    overrides = [each for each in study.reference.overrides if each.name in views]
+    for each in overrides:
+        natural[each.name] = float(each.value) * (natural[each.name] if each.relative else 1)
+        base[each.name] = np.array([views[each.name].scale.written(natural[each.name])])
+    varied = [view for view in views.values() if not view.output and natural[view.name]]
+    cases: list[_Case] = []
+    for view in varied:
         top = min(view.upper, 1 - 1e-9) if view.scale is Scale.LOGIT else view.upper
-        cases += [
-            (view.name, view.scale.written(float(np.clip(view.value * (1 + side * change), view.lower, top))))
-            for side in (-1, 1)
-        ]
-    results = measure(
-        _one_at_a_time({name: np.array([each.value]) for name, each in model.parameters.items()}, cases),
+        ends = np.clip(natural[view.name] * np.array([1 - change, 1 + change]), view.lower, top)
+        cases += [(view.name, view.scale.written(end)) for end in ends.tolist()]
+    values = {each.name: base[each.name].repeat(len(cases) + 1) for each in overrides}
+    results = _measure(
+        measurer,
+        _without_overrides(study.reference, views),
+        values | _one_at_a_time(base, cases),
         len(cases) + 1,
     )
     if not np.isfinite(results[0]) or not results[0]:
         raise EtascopeError(
             failure_notice(measurer)
-            or f"{question.measure} is zero or undefined for the typical subject, so there are no ratios."
+            or f"{study.question.measure} is zero or undefined for the typical subject, "
+            "so there are no ratios."
         )
-    parameters = [
-        Effect(view.title, tuple(pair.tolist()))
-        for view, pair in zip(views, (results[1:] / results[0]).reshape(-1, 2), strict=True)
+    effects = [
+        Effect(view.title, tuple(pair))
+        for view, pair in zip(varied, _ratios(results).reshape(-1, 2).tolist(), strict=True)
     ]
-    parameters.sort(key=lambda each: -np.nan_to_num(abs(each.ratios[0] - each.ratios[1]), nan=np.inf))
-    covariates = []
+    effects.sort(key=lambda each: -np.nan_to_num(abs(each.ratios[0] - each.ratios[1]), nan=np.inf))
+    return float(results[0]), tuple(effects)
+
+
+def _covariate_effects(measurer: Measurer) -> Iterator[Effect]:
+    study = measurer.study
     for name, cases, labels, centre in _covariate_cases(study):
+        # The cases already hold the regimen's factor on this covariate.
+        arm, count = _without_overrides(study.reference, [name]), len(cases) + 1
         values = _one_at_a_time({name: centre}, cases)
-        ratios = _ratios(measure(values, len(cases) + 1)[None])[0]
+        ratios = _ratios(_measure(measurer, arm, values, count))
         intervals: list[tuple[float, float] | None] = [None] * len(cases)
-        if study.draws:
-            count = len(study.draws)
-            drawn = {key: np.repeat(column, len(cases) + 1) for key, column in study.draws.parameters.items()}
-            by_draw = _ratios(
-                measure(drawn | {name: np.tile(values[name], count)}, count * (len(cases) + 1)).reshape(
-                    count, -1
-                )
-            )
-            intervals = [
-                (low, high)
-                for low, high in np.percentile(
-                    by_draw, [50 - CONFIDENCE / 2, 50 + CONFIDENCE / 2], axis=0
-                ).T.tolist()
-            ]
-        covariates += [
-            Effect(label, (ratio,), interval)
-            for label, ratio, interval in zip(labels, ratios.tolist(), intervals, strict=True)
-        ]
-    notice = "Some changes leave the typical subject without a result, and have no bar." * bool(
-        measurer.failures
-    )
-    yield Sensitivity(
-        project,
-        question.heading(model),
-        float(results[0]),
-        study.search.change,
-        tuple(parameters),
-        tuple(covariates),
-        notice,
-    )
+        if draws := study.draws:
+            drawn = {key: np.repeat(column, count) for key, column in draws.parameters.items()}
+            drawn[name] = np.tile(values[name], len(draws))
+            by_draw = _ratios(_measure(measurer, arm, drawn, len(draws) * count).reshape(-1, count))
+            limits = np.percentile(by_draw, CONFIDENCE_LIMITS, axis=0)
+            intervals = [(low, high) for low, high in limits.T.tolist()]
+        for label, ratio, interval in zip(labels, ratios.tolist(), intervals, strict=True):
+            yield Effect(label, (ratio,), interval)
 
 
 def _ratios(results: Array) -> Array:
-    ratios: Array = results[:, 1:] / results[:, :1]
+    """To the first along the last axis."""
+    ratios: Array = results[..., 1:] / results[..., :1]
     return ratios
 
 
-def _covariate_cases(study: Study) -> Iterator[tuple[str, list[tuple[str, object]], list[str], Array]]:
+def _covariate_cases(study: Study) -> Iterator[tuple[str, list[_Case], list[str], Array]]:
     """Each covariate at its 5th and 95th percentile, or in its other categories; and its typical value."""
     plain = study.run(study.reference, np.zeros(1), Who(typical=True), regimen=Regimen(()))
     central = plain.central_cohort()

@@ -162,6 +162,9 @@ def gallery(
     )
     remark = _remark(study, subject, covariates, len(spreads) + len(scatters))
     legend = strata.names if study.split and subject != DRAWS else ()
+    if legend and (spreads or (subject == PAIRS and scatters)):
+        pooled = "Medians, ranges and curves" if spreads else "Correlations"
+        remark = f"{remark} {pooled} are of all subjects together, whatever their {study.split}.".strip()
     yield Gallery(
         project,
         tuple(spreads[:_MOST_PLOTS]),
