@@ -1,6 +1,7 @@
 """The regimens, each with its tables, and the sampling times."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 from PySide6.QtWidgets import QFormLayout, QSizePolicy, QStackedWidget, QWidget
@@ -11,7 +12,8 @@ from etascope.dosing.records import read_records
 from etascope.dosing.regimen import Start, design
 from etascope.numbers import format_number
 from etascope.project.document import BandRow, ChangeRow, DoseRow, Place, Regimen, Row, RuleRow, ValueRow
-from etascope.project.dose_rows import BY_BANDS, MODELLED, from_nonmem, routes
+from etascope.project.dose_rows import BY_BANDS, MODELLED, routes
+from etascope.project.nonmem_doses import from_nonmem
 from etascope.project.population_rows import covariate_names
 from etascope.project.regimen_rows import SKIP, Arm, parameter_titles
 from etascope_app.glossary import DATA_ITEMS
@@ -94,9 +96,6 @@ class DosingPanel(QWidget):
     def _place(self, field: str) -> Callable[[], Place]:
         return lambda: ("regimens", self.regimens.index, field)
 
-    def _unit(self, of: str) -> Callable[[], str]:
-        return lambda: self._session.model.unit(of) if self._session.model else ""
-
     def _routes(self) -> list[str]:
         return list(routes(self._session.model)) if self._session.model else []
 
@@ -122,7 +121,8 @@ class DosingPanel(QWidget):
         return widget
 
     def _make_pages(self) -> dict[str, QWidget]:
-        session, time, amount = self._session, self._unit("time"), self._unit("dosing")
+        session = self._session
+        time, amount = partial(session.unit, "time"), partial(session.unit, "dosing")
         infusion = (
             "Empty for a bolus. Type a length (0.5, or 30 min) or a rate (50 mg/h), "
             "or take either from the model."
@@ -279,7 +279,7 @@ class DosingPanel(QWidget):
                     "output",
                     "Output",
                     "Empty for the model's first.",
-                    options=lambda: [each.name for each in session.model.outputs] if session.model else [],
+                    options=session.output_names,
                     width=5,
                 ),
             ],
@@ -343,7 +343,7 @@ class DosingPanel(QWidget):
         self._refresh()
 
     def _refresh(self, *_: object) -> None:
-        unit, regimen = self._unit("time")(), self._session.project.regimens[self.regimens.index]
+        unit, regimen = self._session.unit("time"), self._session.project.regimens[self.regimens.index]
         self._sampling_title.setText(f"Sampling times ({unit})" if unit else "Sampling times")
         self._page.setCurrentIndex(self._pages.currentIndex())
         for tool in self._tools:

@@ -114,6 +114,12 @@ class Session(QObject):
         self.is_dragging, self._last_edit = False, (None, 0.0)
         self.drag_ended.emit()
 
+    def output_names(self) -> list[str]:
+        return [output.name for output in self.model.outputs] if self.model else []
+
+    def unit(self, of: str) -> str:
+        return self.model.unit(of) if self.model else ""
+
     def problems_in(self, *places: Place) -> list[Problem]:
         found = self.checked.problems
         return [

@@ -35,13 +35,6 @@ def routes(model: Model) -> dict[str, int]:
     return offered
 
 
-def is_intravenous(route: str) -> bool:
-    return (
-        route.strip().casefold() in ("iv", "central")
-        or _ROUTE_SYNONYMS.get(route.strip().casefold()) == INTRAVENOUS
-    )
-
-
 def read_route(text: str, model: Model) -> int:
     offered = routes(model)
     known = offered | {name: index for index, name in enumerate(model.compartment_names)}
@@ -194,46 +187,3 @@ def _read_size(
         required=required,
     )
     return amount, Sizing(per, (), strengths, cap)
-
-
-def from_nonmem(grid: list[list[str]], model: Model) -> list[list[str]]:
-    """Pasted event rows as the dosing table's. Observations are left out; anything else stays as it is."""
-    headings = [cell.upper() for cell in grid[0]]
-    if "AMT" not in headings or not {"EVID", "ADDL", "RATE", "SS"}.intersection(headings):
-        return grid
-    rows = [["Time", "Amount", "Route", "Infusion", "Every", "Doses", "Start"]]
-    records = [
-        {
-            key: "" if cell in (".", "0") and key != "TIME" else cell
-            for key, cell in zip(headings, line, strict=False)
-        }
-        for line in grid[1:]
-    ]
-    if len({each.get("ID") for each in records}) > 1:
-        raise EtascopeError("These rows are of several subjects. Paste those of one.")
-    for each in records:
-        rate, evid, steady = each.get("RATE", ""), each.get("EVID", ""), each.get("SS", "")
-        if each.get("AMT") or steady or evid in ("3", "4"):
-            per_time = f"{rate} {model.unit('dosing')}/{model.unit('time') or 'time'}" if rate else ""
-            infusion = each.get("DUR") or {str(code): name for name, code in MODELLED.items()}.get(
-                rate, per_time
-            )
-            start = {"1": Start.STEADY, "2": Start.ADD_STEADY}.get(
-                steady, Start.RESET if evid in ("3", "4") else ""
-            )
-            route = {str(index + 1): name for name, index in routes(model).items()}.get(
-                each.get("CMT", ""), each.get("CMT", "")
-            )
-            count = f"{parse_number(each.get('ADDL') or '0') + 1:g}" if each.get("II") else ""
-            rows.append(
-                [
-                    each.get("TIME", ""),
-                    each.get("AMT", ""),
-                    route,
-                    infusion,
-                    each.get("II", ""),
-                    count,
-                    str(start),
-                ]
-            )
-    return rows

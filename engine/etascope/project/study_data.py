@@ -1,4 +1,4 @@
-"""A study's own data: its observations for the plot, and its doses and covariates for the simulation."""
+"""A study's own data: its events, and its doses and covariates for the simulation."""
 
 from functools import lru_cache
 
@@ -12,7 +12,7 @@ from etascope.language.model import Model
 from etascope.numbers import is_number, parse_number
 from etascope.population.columns import table_column
 from etascope.project.document import DoseRow, Project, Regimen, Table
-from etascope.project.dose_rows import from_nonmem
+from etascope.project.nonmem_doses import from_nonmem
 from etascope.project.regimen_edits import add_regimen
 
 MAX_DATA_CELLS = 1_000_000

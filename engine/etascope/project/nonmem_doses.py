@@ -1,0 +1,53 @@
+"""NONMEM's event rows as rows of the dosing table."""
+
+from etascope.dosing.events import as_text
+from etascope.dosing.regimen import Start
+from etascope.errors import EtascopeError
+from etascope.language.model import Model
+from etascope.numbers import is_number, parse_number
+from etascope.project.dose_rows import MODELLED, routes
+
+_HEADINGS = ("Time", "Amount", "Route", "Infusion", "Every", "Doses", "Start")
+_ITEMS = ("AMT", "EVID", "CMT", "RATE", "DUR", "II", "ADDL", "SS")
+_MODELLED = {str(code): name for name, code in MODELLED.items()}
+_STEADY = {"1": Start.STEADY, "2": Start.ADD_STEADY}
+_RESETS = ("3", "4")
+
+
+def from_nonmem(grid: list[list[str]], model: Model) -> list[list[str]]:
+    """Observations are left out. A grid that is not of event rows stays as it is."""
+    headings = [cell.upper() for cell in grid[0]]
+    if "AMT" not in headings or not {"EVID", "ADDL", "RATE", "SS"}.intersection(headings):
+        return grid
+    records = [dict(zip(headings, line, strict=False)) for line in grid[1:]]
+    if len({_item(each.get("ID", "")) for each in records}) > 1:
+        raise EtascopeError("These rows are of several subjects. Paste those of one.")
+    rows = [list(_HEADINGS)]
+    for record in records:
+        items = {name: _item(record.get(name, "")) for name in _ITEMS}
+        if items["AMT"] or items["SS"] or items["EVID"] in _RESETS:
+            rows.append(_dose_row(record.get("TIME", ""), items, model))
+    return rows
+
+
+def _item(cell: str) -> str:
+    """However a spreadsheet wrote it: 1.0 is 1, and zero is empty."""
+    text = as_text(parse_number(cell)) if is_number(cell) else cell
+    return "" if text in (".", "0") else text
+
+
+def _dose_row(time: str, items: dict[str, str], model: Model) -> list[str]:
+    rate, steady = items["RATE"], items["SS"]
+    if steady and steady not in _STEADY:
+        raise EtascopeError(f"SS is {steady} at time {time}. It can be 0, 1 or 2.")
+    per_time = f"{rate} {model.unit('dosing')}/{model.unit('time') or 'time'}" if rate else ""
+    by_number = {str(index + 1): name for name, index in routes(model).items()}
+    return [
+        time,
+        items["AMT"],
+        by_number.get(items["CMT"], items["CMT"]),
+        items["DUR"] or _MODELLED.get(rate, per_time),
+        items["II"],
+        as_text(parse_number(items["ADDL"] or "0") + 1) if items["II"] or items["ADDL"] else "",
+        str(_STEADY.get(steady, Start.RESET if items["EVID"] in _RESETS else "")),
+    ]
