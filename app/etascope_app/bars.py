@@ -99,7 +99,9 @@ class StatusBar(QStatusBar):
         self.simulating = Activity(live.worker, "Simulating", live.cancel)
         self.addPermanentWidget(self.simulating)
         self.addPermanentWidget(Activity(exports.worker, "Exporting", exports.worker.cancel))
-        self.addPermanentWidget(Activity(fitter.worker, "Fitting", fitter.cancel))
+        self.fitting = Activity(fitter.worker, "Fitting", fitter.cancel)
+        fitter.stepped.connect(lambda: self.fitting.caption.setText(f"{fitter.title}…"))
+        self.addPermanentWidget(self.fitting)
         live.arrived.connect(self._summarise)
 
     def announce(self, text: str) -> None:

@@ -34,12 +34,8 @@ class Exports(QObject):
         self, window: QWidget, session: Session, documents: Documents, current_view: Callable[[], QWidget]
     ) -> None:
         super().__init__(window)
-        self._window, self._session, self._documents, self._current_view = (
-            window,
-            session,
-            documents,
-            current_view,
-        )
+        self._window, self._session, self._documents = window, session, documents
+        self._current_view = current_view
         self.worker = Worker(self, yields=True)
         self.worker.result.connect(self._exported)
         self.worker.failed.connect(lambda error: show_error(window, _REFUSED, str(error)))
@@ -137,7 +133,7 @@ class Exports(QObject):
         elif canvas is None:
             show_error(self._window, _REFUSED, "No plot is in view.")
         else:
-            getattr(canvas, "hide_readout", lambda: None)()
+            canvas.hide_readout()
             return canvas
         return None
 

@@ -31,36 +31,36 @@ class Colours:
 
 
 LIGHT = Colours(
-    "#eef1f5",
-    "#ffffff",
-    "#ffffff",
-    "#d3d9e1",
-    "#1c2430",
-    "#5b6675",
-    "#0b63a5",
-    "#ffffff",
-    "#d9eafa",
-    "#b3261e",
-    "#fde9e7",
-    "#fff4d6",
-    "#8a6d00",
-    ("#0072b2", "#d55e00", "#009e73", "#b8609a", "#b98000", "#3d9bd1", "#555555"),
+    window="#eef1f5",
+    surface="#ffffff",
+    field="#ffffff",
+    border="#d3d9e1",
+    text="#1c2430",
+    muted="#5b6675",
+    accent="#0b63a5",
+    on_accent="#ffffff",
+    selection="#d9eafa",
+    error="#b3261e",
+    error_surface="#fde9e7",
+    notice_surface="#fff4d6",
+    target="#8a6d00",
+    series=("#0072b2", "#d55e00", "#009e73", "#b8609a", "#b98000", "#3d9bd1", "#555555"),
 )
 DARK = Colours(
-    "#14181e",
-    "#1d232b",
-    "#161b22",
-    "#36404c",
-    "#e4e9f0",
-    "#9aa6b5",
-    "#58b0f0",
-    "#0c1822",
-    "#24425c",
-    "#ff9c92",
-    "#472421",
-    "#413716",
-    "#d8c060",
-    ("#56b4e9", "#f0873c", "#2fc79b", "#e090c0", "#f0d042", "#8d9bff", "#bbbbbb"),
+    window="#14181e",
+    surface="#1d232b",
+    field="#161b22",
+    border="#36404c",
+    text="#e4e9f0",
+    muted="#9aa6b5",
+    accent="#58b0f0",
+    on_accent="#0c1822",
+    selection="#24425c",
+    error="#ff9c92",
+    error_surface="#472421",
+    notice_surface="#413716",
+    target="#d8c060",
+    series=("#56b4e9", "#f0873c", "#2fc79b", "#e090c0", "#f0d042", "#8d9bff", "#bbbbbb"),
 )
 MODES = ("System", "Light", "Dark")
 
@@ -82,13 +82,9 @@ class Theme(QObject):
         QSettings().setValue("theme", mode)
         self._apply()
 
-    def icon(self, name: str, *, on_accent: bool = False) -> QIcon:
+    def icon(self, name: str) -> QIcon:
         colours = self.colours
-        icon: QIcon = qtawesome.icon(
-            f"ph.{name}",
-            color=colours.on_accent if on_accent else colours.text,
-            color_disabled=colours.border,
-        )
+        icon: QIcon = qtawesome.icon(f"ph.{name}", color=colours.text, color_disabled=colours.border)
         return icon
 
     def series(self, index: int, alpha: float = 1.0) -> QColor:

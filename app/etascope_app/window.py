@@ -40,7 +40,7 @@ from etascope_app.state.fitter import Fitter
 from etascope_app.state.session import Session
 from etascope_app.state.worker import Worker
 from etascope_app.theme import theme
-from etascope_app.widgets.basics import STRETCH, column, label, scrolling
+from etascope_app.widgets.basics import STRETCH, as_caption, column, label, scrolling
 from etascope_app.widgets.dialogs import show_error
 from etascope_app.widgets.fields import bring_forward
 from etascope_app.widgets.focus import move_focus
@@ -168,7 +168,7 @@ class MainWindow(QMainWindow):
                 ("redo", history.canRedo(), history.redoText()),
             ):
                 self.commands[name].setEnabled(possible)
-                self.commands[name].setText(f"&{name.capitalize()} {what.replace('&', '&&')}".strip())
+                self.commands[name].setText(f"&{name.capitalize()} {as_caption(what)}".strip())
 
         for signal in (history.indexChanged, history.cleanChanged, self.documents.renamed):
             signal.connect(refresh)

@@ -1,29 +1,19 @@
 """Sections on covariates: those that are missing, their effects, and the levels of variability."""
 
-import re
 from collections.abc import Hashable
 from functools import partial
 
-import numpy as np
 from PySide6.QtWidgets import QGridLayout, QLabel, QPushButton
 
-from etascope import EtascopeError
-from etascope.dosing.events import as_text, categorise
-from etascope.language.covariate_edits import (
-    Form,
-    add_covariate_effect,
-    covariate_effects,
-    remove_covariate_effect,
-)
+from etascope.language.covariate_edits import Form, covariate_effects, remove_covariate_effect
 from etascope.language.model import Model
 from etascope.language.parameters import describe_parameters
-from etascope.numbers import format_number, is_number, parse_number
-from etascope.population.distributions import Categorical, Fixed, LogNormal, Normal, Uniform
 from etascope.population.effects import Reading, readings
 from etascope.project import edits
+from etascope.project.covariate_effects import Reference, usual_reference, with_effect
 from etascope.project.document import LevelRow
 from etascope.project.population_rows import BY_DOSE, BY_TIME, FROM_COLUMN, covariate_names, default_rule
-from etascope.project.study_data import with_covariates_of_data
+from etascope_app.panels.study_data import use_study_covariates
 from etascope_app.state.session import Session
 from etascope_app.widgets.basics import STRETCH, IconButton, button, label, row
 from etascope_app.widgets.fields import Choice, Field, NamedField
@@ -33,12 +23,7 @@ _LEVELS = ("population", "levels")
 
 
 def _from_data(session: Session) -> QPushButton:
-    def take() -> None:
-        if model := session.model:
-            session.edit(
-                "use the study's covariates", lambda project: with_covariates_of_data(project, model)
-            )
-
+    take = partial(use_study_covariates, session)
     return button("Take covariates from the study data", take, tip="Draw subjects from the study's own.")
 
 
@@ -46,13 +31,15 @@ class MissingSection(Section):
     def __init__(self, session: Session) -> None:
         super().__init__(session, "Names without a value")
 
+    def _names(self) -> tuple[str, ...]:
+        return tuple(str(problem.place[1]) for problem in self.session.problems_in(("covariate",)))
+
     def shape(self, model: Model) -> Hashable:
-        names = tuple(str(problem.place[1]) for problem in self.session.problems_in(("covariate",)))
+        names = self._names()
         return names and (names, bool(self.session.project.data.lines))
 
     def build(self, model: Model, grid: QGridLayout) -> None:
-        names = [str(problem.place[1]) for problem in self.session.problems_in(("covariate",))]
-        grid.addWidget(label(", ".join(names), "error", wrap=True), 0, 0)
+        grid.addWidget(label(", ".join(self._names()), "error", wrap=True), 0, 0)
         grid.addLayout(
             row(
                 button("Add as covariates", self._add, tip="Then give each a value under Population."),
@@ -117,72 +104,31 @@ class CovariateEffectSection(Section):
 
     def _update(self, model: Model) -> None:
         titles = [view.title for view in describe_parameters(model).values() if not view.output]
-        for choice, options in (
-            (self._covariate, covariate_names(self.session.project, model)),
-            (self._parameter, titles),
-        ):
-            choice.show_value(
-                choice.currentText() if choice.currentText() in options else next(iter(options), ""), options
-            )
+        self._covariate.offer(covariate_names(self.session.project, model))
+        self._parameter.offer(titles)
         self._take.setVisible(bool(self.session.project.data.lines) and not self._covariate.count())
         self._add.setEnabled(bool(self._covariate.count() and titles))
-        self._reference.setPlaceholderText(self._typical()[0])
+        self._reference.setPlaceholderText(self._usual().value)
 
     def _suggest(self, name: str) -> None:
-        typical, others = self._typical()
+        usual = self._usual()
         self._reference.clear()
-        self._reference.setPlaceholderText(typical)
-        self._form.show_value(Form.CATEGORICAL if others else Form.POWER)
+        self._reference.setPlaceholderText(usual.value)
+        self._form.show_value(Form.CATEGORICAL if usual.categories else Form.POWER)
 
-    def _typical(self) -> tuple[str, list[str]]:
-        """The chosen covariate's typical value, and its categories if it has any."""
-        study, name = self.session.checked.study, self._covariate.currentText()
-        source = study.population.covariates.get(name) if study else None
-        match source:
-            case Categorical():
-                return source.commonest, list(source.shares)
-            case Fixed(value=float(centre)) | Normal(mean=centre):
-                return format_number(centre, 2), []
-            case LogNormal():
-                return format_number(float(np.exp(source.of_logarithm.mean)), 2), []
-            case Uniform():
-                return format_number((source.low + source.high) / 2, 2), []
-        if study and name in study.population.table:
-            cells = study.population.table[name]
-            labels, codes = categorise(cells)
-            if cells.dtype == object or len(labels) <= 2:
-                return as_text(labels[np.bincount(codes).argmax()]), labels
-            return format_number(float(np.median(cells)), 2), []
-        return "", []
+    def _usual(self) -> Reference:
+        study = self.session.checked.study
+        return usual_reference(study.population, self._covariate.currentText()) if study else Reference()
 
     def _add_effect(self) -> None:
-        (typical, categories), form = self._typical(), Form(self._form.currentText())
-        reference, covariate, title = (
-            self._reference.text().strip() or typical,
-            self._covariate.currentText(),
-            self._parameter.currentText(),
+        usual, covariate = self._usual(), self._covariate.currentText()
+        change = partial(
+            with_effect,
+            title=self._parameter.currentText(),
+            covariate=covariate,
+            form=Form(self._form.currentText()),
+            reference=Reference(self._reference.text().strip() or usual.value, usual.categories),
         )
-
-        def change(model: Model) -> str:
-            parameter = next(name for name, view in describe_parameters(model).items() if view.title == title)
-            variable = describe_parameters(model)[parameter].variable
-            if any(
-                each.variable == variable and covariate in re.findall(r"[\w.]+", each.text)
-                for each in covariate_effects(model)
-            ):
-                raise EtascopeError(f"{covariate} already has an effect on {title}. Remove that one first.")
-            if not reference or (categories and reference not in categories):
-                raise EtascopeError(f"Type a reference value of {covariate} first.")
-            if categories and (form is Form.CATEGORICAL or not all(map(is_number, categories))):
-                return add_covariate_effect(
-                    model,
-                    parameter,
-                    covariate,
-                    form,
-                    categories=[each for each in categories if each != reference],
-                )
-            return add_covariate_effect(model, parameter, covariate, form, parse_number(reference))
-
         self.session.edit_model(f"add an effect of {covariate}", change)
 
 

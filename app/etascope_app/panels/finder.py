@@ -112,6 +112,7 @@ class FinderPage(View):
             lambda: (self.everything if self.everything.isVisible() else self.best).copy_all(),
         )
         self.details.setCornerWidget(copy)
+        self.outlets = [copy]
         top = row(self.stratum, self._caption, self._adopt)
         top.setStretch(1, 1)
         self._results = side_by_side(holder(column(top, self.heat_map)), self.details, (5, 5))
@@ -132,10 +133,7 @@ class FinderPage(View):
         if not result or not result.candidates:
             return
         split = len(result.strata) > 1
-        self.stratum.show_value(
-            self.stratum.currentText() if self.stratum.currentText() in result.strata else result.strata[0],
-            result.strata,
-        )
+        self.stratum.offer(result.strata)
         self.stratum.setVisible(split)
         headings = (*["Stratum"] * split, "Regimen", *_SHARES)
 

@@ -4,6 +4,7 @@ from PySide6.QtWidgets import QWidget
 
 from etascope.formats.imports import Use
 from etascope.project.document import Place, Table
+from etascope.project.quantities import shortened
 from etascope_app.panels.table_import import TableImport
 from etascope_app.state.session import Session
 from etascope_app.widgets.basics import STRETCH, button, column, label, row
@@ -17,6 +18,7 @@ class KeptTable(QWidget):
     def __init__(self, session: Session, place: Place, name: Use, explanation: str) -> None:
         super().__init__()
         self._session, self._place, self._explanation = session, place, explanation
+        self._as_shown = shortened if name in (Use.DRAWS, Use.MATRIX) else str
         ways = TableImport(self, session)
         self._summary, self._preview = label(role="muted", wrap=True), ResultTable(name)
         self._preview.setFixedHeight(130)
@@ -46,7 +48,8 @@ class KeptTable(QWidget):
         if table is not self._shown:
             self._shown = table
             headings, *rows = [line.split("\t") for line in table.lines[: _SHOWN_ROWS + 1]] or [[]]
-            self._preview.show_cells(headings, [each for each in rows if len(each) == len(headings)])
+            whole = [list(map(self._as_shown, each)) for each in rows if len(each) == len(headings)]
+            self._preview.show_cells(headings, whole)
             self._preview.setVisible(bool(rows))
             self._remove.setEnabled(bool(rows))
             self._summary.setText(

@@ -12,7 +12,7 @@ from etascope_app.state.session import Session
 from etascope_app.widgets.basics import STRETCH, column, label, row, scrolling
 from etascope_app.widgets.fields import CellChoice
 from etascope_app.widgets.sheet import Sheet, SheetColumn
-from etascope_app.widgets.tables import titled_sheet
+from etascope_app.widgets.titled_sheet import titled_sheet
 
 _VALUE_TIP = (
     "The value, mean or median. Categorical: male 55, female 45. Groups: how many. "
@@ -28,9 +28,6 @@ _LIMIT_TIP = "Values beyond it are drawn again. For an equation it is a cap."
 def population_page(session: Session) -> QScrollArea:
     def names() -> list[str]:
         return covariate_names(session.project, session.model)
-
-    def time_unit() -> str:
-        return session.model.unit("time") if session.model else ""
 
     covariates = [
         SheetColumn("name", "Name", "As the model text spells it.", width=6),
@@ -59,7 +56,7 @@ def population_page(session: Session) -> QScrollArea:
     ]
     steps = [
         SheetColumn("name", "Covariate", "The covariate that changes.", options=names),
-        SheetColumn("time", "From time", "When it changes.", time_unit),
+        SheetColumn("time", "From time", "When it changes.", lambda: session.unit("time")),
         SheetColumn("value", "Becomes", "A value, or a factor on each subject's starting value: ×0.5."),
     ]
     carry_tip = (

@@ -50,7 +50,9 @@ class ProfilesPanel(QWidget):
         self.feed, self._session = feed, feed.session
         session = feed.session
         self.plot = ProfilePlot()
-        self._output = CellChoice(session, ("view", "output"), "Output", "The output to draw.", self._outputs)
+        self._output = CellChoice(
+            session, ("view", "output"), "Output", "The output to draw.", session.output_names
+        )
         self._units = [
             CellChoice(
                 session,
@@ -116,19 +118,13 @@ class ProfilesPanel(QWidget):
         self.plot.dose_dropped.connect(session.end_drag)
         self.plot.dose_menu.connect(self._offer_skip)
 
-    def _outputs(self) -> list[str]:
-        return [output.name for output in self._session.model.outputs] if self._session.model else []
-
     def _units_of(self, field: str) -> list[str]:
-        model, shown = self._session.model, self._session.project.view.output
-        of = (
-            "time"
-            if field == "time_unit"
-            else shown
-            if shown in self._outputs()
-            else next(iter(self._outputs()), "")
-        )
-        return units_like(model.unit(of)) if model else []
+        session = self._session
+        outputs, shown = session.output_names(), session.project.view.output
+        if not outputs:
+            return []
+        output = shown if shown in outputs else outputs[0]
+        return units_like(session.unit("time" if field == "time_unit" else output))
 
     def _set_band(self, width: int, shown: bool) -> None:
         bands = {*self._session.project.view.bands} - {width} | ({width} if shown else set())

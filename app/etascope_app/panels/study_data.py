@@ -18,13 +18,20 @@ _EXPLANATION = (
 )
 
 
+def use_study_covariates(session: Session) -> None:
+    session.edit(
+        "use the study's covariates",
+        lambda project: with_covariates_of_data(project, parse_model(project.model)),
+    )
+
+
 class StudyDataSection(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
         covariates = button(
             "Use its covariates",
-            self._use_covariates,
+            partial(use_study_covariates, session),
             tip="Draw the simulated subjects from the study's own.",
         )
         doses = menu_button("Add doses of", "Add a subject's doses as a regimen", self._offer)
@@ -34,12 +41,6 @@ class StudyDataSection(QWidget):
 
     def _refresh(self) -> None:
         self._tools.setVisible(bool(self._session.project.data.lines))
-
-    def _use_covariates(self) -> None:
-        self._session.edit(
-            "use the study's covariates",
-            lambda project: with_covariates_of_data(project, parse_model(project.model)),
-        )
 
     def _offer(self, menu: QMenu) -> None:
         try:

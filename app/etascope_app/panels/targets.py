@@ -45,7 +45,7 @@ class TargetsPage(View):
                 "output",
                 "Output",
                 "Empty for the model's first.",
-                options=lambda: [each.name for each in session.model.outputs] if session.model else [],
+                options=session.output_names,
             ),
         ]
         self.targets = Sheet(

@@ -150,6 +150,9 @@ class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
     def retheme(self) -> None:
         self.setBackground(theme().colours.surface)
 
+    def hide_readout(self) -> None:
+        """Take away whatever follows the mouse, as before an export."""
+
     def add_axes(self, row: int = 0, column: int = 0, *, grid: bool = True) -> Any:
         """An empty plot that neither moves nor rescales by itself."""
         axes = self.addPlot(

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from etascope import EtascopeError
-from etascope.numbers import format_number, is_number
 from etascope.progress import Progress, no_progress
 from etascope.project.cache import Cache
 from etascope.project.document import Project
+from etascope.project.quantities import shortened
 from etascope.project.questions import BY_LEVEL, Measure
 from etascope.project.sensitivity import Sensitivity, sensitivity
 from etascope.project.study import Who, study_of
@@ -43,15 +43,11 @@ def preview_dataset(cache: Cache, project: Project, *, progress: Progress) -> It
     for frame in islice(dataset.frames(subjects=subjects), len(dataset.arms)):
         coded = key.coded(dataset.chosen(frame)).head(each)
         columns, headings = list(frame.columns), list(coded.columns)
-        rows += zip(*([_short(cell) for cell in as_cells(coded[name])] for name in headings), strict=True)
+        rows += zip(*([shortened(cell) for cell in as_cells(coded[name])] for name in headings), strict=True)
     codes = "; ".join(
         f"{column} {code} = {meaning}" for column, code, meaning in key.to_frame().to_numpy()[:12]
     )
     yield Preview(project, headings, rows, total, codes, columns, " ".join(dataset.cautions))
-
-
-def _short(cell: str) -> str:
-    return format_number(float(cell), 6) if "." in cell and is_number(cell) else cell
 
 
 def sensitivity_or_average(

@@ -61,7 +61,6 @@ def explained(text: str, tip: str, role: str = "") -> QLabel:
 
 
 def section_title(text: str) -> QLabel:
-    """The heading of a section."""
     return explained(text, SECTIONS.get(text, ""), "heading")
 
 
@@ -83,7 +82,7 @@ def restyle(widget: QWidget, name: str, value: bool) -> None:
         widget.style().polish(widget)
 
 
-def _filled(layout: QBoxLayout, items: tuple[Item, ...], margin: int, spacing: int) -> None:
+def _fill(layout: QBoxLayout, items: tuple[Item, ...], margin: int, spacing: int) -> None:
     layout.setContentsMargins(margin, margin, margin, margin)
     layout.setSpacing(spacing)
     for item in items:
@@ -97,13 +96,13 @@ def _filled(layout: QBoxLayout, items: tuple[Item, ...], margin: int, spacing: i
 
 def row(*items: Item, margin: int = 0, spacing: int = 6) -> QHBoxLayout:
     layout = QHBoxLayout()
-    _filled(layout, items, margin, spacing)
+    _fill(layout, items, margin, spacing)
     return layout
 
 
 def column(*items: Item, margin: int = 0, spacing: int = 6) -> QVBoxLayout:
     layout = QVBoxLayout()
-    _filled(layout, items, margin, spacing)
+    _fill(layout, items, margin, spacing)
     return layout
 
 

@@ -33,6 +33,11 @@ def _units(text: str) -> int:
     return len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
+def _shared_start(first: str, second: str) -> int:
+    differing = (at for at, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
+    return next(differing, min(len(first), len(second)))
+
+
 class _Highlighter(QSyntaxHighlighter):
     def highlightBlock(self, text: str) -> None:
         colours = theme().colours
@@ -96,11 +101,8 @@ class CodeEditor(QPlainTextEdit):
         old = self.text
         if text == old:
             return
-        head = next(
-            (i for i, (a, b) in enumerate(zip(old, text, strict=False)) if a != b), min(len(old), len(text))
-        )
-        ends = zip(reversed(old[head:]), reversed(text[head:]), strict=False)
-        tail = next((i for i, (a, b) in enumerate(ends) if a != b), min(len(old), len(text)) - head)
+        head = _shared_start(old, text)
+        tail = _shared_start(old[head:][::-1], text[head:][::-1])
         cursor = self._cursor(Span(head, len(old) - tail, 0))
         cursor.insertText(text[head : len(text) - tail])
         if not old:

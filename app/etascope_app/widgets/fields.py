@@ -185,6 +185,11 @@ class Choice(QComboBox):
             offer_choices(self, options)
         self.setCurrentIndex(self.findText(value))
 
+    def offer(self, options: Sequence[str]) -> None:
+        """The present choice stays if it is among them. Otherwise the first is taken."""
+        now = self.currentText()
+        self.show_value(now if now in options else next(iter(options), ""), options)
+
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()  # Scrolling past must not change the model.
 

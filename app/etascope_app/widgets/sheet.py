@@ -56,6 +56,15 @@ class SheetColumn:
     row_unit: Callable[[int], str] | None = None  # Shown after a bare number, where rows differ in unit.
 
 
+def _clipboard_grid() -> list[list[str]]:
+    text = QApplication.clipboard().text()
+    lines = csv.reader(io.StringIO(text, newline=None), delimiter="\t")
+    try:
+        return [[cell.strip() for cell in line] for line in lines if "".join(line).strip()]
+    except csv.Error:
+        return [[text]]
+
+
 class _Rows(QAbstractTableModel):
     """The project's rows, and an empty one below them to type into."""
 
@@ -168,7 +177,7 @@ class Sheet(QTableView):
         columns: Sequence[SheetColumn],
         next_row: Callable[[tuple[Any, ...]], Row] | None = None,
         *,
-        hint: str = "Type in the row above, or paste a table.",
+        hint: str,
     ) -> None:
         """`next_row` gives the row that the Add button appends. `hint` is shown while there is none."""
         super().__init__()
@@ -217,18 +226,17 @@ class Sheet(QTableView):
 
     def _fit_columns(self) -> None:
         digit, header = self.fontMetrics().horizontalAdvance("0"), self.horizontalHeader()
-        shown = [index for index in range(len(self.columns)) if not self.isColumnHidden(index)]
         widths = [
             max(
-                self.columns[i].width * digit,
-                header.sectionSizeHint(i),
-                min(self.sizeHintForColumn(i) + 6, 22 * digit),
+                column.width * digit,
+                header.sectionSizeHint(index),
+                min(self.sizeHintForColumn(index) + 6, 22 * digit),
             )
-            for i in shown
+            for index, column in enumerate(self.columns)
         ]
         spare = max(self.viewport().width() - sum(widths), 0)
-        for place, (index, width) in enumerate(zip(shown, widths, strict=True)):
-            self.setColumnWidth(index, width + (spare + place) // len(shown))
+        for index, width in enumerate(widths):
+            self.setColumnWidth(index, width + (spare + index) // len(widths))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
@@ -295,59 +303,40 @@ class Sheet(QTableView):
             )
 
     def paste(self) -> None:
-        text = QApplication.clipboard().text()
-        lines = io.StringIO(text, newline=None)
         try:
-            grid = [
-                [cell.strip() for cell in line]
-                for line in csv.reader(lines, delimiter="\t")
-                if "".join(line).strip()
-            ]
-        except csv.Error:
-            grid = [[text]]
-        try:
-            grid = self.translate(grid) if grid else grid
+            if grid := _clipboard_grid():
+                self.write(self._placed(self.translate(grid)), "paste into")
         except EtascopeError as error:
             self.session.refused.emit(f"Nothing was pasted. {error}")
-            return
-        if not grid:
-            return
-        selected = [(index.row(), index.column()) for index in self.selectedIndexes()] or [
-            (len(self._rows.rows), 0)
-        ]
+
+    def _placed(self, grid: list[list[str]]) -> dict[tuple[int, int], str]:
+        """Pasted cells by row and column: under their own headings, or else from the selected cell on."""
+        selected = [(index.row(), index.column()) for index in self.selectedIndexes()]
+        selected = selected or [(len(self._rows.rows), 0)]
         if len(grid) == len(grid[0]) == 1:
-            self.write(dict.fromkeys(selected, grid[0][0]), "paste into")
-            return
+            return dict.fromkeys(selected, grid[0][0])
         top, left = min(selected)
-        targets: Sequence[int | None] = [
-            i for i in range(left, len(self.columns)) if not self.isColumnHidden(i)
-        ]
+        targets: dict[int, tuple[int, str]]  # For each pasted column, its place here and its unit.
         named = [self._column_named(cell) for cell in grid[0]]
-        units = [""] * len(grid[0])
         if 2 * sum(index is not None for index in named) >= len(named) and len(grid) > 1:
-            headings, targets, grid = grid[0], named, grid[1:]
-            if unknown := [
-                cell for cell, index in zip(headings, named, strict=True) if cell and index is None
-            ]:
-                known = ", ".join(column.title for column in self.columns)
-                self.session.refused.emit(
-                    f"Nothing was pasted: “{unknown[0]}” is not one of the columns ({known})."
-                )
-                return
-            units = [self._foreign_unit(cell, index) for cell, index in zip(headings, named, strict=True)]
+            headings, grid, targets = grid[0], grid[1:], {}
+            for place, (heading, index) in enumerate(zip(headings, named, strict=True)):
+                if index is not None:
+                    targets[place] = index, self._foreign_unit(heading, index)
+                elif heading:
+                    known = ", ".join(column.title for column in self.columns)
+                    raise EtascopeError(f"“{heading}” is not one of the columns ({known}).")
+        else:
+            targets = {index - left: (index, "") for index in range(left, len(self.columns))}
         cells = {}
         for row, line in enumerate(grid, start=top):
-            if any(
-                cell for place, cell in enumerate(line) if place >= len(targets) or targets[place] is None
-            ):
-                self.session.refused.emit(
-                    "Nothing was pasted: there are more columns than fit from the selected cell on."
-                )
-                return
-            for cell, target, unit in zip(line, targets, [*units, *[""] * len(line)], strict=False):
-                if target is not None:
-                    cells[row, target] = f"{cell} {unit}" if unit and cell[-1:].isdigit() else cell
-        self.write(cells, "paste into")
+            for place, cell in enumerate(line):
+                if place in targets:
+                    index, unit = targets[place]
+                    cells[row, index] = f"{cell} {unit}" if unit and cell[-1:].isdigit() else cell
+                elif cell:
+                    raise EtascopeError("There are more columns than fit from the selected cell on.")
+        return cells
 
     def _column_named(self, heading: str) -> int | None:
         name = heading.replace("[", "(").partition("(")[0].strip().casefold()
@@ -358,10 +347,10 @@ class Sheet(QTableView):
         )
         return next(found, None)
 
-    def _foreign_unit(self, heading: str, index: int | None) -> str:
+    def _foreign_unit(self, heading: str, index: int) -> str:
         """A heading's unit goes with each number, unless the column has that unit anyway."""
         unit = heading.replace("[", "(").partition("(")[2].strip(")] ")
-        return "" if index is None or unit == self.columns[index].unit() else unit
+        return "" if unit == self.columns[index].unit() else unit
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         editing = self.state() == QTableView.State.EditingState

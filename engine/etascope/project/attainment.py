@@ -90,8 +90,6 @@ def attainment(cache: Cache, project: Project, *, progress: Progress = no_progre
     columns |= {
         "Regimen": [arm.name for arm, _, _ in groups],
         "Below %": [_percent(each.below) for each in together],
-    }
-    columns |= {
         "Within %": [_percent(each.within) for each in together],
         "Above %": [_percent(each.above) for each in together],
     }

@@ -8,17 +8,17 @@ from scipy import interpolate, stats
 
 from etascope.arrays import Array
 from etascope.errors import EtascopeError
-from etascope.estimation.profile import PAIR_THRESHOLD, THRESHOLD, can_profile
+from etascope.estimation.profile import THRESHOLD, can_profile
 from etascope.estimation.results import Contour, Sample
 from etascope.estimation.summary import Line
 from etascope.language.units import with_unit
 from etascope.project import fit_tables
 from etascope.project.drawing import INK, Drawing, Mark, Panel, histogram, levels, uprights
 from etascope.project.fit_page import Inquiry, Page
+from etascope.project.fit_tables import INTERVAL_KINDS
 
-_KINDS = ("covariance", "profile", "bootstrap", "posterior")
 _MOST_PAIRED = 8
-_REGIONS = {"50%": 1.3862943611198906, "95%": PAIR_THRESHOLD, "99%": 9.210340371976184}
+_REGIONS = {f"{percent}%": float(stats.chi2.ppf(percent / 100, 2)) for percent in (50, 95, 99)}
 
 
 def _natural(line: Line, values: Iterable[float]) -> Array:
@@ -48,11 +48,11 @@ def intervals(inquiry: Inquiry) -> Page:
     lines = [line for line in inquiry.lines.values() if line.intervals]
     if not lines or not inquiry.switch("Plot", "Draw the intervals in place of the table."):
         return Page(caption, fit_tables.intervals(inquiry))
-    kinds, panels = [kind for kind in _KINDS if any(kind in line.intervals for line in lines)], []
+    kinds, panels = [kind for kind in INTERVAL_KINDS if any(kind in line.intervals for line in lines)], []
     for line in lines:
         marks = _anchors(inquiry, line)
         for place, kind in enumerate(kinds):
-            ends, height, colour = _limits(line, kind), np.full(2, -float(place)), _KINDS.index(kind)
+            ends, height, colour = _limits(line, kind), np.full(2, -float(place)), INTERVAL_KINDS.index(kind)
             marks += [
                 Mark("line", ends, height, colour, kind.capitalize()),
                 Mark("points", ends, height, colour),

@@ -18,6 +18,7 @@ from etascope.project.exposure_view import Cells
 from etascope.project.fit_page import Inquiry, Page
 from etascope.project.fits import data_of
 
+INTERVAL_KINDS = ("covariance", "profile", "bootstrap", "posterior")
 _SHORT_METHODS = {"maximum likelihood": "ML", "exact maximum likelihood": "Exact ML"}
 
 
@@ -136,10 +137,7 @@ def estimates(inquiry: Inquiry) -> Page:
 def intervals(inquiry: Inquiry) -> Cells:
     return _cells(
         {"Parameter": with_unit(line.title, line.unit), "Estimate": _number(line.value)}
-        | {
-            kind.capitalize(): _interval(line.intervals.get(kind))
-            for kind in ("covariance", "profile", "bootstrap", "posterior")
-        }
+        | {kind.capitalize(): _interval(line.intervals.get(kind)) for kind in INTERVAL_KINDS}
         for line in inquiry.lines.values()
     )
 

@@ -69,12 +69,11 @@ def fit_simulation(
     _check_room(project)
     study = study_of(project.having(("export",), Export(skip=project.export.skip)))
     dataset, lines = study_dataset(study, Who(progress=progress)), list[str]()
-    for arm in (
-        arm for arm in dataset.arms if any(each.name in study.model.parameters for each in arm.overrides)
-    ):
-        raise EtascopeError(
-            f"{arm.name} overrides a parameter, so the data set has no one true value. Hide that regimen."
-        )
+    for arm in dataset.arms:
+        if any(each.name in study.model.parameters for each in arm.overrides):
+            raise EtascopeError(
+                f"{arm.name} overrides a parameter, so the data set has no one true value. Hide that regimen."
+            )
     for frame in dataset.frames(in_time_order=True):
         # Before a dose, a proportional error gives exactly 0, which has no likelihood and says nothing.
         frame.loc[(frame["DV"] == 0) & (frame["IPRED"] == 0), "MDV"] = 1

@@ -1,7 +1,7 @@
 """Typed quantities, such as "30 min" or "1 g", in the model's own units."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -11,7 +11,7 @@ from etascope.arrays import Array
 from etascope.dosing.clock import as_written
 from etascope.dosing.events import MAX_TIME
 from etascope.errors import EtascopeError, LimitError
-from etascope.numbers import parse_number
+from etascope.numbers import format_number, is_number, parse_number
 
 MAX_TIMES = 100_000
 
@@ -41,6 +41,12 @@ def split_quantity(text: str) -> tuple[float, str]:
     """The number and the unit that follows it."""
     match = _QUANTITY.fullmatch(text)
     return (parse_number(match[1]), match[2] or "") if match else (parse_number(text), "")
+
+
+def with_unit_of(parts: Sequence[str], stating: str) -> list[str]:
+    """The parts of a range, where a bare number takes the unit of one: “1 to 2 days” starts at 1 day."""
+    unit = split_quantity(stating)[1]
+    return [part if split_quantity(part)[1] else f"{part} {unit}" for part in parts]
 
 
 def conversion(unit: str, target: str) -> float:
@@ -105,11 +111,7 @@ def parse_list(text: str, parse: Callable[[str], float]) -> Array:
     ranges = [np.empty(0)]
     for item in split_list(text):
         if match := _RANGE.fullmatch(item):
-            # In “1 to 2 days by 12 h”, the 1 is in days too.
-            own = split_quantity(match[2])[1]
-            first, last, step = (
-                parse(part if split_quantity(part)[1] else f"{part} {own}") for part in match.groups()
-            )
+            first, last, step = map(parse, with_unit_of(match.groups(), match[2]))
             if step <= 0 or last < first:
                 raise EtascopeError(f"“{item}” must rise, in steps above 0.")
             if (last - first) / step + sum(map(len, ranges)) > MAX_TIMES:
@@ -155,3 +157,8 @@ def parse_factor(text: str) -> float | None:
 
 def parse_percent(text: str) -> float:
     return parse_number(text.strip().removesuffix("%"))
+
+
+def shortened(cell: str) -> str:
+    """For a preview: a number with decimals to six digits, and anything else as it is."""
+    return format_number(float(cell), 6) if "." in cell and is_number(cell) else cell

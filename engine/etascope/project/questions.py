@@ -13,7 +13,7 @@ from etascope.language.units import with_unit
 from etascope.numbers import format_number, parse_number
 from etascope.project.document import Place
 from etascope.project.problems import Cells, choose, limited
-from etascope.project.quantities import conversion, parse_percent, parse_quantity, parse_time, split_quantity
+from etascope.project.quantities import conversion, parse_percent, parse_quantity, parse_time, with_unit_of
 from etascope.project.regimen_rows import Arm
 
 
@@ -109,10 +109,7 @@ def parse_window(text: str, unit: str) -> Window:
             raise EtascopeError(f"The first {match[1].lower()} is number 1.")
         return Window(text.strip().capitalize(), (number - 1) * length, number * length)
     if match := re.fullmatch(r"(?i)\s*(-?[\d.].*?)\s*(?:\bto\b|–|-)\s*(-?[\d.].*)", text):
-        own = split_quantity(match[2])[1]
-        start, end = (
-            parse_time(part if split_quantity(part)[1] else f"{part} {own}", unit) for part in match.groups()
-        )
+        start, end = (parse_time(part, unit) for part in with_unit_of(match.groups(), match[2]))
         if not end > start:
             raise EtascopeError("A window must end after it starts.")
         return Window(f"{format_number(start)} to {format_number(end)} {unit}".strip(), start, end)
@@ -183,10 +180,7 @@ def parse_levels(text: str, unit: str, mic: float) -> tuple[float, ...]:
         return (mic,)
     match = re.fullmatch(r"(?i)\s*(-?[\d.,]+.*?)\s*(?:\bto\b|–|(?<![eE])-)\s*(-?[\d.].*)", text)
     parts = match.groups() if match else (text,)
-    own = split_quantity(parts[-1])[1]
-    levels = tuple(
-        parse_quantity(part if split_quantity(part)[1] else f"{part} {own}", unit) for part in parts
-    )
+    levels = tuple(parse_quantity(part, unit) for part in with_unit_of(parts, parts[-1]))
     if len(levels) == 2 and not levels[0] < levels[1]:
         raise EtascopeError("A range must rise.")
     return levels

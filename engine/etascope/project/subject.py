@@ -21,9 +21,8 @@ class Person:
     number: int
     facts: tuple[tuple[str, str], ...]
     effects: tuple[Array, ...]
-    observations: dict[
-        int, tuple[Array, Array, Array]
-    ]  # By regimen: times, predictions and observations, as shown.
+    # By regimen: times, predictions and observations, as shown.
+    observations: dict[int, tuple[Array, Array, Array]]
 
 
 def _listed(values: Array) -> str:

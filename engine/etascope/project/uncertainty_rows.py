@@ -79,8 +79,9 @@ def _standard_error(model: Model, name: str, text: str) -> float:
 
 def _numbers(table: Table, names: list[str]) -> Array:
     columns = table_columns(table)
-    for name in (name for name in names if columns[name].dtype == object):
-        raise EtascopeError(f"The column {name} has a cell that is empty or not a number.")
+    for name in names:
+        if columns[name].dtype == object:
+            raise EtascopeError(f"The column {name} has a cell that is empty or not a number.")
     return np.array([columns[name] for name in names])
 
 

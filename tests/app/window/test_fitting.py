@@ -68,6 +68,7 @@ def test_theophylline_goes_from_data_to_a_dose(analyst, tmp_path):
     open_page(user, "Bootstrap")
     user.type("Refits", "4")
     assert "0 failed" in run(user, "Run bootstrap").page.caption
+    assert user.window.status.fitting.caption.text() == "Bootstrap of Fit 1…"
     open_page(user, "Intervals")
     run(user, "Run profile")
     assert all(all(column(user, "Fit table", kind)) for kind in ("Covariance", "Profile", "Bootstrap"))
@@ -86,6 +87,9 @@ def test_theophylline_goes_from_data_to_a_dose(analyst, tmp_path):
     user.redo()
     user.open_tab("Uncertainty")
     user.type("Draws", "20")
+    assert all(
+        float(cell) == float(f"{float(cell):.6g}") for cell in user.find("Covariance matrix").cells.rows[0]
+    )
     user.open_tab("Targets")
     attainment = user.result(user.window.targets.feed).table
     assert any("CI" in heading for heading in attainment.headings) and user.window.dosing.isVisible()

@@ -192,6 +192,21 @@ def test_the_dosing_table_works_like_a_spreadsheet(user):
     assert QApplication.clipboard().text() == "0,2 g\n"
 
 
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("Time\tAmount\tColour\n0\t5\tred\n", "“Colour” is not one of the columns"),
+        ("\t".join("12345678"), "more columns than fit"),
+        ("ID\tTIME\tAMT\tEVID\n1\t0\t5\t1\n2\t0\t5\t1\n", "several subjects"),
+    ],
+)
+def test_a_table_that_does_not_fit_is_not_pasted_in_part(user, text, cause):
+    before = user.project
+    user.select_cell("Doses", 0, "Time")
+    user.paste(text)
+    assert cause in user.messages()[0] and user.project == before
+
+
 def test_steady_state_resets_and_modelled_durations_are_in_the_table(user):
     user.start_afresh(
         first_example().having(("model",), "d/dt(central) = -0.1*central; dur(central) = 2; cp = central")

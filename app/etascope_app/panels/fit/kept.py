@@ -75,12 +75,12 @@ class KeptFits(QWidget):
         names = [each.name for each in self._session.project.fitting.fits]
         # A fit that is renamed stays the reference.
         place = self._reference.currentIndex() if len(names) == self._reference.count() else None
-        self._show_choice(self._reference, names)
+        self._reference.offer(names)
         if place is not None:
             self._reference.setCurrentIndex(place)
         self._against.setVisible(len(names) > 1)
         if kept := self.kept:
-            self._show_choice(self._source, [*sources(kept.result), _CERTAIN])
+            self._source.offer([*sources(kept.result), _CERTAIN])
             self.use.setEnabled(kept.result.converged)
         self.use.setVisible(bool(names))
 
@@ -94,11 +94,6 @@ class KeptFits(QWidget):
         rows = min(len(cells.rows), _ROWS) * table.verticalHeader().defaultSectionSize()
         table.setFixedHeight(table.horizontalHeader().sizeHint().height() + rows + 12)
         self.verdict.setText(verdict or "Choose another row to see that fit, and its test." * (len(fits) > 1))
-
-    @staticmethod
-    def _show_choice(choice: Choice, options: list[str]) -> None:
-        now = choice.currentText()
-        choice.show_value(now if now in options else next(iter(options), ""), options)
 
     def _forget(self) -> None:
         self._index = -1

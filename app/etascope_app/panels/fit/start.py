@@ -69,7 +69,7 @@ class StartBar(QWidget):
     def _show_options(self) -> None:
         session = self._session
         self._fit.setEnabled(bool(session.project.data.lines))
-        outputs = [each.name for each in session.model.outputs] if session.model else []
+        outputs = session.output_names()
         if outputs == list(self._limits):
             return
         for old in self._limits.values():

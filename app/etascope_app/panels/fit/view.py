@@ -140,7 +140,8 @@ class FitView(QWidget):
             ),
             SheetColumn("value", "Prior, such as normal(1, 0.5)", _PRIOR_TIP, width=30),
         ]
-        sheet = Sheet(session, ("fitting", "priors"), "Priors", ValueRow(), columns)
+        hint = "No priors yet, so all are flat. Choose a value in the row above."
+        sheet = Sheet(session, ("fitting", "priors"), "Priors", ValueRow(), columns, hint=hint)
         sheet.setFixedHeight(4 * sheet.verticalHeader().defaultSectionSize())
         self._priors = holder(
             row(sheet, column(*sheet.buttons(), spacing=0), label(_PRIOR_TIP, "muted", wrap=True))
