@@ -27,3 +27,10 @@ def test_the_python_examples_run(tmp_path, monkeypatch):
     names = {}
     exec("\n".join(blocks("python.md", "python")), names)
     assert np.isfinite(names["run"]["cp"]).all() and "FFM" in names["run"].to_frame()
+
+
+def test_the_fitting_example_finds_the_values_that_it_simulated():
+    names = {}
+    exec("\n".join(blocks("fitting.md", "python")), names)
+    limits = {each.name: (each.lower, each.upper) for each in names["found"].result.profiles}
+    assert limits["shape"][0] < 1 < limits["shape"][1] and limits["scale"][0] < 20 < limits["scale"][1]

@@ -109,7 +109,7 @@ class StatusBar(QStatusBar):
 
     def _summarise(self) -> None:
         picture: Picture | None = self._live.result
-        text = f"{picture.subjects:,} subjects" if picture else ""
+        text = f"{picture.subjects:,} subject{'s' * (picture.subjects != 1)}" if picture else ""
         if picture and picture.curves:  # Nothing is solved for a hidden plot.
             text += f", {picture.solver} solver, {picture.seconds * 1000:,.0f} ms"
         self.summary.setText(text)

@@ -84,6 +84,7 @@ EXPOSURE = {
     "Median": "Half of the subjects have less, and half have more.",
     "5th": "The 5th percentile: one subject in twenty has less.",
     "95th": "The 95th percentile: one subject in twenty has more.",
+    "Typical": "The subject with no random effects and the population's middle covariates.",
     "Geo. mean": "The geometric mean: the mean of the logarithms, transformed back.",
     "Geo. CV %": "The geometric coefficient of variation: 100 × sqrt(exp(variance of the logarithms) − 1).",
     "Ratio to": "The geometric mean of each subject's ratio to their own value on the reference regimen.",

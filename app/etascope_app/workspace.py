@@ -36,6 +36,8 @@ def _fill(tabs: QTabWidget, name: str, pages: Mapping[str, Page]) -> None:
         tabs.addTab(page.widget, title)
         page.widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
     describe_tabs(tabs, name)
+    # Else a cell that had the focus on the page that goes would hand it to some other part of the window.
+    tabs.tabBarClicked.connect(lambda: tabs.tabBar().setFocus())
     tabs.setMinimumSize(300, 200)
 
 

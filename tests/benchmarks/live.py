@@ -18,6 +18,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import psutil
 from PySide6.QtCore import QEvent, QEventLoop, QObject, QPoint, QSettings, Qt, QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QWidget
@@ -159,6 +160,24 @@ def edits(window, watcher, peer):
     return max(medians) > np.median(theirs) / 4
 
 
+def sizes(window, watcher):
+    print(
+        "\n| Linear, one regimen | Median edit | Whole result | Longest stall | Memory of all processes |\n|"
+        + "---|" * 5
+    )
+    for name, project in (
+        ("100,000 subjects", project_of("linear", 1, 100_000)),
+        ("A year, twice daily", project_of("linear", 1).having(("regimens", 0, "doses", 0, "count"), "730")),
+    ):
+        opened(window, watcher, project)
+        seconds, full = drag(window, watcher, "v", whole=False)
+        memory = sum(each.memory_info().rss for each in (psutil.Process(), *psutil.Process().children()))
+        cells = " | ".join(
+            f"{each * 1e3:,.0f} ms" for each in (np.median(seconds), full, max(watcher.stalls))
+        )
+        print(f"| {name} | {cells} | {memory / 1e6:,.0f} MB |", flush=True)
+
+
 def stalls(window, watcher, folder):
     (theophylline,) = [path for name, path in examples().items() if "heophylline" in name]
     opened(window, watcher, read_project(theophylline).having(("fitting", "fits"), ()))
@@ -194,6 +213,7 @@ def main(peer):
         gc.freeze()  # As at the program's start.
         watcher = Watcher(window)
         missed = edits(window, watcher, peer)
+        sizes(window, watcher)
         stalls(window, watcher, Path(folder))
         window.session.history.setClean()
         window.close()

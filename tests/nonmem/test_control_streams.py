@@ -24,7 +24,7 @@ def central_amount(peripheries, depot):
         if max(source, target) <= 1 + peripheries:
             matrix[target, source] += rate
             matrix[source, source] -= rate
-    exponents = np.sort(-np.linalg.eigvals(matrix[1 : 2 + peripheries, 1 : 2 + peripheries]))[::-1]
+    exponents = np.sort(-np.linalg.eigvals(matrix[1 : 2 + peripheries, 1 : 2 + peripheries]).real)[::-1]
     return [100 * expm(matrix * time)[1, 0 if depot else 1] for time in TIMES], exponents.tolist()
 
 

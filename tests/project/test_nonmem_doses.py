@@ -1,9 +1,17 @@
 import pytest
 
 from etascope import EtascopeError
-from etascope.formats.library import first_example
+from etascope.formats.library import first_example, library_models
+from etascope.formats.project_file import read_project
 from etascope.language.reader import parse_model
-from etascope.project.nonmem_doses import from_nonmem
+from etascope.project.attainment import attainment
+from etascope.project.cache import Cache
+from etascope.project.document import Regimen, TargetRow
+from etascope.project.exposure_view import exposure_view
+from etascope.project.finder import find_doses
+from etascope.project.nonmem_doses import as_nonmem, from_nonmem
+from etascope.project.sensitivity import sensitivity
+from etascope.project.study import study_of
 
 
 def dose_rows(*lines):
@@ -27,3 +35,22 @@ def test_further_doses_without_an_interval_are_not_dropped():
 def test_an_unknown_steady_state_code_is_refused():
     with pytest.raises(EtascopeError, match="SS is 3 at time 0"):
         dose_rows("TIME AMT II SS", "0 100 12 3")
+
+
+def test_a_dose_by_weight_does_not_show_its_factor_as_the_amount():
+    doses = [
+        {"time": "0", "amount": "25 mg/kg", "route": "IV"},
+        {"time": "12", "amount": "1000", "route": "IV"},
+    ]
+    project = read_project(library_models()["Vancomycin"])
+    study = study_of(project.having(("regimens",), (Regimen.model_validate({"doses": doses}),)))
+    headings, rows = as_nonmem(study.reference.regimen, study.model)
+    assert [row[headings.index("AMT")] for row in rows] == ["varies", "1000"]
+
+
+def test_leaving_the_valid_range_is_said_above_every_result():
+    project = read_project(library_models()["Vancomycin"]).having(("subjects",), 5)
+    project = project.having(("population", "covariates", 1, "value"), "300")
+    project = project.having(("targets", "rows"), (TargetRow(measure="Cmax", window="First dose", low="1"),))
+    for job in (exposure_view, attainment, sensitivity, find_doses):
+        assert "WT of 300 is outside" in next(job(Cache(), project.having(("finder", "doses"), "500"))).notice

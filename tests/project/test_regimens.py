@@ -439,3 +439,28 @@ def test_the_finder_names_the_doses_that_it_gives():
     )
     assert [each.dose for each in found.candidates] == [250, 400]
     assert "single doses are left out" in found.verdict
+
+
+@pytest.mark.parametrize(
+    "rows", [[DAILY | {"start": "Steady state"}], [{"time": "0", "amount": "900"}, DAILY | {"time": "24"}]]
+)
+def test_accumulation_is_against_a_first_maintenance_dose_in_an_empty_body(rows):
+    ratio = measured(project(rows, exposure={"measure": "Accumulation", "window": "Steady state"}))
+    assert ratio == pytest.approx(1 / (1 - np.exp(-2.4)))
+
+
+def test_subjects_who_never_settle_rank_highest():
+    text = MODEL.replace("-CL * cp", "-4.5 * CL * cp / (1 + cp)")
+    asked = {"measure": "Cavg", "window": "Steady state"}
+    constant = DAILY | {"infusion": "24"}
+    (view,) = exposure_view(Cache(), project([constant], model=text, subjects=200, exposure=asked))
+    most = 4.5 * data(project(model=text), 200, keep=["CL"]).groupby("ID").CL.first().to_numpy()
+    levels = np.where(most > 100 / 24, (100 / 24) / (most - 100 / 24), 1e99)
+    summary = view.boxes[0].summary
+    assert summary.missing > 50 and summary.median == pytest.approx(np.median(levels), rel=1e-3)
+    assert (
+        np.isnan(summary.percentiles[4])
+        and np.isnan(summary.geometric_mean)
+        and "rank highest" in view.notice
+    )
+    assert float(view.table.rows[0][view.table.headings.index("Typical")]) == pytest.approx(12.5, rel=1e-3)

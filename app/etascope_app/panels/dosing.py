@@ -3,17 +3,13 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-import numpy as np
 from PySide6.QtWidgets import QFormLayout, QSizePolicy, QStackedWidget, QWidget
 
-from etascope.dosing.events import as_text
-from etascope.dosing.nonmem import nonmem_items
-from etascope.dosing.records import read_records
-from etascope.dosing.regimen import Start, design
+from etascope.dosing.regimen import Start
 from etascope.numbers import format_number
 from etascope.project.document import BandRow, ChangeRow, DoseRow, Place, Regimen, Row, RuleRow, ValueRow
 from etascope.project.dose_rows import BY_BANDS, MODELLED, routes
-from etascope.project.nonmem_doses import from_nonmem
+from etascope.project.nonmem_doses import as_nonmem, from_nonmem
 from etascope.project.population_rows import covariate_names
 from etascope.project.regimen_rows import SKIP, Arm, parameter_titles
 from etascope_app.glossary import DATA_ITEMS
@@ -358,13 +354,9 @@ class DosingPanel(QWidget):
             self._show_events()
 
     def _show_events(self) -> None:
-        arm, model, items = self._arm(), self._session.model, {}
-        if arm and model and arm.regimen.series:
-            items = nonmem_items(model, read_records(model, design(arm.regimen.series, np.empty(0))))
-        items = {name: values for name, values in items.items() if name not in ("MDV", "DVID")}
+        arm, model = self._arm(), self._session.model
         self.raw.show_cells(
-            list(items),
-            [[as_text(float(value)) or "." for value in line] for line in zip(*items.values(), strict=True)],
+            *(as_nonmem(arm.regimen, model) if arm and model and arm.regimen.series else ((), ()))
         )
         self._raw_remark.setText("Doses differ by subject. The data set has each one's own.")
         self._raw_remark.setVisible(bool(arm and arm.regimen.is_individual))

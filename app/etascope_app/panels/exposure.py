@@ -85,7 +85,7 @@ class ExposurePage(View):
 class SensitivityPage(View):
     def __init__(self, session: Session, worker: Worker) -> None:
         super().__init__(session, worker, sensitivity_or_average, "exposure", "sensitivity")
-        self.plot, self._about = SensitivityPlot("Tornado and forest plots"), label(role="muted")
+        self.plot, self._about = SensitivityPlot("Tornado and forest plots"), label(role="muted", wrap=True)
         change = CellField(
             session, ("sensitivity",), "Change", "How far each parameter is moved, down and up.", 3
         )
@@ -98,7 +98,8 @@ class SensitivityPage(View):
         result: Sensitivity | None = self.feed.result
         self.plot.show_result(result)
         self._about.setText(
-            f"Typical subject, reference regimen: {result.heading} = {format_number(result.typical, 4)}"
+            f"Typical subject{f' ({result.subject})' * bool(result.subject)}, reference regimen: "
+            f"{result.heading} = {format_number(result.typical, 4)}"
             if result
             else ""
         )

@@ -45,10 +45,16 @@ class BoxPlot(Chart):
         name_ticks(axes, "bottom", result.strata if split else [""] * len(order))
         set_title(axes, "bottom", result.project.view.split * split)
         width = 0.8 / len(order) if split else 0.6
-        for box in (box for box in result.boxes if box.summary.count > box.summary.missing):
+        shown = [
+            *(value for box in result.boxes for value in box.summary.percentiles),
+            *(result.shaded or ()),
+        ]
+        off_top = 2 * max((abs(each) for each in shown if math.isfinite(each)), default=0) + 2
+        for box in (box for box in result.boxes if math.isfinite(box.summary.percentiles[0])):
             place = order.index(box.regimen)
             x = box.stratum + (place - (len(order) - 1) / 2) * width if split else place
-            lowest, low, median, high, highest = box.summary.percentiles
+            # What lies among the subjects who rank highest without a value runs off the top.
+            lowest, low, median, high, highest = np.nan_to_num(box.summary.percentiles, nan=off_top)
             line = pen(theme().series(box.regimen), 1.4)
             axes.addItem(
                 pg.BarGraphItem(
@@ -70,7 +76,7 @@ class BoxPlot(Chart):
         fit(
             axes,
             "y",
-            [*(value for box in result.boxes for value in box.summary.percentiles), *(result.shaded or ())],
+            shown,
             from_zero=True,
         )
         if result.shaded:
@@ -161,15 +167,19 @@ class DosePlot(Chart):
             _, low, median, high, _ = np.array(
                 [result.summaries[index][self.stratum].percentiles for index in chosen]
             ).T
-            band = Band()
+            band, known = Band(), np.isfinite(median)
             band.setBrush(theme().series(colour, 0.18))
             band.set_data(doses, low, high)
             line = pg.PlotCurveItem(
                 doses, median, pen=pen(theme().series(colour), 2), antialias=True, connect="finite"
             )
-            for item in (band, line, dots("o", 6, x=doses, y=median, brush=theme().series(colour))):
+            for item in (
+                band,
+                line,
+                dots("o", 6, x=doses[known], y=median[known], brush=theme().series(colour)),
+            ):
                 axes.addItem(item, ignoreBounds=True)
-            values += [*low, *high]
+            values += [*low, *median, *high]
             entries.append(swatch(theme().series(colour), schedule, "━━"))
         fit(axes, "x", [each.dose for each in result.candidates])
         fit(axes, "y", values, from_zero=True)

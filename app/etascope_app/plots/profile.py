@@ -75,6 +75,7 @@ class ProfilePlot(Canvas):
         self._samples = []
         for index, axes in enumerate(self.panels):
             axes.setMouseEnabled(x=True, y=False)
+            axes.getViewBox().sigRangeChangedManually.connect(self._follow_zoom)
             axes.setXLink(self.panels[0] if index else None)
             axes.getAxis("left").setLogMode(picture.project.view.log_axis)
             axes.getAxis("bottom").strides = _STRIDES.get(picture.time_unit[:1].lower(), ())
@@ -156,6 +157,9 @@ class ProfilePlot(Canvas):
         self.legend.set_text(legend(picture, {colour: name for _, colour, name in places}, self._crowded))
         self._show_stale()
         self._show_readout()
+
+    def _follow_zoom(self) -> None:
+        self.draw(self.picture, dragging=False)
 
     def _drop_items(self) -> None:
         if self.readout is not None and self.readout.scene():

@@ -19,6 +19,9 @@ from etascope_app.theme import theme
 
 Scale = Callable[[Array], Array]
 
+_MOST_POINTS = 2400
+_MOST_MARKS = 200
+
 
 def band_opacity(picture: Picture, crowded: bool) -> float:
     return 0.12 if crowded or len(picture.project.view.bands) > 3 else 0.2
@@ -28,6 +31,29 @@ def _set_many(item: Any, times: Array, curves: Iterable[Array], scale: Scale) ->
     """Many curves as one, with breaks: far faster than an item for each."""
     broken = [np.append(scale(each), np.nan) for each in curves]
     set_points(item, np.tile(np.append(times, times[-1]), len(broken)), np.concatenate([[], *broken]))
+
+
+class _Outline:
+    """The points in view. Of several to a pixel, the extremes look the same and paint faster."""
+
+    def __init__(self, times: Array, start: float, end: float) -> None:
+        first, last = np.searchsorted(times, (start, end))
+        self._shown = slice(max(first - 1, 0), last + 1) if len(times) > _MOST_POINTS else slice(None)
+        self._times = times[self._shown]
+        self.is_dense = len(self._times) > _MOST_POINTS
+        self._bins = np.linspace(0, len(self._times), _MOST_POINTS // 8, endpoint=False).astype(np.intp)
+
+    def band(self, low: Array, high: Array) -> tuple[Array, Array, Array]:
+        low, high = low[self._shown], high[self._shown]
+        if not self.is_dense:
+            return self._times, low, high
+        edges = np.repeat(np.append(self._times[self._bins], self._times[-1]), 2)[1:-1]
+        low, high = np.fmin.reduceat(low, self._bins), np.fmax.reduceat(high, self._bins)
+        return edges, np.repeat(low, 2), np.repeat(high, 2)
+
+    def line(self, values: Array) -> tuple[Array, Array]:
+        times, low, high = self.band(values, values)
+        return times, np.where(np.arange(len(times)) % 2, high, low) if self.is_dense else low
 
 
 class DataPoints:
@@ -103,8 +129,11 @@ class Traces:
     def show(
         self, curves: Curves, picture: Picture, scale: Scale, mark_height: float, *, smooth: bool
     ) -> None:
-        times = curves.times
-        set_points(self.median, times, scale(curves.median), antialias=smooth)
+        times, (start, end) = curves.times, self.axes.viewRange()[0]
+        outline = _Outline(times, start, end)
+        set_points(
+            self.median, *outline.line(scale(curves.median)), antialias=smooth and not outline.is_dense
+        )
         edges = [
             *(curves.bands[width] for width in self.bands),
             *(*curves.confidence, None, None, None)[:3],
@@ -113,7 +142,7 @@ class Traces:
         for band, pair in zip((*self.bands.values(), *self.confidence, self.typical), edges, strict=True):
             band.setVisible(pair is not None)
             if pair:
-                band.set_data(times, *map(scale, pair))
+                band.set_data(*outline.band(*map(scale, pair)))
         _set_many(self.individuals, times, curves.individuals.values(), scale)
         _set_many(self.draw_lines, times, curves.draw_lines, scale)
         _set_many(self.chosen, times, [] if curves.chosen is None else [curves.chosen], scale)
@@ -129,7 +158,8 @@ class Traces:
             np.repeat(sampled[known], 2),
             scale(np.stack([predicted[known], observed[known]]).T.ravel()),
         )
-        marks = curves.dose_times[:400]
+        marks = curves.dose_times[(start <= curves.dose_times) & (curves.dose_times <= end)]
+        marks = marks[:: len(marks) // _MOST_MARKS + 1]
         set_points(self.doses, marks, np.full(len(marks), mark_height))
 
 

@@ -177,6 +177,7 @@ class Choice(QComboBox):
         offer_choices(self, options)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.setMaxVisibleItems(20)
         self.textActivated.connect(self.chosen)
 
     def show_value(self, value: str, options: Sequence[str] | None = None) -> None:

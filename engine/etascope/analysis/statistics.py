@@ -9,13 +9,14 @@ from etascope.arrays import Array
 CONFIDENCE = 95
 CONFIDENCE_LIMITS = (50 - CONFIDENCE / 2, 50 + CONFIDENCE / 2)
 _MOST_KERNELS = 4000
+_PERCENTILES = (5, 25, 50, 75, 95)
 
 
 @dataclass(frozen=True)
 class Summary:
     count: int
-    missing: int  # Subjects without a value. They are in no other field.
-    percentiles: tuple[float, ...]  # 5, 25, 50, 75 and 95.
+    missing: int  # Subjects without a value.
+    percentiles: tuple[float, ...]
     geometric_mean: float  # NaN unless all values are above zero.
     geometric_cv: float  # In percent.
 
@@ -24,12 +25,17 @@ class Summary:
         return self.percentiles[2]
 
 
-def summarise(values: Array) -> Summary:
+def summarise(values: Array, beyond: Array | None = None) -> Summary:
+    """Those in `beyond` have no value because it is above all others. Percentiles among them are NaN."""
     known = values[np.isfinite(values)]
-    points = tuple(np.percentile(known, [5, 25, 50, 75, 95]).tolist()) if len(known) else (np.nan,) * 5
+    points = tuple(np.percentile(known, _PERCENTILES).tolist()) if len(known) else (np.nan,) * 5
     logs = np.log(known) if len(known) and known.min() > 0 else np.array([np.nan])
+    if beyond is not None and (count := np.count_nonzero(beyond & ~np.isfinite(values))) and len(known):
+        places = np.array(_PERCENTILES) / 100 * (len(known) + count - 1)
+        points = tuple(np.interp(places, np.arange(len(known)), np.sort(known), right=np.nan).tolist())
+        logs = np.array([np.nan])
     spread = logs.var(ddof=1) if len(logs) > 1 else np.nan
-    spread = 0.0 if spread < 1e-24 else spread  # Rounding, among identical subjects.
+    spread = 0.0 if spread < 1e-16 else spread  # Rounding, among identical subjects.
     return Summary(
         len(values),
         len(values) - len(known),

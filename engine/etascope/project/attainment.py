@@ -14,7 +14,7 @@ from etascope.progress import Progress, no_progress, part_of, unmeasured
 from etascope.project.cache import Cache
 from etascope.project.document import Project
 from etascope.project.exposure_view import Cells
-from etascope.project.measuring import Measurer, failure_notice
+from etascope.project.measuring import Measurer, page_notice
 from etascope.project.questions import Target
 from etascope.project.regimen_rows import Arm
 from etascope.project.study import Study, Who, study_of
@@ -138,7 +138,7 @@ def attainment(cache: Cache, project: Project, *, progress: Progress = no_progre
         lines,
         title,
         search.goal,
-        failure_notice(measurer) or study.why_certain,
+        page_notice(measurer, study.why_certain),
     )
     yield view
     if study.draws:

@@ -9,10 +9,10 @@ from etascope.analysis.statistics import Summary, geometric_ratio, summarise
 from etascope.arrays import Array
 from etascope.errors import EtascopeError
 from etascope.numbers import format_result
-from etascope.progress import Progress, no_progress, part_of
+from etascope.progress import Progress, no_progress, part_of, unmeasured
 from etascope.project.cache import Cache
 from etascope.project.document import Project
-from etascope.project.measuring import Measurer, failure_notice
+from etascope.project.measuring import Measurer, failure_notice, page_notice
 from etascope.project.questions import BY_LEVEL, BY_RANGE, LEVELS, Measure, Question
 from etascope.project.regimen_rows import Arm
 from etascope.project.study import Study, Who, study_of
@@ -67,7 +67,7 @@ def all_questions(study: Study) -> list[Question]:
     ]
     timed = [each for each in BY_LEVEL if len(question.levels) > (each in BY_RANGE)]
     others = [replace(question, measure=each, levels=(), is_mic=False, unbound=1.0) for each in plain]
-    return list(dict.fromkeys([asked(study), *others, *(replace(question, measure=each) for each in timed)]))
+    return list(dict.fromkeys([asked(study), *(replace(question, measure=each) for each in timed), *others]))
 
 
 def _against_covariate(study: Study, values: dict[Arm, Array]) -> Scatter | None:
@@ -86,6 +86,16 @@ def _against_covariate(study: Study, values: dict[Arm, Array]) -> Scatter | None
     return against(covariate, x[whose], asked(study).heading(study.model), y, whose, colours, 0, len(whose))
 
 
+def _late_notice(question: Question, boxes: list[Box]) -> str:
+    most = max(box.summary.missing for box in boxes)
+    if not most or question.measure not in (Measure.RECOVERY, Measure.TIME_TO_STEADY):
+        return ""
+    return (
+        f"Up to {most:,} subjects do not get there in time. They rank highest, so a percentile that falls "
+        "among them is not shown."
+    )
+
+
 def exposure_view(
     cache: Cache, project: Project, *, progress: Progress = no_progress
 ) -> Iterator[ExposureView]:
@@ -95,12 +105,14 @@ def exposure_view(
     for number, arm in enumerate(study.arms):
         measurer.who = Who(progress=part_of(progress, number, len(study.arms)))
         values[arm] = measurer.all_values(arm, questions)
+    middle = Measurer(study, Who(1, typical=True, central=True, progress=unmeasured(progress)))
+    typical = {} if study.split else {arm: middle.all_values(arm, questions) for arm in study.arms}
     rows, boxes = [], []
     for index, question in enumerate(questions):
         for stratum, (name, members) in enumerate(strata.groups()):
             for arm in study.arms:
                 own = values[arm][index]
-                summary = summarise(own[members])
+                summary = summarise(own[members], measurer.beyond(arm, question, own)[members])
                 ratio = geometric_ratio(own[members], values[study.reference][index][members])
                 numbers = (
                     summary.median,
@@ -108,6 +120,7 @@ def exposure_view(
                     summary.percentiles[4],
                     summary.geometric_mean,
                     summary.geometric_cv,
+                    *([typical[arm][index].item()] if typical else []),
                 )
                 count = f"{summary.count:,}" + (f" ({summary.missing:,} without)" if summary.missing else "")
                 labels = [
@@ -138,9 +151,16 @@ def exposure_view(
         "95th",
         "Geo. mean",
         "Geo. CV %",
+        *["Typical"] * bool(typical),
     )
     targets = [
-        each for each in study.targets if replace(each.question, window=questions[0].window) == questions[0]
+        each
+        for each in study.targets
+        if replace(each.question, window=questions[0].window) == questions[0]
+        and (
+            each.question.window == questions[0].window
+            or each.question.measure in (*LEVELS, Measure.DAILY_AUC)
+        )
     ]
     scatter = _against_covariate(study, {arm: each[0] for arm, each in values.items()})
     if not any(np.isfinite(each[0]).any() for each in values.values()):
@@ -154,5 +174,5 @@ def exposure_view(
         strata=tuple(map(strata.short, strata.names)),
         shaded=(targets[0].low, targets[0].high) if targets else None,
         scatter=scatter,
-        notice=failure_notice(measurer),
+        notice=page_notice(measurer, _late_notice(questions[0], boxes)),
     )

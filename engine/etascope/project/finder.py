@@ -16,7 +16,7 @@ from etascope.numbers import format_number
 from etascope.progress import Progress, no_progress, part_of
 from etascope.project.cache import Cache
 from etascope.project.document import Project
-from etascope.project.measuring import Measurer, failure_notice
+from etascope.project.measuring import Measurer, page_notice
 from etascope.project.questions import STEADY, Measure
 from etascope.project.regimen_rows import Arm
 from etascope.project.study import Study, Who, study_of
@@ -164,9 +164,13 @@ def find_doses(cache: Cache, project: Project, *, progress: Progress = no_progre
             candidate.dose / solved.dose,
         )
         measurer.who.progress(0)
-        values, verdict = measurer.judged(_arm(study, series, solved), study.targets)
+        arm = _arm(study, series, solved)
+        values, verdict = measurer.judged(arm, study.targets)
+        beyond = measurer.beyond(arm, study.targets[0].question, values[0])
         all_shares.append(tuple(shares(verdict[-1][members]) for _, members in strata.groups()))
-        summaries.append(tuple(summarise(values[0][members]) for _, members in strata.groups()))
+        summaries.append(
+            tuple(summarise(values[0][members], beyond[members]) for _, members in strata.groups())
+        )
     best = tuple(
         _best(candidates, [each[stratum] for each in all_shares], goal)
         for stratum in range(len(strata.names))
@@ -197,7 +201,7 @@ def find_doses(cache: Cache, project: Project, *, progress: Progress = no_progre
         study.search.dose_unit,
         (first.low, first.high),
         goal,
-        failure_notice(measurer),
+        page_notice(measurer),
     )
 
 

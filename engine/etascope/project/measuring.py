@@ -13,9 +13,11 @@ from etascope.dosing.regimen import Regimen, Start
 from etascope.errors import EtascopeError
 from etascope.project.cache import Cache
 from etascope.project.questions import (
+    AREAS,
     BY_LEVEL,
     BY_RANGE,
     FIRST,
+    LEVELS,
     PERCENTS,
     STEADY,
     Measure,
@@ -26,9 +28,11 @@ from etascope.project.questions import (
 from etascope.project.regimen_rows import Arm
 from etascope.project.study import Study, Who
 from etascope.simulation.run import Failure, Run
+from etascope.simulation.steady_state import NO_STEADY_STATE
 from etascope.simulation.trace import Trace
 
 _SIDES = (Measure.TIME_BELOW, Measure.TIME_ABOVE)
+_RISING = (*LEVELS, *AREAS, Measure.ACCUMULATION, Measure.TIME_ABOVE, Measure.PERCENT_ABOVE)
 _KEPT_PANELS = 1_000_000  # Subjects times legs, up to which a trace is kept rather than solved again.
 
 
@@ -100,6 +104,16 @@ class Measurer:
         each = [_verdict(target, answers) for target in targets]
         return [answers[target.question] for target in targets], [*each, combined(each)]
 
+    def beyond(self, arm: Arm, question: Question, values: Array) -> Array:
+        """Who has no value because it would be above all others: they never settle, or never get there."""
+        own = [each for (name, _), each in self.failures.items() if name == arm.name]
+        subjects = np.arange(self.who.first, self.who.first + len(values))
+        failed = np.isin(subjects, [int(each.subject) for each in own])
+        unsettled = np.isin(subjects, [int(each.subject) for each in own if each.cause == NO_STEADY_STATE])
+        if question.measure in (Measure.RECOVERY, Measure.TIME_TO_STEADY):
+            return np.asarray(np.isnan(values) & (unsettled | ~failed))
+        return np.asarray(np.isnan(values) & unsettled & (question.measure in _RISING))
+
     def verdicts(self, arm: Arm, targets: Sequence[Target]) -> list[Array]:
         return self.judged(arm, targets)[1]
 
@@ -123,7 +137,7 @@ class Measurer:
             case Measure.TMAX:
                 return exposure.tmax
             case Measure.ACCUMULATION:
-                return exposure.cavg / self.exposure(arm, _first_round(arm), question.output).cavg
+                return exposure.cavg / self.exposure(*_first_round(arm), question.output).cavg
             case Measure.HALF_LIFE:
                 run = self.study.run(
                     arm, np.array([exposure.end]), self.who, regimen=Regimen(arm.planned.series)
@@ -167,12 +181,22 @@ def _verdict(target: Target, answers: dict[Question, Array]) -> Array:
     return -verdict if question.measure in (Measure.TIME_BELOW, Measure.PERCENT_BELOW) else verdict
 
 
-def _first_round(arm: Arm) -> Window:
-    """The first dose; or, where several series repeat, as in morning and evening, the first of each."""
-    if len(repeating := arm.planned.maintenance) < 2:
-        return Window(FIRST)
-    start = float(arm.planned.dose_times[0])
-    return Window("First interval", start, start + max(each.interval for each in repeating))
+def _first_round(arm: Arm) -> tuple[Arm, Window]:
+    """The first interval of the repeating doses, alone in an empty body; or else the first dose."""
+    repeating = () if arm.has_cycles else arm.planned.maintenance
+    series = tuple(replace(each, start=Start.PLAIN) for each in repeating or arm.planned.series)
+    alone = Regimen(series)
+    arm, interval = (
+        replace(arm, regimen=alone, planned=alone),
+        max((each.interval for each in repeating), default=0),
+    )
+    start = min((each.time for each in series), default=0)
+    return arm, Window("First interval", start, start + interval) if interval else Window(FIRST)
+
+
+def page_notice(measurer: Measurer, *more: str) -> str:
+    """What stands above a page's results. Its first two lines are in view."""
+    return "\n".join(filter(None, [" ".join(measurer.study.validity()), failure_notice(measurer), *more]))
 
 
 def failure_notice(measurer: Measurer) -> str:
@@ -180,6 +204,11 @@ def failure_notice(measurer: Measurer) -> str:
         return ""
     (arm, _), first = next(iter(measurer.failures.items()))
     subjects = len({subject for _, subject in measurer.failures})
+    if all(each.cause == NO_STEADY_STATE for each in measurer.failures.values()):
+        return (
+            f"{subjects:,} of {measurer.count:,} subjects reach no steady state under some regimen. In "
+            "concentrations and areas they rank highest, so a percentile that falls among them is not shown."
+        )
     return (
         f"{subjects:,} of {measurer.count:,} subjects have no value under some regimen, "
         f"and are counted apart.\n{arm}: {first}"

@@ -1,7 +1,12 @@
 """NONMEM's event rows as rows of the dosing table."""
 
+import numpy as np
+
 from etascope.dosing.events import as_text
-from etascope.dosing.regimen import Start
+from etascope.dosing.nonmem import nonmem_items
+from etascope.dosing.records import read_records
+from etascope.dosing.regimen import Regimen, Sizing, Start, design
+from etascope.dosing.rows import SERIES
 from etascope.errors import EtascopeError
 from etascope.language.model import Model
 from etascope.numbers import is_number, parse_number
@@ -51,3 +56,18 @@ def _dose_row(time: str, items: dict[str, str], model: Model) -> list[str]:
         as_text(parse_number(items["ADDL"] or "0") + 1) if items["II"] or items["ADDL"] else "",
         str(_STEADY.get(steady, Start.RESET if items["EVID"] in _RESETS else "")),
     ]
+
+
+def as_nonmem(regimen: Regimen, model: Model) -> tuple[list[str], list[list[str]]]:
+    """Headings and rows. A dose by size, or one that is rounded or capped, is not the row's own amount."""
+    events = design(regimen.series, np.empty(0))
+    is_sized = [regimen.series[int(index)].sizing != Sizing() for index in events[SERIES]]
+    columns = {
+        name: [
+            "varies" if sized and name in ("AMT", "RATE") and value > 0 else as_text(float(value)) or "."
+            for value, sized in zip(values, is_sized, strict=True)
+        ]
+        for name, values in nonmem_items(model, read_records(model, events)).items()
+        if name not in ("MDV", "DVID")
+    }
+    return list(columns), [list(row) for row in zip(*columns.values(), strict=True)]

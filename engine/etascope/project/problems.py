@@ -16,6 +16,8 @@ _NAMES = {
     "until": "plot until",
     "changes": "single doses",
     "limits": "limit of quantification",
+    "low": "lower limit",
+    "high": "upper limit",
     "mics": "MIC table",
     "finder": "dose finder",
 }

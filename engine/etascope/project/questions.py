@@ -15,6 +15,7 @@ from etascope.project.document import Place
 from etascope.project.problems import Cells, choose, limited
 from etascope.project.quantities import conversion, parse_percent, parse_quantity, parse_time, with_unit_of
 from etascope.project.regimen_rows import Arm
+from etascope.simulation.system import system_of
 
 
 class Measure(StrEnum):
@@ -150,6 +151,8 @@ class Question:
         of = f" of {model.outputs[self.output].name}" if len(model.outputs) > 1 else ""
         free = ", unbound" if self.measure in (*LEVELS, *AREAS, *BY_LEVEL) and self.unbound != 1 else ""
         joint = "" if not level else " " if self.measure in BY_LEVEL else " / "
+        if self.measure is Measure.HALF_LIFE and not system_of(model, (), ()).is_affine:
+            return f"{self.measure} at low levels{of}"
         return f"{self.measure}{joint}{level}{of}{free}"
 
     def heading(self, model: Model) -> str:

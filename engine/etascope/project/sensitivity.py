@@ -13,7 +13,7 @@ from etascope.errors import EtascopeError
 from etascope.language.parameters import Scale, describe_parameters
 from etascope.numbers import format_number
 from etascope.population.derived import Derived
-from etascope.population.distributions import Groups
+from etascope.population.distributions import Categorical, Groups
 from etascope.progress import Progress, no_progress, unmeasured
 from etascope.project.cache import Cache
 from etascope.project.document import Project
@@ -44,6 +44,7 @@ class Sensitivity:
     parameters: tuple[Effect, ...]
     covariates: tuple[Effect, ...]
     notice: str
+    subject: str  # The typical one's covariates.
 
 
 def _one_at_a_time(base: dict[str, Array], cases: list[_Case]) -> dict[str, Array]:
@@ -64,6 +65,7 @@ def sensitivity(cache: Cache, project: Project, *, progress: Progress = no_progr
     typical, parameters = _parameter_effects(measurer)
     covariates = tuple(_covariate_effects(measurer))
     notes = (
+        *study.validity(),
         "Some changes leave the typical subject without a result, and have no bar." * bool(measurer.failures),
         f"This is the typical subject of the whole population; it is not split by {study.split}."
         * bool(study.split),
@@ -76,6 +78,11 @@ def sensitivity(cache: Cache, project: Project, *, progress: Progress = no_progr
         parameters,
         covariates,
         " ".join(filter(None, notes)),
+        ", ".join(
+            f"{name} {as_text(each[0]) if each.dtype == object else format_number(float(each[0]), 3)}"
+            for name, each in study.starting_covariates(Who(1, central=True)).items()
+            if name in study.model.covariates
+        ),
     )
 
 
@@ -164,7 +171,7 @@ def _covariate_cases(study: Study) -> Iterator[tuple[str, list[_Case], list[str]
         )
         labels, codes = categorise(values)
         typical = as_text(centre[0]) if values.dtype == object else format_number(float(centre[0]), 3)
-        if values.dtype == object or len(labels) <= 2:
+        if values.dtype == object or len(labels) <= 2 or isinstance(source, Categorical):
             options = [values[np.argmax(codes == code)] for code in np.argsort(labels)[:_MOST_CATEGORIES]]
         else:
             options = [float(format_number(each, 3)) for each in np.percentile(values, [5, 95])]

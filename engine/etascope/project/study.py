@@ -169,9 +169,13 @@ class Study:
         times = np.array([self.start, self.end])
         return self.simulate(design((), times), arm, Who(typical=True)).cohort.covariates
 
+    def validity(self) -> Iterator[str]:
+        """Where the project leaves what the model was made for."""
+        return validity_notes(self.model, self.arms, self._covariates_over_time)
+
     def notes(self) -> Iterator[str]:
         model = self.model
-        yield from validity_notes(model, self.arms, self._covariates_over_time)
+        yield from self.validity()
         for arm in self.arms:
             for each in arm.regimen.series:
                 if (

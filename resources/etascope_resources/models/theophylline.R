@@ -1,5 +1,5 @@
 theophylline <- function() {
-  description <- "Theophylline after one oral dose in adults. One compartment. Made for fitting: until a fit replaces them, the values are guesses."
+  description <- "Theophylline after one oral dose in adults. One compartment. The library's values are only starting values for a fit."
   reference <- "For Robert Upton's study, as given by Boeckmann, Sheiner and Beal"
   note <- "For research and teaching, not for dosing a patient."
   units <- list(time = "h", dosing = "mg", concentration = "mg/L")

@@ -1,11 +1,11 @@
 """Thousands of random edits through the widgets."""
 
 import gc
-import os
 import random
 
 import numpy as np
 import psutil
+import pytest
 from PySide6.QtCore import QEvent, QObject, QTimer
 from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox, QMessageBox, QTabBar, QWidget
 
@@ -17,7 +17,8 @@ from etascope_app.widgets.sheet import Sheet
 from etascope_app.widgets.slider import ValueSlider
 from user import LEFT
 
-SEED, ROUNDS = int(os.environ.get("ETASCOPE_ENDURANCE_SEED", 1)), 4
+# Each round comes twice. A process keeps the memory of its largest job, so only a repeat can show a leak.
+SEEDS = (1, 2, 1, 2)
 ACTIONS_PER_MODEL = 60
 PLAUSIBLE = ["0.5", "1", "2", "3", "5", "12", "24", "40", "70"]
 AWKWARD = ["", "0", "-1", "1e-9", "abc", "1,5", "50%", "2 to 3", "1 g", "2 d", "<b>", "WT", "Cmax", "nan"]
@@ -42,7 +43,7 @@ AVOIDED = (
 class Monkey(QObject):
     def __init__(self, user):
         super().__init__()
-        self.user, self.window, self.chance = user, user.window, random.Random(SEED)
+        self.user, self.window, self.chance = user, user.window, random.Random()
         self.log, self.bugs = [], []
         self._doorman = QTimer(self, interval=5)
         self._doorman.timeout.connect(self._dismiss)
@@ -155,6 +156,9 @@ def assert_the_plot_equals_a_fresh_computation(user):
     )
     for traces, curves in zip(plot.traces, fresh.curves, strict=True):
         x, y = traces.median.getData()
+        if len(curves.times) > 2400:  # Only their outline is drawn.
+            assert y.max() == pytest.approx(np.nanmax(plot._scaled(curves.median)), rel=3e-7)
+            continue
         np.testing.assert_array_equal(x, curves.times)
         np.testing.assert_allclose(y, plot._scaled(curves.median), rtol=3e-7, atol=1e-12)
 
@@ -171,7 +175,8 @@ def footprint(user):
 
 def test_random_work_leaves_no_fault_no_growth_and_a_true_plot(user):
     monkey, footprints = Monkey(user), []
-    for _ in range(ROUNDS):
+    for seed in SEEDS:
+        monkey.chance.seed(seed)
         for example in examples():
             monkey.open(example)
             for _ in range(ACTIONS_PER_MODEL):
@@ -179,7 +184,6 @@ def test_random_work_leaves_no_fault_no_growth_and_a_true_plot(user):
             assert_the_plot_equals_a_fresh_computation(user)
         footprints.append(footprint(user))
     monkey.deleteLater()
-    print(footprints)
     # Pages are built, and libraries loaded, when they are first needed.
     widgets, objects, window, worker = np.subtract(footprints[-1], footprints[1])
-    assert widgets < 60 and objects < 15_000 and window < 25 and worker < 60
+    assert widgets < 60 and objects < 15_000 and window < 25 and worker < 60, footprints
