@@ -5,6 +5,7 @@ from typing import Any
 from PySide6.QtCore import QObject, Signal
 
 from etascope import EtascopeError
+from etascope.project.document import Project
 from etascope.project.problems import Problem
 from etascope_app.state.service import Job
 from etascope_app.state.session import Session
@@ -30,6 +31,8 @@ class Feed(QObject):
         self.result: Any = None
         self.was_cancelled = False
         self._error: Problem | None = None
+        self._early: Project | None = None
+        session.dragged.connect(self._start_early)
         session.changed.connect(self.refresh)
         session.replaced.connect(self._forget)
         worker.result.connect(self._receive)
@@ -66,11 +69,19 @@ class Feed(QObject):
 
     def refresh(self) -> None:
         self._error, self.was_cancelled = None, False
+        early, self._early = self._early, None
         if self._active and not self.problems:
-            self.worker.submit(self._job, self.session.project, *self.arguments)
+            if early is not self.session.project:
+                self.worker.submit(self._job, self.session.project, *self.arguments)
         elif self._active:
             self.worker.cancel()
         self.status_changed.emit()
+
+    def _start_early(self, project: Project) -> None:
+        """The worker need not wait while the window checks the edit. A problem still cancels it."""
+        if self._active and not self.problems:
+            self._early = project
+            self.worker.submit(self._job, project, *self.arguments)
 
     def _forget(self) -> None:
         if self._active:

@@ -77,6 +77,7 @@ class FitFeed(Feed):
     def __init__(self, session: Session, worker: Worker) -> None:
         super().__init__(session, worker, fit_jobs.answer, active=False)
         session.changed.disconnect(self.refresh)  # The view asks anew.
+        session.dragged.disconnect(self._start_early)
 
     @property
     def problems(self) -> list[Problem]:

@@ -42,6 +42,7 @@ class _Step(QUndoCommand):
 
 
 class Session(QObject):
+    dragged = Signal(object)  # The next project of a drag, before it is checked.
     changed = Signal()
     replaced = Signal()  # Another project was opened.
     drag_ended = Signal()
@@ -127,6 +128,8 @@ class Session(QObject):
         ]
 
     def _show(self, project: Project) -> None:
+        if self.is_dragging:
+            self.dragged.emit(project)
         self.project, self.checked = project, check(project)
         self.model = self.checked.model or self.model
         self._last_edit = None, 0.0

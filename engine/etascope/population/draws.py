@@ -5,6 +5,7 @@ more workers leave every other draw as it was.
 """
 
 from collections.abc import Iterable
+from functools import lru_cache
 from hashlib import blake2b
 
 import numpy as np
@@ -13,6 +14,7 @@ from etascope.arrays import Array
 from etascope.language.operations import OPERATIONS
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_FEW = 5000
 
 
 def _digest(text: str) -> int:
@@ -54,4 +56,11 @@ def uniform(seed: int, name: str, *keys: Array) -> Array:
 
 
 def standard_normal(seed: int, name: str, *keys: Array) -> Array:
+    if len(keys) == 1 and keys[0].size <= _FEW and keys[0].dtype == np.uint64:
+        return _normal_for(seed, name, keys[0].tobytes()).reshape(np.atleast_1d(keys[0]).shape).copy()
     return np.asarray(OPERATIONS["qnorm"](uniform(seed, name, *keys)))
+
+
+@lru_cache(maxsize=64)  # Every regimen and every step of a drag has the same subjects.
+def _normal_for(seed: int, name: str, keys: bytes) -> Array:
+    return np.asarray(OPERATIONS["qnorm"](uniform(seed, name, np.frombuffer(keys, dtype=np.uint64))))

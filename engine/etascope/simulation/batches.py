@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
@@ -46,6 +47,12 @@ class Problem:
         return replace(self, inputs=self.inputs.of(subjects), designs=self.designs[subjects])
 
 
+@cache
+def _keep_freed_memory() -> None:
+    """Freeing one large block makes glibc keep such memory. Fresh pages cost more than arithmetic on them."""
+    np.empty(31 << 20, dtype=np.uint8)
+
+
 def batches(
     problem: Problem, samples: Array, followed: Sequence[Node], progress: Progress
 ) -> Iterator["Batch"]:
@@ -53,8 +60,7 @@ def batches(
 
     The loop follows the changes of the `followed` inputs, besides those that the equations read.
     """
-    # Freeing one large block makes glibc keep such memory. Fresh pages cost more than the arithmetic on them.
-    np.empty(31 << 20, dtype=np.uint8)
+    _keep_freed_memory()
     records, system = problem.records, problem.system
     episodes, followed = records.episodes, [*system.inputs, *followed]
     changes = problem.inputs.only(followed).changes(episodes)
