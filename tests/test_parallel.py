@@ -87,7 +87,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def pool_processes():
-    return [each for each in multiprocessing.active_children() if "Dask" not in each.name]
+    return [each for each in multiprocessing.active_children() if each.name == "Pool"]
 
 
 def split_finely(monkeypatch):
@@ -190,6 +190,7 @@ def test_ctrl_c_or_a_killed_worker_ends_with_a_message_and_leaves_nothing(tmp_pa
         stderr=subprocess.PIPE,
         text=True,
         process_group=0,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # A background job ignores it.
     ) as process:
         while len(pool := [each for each in process.children() if "spawn_main" in str(each.cmdline())]) < 2:
             assert process.poll() is None

@@ -78,7 +78,9 @@ class _Pool(ThreadPoolExecutor):
             signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         self._own.connection, far_end = _CONTEXT.Pipe()
         with far_end:
-            process = _CONTEXT.Process(target=_serve, args=(far_end, self._lifeline), daemon=True)
+            process = _CONTEXT.Process(
+                target=_serve, name="Pool", args=(far_end, self._lifeline), daemon=True
+            )
             process.start()
         self.processes.append(process)
 

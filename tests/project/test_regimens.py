@@ -464,3 +464,11 @@ def test_subjects_who_never_settle_rank_highest():
         and "rank highest" in view.notice
     )
     assert float(view.table.rows[0][view.table.headings.index("Typical")]) == pytest.approx(12.5, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "is_stale"),
+    [("100 mg every 24 h", False), ("250 mg every 24 h", True), ("100 mg every 12 h", True), ("Low", False)],
+)
+def test_a_name_that_no_longer_describes_the_doses_is_pointed_out(name, is_stale):
+    assert bool(list(study_of(project(regimen={"name": name})).validity())) == is_stale

@@ -70,6 +70,8 @@ class CovariateEffectSection(Section):
             "Reference", "Where the effect is 1; for maturation, one half. Empty takes the typical value.", 6
         )
         self._covariate.chosen.connect(self._suggest)
+        session.replaced.connect(self._reference.clear)
+        session.replaced.connect(lambda: self._form.show_value(Form.POWER))
         self._add = button("Add", self._add_effect, tip="Its size then appears among the parameters.")
         self._add.setAccessibleName("Add a covariate effect")
         parts = (

@@ -228,3 +228,14 @@ def _read_override(cells: Cells, place: Place, model: Model, covariates: Sequenc
         return Override(view.name, value, factor is not None)
 
     return cells.read((*place, "value"), parse, Override(title, 1.0, True), required=True)
+
+
+def is_misnamed(arm: Arm, model: Model) -> bool:
+    """The dose finder names a regimen by its dose and interval, which may be edited afterwards."""
+    dose, time = (re.escape(f" {model.unit(of)}".rstrip()) for of in ("dosing", "time"))
+    named = re.fullmatch(rf"(\d+(?:\.\d+)?){dose} every (\d+(?:\.\d+)?){time}( over .*)?", arm.name)
+    return named is not None and not any(
+        not each.sizing.covariate
+        and np.allclose((each.amount, each.interval), (float(named[1]), float(named[2])))
+        for each in arm.planned.series
+    )

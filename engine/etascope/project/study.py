@@ -30,7 +30,7 @@ from etascope.project.problems import Cells, Problem, limited
 from etascope.project.provenance import validity_notes
 from etascope.project.quantities import is_same_unit, parse_list, parse_quantity, parse_time, parse_times
 from etascope.project.questions import Question, Target, read_question, read_targets
-from etascope.project.regimen_rows import Arm, read_arm
+from etascope.project.regimen_rows import Arm, is_misnamed, read_arm
 from etascope.project.search_rows import Search, read_search
 from etascope.project.uncertainty_rows import read_uncertainty
 from etascope.simulation.motion import ExactSolvers
@@ -170,8 +170,13 @@ class Study:
         return self.simulate(design((), times), arm, Who(typical=True)).cohort.covariates
 
     def validity(self) -> Iterator[str]:
-        """Where the project leaves what the model was made for."""
-        return validity_notes(self.model, self.arms, self._covariates_over_time)
+        """Where the project leaves what the model was made for, or a regimen what its name says."""
+        yield from validity_notes(self.model, self.arms, self._covariates_over_time)
+        yield from (
+            f"The doses of “{arm.name}” are not what its name says."
+            for arm in self.arms
+            if is_misnamed(arm, self.model)
+        )
 
     def notes(self) -> Iterator[str]:
         model = self.model

@@ -22,7 +22,9 @@ theophylline <- function() {
     ka <- exp(lka + eta.ka)
     CL <- exp(lCL + eta.CL)
     V <- exp(lV + eta.V)
-    cp <- linCmt()
+    cp <- central / V
+    d/dt(depot) <- -ka * depot
+    d/dt(central) <- ka * depot - CL * cp
     cp ~ add(add.sd)
   })
 }

@@ -169,11 +169,16 @@ def footprint(user):
     user.picture()
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     gc.collect()
-    sizes = [each.memory_info().rss / 1e6 for each in (psutil.Process(), *psutil.Process().children())]
+    workers = (user.window.live.worker, user.window.exposure.feed.worker)
+    sizes = [
+        psutil.Process(pid).memory_info().rss / 1e6 for pid in (None, *(each.process.pid for each in workers))
+    ]
     return len(user.window.findChildren(QWidget)), len(gc.get_objects()), sizes[0], max(sizes[1:])
 
 
-def test_random_work_leaves_no_fault_no_growth_and_a_true_plot(user):
+def test_random_work_leaves_no_fault_no_growth_and_a_true_plot(lone_user):
+    user = lone_user
+    user.start_afresh()
     monkey, footprints = Monkey(user), []
     for seed in SEEDS:
         monkey.chance.seed(seed)
