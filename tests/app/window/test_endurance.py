@@ -4,11 +4,12 @@ import gc
 import random
 
 import numpy as np
-import psutil
+import pandas  # noqa: F401  The window loads it on first use, which would pass for growth.
 import pytest
 from PySide6.QtCore import QEvent, QObject, QTimer
 from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox, QMessageBox, QTabBar, QWidget
 
+import memory
 from etascope.formats.library import examples
 from etascope.project.cache import Cache
 from etascope.project.pipeline import pictures
@@ -163,20 +164,22 @@ def assert_the_plot_equals_a_fresh_computation(user):
         np.testing.assert_allclose(y, plot._scaled(curves.median), rtol=3e-7, atol=1e-12)
 
 
-def footprint(user):
+def footprint(user, path):
     """Widgets, Python's objects, and the megabytes of the window and of its workers."""
     user.start_afresh()
     user.picture()
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     gc.collect()
-    workers = (user.window.live.worker, user.window.exposure.feed.worker)
-    sizes = [
-        psutil.Process(pid).memory_info().rss / 1e6 for pid in (None, *(each.process.pid for each in workers))
-    ]
-    return len(user.window.findChildren(QWidget)), len(gc.get_objects()), sizes[0], max(sizes[1:])
+    sizes = []
+    for worker in (user.window.live.worker, user.window.exposure.feed.worker):
+        for _ in range(6):  # A worker keeps the results of its last few jobs.
+            worker.submit(memory.report, path)
+            user.wait(lambda worker=worker: not worker.is_busy)
+        sizes.append(float(path.read_text()))
+    return len(user.window.findChildren(QWidget)), len(gc.get_objects()), memory.megabytes(), max(sizes)
 
 
-def test_random_work_leaves_no_fault_no_growth_and_a_true_plot(lone_user):
+def test_random_work_leaves_no_fault_no_growth_and_a_true_plot(lone_user, tmp_path):
     user = lone_user
     user.start_afresh()
     monkey, footprints = Monkey(user), []
@@ -187,7 +190,7 @@ def test_random_work_leaves_no_fault_no_growth_and_a_true_plot(lone_user):
             for _ in range(ACTIONS_PER_MODEL):
                 monkey.act()
             assert_the_plot_equals_a_fresh_computation(user)
-        footprints.append(footprint(user))
+        footprints.append(footprint(user, tmp_path / "size"))
     monkey.deleteLater()
     # Pages are built, and libraries loaded, when they are first needed.
     widgets, objects, window, worker = np.subtract(footprints[-1], footprints[1])
