@@ -21,7 +21,7 @@ from etascope.project.document import Project
 from etascope.project.study import Study, Who, study_of
 from etascope.simulation.simulate import MAX_SUBJECTS, Carry
 from etascope_app.options import limits_of, pairs, read_table, readings_of, refuse_overwriting
-from etascope_app.validity import regimen_notices, table_notices
+from etascope_app.validity import table_notices
 
 if TYPE_CHECKING:  # The window starts through this module, and must not wait for pandas.
     from etascope.formats.nonmem.run import NonmemRun
@@ -132,7 +132,7 @@ class Request:
         if events is None or events.is_design:
             who = replace(who, count=min(subjects, _MOST_CHECKED))
         if study and events is None:
-            notices = regimen_notices(study, who)
+            notices = list(study.range_notes(who))
         elif events and self.model.ranges:
             share = Share(who, events=events)
             run = study.simulate(events, study.reference, who) if study else self._recipe({}).run(share)

@@ -1,26 +1,14 @@
 """The window's notices on a model's valid range, for the subjects of a command line."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from etascope import Run
-from etascope.dosing.regimen import Regimen, design
+from etascope.dosing.regimen import Regimen
 from etascope.population.columns import Column
 from etascope.project.provenance import validity_notes
 from etascope.project.regimen_rows import Arm
-from etascope.project.study import Study, Who
 
 _TABLE = Arm(0, "", regimen=Regimen(()), planned=Regimen(()), has_cycles=False, overrides=())
-
-
-def regimen_notices(study: Study, who: Who) -> list[str]:
-    span = design((), np.array([study.start, study.end]))
-
-    def covariates(arm: Arm) -> dict[str, Column]:
-        return study.simulate(span, arm, replace(who, typical=True)).cohort.covariates
-
-    return list(validity_notes(study.model, study.arms, covariates))
 
 
 def table_notices(run: Run) -> list[str]:

@@ -165,13 +165,18 @@ class Study:
         """The strata of subjects who are drawn anew, or whose covariates are set."""
         return strata.of(self.starting_covariates(who)[self.split]) if self.split else strata
 
-    def _covariates_over_time(self, arm: Arm) -> Mapping[str, Column]:
-        times = np.array([self.start, self.end])
-        return self.simulate(design((), times), arm, Who(typical=True)).cohort.covariates
+    def range_notes(self, who: Who) -> Iterator[str]:
+        """Where these subjects leave what the model was made for."""
+        span = design((), np.array([self.start, self.end]))
+
+        def covariates(arm: Arm) -> Mapping[str, Column]:
+            return self.simulate(span, arm, replace(who, typical=True)).cohort.covariates
+
+        return validity_notes(self.model, self.arms, covariates)
 
     def validity(self) -> Iterator[str]:
         """Where the project leaves what the model was made for, or a regimen what its name says."""
-        yield from validity_notes(self.model, self.arms, self._covariates_over_time)
+        yield from self.range_notes(Who())
         yield from (
             f"The doses of “{arm.name}” are not what its name says."
             for arm in self.arms
