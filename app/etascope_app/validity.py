@@ -8,7 +8,7 @@ from etascope.population.columns import Column
 from etascope.project.provenance import validity_notes
 from etascope.project.regimen_rows import Arm
 
-_TABLE = Arm(0, "", regimen=Regimen(()), planned=Regimen(()), has_cycles=False, overrides=())
+_TABLE = Arm(0, 1, "", regimen=Regimen(()), planned=Regimen(()), has_cycles=False, overrides=())
 
 
 def table_notices(run: Run) -> list[str]:

@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from etascope.formats.files import PathLike, read_text
+from etascope.formats.files import PathLike
 from etascope.formats.nonmem.stream import is_control_stream
+from etascope.formats.text_files import read_text
 from etascope.language.model import Model
 from etascope.language.reader import parse_model
 from etascope.population.correlation import check_correlations

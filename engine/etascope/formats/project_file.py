@@ -6,14 +6,16 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from etascope.errors import EtascopeError, LimitError
-from etascope.formats.files import PathLike, read_text, replacing
+from etascope.formats.files import PathLike, replacing
 from etascope.formats.model_file import MAX_MODEL_BYTES, read_nonmem
 from etascope.formats.nonmem.stream import is_control_stream
+from etascope.formats.text_files import read_text
 from etascope.project.document import Project
 from etascope.project.edits import project_for
+from etascope.project.migrations import VERSION, migrate
 
 SUFFIX = ".etascope"
-FORMAT, VERSION = "etascope project", 1
+FORMAT = "etascope project"
 MAX_PROJECT_BYTES = 50_000_000
 
 
@@ -68,12 +70,14 @@ def _parse(text: str, name: str) -> Project:
             f"{name} was saved by a newer Etascope, in format version {version}. "
             f"This one reads up to {VERSION}."
         )
-    if version != VERSION:
+    if type(version) is not int or version < 1:
         raise EtascopeError(f"{name} is damaged: it has no valid format version.")
     try:
-        return Project.model_validate(content)
+        return Project.model_validate(migrate(content, version))
     except ValidationError as error:
         first = error.errors()[0]
         raise EtascopeError(
             f"{name} is damaged at {'.'.join(map(str, first['loc']))}: {first['msg']}."
         ) from None
+    except (AttributeError, LookupError, TypeError):
+        raise EtascopeError(f"{name} is damaged: it is not laid out as format version {version}.") from None

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from etascope.errors import EtascopeError, TableError
-from etascope.formats.files import PathLike, read_text
+from etascope.formats.files import PathLike
 from etascope.formats.tables import MAX_CELLS, MAX_TABLE_BYTES, check_size, heading_of
+from etascope.formats.text_files import read_text
 from etascope.formats.workbooks import read_workbook
 from etascope.progress import Progress, no_progress
 

@@ -4,6 +4,7 @@ Cells hold the text as it was typed. So a wrong entry is kept, can be undone and
 `study.py` gives the text its meaning.
 """
 
+from collections.abc import Iterable
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_serializer, field_validator
@@ -92,6 +93,9 @@ class ValueRow(Row):
 
 
 class Regimen(Part):
+    id: int = Field(
+        default=1, ge=1, le=MAX_SEED
+    )  # Keys its own draws in a data set, whatever its name or place.
     name: str = "Regimen 1"
     hidden: bool = False
     doses: tuple[DoseRow, ...] = ()
@@ -194,10 +198,15 @@ class Finder(Part):
 
 
 class KeptFit(Part):
+    id: int = Field(default=1, ge=1)
     name: str
     data: str  # The key of its table.
     is_simulated: bool = False  # Then its starting values are the true ones.
     result: Result
+
+
+def next_id(taken: Iterable[Regimen | KeptFit]) -> int:
+    return max((each.id for each in taken), default=0) + 1
 
 
 class FittedData(Part):
@@ -281,6 +290,16 @@ class Project(Part):
     view: View = View()
     refusals: tuple[Refusal, ...] = ()
     shelf: tuple[Shelved, ...] = Field(default=(), exclude=True)
+
+    @field_validator("regimens")
+    @classmethod
+    def _with_distinct_ids(cls, regimens: tuple[Regimen, ...]) -> tuple[Regimen, ...]:
+        """Two regimens with one id, as in a file written by a script, would share their errors."""
+        distinct: list[Regimen] = []
+        for regimen in regimens:
+            is_taken = any(regimen.id == earlier.id for earlier in distinct)
+            distinct.append(regimen.having(("id",), next_id((*regimens, *distinct))) if is_taken else regimen)
+        return tuple(distinct)
 
     @field_serializer("model")
     def _as_lines(self, text: str) -> list[str]:

@@ -17,7 +17,7 @@ from etascope.estimation.results import Options, Result
 from etascope.language.reader import parse_model
 from etascope.population.uncertainty import Covariance, estimate_of
 from etascope.progress import Progress, no_progress
-from etascope.project.document import Export, FittedData, KeptFit, Project, Table, Uncertainty
+from etascope.project.document import Export, FittedData, KeptFit, Project, Table, Uncertainty, next_id
 from etascope.project.population_rows import level_readings
 from etascope.project.quantities import parse_quantity
 from etascope.project.study import Who, study_of
@@ -117,7 +117,9 @@ def with_fit(project: Project, result: Result, table: Table, *, is_simulated: bo
     key = hashlib.blake2b(
         "\n".join((table.source, *table.lines)).encode(errors="replace"), digest_size=8
     ).hexdigest()
-    kept = KeptFit(name=name, data=key, is_simulated=is_simulated, result=result)
+    kept = KeptFit(
+        id=next_id(project.fitting.fits), name=name, data=key, is_simulated=is_simulated, result=result
+    )
     return _with_fits(project, (*fits, kept), (*project.fitting.tables, FittedData(key=key, table=table)))
 
 

@@ -2,7 +2,7 @@
 
 from etascope.errors import EtascopeError
 from etascope.numbers import format_number
-from etascope.project.document import ChangeRow, Project, Regimen
+from etascope.project.document import ChangeRow, Project, Regimen, next_id
 from etascope.project.finder import Candidate
 from etascope.project.quantities import parse_time
 from etascope.project.regimen_rows import SKIP
@@ -19,7 +19,8 @@ def _free_name(project: Project, wanted: str) -> str:
 def add_regimen(project: Project, regimen: Regimen) -> Project:
     if len(project.regimens) >= MAX_REGIMENS:
         raise EtascopeError(f"A project can have {MAX_REGIMENS} regimens. Delete one first.")
-    added = regimen.model_copy(update={"name": _free_name(project, regimen.name), "hidden": False})
+    name = _free_name(project, regimen.name)
+    added = regimen.model_copy(update={"id": next_id(project.regimens), "name": name, "hidden": False})
     return project.having(("regimens",), (*project.regimens, added))
 
 

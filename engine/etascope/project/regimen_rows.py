@@ -33,6 +33,7 @@ class Override:
 @dataclass(frozen=True)
 class Arm:
     index: int  # Among the project's regimens.
+    id: int  # The regimen's saved id.
     name: str
     regimen: Regimen
     planned: Regimen  # Before single doses were changed.
@@ -64,7 +65,8 @@ def read_arm(cells: Cells, index: int, model: Model, covariates: Sequence[str]) 
     overrides = tuple(
         _read_override(cells, at, model, covariates) for at, _ in cells.rows((*place, "overrides"))
     )
-    return Arm(index, cells.project.regimens[index].name, changed, regimen, has_cycles, overrides)
+    saved = cells.project.regimens[index]
+    return Arm(index, saved.id, saved.name, changed, regimen, has_cycles, overrides)
 
 
 def _read_bands(cells: Cells, place: Place, model: Model, covariates: Sequence[str]) -> Sizing:

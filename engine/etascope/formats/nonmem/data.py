@@ -10,10 +10,10 @@ import numpy as np
 
 from etascope.arrays import Array
 from etascope.errors import EtascopeError
-from etascope.formats.files import read_text
 from etascope.formats.nonmem.estimates import NUMBER, number
 from etascope.formats.nonmem.stream import ControlStreamError, Record, Stream, find_file
 from etascope.formats.nonmem.terms import OPERATORS
+from etascope.formats.text_files import read_text
 
 MAX_DATA_BYTES = 200_000_000
 ITEMS = ("ID", "TIME", "EVID", "MDV", "AMT", "RATE", "II", "ADDL", "SS", "CMT", "DV")

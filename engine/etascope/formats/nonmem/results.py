@@ -9,10 +9,10 @@ import numpy as np
 
 from etascope.arrays import Array
 from etascope.errors import EtascopeError
-from etascope.formats.files import read_text
 from etascope.formats.nonmem.estimates import Block, Estimates, number
 from etascope.formats.nonmem.names import Names
 from etascope.formats.nonmem.stream import Record, Stream, find_file
+from etascope.formats.text_files import read_text
 from etascope.population.uncertainty import Covariance
 
 MAX_RESULT_BYTES = 200_000_000

@@ -10,7 +10,7 @@ from etascope.arrays import Array
 from etascope.dosing.events import Events, Evid
 from etascope.dosing.records import read_records
 from etascope.errors import EtascopeError, ModelError, TableError
-from etascope.formats.files import PathLike, read_text
+from etascope.formats.files import PathLike
 from etascope.formats.nonmem.compartments import read_layout
 from etascope.formats.nonmem.data import Data, data_name, read_data, read_input
 from etascope.formats.nonmem.estimates import read_estimates
@@ -19,6 +19,7 @@ from etascope.formats.nonmem.results import Outcome, read_outcome, stored_predic
 from etascope.formats.nonmem.rows import events_of, with_defaults
 from etascope.formats.nonmem.stream import ControlStreamError, Stream, is_control_stream, read_stream
 from etascope.formats.nonmem.translation import Translation, event_ids, translate
+from etascope.formats.text_files import read_text
 from etascope.language.model import Model
 from etascope.language.reader import parse_model
 from etascope.population.correlation import check_correlations
