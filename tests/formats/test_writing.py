@@ -44,7 +44,7 @@ def test_a_project_comes_back_whole_with_its_faults(tmp_path):
         (lambda text: text[:300], "ends too soon at line"),
         (lambda text: text.replace('"seed": 1', '"seed": "one"'), "damaged at seed"),
         (lambda text: text.replace('"seed"', '"sead"'), "damaged at sead"),
-        (lambda text: text.replace('"version": 1', '"version": 99'), "newer Etascope, in format version 99"),
+        (lambda text: text.replace('"version": 2', '"version": 99'), "newer Etascope, in format version 99"),
         (lambda text: "[1, 2]", "not an Etascope project"),
         (lambda text: "[" * 200_000, "damaged"),
     ],

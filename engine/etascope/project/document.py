@@ -93,9 +93,8 @@ class ValueRow(Row):
 
 
 class Regimen(Part):
-    id: int = Field(
-        default=1, ge=1, le=MAX_SEED
-    )  # Keys its own draws in a data set, whatever its name or place.
+    # Keys the regimen's own draws in a data set, whatever its name or place.
+    id: int = Field(default=1, ge=1, le=MAX_SEED)
     name: str = "Regimen 1"
     hidden: bool = False
     doses: tuple[DoseRow, ...] = ()
