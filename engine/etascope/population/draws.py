@@ -42,6 +42,14 @@ def label_keys(labels: Iterable[str]) -> Array:
     )
 
 
+def regimen_seed(seed: int, regimen_id: int) -> int:
+    """The seed of what happens anew in each regimen: residual errors, occasions and adherence.
+
+    The id goes above the bits that seeds, uncertainty draws and replicates use, so no two of them meet.
+    """
+    return seed + ((regimen_id - 1) << 96)
+
+
 def time_keys(times: Array) -> Array:
     return np.asarray(times + 0.0, dtype=float).view(np.uint64)
 

@@ -113,7 +113,7 @@ class _Copies:
         draw, arm = self.draws[within // len(self.arms)], study.arms[self.arms[within % len(self.arms)]]
         # New subjects and residuals. The seed is one that no project and no draw can have.
         study = replace(study, project=project.having(("seed",), project.seed + (replicate << 64)))
-        who = replace(share.who, draw=draw)
+        who = replace(share.who, draw=draw, own_draws=share.events is None)
         run = named(
             study.simulate(share.events, arm, who) if share.events else study.sampled(arm, who), share
         )

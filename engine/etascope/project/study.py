@@ -57,6 +57,7 @@ class Who:
     values: Mapping[str, ArrayLike] = field(default_factory=dict)
     model: Model | None = None
     progress: Progress = no_progress
+    own_draws: bool = False  # As in a data set: each arm has its own residuals, occasions and adherence.
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,6 +126,7 @@ class Study:
             lloq=self.limits,
             first=who.first,
             period=who.period,
+            regimen_id=arm.id if who.own_draws else 1,
             progress=who.progress,
         )
         if len(run) * (len(model.compartments) + 1) ** 2 <= _SMALL:

@@ -68,6 +68,7 @@ class Run:
             problem = replace(problem, inputs=problem.inputs.having(_OUTPUT, which))
         self.problem, self.cohort, self.progress = problem, cohort, progress
         self.seed, self.typical = seed, typical
+        self.regimen_seed = seed  # Of residual errors and adherence, which each regimen may draw anew.
         self.used_stiff_solver = False
         self.later_notes: tuple[str, ...] = ()
         self.limits: Mapping[str, float] = {}  # Of quantification, by output.
@@ -236,7 +237,7 @@ class Run:
             if self.typical or output.family is Family.NONE:
                 continue
             keys = self.cohort.keys[subjects], time_keys(records.time[rows]), self._repeats[rows]
-            share = uniform(self.seed, f"residual {output.name}", *keys)
+            share = uniform(self.regimen_seed, f"residual {output.name}", *keys)
             drawn = observe(output.family, prediction, arguments[: len(output.arguments)], share)
             result = np.where(records.output[rows] == index, drawn, result)
         return np.where(self.events["MDV"][rows] == 1, np.nan, result)

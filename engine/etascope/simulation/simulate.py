@@ -13,9 +13,11 @@ from etascope.dosing.events import Events
 from etascope.dosing.records import read_records
 from etascope.errors import EtascopeError, LimitError, suggest
 from etascope.language.model import Model
-from etascope.population.cohort import gather_cohort, subject_keys
+from etascope.population.cohort import Cohort, gather_cohort, subject_keys
 from etascope.population.columns import Column
 from etascope.population.design import Population
+from etascope.population.draws import regimen_seed
+from etascope.population.effects import Reading, draw_block
 from etascope.progress import Progress, no_progress
 from etascope.simulation.batches import Problem
 from etascope.simulation.run import Run
@@ -39,6 +41,7 @@ def simulate(
     lloq: float | Mapping[str, float] | None = None,
     first: int = 1,
     period: int | None = None,
+    regimen_id: int = 1,
     progress: Progress = no_progress,
 ) -> Run:
     """Give the events to a population.
@@ -47,7 +50,8 @@ def simulate(
     covariates and the variances of random effects, to one value or to one for each subject. `typical` sets
     every random effect and residual to zero. `population` gives the covariates that the table lacks.
     `lloq` is the limit of quantification, of the first output or by name. Subjects count from `first`,
-    and start again after `period`.
+    and start again after `period`. Another `regimen_id` gives the same subjects other residual errors
+    and occasion effects.
     """
     carry = carry or model.carry
     if carry not in ("locf", "nocb"):
@@ -84,14 +88,26 @@ def simulate(
     keys = subject_keys(events, count, first, period)
     gather = partial(gather_cohort, model, events, keys, seed=seed, given=given, backward=carry == "nocb")
     cohort = gather(population=population, typical=typical)
+    own_seed = regimen_seed(seed, regimen_id)
+    if own_seed != seed and not typical:
+        _redraw_occasions(model, events, cohort, own_seed)
     for name, spread in spreads.items():
         cohort.effects[name] = replace(cohort.effects[name], values=cohort.effects[name].values * spread)
     problem = Problem(model, records, cohort.inputs(model), cohort.designs)
     check_can_settle(model, problem.system, records)
     run = Run(problem, cohort, seed, typical, progress)
-    run.limits = limits
+    run.limits, run.regimen_seed = limits, own_seed
     run.central_cohort = partial(gather, population=replace(population, central=True), typical=True)
     return run
+
+
+def _redraw_occasions(model: Model, events: Events, cohort: Cohort, seed: int) -> None:
+    """New effects between occasions, except those that the table gives."""
+    for block in model.blocks:
+        if block.level and cohort.readings[block.level] is Reading.OCCASION:
+            level = cohort.covariates[block.level], Reading.OCCASION
+            drawn = draw_block(block, seed, cohort.keys, events, level)
+            cohort.effects.update({name: drawn[name] for name in block.names if name not in events.columns})
 
 
 def _limits(model: Model, lloq: float | Mapping[str, float] | None) -> dict[str, float]:

@@ -93,6 +93,7 @@ def _visit(
     measured = {}
     for index, output in outputs.items():
         prediction, *arguments = (next(results)[0] for _ in range(1 + len(output.arguments)))
-        share = uniform(run.seed, f"visit {output.name}", run.cohort.keys[batch.subjects], time_keys(end))
+        keys = run.cohort.keys[batch.subjects], time_keys(end)
+        share = uniform(run.regimen_seed, f"visit {output.name}", *keys)
         measured[index] = prediction if run.typical else observe(output.family, prediction, arguments, share)
     return measured

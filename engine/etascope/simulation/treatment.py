@@ -51,10 +51,10 @@ def treat(
     dose_times, taken = planned[moment, None], np.ones((1, 1), dtype=bool)
     rows = doses[:, None]
     if not run.typical and adherence.missed:
-        taken = doses_taken(adherence, len(planned), keys, run.seed)[moment]
+        taken = doses_taken(adherence, len(planned), keys, run.regimen_seed)[moment]
     if adherence.timing_sd:
         if not run.typical:
-            dose_times = actual_times(adherence, planned, regimen.visits, keys, run.seed)[moment]
+            dose_times = actual_times(adherence, planned, regimen.visits, keys, run.regimen_seed)[moment]
         numbered = replace(events, columns={**events.columns, _DOSE: number.astype(float)})
         run = simulate(for_each_subject(numbered, keys, dose_times))
         number = np.nan_to_num(run.events[_DOSE]).astype(np.intp)
