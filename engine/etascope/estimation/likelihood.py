@@ -44,7 +44,7 @@ def prepare(model: Model, events: Events, options: Options) -> Run:
     """The data's own subjects. It solves nothing."""
     levels = [block.level for block in model.blocks if block.level]
     for name in (*model.covariates, *levels):
-        if not events.find(name):
+        if not events.find(name) and f"covariateDefault.{name}" not in model.metadata:
             hint = model.covariates[name].hint if name in model.covariates else ""
             hint = suggest(name, events.columns) or hint
             raise TableError(f"The model uses {name}, but the data have no such column.{hint}")
