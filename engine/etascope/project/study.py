@@ -25,6 +25,7 @@ from etascope.population.distributions import Groups
 from etascope.population.uncertainty import Draws
 from etascope.progress import Progress, no_progress
 from etascope.project.document import Place, Project
+from etascope.project.overrides import Scenario, overridden
 from etascope.project.population_rows import covariate_names, read_population
 from etascope.project.problems import Cells, Problem, limited
 from etascope.project.provenance import validity_notes
@@ -99,30 +100,18 @@ class Study:
             drawn = self.draws.model(who.draw)
             model = replace(model, parameters=drawn.parameters, blocks=drawn.blocks)
             seed += (who.draw + 1) * project.uncertainty.new_subjects << 32
-        values, factors = dict(who.values), {}
-        for override in arm.overrides:
-            if view := describe_parameters(self.model).get(override.name):
-                base = np.vectorize(view.scale.natural)(
-                    values.get(view.name, model.parameters[view.name].value)
-                )
-                natural = base * float(override.value) if override.relative else override.value
-                view.check(float(np.max(natural)))
-                values[view.name] = np.vectorize(view.scale.written)(natural)
-            elif override.relative:
-                factors[override.name] = float(override.value)
-            else:
-                values.setdefault(override.name, override.value)
+        population = replace(self.population, central=who.central)
+        scenario = overridden(Scenario(model, who.values, population), arm.overrides)
         count = who.count or (project.subjects if events.is_design else None)
-        population = replace(self.population, factors=factors, central=who.central)
         run = simulate(
-            model,
+            scenario.model,
             events,
             count,
             seed,
-            values=values,
+            values=scenario.values,
             typical=who.typical,
             carry=project.carry,
-            population=population,
+            population=scenario.population,
             lloq=self.limits,
             first=who.first,
             period=who.period,
