@@ -8,13 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from etascope.arrays import Array
-from etascope.dosing.events import Events
+from etascope.dosing.events import Events, as_text
 from etascope.dosing.inputs import Inputs, Stepwise
 from etascope.errors import EtascopeError, ModelError, suggest
 from etascope.language.graph import Kind, Node, symbol
 from etascope.language.model import Covariate, Model
 from etascope.population.columns import Column, matches, middle, numeric, table_column
 from etascope.population.correlation import check_correlations
+from etascope.population.defaults import covariate_defaults
 from etascope.population.derived import Derived
 from etascope.population.design import Population
 from etascope.population.distributions import Normal
@@ -72,7 +73,7 @@ def subject_keys(events: Events, count: int, first: int = 1, period: int | None 
 
 
 class _Sources:
-    """A value comes from what is given, or else from the table's column, or else from the population."""
+    """A value comes from what is given, or else the table's column, the population or the model's default."""
 
     def __init__(
         self,
@@ -81,13 +82,14 @@ class _Sources:
         seed: int,
         given: Mapping[str, Column],
         population: Population,
+        defaults: Mapping[str, float | str],
         *,
         backward: bool,
         occasions: set[str],
     ) -> None:
         """With `backward`, the table's columns are carried backward, except for the `occasions`."""
         self._events, self._keys, self._seed = events, keys, seed
-        self._given, self._population = given, population
+        self._given, self._population, self._defaults = given, population, defaults
         self._backward, self._occasions = backward, occasions
         self.carried_back: set[str] = set()
         self.notes: list[str] = []
@@ -110,6 +112,11 @@ class _Sources:
                 source = self._population.covariates.get(name)
                 if isinstance(source, Derived) and self.carried_back.intersection(source.names):
                     self.carried_back.add(name)
+            if column is None and name in self._defaults:
+                column = Column.constant(self._defaults[name])
+                self.notes.append(
+                    f"{name} is not given, so everyone has the model's default, {as_text(self._defaults[name])}."
+                )
             self._found[name] = column and self._population.over_time(name, column, self._events)
         return self._found[name]
 
@@ -137,7 +144,16 @@ def gather_cohort(
     check_correlations(model)
     in_force = readings(model, population.levels)
     occasions = {level for level, reading in in_force.items() if reading is Reading.OCCASION}
-    sources = _Sources(events, keys, seed, given, population, backward=backward, occasions=occasions)
+    sources = _Sources(
+        events,
+        keys,
+        seed,
+        given,
+        population,
+        covariate_defaults(model),
+        backward=backward,
+        occasions=occasions,
+    )
     notes = [reading.describe(level) for level, reading in in_force.items()]
     covariates = {
         name: column for name in [*population.names, *in_force] if (column := sources.covariate(name))

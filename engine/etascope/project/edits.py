@@ -26,7 +26,7 @@ from etascope.project.document import (
     Shelved,
 )
 from etascope.project.dose_rows import INTRAVENOUS, ORAL, read_route, routes, whole_number
-from etascope.project.population_rows import FIXED, covariate_names
+from etascope.project.population_rows import FIXED, listed_covariates
 from etascope.project.problems import limited
 from etascope.project.quantities import parse_quantity
 
@@ -196,9 +196,13 @@ def set_named(project: Project, place: Place, blank: Row, name: str, **cells: st
 def add_missing_covariates(project: Project) -> Project:
     """A row for each name that the model needs, with the typical value that its text suggests."""
     model = parse_model(project.model)
-    missing = [name for name in model.covariates if name not in ("DV", *covariate_names(project, model))]
+    missing = [name for name in model.covariates if name not in ("DV", *listed_covariates(project, model))]
     rows = (
-        CovariateRow(name=name, distribution=FIXED, value=model.metadata.get(f"typical.{name}", ""))
+        CovariateRow(
+            name=name,
+            distribution=FIXED,
+            value=model.metadata.get(f"typical.{name}") or model.metadata.get(f"covariateDefault.{name}", ""),
+        )
         for name in missing
     )
     return project.having(("population", "covariates"), (*project.population.covariates, *rows))

@@ -10,6 +10,7 @@ from etascope.arrays import Array
 from etascope.errors import EtascopeError
 from etascope.language.model import Model
 from etascope.numbers import is_number, parse_number
+from etascope.population.defaults import covariate_defaults
 from etascope.population.derived import EQUATIONS, Derived
 from etascope.population.design import ByDose, ByTime, Population, Source, Step
 from etascope.population.distributions import Categorical, Fixed, Groups, LogNormal, Normal, Uniform
@@ -43,7 +44,13 @@ def table_columns(table: Table) -> dict[str, Array]:
 
 
 def covariate_names(project: Project, model: Model | None) -> list[str]:
-    """Spelled as in the model, where it has them."""
+    """Those that have a value: from the population, or else from the model's defaults."""
+    defaults = covariate_defaults(model) if model else {}
+    return list(dict.fromkeys([*listed_covariates(project, model), *defaults]))
+
+
+def listed_covariates(project: Project, model: Model | None) -> list[str]:
+    """Those in the population's list or its table. Spelled as in the model, where it has them."""
     population = project.population
     headings = population.table.lines[0].split("\t") if population.table.lines else []
     return list(
@@ -77,7 +84,7 @@ def read_population(cells: Cells, model: Model) -> Population:
         sources[name] = _read_source(cells, at, row)
         _check_fits(cells, at, name, sources[name], model)
     table = _read_table(cells, model, sources)
-    names = [*sources, *table]
+    names = list(dict.fromkeys([*sources, *table, *covariate_defaults(model)]))
     for at, row in cells.rows((*_HERE, "covariates")):
         if isinstance(source := sources[_spelled(row.name, model)], Derived):
             for missing in (other for other in source.names if other not in names):

@@ -1,0 +1,10 @@
+"""The values that a model's text gives to covariates for which nothing else does."""
+
+from etascope.language.model import Model
+from etascope.numbers import is_number, parse_number
+
+
+def covariate_defaults(model: Model) -> dict[str, float | str]:
+    """From a line such as `covariateDefault <- list(DIAL = "0")`."""
+    written = {name: model.metadata.get(f"covariateDefault.{name}", "").strip() for name in model.covariates}
+    return {name: parse_number(text) if is_number(text) else text for name, text in written.items() if text}
