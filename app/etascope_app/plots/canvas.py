@@ -9,7 +9,7 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetrics, QGuiApplication, QPainterPath
-from PySide6.QtWidgets import QGraphicsPathItem
+from PySide6.QtWidgets import QGraphicsPathItem, QGraphicsScene
 
 from etascope.arrays import Array
 from etascope.numbers import format_number
@@ -70,6 +70,7 @@ class Axis(pg.AxisItem):  # type: ignore[misc]
     strides: tuple[float, ...] = ()
     least_gap = 0  # Pixels between ticks, where the usual gap is too wide.
     names: Sequence[str] = ()
+    _grid_length = 0.0
 
     def setRange(self, low: float, high: float) -> None:
         super().setRange(low, high)
@@ -93,10 +94,29 @@ class Axis(pg.AxisItem):  # type: ignore[misc]
                 font.setPixelSize(int(max(row, LEAST_ROW)) - 2)
             self.setTickFont(font)
 
+    def linkToView(self, view: Any) -> None:
+        super().linkToView(view)
+        view.sigResized.connect(self._span_view)
+
+    def _span_view(self, view: Any) -> None:
+        self.prepareGeometryChange()
+        self._grid_length = view.width() if self.orientation == "left" else view.height()
+
+    def setGrid(self, grid: int | bool) -> None:
+        self.prepareGeometryChange()  # pyqtgraph calls it only afterwards, when the old bounds are lost.
+        super().setGrid(grid)
+
     def boundingRect(self) -> QRectF:
-        # Otherwise the labels at both ends are left out.
-        rectangle: QRectF = super().boundingRect()
-        return rectangle.adjusted(-20, -9, 20, 9)
+        """With the grid, and room for the labels at both ends.
+
+        pyqtgraph's own bounds follow the plot's size without telling the scene, which Qt does not survive.
+        """
+        bounds: QRectF = self.rect().adjusted(-20, -9, 20, 9)
+        if self.orientation == "left":
+            return (
+                bounds.adjusted(0, 0, self._grid_length, 0) if self.grid else bounds.adjusted(0, -15, 0, 15)
+            )
+        return bounds.adjusted(0, -self._grid_length, 0, 0) if self.grid else bounds.adjusted(-15, 0, 15, 0)
 
     def logTickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
         sparse = abs(self.range[1] - self.range[0]) > 3.1
@@ -141,6 +161,8 @@ class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         super().__init__()
         self.footnote = ""  # What the page says beside the plot, and an export must say in it.
         self.setAccessibleName(name)
+        # An index pays for many items that stay put. Ours are few, and move with every edit.
+        self.scene().setItemIndexMethod(QGraphicsScene.ItemIndexMethod.NoIndex)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.ci.setContentsMargins(4, 8, 14, 0)
         self.setAntialiasing(True)

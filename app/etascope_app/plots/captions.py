@@ -4,11 +4,13 @@ import html
 from typing import Any
 
 import pyqtgraph as pg
-from PySide6.QtCore import QSizeF, Qt
-from PySide6.QtGui import QColor, QFontMetrics
+from PySide6.QtCore import QPointF, QSizeF, Qt
+from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPen
 from PySide6.QtWidgets import QGraphicsTextItem, QSizePolicy
 
 from etascope_app.theme import theme
+
+_GAP = 8  # Pixels between the readout and its line.
 
 
 class Legend(pg.GraphicsWidget):  # type: ignore[misc]
@@ -41,11 +43,15 @@ class Legend(pg.GraphicsWidget):  # type: ignore[misc]
 class Title(pg.LabelItem):  # type: ignore[misc]
     """One line, which loses its middle where it is too long."""
 
+    # Qt also asks for sizes while it deletes a plot, when the text is already gone. An error then is fatal.
+    _line_height = 0.0
+
     def updateMin(self) -> None:
+        self._line_height = self.itemRect().height()
         self.updateGeometry()
 
     def sizeHint(self, hint: Qt.SizeHint, constraint: QSizeF) -> QSizeF:
-        return QSizeF(-1, -1) if hint == Qt.SizeHint.MaximumSize else QSizeF(0, self.itemRect().height())
+        return QSizeF(-1, -1) if hint == Qt.SizeHint.MaximumSize else QSizeF(0, self._line_height)
 
     def resizeEvent(self, event: Any) -> None:
         shown = QFontMetrics(self.font()).elidedText(
@@ -53,3 +59,28 @@ class Title(pg.LabelItem):  # type: ignore[misc]
         )
         self.item.setHtml(f'<span style="color: {theme().colours.text}">{html.escape(shown)}</span>')
         super().resizeEvent(event)
+
+
+class Readout(QGraphicsTextItem):
+    """The box of values that follows the mouse.
+
+    pyqtgraph's TextItem will not do outside a plot's axes. It changes its bounds without telling the scene,
+    whose index then keeps a pointer to it after it is deleted.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setZValue(1000)
+        self.hide()
+
+    def show_beside(self, point: QPointF, markup: str, *, on_the_left: bool) -> None:
+        self.setDefaultTextColor(QColor(theme().colours.text))
+        self.setHtml(markup)
+        self.setPos(point + QPointF(-self.boundingRect().width() - _GAP if on_the_left else _GAP, 0))
+        self.show()
+
+    def paint(self, painter: QPainter, option: Any, widget: Any = None) -> None:
+        painter.setPen(QPen(QColor(theme().colours.border), 0))
+        painter.setBrush(QColor(theme().colours.window))
+        painter.drawRect(self.boundingRect().adjusted(0.5, 0.5, -0.5, -0.5))
+        super().paint(painter, option, widget)

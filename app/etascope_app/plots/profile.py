@@ -14,6 +14,7 @@ from etascope.language.units import with_unit
 from etascope.numbers import format_number
 from etascope.project.picture import Curves, Picture
 from etascope_app.plots.canvas import Canvas, dots, nice_ceiling, pen, set_points, set_title, shade
+from etascope_app.plots.captions import Readout
 from etascope_app.plots.profile_items import DataPoints, Traces, legend
 from etascope_app.theme import theme
 
@@ -54,7 +55,8 @@ class ProfilePlot(Canvas):
         self.picture: Picture | None = None
         self.limits = (0.0, 1.0)
         self.is_stale = False
-        self.readout: Any = None
+        self.readout = Readout()
+        self.scene().addItem(self.readout)
         self._shape: object = None
         self._span: object = None
         self._cursor: tuple[Any, float] | None = None
@@ -98,11 +100,6 @@ class ProfilePlot(Canvas):
         ]
         self.points = [DataPoints(axes) for axes in self.panels]
         self._line = pg.InfiniteLine(pen=pen(colours.muted, style=Qt.PenStyle.DashLine))
-        self.readout = pg.TextItem(
-            color=colours.text, fill=QColor(colours.window), border=pen(colours.border)
-        )
-        self.readout.setZValue(1000)
-        self.scene().addItem(self.readout)
         self._mark = pg.TextItem("Out of date", color=colours.error, anchor=(0.5, -0.6))
         self.panels[0].addItem(self._mark, ignoreBounds=True)
         self.legend = self.add_legend([], rows, across)
@@ -162,8 +159,7 @@ class ProfilePlot(Canvas):
         self.draw(self.picture, dragging=False)
 
     def _drop_items(self) -> None:
-        if self.readout is not None and self.readout.scene():
-            self.scene().removeItem(self.readout)
+        self.readout.hide()
         self.clear()
         self._shape = None
 
@@ -365,10 +361,8 @@ class ProfilePlot(Canvas):
             values = _values_at(curves, time, html.escape(self.picture.output_unit))
             mark = f'<span style="color: {theme().series(traces.colour).name()}">●</span> '
             lines += values if len(drawn) == 1 else [mark + "; ".join(values)]
-        self.readout.setHtml(f'<div style="color: {theme().colours.text}">{"<br>".join(lines)}</div>')
-        point = box.mapViewToScene(QPointF(time, self.limits[1]))
-        self.readout.setAnchor((1.05 if point.x() > self.width() / 2 else -0.05, 0))
-        self.readout.setPos(point + QPointF(0, 26))
+        point = box.mapViewToScene(QPointF(time, self.limits[1])) + QPointF(0, 26)
+        self.readout.show_beside(point, "<br>".join(lines), on_the_left=point.x() > self.width() / 2)
         if self._line.getViewBox() is not box:
             box.addItem(self._line, ignoreBounds=True)
         self._line.setPos(time)
