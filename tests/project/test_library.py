@@ -7,12 +7,12 @@ import pytest
 from scipy import optimize, special, stats
 from scipy.integrate import solve_ivp
 
-from etascope import EtascopeError, parse_model
+from etascope import EtascopeError, parse_model, simulate
 from etascope.formats.catalogue import DRUGS, EXAMPLES, OWN, add_own_model, own_models, search, shipped
 from etascope.project.document import CovariateRow, Regimen, StepRow, Table, ValueRow
 from etascope.project.provenance import facts
 from etascope.project.study import Who, study_of
-from support import assert_within_peak
+from support import assert_within_peak, dose, samples, table
 
 ENTRIES = {each.title: each for each in shipped()}
 MODELS = [title for title, each in ENTRIES.items() if each.kind != EXAMPLES]
@@ -216,6 +216,47 @@ def test_each_model_agrees_with_its_independent_answer(title):
         assert_within_peak(run["IPRED"][0], expected)
 
 
+PATIENTS = {
+    "Vancomycin": {"CRCL": 120, "WT": 70},
+    "Warfarin": {"CYP2C9": "*1/*1", "VKORC1": "AA", "AGE": 55, "WT": 60},
+    "Tacrolimus": {"FFM": 60, "PRDN": 0, "CYP3A5": 0, "HCT": 0.33},
+    "Phenytoin": {"WT": 60},
+    "Levetiracetam": {"WT": 25},
+}
+
+
+def drug_run(title, columns, **options):
+    patient = PATIENTS[title] | columns
+    events = table(dose(0, 3, **patient), *samples(1, **patient))
+    return simulate(parse_model(ENTRIES[title].load().model), events, **options)
+
+
+@pytest.mark.parametrize(
+    ("title", "covariate", "variable", "without", "ratio"),
+    [
+        ("Vancomycin", "DIAL", "CL", 4.5, 0.7),
+        ("Vancomycin", "DIAL", "Vc", 58.4, 0.5),
+        ("Warfarin", "AMIO", "EC50", 2.28, 1 - 0.602),
+        ("Tacrolimus", "DAY1", "Frel", 1, 2.68),
+        ("Phenytoin", "CHILD", "Km", 2.41, 0.752),
+        ("Phenytoin", "COMED", "Km", 2.41, 1.32),
+        ("Phenytoin", "COMED", "Vmax", 325, 1.08),
+    ],
+)
+def test_a_published_effect_is_off_until_the_table_turns_it_on(title, covariate, variable, without, ratio):
+    for columns, expected in (({}, without), ({covariate: 0}, without), ({covariate: 1}, without * ratio)):
+        run = drug_run(title, columns, typical=True)
+        assert run[variable].item() == pytest.approx(expected)
+        assert any(note.startswith(f"{covariate} is not given") for note in run.notes) == (not columns)
+
+
+@pytest.mark.parametrize(("title", "added", "share"), [("Levetiracetam", 0.167, 0), ("Phenytoin", 0, 0.103)])
+def test_the_antiepileptics_have_their_published_residual_errors(title, added, share):
+    run = drug_run(title, {}, n=4000)
+    errors = (run["DV"] - run["IPRED"]) / (added + share * run["IPRED"])
+    assert errors.std() == pytest.approx(1, abs=0.04)
+
+
 def test_a_bounded_response_is_observed_with_the_beta_variance():
     study = study_of(ENTRIES["Bounded response"].load())
     scores = study.run(study.reference, np.zeros(1), Who(4000))["DV"].ravel()
@@ -234,6 +275,7 @@ def test_each_drug_states_its_source_units_and_range_and_so_does_its_example(tit
     assert list(stated) == ["Source", "Units", "Valid for"]
     (example,) = [each for each in shipped() if each.kind == EXAMPLES and each.title.startswith(title)]
     assert facts(parse_model(example.load().model))["Valid for"] == stated["Valid for"]
+    assert example.load().model == ENTRIES[title].load().model
 
 
 def notes_with(weight, place=("subjects",), value=1000):

@@ -1,5 +1,5 @@
 levetiracetam <- function() {
-  description <- "Levetiracetam in children of 5 to 70 kg. One compartment, oral. V has no weight term, so trust AUC rather than peaks at the extremes. No residual error is given."
+  description <- "Levetiracetam in children of 5 to 70 kg. One compartment, oral. V has no weight term, so trust AUC rather than peaks at the extremes. The published residual error is small beside the concentrations."
   reference <- "Wang, Acta Pharmacol Sin 2012;33:845"
   note <- "Parameters as nlmixr2lib transcribes them; the paper itself was not opened. For research and teaching, not for dosing a patient."
   units <- list(time = "h", dosing = "mg", concentration = "mg/L")
@@ -17,11 +17,13 @@ levetiracetam <- function() {
     CL.WT <- 0.567; label("Exponent of weight on CL")
     eta.CL ~ 0.195
     eta.V ~ 0.163
+    add.sd <- c(0, 0.167); label("Additive error, SD (mg/L)")
   })
   model({
     ka <- exp(lka)
     CL <- exp(lCL + eta.CL) * (WT / 25)^CL.WT
     V <- exp(lV + eta.V)
     cp <- linCmt()
+    cp ~ add(add.sd)
   })
 }
