@@ -114,9 +114,8 @@ class _Sources:
                     self.carried_back.add(name)
             if column is None and name in self._defaults:
                 column = Column.constant(self._defaults[name])
-                self.notes.append(
-                    f"{name} is not given, so everyone has the model's default, {as_text(self._defaults[name])}."
-                )
+                default = as_text(self._defaults[name])
+                self.notes.append(f"{name} is not given, so everyone has the model's default, {default}.")
             self._found[name] = column and self._population.over_time(name, column, self._events)
         return self._found[name]
 
