@@ -5,7 +5,7 @@ import numpy as np
 from etascope.arrays import Array
 from etascope.dosing.events import MODELLED_DURATION, Evid, categorise
 from etascope.dosing.records import Records
-from etascope.language.graph import ONE
+from etascope.language.graph import ONE, ZERO, substitute
 from etascope.language.model import Model
 
 
@@ -32,7 +32,52 @@ def nonmem_items(model: Model, records: Records) -> dict[str, Array]:
     items |= {"AMT": events["AMT"], "CMT": compartment, "RATE": rate}
     if (timed & ~whole).any():
         items["DUR"] = np.where(whole, 0, events["DUR"])
-    items |= {"II": events["II"], "ADDL": events["ADDL"], "SS": events["SS"].astype(int)}
+    # NM-TRAN takes an interval only where there are further doses, or earlier ones of a steady state.
+    interval = np.where((events["ADDL"] > 0) | (events["SS"] > 0), events["II"], 0)
+    items |= {"II": interval, "ADDL": events["ADDL"], "SS": events["SS"].astype(int)}
     if len(model.outputs) > 1:
         items["DVID"] = np.where(observes, records.output + 1.0, np.nan)
     return items
+
+
+def without_empty_doses(
+    model: Model, records: Records, rows: Array, items: dict[str, Array]
+) -> dict[str, Array]:
+    """The `items` of these rows, with each dose of zero rewritten, since NM-TRAN refuses one.
+
+    The row keeps whatever else it does: a reset, switching its compartment on, or a steady state.
+    """
+    events = records.events
+    is_constant_infusion = (items["SS"] > 0) & (items["II"] == 0) & (items["RATE"] != 0)
+    is_empty = events.is_dose[rows] & (items["AMT"] == 0) & ~is_constant_infusion
+    if not is_empty.any():
+        return items
+    # NONMEM writes the steady state without any drug as SS with AMT, RATE and II all zero.
+    settles = is_empty & (items["SS"] > 0)
+    if _stays_empty(model):
+        settles &= (items["SS"] == 1) & _follows_a_dose(records)[rows]
+    does_nothing = is_empty & ~settles
+    switches_on = np.isin(records.compartment[rows], records.gated) & ~events.is_reset[rows]
+    without_dose = np.where(events.is_reset[rows], Evid.RESET.value, Evid.OTHER.value)
+    cleared = [name for name in ("RATE", "DUR", "II", "ADDL") if name in items]
+    return items | {
+        **{name: np.where(is_empty, 0, items[name]) for name in cleared},
+        "EVID": np.where(does_nothing, without_dose, items["EVID"]),
+        "SS": np.where(does_nothing, 0, items["SS"]),
+        "CMT": np.where(does_nothing & ~switches_on, np.nan, items["CMT"]),
+    }
+
+
+def _stays_empty(model: Model) -> bool:
+    """Whether every compartment holds nothing until a dose is given."""
+    empty = {each.amount: ZERO for each in model.compartments}
+    slopes = substitute([each.derivative for each in model.compartments], empty)
+    return all(node is ZERO for node in (*slopes, *(each.initial for each in model.compartments)))
+
+
+def _follows_a_dose(records: Records) -> Array:
+    """For each row, whether the subject has had a dose since the last reset."""
+    is_dose = records.events.is_dose
+    earlier = np.cumsum(is_dose) - is_dose
+    follows: Array = earlier > np.repeat(earlier[records.episodes[:-1]], np.diff(records.episodes))
+    return follows
