@@ -15,9 +15,10 @@ os.environ.update(OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1", OMP_NUM_THREADS
 from etascope import EtascopeError
 from etascope.formats.library import locate, named_model
 from etascope.formats.project_file import read_project
+from etascope.formats.source_files import check_output, source_files
 from etascope_app.console import progress_bar, tell
 from etascope_app.fit_command import fit_command
-from etascope_app.options import carry_option, level_option, refuse_overwriting, table_options, worker_options
+from etascope_app.options import carry_option, level_option, table_options, worker_options
 from etascope_app.request import Request
 
 if TYPE_CHECKING:
@@ -85,7 +86,10 @@ _SUBJECT_OPTIONS = (
     carry_option,
     level_option,
     click.option(
-        "--keep", multiple=True, metavar="NAME,NAME", help="Variables or random effects to add as columns."
+        "--keep",
+        multiple=True,
+        metavar="NAME,NAME",
+        help="Variables, random effects or table columns to add.",
     ),
     worker_options,
     click.option(
@@ -174,7 +178,7 @@ def export_command(what: str, file: Path, out: Path) -> None:
         "bands": export_jobs.export_bands,
         "rxode2": export_jobs.export_model,
     }[what]
-    refuse_overwriting(out, file)
+    check_output(out, *source_files(file))
     with progress_bar("Exporting") as progress:
         (outcome,) = job(Cache(), named_model(file) or read_project(file), out, progress=progress)
     tell(filter(None, outcome.cautions))
@@ -187,7 +191,7 @@ def report_command(file: Path, out: Path) -> None:
     """Write a project's model, assumptions, regimens, figures and tables as one HTML file."""
     from etascope.formats.report import write_report
 
-    refuse_overwriting(out, file)
+    check_output(out, *source_files(file))
     with progress_bar("Reporting") as progress:
         warnings = write_report(named_model(file) or read_project(file), out, file.stem, progress)
     tell(warnings)

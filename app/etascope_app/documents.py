@@ -1,13 +1,15 @@
 """Opening and saving, with their dialogs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QMessageBox, QWidget
 
+from etascope.formats.files import digest_of
 from etascope.formats.library import first_example
 from etascope.formats.project_file import SUFFIX, is_project, read_project, save_project
+from etascope.formats.source_files import source_files
 from etascope.project.document import Project
 from etascope_app.preferences import recall, remember
 from etascope_app.state.session import Session
@@ -40,6 +42,8 @@ class Documents(QObject):
         self._window, self._session = window, session
         self.path: Path | None = None  # Of the project file; a model file is never written over.
         self.title = "Example"
+        self.sources: list[Path] = []  # What the project was read from or saved to. No export replaces them.
+        self._digest: str | None = None  # Of the project file, when this window last read or wrote it.
 
     def may_discard(self) -> bool:
         """Ask about unsaved work."""
@@ -51,8 +55,8 @@ class Documents(QObject):
         answer = box.exec()
         return answer == _Button.Discard or (answer == _Button.Save and self.save())
 
-    def _name(self, path: Path | None, title: str) -> None:
-        self.path, self.title = path, title
+    def _name(self, path: Path | None, title: str, sources: Sequence[Path] = ()) -> None:
+        self.path, self.title, self.sources = path, title, list(sources)
         self.renamed.emit()
 
     def new(self) -> None:
@@ -74,9 +78,11 @@ class Documents(QObject):
         def read() -> None:
             project = read_project(path)  # A damaged file is reported before any question is asked.
             if self.may_discard():
+                digest, sources = digest_of(path), source_files(path)
                 # The question may just have saved this very file.
                 self._session.open(read_project(path) if is_project(path) else project)
-                self._name(path if is_project(path) and not shipped_as else None, shipped_as or path.stem)
+                self._digest, is_own = digest, is_project(path) and not shipped_as
+                self._name(path if is_own else None, shipped_as or path.stem, sources)
                 if not shipped_as:
                     _note_recent(path)
 
@@ -98,11 +104,28 @@ class Documents(QObject):
         self._name(None, "Restored work")
 
     def save(self) -> bool:
-        return self._save_to(self.path) if self.path else self.save_as()
+        if self.path is None:
+            return self.save_as()
+        if digest_of(self.path) in (self._digest, None):
+            return self._save_to(self.path)
+        box = message_box(
+            self._window,
+            "The file has changed",
+            f"Another window or program has changed {self.path.name} since it was opened or saved here. "
+            "Replacing it would lose those changes.",
+        )
+        box.setStandardButtons(_Button.Save | _Button.Discard | _Button.Cancel)
+        box.button(_Button.Save).setText("Save under another name…")
+        box.button(_Button.Discard).setText("Replace it")
+        box.setDefaultButton(_Button.Save)
+        answer = box.exec()
+        if answer == _Button.Save:
+            return self.save_as(f"{self.title} (copy)")
+        return answer == _Button.Discard and self._save_to(self.path)
 
-    def save_as(self) -> bool:
+    def save_as(self, title: str = "") -> bool:
         path = ask_path(
-            self._window, "Save the project", f"Etascope project (*{SUFFIX})", self.title + SUFFIX
+            self._window, "Save the project", f"Etascope project (*{SUFFIX})", (title or self.title) + SUFFIX
         )
         if path and not is_project(path):
             path = path.with_name(path.name + SUFFIX)
@@ -122,7 +145,8 @@ class Documents(QObject):
         ):
             return False
         self._session.history.setClean()
-        self._name(path, path.stem)
+        self._digest = digest_of(path)
+        self._name(path, path.stem, list(dict.fromkeys([*self.sources, path])))
         _note_recent(path)
         self.announced.emit(f"Saved {path.name}.")
         return True

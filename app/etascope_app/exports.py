@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject, QPoint, Qt, Signal
 from PySide6.QtWidgets import QApplication, QMenu, QWidget
 
 from etascope.formats.record import Record, recorded
+from etascope.formats.source_files import check_output
 from etascope_app.actions import Command
 from etascope_app.documents import Documents
 from etascope_app.panels.dataset import DatasetPage
@@ -85,7 +86,10 @@ class Exports(QObject):
     def _ask(self, what: str, ending: str, forms: Sequence[Form]) -> Path | None:
         filters = ";;".join(f"{form.title} (*{form.suffix})" for form in forms)
         name = f"{self._documents.title} {ending}".strip() + forms[0].suffix
-        return ask_path(self._window, f"Export {what}", filters, name)
+        path = ask_path(self._window, f"Export {what}", filters, name)
+        if path and attempt(self._window, _REFUSED, partial(check_output, path, *self._documents.sources)):
+            return path
+        return None
 
     def _export(self, job: Job, what: str, ending: str, forms: Sequence[Form], *needs: str) -> None:
         commit_typing()

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from etascope.errors import EtascopeError, suggest
+from etascope.errors import EtascopeError
 from etascope.formats.library import named_model
 from etascope.formats.model_file import nonmem_run, read_model
 from etascope.formats.project_file import is_project, read_project
+from etascope.formats.source_files import check_output, source_files
 from etascope.numbers import format_number
 from etascope.population.uncertainty import MAX_DRAWS
 from etascope.project.document import Project
@@ -23,10 +24,10 @@ from etascope_app.options import (
     pairs,
     read_table,
     readings_of,
-    refuse_overwriting,
     table_options,
     worker_options,
 )
+from etascope_app.request import listed_names
 
 if TYPE_CHECKING:
     from etascope.dosing.events import Events
@@ -61,6 +62,17 @@ def _inputs(
     if own is None or sheet or columns:
         raise EtascopeError("Name the table to fit: etascope fit MODEL DATA -o FOLDER.")
     return model, own, notes
+
+
+def _priors(project: Project | None, stated: tuple[str, ...]) -> dict[str, str]:
+    """The project's, except where the command states another for the same value."""
+    from etascope.estimation.posterior import Prior
+    from etascope.project.fits import saved_priors
+
+    priors = (saved_priors(project) if project else {}) | pairs("--prior", stated)
+    for text in priors.values():
+        Prior.parse(text)  # A slip is found before the fit, not after it.
+    return priors
 
 
 def _interval(limits: "Limits | None") -> str:
@@ -122,8 +134,11 @@ def _print(result: "Result", shrinkage: dict[str, float]) -> None:
 @level_option
 @carry_option
 @click.option(
-    "--seed", type=click.IntRange(0), default=1, help="For the bootstrap and the posterior. Default: 1."
+    "--seed",
+    type=click.IntRange(0),
+    help="For the bootstrap and the posterior. Default: 1, or the project's.",
 )
+@click.option("--keep", multiple=True, metavar="NAME,NAME", help="Columns to add to individuals.csv.")
 @table_options
 @worker_options
 def fit_command(
@@ -141,7 +156,8 @@ def fit_command(
     lloq: tuple[str, ...],
     levels: tuple[str, ...],
     carry: Carry | None,
-    seed: int,
+    seed: int | None,
+    keep: tuple[str, ...],
     sheet: str | None,
     columns: tuple[str, ...],
     cores: int | None,
@@ -149,22 +165,22 @@ def fit_command(
 ) -> None:
     """Fit a model to data. A project or a NONMEM run brings its own, unless DATA is given."""
     from etascope import fitting
-    from etascope.estimation.posterior import Prior
     from etascope.estimation.results import Options
     from etascope.estimation.summary import cautions
-    from etascope.formats.fit_files import FILES, prepare_folder, write_fit
+    from etascope.formats.fit_files import check_columns, write_fit
+    from etascope.formats.fit_folder import FILES, prepare_folder, set_aside
     from etascope.project.fits import fit_options
 
+    sources = source_files(file)
     for name in FILES:
-        refuse_overwriting(out / name, file, data)
+        check_output(out / name, *sources, data)
     project = read_project(file) if is_project(file) else named_model(file)
     model, events, notes = _inputs(file, project, data, sheet, columns)
     saved = fit_options(project) if project and is_project(file) else Options()
-    stated = pairs("--prior", priors)
-    for text in stated.values():
-        Prior.parse(text)  # A slip is found before the fit, not after it.
-    if stated and posterior is None:
+    if priors and posterior is None:
         raise EtascopeError("--prior is for --posterior. It does not change the fit.")
+    if seed is None:
+        seed = project.seed if project else 1
     steps: dict[str, Callable[..., fitting.Fit]] = {}
     if profile:
         steps["Profiling"] = fitting.profile
@@ -173,12 +189,15 @@ def fit_command(
     if bootstrap:
         steps["Bootstrapping"] = partial(fitting.bootstrap, count=bootstrap, seed=seed)
     if posterior is not None:
-        steps["Sampling"] = partial(fitting.posterior, priors=stated, samples=posterior, seed=seed)
+        steps["Sampling"] = partial(
+            fitting.posterior, priors=_priors(project, priors), samples=posterior, seed=seed
+        )
     if by:
         steps["Fitting groups"] = partial(fitting.by_group, column=by)
-    if by and not events.find(by):
-        raise EtascopeError(f"The data have no column {by}.{suggest(by, events.columns)}")
-    prepare_folder(out)
+    kept = listed_names(keep)
+    check_columns(events, filter(None, [by, *kept]))
+    asked = {"profile": profile, "contour": contour, "bootstrap": bootstrap, "posterior": posterior}
+    prepare_folder(out, [f"{name}.csv" for name, value in asked.items() if value])
     with fitting.workers(scheduler, cores) as pool:
         with objective_bar() as watch:
             found = fitting.fit(
@@ -197,7 +216,13 @@ def fit_command(
                     with progress_bar(title) as progress:
                         found = step(found, pool=pool, progress=progress)
         finally:  # A step that fails or is interrupted does not cost the fit.
-            _print(found.result, write_fit(found, out).shrinkage)
+            diagnostics = write_fit(
+                found,
+                out,
+                keep=kept,
+                make_room=lambda folder, coming: notes.extend(set_aside(folder, coming)),
+            )
+            _print(found.result, diagnostics.shrinkage)
             tell([*notes, *found.result.notes], *cautions(found.result))
     if not found.result.converged:
         raise SystemExit(NOT_CONVERGED)

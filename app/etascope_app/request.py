@@ -13,14 +13,15 @@ from etascope.dosing.rows import extended_to
 from etascope.formats.library import named_model
 from etascope.formats.model_file import nonmem_run
 from etascope.formats.project_file import is_project, read_project
+from etascope.formats.source_files import check_output, source_files
 from etascope.language.expressions import Expressions
 from etascope.language.model import Model
 from etascope.language.parser import parse
 from etascope.progress import Progress
-from etascope.project.document import Project
+from etascope.project.document import MAX_SEED, Project
 from etascope.project.study import Study, Who, study_of
 from etascope.simulation.simulate import MAX_SUBJECTS, Carry
-from etascope_app.options import limits_of, pairs, read_table, readings_of, refuse_overwriting
+from etascope_app.options import limits_of, pairs, read_table, readings_of
 from etascope_app.validity import table_notices
 
 if TYPE_CHECKING:  # The window starts through this module, and must not wait for pandas.
@@ -28,6 +29,7 @@ if TYPE_CHECKING:  # The window starts through this module, and must not wait fo
     from etascope.project.recipes import ModelRecipe
     from etascope.simulation.dataset import Dataset
 
+_LARGEST_IN_JSON = 2**53 - 1  # Other programs round a larger whole number.
 _MOST_CHECKED = 100_000  # Subjects whose covariates are drawn at once, to compare with the valid ranges.
 
 
@@ -36,6 +38,11 @@ def _value(text: str) -> float | str:
         return Expressions().read(parse(text)).value
     except EtascopeError:
         return text.strip("\"'")  # A category, such as SEX=male.
+
+
+def listed_names(options: tuple[str, ...]) -> list[str]:
+    """From an option that may be repeated, and may list names with commas."""
+    return [name.strip() for listed in options for name in listed.split(",") if name.strip()]
 
 
 @dataclass
@@ -57,7 +64,11 @@ class Request:
     cores: int | None = None
 
     def __post_init__(self) -> None:
-        refuse_overwriting(self.out, self.file, self.table)
+        check_output(self.out, *source_files(self.file), self.table)
+        if self.seed is not None and abs(self.seed) > _LARGEST_IN_JSON:
+            raise EtascopeError(
+                f"--seed must be within ±{_LARGEST_IN_JSON:,}, so that the record can hold it."
+            )
         if (self.sheet or self.columns) and not self.table:
             raise EtascopeError("--sheet and --column are for the table of --events.")
         if self.subjects is not None and self.subjects < 1:
@@ -66,15 +77,13 @@ class Request:
             raise LimitError(f"The limit is {MAX_SUBJECTS:,} subjects. Ask for fewer.")
         if self.scheduler and self.cores:
             raise EtascopeError("Choose one of --cores and --scheduler.")
-        self.kept = [name.strip() for listed in self.keep for name in listed.split(",") if name.strip()]
+        self.kept = listed_names(self.keep)
         values = {name: _value(text) for name, text in pairs("--set", self.assignments).items()}
         self.who = Who(self.subjects, typical=self.typical, values=values, progress=self.progress)
 
     @cached_property
     def nonmem(self) -> "NonmemRun | None":
-        run = None if is_project(self.file) else nonmem_run(self.file)
-        refuse_overwriting(self.out, run.data.file if run and run.data else None)
-        return run
+        return None if is_project(self.file) else nonmem_run(self.file)
 
     @cached_property
     def _table(self) -> tuple[Events | None, list[str]]:
@@ -101,6 +110,10 @@ class Request:
             project = self._named.having(("subjects",), 1).having(("view", "output"), "")
         else:
             return None
+        if self.seed is not None and not 0 <= self.seed <= MAX_SEED:
+            raise EtascopeError(
+                f"--seed must be from 0 to {MAX_SEED:,}, so that the record's project opens again."
+            )
         changes = {"seed": self.seed, "carry": self.carry}
         given = {name: value for name, value in changes.items() if value is not None}
         study = study_of(project.model_copy(update=given))
@@ -204,7 +217,7 @@ class Request:
             raise EtascopeError("--from, --to and --above must be finite.")
         study = self.study
         events = extended_to(self.events, end) if self.events else None
-        recipe = StudyRecipe.of(study) if study else self._recipe({})
+        recipe = StudyRecipe.of(study, [*self.kept, *self.who.values]) if study else self._recipe({})
         make = WindowMetrics(recipe, start, end, above, self.kept)
         if events and not events.is_design:
             run = make.run(0, Share(self.who, events=events))

@@ -7,6 +7,8 @@ from click.testing import CliRunner
 import etascope
 from estimation.studies import INTERCEPT, THEOPHYLLINE, intercepts, rows
 from etascope.estimation import search
+from etascope.formats.project_file import save_project
+from etascope.project.document import Project, ValueRow
 from etascope_app.cli import main
 from support import function
 
@@ -31,6 +33,10 @@ def names(folder):
     return " ".join(sorted(path.stem for path in folder.iterdir()))
 
 
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
 def test_a_fit_writes_its_estimates_its_model_and_its_tables(command, tmp_path):
     result, fit = command(model=THEOPHYLLINE / "model.R", data=THEOPHYLLINE / "data.csv")
     assert result.exit_code == 0
@@ -44,7 +50,7 @@ def test_a_fit_writes_its_estimates_its_model_and_its_tables(command, tmp_path):
     assert len(pd.read_csv(tmp_path / "out/predictions.csv").dropna()) == 132
 
 
-def test_intervals_are_written_and_do_not_outlive_their_fit(command, tmp_path):
+def test_intervals_are_written_and_a_later_fit_neither_deletes_nor_inherits_them(command, tmp_path):
     options = [
         "--profile",
         "--bootstrap",
@@ -63,8 +69,10 @@ def test_intervals_are_written_and_do_not_outlive_their_fit(command, tmp_path):
         assert kind in names(tmp_path / "out")
     assert (fit["bootstrap_failed"], fit["groups"]["freedom"]) == (0, 3)
     assert "fewer than 200 refits" in result.stderr
-    assert command("--reml")[1]["method"] == "REML"
-    assert "bootstrap" not in names(tmp_path / "out")
+    before = contents(tmp_path / "out")
+    result, _ = command("--reml")
+    assert result.exit_code == 1 and "profile.csv belongs to an earlier fit" in result.stderr
+    assert contents(tmp_path / "out") == before
 
 
 def test_a_limit_of_quantification_is_reported(command):
@@ -114,3 +122,57 @@ def test_a_file_that_is_not_from_a_fit_is_never_replaced(command, tmp_path):
     (mine := tmp_path / "out/estimates.csv").write_text("mine")
     assert "not from a fit" in command()[0].stderr
     assert mine.read_text() == "mine"
+
+
+def test_a_fit_replaces_an_earlier_one_that_has_nothing_more(command):
+    command()
+    result, fit = command("--reml")
+    assert (result.exit_code, fit["method"]) == (0, "REML")
+
+
+@pytest.mark.parametrize("name", ["fitted.R", "profile.csv", "shared.csv", "fit.json"])
+def test_the_users_own_file_beside_a_fit_is_neither_replaced_nor_removed(command, tmp_path, name):
+    command()
+    (tmp_path / "out" / name).write_text('{"mine": 1}')
+    before = contents(tmp_path / "out")
+    result, _ = command()
+    assert result.exit_code == 1 and f"{name} is not from a fit, or was changed" in result.stderr
+    assert contents(tmp_path / "out") == before
+
+
+def test_a_profile_that_cannot_be_made_again_is_set_aside(command, tmp_path, monkeypatch):
+    command("--profile")
+    profile = (tmp_path / "out/profile.csv").read_bytes()
+    monkeypatch.setattr(search, "MAX_ITERATIONS", 0)
+    result, fit = command("--profile")
+    assert not fit["converged"] and "it is now profile.earlier-1.csv" in result.stderr
+    after = contents(tmp_path / "out")
+    assert after.pop("profile.earlier-1.csv") == profile
+    assert set(after) == {"fit.json", *fit["files"]} and "profile.csv" not in after
+
+
+def test_a_projects_priors_and_seed_are_those_of_the_command(command, tmp_path):
+    project = Project(model=function(*INTERCEPT), seed=7)
+    priors = (ValueRow(name="mu", value="normal(11, 0.05)"),)
+    save_project(project.having(("fitting", "priors"), priors), path := tmp_path / "p.etascope")
+
+    def draws(*options, **files):
+        assert command("--posterior", 200, "--bootstrap", 3, *options, **files)[0].exit_code == 0
+        return [(tmp_path / "out" / name).read_text() for name in ("posterior.csv", "bootstrap.csv")]
+
+    assert draws(model=path) == draws("--prior", "mu=normal(11, 0.05)", "--seed", 7)
+    assert pd.read_csv(tmp_path / "out/posterior.csv").mu.mean() == pytest.approx(11, abs=0.05)
+    other = ("--prior", "mu=normal(9, 1)", "--seed", 2)
+    assert draws(*other, model=path) == draws(*other)
+
+
+def test_unused_columns_of_the_data_stay_out_of_the_folder_unless_they_are_named(command, tmp_path):
+    data = rows(Y)
+    data.assign(NAME="Patient-" + data.ID.astype(str), MRN=7700100 + data.ID, AGE=30 + data.ID).to_csv(
+        tmp_path / "d.csv", index=False
+    )
+    command("--keep", "age")
+    written = b"".join(contents(tmp_path / "out").values())
+    assert b"Patient-" not in written and b",7700101" not in written
+    assert list(pd.read_csv(tmp_path / "out/individuals.csv"))[:2] == ["ID", "AGE"]
+    assert "no column AEG" in command("--keep", "AEG")[0].stderr

@@ -76,6 +76,21 @@ def test_for_nonmem_text_becomes_codes_with_a_key_and_elsewhere_stays_text(tmp_p
     result = run(TEXT, *samples(1, ID="A-1", SEX="male"), *samples(1, ID="B-2", SEX="=1+1"))
     data, key = write_dataset(Dataset(result), tmp_path / "out.csv", for_nonmem=True)
     assert pd.read_csv(data)[["ID", "SEX"]].to_numpy().tolist() == [[1, 2], [2, 1]]
-    assert key.read_text().splitlines()[1:] == ["SEX,1,'=1+1", "SEX,2,male", "ID,1,A-1", "ID,2,B-2"]
+    assert key.read_text().splitlines()[1:] == ["ID,1,A-1", "ID,2,B-2", "SEX,1,'=1+1", "SEX,2,male"]
     write_dataset(Dataset(result), data)
     assert pd.read_csv(data).SEX.tolist() == ["male", "'=1+1"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+@pytest.mark.parametrize("text", ["≥50 kg", "5 μg", "Ã©", "体重"])
+def test_a_project_is_utf8_with_or_without_a_byte_order_mark(tmp_path, text, encoding):
+    save_project(project := first_example().having(("about",), text), path := tmp_path / "p.etascope")
+    path.write_text(path.read_text(encoding="utf-8"), encoding=encoding)
+    assert read_project(path) == project
+
+
+def test_a_project_in_another_encoding_is_refused_with_the_line(tmp_path):
+    save_project(first_example().having(("about",), "5 µg"), path := tmp_path / "p.etascope")
+    path.write_text(path.read_text(encoding="utf-8"), encoding="cp1252")
+    with pytest.raises(etascope.EtascopeError, match="not UTF-8 text: see line 4"):
+        read_project(path)

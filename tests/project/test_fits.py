@@ -43,7 +43,7 @@ def fitted(project):
 
 def followed(project, step, *arguments):
     kept = project.fitting.fits[-1]
-    return fits.with_later_result(project, kept.result, step(fits.fit_of(project, kept), *arguments).result)
+    return fits.with_later_result(project, kept, step(fits.fit_of(project, kept), *arguments).result)
 
 
 def page(show, project, chosen=None):

@@ -5,6 +5,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QMenu, QSpinBox
 
+from etascope.project.unused_columns import unused_columns
 from etascope_app.glossary import DATA_ITEMS
 from etascope_app.panels.fit.start import SIMULATED_TIP
 from etascope_app.panels.view import View
@@ -41,7 +42,10 @@ class DatasetPage(View):
         self._replicates.valueChanged.connect(self._set_replicates)
         controls = row(
             menu_button(
-                "More columns", "More columns", self._offer, "Add variables and random effects to the table."
+                "More columns",
+                "More columns",
+                self._offer,
+                "Add variables, random effects or unused columns of the covariate table.",
             ),
             menu_button("Leave out", "Leave out columns or regimens", self._offer_to_leave_out),
             switch(session, ("export", "decompose"), "Decomposition", _DECOMPOSITION_TIP),
@@ -85,6 +89,11 @@ class DatasetPage(View):
         for name in model.variables if model else ():
             if model and name not in model.parameters and name not in model.covariates:
                 self._add_choice(menu, "keep", name)
+        study = self.session.checked.study
+        if study and (columns := unused_columns(study)):
+            menu.addSeparator()
+            for name in columns:
+                self._add_choice(menu, "keep", name, f"Covariate table: {name}")
 
     def _offer_to_leave_out(self, menu: QMenu) -> None:
         project, preview = self.session.project, self.feed.result

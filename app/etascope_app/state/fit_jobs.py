@@ -13,7 +13,7 @@ from etascope.project.cache import Cache
 from etascope.project.document import KeptFit, Project, Table
 from etascope.project.exposure_view import Cells
 from etascope.project.fit_page import Control, Inquiry, Page
-from etascope.project.fits import fit_of, fit_simulation, fit_study
+from etascope.project.fits import fit_of, fit_simulation, fit_study, saved_priors
 from etascope_app.state.export_jobs import Outcome
 from etascope_app.state.service import Report
 
@@ -29,7 +29,7 @@ class NewFit:
 
 @dataclass(frozen=True)
 class LaterResult:
-    before: Result
+    before: KeptFit
     after: Result
 
 
@@ -63,14 +63,6 @@ def _count(text: str, what: str) -> int:
     return int(value)
 
 
-def _priors(project: Project) -> dict[str, str]:
-    rows = [row for row in project.fitting.priors if not row.is_blank]
-    priors = {row.name.strip(): row.value for row in rows}
-    if len(priors) < len(rows):
-        raise EtascopeError("A value has two priors. Delete one.")
-    return priors
-
-
 def follow_up(
     cache: Cache, project: Project, kept: KeptFit, page: str, chosen: Mapping[str, str], *, progress: Progress
 ) -> Iterator[LaterResult]:
@@ -92,11 +84,11 @@ def follow_up(
             case "Posterior":
                 count = _count(settings.samples, "samples")
                 found = fitting.posterior(
-                    found, _priors(project), count, project.seed, pool=pool, progress=progress
+                    found, saved_priors(project), count, project.seed, pool=pool, progress=progress
                 )
             case _:
                 found = fitting.by_group(found, chosen["Column"], pool=pool, progress=progress)
-    yield LaterResult(kept.result, found.result)
+    yield LaterResult(kept, found.result)
 
 
 def answer(cache: Cache, project: Project, question: Question, *, progress: Progress) -> Iterator[Answer]:

@@ -9,9 +9,9 @@ import pandas as pd
 
 from etascope.dosing.events import as_text
 from etascope.errors import EtascopeError
-from etascope.formats.files import PathLike
-from etascope.formats.record import Record, recorded
-from etascope.formats.table_writers import Lines, check_limits, prepared, write_parts
+from etascope.formats.files import Drafts, PathLike, digest_of
+from etascope.formats.record import Record, recorded, recorded_together, side_files_of
+from etascope.formats.table_writers import SUFFIXES, Lines, check_limits, prepared, write_parts
 from etascope.numbers import is_number, parse_number
 from etascope.progress import Progress, no_progress
 from etascope.simulation.dataset import Dataset, without
@@ -23,21 +23,21 @@ class CategoryKey:
 
     def __init__(self, run: Run) -> None:
         # Sorted where all values are known, so that a preview and the whole file agree.
-        known = {
+        self._known = {
             name: sorted(column.labels()[0])
             for name, column in run.cohort.covariates.items()
             if column.is_text
         }
         self._numbers: set[str] = set()  # Categories that are numbers already stay as they are.
-        self._codes = {
-            name: {label: code for code, label in enumerate(labels, start=1)}
-            for name, labels in known.items()
-        }
+        self._codes: dict[str, dict[str, int]] = {}  # Only of columns that were written.
 
     def coded(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Changes the frame itself."""
         for name in frame.select_dtypes(exclude="number"):
-            codes = self._codes.setdefault(str(name), {})
+            if name not in self._codes:
+                known = self._known.get(str(name), ())
+                self._codes[str(name)] = {label: code for code, label in enumerate(known, start=1)}
+            codes = self._codes[str(name)]
             is_ordered = isinstance(frame[name].dtype, pd.CategoricalDtype)
             labels = {
                 each: as_text(each)
@@ -103,10 +103,8 @@ def write_dataset(
 ) -> list[Path]:
     """Write the data set, and return the files. For NONMEM, text becomes codes, with their key beside it."""
     check_limits(Path(path), rows := dataset.row_count())
-    key, written = CategoryKey(dataset.run), [Path(path)]
-    made = dataset.finished(
-        partial(_ready, dataset.omit, written[0].suffix, missing), in_time_order=for_nonmem
-    )
+    key, out = CategoryKey(dataset.run), Path(path)
+    made = dataset.finished(partial(_ready, dataset.omit, out.suffix, missing), in_time_order=for_nonmem)
 
     def parts() -> Iterator[pd.DataFrame | Lines]:
         any_result = not len(dataset.run.events.observations)
@@ -119,12 +117,38 @@ def write_dataset(
         if not any_result:
             raise EtascopeError(dataset.warning)
 
-    with recorded(written[0], record) as draft, closing(made):
-        changes = write_parts(parts(), written[0], draft, rows=rows, missing=missing, progress=progress)
+    key_file = out.with_suffix(".key.csv")
+    with recorded_together(out, record) as drafts, closing(made):
+        changes = write_parts(parts(), out, drafts.of(out), rows=rows, missing=missing, progress=progress)
+        side_files = {}
+        if len(codes := key.to_frame()):
+            side_files[key_file.name] = _write_key(codes, key_file, out, drafts)
+        elif _is_own_key(key_file, out):
+            drafts.remove(key_file)
+        elif key_file.exists():
+            changes.append(f"{key_file.name} is from elsewhere, and does not describe {out.name}.")
         dataset.cautions |= dict.fromkeys(changes)
         if record:
             record.notes += filter(None, [*dataset.notes, *dataset.cautions, dataset.warning])
-        if for_nonmem and len(codes := key.to_frame()):
-            written.append(written[0].with_suffix(".key.csv"))
-            write_frames([codes], written[-1])
-    return written
+            record.side_files = side_files
+    return [out, *map(out.with_name, side_files)]
+
+
+def _is_own_key(key_file: Path, out: Path) -> bool:
+    """Whether it is the unchanged key of the data set that is being replaced, and of no other."""
+    digest = digest_of(key_file)
+    others = [other for other in map(out.with_suffix, SUFFIXES) if other != out and other.exists()]
+    served = [each for each in (out, *others) if digest and side_files_of(each).get(key_file.name) == digest]
+    return served == [out]
+
+
+def _write_key(codes: pd.DataFrame, key_file: Path, out: Path, drafts: Drafts) -> str | None:
+    """Returns the key's digest."""
+    write_parts([codes], key_file, draft := drafts.of(key_file))
+    digest = digest_of(draft)
+    if key_file.exists() and digest != digest_of(key_file) and not _is_own_key(key_file, out):
+        raise EtascopeError(
+            f"The key to the codes would replace {key_file}, which was changed or belongs to another file. "
+            "Move it, or choose another name for the result."
+        )
+    return digest

@@ -1,7 +1,10 @@
-"""Writing a file so that a failure leaves the old one whole."""
+"""Writing files so that a failure, or a signal to stop, leaves the old ones whole and no draft behind."""
 
+import hashlib
 import os
 import shutil
+import signal
+import threading
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,23 +14,102 @@ from etascope.errors import EtascopeError
 
 PathLike = str | os.PathLike[str]
 
+_STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP", "SIGINT")]
 
-@contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
-    """A file to write to, which takes the place of `path` only once the block has succeeded."""
-    target = Path(path).resolve()
-    draft = target.with_name(f".{uuid.uuid4().hex[:12]}{target.suffix}")
+
+def digest_of(path: Path) -> str | None:
+    """The SHA-256 of a file's content, or None if there is no such file to read."""
     try:
+        if not path.is_file():
+            return None
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:
+        return None
+
+
+class Drafts:
+    """Hidden files, each beside the file whose place it is to take."""
+
+    def __init__(self) -> None:
+        self.in_hand: PathLike = ""  # The file that an error is about.
+        self._drafts: list[tuple[PathLike, Path, Path]] = []
+        self._obsolete: list[Path] = []
+
+    def of(self, path: PathLike) -> Path:
+        """An empty file to write to in place of `path`."""
+        self.in_hand, target = path, Path(path).resolve()
+        if target.exists() and not target.is_file():
+            raise EtascopeError(f"{path} cannot be written: it is a folder or a device, not a file.")
+        draft = target.with_name(f".{uuid.uuid4().hex[:12]}{target.suffix}")
+        self._drafts.append((path, draft, target))
         draft.touch(exist_ok=False)
         if target.exists():
             target.open("ab").close()  # Renaming would get round a file's write protection.
             shutil.copymode(target, draft)
-        yield draft
-        with draft.open("rb+") as file:
-            os.fsync(file.fileno())
-        draft.replace(target)
-    except OSError as error:
-        raise EtascopeError(f"{path} cannot be written: {error.strerror}.") from None
+        return draft
+
+    def remove(self, path: Path) -> None:
+        """Remove a file, once the drafts have taken their places."""
+        self._obsolete.append(path)
+
+    def commit(self) -> None:
+        for path, draft, _ in self._drafts:
+            self.in_hand = path
+            with draft.open("rb+") as file:
+                os.fsync(file.fileno())
+        for path, draft, target in self._drafts:
+            self.in_hand = path
+            draft.replace(target)
+        for path in self._obsolete:
+            self.in_hand = path
+            path.unlink(missing_ok=True)
+
+    def discard(self) -> None:
+        for _, draft, _ in self._drafts:
+            if os.path.lexists(draft):
+                draft.unlink()
+
+
+@contextmanager
+def _tidying_before_stopping() -> Iterator[None]:
+    """A signal that would end the process at once unwinds this block first, and then ends it."""
+    received: list[int] = []
+
+    def unwind(number: int, frame: object) -> None:
+        if not received:  # A second signal must not cut the tidying short.
+            received.append(number)
+            raise SystemExit(128 + number)
+
+    is_main = threading.current_thread() is threading.main_thread()
+    fatal = [each for each in _STOP_SIGNALS if is_main and signal.getsignal(each) == signal.SIG_DFL]
+    try:
+        for each in fatal:
+            signal.signal(each, unwind)
+        yield
     finally:
-        if draft.exists():
-            draft.unlink()
+        for each in fatal:
+            signal.signal(each, signal.SIG_DFL)
+        if received:
+            signal.raise_signal(received[0])
+
+
+@contextmanager
+def replacing_together() -> Iterator[Drafts]:
+    """Files that belong together. None takes its place until the block has written them all."""
+    drafts = Drafts()
+    with _tidying_before_stopping():
+        try:
+            yield drafts
+            drafts.commit()
+        except OSError as error:
+            raise EtascopeError(f"{drafts.in_hand} cannot be written: {error.strerror or error}.") from None
+        finally:
+            drafts.discard()
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[Path]:
+    """A file to write to, which takes the place of `path` only once the block has succeeded."""
+    with replacing_together() as drafts:
+        yield drafts.of(path)

@@ -1,6 +1,7 @@
 """The folder that holds a fit: fit.json, the model with its estimates, and tables."""
 
 import json
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
@@ -8,31 +9,19 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from etascope.errors import EtascopeError
+from etascope.dosing.events import Events
+from etascope.errors import EtascopeError, suggest
 from etascope.estimation.adoption import fitted_model
 from etascope.estimation.fit import Fit
-from etascope.estimation.residuals import Diagnostics, diagnose
+from etascope.estimation.residuals import Diagnostics, Individuals, diagnose
 from etascope.estimation.results import Result
 from etascope.estimation.summary import cautions, summarise
-from etascope.formats.catalogue import make_folder
-from etascope.formats.dataset_file import write_frames
-from etascope.formats.files import PathLike, replacing
+from etascope.formats.files import PathLike, digest_of, replacing_together
+from etascope.formats.fit_folder import FILES, SUMMARY, prepare_folder
 from etascope.formats.record import now
+from etascope.formats.table_writers import write_parts
 from etascope.language.reader import parse_model
 from etascope.progress import Progress, no_progress
-
-_TABLES = (
-    "estimates",
-    "covariance",
-    "predictions",
-    "individuals",
-    "shared",
-    "profile",
-    "contour",
-    "bootstrap",
-    "posterior",
-)
-FILES = ("fit.json", "fitted.R", *(f"{name}.csv" for name in _TABLES))
 
 
 def _summary(result: Result, found: Diagnostics) -> dict[str, object]:
@@ -93,10 +82,9 @@ def _estimates(result: Result, found: Diagnostics) -> pd.DataFrame:
     )
 
 
-def fit_tables(result: Result, found: Diagnostics) -> dict[str, pd.DataFrame]:
+def fit_tables(fit: Fit, found: Diagnostics, keep: Sequence[str] = ()) -> dict[str, pd.DataFrame]:
     """By the stem of their file's name."""
-    rows = found.residuals
-    people = found.individuals
+    result, rows, people = fit.result, found.residuals, found.individuals
     outputs = parse_model(result.model).outputs
     tables = {
         "estimates": _estimates(result, found),
@@ -114,9 +102,7 @@ def fit_tables(result: Result, found: Diagnostics) -> dict[str, pd.DataFrame]:
                 "CWRES": rows.cwres,
             }
         ),
-        "individuals": pd.DataFrame(
-            {"ID": people.ids} | people.covariates | people.effects | people.parameters
-        ),
+        "individuals": _individuals(fit, people, keep),
         "shared": pd.DataFrame(
             [(name, *each) for name, levels in found.shared.items() for each in levels.items()],
             columns=["EFFECT", "LEVEL", "VALUE"],
@@ -143,28 +129,49 @@ def fit_tables(result: Result, found: Diagnostics) -> dict[str, pd.DataFrame]:
     return {name: table for name, table in tables.items() if len(table)}
 
 
-def prepare_folder(folder: Path) -> None:
-    """Before a long fit, so that a bad name costs no work. Only an earlier fit's files are ever replaced."""
-    make_folder(folder)
-    taken = [name for name in FILES if (folder / name).exists()]
-    if taken and "fit.json" not in taken:
-        raise EtascopeError(f"{folder} has a file {taken[0]} that is not from a fit. Choose another folder.")
+def _individuals(fit: Fit, people: Individuals, keep: Sequence[str]) -> pd.DataFrame:
+    """Columns of the data that the fit does not use may name real people, so they stay out unless kept."""
+    model, groups = parse_model(fit.result.model), fit.result.groups
+    names = [*model.covariates, *(block.level for block in model.blocks if block.level), *keep]
+    headings = {fit.events.find(name) for name in names} | {groups.column if groups else None}
+    covariates = {name: values for name, values in people.covariates.items() if name in headings}
+    return pd.DataFrame({"ID": people.ids} | covariates | people.effects | people.parameters)
 
 
-def write_fit(fit: Fit, folder: PathLike, progress: Progress = no_progress) -> Diagnostics:
+def check_columns(events: Events, names: Iterable[str]) -> None:
+    for name in names:
+        if not events.find(name):
+            raise EtascopeError(f"The data have no column {name}.{suggest(name, events.columns)}")
+
+
+def write_fit(
+    fit: Fit,
+    folder: PathLike,
+    progress: Progress = no_progress,
+    *,
+    keep: Sequence[str] = (),
+    make_room: Callable[[Path, Collection[str]], object] = prepare_folder,
+) -> Diagnostics:
+    """Replace the fit in a folder, whole or not at all. `keep` adds columns of the data to individuals.csv.
+
+    `make_room` deals with the files that would be lost. By default the folder is refused.
+    """
+    check_columns(fit.events, keep)
     folder, result, found = Path(folder), fit.result, diagnose(fit, progress)
-    prepare_folder(folder)
-    texts = {
-        "fit.json": json.dumps(_summary(result, found), indent=2, ensure_ascii=False, allow_nan=False) + "\n",
-        "fitted.R": fitted_model(result).text,
-    }
-    tables = {f"{name}.csv": table for name, table in fit_tables(result, found).items()}
-    for name, text in texts.items():
-        with replacing(folder / name) as draft:
-            draft.write_text(text, encoding="utf-8")
-    for name, table in tables.items():
-        write_frames([table], folder / name, missing="")
-    # An earlier fit's bootstrap would pass for this one's.
-    for name in set(FILES) - {*texts, *tables}:
-        (folder / name).unlink(missing_ok=True)
+    tables = {f"{name}.csv": table for name, table in fit_tables(fit, found, keep).items()}
+    make_room(folder, tables)
+    with replacing_together() as drafts:
+        written = {"fitted.R": drafts.of(folder / "fitted.R")}
+        written["fitted.R"].write_text(fitted_model(result).text, encoding="utf-8")
+        for name, table in tables.items():
+            written[name] = drafts.of(folder / name)
+            write_parts([table], folder / name, written[name], missing="")
+        summary = _summary(result, found) | {
+            "files": {name: digest_of(each) for name, each in written.items()}
+        }
+        text = json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
+        drafts.of(folder / SUMMARY).write_text(text, encoding="utf-8")
+        # Such as the earlier fit's covariance, where this one has none.
+        for name in set(FILES) - {SUMMARY, *written}:
+            drafts.remove(folder / name)
     return found

@@ -9,7 +9,7 @@ from etascope.errors import EtascopeError, LimitError
 from etascope.formats.files import PathLike, replacing
 from etascope.formats.model_file import MAX_MODEL_BYTES, read_nonmem
 from etascope.formats.nonmem.stream import is_control_stream
-from etascope.formats.text_files import read_text
+from etascope.formats.text_files import read_text, read_utf8
 from etascope.project.document import Project
 from etascope.project.edits import project_for
 from etascope.project.migrations import VERSION, migrate
@@ -48,7 +48,7 @@ def read_project(path: PathLike) -> Project:
         from etascope.formats.nonmem.project import project_of
 
         return project_of(read_nonmem(path))
-    return _parse(read_text(path, MAX_PROJECT_BYTES), Path(path).name)
+    return _parse(read_utf8(path, MAX_PROJECT_BYTES), Path(path).name)
 
 
 def _parse(text: str, name: str) -> Project:

@@ -1,8 +1,12 @@
 """Writing a table that comes in parts, in the format that the file's name asks for."""
 
+import errno
+import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from io import BytesIO
 from itertools import chain
 from pathlib import Path
 from typing import Any, cast
@@ -23,6 +27,7 @@ _MOST_ROWS = {
 }
 _EXCEL_COLUMNS, _EXCEL_CHARACTERS, _EXCEL_ROWS_AT_ONCE = 16_384, 32_767, 2000
 _XPT_NAME, _XPT_LABEL, _XPT_BYTES = 8, 40, 200
+_XPT_RECORD, _XPT_DESCRIPTOR, _XPT_HEADERS = 80, 140, 9  # Two sizes in bytes, and a number of records.
 _XPT_RANGE = 1e-78, 1e74  # Within that of IBM's floating point.
 
 
@@ -177,10 +182,22 @@ def _write_excel(parts: Iterable[pd.DataFrame], draft: Path, rows: int, progress
                     sheet.append(list(map(cell, row)))
                 done += len(some)
                 progress(done / max(rows, done))
+        # Put together in memory, since a zip file that fails on the disk complains again as Python exits.
+        book.save(content := BytesIO())
     except BaseException:
-        sheet.close()
+        _abandon(sheet)
         raise
-    book.save(draft)
+    draft.write_bytes(content.getbuffer())
+
+
+def _abandon(sheet: Any) -> None:
+    """Remove the temporary file in which openpyxl gathers the rows. Only a normal exit would do so."""
+    with suppress(Exception):  # Whatever stopped the writing may stop this too.
+        sheet.close()
+    if sheet._writer:
+        with suppress(Exception):
+            sheet._writer.close()
+        Path(sheet._writer.out).unlink(missing_ok=True)
 
 
 def xpt_names(names: Sequence[str]) -> dict[str, str]:
@@ -223,4 +240,22 @@ def _write_xpt(frame: pd.DataFrame, draft: Path, title: str) -> list[str]:
         )
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
         raise EtascopeError(f"The table cannot be written as xpt: {error}") from None
+    if not _is_whole_xpt(draft, *frame.shape):
+        raise OSError(errno.EIO, "it was cut short, by a full disk or a limit on the size of files")
     return notes
+
+
+def _is_whole_xpt(path: Path, rows: int, columns: int) -> bool:
+    """pyreadstat does not report a write that fails, so compare the file's size with its layout.
+
+    Nine header records come with a descriptor of each column, and then the rows. Both fill whole records.
+    """
+    import pyreadstat
+
+    try:
+        _, layout = pyreadstat.read_xport(str(path), metadataonly=True)
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError):
+        return False
+    parts = columns * _XPT_DESCRIPTOR, rows * sum(layout.variable_storage_width.values())
+    records = _XPT_HEADERS + sum(math.ceil(size / _XPT_RECORD) for size in parts)
+    return path.stat().st_size == records * _XPT_RECORD

@@ -103,6 +103,7 @@ class _Copies:
     arms: Sequence[int]
     draws: Sequence[int | None]
     strata: Strata | None
+    in_parallel_groups: bool
 
     def __len__(self) -> int:
         return self.recipe.project.export.replicates * len(self.draws) * len(self.arms)
@@ -114,6 +115,8 @@ class _Copies:
         # New subjects and residuals. The seed is one that no project and no draw can have.
         study = replace(study, project=project.having(("seed",), project.seed + (replicate << 64)))
         who = replace(share.who, draw=draw, own_draws=share.events is None)
+        if self.in_parallel_groups:
+            who = replace(who, first=who.first + (arm.id - 1) * self.subjects)
         run = named(
             study.simulate(share.events, arm, who) if share.events else study.sampled(arm, who), share
         )
@@ -145,6 +148,7 @@ class _Copies:
 class StudyDataset(_InParts):
     study: Study
     with_draws: bool = False
+    in_parallel_groups: bool = False  # Each regimen has subjects of its own.
 
     @property
     def arms(self) -> Sequence[Arm]:
@@ -177,7 +181,8 @@ class StudyDataset(_InParts):
             strata = replace(strata, index=strata.index[:0])  # Each part places its own subjects.
         places = {arm.index: place for place, arm in enumerate(study.arms)}
         arms = [places[arm.index] for arm in self.arms]
-        copies = _Copies(StudyRecipe.of(study), layout, count, arms, self._draws, strata)
+        recipe = StudyRecipe.of(study, [*self.keep, *self.who.values])
+        copies = _Copies(recipe, layout, count, arms, self._draws, strata, self.in_parallel_groups)
         return copies, len(copies)
 
 

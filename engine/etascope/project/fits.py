@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from itertools import count
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from etascope.dosing.events import as_text
 from etascope.errors import EtascopeError, LimitError
@@ -28,6 +28,15 @@ if TYPE_CHECKING:
 
 MAX_FITS = 50
 
+# The parts of a result that are added after the fit, each as it is before that.
+_NO_FOLLOW_UPS: dict[str, Any] = {
+    "profiles": (),
+    "contour": None,
+    "bootstrap": None,
+    "posterior": None,
+    "groups": None,
+}
+
 Watch = Callable[[float], None]
 
 
@@ -41,6 +50,14 @@ def fit_options(project: Project) -> Options:
     )
     levels = tuple(level_readings(project, model).items())
     return Options(settings.reml, settings.laplace, limits, levels, project.carry)
+
+
+def saved_priors(project: Project) -> dict[str, str]:
+    rows = [row for row in project.fitting.priors if not row.is_blank]
+    priors = {row.name.strip(): row.value for row in rows}
+    if len(priors) < len(rows):
+        raise EtascopeError("A value has two priors. Delete one.")
+    return priors
 
 
 def _estimate(project: Project, table: Table, options: Options, progress: Progress, watch: Watch) -> Result:
@@ -69,6 +86,8 @@ def fit_simulation(
     _check_room(project)
     study = study_of(project.having(("export",), Export(skip=project.export.skip)))
     dataset, lines = study_dataset(study, Who(progress=progress)), list[str]()
+    # The same subjects under several IDs would make the standard errors too small.
+    dataset.in_parallel_groups = len(dataset.arms) > 1
     for arm in dataset.arms:
         if any(each.name in study.model.parameters for each in arm.overrides):
             raise EtascopeError(
@@ -87,11 +106,8 @@ def fit_simulation(
     table = Table(source="Simulated data", lines=tuple(lines))
     result = _estimate(project, table, replace(fit_options(project), lloq=()), progress, watch)
     notes = [*result.notes, dataset.warning]
-    if len(dataset.arms) > 1:
-        notes.append(
-            "Every regimen has the same subjects, fitted as if they were not. So standard errors are too "
-            "small."
-        )
+    if dataset.in_parallel_groups:
+        notes.append(f"The regimens are parallel groups, each with {project.subjects:,} subjects of its own.")
     return replace(result, notes=tuple(filter(None, notes))), table
 
 
@@ -135,12 +151,22 @@ def renamed(project: Project, index: int, name: str) -> Project:
     return project.having(("fitting", "fits", index, "name"), name)
 
 
-def with_later_result(project: Project, before: Result, after: Result) -> Project:
+def _identity(kept: KeptFit) -> tuple[int, str, Result]:
+    """The id alone will not do: after an undo or a removal, another fit may have it."""
+    return kept.id, kept.data, replace(kept.result, **_NO_FOLLOW_UPS)
+
+
+def with_later_result(project: Project, before: KeptFit, after: Result) -> Project:
     """A kept fit with its new profile, bootstrap or the like. The list may have changed meanwhile."""
+    added = {
+        name: getattr(after, name)
+        for name in _NO_FOLLOW_UPS
+        if getattr(after, name) != getattr(before.result, name)
+    }
     for index, kept in enumerate(project.fitting.fits):
-        if kept.result == before:
-            return project.having(("fitting", "fits", index, "result"), after)
-    raise EtascopeError("The fit was removed or changed while this ran, so the result is not kept.")
+        if _identity(kept) == _identity(before):
+            return project.having(("fitting", "fits", index, "result"), replace(kept.result, **added))
+    raise EtascopeError(f"{before.name} was removed while this ran, so the result is not kept.")
 
 
 def data_of(project: Project, kept: KeptFit) -> Table:

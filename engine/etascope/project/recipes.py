@@ -1,6 +1,6 @@
 """What another process needs to make the same runs. A model travels as its text."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from etascope.language.reader import parse_model
@@ -9,6 +9,7 @@ from etascope.population.effects import Reading
 from etascope.project.document import Project
 from etascope.project.parts import Share
 from etascope.project.study import Study, study_of
+from etascope.project.unused_columns import without_unused_columns
 from etascope.simulation.run import Run
 from etascope.simulation.simulate import Carry, simulate
 
@@ -20,13 +21,15 @@ class StudyRecipe:
     project: Project
     levels: Mapping[str, Reading]
     limits: Mapping[str, float]
+    asked_for: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, study: Study) -> "StudyRecipe":
-        return cls(study.project, study.population.levels, study.limits)
+    def of(cls, study: Study, asked_for: Iterable[str] = ()) -> "StudyRecipe":
+        return cls(study.project, study.population.levels, study.limits, tuple(asked_for))
 
     def study(self) -> Study:
-        study = study_of(self.project)
+        """Every exported table is made from this, so it lacks the unused columns of a covariate table."""
+        study = without_unused_columns(study_of(self.project), self.asked_for)
         return replace(study, population=replace(study.population, levels=self.levels), limits=self.limits)
 
 

@@ -1,8 +1,13 @@
 from xml.etree import ElementTree
 
 import pandas as pd
+import pytest
 from PySide6.QtCore import QPoint
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMessageBox
+
+from etascope.formats.library import first_example
+from etascope.formats.project_file import read_project, save_project
+from etascope.project.document import Table
 
 
 def export(user, path, act):
@@ -53,3 +58,54 @@ def test_plots_are_written_as_vectors_and_copied(user, tmp_path):
     menu.actions()[0].trigger()
     menu.close()
     assert QApplication.clipboard().image().width() == 4 * canvas.viewport().width()
+
+
+@pytest.mark.parametrize("name", ["p.etascope", "model.R"])
+def test_an_export_never_replaces_the_file_that_is_open(user, tmp_path, name):
+    save_project(first_example(), tmp_path / "p.etascope")
+    (tmp_path / "model.R").write_text(first_example().model, encoding="utf-8")
+    before = (path := tmp_path / name).read_bytes()
+    user.window.documents.open(path)
+
+    def insist(dialog):
+        dialog.setOption(QFileDialog.Option.DontConfirmOverwrite)
+        dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
+        dialog.accept()
+
+    user.when_asked(QFileDialog, insist)
+    user.window.commands["export_model"].trigger()
+    assert "is an input" in user.messages()[0]
+    assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("answer", "subjects"),
+    [("Cancel", {"p": 77}), ("Replace it", {"p": 11}), ("Save under another name…", {"p": 77, "mine": 11})],
+)
+def test_saving_asks_before_it_replaces_what_another_window_saved(user, tmp_path, answer, subjects):
+    save_project(first_example(), path := tmp_path / "p.etascope")
+    user.window.documents.open(path)
+    for count in ("10", "11"):  # The window's own saves raise no question.
+        assert user.window.documents.save()
+        user.type("Subjects", count)
+    save_project(first_example().having(("subjects",), 77), path)
+
+    def choose(box):
+        next(each for each in box.buttons() if each.text().replace("&", "") == answer).click()
+
+    user.when_asked(QMessageBox, choose)
+    if "mine" in subjects:
+        user.with_file(tmp_path / "mine.etascope", user.window.documents.save)
+    else:
+        user.window.documents.save()
+    assert {each.stem: read_project(each).subjects for each in tmp_path.iterdir()} == subjects
+    assert user.window.session.has_unsaved_work == (answer == "Cancel")
+
+
+def test_an_unused_column_of_the_covariate_table_is_exported_once_it_is_chosen(user):
+    ward = Table(source="ward.csv", lines=("NAME\tAGE", "Patient-1\t61", "Patient-2\t48"))
+    user.start_afresh(first_example().having(("population", "table"), ward).having(("subjects",), 10))
+    user.click("Export data")
+    assert not {"NAME", "AGE"} & set(user.result(user.window.dataset.feed).headings)
+    user.pick("More columns", "Covariate table: AGE")
+    assert {"NAME", "AGE"} & set(user.result(user.window.dataset.feed).headings) == {"AGE"}
