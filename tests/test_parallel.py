@@ -113,7 +113,7 @@ def test_parts_make_the_table_and_the_notes_of_the_whole(folder, monkeypatch, co
     pd.testing.assert_frame_equal(joined, whole, rtol=1e-9)
     assert sorted(joined_notes) == sorted(notes)
     assert "V is negative in" in str(notes)
-    assert "of 41 subjects have no result" in str(notes)
+    assert f"of {whole.ID.nunique()} subjects have no result" in str(notes)
 
 
 @pytest.mark.parametrize("command", COMMANDS)

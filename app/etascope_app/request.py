@@ -174,7 +174,9 @@ class Request:
             # Before millions of subjects are drawn.
             one = self._dataset(replace(self.who, count=1), limits, draws, decompose)
             check_limits(self.out, one.row_count() * self.subjects)
-        return self._noted(self._dataset(self.who, limits, draws, decompose))
+        dataset = self._dataset(self.who, limits, draws, decompose)
+        # The data set of a project's own regimens checks the valid ranges itself.
+        return self._noted(dataset) if self.events else dataset
 
     def _dataset(self, who: Who, limits: dict[str, float], draws: bool, decompose: bool) -> "Dataset":
         from etascope.project.datasets import ModelDataset, study_dataset

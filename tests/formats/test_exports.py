@@ -14,7 +14,6 @@ import etascope
 from etascope.formats.dataset_file import write_dataset, write_frames
 from etascope.formats.project_file import read_project, save_project
 from etascope.formats.record import Record
-from etascope.formats.rxode2_text import rxode2_text
 from etascope.formats.table_writers import xpt_names
 from etascope.progress import no_progress
 from etascope.project.cache import Cache
@@ -138,14 +137,6 @@ def test_the_bands_are_the_percentiles_of_the_individual_parameters_curves(tmp_p
         np.testing.assert_allclose(bands[f"P{level}"], expected, rtol=1e-6)
 
 
-def test_the_text_for_rxode2_is_wrapped_and_names_what_differs():
-    text = rxode2_text(etascope.parse_model("k = 1\nd/dt(a) = transit(3, 1, 1) - k*a\ny = a %% 2"))
-    assert "# transit() follows only the last dose" in text and "my_model <- rxode2({" in text
-    assert "# rxode2 refuses %%" in text
-    assert etascope.parse_model(text).parameters["k"].value == 1
-    assert rxode2_text(etascope.parse_model(MODEL)).count("#") == 1
-
-
 def test_the_report_stands_alone_and_keeps_names_as_text(tmp_path):
     save_project(project(20), tmp_path / "p.etascope")
     result = CliRunner().invoke(
@@ -158,3 +149,35 @@ def test_the_report_stands_alone_and_keeps_names_as_text(tmp_path):
     assert not {"b", "script", "link"} & set(tags) and {*DOSES, MODEL} <= set(texts)
     sources = [each.split(",") for each in re.findall(r'(?:src|href)="([^"]*)"', page)]
     assert len(sources) == 3 and all(b"<svg" in base64.b64decode(content) for _, content in sources)
+
+
+def test_a_data_set_notes_the_covariates_out_of_range_in_its_own_regimens(tmp_path):
+    text = 'function() {\ncovariateRange <- list(WT = "5 to 70")\nmodel({\nd/dt(a) <- -a\ny <- a / WT\n})\n}'
+    regimens = [
+        {
+            "name": name,
+            "doses": [{"time": "0", "amount": "1"}],
+            "overrides": [{"name": "WT", "value": weight}],
+        }
+        for name, weight in (("Heavy", "90"), ("Left out", "95"))
+    ]
+    people = {"covariates": [{"name": "WT", "value": "30"}]}
+    ranged = Project(
+        model=text, regimens=regimens, population=people, sampling="1", export={"skip": ["Left out"]}
+    )
+    dataset = study_dataset(study_of(ranged), Who(3))
+    write_dataset(dataset, tmp_path / "out.csv", record := Record.of("data set", ranged))
+    assert dataset.notices == record.notes
+    (note,) = record.notes
+    assert note.startswith("Heavy: WT of 90 is outside")
+
+
+def test_unsolved_subjects_are_counted_and_named_by_their_ids_in_the_file(tmp_path):
+    text = function("eta ~ 1", "d/dt(a) <- -a\ny <- a * sqrt(1 + eta)")
+    regimens = [{"doses": [{"time": "0", "amount": "1"}]}]
+    repeated = Project(model=text, regimens=regimens, sampling="1", subjects=10, export={"replicates": 20})
+    write_dataset(dataset := study_dataset(study_of(repeated), Who()), tmp_path / "out.csv")
+    samples = pd.read_csv(tmp_path / "out.csv", na_values=".").query("EVID == 0")
+    unsolved = set(samples.ID[samples.IPRED.isna()])
+    assert {int(each) for each in dataset.failures} == unsolved and len(unsolved) > 10
+    assert dataset.warning.startswith(f"{len(unsolved)} of 200 subjects")

@@ -71,6 +71,7 @@ class _InParts(Dataset):
         at_once = max(min(ROWS_AT_ONCE * len(each) // row_count(each) for each in examples), 1)
         if subjects:
             count = at_once = min(count, max(subjects, 2))
+        self.subjects = count * copies
         plan = Plan(make, Share(self.who, 0, self.events, self.run.ids), count, copies, at_once)
         return self.gathered(plan.parts(where, finish), count)
 
@@ -121,6 +122,7 @@ class _Copies:
             study.simulate(share.events, arm, who) if share.events else study.sampled(arm, who), share
         )
         own, part = self.strata and study.regrouped(self.strata, who), self.layout.part(run)
+        first_id = copy * self.subjects + share.offset + 1
         for frame in part.tables:
             place = pd.Index(run.ids).get_indexer(pd.Index(frame["ID"]))
             labels: dict[str, Any] = {}
@@ -128,7 +130,7 @@ class _Copies:
                 labels["STRATUM"] = pd.Categorical.from_codes(own.index[place], pd.Index(own.names))
             if len(self) > 1:
                 labels["SUBJECT"] = frame["ID"].copy()
-                frame["ID"] = copy * self.subjects + share.offset + place + 1
+                frame["ID"] = first_id + place
             if len(study.arms) > 1 and not share.events:
                 labels["REGIMEN"] = arm.name
             if draw is not None:
@@ -141,7 +143,10 @@ class _Copies:
                         f"The data set needs the name {name} for its own column. Rename yours."
                     )
                 frame[name] = label
-        return part
+        if len(self) == 1 or not part.failures:
+            return part
+        ids = {str(label): str(first_id + place) for place, label in enumerate(run.ids)}
+        return part._replace(failures=[replace(each, subject=ids[each.subject]) for each in part.failures])
 
 
 @dataclass(kw_only=True)
@@ -173,6 +178,19 @@ class StudyDataset(_InParts):
     def row_count(self) -> int:
         each = sum(row_count(run) * len(self.run) // len(run) for run in self._examples())
         return each * len(self._draws) * self.study.project.export.replicates
+
+    def _note_ranges(self) -> None:
+        notes = list(replace(self.study, arms=tuple(self.arms)).range_notes(self.who))
+        if self.study.model.ranges and self.study.project.export.replicates > 1:
+            notes.append("The valid ranges were checked in the first replicate.")
+        self.notes |= dict.fromkeys(notes)
+
+    def _parts(
+        self, where: Where | None, finish: Finish, subjects: int | None, in_time_order: bool
+    ) -> Generator[Any]:
+        if not self.events:
+            self._note_ranges()
+        return super()._parts(where, finish, subjects, in_time_order)
 
     def _maker(self, layout: _Layout) -> tuple[Make, int]:
         study, count, strata = self.study, len(self.run), None

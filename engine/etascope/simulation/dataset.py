@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from etascope.arrays import Array, expand_ranges
-from etascope.dosing.events import DOSE_ITEMS, Evid
-from etascope.dosing.nonmem import nonmem_items
+from etascope.dosing.events import DOSE_ITEMS
+from etascope.dosing.nonmem import nonmem_items, without_empty_doses
 from etascope.errors import EtascopeError
 from etascope.language.graph import Node
 from etascope.language.model import DOSE_AMOUNT
@@ -79,6 +79,12 @@ class Dataset:
         return frame
 
     @property
+    def notices(self) -> list[str]:
+        """All that the window has to say. How each level is read already stands beside its control."""
+        readings = {reading.describe(level) for level, reading in self.run.cohort.readings.items()}
+        return [each for each in (*self.notes, *self.cautions, self.warning) if each and each not in readings]
+
+    @property
     def warning(self) -> str:
         if not self.failures:
             return ""
@@ -140,6 +146,7 @@ def frames(
         columns = {"ID": run.ids[who]} | {name: item[rows] for name, item in items.items()}
         columns["MDV"] = np.where(np.isnan(observed), 1, columns["MDV"])
         columns |= _own_doses(run, rows, who, columns)
+        columns = without_empty_doses(run.model, run.problem.records, rows, columns)
         columns |= {"DV": observed, "IPRED": prediction, "PRED": predictions.pop("PRED")}
         columns |= _censoring(run, rows, observed)
         if decompose:
@@ -165,23 +172,16 @@ def _prediction(run: Run, subjects: Array, rows: Array) -> Array:
 
 
 def _own_doses(run: Run, rows: Array, subjects: Array, columns: dict[str, Array]) -> dict[str, Array]:
-    """Each subject's own amounts. NONMEM takes no dose of zero, so one that is not given becomes EVID 2."""
+    """Each subject's own amounts."""
     sized = run.problem.inputs.stepwise.get(DOSE_AMOUNT)
     if sized is None:
         return {}
     events = run.events
     amount = np.where(events.is_dose[rows], Column(sized.values, sized.level).on_rows(rows, subjects), 0)
     by_length = (events["DUR"][rows] > 0) & (columns["RATE"] >= 0)
-    own = {
+    return {
         "AMT": amount,
         "RATE": np.where(by_length, amount / np.where(by_length, events["DUR"][rows], 1), columns["RATE"]),
-    }
-    skipped = (columns["EVID"] == Evid.DOSE) & (amount == 0) & (columns["SS"] == 0)
-    blank = {"EVID": Evid.OTHER.value, "CMT": np.nan, "RATE": 0, "DUR": 0, "II": 0, "ADDL": 0}
-    return own | {
-        name: np.where(skipped, value, (columns | own)[name])
-        for name, value in blank.items()
-        if name in columns
     }
 
 
