@@ -1,0 +1,134 @@
+"""Subjects in whom a volume, a flow or an amount is negative. They fail, and are never given a number."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from etascope.arrays import Array
+from etascope.dosing.records import Records
+from etascope.language.graph import INPUTS, TIME, Bindings, Formula, Kind, Node, symbols
+from etascope.language.model import Model
+from etascope.language.roles import Role, roles
+from etascope.solvers.problem import Leg, Samples, Stall
+
+_ROUNDING = 1e-12
+_SOLVER_NOISE = 1e-5  # As a share of the largest dose or amount.
+
+
+@dataclass(frozen=True)
+class Checks:
+    """A model's roles, apart by whether their values can change between two rows of the table."""
+
+    steady: tuple[Role, ...]
+    moving: tuple[Role, ...]
+    steady_values: Formula
+    moving_values: Formula
+
+    @property
+    def inputs(self) -> list[Node]:
+        return symbols([role.value for role in (*self.steady, *self.moving)], INPUTS)
+
+    @property
+    def states(self) -> list[Node]:
+        return symbols([role.value for role in self.moving], Kind.STATE)
+
+
+@dataclass(frozen=True)
+class _Equations:
+    """A model as a cache's key. Draws of its parameters are other models with the same equations."""
+
+    model: Model
+
+    def _key(self) -> tuple[object, ...]:
+        return self.model.compartments, *self.model.variables.items()
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Equations) and self._key() == other._key()
+
+
+def checks_of(model: Model, records: Records) -> Checks:
+    dosed = np.unique(records.compartment[records.events.is_dose]).tolist() if model.compartments else []
+    return _checks(_Equations(model), tuple(model.compartment_names[index] for index in dosed))
+
+
+@lru_cache(maxsize=16)
+def _checks(equations: _Equations, dosed: tuple[str, ...]) -> Checks:
+    found = roles(equations.model, dosed)
+    moving = tuple(role for role in found if role.value.uses(Kind.TIME | Kind.STATE))
+    steady = tuple(role for role in found if role not in moving)
+    return Checks(steady, moving, *(Formula(role.value for role in each) for each in (steady, moving)))
+
+
+class Watch:
+    """Follows one batch through the event loop, and reports each lane once."""
+
+    def __init__(self, checks: Checks, states: Sequence[Node], lanes: int, records: Records) -> None:
+        self._checks, self._states = checks, states
+        self._is_sound = np.ones(lanes, dtype=bool)
+        self._largest = np.full(lanes, records.events["AMT"].max() if checks.states else 0.0)
+        self._judged: list[Array] | None = None  # The inputs when the steady roles were last looked at.
+
+    def at_start(self, values: Bindings, time: Array, among: Array | bool = True) -> list[Stall]:
+        """The lanes whose inputs are impossible from this time on."""
+        formula = self._checks.steady_values
+        inputs = [values[node] for node in formula.symbols]
+        if self._judged is not None and all(a is b for a, b in zip(inputs, self._judged, strict=True)):
+            return []
+        self._judged = inputs if np.all(among) else None
+        stalls = []
+        for role, value in zip(self._checks.steady, formula(values), strict=True):
+            stalls += self._stalls(role, values, (value < -_ROUNDING) & among, time)
+        return stalls
+
+    def after(self, leg: Leg, values: Bindings, samples: Samples, y: Array) -> list[Stall]:
+        """The lanes that became impossible on a leg, at whose end the amounts are `y`."""
+        if not self._checks.steady and not self._checks.moving:
+            return []
+        # A change at the very end of a window does not reach into it.
+        is_real = (leg.end > leg.start) | (leg.last > leg.first)
+        stalls = self.at_start(values, leg.start, is_real)
+        if not self._checks.moving:
+            return stalls
+        index = np.arange(leg.first.min(), leg.last.max())
+        is_own = (leg.first <= index[:, None]) & (index[:, None] < leg.last)
+        recorded = dict(zip(samples.states.tolist(), samples.values[:, index], strict=True))
+        stalls += self._at_moments(values, samples.times[index], is_own, recorded)
+        # On the last leg, the solver may have run past the end.
+        is_reached = is_real & (leg.limit == leg.end)
+        return stalls + self._at_moments(values, leg.end[None], is_reached[None], dict(enumerate(y[:, None])))
+
+    def _at_moments(
+        self, values: Bindings, times: Array, is_own: Array, amounts: dict[int, Array]
+    ) -> list[Stall]:
+        """All arrays are moments by lanes."""
+        if not is_own.any():
+            return []
+        states = {self._states[index]: amount for index, amount in amounts.items()}
+        for amount in (states[state] for state in self._checks.states):
+            self._largest = np.fmax(self._largest, np.where(is_own, amount, 0).max(axis=0))
+        values, stalls = {**values, **states, TIME: times}, []
+        for role, value in zip(self._checks.moving, self._checks.moving_values(values), strict=True):
+            noise = _SOLVER_NOISE if role.value.uses(Kind.STATE) else _ROUNDING
+            is_negative = is_own & (value < -noise * (self._largest if role.value.is_a(Kind.STATE) else 1))
+            first = np.where(is_negative, times, np.inf).min(axis=0)
+            stalls += self._stalls(role, values, first < np.inf, first)
+        return stalls
+
+    def _stalls(self, role: Role, values: Bindings, is_negative: Array, times: Array) -> list[Stall]:
+        is_new = is_negative & self._is_sound
+        if not is_new.any():
+            return []
+        self._is_sound &= ~is_new
+        factors = Formula(node for _, node in role.factors)(values)
+        at_fault = [
+            name
+            for (name, _), value in zip(role.factors, factors, strict=True)
+            if ((value < 0) & is_new).any()
+        ]
+        cause = f"{role.title} is negative" + (f" ({', '.join(at_fault)})" if at_fault else "")
+        return [Stall(np.flatnonzero(is_new), np.broadcast_to(times, is_new.shape)[is_new], cause)]
