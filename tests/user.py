@@ -1,12 +1,14 @@
 """Drives the real window with the mouse and the keyboard, and finds controls by their accessible names."""
 
-from PySide6.QtCore import QEvent, QPoint, Qt, QTimer
+from PySide6.QtCore import QEvent, QPoint, QPointF, Qt, QTimer
+from PySide6.QtGui import QMouseEvent, QWheelEvent
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMessageBox, QTabBar, QWidget
 
 from etascope.formats.library import first_example
 
 LEFT, CONTROL = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.ControlModifier
 PATIENCE_MS = 60_000
+_NONE, _PLAIN = Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier
 
 
 class User:
@@ -118,6 +120,16 @@ class User:
             self.qtbot.mouseMove(slider, point)
             yield
         self.qtbot.mouseRelease(slider, LEFT, pos=points[-1])
+
+    def move_mouse(self, widget, point):
+        """With no button down. Qt's own helper moves the system's pointer, whose event may never come."""
+        places = QPointF(point), QPointF(widget.mapToGlobal(point))
+        QApplication.sendEvent(widget, QMouseEvent(QEvent.Type.MouseMove, *places, _NONE, _NONE, _PLAIN))
+
+    def turn_wheel(self, widget, point, notches):
+        places, turn = (QPointF(point), QPointF(widget.mapToGlobal(point))), QPoint(0, 120 * notches)
+        event = QWheelEvent(*places, QPoint(), turn, _NONE, _PLAIN, Qt.ScrollPhase.NoScrollPhase, False)
+        QApplication.sendEvent(widget, event)
 
     def select_cell(self, table, row, title):
         sheet = self.find(table)
