@@ -11,7 +11,6 @@ from etascope.project.document import Project
 from etascope.project.pipeline import pictures
 from etascope.project.sensitivity import sensitivity
 from etascope.project.study import Who, study_of
-from etascope.project.variability import PARAMETERS, gallery
 from support import function
 
 MODEL = function(
@@ -66,9 +65,7 @@ def test_the_stratum_of_a_row_is_that_of_its_subject(tmp_path, values):
 def test_views_that_pool_the_strata_say_so():
     split, whole = project(), project(view={})
     assert "not split by SEX" in next(sensitivity(Cache(), split)).notice
-    assert "all subjects together" in next(gallery(Cache(), split, PARAMETERS)).remark
     assert not next(sensitivity(Cache(), whole)).notice
-    assert not next(gallery(Cache(), whole, PARAMETERS)).remark
 
 
 def test_f_is_female():

@@ -32,6 +32,14 @@ def swatch(colour: QColor, text: str, mark: str = "") -> str:
     return f"{patch}&nbsp;{html.escape(text).replace(' ', '&nbsp;')}"
 
 
+def stratum_lines(strata: Sequence[str], findings: Sequence[str]) -> str:
+    """A caption with a line for each stratum, in its colour."""
+    return "<br>".join(
+        f"{swatch(theme().series(index), name, '●')}: {html.escape(finding)}"
+        for index, (name, finding) in enumerate(zip(strata, findings, strict=True))
+    )
+
+
 def dots(symbol: str, size: float, **style: Any) -> Any:
     """Points that stay sharp in an enlarged image."""
     return pg.ScatterPlotItem(
@@ -205,6 +213,15 @@ class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         legend = Legend(SEPARATOR.join(entries))
         self.addItem(legend, row=row, col=0, colspan=columns)
         return legend
+
+    def add_caption(self, row: int, column: int) -> Legend:
+        """For the lines under one plot."""
+        caption = Legend(align="left")
+        self.addItem(caption, row=row, col=column)
+        return caption
+
+    def caption_height(self, lines: int) -> int:
+        return round(1.2 * self.fontMetrics().lineSpacing() * (lines + 1)) if lines else 0
 
 
 def set_title(axes: Any, side: str, text: str) -> None:

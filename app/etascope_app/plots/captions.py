@@ -14,11 +14,11 @@ _GAP = 8  # Pixels between the readout and its line.
 
 
 class Legend(pg.GraphicsWidget):  # type: ignore[misc]
-    """Centred markup that wraps."""
+    """Markup that wraps."""
 
-    def __init__(self, text: str = "") -> None:
+    def __init__(self, text: str = "", align: str = "center") -> None:
         super().__init__()
-        self.text = ""
+        self.text, self._align = "", align
         self._item = QGraphicsTextItem(self)
         self._item.setDefaultTextColor(QColor(theme().colours.muted))
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
@@ -27,7 +27,7 @@ class Legend(pg.GraphicsWidget):  # type: ignore[misc]
     def set_text(self, text: str) -> None:
         if text != self.text:
             self.text = text
-            self._item.setHtml(f'<div align="center" style="line-height: 115%">{text}</div>')
+            self._item.setHtml(f'<div align="{self._align}" style="line-height: 115%">{text}</div>')
             self._fit_height()
 
     def resizeEvent(self, event: Any) -> None:

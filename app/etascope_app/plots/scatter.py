@@ -10,7 +10,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import Signal
 
 from etascope.project.variability import Scatter
-from etascope_app.plots.canvas import Chart, dots, fit, name_ticks, pen, set_title, swatch
+from etascope_app.plots.canvas import Chart, dots, fit, name_ticks, pen, set_title, stratum_lines, swatch
 from etascope_app.theme import theme
 
 _ACROSS = 3
@@ -29,12 +29,21 @@ class ScatterPlots(Chart):
     def plot_result(self, result: Scatters) -> None:
         rows = math.ceil(len(result.plots) / _ACROSS)
         across = math.ceil(len(result.plots) / max(rows, 1))
-        self.setMinimumHeight(190 * rows if rows > 1 else 120)
+        # The medians of categories take two lines.
+        lines = max(
+            (len(plot.by_stratum) * (2 if plot.categories else 1) for plot in result.plots), default=0
+        )
+        step = 2 if lines else 1  # A row of captions follows each row of plots.
+        self.setMinimumHeight(rows * self.caption_height(lines) + (190 * rows if rows > 1 else 120))
         self.points: list[Any] = []
         for index, plot in enumerate(result.plots):
-            self._add(self.add_axes(index // across, index % across), plot, result.chosen)
-            self.ci.layout.setColumnStretchFactor(index % across, 1)
-        if len(result.legend) > 1 and result.plots:
+            row, column = step * (index // across), index % across
+            self._add(self.add_axes(row, column), plot, result.chosen)
+            self.ci.layout.setColumnStretchFactor(column, 1)
+            if plot.by_stratum:
+                strata = list(result.legend.values())
+                self.add_caption(row + 1, column).set_text(stratum_lines(strata, plot.by_stratum))
+        if len(result.legend) > 1 and result.plots and not lines:
             self.add_legend(
                 [swatch(theme().series(index), name, "●") for index, name in result.legend.items()],
                 rows,
