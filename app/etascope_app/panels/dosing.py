@@ -10,8 +10,9 @@ from etascope.numbers import format_number
 from etascope.project.document import BandRow, ChangeRow, DoseRow, Place, Regimen, Row, RuleRow, ValueRow
 from etascope.project.dose_rows import BY_BANDS, MODELLED, routes
 from etascope.project.nonmem_doses import as_nonmem, from_nonmem
+from etascope.project.overrides import meaning, override_names
 from etascope.project.population_rows import covariate_names
-from etascope.project.regimen_rows import SKIP, Arm, parameter_titles
+from etascope.project.regimen_rows import SKIP, Arm
 from etascope_app.glossary import DATA_ITEMS
 from etascope_app.panels.regimens import RegimenBar
 from etascope_app.state.session import Session
@@ -27,6 +28,10 @@ _PREDOSE_TIP = (
     "A sample at the time of a dose is taken just before it, as a trough. Otherwise it is taken just after."
 )
 _AMOUNT_TIP = f"Of each dose: 500, 1 g, 15 mg/kg, 100 mg/m2, or {BY_BANDS} for the regimen's dose bands."
+_OVERRIDE_TIP = (
+    "A value, or a factor: ×0.5. Either holds throughout. A parameter's value is the typical one for all, "
+    "with no covariate effect on top; their random effects stay."
+)
 _HINTS = {
     "doses": "No doses yet. Type a time and an amount in the row above, or paste a table.",
     "changes": "To move, change or skip one dose, type its planned time above, or drag its mark on the plot.",
@@ -52,6 +57,7 @@ class DosingPanel(QWidget):
         self.regimens = RegimenBar(session)
         self._followers: list[Sheet | CellField | CellChoice] = []
         self.raw, self._raw_remark = ResultTable("NONMEM events", DATA_ITEMS), label(role="muted", wrap=True)
+        self.meanings = label(role="muted", wrap=True)
         pages = self._make_pages()
         self._pages = QStackedWidget()
         for page in pages.values():
@@ -289,12 +295,11 @@ class DosingPanel(QWidget):
                     "name",
                     "Parameter or covariate",
                     "What differs in this scenario.",
-                    options=lambda: [
-                        *(parameter_titles(session.model) if session.model else ()),
-                        *self._covariates(),
-                    ],
+                    options=lambda: (
+                        override_names(session.model, self._covariates()) if session.model else []
+                    ),
                 ),
-                SheetColumn("value", "Becomes", "A value, or a factor: ×0.5."),
+                SheetColumn("value", "Becomes", _OVERRIDE_TIP),
             ],
         )
         further = (
@@ -303,7 +308,7 @@ class DosingPanel(QWidget):
             holder(row(column(label("Bands of"), by, STRETCH), bands)),
             holder(adherence),
             rules,
-            overrides,
+            holder(column(overrides, self.meanings, spacing=2)),
         )
         return {
             "Doses": self.sheet,
@@ -349,9 +354,18 @@ class DosingPanel(QWidget):
             for title, used in _IN_USE.items()
             if used(regimen) and title != self._page.currentText()
         ]
-        self._in_force.setText(f" Also in force: {'; '.join(unseen)}." * bool(unseen))
+        self._in_force.setText(f" Also in force: {'; '.join(unseen)}." if unseen else "")
+        self._show_meanings()
         if self.raw.isVisible():
             self._show_events()
+
+    def _show_meanings(self) -> None:
+        arm, study = self._arm(), self._session.checked.study
+        said = (
+            [meaning(study.model, study.population, each) for each in arm.overrides] if arm and study else []
+        )
+        self.meanings.setText(" ".join(said))
+        self.meanings.setVisible(bool(said))
 
     def _show_events(self) -> None:
         arm, model = self._arm(), self._session.model

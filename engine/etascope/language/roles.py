@@ -276,11 +276,9 @@ class _Reading:
             if Term(1.0) in self._terms[factor] and not factor.uses(Kind.HISTORY | Kind.PULSE):
                 yield Role(f"the factor by which an effect changes the loss from {name}", factor)
         yield self._role(f"the initial amount in {name}", compartment.initial, compartment.initial)
-        # Only a term that goes on when the compartment is empty can overdraw it.
-        flowing_in = [gain for source in self._drug if source != name for gain in self._flow(source, name)]
-        if any(
-            name not in term.states and term not in flowing_in and not term.varying
-            for term in (*self._losses[name], *self._gains[name])
+        # Only a loss, or a negative input, that goes on when the compartment is empty can overdraw it.
+        if any(not loss.varying for loss in self._losses[name]) or any(
+            not gain.varying and _coefficient([gain]) is not ONE for gain in self._gains[name]
         ):
             yield Role(f"the amount in {name}", compartment.amount)
 

@@ -144,9 +144,13 @@ class Population:
         return np.asarray(OPERATIONS["pnorm"](scores[names.index(name)]))
 
     def over_time(self, name: str, column: Column, events: Events) -> Column:
-        """A covariate with its factor and its steps."""
-        if name in self.factors:
-            column = Column(numeric(name, column).values * self.factors[name], column.level)
+        """A covariate with its steps, and with its factor on all of them."""
+        column = self._stepped(name, column, events)
+        if name not in self.factors:
+            return column
+        return Column(numeric(name, column).values * self.factors[name], column.level)
+
+    def _stepped(self, name: str, column: Column, events: Events) -> Column:
         steps = sorted((step for step in self.steps if step.name == name), key=lambda step: step.time)
         if not steps:
             return column

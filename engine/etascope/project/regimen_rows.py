@@ -12,22 +12,15 @@ from etascope.dosing.clock import as_written
 from etascope.dosing.regimen import Adherence, Regimen, Rule, Series, Sizing, Start
 from etascope.errors import EtascopeError
 from etascope.language.model import Model
-from etascope.language.parameters import describe_parameters
-from etascope.numbers import is_number, parse_number
+from etascope.numbers import parse_number
 from etascope.project.document import Place
 from etascope.project.dose_rows import read_amount, read_series
+from etascope.project.overrides import Override, read_overrides
 from etascope.project.problems import Cells, choose, limited
 from etascope.project.quantities import parse_factor, parse_percent, parse_quantity, parse_time, parse_times
 
 SKIP = "Skip"
 MAX_VISITS = 500
-
-
-@dataclass(frozen=True)
-class Override:
-    name: str  # A parameter's in the text, or a covariate's.
-    value: float | str  # On the natural scale.
-    relative: bool
 
 
 @dataclass(frozen=True)
@@ -62,9 +55,7 @@ def read_arm(cells: Cells, index: int, model: Model, covariates: Sequence[str]) 
             next((*at, "start") for at, row in cells.rows((*place, "doses")) if row.start.strip()), cause
         )
     changed = replace(regimen, series=_with_changes(cells, place, regimen, model, covariates))
-    overrides = tuple(
-        _read_override(cells, at, model, covariates) for at, _ in cells.rows((*place, "overrides"))
-    )
+    overrides = read_overrides(cells, (*place, "overrides"), model, covariates)
     saved = cells.project.regimens[index]
     return Arm(index, saved.id, saved.name, changed, regimen, has_cycles, overrides)
 
@@ -200,36 +191,6 @@ def _read_rules(cells: Cells, place: Place, model: Model) -> tuple[Rule, ...]:
         most = cells.read((*at, "most"), limited(dose_of, "The largest dose", least=least), math.inf)
         rules.append(Rule(visits, names.index(output), above, below, *action, least, most))
     return tuple(rules)
-
-
-def parameter_titles(model: Model) -> dict[str, str]:
-    """Each parameter's name in the text, by its title."""
-    return {view.title: name for name, view in describe_parameters(model).items()}
-
-
-def _read_override(cells: Cells, place: Place, model: Model, covariates: Sequence[str]) -> Override:
-    titles = parameter_titles(model)
-    title = cells.read((*place, "name"), partial(choose, options=[*titles, *covariates]), "", required=True)
-    view = describe_parameters(model)[titles[title]] if title in titles else None
-
-    def parse(text: str) -> Override:
-        factor = parse_factor(text)
-        if view is None:
-            is_text = factor is None and not is_number(text)
-            return Override(
-                title,
-                text.strip() if is_text else parse_number(text) if factor is None else factor,
-                factor is not None,
-            )
-        value = (
-            parse_quantity(text, view.unit) / (100 if view.error_term == "prop" else 1)
-            if factor is None
-            else factor
-        )
-        view.check(value if factor is None else value * view.value)
-        return Override(view.name, value, factor is not None)
-
-    return cells.read((*place, "value"), parse, Override(title, 1.0, True), required=True)
 
 
 def is_misnamed(arm: Arm, model: Model) -> bool:
