@@ -5,9 +5,11 @@ from pathlib import Path
 
 import click
 
-from etascope import EtascopeError, read_events
+from etascope import EtascopeError
 from etascope.dosing.events import Events
-from etascope.formats.table_units import in_model_units
+from etascope.dosing.table_units import for_model
+from etascope.formats.event_table import events_of, read_event_table
+from etascope.formats.tables import heading_of
 from etascope.language.model import Model
 from etascope.numbers import parse_number
 from etascope.population.effects import Reading
@@ -65,15 +67,17 @@ def table_options(command: Callable[..., None]) -> Callable[..., None]:
 def read_table(
     path: Path, model: Model, sheet: str | None, columns: tuple[str, ...], *, with_dv: bool = True
 ) -> tuple[Events, list[str]]:
-    """The table in the model's units, and notes on what was converted."""
+    """The table in the model's units, and notes on how it was read."""
     renamed: dict[str, str] = {}
     for text in columns:
         old, _, new = (part.strip() for part in text.rpartition("="))
         if not old:
             raise EtascopeError("Write --column FROM=TO.")
-        if renamed.setdefault(old, new) != new:
+        if renamed.setdefault(heading_of(old), new) != new:
             raise EtascopeError(f"--column names {old} twice.")
-    return in_model_units(read_events(path, columns=renamed, sheet=sheet), model, with_dv=with_dv)
+    events = events_of(read_event_table(path, renamed, sheet), renamed, model)
+    events = for_model(events, model, with_dv=with_dv)
+    return events, list(events.notes)
 
 
 def refuse_overwriting(out: Path, *inputs: Path | None) -> None:

@@ -218,14 +218,6 @@ def test_times_in_doubt_are_refused(tmp_path, text, cause):
         read(tmp_path, text)
 
 
-@pytest.mark.parametrize("text", ["TIME\n8:00\n9:00", "Time (h)\n0\n1", "TIME,AMT\nmin,mg\n0,1"])
-def test_a_table_in_another_unit_of_time_is_refused(tmp_path, text):
-    model = function("a <- 1", "y <- a * t").replace("  ini(", '  units <- list(time = "day")\n  ini(')
-    with pytest.raises(EtascopeError, match="the model's are in day"):
-        simulate(parse_model(model), read(tmp_path, text))
-    assert simulate(parse_model(model), read(tmp_path, "TIME (days)\n2"))["y"] == 2
-
-
 def test_columns_can_be_renamed_and_left_out(tmp_path):
     events = read(tmp_path, "Hours,Dose,AMT\n1,5,x", columns={"Hours": "TIME", "Dose": "AMT", "AMT": ""})
     assert (events["TIME"], events["AMT"]) == (1, 5)
@@ -237,15 +229,6 @@ def test_values_below_the_limit(tmp_path):
     assert data.is_below.tolist() == [True, True, True, False, False]
     with pytest.raises(EtascopeError, match="line 2: in DV"):
         measured(read(tmp_path, "TIME,DV\n1,haemolysed"))
-
-
-def test_a_table_in_another_unit_of_dose_is_refused(tmp_path):
-    text = function("k <- 1", "d/dt(a) <- -k * a\ny <- a").replace(
-        "  ini(", '  units <- list(dosing = "ug")\n  ini('
-    )
-    assert simulate(parse_model(text), read(tmp_path, "TIME,AMT (µg)\n0,5\n0,."))["y"] == 5
-    with pytest.raises(EtascopeError, match="doses are in mg"):
-        simulate(parse_model(text), read(tmp_path, "TIME,AMT (mg)\n0,5\n0,."))
 
 
 def test_ids_come_back_from_an_export_as_they_were(tmp_path):

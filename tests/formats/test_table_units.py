@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from etascope import EtascopeError, parse_model, read_events, simulate
-from etascope.formats.table_units import in_model_units
+from etascope.dosing.table_units import for_model
 from support import function
 
 
@@ -15,7 +15,8 @@ def model_in(time="h"):
 
 def converted(tmp_path, text, time="h"):
     (tmp_path / "events.csv").write_text(text)
-    return in_model_units(read_events(tmp_path / "events.csv"), model_in(time))
+    events = for_model(read_events(tmp_path / "events.csv"), model_in(time))
+    return events, events.notes
 
 
 @pytest.mark.parametrize(
@@ -58,7 +59,8 @@ def test_clock_times_become_the_models_days(tmp_path):
         ("TIME,AMT (mmol)\n0,1", "AMT is in mmol"),
         ("TIME (months)\n1", "TIME is in months"),
         ("TIME,DV (nmol/L)\n1,1", "DV is in nmol/L"),
-        ("TIME,DV (ng/mL),LLOQ (mg/L)\n1,1,1", "LLOQ is in mg/L"),
+        ("TIME,DV (ng/mL),LLOQ (nM)\n1,1,1", "LLOQ is in nM"),
+        ("TIME,Amount (tablets)\n0,2", r"tablets, which is not a known unit.*Amount=AMT \(mg\)"),
         ("TIME,DV,LLOQ (ng/mL)\n1,1,1", "its DV states no unit"),
         ("TIME,AMT,II,ADDL\n8:00,1,12,1", "unit of II is in doubt"),
     ],
@@ -66,11 +68,6 @@ def test_clock_times_become_the_models_days(tmp_path):
 def test_a_conversion_in_doubt_is_refused(tmp_path, text, cause):
     with pytest.raises(EtascopeError, match=cause):
         converted(tmp_path, text, "day")
-
-
-def test_a_bracket_that_is_not_understood_is_pointed_out(tmp_path):
-    events, (note,) = converted(tmp_path, "TIME,AMT (tablets)\n0,2")
-    assert events["AMT"] == 2 and "“tablets” is not a known unit" in note
 
 
 def test_python_is_warned_of_a_conversion(tmp_path):

@@ -15,10 +15,11 @@ from PySide6.QtWidgets import (
 )
 
 from etascope.dosing.events import as_text
-from etascope.formats.event_table import ROLES, roles_of
+from etascope.formats.column_roles import ROLES, roles_of
 from etascope.formats.imports import Use, likely_use
 from etascope.formats.table_files import BINARY, SUFFIXES
 from etascope.formats.tables import Table
+from etascope.language.model import Model
 from etascope.language.units import with_unit
 from etascope.progress import no_progress
 from etascope.project.cache import Cache
@@ -34,6 +35,7 @@ from etascope_app.widgets.dialogs import ask_path
 
 _SHOWN_ROWS = 100
 _LEAVE_OUT = "Leave out"
+_OTHER_ROLES = ("PERIOD", "BLQ", "CENS", "LLOQ")
 _QUICK_BYTES = 100_000  # So little text is read sooner than a worker starts.
 
 
@@ -62,6 +64,12 @@ def _is_quick(content: Path | str) -> bool:
     return not content.is_file() or (
         content.suffix.lower() not in BINARY and content.stat().st_size < _QUICK_BYTES
     )
+
+
+def _model_unit(model: Model, role: str) -> str:
+    time = model.unit("time")
+    units = {"TIME": time, "II": time, "DUR": time, "AMT": model.unit("dosing")}
+    return (units | {"DV": model.unit(model.outputs[0].name)}).get(role, "")
 
 
 class ImportDialog(QDialog):
@@ -172,7 +180,7 @@ class ImportDialog(QDialog):
         if self._table is None:
             return
         model, use, headings = self._session.model, Use(self._use.currentText()), list(self._table.columns)
-        names = [*ROLES] * use.has_events
+        names = [*ROLES, *_OTHER_ROLES] if use.has_events else []
         if model:
             names += (
                 model.covariates
@@ -180,14 +188,17 @@ class ImportDialog(QDialog):
                 else [*model.parameters, *model.effects]
             )
         roles = (
-            roles_of(self._table, self._renamed)
+            roles_of(self._table, self._renamed, model)
             if use.has_events
             else dict(zip(headings, headings, strict=True)) | self._renamed
         )
         for place, heading in enumerate(headings):
             choice = QComboBox()
             describe(choice, f"Read {heading} as")
-            own = [heading] * (heading.upper() not in names)
+            own = [] if heading.upper() in names else [heading]
+            # For a bracket that holds a remark, or a unit that is known to be wrong.
+            if model and heading in self._table.units and (unit := _model_unit(model, roles[heading])):
+                own.append(with_unit(roles[heading], unit))
             choice.addItems(list(dict.fromkeys([roles[heading] or _LEAVE_OUT, *own, *names, _LEAVE_OUT])))
             choice.textActivated.connect(lambda text, heading=heading: self._rename(heading, text))
             self._cells.setCellWidget(0, place, choice)

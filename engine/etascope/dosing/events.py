@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from etascope.arrays import Array, expand_ranges
+from etascope.dosing.doubts import Doubt
 from etascope.errors import TableError
 
 DOSE_ITEMS = ("AMT", "RATE", "DUR", "II", "ADDL", "SS")
@@ -39,6 +40,10 @@ class Events:
     lines: Array = field(repr=False)  # Where each row stood in its source.
     source: str  # What those numbers count, such as "events.csv, line".
     units: Mapping[str, str] = field(default_factory=dict)  # By item, where the table states them.
+    headings: Mapping[str, str] = field(default_factory=dict, repr=False)  # Each column's, in the source.
+    dv_unit_column: str = ""  # The column with each row's unit of DV, if rows differ in it.
+    notes: tuple[str, ...] = field(default=(), repr=False)  # How the table was read, for the user.
+    doubts: tuple[Doubt, ...] = field(default=(), repr=False)  # Still to be judged against a model.
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -57,6 +62,11 @@ class Events:
         return np.repeat(np.arange(len(self.bounds) - 1), np.diff(self.bounds))
 
     @cached_property
+    def opens_subject(self) -> Array:
+        """Whether each row is its subject's first."""
+        return np.asarray(np.diff(self.owner, prepend=-1) > 0)
+
+    @cached_property
     def is_dose(self) -> Array:
         return np.isin(self["EVID"], (Evid.DOSE, Evid.RESET_AND_DOSE))
 
@@ -67,6 +77,11 @@ class Events:
     @cached_property
     def observations(self) -> Array:
         return np.flatnonzero(self["EVID"] == Evid.OBSERVATION)
+
+    @cached_property
+    def is_sample(self) -> Array:
+        """Whether each row is an observation that MDV does not leave out."""
+        return np.asarray(self["MDV"] == 0)
 
     def find(self, name: str) -> str | None:
         """The column with this name, in any letter case."""
@@ -88,10 +103,32 @@ class Events:
             lines=self.lines[rows],
         )
 
+    def reordered(self, order: Array) -> "Events":
+        """With each subject's rows in another order."""
+        columns = {name: column[order] for name, column in self.columns.items()}
+        return replace(self, columns=columns, lines=self.lines[order])
+
+    def having(self, **columns: Array) -> "Events":
+        return replace(self, columns={**self.columns, **columns})
+
+    def noting(self, *notes: str) -> "Events":
+        return replace(self, notes=tuple(dict.fromkeys((*self.notes, *notes))))
+
+    def doubting(self, *doubts: Doubt) -> "Events":
+        return replace(self, doubts=(*self.doubts, *doubts))
+
+    def heading(self, name: str) -> str:
+        """What the user's table calls a column."""
+        return self.headings.get(name, name)
+
+    def place(self, rows: Array) -> str:
+        """Where the first of these rows stood in the source."""
+        return f"{self.source} {self.lines[rows].min()}"
+
     def refuse(self, wrong: Array, cause: str) -> None:
         """Raise for the first row where `wrong` holds."""
         if wrong.any():
-            raise TableError(f"{self.source} {self.lines[wrong].min()}: {cause}")
+            raise TableError(f"{self.place(wrong)}: {cause}")
 
 
 def as_text(value: object) -> str:
@@ -112,10 +149,22 @@ def categorise(column: Array) -> tuple[list[str], Array]:
     return list(index), codes
 
 
+def is_filled(column: Array) -> Array:
+    """Whether each cell holds something other than zero."""
+    if column.dtype == object:
+        return np.asarray((column != "") & (column != "0"))
+    return np.asarray(np.nan_to_num(column) != 0)
+
+
 def build_events(
     columns: Mapping[str, Array], lines: Array | None = None, source: str = "Event row"
 ) -> Events:
     """Check a table and fill in the items that it leaves out. Items are named in capitals."""
+    return in_time_order(in_table_order(columns, lines, source))
+
+
+def in_table_order(columns: Mapping[str, Array], lines: Array | None, source: str) -> Events:
+    """The checked rows, before they are sorted. They cannot be simulated yet."""
     if "TIME" not in columns:
         raise TableError(f"The table has no TIME column. Its columns are {', '.join(columns)}.")
     count = len(columns["TIME"])
@@ -127,7 +176,7 @@ def build_events(
     _complete(table, whole)
     _check_doses(whole)
     ids, bounds = _subjects(whole)
-    return _in_time_order(Events(table, ids, bounds, lines, source))
+    return Events(table, ids, bounds, lines, source)
 
 
 def _complete(table: dict[str, Array], events: Events) -> None:
@@ -169,8 +218,9 @@ def _check_doses(events: Events) -> None:
     events.refuse((more > 0) & (interval == 0), "ADDL needs an interval, II.")
     events.refuse(~np.isin(steady, (0, 1, 2)), "SS must be 0, 1 or 2.")
     constant = (amount == 0) & ((rate > 0) | (rate == MODELLED_RATE))
+    needs_interval = (amount > 0) | (rate == MODELLED_DURATION)
     events.refuse(
-        (steady > 0) & (interval == 0) & ~constant, "SS needs an interval, II; or AMT 0 and a RATE."
+        (steady > 0) & (interval == 0) & needs_interval, "SS needs an interval, II; or AMT 0 and a RATE."
     )
     events.refuse(
         (steady > 0) & (interval > 0) & constant & (rate > 0),
@@ -194,18 +244,14 @@ def _subjects(events: Events) -> tuple[tuple[str, ...], Array]:
     return tuple(ids), np.searchsorted(codes, np.arange(len(ids) + 1))
 
 
-def _in_time_order(events: Events) -> Events:
+def in_time_order(events: Events) -> Events:
     owner, time = events.owner, events["TIME"]
-    earlier = (np.diff(time, prepend=time[0]) < 0) & (np.diff(owner, prepend=0) == 0) & ~events.is_reset
+    earlier = (np.diff(time, prepend=time[0]) < 0) & ~events.opens_subject & ~events.is_reset
     if not earlier.any():
         return events
-    opens = np.zeros(len(events), dtype=bool)
-    opens[events.bounds[:-1]] = True
     events.refuse(
         earlier & np.isin(owner, owner[events.is_reset]),
         "TIME goes back. Rows are not sorted for a subject who has a reset; to restart the clock, "
         "give the reset row the new time.",
     )
-    order = np.lexsort((time, np.cumsum(opens | events.is_reset)))
-    columns = {name: column[order] for name, column in events.columns.items()}
-    return Events(columns, events.ids, events.bounds, events.lines[order], events.source)
+    return events.reordered(np.lexsort((time, np.cumsum(events.opens_subject | events.is_reset))))

@@ -1,6 +1,5 @@
 """An event table as one model reads it: compartments and outputs by index, and rows cut into episodes."""
 
-import re
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -12,14 +11,11 @@ from etascope.arrays import Array
 from etascope.dosing.clock import as_written
 from etascope.dosing.events import MODELLED_DURATION, MODELLED_RATE, Events, Evid, categorise
 from etascope.dosing.rows import additional_doses, cancellations, episode_bounds
-from etascope.errors import TableError, suggest
+from etascope.errors import suggest
 from etascope.language.graph import Kind, symbols
 from etascope.language.model import Model
 
 _KEPT_ROWS = 10_000
-# The part of a unit that all its spellings share.
-_TIME_STEM = r"mi(?=n)|mo(?=n)|s(?=ec|$)|h(?=r|our|$)|d(?=ay|$)|w(?=k|eek)|y(?=r|ear|$)"
-_AMOUNT_STEM = r"[munpk]?(g|mol)$"
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +50,6 @@ class _Reader:
 
 
 def read_records(model: Model, events: Events) -> Records:
-    check_units(model, events)
     outputs = tuple((each.name, each.label, each.prediction) for each in model.outputs)
     reader = _Reader((model.compartments, model.default_compartment, outputs), model)
     is_kept = len(events) <= _KEPT_ROWS and not events["TIME"].flags.writeable
@@ -121,20 +116,6 @@ def _check_modelled(model: Model, events: Events, compartment: Array) -> None:
             )
 
 
-def check_units(model: Model, events: Events) -> None:
-    """Intervals and rates would need converting too, so a table in other units is refused."""
-    for item, what, unit, stem in (
-        ("TIME", "times", model.unit("time"), _TIME_STEM),
-        ("AMT", "doses", model.unit("dosing"), _AMOUNT_STEM),
-    ):
-        stated = events.units.get(item, "")
-        ours, theirs = (re.match(stem, re.sub("μ|mc", "u", each.casefold())) for each in (unit, stated))
-        if ours and theirs and ours[0] != theirs[0]:
-            raise TableError(
-                f"The table's {what} are in {stated}, but the model's are in {unit}. Convert the table."
-            )
-
-
 def observed_outputs(model: Model, events: Events) -> Array:
     """DVID chooses where it is given, and otherwise CMT."""
     chosen = np.zeros(len(events), dtype=np.intp)
@@ -151,7 +132,9 @@ def observed_outputs(model: Model, events: Events) -> Array:
             if index is None:
                 names = [output.name for output in model.outputs]
                 cause = f"{item} {label} does not choose one of the model's outputs ({', '.join(names)})."
-                hint = suggest(label, names) or " A column DVID can choose instead." * (item == "CMT")
+                hint = suggest(label, names) or (
+                    " A column DVID can choose instead." if item == "CMT" else ""
+                )
                 events.refuse(rows, cause + hint)
             chosen[rows] = index or 0
             undecided &= ~rows

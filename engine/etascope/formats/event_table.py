@@ -1,4 +1,7 @@
-"""What the columns of a table of doses and observations mean."""
+"""Reading a table of doses and observations.
+
+A column or a row that could change the result is used, or else the user is stopped with its name.
+"""
 
 import re
 import warnings
@@ -9,23 +12,26 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from etascope.arrays import Array
-from etascope.dosing.events import BY_CLOCK, ITEMS, NUMERIC_ITEMS, Events, build_events, categorise
-from etascope.errors import TableError, suggest
-from etascope.formats.clock_times import DATE, DATE_ITEMS, DAY_FIRST, elapsed_hours, has_clock_times
+from etascope.dosing.doubts import Doubt, Matters, column_option
+from etascope.dosing.events import NUMERIC_ITEMS, Events, categorise, in_table_order, in_time_order
+from etascope.dosing.table_units import for_model
+from etascope.errors import TableError
+from etascope.formats.clock_times import DATE_ITEMS
+from etascope.formats.column_doubts import column_doubts
+from etascope.formats.column_roles import roles_of, stated_units
 from etascope.formats.files import PathLike
+from etascope.formats.limit_flags import with_limit_flags
+from etascope.formats.missing_codes import without_missing_codes
+from etascope.formats.row_doubts import row_doubts
 from etascope.formats.table_files import frame_as_text, read_sheets
-from etascope.formats.table_units import in_model_units
+from etascope.formats.table_times import clock_hours, on_one_clock
 from etascope.formats.tables import Table, find_header, heading_of, parse_table
+from etascope.formats.unit_columns import with_unit_columns
 from etascope.language.model import Model
 
 if TYPE_CHECKING:
     import pandas as pd
 
-ROLES = (*ITEMS, *DATE_ITEMS)
-
-_SYNONYMS = {"AMOUNT": "AMT", "TINF": "DUR", "DAT1": DAY_FIRST, "DAT2": DATE}
-_SUBJECTS = {"SUBJ", "SUBJECT", "SUBJID", "USUBJID", "SUBJECTID", "SUBJECT_ID", "PATIENT"}
 _TIMES = {"TIME", "DATETIME", *DATE_ITEMS[1:]}
 
 
@@ -39,26 +45,31 @@ def read_events(
     """Read a table of doses and observations from a file or a data frame.
 
     `columns` renames some, such as {"Hours": "TIME"}; an empty name leaves one out.
-    Given a `model`, units that the table states are converted to the model's, with a warning that says so.
+    Units that the table states are converted when it meets a model. Given the `model`, that happens here,
+    with a warning that says so.
     """
-    events = _read(source, {heading_of(old): new for old, new in (columns or {}).items()}, sheet)
-    if model:
-        events, notes = in_model_units(events, model)
-        for note in notes:
-            warnings.warn(note, stacklevel=2)
-    return events
+    renamed = {heading_of(old): new for old, new in (columns or {}).items()}
+    events = events_of(read_event_table(source, renamed, sheet), renamed, model)
+    if model is None:
+        return events
+    converted = for_model(events, model)
+    for note in converted.notes[len(events.notes) :]:
+        warnings.warn(note, stacklevel=2)
+    return converted
 
 
-def _read(source: "PathLike | pd.DataFrame", renamed: Mapping[str, str], sheet: str | None) -> Events:
+def read_event_table(
+    source: "PathLike | pd.DataFrame", renamed: Mapping[str, str], sheet: str | None
+) -> Table:
     # In any letter case, so that a slip in a name is pointed out once the header is found.
-    times = _TIMES | {old.upper() for old, new in renamed.items() if new.upper() in _TIMES}
+    times = _TIMES | {old.upper() for old, new in renamed.items() if heading_of(new).upper() in _TIMES}
 
     def is_header(names: Sequence[str]) -> bool:
         return any(name.upper() in times for name in names)
 
     if not isinstance(source, (str, Path)) and hasattr(source, "to_csv"):
         table = parse_table("\n" + frame_as_text(source), "Data frame", is_header)  # type: ignore[arg-type]
-        return events_of(replace(table, lines=table.lines - 2, source="Data frame, row"), renamed)
+        return replace(table, lines=table.lines - 2, source="Data frame, row")
     sheets, name = read_sheets(source), Path(source).name
     if sheet is None:
         fitting = [each for each, text in sheets.items() if find_header(text, is_header)] or [*sheets][:1]
@@ -68,49 +79,55 @@ def _read(source: "PathLike | pd.DataFrame", renamed: Mapping[str, str], sheet: 
     if sheet not in sheets:
         known = "It is not a workbook." if "" in sheets else f"It has {', '.join(sheets)}."
         raise TableError(f"{name} has no sheet named {sheet}. {known}")
-    return events_of(parse_table(sheets[sheet], name, is_header), renamed)
+    return parse_table(sheets[sheet], name, is_header)
 
 
-def roles_of(table: Table, renamed: Mapping[str, str]) -> dict[str, str]:
-    """For each column: its item, or its name as a covariate, or nothing."""
-    headings = list(table.columns)
-    for heading in renamed:
-        if heading not in headings:
-            raise TableError(f"The table has no column named {heading}.{suggest(heading, headings)}")
-    roles = {}
-    for heading in headings:
-        name = renamed.get(heading, heading)
-        item = _SYNONYMS.get(name.upper(), name.upper())
-        roles[heading] = item if item in ROLES else name
-    has_dates = any(role in DATE_ITEMS for role in roles.values())
-    times = [table.columns[heading] for heading, role in roles.items() if role == "TIME"]
-    if not has_dates and any(map(has_clock_times, times)):
-        roles |= {heading: DATE for heading, role in roles.items() if role.upper() == "DAY"}
-    if "ID" not in roles.values():
-        subjects = [each for each in headings if each.upper() in _SUBJECTS and each not in renamed]
-        if subjects:  # Only USUBJID is sure to differ between studies.
-            roles[next((each for each in subjects if each.upper() == "USUBJID"), subjects[0])] = "ID"
-    if "TIME" not in roles.values():
-        roles |= {heading: "TIME" for heading, role in roles.items() if role.upper() == "DATETIME"}
-    return roles
-
-
-def events_of(table: Table, renamed: Mapping[str, str]) -> Events:
+def events_of(table: Table, renamed: Mapping[str, str], model: Model | None = None) -> Events:
+    """The events, still in the table's units. A column that is renamed to itself is taken as it is."""
     headings: dict[str, str] = {}
-    for heading, role in roles_of(table, renamed).items():
+    for heading, role in roles_of(table, renamed, model).items():
         if role and headings.setdefault(role, heading) != heading:
             raise TableError(f"The table has two columns for {role}: {headings[role]} and {heading}.")
     if "ID" in headings:
         _refuse_spreadsheet_errors(table, headings["ID"])
-    hours = _clock_hours(table, headings) if len(table.lines) else None
-    columns = {
+    confirmed = {
+        role for role, heading in headings.items() if renamed.get(heading, "").upper() == heading.upper()
+    }
+    hours = clock_hours(table, headings) if len(table.lines) else None
+    written = {
         role: table.numbers(heading) if role in NUMERIC_ITEMS else table.columns[heading]
         for role, heading in headings.items()
         if hours is None or role not in ("TIME", *DATE_ITEMS)
     }
-    events = build_events(columns if hours is None else columns | {"TIME": hours}, table.lines, table.source)
-    units = {role: table.units[heading] for role, heading in headings.items() if heading in table.units}
-    return replace(events, units=units if hours is None else units | {"TIME": BY_CLOCK})
+    if hours is not None:
+        written["TIME"] = hours
+    is_dose_column = "AMT" in headings and _is_taken_for_amounts(headings["AMT"], renamed)
+    if is_dose_column and "EVID" in written:  # It may repeat the dose on every row.
+        written["AMT"] = np.where(np.isin(written["EVID"], (0, 2, 3)), np.nan, written["AMT"])
+    events = in_table_order(written, table.lines, table.source)
+    units = stated_units(table, headings, renamed)
+    events = replace(events, units=units, headings=headings, notes=table.notes)
+    if is_dose_column:
+        events = _noting_amounts(events, headings["AMT"])
+    events = without_missing_codes(with_unit_columns(events), confirmed)
+    events = with_limit_flags(in_time_order(on_one_clock(events, confirmed, by_clock=hours is not None)))
+    doubts = (*events.doubts, *column_doubts(events), *row_doubts(events, written))
+    return replace(events, doubts=tuple(doubt for doubt in doubts if doubt.column not in confirmed))
+
+
+def _is_taken_for_amounts(heading: str, renamed: Mapping[str, str]) -> bool:
+    return heading not in renamed and heading.upper() not in ("AMT", "AMOUNT")
+
+
+def _noting_amounts(events: Events, heading: str) -> Events:
+    """A table that was read without its model may meet one that has DOSE as a covariate."""
+    message = (
+        f"{heading} was read as AMT, but the model has a covariate of that name. To keep it as the "
+        f"covariate, use {column_option(heading, heading)}."
+    )
+    return events.noting(f"{heading} is read as AMT.").doubting(
+        Doubt(heading, message, Matters.FOR_A_COVARIATE)
+    )
 
 
 def _refuse_spreadsheet_errors(table: Table, heading: str) -> None:
@@ -119,35 +136,3 @@ def _refuse_spreadsheet_errors(table: Table, heading: str) -> None:
         if re.fullmatch(r"#[A-Z][A-Z/0]+[!?]", label):
             line = table.lines[codes == code][0]
             raise TableError(f"{table.source} {line}, column {heading}: {label} is a spreadsheet's error.")
-
-
-def _clock_hours(table: Table, headings: Mapping[str, str]) -> Array | None:
-    """Nothing, where TIME holds elapsed time already."""
-
-    def where(rows: Array) -> str:
-        return f"{table.source} {table.lines[rows][0]}"
-
-    order, *others = [item for item in DATE_ITEMS if item in headings] or [DATE]
-    date = table.columns[headings[order]] if order in headings else None
-    time = table.columns[headings["TIME"]] if "TIME" in headings else date
-    if time is None:
-        return None
-    subjects = (
-        categorise(table.columns[headings["ID"]])[1] if "ID" in headings else np.zeros_like(table.lines)
-    )
-    if has_clock_times(time):
-        if others:
-            raise TableError(
-                f"The table has two columns of dates: {headings[order]} and {headings[others[0]]}."
-            )
-        return elapsed_hours(time, date, order, subjects, where)
-    if date is not None and time.dtype != object and not (time > 24).any():
-        new_day = (date[1:] != date[:-1]) & (np.diff(subjects) == 0)
-        # Elapsed time rises, and starts near zero.
-        first = time[np.unique(subjects, return_index=True)[1]][subjects][1:]
-        if (again := np.append(False, new_day & ((np.diff(time) <= 0) | (first > 1)))).any():
-            raise TableError(
-                f"{where(again)}: the date changes, and TIME could be the time of day. If it is, "
-                "write it like 08:30; if it is elapsed time, leave the dates out."
-            )
-    return None

@@ -8,10 +8,12 @@ import numpy as np
 from etascope.arrays import Array
 from etascope.dosing.events import ITEMS, Events
 from etascope.dosing.measured import measured
+from etascope.dosing.table_units import for_model
 from etascope.errors import EtascopeError, TableError
-from etascope.formats.event_table import events_of, roles_of
-from etascope.formats.table_units import in_model_units
-from etascope.formats.tables import Table, kept_lines
+from etascope.formats.column_roles import roles_of
+from etascope.formats.covariate_tables import covariates_for_model
+from etascope.formats.event_table import events_of
+from etascope.formats.tables import Table, heading_of, kept_lines
 from etascope.language.model import Model
 from etascope.language.reader import parse_model
 from etascope.project import document
@@ -33,7 +35,7 @@ class Use(StrEnum):
 
 
 def likely_use(table: Table, model: Model | None) -> Use:
-    roles = set(roles_of(table, {}).values())
+    roles = set(roles_of(table, {}, model).values())
     many = any(name.upper() == "ID" and (values != values[0]).any() for name, values in table.columns.items())
     if roles & {"TIME", "AMT", "DV"}:
         return Use.REGIMEN if "AMT" in roles and "DV" not in roles and not many else Use.DATA
@@ -47,25 +49,30 @@ def imported(
 ) -> tuple[Project, str]:
     """The project with the table in it, and a sentence on what was found."""
     if use.has_events:
-        return _with_events(project, events_of(table, renamed), source, use)
-    columns: dict[str, Array] = {}
-    for heading, values in table.columns.items():
-        name = renamed.get(heading, heading)
-        if name and columns.setdefault(name, values) is not values:
+        model = parse_model(project.model)
+        events = for_model(events_of(table, renamed, model), model, with_dv=use is Use.DATA)
+        return _with_events(project, model, events, source, use)
+    headings: dict[str, str] = {}
+    for heading in table.columns:
+        name = heading_of(renamed[heading]) if heading in renamed else heading
+        if name and headings.setdefault(name, heading) != heading:
             raise TableError(f"The table has two columns for {name}.")
-    if not columns:
+    if not headings:
         raise TableError("Every column is left out.")
+    columns, notes = {name: table.columns[heading] for name, heading in headings.items()}, list[str]()
+    if use is Use.COVARIATES:
+        columns, notes = covariates_for_model(table, headings, renamed, parse_model(project.model))
     kept = document.Table(source=source, lines=kept_lines(columns, source))
-    summary = f"{len(table.lines):,} rows of {', '.join(columns)}."
+    summary = " ".join([f"{len(table.lines):,} rows of {', '.join(columns)}.", *table.notes, *notes])
     if use is Use.COVARIATES:
         return with_covariate_table(project, kept), summary
     field = "table" if use is Use.DRAWS else "matrix"
     return project.having(("uncertainty", field), kept).having(("uncertainty", "method"), use.value), summary
 
 
-def _with_events(project: Project, events: Events, source: str, use: Use) -> tuple[Project, str]:
-    model = parse_model(project.model)
-    events, conversions = in_model_units(events, model, with_dv=use is Use.DATA)
+def _with_events(
+    project: Project, model: Model, events: Events, source: str, use: Use
+) -> tuple[Project, str]:
     subjects = len(events.bounds) - 1
     doses = int((events.is_dose + events["ADDL"]).sum())
     names = dict.fromkeys([*(item for item in ITEMS if item in events.columns), *events.columns])
@@ -73,7 +80,7 @@ def _with_events(project: Project, events: Events, source: str, use: Use) -> tup
     kept = project.having(
         ("data",), document.Table(source=source, lines=kept_lines(columns, source, MAX_DATA_CELLS))
     )
-    remarks = [*conversions, *table_notes(model, events)]
+    remarks = dict.fromkeys([*events.notes, *table_notes(model, events)])
     if use is Use.REGIMEN:
         if subjects > 1:
             raise EtascopeError(
@@ -87,7 +94,7 @@ def _with_events(project: Project, events: Events, source: str, use: Use) -> tup
     below = np.count_nonzero(data.is_below)
     counts = {"Subjects": subjects, "Doses": doses, "Observations": count}
     counts |= {"Below the limit of quantification": below} if below else {}
-    hint = ["No column is read as DV."] * ("DV" not in events.columns)
+    hint = [] if "DV" in events.columns else ["No column is read as DV."]
     return kept, " ".join([*(f"{what}: {number:,}." for what, number in counts.items()), *hint, *remarks])
 
 

@@ -5,7 +5,7 @@ import io
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count, islice
 
 import numpy as np
@@ -16,6 +16,7 @@ from etascope.errors import EtascopeError, LimitError, TableError
 from etascope.language.units import is_unit
 from etascope.numbers import is_number, parse_number
 from etascope.progress import Progress, no_progress
+from etascope.units import is_convertible
 
 MAX_TABLE_BYTES = 500_000_000
 MAX_CELLS = 100_000_000
@@ -30,6 +31,8 @@ _MISSING = {"", ".", "na", "nan", "n/a", "#n/a", "null"}
 _ROWS_AT_ONCE = 250  # Few enough to be gone before the garbage collector looks at them.
 _INERT = re.compile(r"^'(?=[=+@-])")  # The mark that keeps a spreadsheet from running text.
 _NO_COMMENT = re.compile(r"#\d.*|#N/A|#[A-Z/0]+[!?]")  # An ID such as #12, or a spreadsheet's error.
+_MARK = re.compile(r"[Cc]([\s:].*)?")  # NONMEM's mark for a comment. Control and C1 are values.
+_OPTIONAL = re.compile(r"|comments?|notes?|remarks?", re.IGNORECASE)  # Columns that a row may end without.
 # A comma that cannot be one between thousands.
 _DECIMAL_COMMA = re.compile(r"[+-]?(\d+,(\d{1,2}|\d{4,})|(0|\d{4,})?,\d+)([eE][+-]?\d+)?")
 _POINT_MAY_GROUP = re.compile(r"[+-]?[1-9]\d{0,2}(\.\d{3})+")
@@ -43,6 +46,7 @@ class Table:
     lines: Array
     source: str
     units: Mapping[str, str] = field(default_factory=dict)  # As the header, or the row below it, states them.
+    notes: tuple[str, ...] = ()  # On rows that are left out.
 
     def numbers(self, name: str) -> Array:
         """A column that must hold numbers."""
@@ -73,6 +77,12 @@ def _has_time(names: Sequence[str]) -> bool:
 def heading_of(cell: str) -> str:
     """A column's name without NONMEM's comment mark or a unit in brackets."""
     return re.sub(r"\s*[(\[].*[)\]]$", "", cell.strip().lstrip("#@").strip())
+
+
+def unit_in(cell: str) -> str:
+    """What stands in brackets after a column's name."""
+    bracket = re.search(r"[(\[](.*)[)\]]\s*$", cell)
+    return bracket[1].strip(" -") if bracket else ""
 
 
 def _rows(text: str, separator: str) -> "Iterator[tuple[int, list[str]]]":
@@ -120,11 +130,7 @@ def parse_table(
     rows = _rows("\n" * above + text.split("\n", above)[-1], separator)
     written = next(row for _, row in rows if row)
     headings = [heading_of(cell) for cell in written]
-    units = {
-        heading: bracket[1].strip()
-        for heading, cell in zip(headings, written, strict=True)
-        if (bracket := re.search(r"[(\[](.*)[)\]]\s*$", cell))
-    }
+    units = {heading: unit_in(cell) for heading, cell in zip(headings, written, strict=True) if unit_in(cell)}
     source = f"{name}, line"
     headings[0] = headings[0] or "row"  # R and Excel leave the corner of a matrix empty.
     if len(headings) > MAX_COLUMNS:
@@ -136,7 +142,8 @@ def parse_table(
     # Each column's distinct cells get codes, so that each is read only once.
     seen: list[dict[str, int]] = [defaultdict(count().__next__) for _ in headings]
     codes: list[list[Array]] = [[np.empty(0, dtype=np.intp)] for _ in headings]
-    records = _data_rows(rows, headings, source, units, exact_width=separator == " ")
+    comments: list[tuple[int, str]] = []
+    records = _data_rows(_without_comments(rows, headings, comments), headings, source, units)
     last_line = text.count("\n") + 1
     while part := list(islice(records, _ROWS_AT_ONCE)):
         lines += [line for line, _ in part]
@@ -155,49 +162,78 @@ def parse_table(
         _DECIMAL_COMMA.fullmatch(label) for column in labels for label in column
     )
     columns = {
-        heading: _values(distinct, has_commas, keep_text=heading.upper() == "ID")[np.concatenate(found)]
-        for heading, distinct, found in zip(headings, labels, codes, strict=True)
-        if heading
+        heading or f"column {place + 1}": _values(distinct, has_commas, keep_text=heading.upper() == "ID")[
+            np.concatenate(found)
+        ]
+        for place, (heading, distinct, found) in enumerate(zip(headings, labels, codes, strict=True))
+        if heading or any(distinct)
     }
-    return Table(columns, np.array(lines, dtype=np.intp), source, units)
+    table = Table(columns, np.array(lines, dtype=np.intp), source, units)
+    return _noting_comments(table, comments)
+
+
+def _without_comments(
+    rows: Iterator[tuple[int, list[str]]], headings: list[str], comments: list[tuple[int, str]]
+) -> Iterator[tuple[int, list[str]]]:
+    """Rows of data that are marked as comments go into `comments`, as their line and their first cell."""
+    flags_comments = headings[0].upper() == "C"
+    for line, row in rows:
+        lead = row[0].strip() if row else ""
+        if (lead[:1] == "#" and not _NO_COMMENT.fullmatch(lead)) or (
+            flags_comments and _MARK.fullmatch(lead)
+        ):
+            if any(map(is_number, row[1:])):
+                comments.append((line, lead))
+        elif lead or "".join(row).strip():
+            yield line, row
+
+
+def _noting_comments(table: Table, comments: list[tuple[int, str]]) -> Table:
+    if not comments:
+        return table
+    heading, first = next(iter(table.columns.items()))
+    marked = [(line, lead) for line, lead in comments if lead[0] != "#"]
+    if marked and first.dtype == object:
+        raise TableError(
+            f"{table.source} {marked[0][0]}: “{marked[0][1]}” marks a comment in a first column named "
+            f"{heading}, but that column also has “{max(first)}”. If it holds groups, rename it in the file."
+        )
+    note = f"Rows marked as comments are left out: {len(comments):,}, from {table.source} {comments[0][0]}."
+    return replace(table, notes=(note,))
 
 
 def _data_rows(
-    rows: Iterator[tuple[int, list[str]]],
-    headings: list[str],
-    source: str,
-    units: dict[str, str],
-    *,
-    exact_width: bool,
+    rows: Iterator[tuple[int, list[str]]], headings: list[str], source: str, units: dict[str, str]
 ) -> Iterator[tuple[int, list[str]]]:
-    """A row of units goes into `units`."""
+    """A row of units goes into `units`. Nobody can tell which cell a short row has lost, so it is refused."""
     width, first = len(headings), True
-    flags_comments = headings[0].upper() == "C"
+    needed = max(
+        (at + 1 for at, heading in enumerate(headings) if not _OPTIONAL.fullmatch(heading)), default=1
+    )
     time = next((index for index, heading in enumerate(headings) if heading.upper() == "TIME"), None)
     for line, row in rows:
-        lead = row[0].strip() if row else ""
-        if (
-            (not lead and not "".join(row).strip())
-            or (lead[:1] == "#" and not _NO_COMMENT.fullmatch(lead))
-            or (flags_comments and lead[:1] in ("C", "c"))
-        ):
-            continue
-        if len(row) != width:
-            if "".join(row[width:]).strip() or (len(row) < width and (exact_width or len(row) == 1)):
-                raise TableError(f"{source} {line} has {len(row)} cells, but the header has {width}.")
-            row = (row + [""] * width)[:width]
-        if first and time is not None and _holds_units(row, time):
-            stated = (cell.strip(_AROUND_UNIT) for cell in row)
+        cells = row if len(row) == width else (row + [""] * width)[:width]
+        if first and _holds_units(cells, time):
+            stated = (cell.strip(_AROUND_UNIT) for cell in cells)
             units |= {name: unit for name, unit in zip(headings, stated, strict=True) if unit}
+        elif cells is not row and (len(row) < needed or "".join(row[width:]).strip()):
+            advice = " Write a dot in each empty cell." if len(row) < needed else ""
+            raise TableError(f"{source} {line} has {len(row)} cells, but the header has {width}.{advice}")
         else:
-            yield line, row
+            yield line, cells
         first = False
 
 
-def _holds_units(row: list[str], time: int) -> bool:
-    """Whether it has a unit or nothing under TIME, and no number anywhere."""
-    has_number = any(re.fullmatch(r"[-+.,\d]*\d", cell.strip()) for cell in row)
-    return not has_number and is_unit(row[time].strip(_AROUND_UNIT) or "h")
+def _holds_units(row: list[str], time: int | None) -> bool:
+    """Whether it has no number, and a unit or nothing under TIME. Without TIME, a unit anywhere."""
+    if any(re.fullmatch(r"[-+.,\d]*\d", cell.strip()) for cell in row):
+        return False
+    cells = [cell.strip(_AROUND_UNIT) for cell in row]
+    if time is None:
+        return any(len(cell) > 1 and (is_unit(cell) or cell.casefold() in ("lb", "lbs")) for cell in cells)
+    return (
+        is_unit(cells[time] or "h") or is_convertible(cells[time], "h") or cells[time].casefold() == "hh:mm"
+    )
 
 
 def _values(labels: list[str], has_commas: bool, *, keep_text: bool) -> Array:

@@ -31,7 +31,7 @@ def read_workbook(path: Path, progress: Progress) -> dict[str, str]:
             text = io.StringIO()
             rows = _rows(sheet, part_of(progress, number, len(book.sheet_names)))
             csv.writer(text, lineterminator="\n").writerows(rows)
-            if text.getvalue().strip(",\n"):
+            if text.getvalue().strip(',"\n'):
                 texts[name] = text.getvalue()
     if not texts:
         raise TableError(f"{path.name} is empty.")
@@ -65,7 +65,7 @@ def _check_extent(path: Path, xml: bytes) -> None:
 def _check_formulas(path: Path, xml: bytes, prefix: bytes, *, is_uncalculated: bool) -> None:
     """Programs that calculate nothing store no result, or store 0 and ask Excel to calculate."""
     formula = rb"<%bf\b(?>[^>]*/>|[^>]*>[^<]*</%bf>)" % (prefix, prefix)
-    result = rb"\s*<%b(?:is\b|v\b[^>/]*>%b[^<])" % (prefix, rb"(?!0<)" * is_uncalculated)
+    result = rb"\s*<%b(?:is\b|v\b[^>/]*>%b[^<])" % (prefix, rb"(?!0<)" if is_uncalculated else b"")
     for found in re.finditer(rb"%b(?!%b)" % (formula, result), xml):
         cell = xml[xml.rfind(b"<", 0, found.start()) : found.start()].decode()
         if 't="str"' not in cell:  # Its result is empty text.
@@ -102,10 +102,7 @@ def _rows(sheet: CalamineSheet, progress: Progress) -> Iterator[Sequence[object]
                         doubtful.append(place)
             if doubtful and any(type(each) is not str for each in cells):
                 row[doubtful[0]] = MERGED
-        while row and row[-1] == "":
-            row.pop()
-        # Two cells at least, or a row with empty cells at its end would pass for a broken line.
-        yield row + [""] * (2 - len(row))
+        yield row
 
 
 def _text(value: object) -> str:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -12,27 +11,18 @@ from etascope.dosing.clock import as_written
 from etascope.dosing.events import MAX_TIME
 from etascope.errors import EtascopeError, LimitError
 from etascope.numbers import format_number, is_number, parse_number
+from etascope.units import conversion as conversion
+from etascope.units import is_convertible, is_known_unit, spelling
+from etascope.units import is_same_unit as is_same_unit
 
 MAX_TIMES = 100_000
 
-_SIZES: dict[str, dict[str, float]] = {
-    "time": {
-        "s sec second seconds": 1,
-        "min mins minute minutes": 60,
-        "h hr hrs hour hours": 3600,
-        "d day days": 86_400,
-        "w wk wks week weeks": 604_800,
-    },
-    "mass": {"pg": 1, "ng": 1e3, "ug mcg μg": 1e6, "mg": 1e9, "g": 1e12, "kg": 1e15},
-    "substance": {"pmol": 1, "nmol": 1e3, "umol μmol": 1e6, "mmol": 1e9, "mol": 1e12},
-    "volume": {"ul μl": 1, "ml": 1e3, "dl": 1e5, "l": 1e6},
-}
-_UNITS = {
-    name: (kind, size)
-    for kind, sizes in _SIZES.items()
-    for names, size in sizes.items()
-    for name in names.split()
-}
+# What the window offers for display. Each row converts within itself.
+_USUAL_UNITS = (
+    ("min", "h", "day", "week"),
+    ("g/L", "mg/L", "µg/mL", "µg/L", "ng/mL", "ng/L"),
+    ("mmol/L", "µmol/L", "nmol/L", "µM", "nM"),
+)
 _QUANTITY = re.compile(r"\s*([-+−]?[\d.,]+(?:[eE][-+]?\d+)?)\s*([^\W\d].*?|/.*?)?\s*")
 _RANGE = re.compile(r"(.+?)\s+to\s+(.+?)\s+(?:by|every)\s+(.+)", re.IGNORECASE)
 
@@ -49,35 +39,10 @@ def with_unit_of(parts: Sequence[str], stating: str) -> list[str]:
     return [part if split_quantity(part)[1] else f"{part} {unit}" for part in parts]
 
 
-def conversion(unit: str, target: str) -> float:
-    """The factor from one unit to another. Either may be a ratio, as mg/L is."""
-    ours, theirs = ([part.strip().casefold() for part in each.split("/")] for each in (unit, target))
-    if not unit or ours == theirs:
-        return 1.0
-    if not target:
-        raise EtascopeError(
-            f"The model does not state its unit, so “{unit}” cannot be converted. Type the number alone."
-        )
-    factor = 1.0
-    for place, (have, want) in enumerate(zip(ours, theirs, strict=False)):
-        known = have in _UNITS and want in _UNITS and _UNITS[have][0] == _UNITS[want][0]
-        if len(ours) != len(theirs) or not (known or have == want):
-            raise EtascopeError(f"“{unit}” cannot be converted to {target}.")
-        factor *= (_UNITS[have][1] / _UNITS[want][1]) ** (-1 if place else 1) if known else 1
-    return factor
-
-
-def is_same_unit(first: str, second: str) -> bool:
-    try:
-        return abs(conversion(first, second) - 1) < 1e-9
-    except EtascopeError:
-        return False
-
-
 def parse_quantity(text: str, target: str) -> float:
     """A number in the target unit. A unit typed after it is converted."""
     number, unit = split_quantity(text)
-    if unit and not target and unit.casefold() not in _UNITS:
+    if unit and not target and not is_known_unit(unit):
         return parse_number(text)
     return float(f"{number * conversion(unit, target):.15g}") if unit else number
 
@@ -126,27 +91,12 @@ def parse_list(text: str, parse: Callable[[str], float]) -> Array:
 
 def units_like(unit: str) -> list[str]:
     """The usual units that this one converts to, with itself first."""
-    usual = [
-        "min",
-        "h",
-        "day",
-        "week",
-        "g/L",
-        "mg/L",
-        "µg/mL",
-        "µg/L",
-        "ng/mL",
-        "ng/L",
-        "mmol/L",
-        "µmol/L",
-        "nmol/L",
-    ]
-    found = [unit]
-    for other in usual if unit else []:
-        with suppress(EtascopeError):
-            if conversion(unit, other) != 1 or "/" in other != unit:
-                found.append(other)
-    return found
+    if not unit:
+        return [unit]
+    # A usual spelling finds its row without loading Pint.
+    row = next((row for row in _USUAL_UNITS if spelling(unit) in map(spelling, row)), None)
+    row = row or next((row for row in _USUAL_UNITS if is_convertible(unit, row[0])), ())
+    return [unit, *(other for other in row if spelling(other) != spelling(unit))]
 
 
 def parse_factor(text: str) -> float | None:

@@ -1,0 +1,65 @@
+"""Columns and rows that could change a result, and whose meaning is not certain.
+
+A table is read without a model, so whether a doubt matters is judged later. A column named ROUTE, say, is no
+doubt at all for a model that reads it as a covariate.
+"""
+
+import re
+import shlex
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from etascope.errors import TableError
+from etascope.language.model import Model
+
+_ABSORBING = re.compile("depot|gut|oral|abs|transit", re.IGNORECASE)
+
+
+class Matters(Enum):
+    """When a doubt stops the user. All but the last pass if the model reads the column itself."""
+
+    ALWAYS = auto()
+    FOR_OBSERVED_VALUES = auto()  # Where DV is fitted or drawn.
+    FOR_DOSES = auto()  # Where the model has a compartment.
+    FOR_ABSORBED_DOSES = auto()  # Where a dose that names no compartment is absorbed.
+    FOR_A_COVARIATE = auto()  # Only where the model reads the column.
+
+
+@dataclass(frozen=True)
+class Doubt:
+    column: str  # Empty, for a doubt about rows.
+    message: str
+    matters: Matters = Matters.ALWAYS
+
+
+def column_option(heading: str, role: str = "") -> str:
+    """The option that reads a column as `role`, or leaves it out, ready to be typed."""
+    return f"--column {shlex.quote(f'{heading}={role}')}"
+
+
+def table_error(message: str) -> TableError:
+    """Messages name the command's option. This adds what stands for it elsewhere."""
+    elsewhere = " (In the window, use Read as. In Python, use columns=.)" if "--column" in message else ""
+    return TableError(message + elsewhere)
+
+
+def names_read_by(model: Model) -> set[str]:
+    """The columns that a model takes from a table, in lower case."""
+    return {name.casefold() for name in (*model.covariates, *(block.level for block in model.blocks)) if name}
+
+
+def stop_at_doubts(doubts: Iterable[Doubt], model: Model, *, with_dv: bool) -> None:
+    first = model.compartment_names[model.default_compartment] if model.compartments else ""
+    applies = {
+        Matters.ALWAYS: True,
+        Matters.FOR_OBSERVED_VALUES: with_dv,
+        Matters.FOR_DOSES: bool(model.compartments),
+        Matters.FOR_ABSORBED_DOSES: bool(_ABSORBING.search(first)),
+        Matters.FOR_A_COVARIATE: False,
+    }
+    covariates = names_read_by(model)
+    for doubt in doubts:
+        is_read = doubt.column.casefold() in covariates or doubt.column in (*model.parameters, *model.effects)
+        if doubt.matters is Matters.FOR_A_COVARIATE if is_read else applies[doubt.matters]:
+            raise table_error(doubt.message)

@@ -1,0 +1,161 @@
+"""Clocks that start again. One that does so with a new period marks a washout."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from etascope.arrays import Array
+from etascope.dosing.doubts import column_option, table_error
+from etascope.dosing.events import BY_CLOCK, DOSE_ITEMS, ITEMS, Events, Evid, categorise
+
+
+def by_period(rows: Events, periods: Iterable[str]) -> tuple[Events, Array]:
+    """Rows in the table's order, with each period's together; and those on which the clock starts again.
+
+    `periods` are the columns that may count periods. The first with which the clock starts again is used.
+    """
+    for name in periods:
+        course = _courses(rows, _levels(rows, name))
+        if course is None:
+            continue
+
+        # Rows around a reset of the table's own are never sorted.
+        is_sorted = ~np.isin(rows.owner, rows.owner[rows.is_reset])
+        order = np.lexsort((np.where(is_sorted, rows["TIME"], 0), course))
+        rows = rows.reordered(order).noting(
+            f"TIME starts again with {name}, so each period follows a washout."
+        )
+        return rows, (np.diff(course[order], prepend=-1) > 0) & ~rows.opens_subject & ~rows.is_reset
+    return rows, np.zeros(len(rows), dtype=bool)
+
+
+def with_washouts(rows: Events, restarts: Array) -> Events:
+    """A reset row ahead of each restart. Like a subject's first, the new clock starts at 0 or earlier."""
+    at = np.flatnonzero(restarts)
+    if not len(at):
+        return rows
+    reset = dict.fromkeys(DOSE_ITEMS, 0.0) | {"EVID": float(Evid.RESET), "MDV": 1.0}
+    columns = {}
+    for name, cells in rows.columns.items():
+        empty = "" if cells.dtype == object else np.nan
+        new = empty if name in ("DV", "DVID", "CMT") else reset.get(name, cells[at])
+        columns[name] = np.insert(cells, at, np.minimum(cells[at], 0) if name == "TIME" else new)
+    starts = np.flatnonzero(restarts | rows.opens_subject)
+    first_lines = np.minimum.reduceat(rows.lines, starts)[np.searchsorted(starts, at)]
+    bounds = rows.bounds + np.searchsorted(at, rows.bounds)
+    return replace(rows, columns=columns, bounds=bounds, lines=np.insert(rows.lines, at, first_lines))
+
+
+def refuse_other_restarts(rows: Events, stages: Iterable[str]) -> None:
+    """A clock that starts again with a visit or a day need not follow a washout, so the user must say."""
+    for name in stages:
+        course = _courses(rows, _levels(rows, name))
+        if course is not None:
+            raise _restart_error(rows, course, name)
+    stretch = np.cumsum(_goes_back(rows))
+    course = _courses(rows, stretch, only_by_doses=True) if stretch[-1] else None
+    if course is not None:
+        raise _restart_error(rows, course, "")
+
+
+def from_first_dose(rows: Events, restarts: Array) -> Events:
+    """Each clock counts from its first dose, or without one from its first row."""
+    clock = np.cumsum(rows.opens_subject | restarts | (rows.is_reset & _goes_back(rows))) - 1
+    time = rows["TIME"]
+    first_dose = _least(np.where(rows.is_dose, time, np.inf), clock)
+    origin = np.where(np.isfinite(first_dose), first_dose, _least(time, clock))
+    return rows.having(TIME=np.round(time - origin[clock], 9))
+
+
+def from_first_row(events: Events) -> Events:
+    """NONMEM counts clock times from each subject's first row, and a run's code may read TIME."""
+    if events.units.get("TIME") != BY_CLOCK:
+        return events
+    opens = events.opens_subject | _goes_back(events)
+    time = np.round(events["TIME"] - events["TIME"][opens][np.cumsum(opens) - 1], 9)
+    notes = tuple(note.replace("first dose", "first row") for note in events.notes)
+    return replace(events.having(TIME=time), notes=notes)
+
+
+def _goes_back(rows: Events) -> Array:
+    return np.asarray((np.diff(rows["TIME"], prepend=0) < 0) & ~rows.opens_subject)
+
+
+def _episodes(rows: Events) -> Array:
+    return np.asarray(np.cumsum(rows.opens_subject | rows.is_reset) - 1)
+
+
+def _least(values: Array, groups: Array) -> Array:
+    least = np.full(groups.max() + 1, np.inf)
+    np.minimum.at(least, groups, values)
+    return least
+
+
+def _levels(rows: Events, name: str) -> Array:
+    """Each row's rank among the column's values. An empty cell has a neighbour's, on the same clock."""
+    cells = rows[name]
+    labels, codes = categorise(cells)
+    ranks = np.unique(np.array(labels) if cells.dtype == object else cells, return_inverse=True)[1]
+    levels: Array = ranks[codes] if cells.dtype == object else ranks
+    if "" not in labels:
+        return levels
+    is_empty, index = codes == labels.index(""), np.arange(len(rows))
+    stretch = np.cumsum(rows.opens_subject | _goes_back(rows))
+    before = np.maximum.accumulate(np.where(is_empty, 0, index))
+    after = np.minimum.accumulate(np.where(is_empty, len(rows) - 1, index)[::-1])[::-1]
+    return np.asarray(levels[np.where(~is_empty[before] & (stretch[before] == stretch), before, after)])
+
+
+def _courses(rows: Events, levels: Array, *, only_by_doses: bool = False) -> Array | None:
+    """A number for each row, which rises with each subject, reset and restart. None, if nothing restarts.
+
+    A block is the rows of one level between two resets. Each is compared with the one that appears before it.
+    """
+    episode, time, index = _episodes(rows), rows["TIME"], np.arange(len(rows))
+    _, first, block = np.unique(episode * (levels.max() + 1) + levels, return_index=True, return_inverse=True)
+    block, first = np.argsort(np.argsort(first))[block], np.sort(first)
+    start, end, last = _least(time, block), -_least(-time, block), -_least(-index, block)
+    dosed_at = _least(np.where(rows.is_dose, time, np.inf), block)
+    is_first_dose = rows.is_dose & (time == dosed_at[block])
+    target = _least(np.where(is_first_dose, categorise(rows["CMT"])[1], np.inf), block)
+    has_doses, has_samples = np.isfinite(dosed_at), np.bincount(block, rows["EVID"] == Evid.OBSERVATION) > 0
+    old, new = slice(None, -1), slice(1, None)
+    # The same first dose twice shows a restart, however the rows are ordered.
+    restarts = has_doses[new] & (dosed_at[new] == dosed_at[old]) & (target[new] == target[old])
+    if only_by_doses:
+        restarts &= has_samples[new] | has_samples[old]
+    else:
+        # Not restarts: a late trough that overlaps the next period a little, periods listed from the last
+        # to the first, and doses listed apart from their samples.
+        goes_far_back = (last[old] < first[new]) & (start[new] < (start[old] + end[old]) / 2)
+        is_earlier = (end[new] <= start[old]) & (levels[first][new] < levels[first][old])
+        are_apart = (has_doses[new] != has_doses[old]) & ~(has_samples[new] & has_samples[old])
+        restarts |= goes_far_back & ~is_earlier & ~are_apart
+    is_new_episode = np.diff(episode[first]) > 0
+    if not (restarts & ~is_new_episode).any():
+        return None
+    return np.asarray(np.cumsum(np.append(False, restarts | is_new_episode))[block])
+
+
+def _restart_error(rows: Events, course: Array, name: str) -> Exception:
+    at = int(np.argmax(course != _episodes(rows)))
+    if not name:
+        earlier, later = course == course[at] - 1, course == course[at]
+        changing = (
+            name
+            for name, cells in rows.columns.items()
+            if name not in ITEMS
+            and len(categorise(cells[earlier | later])[0]) == 2
+            and len(categorise(cells[earlier])[0]) == len(categorise(cells[later])[0]) == 1
+        )
+        name = next(changing, "")
+    ways = "If it follows a washout, give its first row EVID 3 or 4"
+    ways += f", or use {column_option(name, 'PERIOD')}. " if name else ", or add a column PERIOD. "
+    if not rows.ids:
+        ways += "The table has no ID column: if this is another subject, "
+        ways += f"use {column_option(name, 'ID')}. " if name else "add one. "
+    return table_error(
+        f"{rows.source} {rows.lines[at]}: TIME starts again{f' with {name}' if name else ''}. {ways}"
+        "Otherwise count TIME from the subject's first dose, and sort the rows by it."
+    )

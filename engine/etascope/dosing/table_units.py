@@ -1,0 +1,186 @@
+"""A table of events in the model's units, as far as both state theirs."""
+
+import re
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from etascope.arrays import Array
+from etascope.dosing.doubts import column_option, stop_at_doubts, table_error
+from etascope.dosing.events import BY_CLOCK, ITEMS, Events, as_text, categorise, is_filled
+from etascope.dosing.records import observed_outputs
+from etascope.errors import EtascopeError, TableError
+from etascope.language.model import Model
+from etascope.language.units import split_unit
+from etascope.numbers import parse_number
+from etascope.units import conversion, is_convertible, is_known_unit, is_same_unit
+
+_LIMITS = ("LLOQ", "LIMIT")
+
+
+def for_model(events: Events, model: Model, *, with_dv: bool = True) -> Events:
+    """The table in the model's units, once no doubt about it matters. A second call changes nothing.
+
+    A simulation reads no DV. Without `with_dv`, that column is neither converted nor doubted.
+    """
+    if events.doubts:
+        stop_at_doubts(events.doubts, model, with_dv=with_dv)
+    if not events.units and not events.dv_unit_column:
+        return events
+    events = _with_times_and_doses(events, model)
+    if with_dv and "DV" in events.columns:
+        events = _with_observed_values(events, model)
+    for name in [name for name in events.units if name.upper() not in (*ITEMS, *_LIMITS)]:
+        unit, target = events.units[name], covariate_unit(model, name, events.units[name])
+        if target and name in events.columns:
+            events = _converted(
+                events, name, target, factor_between(events.heading(name), name, unit, target)
+            )
+    return events
+
+
+def covariate_unit(model: Model, column: str, stated: str) -> str:
+    """The unit in which the model wants a column that states its own. Empty, if the model does not say."""
+    if column in model.parameters:
+        # Its label may give the unit of exp(value), so the numbers cannot simply be scaled.
+        unit = split_unit(model.parameters[column].label)[1]
+        if unit and not is_same_unit(stated, unit):
+            raise TableError(
+                f"The table's {column} is in {stated}, but the model's is in {unit}. Convert it."
+            )
+    name = next((name for name in model.covariates if name.casefold() == column.casefold()), None)
+    if name is None or model.covariates[name].categories:
+        return ""
+    if unit := model.unit(name) or model.metadata.get(f"covariateData.{name}.units"):
+        return unit if is_known_unit(unit) else ""
+    label = model.metadata.get(f"covariateData.{name}", "")
+    parts = [label, *re.findall(r"[(\[]([^()\[\]]*)[)\]]", label)]
+    pieces = (re.split(r"[,;]|\bin\b(?= \w)", part)[-1].strip() for part in reversed(parts))
+    return next((piece for piece in pieces if piece == stated or is_known_unit(piece)), "")
+
+
+def factor_between(heading: str, name: str, unit: str, target: str) -> float:
+    """From the unit of a table's column to the model's. One that cannot be converted is refused."""
+    if is_convertible(unit, target):
+        return conversion(unit, target)
+    problem = "cannot be converted to" if is_known_unit(unit) else "is not a known unit, and may differ from"
+    raise table_error(
+        f"The table's {heading} is in {unit}, which {problem} the model's {target}. Convert the table; or, "
+        f"if the values are in {target} already, say so with {column_option(heading, f'{name} ({target})')}."
+    )
+
+
+def scaled(column: Array, factors: Array | float) -> Array:
+    """Text such as BLQ stays as it is, and the limit in “<0.05” is scaled."""
+    if column.dtype != object:
+        return np.asarray(column * factors)
+    result, factors = column.copy(), np.broadcast_to(factors, column.shape)
+    for factor in np.unique(factors[factors != 1]).tolist():
+        labels, codes = categorise(column[factors == factor])
+        for code, label in enumerate(labels):
+            with suppress(EtascopeError):
+                sign = "<" if label.startswith("<") else ""
+                labels[code] = sign + as_text(parse_number(label.removeprefix("<")) * factor)
+        result[factors == factor] = np.array(labels, dtype=object)[codes]
+    return result
+
+
+def _converted(events: Events, name: str, target: str, factor: float) -> Events:
+    if factor == 1:
+        return events
+    values = scaled(events[name], factor)
+    if name == "RATE":  # A negative one is a code.
+        values = np.where(events[name] > 0, values, events[name])
+    unit = events.units.get(name)
+    note = f"{name} is converted from {unit} to {target}."
+    if unit is None:
+        note = f"{name} is taken to be in the table's units, and converted too."
+    return replace(events.having(**{name: values}), units={**events.units, name: target}).noting(note)
+
+
+def _with_times_and_doses(events: Events, model: Model) -> Events:
+    """II, DUR and RATE are in the units of TIME and AMT, unless they state their own."""
+    stated = events.units
+    by_clock = stated.get("TIME") == BY_CLOCK
+    time_unit = "h" if by_clock else stated.get("TIME", "")
+    amount_unit = stated.get("AMT", "") if events["AMT"].any() else ""
+    time, amount = model.unit("time") or time_unit, model.unit("dosing") or amount_unit
+    of_time = factor_between(events.heading("TIME"), "TIME", time_unit, time) if time_unit else 1.0
+    of_amount = factor_between(events.heading("AMT"), "AMT", amount_unit, amount) if amount_unit else 1.0
+    events = _converted(_converted(events, "TIME", time, of_time), "AMT", amount, of_amount)
+    for item, target, factor in (
+        ("II", time, of_time),
+        ("DUR", time, of_time),
+        ("RATE", time and amount and f"{amount}/{time}", of_amount / of_time),
+    ):
+        if not (events[item] > 0).any():
+            continue
+        if item in stated:
+            target = target or _assumed_unit(events, item, time, amount)
+            factor = factor_between(events.heading(item), item, stated[item], target)
+        elif by_clock and of_time != 1:
+            raise TableError(
+                f"The table has clock times, and the model's are in {time}, so the unit of {item} is "
+                f"in doubt. State it in the header, like {item} ({target or 'mg/h'})."
+            )
+        events = _converted(events, item, target, factor)
+    return events
+
+
+def _assumed_unit(events: Events, item: str, time: str, amount: str) -> str:
+    """For an II, DUR or RATE with a unit, where neither the table nor the model has one for TIME or AMT."""
+    unit = events.units[item]
+    own_amount, _, own_time = unit.rpartition("/")
+    if not time and not is_same_unit(own_time, "h"):
+        raise table_error(
+            f"The table's {item} is in {unit}, but neither the table nor the model states the unit of TIME. "
+            f"State it, for example with {column_option(events.heading('TIME'), 'TIME (h)')}."
+        )
+    return f"{amount or own_amount}/{time or own_time}" if item == "RATE" else unit
+
+
+def _with_observed_values(events: Events, model: Model) -> Events:
+    """Each output's rows are converted to that output's unit, and their limits with them."""
+    outputs = observed_outputs(model, events)
+    limits = [name for name in map(events.find, _LIMITS) if name]
+    factors = {name: np.ones(len(events)) for name in ("DV", *limits)}
+    notes = []
+    for index in np.unique(outputs[events.observations]).tolist():
+        rows = (outputs == index) & (events["EVID"] == 0)
+        groups = _rows_by_unit(events, rows)
+        target = model.unit(model.outputs[index].name) or next(iter(groups), "")
+        for unit, here in groups.items():
+            for name in factors:
+                own = unit if name == "DV" else events.units.get(name, unit)
+                factor = factor_between(events.heading(name), name, own, target) if own and target else 1.0
+                if factor != 1 and not unit:
+                    raise TableError(
+                        f"The table's {name} is in {own}, but its DV states no unit, and the model's is "
+                        f"{target}. State it in the header, like DV ({own})."
+                    )
+                factors[name][here] = factor
+                notes += [f"{name} is converted from {own} to {target}."] if factor != 1 else []
+            if unit and not model.unit(model.outputs[index].name):
+                notes.append(f"DV is read in {target}: the model states no unit for it.")
+    columns = {name: column for name, column in events.columns.items() if name != events.dv_unit_column}
+    columns |= {name: scaled(events[name], each) for name, each in factors.items()}
+    units = {name: unit for name, unit in events.units.items() if name not in factors}
+    return replace(events, columns=columns, units=units, dv_unit_column="").noting(*notes)
+
+
+def _rows_by_unit(events: Events, rows: Array) -> dict[str, Array]:
+    """These observations, by the unit of their DV. A row that states none has that of the others."""
+    if not events.dv_unit_column:
+        return {events.units.get("DV", ""): rows}
+    labels, codes = categorise(events[events.dv_unit_column])
+    counted = rows & events.is_sample
+    stated = [code for code in np.unique(codes[counted]).tolist() if labels[code]]
+    if len(stated) <= 1:
+        unit = labels[stated[0]] if stated else ""
+        return {unit: rows & np.isin(codes, [code for code, each in enumerate(labels) if each in (unit, "")])}
+    events.refuse(
+        counted & is_filled(events["DV"]) & (events[events.dv_unit_column] == ""),
+        f"{events.dv_unit_column} is empty, and other rows have several units.",
+    )
+    return {labels[code]: rows & (codes == code) for code in stated}
