@@ -20,7 +20,7 @@ def fit(frame, text=TEXT, **options):
     ("frame", "text", "options", "message"),
     [
         (DATA.rename(columns={"ID": "Who"}), TEXT, {}, "no ID column.*Who"),
-        (DATA.rename(columns={"AMT": "DOSE"}).drop(columns=["EVID", "CMT"]), TEXT, {}, "no doses"),
+        (DATA.rename(columns={"AMT": "GIVEN"}).drop(columns=["EVID", "CMT"]), TEXT, {}, "no doses"),
         (DATA.rename(columns={"DV": "CONC"}), TEXT, {}, "no DV column.*CONC"),
         (DATA, TEXT, {"lloq": 100}, "Every observation is censored"),
         (DATA.assign(CMT=np.where(DATA.TIME > 20, 3, DATA.CMT)), TEXT, {}, "CMT 2 and in CMT 3"),
@@ -39,8 +39,9 @@ def test_a_column_of_subjects_is_the_id():
 def test_a_missing_dose_and_a_doubled_one_are_named():
     doses = DATA.index[DATA.EVID == 1]
     frame = pd.concat([DATA.drop(doses[2]), DATA.loc[doses[:1]]]).sort_index(kind="stable")
-    warnings = " ".join(fit(frame).result.warnings)
-    assert "but no dose: 3." in warnings and "the same as the one before" in warnings
+    with pytest.raises(EtascopeError, match="row 2: this dose is a duplicate"):
+        fit(frame)
+    assert "but no dose: 3." in " ".join(fit(DATA.drop(doses[2])).result.warnings)
 
 
 def test_groups_of_one_get_no_test():

@@ -53,8 +53,9 @@ def doses(steady=(0,), evid=(1,)):
     return st.fixed_dictionaries(items)
 
 
-plain_doses = st.lists(doses(), min_size=1, max_size=3)
-any_doses = st.lists(doses(steady=(0, 0, 1, 2), evid=(1, 1, 1, 4)), min_size=1, max_size=3)
+# A dose row that stands twice is refused.
+plain_doses = st.lists(doses(), min_size=1, max_size=3, unique_by=str)
+any_doses = st.lists(doses(steady=(0, 0, 1, 2), evid=(1, 1, 1, 4)), min_size=1, max_size=3, unique_by=str)
 
 
 def solve(text, given_doses, sampled, values):
