@@ -2,10 +2,11 @@ import json
 
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
 
 import etascope
-from etascope.formats.dataset_file import write_dataset
+from etascope.formats.dataset_file import write_dataset, write_frames
 from etascope.formats.files import replacing
 from etascope.formats.library import first_example
 from etascope.formats.project_file import read_project, save_project
@@ -94,3 +95,10 @@ def test_a_project_in_another_encoding_is_refused_with_the_line(tmp_path):
     path.write_text(path.read_text(encoding="utf-8"), encoding="cp1252")
     with pytest.raises(etascope.EtascopeError, match="not UTF-8 text: see line 4"):
         read_project(path)
+
+
+@pytest.mark.parametrize(("rows", "columns", "letters"), [(1, 1, 0), (10, 3, 8), (7, 4, 200), (80, 21, 3)])
+def test_a_whole_xpt_file_of_any_shape_is_not_taken_for_one_cut_short(tmp_path, rows, columns, letters):
+    frame = pd.DataFrame({f"X{n}": np.arange(1.0, rows + 1) for n in range(columns)}).assign(T="a" * letters)
+    write_frames([frame], tmp_path / "out.xpt")
+    assert pyreadstat.read_xport(str(tmp_path / "out.xpt"))[0].X0.tolist() == frame.X0.tolist()
