@@ -6,8 +6,8 @@ from functools import partial
 from PySide6.QtWidgets import QGridLayout, QLabel, QPushButton
 
 from etascope.language.covariate_edits import Form, covariate_effects, remove_covariate_effect
+from etascope.language.individual import effect_titles
 from etascope.language.model import Model
-from etascope.language.parameters import describe_parameters
 from etascope.population.effects import Reading, readings
 from etascope.project import edits
 from etascope.project.covariate_effects import Reference, usual_reference, with_effect
@@ -20,6 +20,10 @@ from etascope_app.widgets.fields import Choice, Field, NamedField
 from etascope_app.widgets.section import Section
 
 _LEVELS = ("population", "levels")
+_REFERENCE_TIP = (
+    "The covariate's value at which the parameter is as its slider says; for maturation, half of that. "
+    "Empty takes the one shown: the model's own, or a standard adult's."
+)
 
 
 def _from_data(session: Session) -> QPushButton:
@@ -66,9 +70,8 @@ class CovariateEffectSection(Section):
         self._form = Choice(
             "Form", "Allometric fixes the exponent at 0.75, 1 or -0.25, by the parameter's unit.", Form
         )
-        self._reference = Field(
-            "Reference", "Where the effect is 1; for maturation, one half. Empty takes the typical value.", 6
-        )
+        self._reference = Field("Reference", _REFERENCE_TIP, 6)
+        self._form.chosen.connect(self._show_reference)
         self._covariate.chosen.connect(self._suggest)
         session.replaced.connect(self._reference.clear)
         session.replaced.connect(lambda: self._form.show_value(Form.POWER))
@@ -105,22 +108,27 @@ class CovariateEffectSection(Section):
         self.updates.append(self._update)
 
     def _update(self, model: Model) -> None:
-        titles = [view.title for view in describe_parameters(model).values() if not view.output]
+        titles = list(effect_titles(model).values())
         self._covariate.offer(covariate_names(self.session.project, model))
         self._parameter.offer(titles)
         self._take.setVisible(bool(self.session.project.data.lines) and not self._covariate.count())
         self._add.setEnabled(bool(self._covariate.count() and titles))
-        self._reference.setPlaceholderText(self._usual().value)
+        self._show_reference()
 
     def _suggest(self, name: str) -> None:
-        usual = self._usual()
         self._reference.clear()
-        self._reference.setPlaceholderText(usual.value)
-        self._form.show_value(Form.CATEGORICAL if usual.categories else Form.POWER)
+        self._form.show_value(Form.CATEGORICAL if self._usual().categories else Form.POWER)
+        self._show_reference()
+
+    def _show_reference(self, *_: object) -> None:
+        self._reference.setPlaceholderText(self._usual().value or "type")
 
     def _usual(self) -> Reference:
         study = self.session.checked.study
-        return usual_reference(study.population, self._covariate.currentText()) if study else Reference()
+        if study is None:
+            return Reference()
+        form = Form(self._form.currentText())
+        return usual_reference(study.model, study.population, self._covariate.currentText(), form)
 
     def _add_effect(self) -> None:
         usual, covariate = self._usual(), self._covariate.currentText()

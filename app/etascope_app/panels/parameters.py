@@ -28,6 +28,8 @@ def _reach(view: ParameterView) -> Reach:
     value, factor = _shown(view), 100 if view.error_term == "prop" else 1
     if view.scale is Scale.LOGIT:
         reach = Reach(0.001, 0.999)
+    elif (view.lower, view.upper) == (0, 1):
+        reach = Reach(0, factor)
     elif view.error_term:
         reach = Reach(0, max(100, 2 * value) if view.error_term == "prop" else 4 * value or 1)
     elif 1e-200 < value < 1e200:

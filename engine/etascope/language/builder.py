@@ -80,6 +80,8 @@ def _lines(variable: str, parameter: str, time: str, amount: str) -> tuple[str, 
         Scale.LOGIT: ("logit({:g})", "expit({})"),
         Scale.LINEAR: ("{:g}", "{}"),
     }[default.scale]
+    if default.scale is Scale.LINEAR and default.unit == "fraction":
+        value = "c(0, {:g}, 1)"
     label = with_unit(default.description, default.unit.format(time=time, amount=amount))
     return (
         f'{parameter} <- {value.format(default.value)}; label("{label}")',

@@ -6,19 +6,18 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from etascope.errors import EtascopeError, Span
-from etascope.language.individual import individual
+from etascope.language.graph import Kind
+from etascope.language.individual import individual, without_idle_lines
 from etascope.language.model import Model
-from etascope.language.parameters import describe_parameters
+from etascope.language.rereading import calculations
 from etascope.language.syntax import Binary, Name, Syntax, walk
 from etascope.language.text import (
-    assignment_of,
     changed,
     declare,
     parameters_in,
     source,
     splice,
     unused_name,
-    uses,
     without_unused,
 )
 from etascope.numbers import format_number, is_number
@@ -41,12 +40,23 @@ class CovariateEffect:
     parameters: tuple[str, ...]
 
 
+# Allometric exponents, by a parameter's unit or else by its name. Any other is taken for a flow.
+_EXPONENTS = (
+    (-0.25, r"(1 ?/|/|per ).*|\w+(\^?-1|⁻¹)", r"k(?!m|d$|ss)\w*"),
+    (1.0, r"[mµμud]?[lL]", r"v(?!m(ax)?$)\w*"),
+    (0.25, r"s|sec|min|h|hrs?|hours?|d|days?|wk|weeks?", r"(a|t)?lag\w*|m[tam]t\d?|tk0|d\d"),
+)
+
+
 def _allometric_exponent(title: str, unit: str) -> float:
-    is_rate = re.match(r"1/|/|per ", unit) if unit else re.fullmatch(r"(?i)k[aein0-9]\w*", title)
-    if is_rate:
-        return -0.25
-    is_volume = re.fullmatch(r"[mµud]?[lL]", unit) if unit else re.fullmatch(r"(?i)v[cp]?\d?", title)
-    return 1 if is_volume else 0.75
+    whole, per_size = re.subn(r"/kg$", "", unit)
+    name = re.sub(r"^(tv|theta\.)(?=.)", "", title.casefold())
+    fitting = (
+        exponent
+        for exponent, units, names in _EXPONENTS
+        if (re.fullmatch(units, whole) if unit else re.fullmatch(names, name))
+    )
+    return next(fitting, 0.75) - per_size
 
 
 def add_covariate_effect(
@@ -69,10 +79,9 @@ def add_covariate_effect(
             if categories
             else f"{covariate} has no further categories."
         )
-    model, parameter = individual(model, parameter)
-    view, statement = describe_parameters(model)[parameter], assignment_of(next(uses(model, parameter)))
-    assert statement
-    stem, centre, declarations = view.variable or parameter, format_number(reference), []
+    found = individual(model, parameter)
+    model, view, statement = found.model, found.view, found.statement
+    stem, centre, declarations = view.variable or view.name, format_number(reference), []
 
     def new(suffix: str, value: str, label: str) -> str:
         name = unused_name(model, re.sub(r"\W", ".", f"{stem}.{suffix}"))
@@ -117,7 +126,7 @@ def add_covariate_effect(
     return splice(
         model.text,
         [
-            declare(model, declarations, model.parameters[parameter].statement),
+            declare(model, declarations, model.parameters[view.name].statement),
             (right.span, f"{value} * {factor}"),
         ],
     )
@@ -130,27 +139,31 @@ def _quoted(text: str) -> str:
 def covariate_effects(model: Model) -> list[CovariateEffect]:
     """The factors of individual parameters that hold a covariate and no random effect."""
     effects: list[CovariateEffect] = []
-    for view in describe_parameters(model).values():
-        statement = assignment_of(next(uses(model, view.name))) if view.variable else None
-        product: Syntax | None = statement.right if statement else None
-        own = []
+    for statement in calculations(model):
+        if not isinstance(statement, Binary) or not isinstance(statement.left, Name):
+            continue
+        variable, product, own = statement.left.name, statement.right, []
+        if model.variables[variable].uses(Kind.STATE):
+            continue
         while isinstance(product, Binary) and product.operator == "*":
-            names = {node.name for node, _ in walk(product.right) if isinstance(node, Name)}
-            if names & model.covariates.keys() and not names & {view.name, *model.effects}:
+            names = _names_in(product.right)
+            multiplies_parameter = any(
+                model.variables[name].uses(Kind.PARAMETER)
+                for name in _names_in(product.left) & {*model.variables}
+            )
+            if multiplies_parameter and names & model.covariates.keys() and not names & model.effects.keys():
                 span = Span(product.left.span.end, product.span.end, product.span.line)
-                own.append(
-                    CovariateEffect(
-                        view.variable,
-                        source(model, product.right),
-                        span,
-                        tuple(parameters_in(model, product.right)),
-                    )
-                )
+                parameters = tuple(parameters_in(model, product.right))
+                own.append(CovariateEffect(variable, source(model, product.right), span, parameters))
             product = product.left
         effects += reversed(own)
     return effects
 
 
+def _names_in(syntax: Syntax) -> set[str]:
+    return {node.name for node, _ in walk(syntax) if isinstance(node, Name)}
+
+
 def remove_covariate_effect(model: Model, index: int) -> str:
     effect = covariate_effects(model)[index]
-    return without_unused(changed(model, (effect.span, "")), effect.parameters).text
+    return without_idle_lines(without_unused(changed(model, (effect.span, "")), effect.parameters)).text

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import lru_cache
 
-from etascope.errors import EtascopeError
+from etascope.errors import EtascopeError, Span
 from etascope.language.graph import Kind
 from etascope.language.model import Model, Output, Parameter
-from etascope.language.syntax import Binary, Call, Name, Number, Syntax, Unary, ungroup, walk
-from etascope.language.text import Use, assignment_of, splice, uses
+from etascope.language.syntax import Binary, Call, Name, Number, Syntax, Unary, summands, ungroup, walk
+from etascope.language.text import Use, assignment_of, splice, unused_name, uses
 from etascope.language.units import split_unit
 from etascope.numbers import format_number
 
@@ -224,7 +224,7 @@ def _distribution(use: Use) -> Distribution:
     scale, (whole, around) = scale_at(use), whole_sum(use)
     if scale is not Scale.LINEAR:
         return Distribution.LOG_NORMAL if scale is Scale.LOG else Distribution.LOGIT_NORMAL
-    relative = any(isinstance(node, Number) for node, ancestors in walk(whole) if len(ancestors) <= 2)
+    relative = any(isinstance(node, Number) for node in summands(ungroup(whole)))
     plain = isinstance(around, Binary) and around.operator in ("<-", "~", "*", "/")
     return Distribution.NORMAL if plain and whole is not use[0] and not relative else Distribution.OTHER
 
@@ -250,6 +250,8 @@ def describe_effects(model: Model) -> dict[str, EffectView]:
 def set_parameter(model: Model, name: str, value: float) -> str:
     """The text with one number rewritten. `value` is on the natural scale."""
     view, parameter = describe_parameters(model)[name], model.parameters[name]
+    if view.scale is Scale.LOGIT and value in (0, 1):
+        return _off_the_logit_scale(model, view, value)
     view.check(value)
     number, estimate = format_number(value, 15), ungroup(parameter.estimate)
     if parameter.around_bounds and parameter.around_bounds != view.scale:
@@ -259,3 +261,21 @@ def set_parameter(model: Model, name: str, value: float) -> str:
     if isinstance(estimate, Call) and estimate.function == view.scale and len(estimate.arguments) == 1:
         return splice(model.text, [(estimate.arguments[0].span, number)])
     return splice(model.text, [(estimate.span, f"{view.scale}({number})")])
+
+
+def _off_the_logit_scale(model: Model, view: ParameterView, value: float) -> str:
+    """No logit gives 0 or 1, so the text gets the fraction itself, with these as its bounds."""
+    parameter, found = model.parameters[view.name], _uses_by_name(model)[view.name]
+    links = [use[1][0] for use in found]
+    if not all(isinstance(link, Call) and _INVERSES.get(link.function) is Scale.LOGIT for link in links):
+        raise EtascopeError(
+            f"{view.title} varies on the logit scale, where it cannot reach {value:g}. "
+            "First make its variability log-normal, or remove it."
+        )
+    if math.isfinite(parameter.lower) or math.isfinite(parameter.upper):
+        view.check(value)
+    name = unused_name(model, f"tv{view.variable or view.name}")
+    start = parameter.statement.start
+    declared = Span(start, start + len(view.name), parameter.statement.line)
+    changes = [(declared, name), (parameter.estimate.span, f"c(0, {value:g}, 1)")]
+    return splice(model.text, [*changes, *((link.span, name) for link in links)])

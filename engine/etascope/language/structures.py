@@ -200,7 +200,7 @@ PARAMETERS = {
     "MTT": Default(2, "Mean transit time", "{time}"),
     "Ntr": Default(4, "Number of transit compartments"),
     "Tlag": Default(0.5, "Absorption lag", "{time}"),
-    "Foral": Default(0.8, "Bioavailability", "fraction", Scale.LOGIT),
+    "Foral": Default(0.8, "Bioavailability", "fraction", Scale.LINEAR),
     "CL": Default(0.135, "Clearance", "L/{time}"),
     "Vmax": Default(7, "Greatest rate of elimination", "{amount}/{time}"),
     "Km": Default(10, "Concentration at half of Vmax", "{amount}/L"),

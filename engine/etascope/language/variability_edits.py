@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from etascope.errors import EtascopeError
-from etascope.language.individual import individual
+from etascope.language.individual import Individual, effect_titles, individual, without_idle_lines
 from etascope.language.model import EffectBlock, Model
 from etascope.language.parameters import (
     Distribution,
@@ -32,6 +32,7 @@ from etascope.language.text import (
 from etascope.numbers import format_number
 
 DEFAULT_VARIANCE = 0.09
+_ON_SCALE = {Scale.LOG: Distribution.LOG_NORMAL, Scale.LOGIT: Distribution.LOGIT_NORMAL}
 
 _Variance = Callable[[str], float]
 _Correlation = Callable[[str, str], float]
@@ -123,8 +124,8 @@ def add_effect(
     model: Model, parameter: str, distribution: Distribution | None = None, level: str = ""
 ) -> str:
     """The text with a new random effect on a parameter, in the distribution that its others have."""
-    model, parameter = individual(model, parameter, in_place=True)
-    view = describe_parameters(model)[parameter]
+    found = individual(model, parameter, in_place=True)
+    model, view = found.model, found.view
     siblings = [
         each.distribution
         for each in describe_effects(model).values()
@@ -136,7 +137,7 @@ def add_effect(
             (each for each in siblings if each is not Distribution.OTHER),
             natural if view.value else Distribution.NORMAL,
         )
-    stem = view.variable or parameter
+    stem = view.variable or view.name
     effect = unused_name(model, f"{level.lower()}.{stem}" if level else f"eta.{stem}")
     variance = DEFAULT_VARIANCE
     if distribution is Distribution.NORMAL and view.value:
@@ -148,24 +149,26 @@ def add_effect(
         if not each.output
     ]
     after = model.blocks[-1].statements[-1] if model.blocks else structural[-1] if structural else None
-    return splice(
-        model.text, [declare(model, [line], after), _attachment(model, parameter, [effect], distribution)]
-    )
+    return splice(model.text, [declare(model, [line], after), _attachment(found, [effect], distribution)])
 
 
-def _attachment(model: Model, parameter: str, effects: Sequence[str], distribution: Distribution) -> Change:
-    view, (use,) = describe_parameters(model)[parameter], uses(model, parameter)
+def _attachment(found: Individual, effects: Sequence[str], distribution: Distribution) -> Change:
+    model, view, use = found.model, found.view, found.use
     added, scale, (whole, around) = " + ".join(effects), scale_at(use), whole_sum(use)
-    if distribution is Distribution.LOGIT_NORMAL and not 0 < view.value < 1:
-        raise EtascopeError(f"{view.title} is not between 0 and 1, so it cannot be logit-normal.")
-    if (scale, distribution) in (
-        (Scale.LOG, Distribution.LOG_NORMAL),
-        (Scale.LOGIT, Distribution.LOGIT_NORMAL),
-    ):
+    is_own_scale = _ON_SCALE.get(view.scale) is distribution
+    if distribution is Distribution.LOGIT_NORMAL and not is_own_scale and not 0 < view.value < 1:
+        raise EtascopeError(
+            f"{view.title} is {format_number(view.value, 4)}. A logit-normal value lies between 0 and 1."
+        )
+    is_part = bool(view.variable) and _is_summand(found, use[0] if scale is Scale.LINEAR else around)
+    if is_own_scale and scale is view.scale and not is_part:
         return whole.span, f"{source(model, whole)} + {added}"
-    if scale is Scale.LINEAR and view.scale is not Scale.LINEAR:
-        return use[0].span, f"{parameter} + {added}"
+    if scale is Scale.LINEAR and view.scale is not Scale.LINEAR and not view.variable:
+        return use[0].span, f"{view.name} + {added}"
     core = use[0] if scale is Scale.LINEAR else around
+    # In a + b * CRCL, 10^x or 1 / (1 + exp(-x)), only the whole is the parameter.
+    if (is_part and distribution is not Distribution.NORMAL) or (view.variable and scale is not view.scale):
+        core = found.statement.right
     parent = use[1][0 if core is use[0] else use[1].index(core) + 1]
     text, operator = source(model, core), parent.operator if isinstance(parent, Binary) else "("
     if distribution is Distribution.LOGIT_NORMAL:
@@ -174,8 +177,21 @@ def _attachment(model: Model, parameter: str, effects: Sequence[str], distributi
         return core.span, f"expit(logit({text}) + {added})"
     if distribution is Distribution.NORMAL:
         return core.span, f"{text} + {added}" if operator in ("<-", "~", "+") else f"({text} + {added})"
-    scaled = f"{text} * exp({added})"
+    is_sum = isinstance(core, Binary) and core.operator in ("+", "-")
+    scaled = f"({text}) * exp({added})" if is_sum else f"{text} * exp({added})"
     return core.span, scaled if operator in ("<-", "~", "+", "*") else f"({scaled})"
+
+
+def _is_summand(found: Individual, core: Syntax) -> bool:
+    """Whether the statement adds something other than a random effect to this part of it."""
+    ancestors = found.use[1]
+    above = ancestors if core is found.use[0] else ancestors[ancestors.index(core) + 1 :]
+    return any(
+        isinstance(each, Binary)
+        and each.operator in ("+", "-")
+        and not (isinstance(each.right, Name) and each.right.name in found.model.effects)
+        for each in above
+    )
 
 
 def _detached(model: Model, effect: str) -> Model:
@@ -211,7 +227,7 @@ def _detachment(model: Model, use: Use) -> Change:
 
 
 def remove_effect(model: Model, effect: str) -> str:
-    model = _detached(model, effect)
+    model = without_idle_lines(_detached(model, effect))
     block = model.effects[effect]
     return _redeclared(
         model, [block], [name for name in block.names if name != effect], model.variance, model.correlation
@@ -225,14 +241,15 @@ def set_distribution(model: Model, effect: str, distribution: Distribution) -> s
     """
     effects = describe_effects(model)
     old = effects[effect]
-    owner = {view.variable: view for view in describe_parameters(model).values()}.get(old.variable)
-    if not old.variable or owner is None:
+    owner = {title: name for name, title in effect_titles(model).items()}.get(old.variable)
+    if owner is None:
         raise EtascopeError(f"{effect} does not act on one parameter alone. Change it in the model text.")
     names = [name for name, view in effects.items() if view.variable == old.variable]
     for name in names:
         model = _detached(model, name)
-    model = changed(model, _attachment(model, owner.name, names, distribution))
+    found = individual(without_idle_lines(model), owner)
+    model, typical = changed(found.model, _attachment(found, names, distribution)), found.view.value
     power = 2 * ((distribution is Distribution.NORMAL) - (old.distribution is Distribution.NORMAL))
-    for name in names if power and owner.value else []:
-        model = parse_model(set_variance(model, name, model.variance(name) * owner.value**power))
+    for name in names if power and typical else []:
+        model = parse_model(set_variance(model, name, model.variance(name) * typical**power))
     return model.text

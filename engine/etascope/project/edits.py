@@ -29,6 +29,7 @@ from etascope.project.dose_rows import INTRAVENOUS, ORAL, read_route, routes, wh
 from etascope.project.population_rows import FIXED, listed_covariates
 from etascope.project.problems import limited
 from etascope.project.quantities import parse_quantity
+from etascope.project.renamed_parameters import following_renames
 
 _SAMPLING = "0.5, 1, 2, 4, 8, 12, 24"
 _MODELLED_DURATION = "Modelled duration"
@@ -46,7 +47,12 @@ class Route(StrEnum):
 
 
 def edit_model(project: Project, change: Callable[[Model], str]) -> Project:
-    return project.having(("model",), change(parse_model(project.model)))
+    old = parse_model(project.model)
+    text = change(old)
+    edited = project.having(("model",), text)
+    # A slider's edit renames nothing, and must not wait for the text to be read again.
+    is_longer = text.count("<-") + text.count("~") > old.text.count("<-") + old.text.count("~")
+    return following_renames(edited, old, parse_model(text)) if is_longer else edited
 
 
 def withdraw(project: Project, names: tuple[str, ...]) -> Project:
