@@ -112,7 +112,7 @@ def test_parts_make_the_table_and_the_notes_of_the_whole(folder, monkeypatch, co
     joined, (_, joined_notes, _) = written(folder, command)
     pd.testing.assert_frame_equal(joined, whole, rtol=1e-9)
     assert sorted(joined_notes) == sorted(notes)
-    assert "V is negative in" in str(notes)
+    assert "is negative (V)" in str(notes)
     assert f"of {whole.ID.nunique()} subjects have no result" in str(notes)
 
 

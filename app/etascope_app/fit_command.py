@@ -223,6 +223,6 @@ def fit_command(
                 make_room=lambda folder, coming: notes.extend(set_aside(folder, coming)),
             )
             _print(found.result, diagnostics.shrinkage)
-            tell([*notes, *found.result.notes], *cautions(found.result))
+            tell(dict.fromkeys([*notes, *found.result.notes]), *cautions(found.result))
     if not found.result.converged:
         raise SystemExit(NOT_CONVERGED)

@@ -153,6 +153,7 @@ def test_effects_are_boxed_by_category(theophylline):
     heading, *rows = theophylline.data.lines
     rows = [f"{row}\t{'few' if row.startswith('1') else 'many'}" for row in rows]
     project = fitted(theophylline.having(("data", "lines"), (f"{heading}\tSITE", *rows)))
+    assert not page(fit_checks.effects, project).drawing.panels[0].x_names  # The model does not use SITE.
     panel = page(fit_checks.effects, project, {"Covariate of the data": "SITE"}).drawing.panels[0]
     assert panel.x_names == ["few", "many"] and [len(each.y) for each in marks(panel, "Subjects")] == [4, 8]
     assert marks(panel, "Median")[1].y[0] == pytest.approx(

@@ -173,7 +173,10 @@ def effects(inquiry: Inquiry) -> Page:
         raise EtascopeError("The model has no random effects of subjects.")
     tip = "A covariate of the data, or nothing for the effects' own distributions."
     varying = [name for name, values in people.covariates.items() if len(np.unique(values.astype(str))) > 1]
-    against = inquiry.choice("Covariate of the data", tip, [*varying, "Nothing"])
+    # A column that the model does not use may name real people, so it is drawn only when it is chosen.
+    in_model = {name.casefold() for name in inquiry.model.covariates}
+    used = [name for name in varying if name.casefold() in in_model]
+    against = inquiry.choice("Covariate of the data", tip, list(dict.fromkeys([*used, "Nothing", *varying])))
     x, panels = people.covariates.get(against), []
     for name, values in people.effects.items():
         title = f"Eta of {views[name].title}" if name in views else name

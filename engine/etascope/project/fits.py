@@ -18,7 +18,7 @@ from etascope.language.reader import parse_model
 from etascope.population.uncertainty import Covariance, estimate_of
 from etascope.progress import Progress, no_progress
 from etascope.project.document import Export, FittedData, KeptFit, Project, Table, Uncertainty, next_id
-from etascope.project.population_rows import level_readings
+from etascope.project.population_rows import covariate_names, level_readings
 from etascope.project.quantities import parse_quantity
 from etascope.project.study import Who, study_of
 from etascope.project.study_data import MAX_DATA_CELLS, kept_events
@@ -89,7 +89,7 @@ def fit_simulation(
     # The same subjects under several IDs would make the standard errors too small.
     dataset.in_parallel_groups = len(dataset.arms) > 1
     for arm in dataset.arms:
-        if any(each.name in study.model.parameters for each in arm.overrides):
+        if any(each.name not in covariate_names(project, study.model) for each in arm.overrides):
             raise EtascopeError(
                 f"{arm.name} overrides a parameter, so the data set has no one true value. Hide that regimen."
             )

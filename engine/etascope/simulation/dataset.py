@@ -154,7 +154,9 @@ def frames(
             columns |= zip([*predictions, RESIDUAL], steps, strict=True)
         columns |= {name: column.on_rows(rows, who) for name, column in covariates.items()}
         columns |= zip(kept, rest[len(run.error_arguments) :], strict=True)
-        order = slice(None) if in_time_order else np.lexsort((events.lines[rows], owner))
+        # In the table's own order, but never across a reset: its periods may be interleaved.
+        resets = np.cumsum(events.is_reset[rows])
+        order = slice(None) if in_time_order else np.lexsort((events.lines[rows], resets, owner))
         yield pd.DataFrame({name: values[order] for name, values in columns.items()})
     if others["PRED"].failures_so_far and not run.typical:
         failure = others["PRED"].failures_so_far[0]

@@ -19,7 +19,7 @@ from etascope.population.draws import is_plain_number, time_keys, uniform
 from etascope.population.residuals import observe
 from etascope.progress import Progress, no_progress, unmeasured
 from etascope.simulation.batches import Problem
-from etascope.simulation.notes import dosing_notes, parameter_notes
+from etascope.simulation.notes import dosing_notes
 from etascope.simulation.solve import Piece, solve
 from etascope.solvers.problem import WHY_UNDEFINED
 
@@ -121,7 +121,6 @@ class Run:
         return (
             *self.cohort.notes,
             *dosing_notes(self.problem),
-            *parameter_notes(self.model, self.at_start),
             *self.later_notes,
         )
 

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from etascope.arrays import Array
 from etascope.dosing.events import Events
 from etascope.dosing.records import read_records
+from etascope.dosing.table_units import for_model
 from etascope.errors import EtascopeError, LimitError, suggest
 from etascope.language.model import Model
 from etascope.population.cohort import Cohort, gather_cohort, subject_keys
@@ -83,7 +84,7 @@ def simulate(
         else:
             model = _with_variance(model, name, column.values.item())
     limits = _limits(model, lloq)
-    events = population.prepare(events)
+    events = population.prepare(for_model(events, model, with_dv=False))
     records = read_records(model, events)
     keys = subject_keys(events, count, first, period)
     gather = partial(gather_cohort, model, events, keys, seed=seed, given=given, backward=carry == "nocb")
