@@ -157,7 +157,7 @@ def test_a_correlation_may_go_to_one(sign, extra, tmp_path):
     noise -= np.polynomial.polynomial.polyval(time, np.polynomial.polynomial.polyfit(time, noise.T, 1))
     data = rows(10 + X[:12, None] * (2 + sign * time) + noise)
     ini = "a <- 8; b <- 1; sd <- 1; "
-    found = fit(ini + "u + w ~ c(1, 0, 1)", f"y <- a + u + (b + w) * time {extra}; y ~ add(sd)", data)
+    found = fit(ini + "u + w ~ c(1, 0.01, 1)", f"y <- a + u + (b + w) * time {extra}; y ~ add(sd)", data)
     single = fit(
         ini + f"k <- {0.3 * sign}; u ~ 1", "y <- a + u + (b + k * u) * time; y ~ add(sd)", data
     ).result

@@ -17,14 +17,15 @@ from etascope.language.model import DOSE_AMOUNT, Compartment, Model
 MAX_UNDER_WAY = 2000  # Earlier doses of a steady-state series that have not yet been absorbed.
 
 # Why a dose cannot be given. `Doses.problem` holds these codes, and 0 for a dose that can.
-_BAD_LAG, _BAD_SHARE, _BAD_PACE, _BAD_TRANSIT, _TOO_MANY, _BAD_AMOUNT = range(1, 7)
+_BAD_LAG, _BAD_SHARE, BAD_PACE, _BAD_TRANSIT, _TOO_MANY, _BAD_AMOUNT, RATE_FOLLOWS_TIME = range(1, 8)
 PROBLEMS = {
     _BAD_LAG: "the lag is negative or has no value",
     _BAD_SHARE: "the bioavailability is negative or has no value",
-    _BAD_PACE: "the modelled rate or duration is not above zero",
+    BAD_PACE: "the modelled rate or duration is not above zero",
     _BAD_TRANSIT: "transit() needs n of at least 0, mtt above 0 and a bioavailability of at least 0",
     _TOO_MANY: f"more than {MAX_UNDER_WAY:,} doses of the steady-state series are on their way at once",
     _BAD_AMOUNT: "the dose is negative, or no dose band covers the subject",
+    RATE_FOLLOWS_TIME: "the modelled rate changes with time during an infusion, which a curve cannot follow",
 }
 
 
@@ -69,6 +70,9 @@ class Doses:
 
     def map(self, change: Callable[[Array], Array]) -> "Doses":
         return Doses._of([change(array) for array in self._arrays()])
+
+    def take(self, chosen: Array) -> "Doses":
+        return self.map(lambda field: field[chosen])
 
     def _arrays(self) -> tuple[Array, ...]:
         plain = (
@@ -164,7 +168,7 @@ def doses_of(model: Model, lanes: Lanes, rows: Array, offset: Array, *, as_they_
     rate, duration = events["RATE"][rows], events["DUR"][rows]
     by_duration = (rate == MODELLED_DURATION) & (duration == 0)
     pace = np.where(by_duration, model_duration, np.where(rate == MODELLED_RATE, model_rate, 1))
-    problem = np.where((pace > 0) & (pace < np.inf), problem, _BAD_PACE)
+    problem = np.where((pace > 0) & (pace < np.inf), problem, BAD_PACE)
     rate = np.where(rate == MODELLED_RATE, model_rate, rate)
     delivered = share * amount
     duration = np.where(by_duration, model_duration, np.where(rate > 0, delivered / rate, duration))
@@ -221,6 +225,6 @@ def earlier_doses(series: Doses, time: Array, interval: Array, *, skip: int) -> 
     ages = np.arange(int(needed.max(initial=0)), skip - 1, -1)
     which, age = np.repeat(np.arange(len(time)), len(ages)), np.tile(ages, len(time))[:, None]
     series = replace(series, problem=np.where(too_many, _TOO_MANY, series.problem))
-    doses = series.map(lambda field: field[which])
+    doses = series.take(which)
     offset = as_written(lag[which] - age * interval[which])
     return replace(doses, entry=np.where(age <= needed[which], as_written(time[which] + offset), np.inf))

@@ -6,6 +6,7 @@ from enum import IntEnum, auto
 import numpy as np
 
 from etascope.arrays import Array, collapse, pick
+from etascope.dosing.changing_rates import in_pieces
 from etascope.dosing.clock import as_written
 from etascope.dosing.doses import Doses, Lanes, doses_of, dosing_nodes, earlier_doses, scheduled_doses, stack
 from etascope.language.graph import INPUTS
@@ -95,7 +96,7 @@ def _build(model: Model, lanes: Lanes, changes: Array) -> Schedule:
         (Action.STEADY_STATE, steady, _STEADY),
     ):
         stops.append(_stops(action, lanes.times(rows), rows + order, rows))
-    doses = scheduled_doses(model, lanes)
+    doses = in_pieces(model, lanes, scheduled_doses(model, lanes))
     rank = np.full((len(doses.row), 1), _DOSE)
     if len(steady):
         series = steady_series(model, lanes, steady)

@@ -1,15 +1,13 @@
 """A fit as the simulation takes it: model text with the estimates, and their uncertainty."""
 
 import math
-from collections.abc import Mapping
 from typing import Literal
 
 import numpy as np
 
 from etascope.errors import EtascopeError
 from etascope.estimation.results import Result
-from etascope.estimation.space import covariance_names
-from etascope.language.model import Model
+from etascope.language.model import Model, covariance_names
 from etascope.language.parameters import describe_parameters, set_parameter
 from etascope.language.reader import parse_model
 from etascope.language.variability_edits import set_correlation, set_variance
@@ -24,23 +22,30 @@ def _rounded(value: float) -> float:
 
 def fitted_model(result: Result) -> Model:
     """The model with the estimates in its text, to six digits."""
-    return _with_values(parse_model(result.model), {name: result.values[name] for name in result.estimated})
-
-
-def _with_values(model: Model, values: Mapping[str, float]) -> Model:
+    model, values = parse_model(result.model), result.values
     views, blocks = describe_parameters(model), model.blocks
-    for name, value in values.items():
+    for name in result.estimated:
+        value = values[name]
         if view := views.get(name):
             natural = view.scale.natural(value)
             kept = _rounded(natural) if view.lower < _rounded(natural) < view.upper else natural
             model = parse_model(set_parameter(model, name, kept))
         elif ":" not in name:
             model = parse_model(set_variance(model, name, _rounded(value)))
-    for name in (name for block in blocks for name in covariance_names(block) if name in values):
-        first, second = name.split(":")
-        spread = math.sqrt(values[first] * values[second])
-        correlation = float(np.clip(values[name] / spread, -1, 1)) if spread else 0.0
-        model = parse_model(set_correlation(model, first, second, correlation))
+    for block in (
+        each for each in blocks if set(result.estimated) & {*each.names, *covariance_names(each.names)}
+    ):
+        for name in covariance_names(block.names):
+            first, second = name.split(":")
+            is_held = name not in result.estimated
+            if is_held and "cor" in block.forms:
+                continue
+            # A new variance has rescaled a held covariance, which gets its own value back.
+            spread = math.sqrt(
+                math.prod(model.variance(each) if is_held else values[each] for each in (first, second))
+            )
+            correlation = float(np.clip(values[name] / spread, -1, 1)) if spread else 0.0
+            model = parse_model(set_correlation(model, first, second, correlation))
     return model
 
 

@@ -10,7 +10,7 @@ from etascope.errors import EtascopeError, LimitError, suggest
 from etascope.estimation.fit import Fit, estimate, require_converged
 from etascope.estimation.likelihood import Likelihood
 from etascope.estimation.linear import fixed_effects
-from etascope.estimation.results import GroupFit, Groups, Result
+from etascope.estimation.results import APPROXIMATIONS, GroupFit, Groups, Result
 from etascope.estimation.search import TOLERANCE
 from etascope.estimation.space import Space
 from etascope.language.parameters import describe_parameters
@@ -49,8 +49,11 @@ def why_not_comparable(first: Result, second: Result) -> str:
         return "A fit by REML cannot be compared with one by maximum likelihood."
     if first.options.reml and _fixed_effects(first) != _fixed_effects(second):
         return "Fits by REML can be compared only if their fixed effects are the same."
-    if {first.method, second.method} == {"FOCEI", "Laplace"}:
-        return "FOCEI and Laplace approximate the likelihood differently. Fit both by Laplace."
+    if first.method != second.method and {first.method, second.method} <= set(APPROXIMATIONS):
+        methods = " and ".join(sorted((first.method, second.method)))
+        return f"{methods} approximate the likelihood differently. Fit both by Laplace."
+    if parse_model(first.model).priors != parse_model(second.model).priors:
+        return "The fits have different priors."
     return ""
 
 
@@ -63,9 +66,11 @@ def _added_names(small: Result, large: Result) -> list[str]:
         raise EtascopeError(
             "Neither fit estimates all that the other does and more, so they are not nested. Use AIC."
         )
-    for name, value in large.values.items():
-        if name not in large.estimated and small.values.get(name, value) != value:
-            raise EtascopeError(f"{name} is fixed at different values, so the fits are not nested. Use AIC.")
+    for each in large.estimates:
+        if each.status == "fixed" and small.values.get(each.name, each.value) != each.value:
+            raise EtascopeError(
+                f"{each.name} is fixed at different values, so the fits are not nested. Use AIC."
+            )
     return [name for key, name in outside.items() if key not in inside]
 
 
@@ -107,6 +112,10 @@ def by_group(fit: Fit, column: str, *, pool: Workers | None = None, progress: Pr
     likelihood, events = Likelihood(fit.task), fit.events
     if fit.result.options.reml or likelihood.predictor.shared:
         raise EtascopeError("Groups cannot be compared after REML, or where subjects share random effects.")
+    if likelihood.model.priors:
+        raise EtascopeError(
+            "Groups cannot be compared in a model with priors, which each group would count again."
+        )
     if not (heading := events.find(column)):
         raise EtascopeError(f"The data have no column {column}.{suggest(column, events.columns)}")
     values = table_column(events, heading, backward=False)
@@ -124,11 +133,19 @@ def by_group(fit: Fit, column: str, *, pool: Workers | None = None, progress: Pr
             f"{labels[present[sizes.argmin()]]} has {sizes.min()}. For a number, add a covariate effect and "
             "compare the two fits."
         )
-    tasks = [
-        (replace(fit, events=events.of(np.flatnonzero(groups == code))), as_text(labels[code]))
-        for code in present
-    ]
-    fits = tuple(in_order(_group_fit, tasks, pool, progress))
+    tasks = [(replace(fit, events=events.of(np.flatnonzero(groups == code))),) for code in present]
+    results = list(in_order(_group_fit, tasks, pool, progress))
+    if sum(each.observations for each in results) != fit.result.observations:
+        raise EtascopeError(
+            "The groups' fits leave out other zeros before the first dose than the whole fit does, so they "
+            "cannot be compared with it. Set MDV to 1 on the samples before the first dose."
+        )
+    fits = tuple(
+        GroupFit(
+            as_text(labels[code]), each.subjects, each.loglik, each.converged, each.estimates, each.undecided
+        )
+        for code, each in zip(present, results, strict=True)
+    )
     statistic = max(2 * (sum(each.loglik for each in fits) - fit.result.loglik), 0)
     undecided = sum(each.undecided for each in fits) - fit.result.undecided
     freedom = max((len(fits) - 1) * len(fit.result.estimated) - undecided, 0)
@@ -136,10 +153,7 @@ def by_group(fit: Fit, column: str, *, pool: Workers | None = None, progress: Pr
     return replace(fit, result=replace(fit.result, groups=Groups(heading, fits, statistic, freedom, p_value)))
 
 
-def _group_fit(part: Fit, label: str, progress: Progress) -> GroupFit:
+def _group_fit(part: Fit, progress: Progress) -> Result:
     likelihood = Likelihood(part.task, progress)
     space = likelihood.space
-    result = estimate(likelihood, space.inside(space.point(part.result.values), 0.15))
-    return GroupFit(
-        label, result.subjects, result.loglik, result.converged, result.estimates, result.undecided
-    )
+    return estimate(likelihood, space.inside(space.point(part.result.values), 0.15))

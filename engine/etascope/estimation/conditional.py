@@ -3,7 +3,7 @@
 Effects are standardised, eta = L u, so nothing here breaks as a variance goes to zero. With
 h(u) = -log p(y | u) + u'u / 2, a subject adds 2 h + log det H at the mode. For Laplace, H is the Hessian of
 h. For FOCEI it is that Hessian's expectation, which gives NONMEM's objective (Wang, J Pharmacokinet
-Pharmacodyn 2007;34:575).
+Pharmacodyn 2007;34:575). Without interaction, the residual SD is that of the typical subject.
 """
 
 from dataclasses import dataclass, fields
@@ -12,7 +12,8 @@ import numpy as np
 
 from etascope.arrays import Array
 from etascope.estimation.objective import Point, Slope, outer_sums, positive
-from etascope.estimation.observations import Observations
+from etascope.estimation.observations import GAUSSIAN, Observations
+from etascope.estimation.penalty import penalty, with_penalty
 from etascope.estimation.predictor import Cases, Predictor
 from etascope.estimation.space import Space
 
@@ -45,10 +46,17 @@ class _Local:
 
 class Conditional:
     def __init__(
-        self, space: Space, predictor: Predictor, data: Observations, subjects: Array, *, laplace: bool
+        self,
+        space: Space,
+        predictor: Predictor,
+        data: Observations,
+        subjects: Array,
+        *,
+        laplace: bool,
+        interaction: bool,
     ) -> None:
         self._space, self._predictor, self._data, self._subjects = space, predictor, data, subjects
-        self._laplace, self._size = laplace, predictor.own
+        self._laplace, self._interaction, self._size = laplace, interaction, predictor.own
         self._nodes = [predictor.run.prediction, *predictor.run.error_arguments]
         exact = predictor.run.problem.system.is_exact
         self._step, self._settled = (1e-3, 1e-13) if exact else (5e-3, 1e-10)
@@ -73,6 +81,7 @@ class Conditional:
             modes = self._lowest(cases, np.reshape(starts, (len(starts), len(cases), self._size)))
             local = self._descend(cases, modes)
             values = (2 * local.height + local.log_determinant).reshape(shape[:2]).sum(axis=1)
+            values += penalty(self._space, x)
         parts = zip(x, values, modes.reshape(shape), local.hessian.reshape(*shape, self._size), strict=True)
         return [
             Point(each, float(value) if np.isfinite(value) else np.inf, *rest) for each, value, *rest in parts
@@ -120,7 +129,8 @@ class Conditional:
             centred = scores - scores.mean(axis=0)
             curvature = (centred.T @ centred + np.diag((centred**2).sum(axis=0))) / 4
             gradient = scores.sum(axis=0)
-            return Slope(gradient, curvature + np.diag(np.abs(gradient)), drift)
+            of_data = Slope(gradient, curvature + np.diag(np.abs(gradient)), drift)
+            return with_penalty(of_data, self._space, point.x, steps)
 
     def _lowest(self, cases: Cases, starts: Array) -> Array:
         """Each case's best among several starting values."""
@@ -169,7 +179,14 @@ class Conditional:
         """h for copies by cases; the mean and SD of the observations; and where each case's begin."""
         owner, index = self._predictor.layout(cases.subjects)
         firsts = np.searchsorted(owner, np.arange(len(cases)))
-        prediction, *arguments = self._predictor(self._nodes, cases, modes)
+        if self._interaction:
+            prediction, *arguments = self._predictor(self._nodes, cases, modes)
+        else:
+            with_typical = np.concatenate([np.zeros_like(modes[:1]), modes])
+            prediction, *arguments = self._predictor(self._nodes, cases, with_typical)
+            prediction = prediction[1:]
+            is_sd = self._data.of_family(*GAUSSIAN)[index]
+            arguments = [np.where(is_sd, each[:1], each[1:]) for each in arguments]
         likelihood = np.add.reduceat(self._data.log_likelihood(index, prediction, arguments), firsts, axis=1)
         heights = (modes**2).sum(axis=2) / 2 - likelihood
         return heights, self._data.on_error_scale(index, prediction), arguments[0], firsts

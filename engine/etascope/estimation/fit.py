@@ -15,7 +15,7 @@ from etascope.estimation.flip_flop import flip_flop_warnings
 from etascope.estimation.likelihood import Likelihood, Task
 from etascope.estimation.objective import Point
 from etascope.estimation.plausibility import check_data, doubts
-from etascope.estimation.results import Estimate, Options, Result, as_rows
+from etascope.estimation.results import APPROXIMATIONS, Estimate, Options, Result, as_rows
 from etascope.estimation.ridges import NO_INFORMATION
 from etascope.estimation.space import Space, all_names
 from etascope.language.model import Model
@@ -98,7 +98,7 @@ def estimate(
     if point.value == np.inf:
         raise likelihood.explain_failure(point.x)
     note(point)
-    if start is None and likelihood.method in ("FOCEI", "Laplace"):
+    if start is None and likelihood.method in APPROXIMATIONS:
         point = with_room_for_error(likelihood, point)
     space, descent, free, tied = optimise(likelihood, point, note)
     x, values = descent.point.x, space.values(descent.point.x[None])[0]
@@ -124,6 +124,8 @@ def estimate(
         for each in found.values()
         if each.name in space.model.effects and each.error and each.error > 1.5 * each.value
     ]
+    every_value = space.every_value(x[None])
+    found |= {name: Estimate(name, float(every_value[name][0]), None, "tied") for name in space.following}
     return Result(
         model=likelihood.task.text,
         options=likelihood.task.options,
@@ -139,7 +141,7 @@ def estimate(
             for name in all_names(space.model)
         ),
         covariance=as_rows(covariance[np.ix_(known, known)]),
-        modes=as_rows(descent.point.modes[:, : likelihood.predictor.own]),
+        modes=as_rows(likelihood.best_effects(space, descent.point)[:, : likelihood.predictor.own]),
         trace=tuple(trace),
         warnings=(*warnings, *(trouble if descent.converged else [])),
         notes=likelihood.notes,

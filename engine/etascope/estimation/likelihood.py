@@ -9,17 +9,22 @@ import numpy as np
 
 from etascope.arrays import Array
 from etascope.dosing.events import Events
+from etascope.dosing.row_time import by_rows
 from etascope.errors import EtascopeError, LimitError, ModelError, TableError, suggest
+from etascope.estimation.blanks import blank_samples
 from etascope.estimation.conditional import Conditional
+from etascope.estimation.first_order import FirstOrder
 from etascope.estimation.linear import Linear, fixed_effects, is_linear
 from etascope.estimation.objective import Objective, Point
-from etascope.estimation.observations import GAUSSIAN, LOG_TWO_PI, read_observations
+from etascope.estimation.observations import GAUSSIAN, LOG_TWO_PI, check_support, counts, read_observations
 from etascope.estimation.predictor import Cases, Predictor
-from etascope.estimation.results import Method, Options, Result
+from etascope.estimation.results import APPROXIMATIONS, Method, Options, Result
 from etascope.estimation.space import Space
-from etascope.language.model import Model
+from etascope.language.graph import apply
+from etascope.language.model import Family, Model, covariance_names
 from etascope.language.reader import parse_model
 from etascope.population.design import Population
+from etascope.population.uncertainty import estimate_of
 from etascope.progress import Progress, no_progress
 from etascope.simulation.run import Run
 from etascope.simulation.simulate import simulate
@@ -51,17 +56,37 @@ def prepare(model: Model, events: Events, options: Options) -> Run:
     return simulate(model, events, carry=options.carry, population=Population(levels=dict(options.levels)))
 
 
+def _as_fitted(model: Model) -> Model:
+    """NONMEM's methods are linear in EPS, so they fit F*EXP(EPS) as a proportional error."""
+    if model.metadata.get("estimation.lnorm") != "proportional":
+        return model
+    outputs = tuple(
+        replace(each, family=Family.NORMAL, arguments=(apply("abs", each.prediction * each.arguments[0]),))
+        if each.family is Family.LOG_NORMAL
+        else each
+        for each in model.outputs
+    )
+    return replace(model, outputs=outputs)
+
+
 class Likelihood:
     def __init__(self, task: Task, progress: Progress = no_progress) -> None:
-        self.task, self.model = task, parse_model(task.text)
-        model, events = self.model, task.events
+        model, events = by_rows(parse_model(task.text), task.events)
+        if cause := model.metadata.get("estimation.refused"):
+            raise EtascopeError(cause)
+        self.task, self.model = task, model
         # In a simulation such a column would replace the parameter.
         self._ignored = [name for name in (*model.parameters, *model.effects) if name in events.columns]
         kept = {name: column for name, column in events.columns.items() if name not in self._ignored}
         self.events = replace(events, columns=kept)
         self.space = Space(model, dict(task.sizes))
-        run = prepare(model, self.events, task.options)
-        self.data = read_observations(model, self.events, run.problem.records.output, dict(task.options.lloq))
+        run = prepare(_as_fitted(model), self.events, task.options)
+        data = read_observations(run.model, self.events, run.problem.records.output, dict(task.options.lloq))
+        is_blank = blank_samples(self.space, Predictor(run, data.rows, progress), data)
+        if is_blank.all():
+            raise TableError("Every observation is a 0 before the first dose, so there is nothing to fit.")
+        self.data, self._blanks = data.without(is_blank), data.rows[is_blank]
+        check_support(self.events, self.data)
         self.predictor = Predictor(run, self.data.rows, progress)
         self.subjects = np.flatnonzero(np.diff(self.predictor.bounds))
         self._check_size()
@@ -84,7 +109,7 @@ class Likelihood:
                 raise LimitError(f"This fit has {count:,} {what}: the limit is {most:,}.")
 
     def _method(self) -> Method:
-        model, options = self.model, self.task.options
+        model, options = self.predictor.run.model, self.task.options
         uncensored = not self.data.censored.any()
         if model.effects and uncensored and is_linear(model):
             return "REML" if options.reml else "exact maximum likelihood"
@@ -105,7 +130,15 @@ class Likelihood:
         if not model.effects:
             return "maximum likelihood"
         gaussian = uncensored and self.data.of_family(*GAUSSIAN).all()
-        return "FOCEI" if gaussian and not options.laplace else "Laplace"
+        stated: Method = next(
+            (each for each in APPROXIMATIONS if each == model.metadata.get("estimation.method")), "FOCEI"
+        )
+        return stated if stated.startswith("Laplace") or (gaussian and not options.laplace) else "Laplace"
+
+    @property
+    def has_interaction(self) -> bool:
+        """Whether a subject's own effects enter the residual SD."""
+        return self.method not in ("FO", "FOCE", "Laplace without interaction")
 
     def resized(self, sizes: Mapping[str, float]) -> "Likelihood":
         """The same likelihood in other coordinates."""
@@ -119,7 +152,20 @@ class Likelihood:
         parts = self.space, self.predictor, self.data, self.subjects if subjects is None else subjects
         if self.method in ("REML", "exact maximum likelihood"):
             return Linear(*parts, self.integrated)
-        return Conditional(*parts, laplace=self.method != "FOCEI")
+        if self.method == "FO":
+            return FirstOrder(*parts)
+        return Conditional(
+            *parts, laplace=self.method not in ("FOCE", "FOCEI"), interaction=self.has_interaction
+        )
+
+    def best_effects(self, space: Space, point: Point) -> Array:
+        """Each subject's most probable effects. FO has not needed them, and finds them as POSTHOC does."""
+        if self.method != "FO":
+            return point.modes
+        posthoc = Conditional(
+            space, self.predictor, self.data, self.subjects, laplace=False, interaction=False
+        )
+        return posthoc.at(point.x[None])[0].modes
 
     @cached_property
     def constant(self) -> float:
@@ -130,9 +176,28 @@ class Likelihood:
     def notes(self) -> tuple[str, ...]:
         model, run = self.model, self.predictor.run
         idle = [name for name, block in model.effects.items() if not block.fixed and not any(block.variances)]
+        apart = [
+            name
+            for block in model.blocks
+            for name in covariance_names(block.names)
+            if name not in (*self.space.names, *model.same_as)
+            and not block.is_held(*name.split(":"))
+            and estimate_of(model, name) == 0
+        ]
+        stated = []
+        if apart:
+            stated.append(
+                f"As in nlmixr2, a covariance of 0 that cuts a block in two stays 0: {', '.join(apart)}. "
+                "To estimate it, start it at another value."
+            )
+        if run.model.outputs != model.outputs:
+            stated.append("As in NONMEM, the exponential error is fitted as a proportional one.")
+        if model.priors:
+            stated.append("The priors are part of the objective, and so of the OFV and the log-likelihood.")
         return (
             *run.notes,
-            *self.data.notes,
+            *counts(model, self.events, self.data, self._blanks),
+            *stated,
             *(
                 f"The data's column {name} is not used: that name is the model's own."
                 for name in self._ignored
@@ -148,8 +213,11 @@ class Likelihood:
     def optimum(self, result: Result) -> Point:
         """The point that a fit of this likelihood reached."""
         x = self.space.point(result.values)
+        if len(result.modes) != len(self.subjects):  # A kept fit had subjects with nothing but blank samples.
+            return self.objective().at(x[None])[0]
         modes = np.reshape(result.modes, (len(self.subjects), self.predictor.own))
-        return self.objective().at(x[None], Point(x, np.inf, modes))[0]
+        (point,) = self.objective().at(x[None], Point(x, np.inf, modes))
+        return replace(point, modes=modes) if self.method == "FO" else point
 
     def same_effects(self, point: Point, x: Array) -> Array:
         """The standardised effects at `x` that come closest to the point's own effects."""

@@ -12,8 +12,9 @@ from scipy import linalg, sparse
 
 from etascope.arrays import Array
 from etascope.errors import EtascopeError
-from etascope.estimation.objective import Point, Slope, outer_sums
+from etascope.estimation.objective import Point, Slope, outer_sums, slope_from_values
 from etascope.estimation.observations import LOG_TWO_PI, Observations
+from etascope.estimation.penalty import penalty
 from etascope.estimation.predictor import Cases, Predictor
 from etascope.estimation.space import Space
 from etascope.language.calculus import differentiate, is_affine
@@ -76,16 +77,7 @@ class Linear:
             return [self._at(each) for each in x]
 
     def slope(self, point: Point, steps: Array) -> Slope:
-        free = np.flatnonzero(steps)
-        ahead, behind = (
-            np.array([each.value for each in self.at(point.x + side * np.diag(steps)[free])])
-            for side in (1, -1)
-        )
-        gradient, bends = np.zeros((2, len(steps)))
-        with np.errstate(all="ignore"):
-            gradient[free] = (ahead - behind) / (2 * steps[free])
-            bends[free] = (ahead + behind - 2 * point.value) / steps[free] ** 2
-        return Slope(gradient, np.diag(np.abs(bends) + np.abs(gradient)))
+        return slope_from_values(self, point, steps)
 
     def _design(self, slopes: Array, factors: Sequence[Array]) -> tuple[Array, Any]:
         """The slopes by a subject's own standardised effects; and by the shared ones, with what follows."""
@@ -135,6 +127,9 @@ class Linear:
         log_root = np.log(sd).sum() - np.log(np.diagonal(inverse, 0, 1, 2)).sum() + np.log(pivots[:-1]).sum()
         integrated = len(rest) - effects
         value = 2 * log_root + (root[-1, levels:] ** 2).sum() + (len(sd) - integrated) * LOG_TWO_PI
+        value += penalty(self._space, x[None])[0]
+        if not np.isfinite(value):
+            return impossible
         common = np.empty(0)
         if levels:
             common = linalg.solve_triangular(root[:levels, :levels].T, root[-1, :levels])

@@ -31,6 +31,20 @@ class Objective(Protocol):
         """By central differences with these steps. A coordinate whose step is zero is passed over."""
 
 
+def slope_from_values(objective: Objective, point: Point, steps: Array) -> Slope:
+    """For an objective whose values need no inner search, and so are smooth and cheap."""
+    free = np.flatnonzero(steps)
+    ahead, behind = (
+        np.array([each.value for each in objective.at(point.x + side * np.diag(steps)[free])])
+        for side in (1, -1)
+    )
+    gradient, bends = np.zeros((2, len(steps)))
+    with np.errstate(all="ignore"):
+        gradient[free] = (ahead - behind) / (2 * steps[free])
+        bends[free] = (ahead + behind - 2 * point.value) / steps[free] ** 2
+    return Slope(gradient, np.diag(np.abs(bends) + np.abs(gradient)))
+
+
 def positive(matrices: Array, least: float) -> Array:
     """Symmetric matrices with each eigenvalue replaced by its size, and by at least `least`."""
     values, vectors = np.linalg.eigh(matrices)

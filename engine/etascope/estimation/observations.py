@@ -3,13 +3,13 @@
 import hashlib
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
 
 from etascope.arrays import Array
-from etascope.dosing.events import Events, Evid
+from etascope.dosing.events import ITEMS, Events, Evid
 from etascope.dosing.measured import measured
 from etascope.errors import EtascopeError, ModelError, TableError
 from etascope.language.model import Family, Model
@@ -29,7 +29,10 @@ class Observations:
     values: Array  # The limit, where the value is censored.
     censored: Array  # 1 where the value is only known to be below the limit, -1 above, and otherwise 0.
     limits: Array  # The lower limit of quantification, or NaN.
-    notes: tuple[str, ...]
+
+    def without(self, left_out: Array) -> "Observations":
+        arrays = (self.rows, self.output, self.values, self.censored, self.limits)
+        return Observations(self.families, *(each[~left_out] for each in arrays))
 
     def of_family(self, *families: Family) -> Array:
         return np.asarray(np.array([each in families for each in self.families])[self.output])
@@ -141,7 +144,15 @@ def _with_implied_limits(values: Array, limits: Array, output: Array) -> Array:
     return limits
 
 
-def _check_support(events: Events, family: Family, here: Array, y: Array, side: Array) -> None:
+def check_support(events: Events, data: Observations) -> None:
+    """Refuse the values that an output's distribution cannot give."""
+    output, values, side = np.full(len(events), -1), np.zeros(len(events)), np.zeros(len(events))
+    output[data.rows], values[data.rows], side[data.rows] = data.output, data.values, data.censored
+    for index, family in enumerate(data.families):
+        _check_family(events, family, output == index, values, side)
+
+
+def _check_family(events: Events, family: Family, here: Array, y: Array, side: Array) -> None:
     if family not in (*GAUSSIAN, Family.WEIBULL):
         events.refuse(here & (side != 0), f"a censored value cannot be fitted with a {family} distribution.")
     events.refuse(here & np.isinf(y), "DV is infinite.")
@@ -165,15 +176,16 @@ def read_observations(model: Model, events: Events, output: Array, lloq: Mapping
     if unknown := lloq.keys() - {each.name for each in model.outputs}:
         raise EtascopeError(f"{min(unknown)} is not an output, so it has no limit of quantification.")
     given = np.array([lloq.get(each.name, np.nan) for each in model.outputs])[output]
+    if _ignores_flags(model):
+        events = replace(events, columns={name: events[name] for name in ITEMS if name in events.columns})
     values, side, limits = _censoring(events, given)
     used = ~np.isnan(values)
     if not used.any():
         raise TableError("The table has no observation: no row has a DV with EVID 0 and MDV 0.")
-    for index, each in enumerate(model.outputs):
+    for each in model.outputs:
         if each.family is Family.NONE:
             cause = f"A fit needs a residual error. Add one, such as `{each.name} ~ add(add.sd)`."
             raise ModelError(cause, model.equations.statements[-1].span)
-        _check_support(events, each.family, used & (output == index), values, side)
     return Observations(
         [each.family for each in model.outputs],
         np.flatnonzero(used),
@@ -181,23 +193,43 @@ def read_observations(model: Model, events: Events, output: Array, lloq: Mapping
         values[used],
         side[used],
         _with_implied_limits(values[used], limits[used], output[used]),
-        _counted(model, events, output, used, side),
     )
 
 
-def _counted(model: Model, events: Events, output: Array, used: Array, side: Array) -> tuple[str, ...]:
-    """Notes on what is used, left out and censored."""
-    counts = {}
+def _ignores_flags(model: Model) -> bool:
+    """In NONMEM only code censors a value. A column such as LLOQ does nothing by itself."""
+    return model.metadata.get("estimation.censoring") == "none"
+
+
+def counts(model: Model, events: Events, data: Observations, blanks: Array) -> list[str]:
+    """Notes on what is used, left out and censored. `blanks` are the rows of zeros that are left out."""
+    found = {}
     if len(model.outputs) > 1:
         for index, each in enumerate(model.outputs):
-            counts[f"Observations of {each.name}"] = np.sum(used & (output == index))
+            found[f"Observations of {each.name}"] = np.sum(data.output == index)
     is_sample = events["EVID"] == Evid.OBSERVATION
-    is_observed = np.logical_or.reduceat(used, events.bounds[:-1])
-    counts |= {
+    found |= {
         "Observation rows with MDV 1 are left out": np.sum(is_sample & (events["MDV"] == 1)),
-        "Observation rows without a DV are left out": np.sum((events["MDV"] == 0) & ~used),
-        "Subjects without an observation are left out": np.sum(~is_observed),
-        "Values below the limit of quantification count as censored (M3)": np.sum(side[used] > 0),
-        "Values with CENS -1 count as above their DV": np.sum(side[used] < 0),
+        "Observation rows without a DV are left out": np.sum(events["MDV"] == 0)
+        - len(data.rows)
+        - len(blanks),
+        "Subjects without an observation are left out": len(events.bounds)
+        - 1
+        - len(np.unique(events.owner[data.rows])),
+        "Values below the limit of quantification count as censored (M3)": np.sum(data.censored > 0),
+        "Values with CENS -1 count as above their DV": np.sum(data.censored < 0),
     }
-    return tuple(f"{what}: {count:,}." for what, count in counts.items() if count)
+    notes = [f"{what}: {count:,}." for what, count in found.items() if count]
+    if len(blanks):
+        notes.append(
+            f"Samples of 0 before the first dose takes effect are left out: {len(blanks):,} (the first is "
+            f"{events.source} {events.lines[blanks].min()}). The model predicts exactly 0 there, and its "
+            "error would shrink to nothing to fit them."
+        )
+    flags = [name for name in ("LLOQ", "BLQ", "CENS", "LIMIT") if events.find(name)]
+    if flags and _ignores_flags(model):
+        notes.append(
+            f"No value is censored by {' or '.join(flags)}, since the control stream has no code for that. "
+            "For M3, give the fit a limit of quantification."
+        )
+    return notes

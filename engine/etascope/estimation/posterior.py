@@ -65,20 +65,17 @@ class Prior:
 
 def _log_prior(space: Space, priors: Mapping[str, Prior], x: Array) -> Array:
     """The density in coordinates."""
-    total, values = np.zeros(len(x)), space.values(x)
+    total, values, every_value = np.zeros(len(x)), space.values(x), space.every_value(x)
     for index, name in enumerate(space.names):
-        if ":" in name:
-            # Uniform over correlation matrices (Pourahmadi and Wang, Stat Probab Lett 2015;106:5).
-            first = name.partition(":")[0]
-            members = space.model.effects[first].names
-            total += (len(members) - 1 - members.index(first)) * np.log(np.sin(x[:, index]))
-            continue
+        # No value depends on a later coordinate, so the Jacobian's determinant is its diagonal's product.
         shift = 1e-6 * np.eye(len(space))[index]
         total += np.log(np.abs(space.values(x + shift) - space.values(x - shift))[:, index])
         if name in priors:
             total += priors[name].log_density(values[:, index])
         elif name in space.model.effects:
             total -= np.log(values[:, index]) / 2
+        elif ":" in name:  # Uniform in the correlation.
+            total -= sum(np.log(every_value[effect]) for effect in name.split(":")) / 2
     return np.where(((space.low < x) & (x < space.high)).all(axis=1) & ~np.isnan(total), total, -np.inf)
 
 
@@ -167,6 +164,8 @@ def posterior(
     effective = _effective_size(weights)
     listed = [f"{name} {prior}" for name, prior in stated.items()]
     listed.append(f"otherwise {DEFAULT_PRIORS}" if stated else DEFAULT_PRIORS)
+    if space.model.priors:
+        listed.append("all times those in the model's text")
     rough = "With an effective sample size below 200, the limits are rough. Take more samples."
     sample = Sample(
         tuple(space.names),

@@ -116,6 +116,9 @@ def _residuals(likelihood: Likelihood, cases: Cases, modes: Array) -> Residuals:
         for part in predictor.parts(cases.subjects, len(shifts))
     ]
     around, *arguments = (np.concatenate(each, axis=1) for each in zip(*parts, strict=True))
+    if not likelihood.has_interaction:
+        typical_sd = predictor(run.error_arguments[:1], cases)[0]
+        arguments[0] = np.where(data.of_family(*GAUSSIAN), typical_sd, arguments[0])
     has_prediction = ~data.of_family(Family.LIKELIHOOD)
     known = has_prediction & (data.censored == 0)
     means = data.on_error_scale(index, around)

@@ -13,8 +13,19 @@ from etascope.arrays import Array
 from etascope.population.effects import Reading
 
 Rows = tuple[tuple[float, ...], ...]
-Method = Literal["FOCEI", "Laplace", "maximum likelihood", "exact maximum likelihood", "REML"]
-Status = Literal["estimated", "fixed", "on a bound"]
+Method = Literal[
+    "FO",
+    "FOCE",
+    "FOCEI",
+    "Laplace",
+    "Laplace without interaction",
+    "maximum likelihood",
+    "exact maximum likelihood",
+    "REML",
+]
+APPROXIMATIONS: tuple[Method, ...] = ("FO", "FOCE", "FOCEI", "Laplace", "Laplace without interaction")
+# A tied value follows estimated ones: it belongs to a same() block, or its correlation is held.
+Status = Literal["estimated", "fixed", "on a bound", "tied"]
 
 
 def as_rows(matrix: Array) -> Rows:
@@ -134,7 +145,7 @@ class Result:
 
     @property
     def estimated(self) -> list[str]:
-        return [each.name for each in self.estimates if each.status != "fixed"]
+        return [each.name for each in self.estimates if each.status not in ("fixed", "tied")]
 
     @property
     def correlations(self) -> Array:

@@ -1,19 +1,18 @@
 """What is estimated, in coordinates that have no bounds and in which 1 is a large step.
 
-A coordinate folds back at a bound, so an optimum on the bound is an ordinary minimum. A block of random
-effects has a coordinate for each SD, and an angle for each entry of its correlations' Cholesky factor.
+A coordinate folds back at a bound, so an optimum on the bound is an ordinary minimum.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from etascope.arrays import Array
-from etascope.errors import ModelError
+from etascope.estimation.blocks import BlockAxes
 from etascope.language.graph import Kind, symbols
-from etascope.language.model import EffectBlock, Model, Parameter
+from etascope.language.model import Model, Parameter, covariance_names
 from etascope.language.parameters import ParameterView, Scale, describe_parameters
 from etascope.population.uncertainty import estimate_of
 
@@ -66,25 +65,10 @@ def _axis(parameter: Parameter, view: ParameterView, size: float) -> _Axis:
     return _Axis(unit, max(parameter.lower, 0) if is_sd else parameter.lower, parameter.upper)
 
 
-def covariance_names(block: EffectBlock) -> list[str]:
-    return [f"{first}:{second}" for row, second in enumerate(block.names) for first in block.names[:row]]
-
-
-def _names_in(blocks: Sequence[EffectBlock]) -> list[str]:
-    return [name for block in blocks for name in (*block.names, *covariance_names(block))]
-
-
 def all_names(model: Model) -> list[str]:
     """Parameters; random effects, which stand for their variances; and `first:second` for covariances."""
-    return [*model.parameters, *_names_in(model.blocks)]
-
-
-def _lower_root(correlations: Array) -> Array:
-    """Cholesky's factor, of a singular matrix too."""
-    values, vectors = np.linalg.eigh(correlations)
-    root = np.linalg.qr((vectors * np.sqrt(values.clip(min=0))).T).R.T
-    signed: Array = root * np.where(np.diag(root) < 0, -1, 1)
-    return signed
+    of_blocks = [name for block in model.blocks for name in (*block.names, *covariance_names(block.names))]
+    return [*model.parameters, *of_blocks]
 
 
 class Space:
@@ -99,23 +83,22 @@ class Space:
         self._sizes |= {name: math.sqrt(model.variance(name)) for name in model.effects} | dict(sizes or {})
         roots = [*model.kinetics, *(n for each in model.outputs for n in (each.prediction, *each.arguments))]
         used = {node.name for node in symbols(roots, Kind.PARAMETER | Kind.EFFECT)}
+        used |= {name for prior in model.priors for name in prior.names}
         self.unused = [name for name in (*model.parameters, *model.effects) if name not in used]
         self._axes = {
             name: _axis(each, views[name], self._sizes[name])
             for name, each in model.parameters.items()
             if name in used and not each.fixed and each.lower < each.upper
         }
-        self._blocks = [
-            block
-            for block in model.blocks
-            if not block.fixed and any(block.variances) and used.intersection(block.names)
-        ]
-        for block in self._blocks:
-            if not all(block.variances):
-                name = block.names[block.variances.index(0)]
-                cause = f"{name} starts with no variance, inside a block. Give it one."
-                raise ModelError(cause, block.statements[0])
-        self.names = [*self._axes, *_names_in(self._blocks)]
+        self.names = list(self._axes)
+        used |= {model.same_as.get(name, name) for name in used}
+        units = {name: self._sizes[name] * _LINEAR_BELOW for name in model.effects}
+        # By their effects, each with the columns of its coordinates. A same() block has none of its own.
+        self._blocks: dict[tuple[str, ...], tuple[BlockAxes, slice]] = {}
+        for block in (each for each in model.blocks if not each.repeats):
+            axes = BlockAxes(block, units, is_used=bool(used.intersection(block.names)))
+            self._blocks[block.names] = axes, slice(len(self.names), len(self.names) + len(axes.names))
+            self.names += axes.names
         self._place = {name: index for index, name in enumerate(self.names)}
         ends = [
             self._axes[name].ends if name in self._axes else (0, math.pi if ":" in name else math.inf)
@@ -146,57 +129,40 @@ class Space:
             for name, parameter in self.model.parameters.items()
         }
 
-    def _sd_unit(self, effect: str) -> float:
-        return self._sizes[effect] * _LINEAR_BELOW
-
     def factors(self, x: Array) -> list[Array]:
         """For each block of the model and each point: L, where the block's covariance is L L'."""
-        return [self._factor(block, x) for block in self.model.blocks]
+        own = {names: axes.factor(x[:, columns]) for names, (axes, columns) in self._blocks.items()}
+        return [own[block.repeats or block.names] for block in self.model.blocks]
 
-    def _factor(self, block: EffectBlock, x: Array) -> Array:
-        size = len(block.names)
-        if block.names[0] not in self._place:
-            fixed = np.sqrt(block.variances)[:, None] * _lower_root(np.array(block.correlations))
-            return np.broadcast_to(fixed, (len(x), size, size))
-        factor = np.zeros((len(x), size, size))
-        for row, name in enumerate(block.names):
-            left = self._sd_unit(name) * np.sinh(x[:, self._place[name]])
-            for column, other in enumerate(block.names[:row]):
-                angle = x[:, self._place[f"{other}:{name}"]]
-                factor[:, row, column], left = left * np.cos(angle), left * np.sin(angle)
-            factor[:, row, row] = left
-        return factor
+    def every_value(self, x: Array) -> dict[str, Array]:
+        """Parameters on the scale of the text, variances and covariances, whether estimated or not."""
+        values = self.parameters(x)
+        for axes, columns in self._blocks.values():
+            values |= axes.values(x[:, columns])
+        return values | {name: values[source] for name, source in self.model.same_as.items()}
 
     def values(self, x: Array) -> Array:
-        """Parameters on the scale of the text, variances and covariances, in the order of `names`."""
-        columns = [axis.value(x[:, place]) for place, axis in enumerate(self._axes.values())]
-        for block in self._blocks:
-            factor, size = self._factor(block, x), len(block.names)
-            matrix = factor @ factor.mT
-            columns += [*np.diagonal(matrix, 0, 1, 2).T, *matrix.T[np.tril_indices(size, -1)]]
-        return np.array(columns).reshape(len(self), len(x)).T
+        """Those that are estimated, in the order of `names`."""
+        values = self.every_value(x)
+        return np.array([values[name] for name in self.names]).reshape(len(self), len(x)).T
+
+    @property
+    def following(self) -> list[str]:
+        """The values that are not estimated, but move with some that are."""
+        moving = [name for axes, _ in self._blocks.values() for name in axes.moving()]
+        return moving + [
+            name for name, source in self.model.same_as.items() if source in (*self.names, *moving)
+        ]
 
     def point(self, values: Mapping[str, float]) -> Array:
         x = [axis.coordinate(values[name]) for name, axis in self._axes.items()]
-        for block in self._blocks:
-            sds = np.sqrt([values[name] for name in block.names])
-            below = np.tril_indices(len(block.names), -1)
-            correlations, spread = np.eye(len(sds)), np.outer(sds, sds)[below]
-            covariances = [values[name] for name in covariance_names(block)]
-            correlations[below] = correlations.T[below] = covariances / np.where(spread > 0, spread, 1)
-            root = _lower_root(correlations)
-            x += [math.asinh(sd / self._sd_unit(name)) for name, sd in zip(block.names, sds, strict=True)]
-            x += [
-                math.atan2(np.linalg.norm(root[row, column + 1 :]), root[row, column])
-                for row, column in zip(*below, strict=True)
-            ]
-        return np.array(x)
+        return np.array(x + [each for axes, _ in self._blocks.values() for each in axes.point(values)])
 
     @property
     def sizes(self) -> dict[str, float]:
         """Of the estimated values whose coordinates depend on one."""
         sizes = {name: axis.unit / _LINEAR_BELOW for name, axis in self._axes.items() if axis.unit}
-        return sizes | {name: self._sizes[name] for block in self._blocks for name in block.names}
+        return sizes | {name: self._sizes[name] for name in self.names if name in self.model.effects}
 
     def moved(self, x: Array, shift: Array) -> Array:
         """Close to `x + shift`, but on a straight line in the parameters' values where their bounds allow."""
@@ -214,16 +180,10 @@ class Space:
         return self.point(self.named(x))
 
     def idle(self, x: Array) -> Array:
-        """The angles that change nothing, because a variance is zero or an earlier angle is on its bound."""
+        """The coordinates that change nothing here."""
         idle = np.zeros(len(self), dtype=bool)
-        for block in self._blocks:
-            sds = [x[self._place[name]] for name in block.names]
-            for row, name in enumerate(block.names):
-                left = sds[row] != 0
-                for column, other in enumerate(block.names[:row]):
-                    place = self._place[f"{other}:{name}"]
-                    idle[place] = not left or sds[column] == 0
-                    left = left and 0 < x[place] < math.pi
+        for axes, columns in self._blocks.values():
+            idle[columns] = axes.idle(x[columns])
         return idle
 
     def jacobian(self, x: Array) -> Array:

@@ -15,13 +15,16 @@ from etascope.language.graph import (
     Node,
     apply,
     as_number,
+    ordered,
     substitute,
     symbol,
     symbols,
     where,
 )
+from etascope.language.kept_values import can_lapse
 from etascope.language.lincmt import LinearLayout, find_layout
 from etascope.language.model import DOSE_AMOUNT, Compartment, Covariate, Output, Transit, history
+from etascope.language.operations import TRUTH_VALUED
 from etascope.language.outputs import is_error_line, read_output
 from etascope.language.syntax import Binary, Block, Call, If, Name, Number, Syntax, ungroup, walk
 
@@ -37,7 +40,8 @@ _PROPERTIES = {
     "rate": "rate",
     "dur": "duration",
 }
-_UNSET = {"derivative": ZERO, "initial": ZERO, "bioavailability": ONE, "lag": ZERO}
+_UNSET = {"derivative": ZERO, "initial": ZERO, "bioavailability": ONE, "lag": ZERO, "assigned": ZERO}
+_SHAPING = ("bioavailability", "lag", "rate", "duration")
 _HISTORY = {
     "tad": "last_time",
     "tad0": "last_time",
@@ -56,7 +60,8 @@ _HISTORY = {
 # Stands for linCmt() until the end, since its parameters may be assigned after it is used.
 _LINEAR_CONCENTRATION = symbol(Kind.STATE, "linCmt()")
 
-# ("variable", name), or a field of Compartment and the compartment's name.
+# ("variable", name); ("assigned", name) for the condition under which that variable has a value; or a field
+# of Compartment and the compartment's name.
 _Target = tuple[str, str]
 
 
@@ -75,8 +80,12 @@ def read_equations(block: Block, declared: dict[str, Node], skipped: Iterable[Sy
 
 
 def _for_this_dose(nodes: list[Node], compartment: str) -> list[Node]:
-    """In what shapes a dose, AMT and podo() mean that very dose."""
+    """In what shapes a dose, podo() means that very dose."""
     return substitute(nodes, {history("last_amount", place): DOSE_AMOUNT for place in ("", compartment)})
+
+
+def _is_amount(name: str) -> bool:
+    return name.casefold() == "amt"
 
 
 def _depends_on_the_past(nodes: list[Node]) -> bool:
@@ -90,7 +99,8 @@ class _Reader(Expressions):
         self._places: dict[_Target, Span] = {}
         self._covariates: dict[str, Covariate] = {}
         self._transits: list[Transit] = []
-        self._error_lines: list[Binary] = []
+        self._error_lines: list[tuple[Binary, dict[_Target, Node]]] = []  # With the values above them.
+        self._lapsing: dict[Node, str] = {}  # The values read so far that rxode2 may keep, by name.
         self._compartment = self._last_assigned = ""
         self._assigned: dict[str, Span] = {}
         self._layout: LinearLayout | None = None
@@ -149,7 +159,7 @@ class _Reader(Expressions):
         for statement in self._block.statements:
             if is_error_line(statement, self._is_defined):
                 assert isinstance(statement, Binary)
-                self._error_lines.append(statement)
+                self._error_lines.append((statement, dict(self._values)))
             elif id(statement) not in skipped:
                 self._execute(statement)
                 if self._layout and any(
@@ -166,12 +176,38 @@ class _Reader(Expressions):
         variables |= {name: value for (role, name), value in self._values.items() if role == "variable"}
         variables |= {output.name: output.prediction for output in outputs if output.name not in variables}
         compartments = tuple(self._finished(name) for name in self._states)
+        self._check_amounts(compartments, outputs)
         return Equations(compartments, tuple(self._transits), variables, outputs, self._covariates)
+
+    def _check_amounts(self, compartments: tuple[Compartment, ...], outputs: tuple[Output, ...]) -> None:
+        """In rxode2, amt has a value on a dose's row alone. So it can shape that dose, and nothing else."""
+        written = [value for (role, _), value in self._values.items() if role in _SHAPING]
+        passing = [
+            node for each in self._transits for node in (each.count, each.mean_time, each.bioavailability)
+        ]
+        shaping = set(ordered([*written, *passing]))
+        others = [
+            value for (role, _), value in self._values.items() if role == "variable" and value not in shaping
+        ]
+        others += [each.derivative for each in compartments]
+        others += [node for each in outputs for node in (each.prediction, *each.arguments)]
+        if DOSE_AMOUNT in symbols(others, Kind.HISTORY):
+            cause = (
+                "amt has a value only on a dose's own row, so it can stand only in f(), alag(), rate(), "
+                "dur() and transit(). Write tad() for the time since the last dose, tlast() for its time, "
+                "and podo() for its amount."
+            )
+            uses = (node for node, _ in walk(self._block) if isinstance(node, Name) and _is_amount(node.name))
+            raise ModelError(cause, next(uses, self._block).span)
 
     def _outputs(self) -> tuple[Output, ...]:
         outputs: dict[str, Output] = {}
-        for line in self._error_lines:
+        final = self._values
+        for line, above in self._error_lines:
+            # A later assignment does not change what an error line has read.
+            self._values = final | above
             output = read_output(line, self.read, self._is_defined)
+            self._values = final
             if output.name in outputs:
                 raise ModelError(f"{output.name} already has an error line.", line.span)
             outputs[output.name] = output
@@ -238,6 +274,7 @@ class _Reader(Expressions):
 
     def _branch(self, statement: If) -> None:
         test, before = self.read(statement.test), self._values
+        self._check_tests(apply("not", test), statement.test.span)
         self._values = dict(before)
         self._execute(statement.then)
         then, self._values = self._values, dict(before)
@@ -250,12 +287,26 @@ class _Reader(Expressions):
             first, second = then.get(target, unset), otherwise.get(target, unset)
             self._values[target] = first if first is second else where(test, first, second)
 
+    def _check_tests(self, value: Node, span: Span) -> None:
+        """A variable without a value is NaN, which shows in a result, but a test would hide it."""
+        if self._lapsing:
+            tests = [node for node in ordered([value]) if node.operation in TRUTH_VALUED]
+            for name in filter(None, map(self._lapsing.get, ordered(tests))):
+                cause = (
+                    f"This tests {name}, which no branch assigns at some times. rxode2 would keep its value "
+                    f"from an earlier row, which is not supported. Give {name} a value above its if."
+                )
+                raise ModelError(cause, span)
+
     def _assign(self, statement: Binary) -> None:
         role, name = target = self._target(statement.left)
         self._compartment = name if role == "derivative" else ""
         self._values[target] = as_number(self.read(statement.right))
         self._places[target] = statement.span
         self._compartment = ""
+        self._check_tests(self._values[target], statement.span)
+        if role == "variable":
+            self._values["assigned", name] = ONE
         if role == "variable" and statement.operator == "<-":
             self._last_assigned = name
 
@@ -292,6 +343,8 @@ class _Reader(Expressions):
 
     def name(self, syntax: Name) -> Node:
         name = syntax.name
+        if name not in self._declared and can_lapse(self._values.get(("assigned", name), ONE)):
+            self._lapsing[self._values["variable", name]] = name
         if known := self._values.get(("variable", name)) or self._declared.get(name) or CONSTANTS.get(name):
             return known
         if name in self._states:
@@ -302,8 +355,8 @@ class _Reader(Expressions):
             return self.call(Call(syntax.span, name, ()))
         if name in ("NEWIND", "newind"):
             raise ModelError(f"{name} is not supported.", syntax.span)
-        if name.casefold() == "amt":
-            return history("last_amount")
+        if _is_amount(name):
+            return DOSE_AMOUNT
         self._note_covariate(syntax, None)
         return symbol(Kind.COVARIATE, name)
 

@@ -1,6 +1,6 @@
 """The checked model: what the text means, with the places that an edit would change."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
@@ -34,10 +34,38 @@ class EffectBlock:
     variances: tuple[float, ...]
     correlations: tuple[tuple[float, ...], ...]
     level: str  # The column after `|`; empty for one draw for each subject.
-    fixed: bool
+    held: tuple[bool, ...]  # For each of the entries, whether fixed() encloses it.
     forms: frozenset[str]  # Which of sd(), cor() and chol() the text uses.
     entries: tuple[Syntax, ...]  # The lower triangle, row by row.
     statements: tuple[Span, ...]  # With their labels.
+    repeats: tuple[str, ...] = ()  # The effects in same(). The values and entries are those of their block.
+
+    @property
+    def fixed(self) -> bool:
+        return all(self.held)
+
+    def is_held(self, first: str, second: str) -> bool:
+        column, row = sorted(map(self.names.index, (first, second)))
+        return self.held[row * (row + 1) // 2 + column]
+
+
+def covariance_names(effects: Sequence[str]) -> list[str]:
+    """`first:second` for each pair, in the order of a lower triangle."""
+    return [f"{first}:{second}" for row, second in enumerate(effects) for first in effects[:row]]
+
+
+@dataclass(frozen=True)
+class NormalPrior:
+    names: tuple[str, ...]  # Parameters.
+    means: tuple[float, ...]
+    covariance: tuple[tuple[float, ...], ...]
+
+
+@dataclass(frozen=True)
+class WishartPrior:
+    names: tuple[str, ...]  # A block's effects, or one residual SD, whose square it concerns.
+    freedom: float
+    mode: tuple[tuple[float, ...], ...]
 
 
 @dataclass(frozen=True)
@@ -116,10 +144,25 @@ class Model:
     equations: Block = field(repr=False)
     is_bare: bool = field(repr=False)
     ranges: Mapping[str, tuple[float, float]] = field(repr=False)  # Of the covariates, where it is valid.
+    priors: tuple[NormalPrior | WishartPrior, ...] = field(repr=False)
 
     @cached_property
     def effects(self) -> Mapping[str, EffectBlock]:
         return {name: block for block in self.blocks for name in block.names}
+
+    @cached_property
+    def same_as(self) -> Mapping[str, str]:
+        """For each variance and covariance of a same() block, the name of the one that it equals."""
+        found: dict[str, str] = {}
+        for block in (each for each in self.blocks if each.repeats):
+            found |= zip(block.names, block.repeats, strict=True)
+            found |= zip(covariance_names(block.names), covariance_names(block.repeats), strict=True)
+        return found
+
+    def sharing_variance(self, effect: str) -> list[str]:
+        """This effect, and all that same() ties to it."""
+        source = self.same_as.get(effect, effect)
+        return [name for name in self.effects if self.same_as.get(name, name) == source]
 
     @cached_property
     def compartment_names(self) -> tuple[str, ...]:
@@ -165,6 +208,11 @@ class Model:
     def carry(self) -> Literal["locf", "nocb"]:
         """How covariates hold between rows, unless the user says otherwise."""
         return "nocb" if self.metadata.get("defaults.carry") == "nocb" else "locf"
+
+    @property
+    def has_continuous_rates(self) -> bool:
+        """Whether rate() follows the covariates while an infusion runs, as in NONMEM and not in rxode2."""
+        return self.metadata.get("defaults.rate") == "continuous"
 
     @property
     def default_compartment(self) -> int:

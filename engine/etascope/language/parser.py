@@ -15,6 +15,7 @@ from etascope.language.syntax import Binary, Block, Call, Function, If, Name, Nu
 
 MAX_CHARACTERS = 200_000
 MAX_DEPTH = 200
+END_OF_MODEL = "# Etascope reads no further than this line."  # The export for rxode2 has R code below it.
 
 _ENDS_A_VALUE = {"NAME", "NUMBER", "STRING", "RPAR", "RBRACE"}
 _CLOSERS = {"RPAR": "LPAR", "RBRACE": "LBRACE"}
@@ -27,6 +28,7 @@ _Part = Token | Syntax
 
 
 def parse(text: str) -> Block:
+    text = text.partition(f"\n{END_OF_MODEL}\n")[0]
     if len(text) > MAX_CHARACTERS:
         raise ModelError(f"A model may have at most {MAX_CHARACTERS:,} characters.", Span(0, 1, 1))
     try:

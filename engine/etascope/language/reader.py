@@ -9,8 +9,18 @@ from etascope.language.graph import Kind, symbol
 from etascope.language.ini import read_ini, read_parameter
 from etascope.language.model import EffectBlock, Model
 from etascope.language.parser import parse
+from etascope.language.priors import read_priors
 from etascope.language.syntax import Binary, Block, Call, Function, Name, String, Syntax, walk
 from etascope.language.validity import read_ranges
+
+# The metadata that change results, with the values that they can have.
+_SETTINGS = {
+    "defaults.carry": ("locf", "nocb"),
+    "defaults.rate": ("start", "continuous"),
+    "estimation.method": ("FO", "FOCE", "FOCEI", "Laplace", "Laplace without interaction"),
+    "estimation.lnorm": ("exact", "proportional"),
+    "estimation.censoring": ("columns", "none"),
+}
 
 
 @lru_cache(maxsize=16)
@@ -38,9 +48,12 @@ def parse_model(text: str) -> Model:
     declared |= {key: symbol(Kind.EFFECT, key) for block in blocks for key in block.names}
     block = sections.get("model", body)
     read = read_equations(block, declared, constants.values())
-    for key, options in (("carry", ["locf", "nocb"]), ("dose", [each.name for each in read.compartments])):
-        if (chosen := metadata.get(f"defaults.{key}")) and chosen not in options:
-            raise ModelError(f"In defaults, {key} must be one of {', '.join(options)}.", body.span)
+    for key, options in (
+        _SETTINGS | {"defaults.dose": tuple(each.name for each in read.compartments)}
+    ).items():
+        if (chosen := metadata.get(key)) and chosen not in options:
+            group, setting = key.split(".")
+            raise ModelError(f"In {group}, {setting} must be one of {', '.join(options)}.", body.span)
     return Model(
         text=text,
         name=name,
@@ -56,6 +69,7 @@ def parse_model(text: str) -> Model:
         equations=block,
         is_bare=is_bare,
         ranges=ranges,
+        priors=read_priors(sections["ini"].statements, parameters, blocks) if "ini" in sections else (),
     )
 
 

@@ -1,0 +1,57 @@
+"""What the priors in a model's text add to the objective.
+
+The terms are those of NONMEM's NWPRI for a search of the mode (NONMEM 7 Technical Guide, equations 1.156,
+1.157 and 1.170).
+"""
+
+import numpy as np
+
+from etascope.arrays import Array
+from etascope.estimation.objective import Slope
+from etascope.estimation.space import Space
+from etascope.language.model import NormalPrior, WishartPrior, covariance_names
+
+
+def penalty(space: Space, x: Array) -> Array:
+    """For each row of `x`. A prior for what is not estimated adds nothing."""
+    total = np.zeros(len(x))
+    with np.errstate(all="ignore"):
+        for prior in space.model.priors:
+            total += _normal(prior, space, x) if isinstance(prior, NormalPrior) else _wishart(prior, space, x)
+    return np.where(np.isfinite(total), total, np.inf)
+
+
+def with_penalty(slope: Slope, space: Space, x: Array, steps: Array) -> Slope:
+    if not space.model.priors:
+        return slope
+    ahead, behind = (penalty(space, x + side * np.diag(steps)) for side in (1, -1))
+    widths = np.where(steps > 0, steps, np.inf)
+    bends = (ahead + behind - 2 * penalty(space, x[None])) / widths**2
+    gradient = slope.gradient + (ahead - behind) / (2 * widths)
+    return Slope(gradient, slope.curvature + np.diag(np.abs(bends)), slope.drift)
+
+
+def _normal(prior: NormalPrior, space: Space, x: Array) -> Array:
+    free, values = np.isin(prior.names, space.names), space.parameters(x)
+    covariance = np.array(prior.covariance)[np.ix_(free, free)]
+    distances = (np.column_stack([values[name] for name in prior.names]) - prior.means)[:, free]
+    squares = (distances @ np.linalg.inv(covariance) * distances).sum(axis=1)
+    return np.asarray(squares + np.linalg.slogdet(covariance).logabsdet)
+
+
+def _wishart(prior: WishartPrior, space: Space, x: Array) -> Array:
+    if not {*prior.names, *covariance_names(prior.names)}.intersection(space.names):
+        return np.zeros(len(x))
+    if prior.names[0] in space.model.parameters:
+        factor = space.parameters(x)[prior.names[0]][:, None, None]
+    else:
+        factor = space.factors(x)[[block.names for block in space.model.blocks].index(prior.names)]
+    size, freedom, mode = len(prior.names), prior.freedom, np.array(prior.mode)
+    log_determinant = np.log(np.diagonal(factor, 0, 1, 2) ** 2).sum(axis=1)
+    is_regular = np.isfinite(log_determinant)
+    # With the covariance L L', the trace of mode / covariance is the squared size of root(mode) / L.
+    quotient = np.linalg.solve(
+        np.where(is_regular[:, None, None], factor, np.eye(size)), np.linalg.cholesky(mode)
+    )
+    constant = (freedom + size + 1) * np.linalg.slogdet(freedom * mode).logabsdet
+    return np.asarray(freedom * ((quotient**2).sum(axis=(1, 2)) + log_determinant) - constant)
