@@ -1,7 +1,7 @@
 """Abbreviated code, run once on symbols, so that each variable becomes a term."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 from lark import Lark, LarkError
 
 from etascope.formats.nonmem.estimates import number
+from etascope.formats.nonmem.protection import protected
 from etascope.formats.nonmem.stream import ControlStreamError, Line, Stream
 from etascope.formats.nonmem.terms import ONE, VARIABLE, ZERO, Leaf, Term, constant, make, walk
 
@@ -47,6 +48,12 @@ def statements(stream: Stream, name: str) -> list[Line]:
     return lines
 
 
+def is_protected(stream: Stream) -> bool:
+    return any(
+        re.search(r"(?i)(?<![\w=(])PROT[A-Z]*\b(?!\s*=)", line.code) for line in stream.lines("ABBREVIATED")
+    )
+
+
 def _replacements(stream: Stream) -> Iterator[tuple[str, str]]:
     for line in stream.lines("ABBREVIATED"):
         words = re.sub(r"\s*=\s*", "=", line.code.upper()).split()
@@ -72,6 +79,8 @@ class Scope:
     suffix: str = ""
     in_error: bool = False
     early: set[str] = field(default_factory=set)  # Read before they are assigned, so kept from row to row.
+    protects: bool = False  # Whether $ABBREVIATED PROTECT guards every operation.
+    positive: Collection[str] = ()  # The parameters and data items that need no such guard.
 
     def run(self, lines: Sequence[Line]) -> None:
         rest = iter(lines)
@@ -165,7 +174,9 @@ class Scope:
                 term = self._term(operand, line)
                 return term if sign == "+" else make("!" if sign == "!" else "negative", term)
             case "binary", [left, sign, right]:
-                return make(str(sign).replace("**", "^"), self._term(left, line), self._term(right, line))
+                return self._make(
+                    str(sign).replace("**", "^"), self._term(left, line), self._term(right, line)
+                )
         name, *arguments = tree.children
         if name in _ARRAYS and all(each.data in ("number", "name") for each in arguments):
             return self._named(
@@ -173,12 +184,17 @@ class Scope:
             )
         terms = [self._term(each, line) for each in arguments]
         if name in _FUNCTIONS and len(terms) == 1:
-            return make(_FUNCTIONS[name], *terms)
+            return self._make(_FUNCTIONS[name], *terms)
+        if name in ("PLOG", "PLOG10", "PSQRT", "PEXP") and len(terms) == 1:
+            return protected(_FUNCTIONS[name[1:]], tuple(terms), self.positive)
         if name in ("MIN", "MAX") and len(terms) > 1:
             return make(name.lower(), *terms)
         if name == "MOD" and len(terms) == 2:
             return make("-", terms[0], make("*", terms[1], make("trunc", make("/", *terms))))
         raise ControlStreamError(line, f"this use of {name}() is not supported.")
+
+    def _make(self, kind: str, *arguments: Term) -> Term:
+        return protected(kind, arguments, self.positive) if self.protects else make(kind, *arguments)
 
     def _named(self, name: str, line: int) -> Term:
         term = self.values.get(name) or self.inputs.get(name)

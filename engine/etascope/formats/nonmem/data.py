@@ -81,7 +81,7 @@ def read_input(stream: Stream) -> list[Column]:
                     raise ControlStreamError(line.number, f"the data item {label} is not supported.")
                 if not dropped and any(label in (c.name, c.synonym) and not c.dropped for c in columns):
                     raise ControlStreamError(line.number, f"{label} is listed twice.")
-            labels = sorted(labels, key=lambda label: label not in ITEMS) or [""]
+            labels = sorted(labels, key=lambda label: label not in (*ITEMS, "L2")) or [""]
             columns.append(Column(labels[0], labels[-1], dropped))
     return columns
 

@@ -41,6 +41,7 @@ class Block:
     fixed: bool
     symbols: tuple[str, ...]
     comments: tuple[str, ...]
+    zeros: Array  # The cells that start at 0. NONMEM keeps them there, as in a band matrix.
 
     @property
     def numbers(self) -> range:
@@ -61,6 +62,7 @@ class _Item:
     comment: str
     values: list[float]
     words: set[str] = field(default_factory=set)
+    is_repeated: bool = False  # Whether xN follows it.
 
 
 def number(text: str) -> float:
@@ -68,8 +70,8 @@ def number(text: str) -> float:
 
 
 def read_estimates(stream: Stream) -> Estimates:
-    thetas = tuple(theta for record in stream.all("THETA") for theta in _thetas(record))
-    return Estimates(thetas, _blocks(stream.all("OMEGA")), _blocks(stream.all("SIGMA")))
+    thetas = tuple(theta for record in stream.all("THETA") for theta in read_thetas(record))
+    return Estimates(thetas, read_blocks(stream.all("OMEGA")), read_blocks(stream.all("SIGMA")))
 
 
 def _blanked(pattern: re.Pattern[str], text: str) -> str:
@@ -106,12 +108,15 @@ def _items(record: Record, text: str) -> tuple[list[_Item], set[str]]:
             raise ControlStreamError(line.number, "an initial estimate is missing.")
         if not 1 <= times <= MAX_VALUES:
             raise ControlStreamError(line.number, f"a value can be repeated 1 to {MAX_VALUES} times.")
-        items += [_Item(line.number, found["label"] or "", line.comment, values, words) for _ in range(times)]
+        items += [
+            _Item(line.number, found["label"] or "", line.comment, values, words, bool(found["times"]))
+            for _ in range(times)
+        ]
         latest = [words]
     return items, leading
 
 
-def _thetas(record: Record) -> list[Theta]:
+def read_thetas(record: Record) -> list[Theta]:
     items, leading = _items(record, _blanked(_SEARCH_OPTIONS, record.text.upper()))
     thetas = []
     for item in items:
@@ -128,7 +133,19 @@ def _thetas(record: Record) -> list[Theta]:
     return thetas
 
 
-def _blocks(records: list[Record]) -> tuple[Block, ...]:
+def _without_bound(record: Record, item: _Item) -> _Item:
+    """NM-TRAN reads (0, value), which is written like a THETA, as one variance."""
+    if item.is_repeated or len(item.values) == 1:
+        return item
+    if len(item.values) == 2 and item.values[0] == 0 and "FIXED" not in item.words:
+        return replace(item, values=item.values[1:])
+    cause = (
+        f"a variance in ${record.name} has no bounds. Write one value for each, without these parentheses."
+    )
+    raise ControlStreamError(item.line, cause)
+
+
+def read_blocks(records: list[Record]) -> tuple[Block, ...]:
     blocks: list[Block] = []
     for record in records:
         head = {word[:3]: argument.strip() for word, argument in _HEAD.findall(record.text.upper())}
@@ -138,6 +155,8 @@ def _blocks(records: list[Record]) -> tuple[Block, ...]:
             if count and not (count.isdecimal() and 1 <= int(count) <= MAX_VALUES):
                 raise ControlStreamError(record.line, f"“{count}” is not a count from 1 to {MAX_VALUES}.")
         size = int(head.get("BLO") or 0)
+        if size <= 1:
+            items = [_without_bound(record, item) for item in items]
         items = [replace(item, values=[value]) for item in items for value in item.values]
         if "SAM" in head:
             if not blocks or items or size not in (0, len(blocks[-1].matrix)):
@@ -184,4 +203,4 @@ def _block(before: list[Block], items: list[_Item], size: int, words: set[str]) 
     rows = [items[row * (row + 1) // 2 : (row + 1) * (row + 2) // 2] for row in range(size)]
     symbols = tuple(next((item.symbol for item in row if item.symbol), "") for row in rows)
     comments = tuple(row[-1].comment for row in rows)
-    return Block(items[0].line, first, first, matrix, "FIXED" in words, symbols, comments)
+    return Block(items[0].line, first, first, matrix, "FIXED" in words, symbols, comments, matrix == 0)

@@ -1,22 +1,38 @@
 """A translation, written in the model language."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
+import numpy as np
+
+from etascope.dosing.row_time import ROW_TIME
 from etascope.formats.nonmem.estimates import Block, Estimates, Theta
 from etascope.formats.nonmem.names import Names
-from etascope.formats.nonmem.terms import ROW_TIME, VARIABLE, Leaf, Term, numeral, walk, write
+from etascope.formats.nonmem.terms import ROW_AMOUNT, VARIABLE, Leaf, Term, numeral, walk, write
 from etascope.formats.nonmem.translation import RESERVED, Translation
 
 _ROW_BOUND = {Leaf.EPS, Leaf.REFUSED, Leaf.UNSET, Leaf.ROW_TIME, Leaf.AMOUNT}
 
 
-def model_text(translation: Translation, estimates: Estimates, title: str) -> str:
-    head = [f"description <- {_quoted(title)}"] * bool(title)
-    layout = translation.layout
-    dosed = f", dose = {_quoted(layout.names[layout.dosed - 1])}" if layout.dosed > 1 else ""
-    head.append(f'defaults <- list(carry = "nocb"{dosed})')
-    ini, body = _ini(estimates, translation.names), _body(translation)
+def model_text(
+    translation: Translation,
+    estimates: Estimates,
+    title: str,
+    estimation: Mapping[str, str],
+    priors: Sequence[str],
+) -> str:
+    """`estimation` holds the settings that concern only a fit, and `priors` further lines for `ini`."""
+    head = [f"description <- {_quoted(title)}"] if title else []
+    layout, defaults = translation.layout, {"carry": "nocb"}
+    if layout.dosed > 1:
+        defaults["dose"] = layout.names[layout.dosed - 1]
+    if any(left.startswith("rate(") for left in translation.equations):
+        defaults["rate"] = "continuous"
+    for name, settings in (("defaults", defaults), ("estimation", estimation)):
+        head.append(
+            f"{name} <- list({', '.join(f'{key} = {_quoted(text)}' for key, text in settings.items())})"
+        )
+    ini, body = [*_ini(estimates, translation.names), *priors], _body(translation)
     lines = [*head, "ini({", *(f"  {each}" for each in ini), "})"]
     lines += ["model({", *(f"  {each}" for each in body), "})"]
     return "nonmem <- function() {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
@@ -35,8 +51,17 @@ def _theta(theta: Theta) -> str:
     return f"c({numeral(theta.lower)}, {value})" if theta.lower > -math.inf else value
 
 
-def _fixed(text: str, block: Block) -> str:
-    return f"fixed({text})" if block.fixed else text
+def _covariance(block: Block, names: Names) -> str:
+    if block.source != block.first:
+        return f"same({', '.join(names.etas[block.source + index] for index in range(len(block.matrix)))})"
+    values = [
+        "fixed(0)"
+        if block.zeros[row, column] and row != column and not block.fixed
+        else numeral(block.matrix[row, column])
+        for row, column in zip(*np.tril_indices(len(block.matrix)), strict=True)
+    ]
+    listed = f"c({', '.join(values)})" if values[1:] else values[0]
+    return f"fixed({listed})" if block.fixed else listed
 
 
 def _ini(estimates: Estimates, names: Names) -> Iterator[str]:
@@ -44,12 +69,9 @@ def _ini(estimates: Estimates, names: Names) -> Iterator[str]:
         label = f"; label({_quoted(theta.comment.strip('[]'))})" * bool(theta.comment)
         yield f"{names.thetas[number]} <- {_theta(theta)}{label}  # THETA({number})"
     for block in estimates.omega:
-        values = [numeral(value) for row, line in enumerate(block.matrix) for value in line[: row + 1]]
-        listed = f"c({', '.join(values)})" if values[1:] else values[0]
-        same = f", SAME as ETA({block.source})" * (block.source != block.first)
         origin = " ".join(f"ETA({number})" for number in block.numbers)
         effects = " + ".join(names.etas[number] for number in block.numbers)
-        yield f"{effects} ~ {_fixed(listed, block)}  # {origin}{same}"
+        yield f"{effects} ~ {_covariance(block, names)}  # {origin}"
     for block in (each for each in estimates.sigma if each.source == each.first):
         for index, number in enumerate(block.numbers):
             if number in names.sds:
@@ -88,6 +110,8 @@ def _body(translation: Translation) -> Iterator[str]:
             names[term] = "NA"
         elif term.kind is Leaf.ROW_TIME and translation.reads_row_time:
             names[term] = ROW_TIME
+        elif term.kind is Leaf.AMOUNT and translation.row_amount_line:
+            names[term] = ROW_AMOUNT
 
     def assignment(term: Term) -> str:
         return f"{names[term]} <- {write(term.arguments[0], names)}"

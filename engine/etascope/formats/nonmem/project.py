@@ -7,12 +7,12 @@ import numpy as np
 
 from etascope.arrays import Array
 from etascope.dosing.events import ITEMS, Events, Evid, as_text
+from etascope.dosing.row_time import ROW_TIME
 from etascope.errors import EtascopeError, LimitError
 from etascope.formats.nonmem.data import read_input
 from etascope.formats.nonmem.results import read_covariance
 from etascope.formats.nonmem.run import NonmemRun, read_nonmem
 from etascope.formats.nonmem.stream import ControlStreamError
-from etascope.formats.nonmem.terms import ROW_TIME
 from etascope.formats.nonmem.translation import find_selector
 from etascope.formats.tables import kept_lines
 from etascope.language.model import Model
@@ -25,10 +25,17 @@ from etascope.project.edits import add_missing_covariates, project_for
 from etascope.project.study_data import MAX_DATA_CELLS, dose_rows_of, first_course
 
 _MAX_REGIMENS = 8
-_RUNNING_TIME = f"{ROW_TIME} <- t  # In NONMEM, the time of the next row of the data"
+_RUNNING_TIME = f"{ROW_TIME} <- t  # In a fit or a data set, the time of the next row, as in NONMEM"
 
 
 def project_of(run: NonmemRun) -> Project:
+    if line := run.translation.row_amount_line:
+        raise ControlStreamError(
+            line,
+            "for a dose that is lagged, additional or still running, NONMEM reads AMT on the next row. "
+            "A regimen has no such rows, so this run cannot become a project; `etascope simulate` and "
+            "`etascope fit` take it. If the dose's own amount is meant, give it a data item of its own.",
+        )
     run, about_outputs = _with_outputs_apart(run)
     model, about_time = _with_running_time(run)
     uncertainty, about_uncertainty = _uncertainty(run)
@@ -65,13 +72,13 @@ def _with_outputs_apart(run: NonmemRun) -> tuple[NonmemRun, str]:
 
 
 def _with_running_time(run: NonmemRun) -> tuple[Model, str]:
-    """A regimen has no rows for TIME to step along, and as a covariate it would stand still."""
+    """A curve has no rows for TIME to step along. For a table, `by_rows` takes this line out again."""
     if not run.translation.reads_row_time:
         return run.model, ""
     model = parse_model(run.model.text.replace("\n  model({\n", f"\n  model({{\n    {_RUNNING_TIME}\n"))
     sentence = (
-        "The kinetics read TIME. NONMEM moves it from row to row, and any stored PRED is compared that way. "
-        "In this project it runs on, as it would with dense rows."
+        "The kinetics read TIME. In fits and data sets it moves by rows, as in NONMEM. "
+        "A curve has no rows, so there it runs on, as it would with dense ones."
     )
     if run.events is not None and len(run.events.observations):
         try:

@@ -97,7 +97,12 @@ def read_outcome(stream: Stream, initial: Estimates, control: Path) -> Outcome:
     )
     which = f" (the last of its {len(listings):,} tables)" * (len(listings) > 1)
     sentences = [f"The values are the final estimates in {file.name}{which}.", ending]
-    return Outcome(_updated(initial, final, file), sentences, file, listings[-1].number)
+    return Outcome(
+        _updated(initial, final, file, has_prior=bool(stream.all("PRIOR"))),
+        sentences,
+        file,
+        listings[-1].number,
+    )
 
 
 def _steps_in_last_file(steps: list[Record]) -> int:
@@ -109,7 +114,8 @@ def _steps_in_last_file(steps: list[Record]) -> int:
     return count
 
 
-def _updated(initial: Estimates, final: dict[str, float], file: Path) -> Estimates:
+def _updated(initial: Estimates, final: dict[str, float], file: Path, *, has_prior: bool) -> Estimates:
+    """The values of a prior may stand in the file behind the model's own."""
     unread = {name for name, value in final.items() if re.match("THETA|OMEGA|SIGMA", name) and value}
 
     def value(name: str) -> float:
@@ -134,7 +140,7 @@ def _updated(initial: Estimates, final: dict[str, float], file: Path) -> Estimat
         thetas.append(replace(theta, value=bounded))
     omega = tuple(block("OMEGA", each) for each in initial.omega)
     sigma = tuple(block("SIGMA", each) for each in initial.sigma)
-    if unread:
+    if unread and not has_prior:
         raise EtascopeError(
             f"{file.name} has {min(unread)}, which the control stream lacks. Is it from another run?"
         )

@@ -6,11 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from etascope.arrays import Array
-from etascope.dosing.events import Events, Evid, as_text, build_events
+from etascope.dosing.events import Events, Evid, as_text, build_events, categorise
+from etascope.dosing.row_time import ROW_TIME
 from etascope.errors import TableError
+from etascope.formats.nonmem.checks import rows_using_each_eps
 from etascope.formats.nonmem.data import ITEMS, Data
 from etascope.formats.nonmem.stream import ControlStreamError
-from etascope.formats.nonmem.terms import ROW_ID, ROW_TIME
+from etascope.formats.nonmem.terms import ROW_AMOUNT, ROW_ID
 from etascope.formats.nonmem.translation import Translation, column_name, event_ids
 
 
@@ -25,6 +27,21 @@ def events_of(data: Data, translation: Translation, covariates: list[str]) -> tu
         if own in covariates and (nulls := int(np.isnan(cells).sum())):
             notes.append(f"{name} is empty on {nulls:,} rows, and counts as 0 there, as in NONMEM.")
         table[own] = np.nan_to_num(cells) if own in (*covariates, *ITEMS) and own != "DV" else cells
+    if "DV" in table:
+        is_null = np.isnan(table["DV"]) & (evid == Evid.OBSERVATION) & (data["MDV"] == 0)
+        # A data set for simulation has no DV at all.
+        if is_null.any() and not np.isnan(table["DV"][evid == Evid.OBSERVATION]).all():
+            table["DV"] = np.where(is_null, 0, table["DV"])
+            notes.append(
+                f"DV is empty on {is_null.sum():,} observation rows with no MDV of 1, and "
+                "counts as 0 there, as in NONMEM."
+            )
+    if translation.row_amount_line:
+        table[ROW_AMOUNT] = data["AMT"]
+        notes.append(
+            f"AMT on line {translation.row_amount_line} is that of the next row for a dose that is lagged, "
+            "additional or still running, as in NONMEM. On an observation row it is 0."
+        )
     if ROW_ID in covariates:
         table[ROW_ID] = data["ID"]
     if "ID" in table and len(again := _returning(data["ID"][starts])):
@@ -84,14 +101,45 @@ def _compartments(data: Data, translation: Translation, evid: Array) -> Array:
     return compartments
 
 
+def refuse_shared_errors(
+    events: Events, translation: Translation, output: Array, varying: Collection[str]
+) -> None:
+    """Observations with one L2 value share their EPS. That changes nothing only where each has its own.
+
+    `output` is that of each row, and `varying` numbers the EPS whose variance is above zero.
+    """
+    if not (heading := events.find("L2")):
+        return
+    values = categorise(events[heading])[1]
+    record = np.cumsum((np.diff(values, prepend=-1) != 0) | (np.diff(events.owner, prepend=-1) != 0))
+    columns = {name: np.nan_to_num(cells) for name, cells in events.columns.items() if cells.dtype != object}
+    uses = [
+        rows_using_each_eps(each.y, columns, (events["MDV"] == 0) & (output == index))
+        for index, each in enumerate(translation.outputs)
+    ]
+    for number in varying:
+        using = np.any([each.get(number, np.zeros(len(events), dtype=bool)) for each in uses], axis=0)
+        events.refuse(
+            using & (np.bincount(record, using)[record] > 1),
+            f"observations with the same L2 share EPS({number}), and "
+            "correlated residual errors are not supported.",
+        )
+
+
 def with_defaults(events: Events, translation: Translation, covariates: Collection[str]) -> Events:
     """Another table, with CMT read as this run reads it."""
     layout, outputs = translation.layout, translation.outputs
-    for own, item in ((ROW_TIME, "TIME"), (ROW_ID, "ID")):
+    for own, item in ((ROW_TIME, "TIME"), (ROW_ID, "ID"), (ROW_AMOUNT, "AMT")):
         if own in covariates and item in events.columns:
             events = replace(events, columns={own: events[item], **events.columns})
     if not layout.advan:
         return events
+    if translation.reads_own_amount and not translation.row_amount_line:
+        cause = (
+            "this run's Fn or Dn reads AMT, which NONMEM takes from a later row for an ADDL dose. "
+            "List each dose."
+        )
+        events.refuse(events["ADDL"] > 0, cause)
     labels = np.array([as_text(each).casefold() for each in events["CMT"].tolist()], dtype=object)
     labels[np.isin(labels, ("", "0")) & events.is_dose] = str(layout.dosed)
     observes = events["EVID"] == Evid.OBSERVATION

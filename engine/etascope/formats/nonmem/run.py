@@ -13,10 +13,12 @@ from etascope.errors import EtascopeError, ModelError, TableError
 from etascope.formats.files import PathLike
 from etascope.formats.nonmem.compartments import read_layout
 from etascope.formats.nonmem.data import Data, data_name, read_data, read_input
-from etascope.formats.nonmem.estimates import read_estimates
+from etascope.formats.nonmem.estimates import Estimates, read_estimates
+from etascope.formats.nonmem.methods import check_can_fit, check_simulation, last_step
 from etascope.formats.nonmem.model_text import model_text
+from etascope.formats.nonmem.priors import own_estimates, prior_lines
 from etascope.formats.nonmem.results import Outcome, read_outcome, stored_predictions
-from etascope.formats.nonmem.rows import events_of, with_defaults
+from etascope.formats.nonmem.rows import events_of, refuse_shared_errors, with_defaults
 from etascope.formats.nonmem.stream import ControlStreamError, Stream, is_control_stream, read_stream
 from etascope.formats.nonmem.translation import Translation, event_ids, translate
 from etascope.formats.text_files import read_text
@@ -49,7 +51,21 @@ class NonmemRun:
 
     def adapt(self, events: Events) -> Events:
         """A table of the user's, with this run's default compartments."""
-        return with_defaults(events, self.translation, self.model.covariates)
+        events = with_defaults(events, self.translation, self.model.covariates)
+        self.check_rows(events)
+        return events
+
+    def check_rows(self, events: Events) -> None:
+        output = read_records(self.model, events).output
+        if any(each.name == "L2" and not each.dropped for each in read_input(self.stream)):
+            blocks = self.outcome.estimates.sigma
+            varying = [
+                str(n)
+                for each in blocks
+                for n, value in zip(each.numbers, each.matrix.diagonal(), strict=True)
+                if value
+            ]
+            refuse_shared_errors(events, self.translation, output, varying)
 
     def predictions(self) -> Array:
         """PRED on the observation rows of the data set."""
@@ -99,6 +115,24 @@ class NonmemRun:
         return Comparison(largest, sentence)
 
 
+def _for_a_fit(
+    stream: Stream, listed: Estimates, translation: Translation
+) -> tuple[dict[str, str], list[str]]:
+    """The text's `estimation` settings and its priors. What only a fit cannot match stops only a fit."""
+    step = last_step(stream)
+    settings = {"method": step.method} if step else {}
+    settings["censoring"] = "none"
+    if any("lnorm" in each.residual.terms for each in translation.outputs):
+        settings["lnorm"] = "proportional"
+    try:
+        check_can_fit(step, own_estimates(stream, listed))
+        return settings, [] if step and not step.uses_prior else prior_lines(
+            stream, listed, translation.names
+        )
+    except ControlStreamError as error:
+        return settings | {"refused": str(error)}, []
+
+
 def read_nonmem(path: PathLike, selector: str = "") -> NonmemRun:
     """With a `selector`, each value of that data item gets an output of its own."""
     path, text = Path(path), read_text(path, MAX_STREAM_BYTES)
@@ -106,12 +140,15 @@ def read_nonmem(path: PathLike, selector: str = "") -> NonmemRun:
         raise EtascopeError(f"{path.name} is not a control stream: it has no $PROBLEM.")
     stream = read_stream(text)
     layout, columns = read_layout(stream), read_input(stream)
-    outcome = read_outcome(stream, read_estimates(stream), path)
+    check_simulation(stream)
+    listed = read_estimates(stream)
+    outcome = read_outcome(stream, own_estimates(stream, listed), path)
     data = read_data(stream, columns, path.parent)
     title = stream.joined("PROBLEM").lines[0]
     try:
         translation = translate(stream, layout, columns, data, outcome.estimates, selector)
-        model = parse_model(model_text(translation, outcome.estimates, title.code.strip()))
+        settings, priors = _for_a_fit(stream, listed, translation)
+        model = parse_model(model_text(translation, outcome.estimates, title.code.strip(), settings, priors))
         check_correlations(model)
     except ModelError as error:
         raise ControlStreamError(title.number, f"this problem cannot be translated: {error.cause}") from None
@@ -124,10 +161,12 @@ def read_nonmem(path: PathLike, selector: str = "") -> NonmemRun:
         notes = [f"The data file {data_name(stream)[0]} was not found{observed}."]
     else:
         events, notes = events_of(data, translation, list(model.covariates))
+    if (step := last_step(stream)) and not step.is_classical:
+        notes.append(f"The run's method, {step.kind}, is not available: a fit here uses {step.method}.")
+    run = NonmemRun(model, events, (*outcome.sentences, *notes), path, stream, data, outcome, translation)
+    if data and events:
         try:
-            read_records(model, events)
+            run.check_rows(events)
         except TableError as error:
             raise ControlStreamError(data.line, str(error)) from None
-    if stream.all("PRIOR"):
-        notes = ["$PRIOR is not taken over: a fit here uses the data alone.", *notes]
-    return NonmemRun(model, events, (*outcome.sentences, *notes), path, stream, data, outcome, translation)
+    return run

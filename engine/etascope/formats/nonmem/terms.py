@@ -25,7 +25,10 @@ class Leaf(Enum):
     REFUSED = auto()  # The text is the cause, should a prediction need it.
 
 
-ROW_TIME, ROW_ID = "TIME_", "ID_"  # Covariates that repeat these items, for code that reads them.
+ROW_ID, ROW_AMOUNT = (
+    "ID_",
+    "AMT_",
+)  # Like ROW_TIME: covariates that repeat these items, for code that reads them.
 VARIABLE = "="  # Names its one argument.
 # How tightly each binds, and what it does.
 OPERATORS: dict[str, tuple[int, Callable[..., Any]]] = {

@@ -1,14 +1,14 @@
 """What a control stream's code means: equations, dose properties and outputs, as terms."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from etascope.arrays import Array
 from etascope.dosing import events
 from etascope.formats.nonmem.checks import refuse_leaves, refuse_unset
-from etascope.formats.nonmem.code import Scope, statements
+from etascope.formats.nonmem.code import Scope, is_protected, statements
 from etascope.formats.nonmem.compartments import DIFFERENTIAL, Layout, linear_derivatives, rests_when_empty
 from etascope.formats.nonmem.data import ITEMS, Column, Data
 from etascope.formats.nonmem.estimates import Estimates
@@ -41,6 +41,10 @@ class Translation:
     rests: bool = True  # Whether nothing happens before the first dose.
     selector: str = ""  # The item besides CMT that tells the outputs apart.
     measured: str = ""  # What $INPUT calls DV.
+    row_amount_line: int = 0  # Where the code reads an AMT that may be a later row's than the dose's.
+    reads_own_amount: bool = (
+        False  # Whether Fn or Dn reads AMT, which an ADDL dose would take from a later row.
+    )
 
     @property
     def reads_row_time(self) -> bool:
@@ -82,11 +86,14 @@ def translate(
     table = {column_name(name, layout): data[name] for name in data.columns} if data else {}
     every = np.ones(len(data.lines) if data else 1, dtype=bool)
     states = {f"A({number})": layout.state(number) for number in range(1, len(layout.names) + 1)}
-    pk = Scope(inputs, assigned=result.variables)
+    above_zero = {names.thetas[n] for n, theta in enumerate(estimates.thetas, 1) if theta.value > 0}
+    above_zero |= {name for name, cells in table.items() if (cells > 0).all()} | set(names.sds.values())
+    pk = Scope(inputs, assigned=result.variables, protects=is_protected(stream), positive=above_zero)
     if layout.advan:
         stream.require("PK")
         pk.run(code["PK"])
-        _equations(result, stream, pk, states, has_addl=bool(data and data["ADDL"].any()))
+        _equations(result, stream, pk, states)
+        _read_amounts(result, pk, has_addl=bool(data and data["ADDL"].any()))
         refuse_unset(list(result.equations.values()), table, every)
     record = stream.joined("ERROR" if layout.advan else "PRED")
     positive = {names.thetas[n] for n, theta in enumerate(estimates.thetas, 1) if theta.value >= 0}
@@ -109,8 +116,12 @@ def translate(
         suffix = f".{compartment if value is None else value}" * (len(kinds) > 1)
         variables: list[Term] = []
         folds = bool(layout.advan or selector)
-        scope = Scope(own, dict(pk.values), variables, folds, suffix, in_error=bool(layout.advan))
+        scope = Scope(
+            own, dict(pk.values), variables, folds, suffix, bool(layout.advan), set(), pk.protects, above_zero
+        )
         scope.run(code[record.name])
+        if (flag := scope.values.get("CALLFL", ZERO)) is not pk.values.get("CALLFL") and flag.bare.value == 1:
+            raise ControlStreamError(flag.line or record.line, "CALLFL=1 is supported only in $PK.")
         if (flag := scope.values.get("F_FLAG", ZERO)).bare.value != 0:
             raise ControlStreamError(flag.line or record.line, "F_FLAG makes Y a likelihood: not supported.")
         y = scope.values.get("Y", ZERO)
@@ -215,13 +226,12 @@ def _column_terms(columns: list[Column], layout: Layout) -> dict[str, Term]:
     return _spelled(columns, **terms)
 
 
-def _equations(
-    result: Translation, stream: Stream, pk: Scope, states: dict[str, Term], *, has_addl: bool
-) -> None:
+def _equations(result: Translation, stream: Stream, pk: Scope, states: dict[str, Term]) -> None:
     layout = result.layout
     numbered = dict(enumerate(layout.names, 1))
     known = {f"{array}({number})" for number in numbered for array in ("A_0", "DADT")}
-    des = Scope({**pk.inputs, **states, "T": Term(Leaf.TIME, text="t")}, dict(pk.values), pk.assigned)
+    inputs = {**pk.inputs, **states, "T": Term(Leaf.TIME, text="t")}
+    des = replace(pk, inputs=inputs, values=dict(pk.values), early=set())
     if layout.advan in DIFFERENTIAL:
         stream.require("DES")
         des.run(statements(stream, "DES"))
@@ -241,8 +251,30 @@ def _equations(
     for number, name in numbered.items():
         for theirs, ours in _PROPERTIES.items():
             if value := pk.values.get(theirs.format(number)):
-                refuse_leaves([value], allow_amount=not has_addl and "A_0" not in theirs)
+                refuse_leaves([value], allow_amount="A_0" not in theirs)
                 result.equations[ours.format(name)] = value
+
+
+def _read_amounts(result: Translation, pk: Scope, *, has_addl: bool) -> None:
+    """A lagged or ADDL dose enters between two rows, and $PK is then called with the later one.
+
+    CALLFL=-2 calls it with the dose's own AMT. A rate is always that of the row ahead.
+    """
+
+    def amount_line(name: str) -> int:
+        uses = walk([pk.values.get(name, ZERO)])
+        return next((each.line for each in uses if each.kind is Leaf.AMOUNT), 0)
+
+    has_own_calls = pk.values.get("CALLFL", ZERO).bare.value == -2
+    for number in range(1, len(result.layout.names) + 1):
+        at_entry, in_rate = amount_line(f"F{number}") or amount_line(f"D{number}"), amount_line(f"R{number}")
+        if has_own_calls and in_rate:
+            raise ControlStreamError(in_rate, "with CALLFL=-2, a rate that depends on AMT is not supported.")
+        if has_own_calls:
+            continue
+        is_late = has_addl or pk.values.get(f"ALAG{number}", ZERO).bare.value != 0
+        result.row_amount_line = result.row_amount_line or in_rate or (at_entry if is_late else 0)
+        result.reads_own_amount |= bool(at_entry) and not is_late
 
 
 def _observation_kinds(data: Data, layout: Layout, selector: str) -> dict[tuple[int, int | None], Array]:
