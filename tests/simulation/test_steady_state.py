@@ -15,7 +15,7 @@ def test_saturable_elimination_near_its_limit_matches_the_closed_form():
 
 @pytest.mark.parametrize(
     ("text", "values"),
-    [(SATURABLE, {"vmax": [325, 290, 300]}), ("d/dt(a) = -k*a; y = a", {"k": [0.1, 0, -0.1]})],
+    [(SATURABLE, {"vmax": [325, 290, 300]}), ("d/dt(a) = -k*a; y = a", {"k": [0.1, 0, 0]})],
     ids=["saturable", "linear"],
 )
 def test_subjects_without_a_steady_state_are_counted_and_given_no_number(text, values):

@@ -16,6 +16,7 @@ from etascope.language.model import Model
 from etascope.language.noise import peak
 from etascope.progress import Progress, part_of
 from etascope.simulation.body import Body
+from etascope.simulation.impossible import Watch, checks_of
 from etascope.simulation.loop import Course, Table, run_loop
 from etascope.simulation.motion import ExactSolvers, Motion
 from etascope.simulation.steady_state import SteadyState
@@ -62,7 +63,10 @@ def batches(
     """
     _keep_freed_memory()
     records, system = problem.records, problem.system
-    episodes, followed = records.episodes, [*system.inputs, *followed]
+    episodes, followed = (
+        records.episodes,
+        [*system.inputs, *followed, *checks_of(problem.model, records).inputs],
+    )
     changes = problem.inputs.only(followed).changes(episodes)
     stops = np.add.reduceat(records.repeats, episodes[:-1]) + np.diff(np.searchsorted(changes, episodes))
     size = samples + 16 * stops + 1
@@ -125,7 +129,9 @@ class Batch:
         )
         self.inputs = self.lanes.inputs.at(self.lanes.first)
         self.motion = Motion(self.system, len(subjects), problem.tolerance, self._checkpoint, problem.solvers)
-        self.stalls: list[Stall] = []
+        self._checks = checks_of(problem.model, records)
+        self._watch = Watch(self._checks, self.system.states, len(subjects), records)
+        self.stalls: list[Stall] = self._watch.at_start(self.inputs, self.start)
 
     def schedule(self) -> Schedule:
         return build_schedule(self.problem.model, self.lanes, self._changes)
@@ -139,11 +145,14 @@ class Batch:
         if len(undefined):
             times = np.broadcast_to(self.start, len(self.subjects))[undefined]
             self.stalls.append(Stall(undefined, times, "an initial value is not a number"))
+        for stall in self.stalls:
+            y[:, stall.lanes] = np.nan
         return Body(self.problem.model, self.system, y, symbols(wanted, Kind.HISTORY))
 
     def samples(self, times: Array, wanted: Sequence[Node]) -> Samples:
         states = np.array(
-            [self.system.states.index(each) for each in symbols(wanted, Kind.STATE)], dtype=np.intp
+            [self.system.states.index(each) for each in symbols([*wanted, *self._checks.states], Kind.STATE)],
+            dtype=np.intp,
         )
         return Samples(collapse(times), states, np.empty((len(states), len(times), len(self.subjects))))
 
@@ -153,6 +162,7 @@ class Batch:
         def after_leg(leg: Leg, values: Bindings) -> None:
             self._checkpoint.done = float(leg.last[0]) / max(len(course.samples.times), 1)
             self._checkpoint()
+            self.stalls += self._watch.after(leg, values, course.samples, body.y)
             on_leg(leg, values)
 
         steady_state = SteadyState(self.problem.model, self.system, self.lanes, self._checkpoint)
@@ -183,6 +193,6 @@ class Batch:
         for stall in self.stalls:
             failed[stall.lanes] = np.minimum(failed[stall.lanes], stall.times)
         return [
-            np.where(times >= failed, np.nan, result) if root.uses(Kind.STATE) else result
+            np.where(times >= failed, np.nan, result) if root.uses(Kind.STATE | Kind.TIME) else result
             for root, result in zip(formula.roots, results, strict=True)
         ]
