@@ -9,6 +9,7 @@ import numpy as np
 
 from etascope.arrays import Array
 from etascope.dosing.events import Events
+from etascope.dosing.table_units import for_model
 from etascope.errors import EtascopeError
 from etascope.estimation.convergence import optimise, with_room_for_error
 from etascope.estimation.flip_flop import flip_flop_warnings
@@ -70,6 +71,7 @@ def fit(
     `lloq` is the limit of quantification, of the first output or by name. `levels` says for a column after
     `|` whether it is an "occasion" or "shared".
     """
+    events = for_model(events, model)
     if not isinstance(lloq, Mapping):
         lloq = {} if lloq is None else {model.outputs[0].name: lloq}
     readings = tuple((column, Reading(reading)) for column, reading in (levels or {}).items())

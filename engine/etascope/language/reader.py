@@ -113,16 +113,21 @@ def _read_outer(statement: Syntax, sections: dict[str, Block], metadata: dict[st
             if statement.function in sections:
                 raise ModelError(f"There is a second {statement.function}() block.", statement.span)
             sections[statement.function] = block
-        case Binary(operator="<-", left=Name(name=name), right=String(value=value)):
-            metadata[name] = value
-        case Binary(operator="<-", left=Name(name=name), right=Call(function="list" | "c") as items):
-            for item in items.arguments:
-                match item:
-                    case Binary(operator="<-", left=Name(name=key), right=String(value=value)):
-                        metadata[f"{name}.{key}"] = value
+        case Binary(operator="<-", left=Name(), right=String() | Call(function="list" | "c")):
+            metadata |= _flattened(statement)
         case _:
             cause = "Outside ini({ }) and model({ }), only descriptive text and lists can be assigned."
             raise ModelError(cause, statement.span)
+
+
+def _flattened(item: Syntax, prefix: str = "") -> dict[str, str]:
+    """The named texts in nested lists, under names such as "covariateData.WT.units"."""
+    match item:
+        case Binary(operator="<-", left=Name(name=name), right=String(value=value)):
+            return {prefix + name: value}
+        case Binary(operator="<-", left=Name(name=name), right=Call(function="list" | "c", arguments=items)):
+            return {key: text for each in items for key, text in _flattened(each, f"{prefix}{name}.").items()}
+    return {}
 
 
 def _constants(tree: Block) -> dict[str, Binary]:

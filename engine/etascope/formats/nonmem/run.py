@@ -8,6 +8,7 @@ import numpy as np
 
 from etascope.arrays import Array
 from etascope.dosing.events import Events, Evid
+from etascope.dosing.periods import from_first_row
 from etascope.dosing.records import read_records
 from etascope.errors import EtascopeError, ModelError, TableError
 from etascope.formats.files import PathLike
@@ -51,7 +52,7 @@ class NonmemRun:
 
     def adapt(self, events: Events) -> Events:
         """A table of the user's, with this run's default compartments."""
-        events = with_defaults(events, self.translation, self.model.covariates)
+        events = with_defaults(from_first_row(events), self.translation, self.model.covariates)
         self.check_rows(events)
         return events
 
