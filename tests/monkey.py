@@ -37,7 +37,7 @@ AVOIDED = (
 class Monkey(QObject):
     def __init__(self, user, *, changes_preferences=False):
         """Preferences, such as the theme and the sizes of panes, outlast the window."""
-        super().__init__()
+        super().__init__(user.window)
         self.weights = {self.drag: 8, self.type: 6, self.choose: 4, self.click: 6, self.fill: 4}
         self.weights |= {self.switch_view: 8, self.switch_view_by_key: 2, self.undo: 6, self.redo: 2}
         self.weights |= {self.hover: 4, self.drag_in_plot: 2, self.zoom: 1, self.split: 1, self.panels: 1}
