@@ -17,12 +17,12 @@ from etascope.formats.source_files import check_output, source_files
 from etascope.language.expressions import Expressions
 from etascope.language.model import Model
 from etascope.language.parser import parse
+from etascope.population.ranges import by_subject, range_notes
 from etascope.progress import Progress
 from etascope.project.document import MAX_SEED, Project
 from etascope.project.study import Study, Who, study_of
 from etascope.simulation.simulate import MAX_SUBJECTS, Carry
 from etascope_app.options import limits_of, pairs, read_table, readings_of
-from etascope_app.validity import table_notices
 
 if TYPE_CHECKING:  # The window starts through this module, and must not wait for pandas.
     from etascope.formats.nonmem.run import NonmemRun
@@ -139,17 +139,15 @@ class Request:
         return ModelRecipe(self.model.text, seed, self.carry, readings_of(self.model, self.levels), limits)
 
     def _validity_notices(self, subjects: int) -> list[str]:
-        from etascope.project.parts import Share
-
+        """For a project. The runs of a model without one note its ranges themselves."""
         study, events, who = self.study, self.events, self.who
         if events is None or events.is_design:
             who = replace(who, count=min(subjects, _MOST_CHECKED))
         if study and events is None:
             notices = list(study.range_notes(who))
-        elif events and self.model.ranges:
-            share = Share(who, events=events)
-            run = study.simulate(events, study.reference, who) if study else self._recipe({}).run(share)
-            notices = table_notices(run)
+        elif study and events and self.model.ranges:
+            run = study.simulate(events, study.reference, who)
+            notices = list(range_notes(self.model, by_subject(self.model, run.cohort.covariates, run.events)))
         else:
             return []
         if self.model.ranges and who.count and who.count < subjects:

@@ -179,3 +179,30 @@ def test_strata_are_categories_or_ranges_that_include_their_lower_end():
     assert (ranges.names, ranges.index.tolist()) == (("WT <20", "WT 20 to <40", "WT ≥40"), [0, 1, 1, 2])
     categories = stratify("SEX", np.array(["m", "f", "m"], dtype=object))
     assert (categories.names, categories.index.tolist()) == (("SEX f", "SEX m"), [1, 0, 1])
+
+
+def described(metadata, equations):
+    return function("a <- 2", equations).replace("  ini({", f"  {metadata}\n  ini({{")
+
+
+def test_a_run_counts_the_subjects_outside_the_valid_range():
+    text = described('covariateRange <- list(WT = "40 to 100")', "y <- a * WT")
+    weights = {1: (50, 60), 2: (90, 110), 3: (30, 30)}
+    rows = [{"ID": who, "TIME": time, "WT": own[time]} for who, own in weights.items() for time in (0, 1)]
+    assert "40 to 100, in 2 of 3 subjects." in " ".join(run(text, *rows).notes)
+    assert "WT of 3 is outside" in " ".join(run(text, *samples(0), n=5, values={"WT": 3}).notes)
+    assert "outside" not in " ".join(run(text, *samples(0, WT=100)).notes)
+
+
+def test_a_default_is_used_only_where_nothing_gives_a_value_and_is_then_said():
+    text = described('covariateDefault <- list(DIAL = "0")', "y <- a^DIAL")
+    assumed, given = run(text, *samples(0)), run(text, *samples(0, dial=1))
+    assert (assumed["y"].item(), given["y"].item()) == (1, 2)
+    assert "everyone has the model's default, 0" in " ".join(assumed.notes) and not given.notes
+    stepped = run(text, *samples(0, 9), population=Population(steps=[Step("DIAL", 5, 1.0)]))
+    assert stepped["y"].tolist() == [[1, 2]]
+
+
+def test_a_sex_that_is_neither_is_pointed_out():
+    result = run(described("", 'y <- a * (SEX == "male")'), *samples(0), n=3, values={"SEX": ["M", "f", "U"]})
+    assert result.notes == ("SEX has the value 'U', which counts as not \"male\".",)

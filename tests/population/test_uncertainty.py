@@ -15,7 +15,7 @@ from support import function
 MODEL = parse_model(
     function(
         "lcl <- 1\nv <- 2\nf <- c(0, 0.9, 1)\nshift <- 0.1\na + b ~ c(1, 0.8, 1)",
-        "y <- lcl + v + f + shift + a + b",
+        "d/dt(A) <- -A\ny <- lcl + A / v + f + shift + a + b",
     )
 )
 

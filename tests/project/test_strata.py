@@ -81,7 +81,6 @@ def groups(name, count):
 @pytest.mark.parametrize(
     ("parts", "note"),
     [
-        ({"model": MODEL.replace("eta.V ~ 0.01", "eta.V ~ 100")}, "V is negative in"),
         ({"model": MODEL.replace("cp ~ add(s)", "cp ~ dbeta(s - cp, s)")}, "impossible argument"),
         (
             {"population": {"covariates": [SEX, groups("SITE", 10), groups("STUDY", 3)]}},

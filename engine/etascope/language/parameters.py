@@ -15,10 +15,6 @@ from etascope.language.text import Use, assignment_of, splice, unused_name, uses
 from etascope.language.units import split_unit
 from etascope.numbers import format_number
 
-NEVER_NEGATIVE = re.compile(
-    r"(tv|t)?(cl|v[cp]?|q|k[ae]|kel|km|vm(ax)?|k\d\d|[ei]c50|t?lag|mtt)\d?", re.IGNORECASE
-)
-
 
 class Scale(StrEnum):
     """The function that takes a natural value to the scale of the text."""

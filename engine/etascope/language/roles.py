@@ -223,15 +223,18 @@ class _Reading:
 
     def _role(self, title: str, value: Node, site: Node) -> Role:
         """`site` is an expression in which the value is a factor."""
-        inputs, found, pending = set(symbols([value], INPUTS)), {}, [site]
-        for node in pending:
-            if node in self._names and not node.uses(~(INPUTS | Kind.TIME)):
+        inputs, found, pending = set(symbols([value], INPUTS)), {}, [(site, False)]
+        for node, is_inside_name in pending:
+            is_named = node in self._names and not node.uses(~(INPUTS | Kind.TIME))
+            if is_named and inputs.intersection(symbols([node], INPUTS)):
                 found[self._names[node]] = node
-            is_sum = node.operation in ("add", "subtract", "where") and node not in self._names
-            if node.uses(_VARYING) or node.operation in _PRODUCTS or is_sum:
-                pending += [each for each in node.arguments if each not in pending]
-        own = {name: node for name, node in found.items() if inputs.intersection(symbols([node], INPUTS))}
-        return Role(title, value, tuple(own.items()))
+            # The equation's own sums add flows. A sum within a parameter may hold a slope of either sign.
+            is_inside_name |= is_named
+            adds_flows = node.operation in ("add", "subtract", "where") and not is_inside_name
+            if node.uses(_VARYING) or node.operation in _PRODUCTS or adds_flows:
+                parts = [(each, is_inside_name) for each in node.arguments]
+                pending += [part for part in parts if part not in pending]
+        return Role(title, value, tuple(found.items()))
 
     def _volumes(self) -> Iterator[tuple[str, Node, Node]]:
         """Each compartment with what its amount is first divided by, and the expression that does so."""

@@ -40,6 +40,7 @@ _Correlation = Callable[[str, str], float]
 
 def set_variance(model: Model, effect: str, variance: float) -> str:
     """The text with one variance changed. Correlations stay as they were."""
+    effect = model.same_as.get(effect, effect)
     if variance < 0:
         raise EtascopeError("Variability cannot be negative.")
     return _resized(
@@ -54,6 +55,8 @@ def set_correlation(model: Model, first: str, second: str, value: float) -> str:
     """The text with one correlation changed. The matrix may pass through impossible states on the way."""
     if not -1 <= value <= 1:
         raise EtascopeError("A correlation must lie between -1 and 1.")
+    if model.effects[first] is model.effects[second]:
+        first, second = (model.same_as.get(name, name) for name in (first, second))
     blocks = [block for block in model.blocks if first in block.names or second in block.names]
     if blocks[0].level != blocks[-1].level:
         raise EtascopeError("Random effects of different levels cannot be correlated.")
@@ -103,10 +106,22 @@ def _redeclared(
 ) -> str:
     """Replace the blocks by one, in the form that shows variances and correlations."""
     statements = [statement for block in blocks for statement in block.statements]
+    tied = [block for block in blocks if block.repeats or block.names[0] in model.same_as.values()]
+    is_copy_removed = not names and blocks[0].repeats
+    if tied and tuple(names) != tied[0].names and not is_copy_removed:
+        raise EtascopeError(
+            f"same() ties {tied[0].names[0]} to other random effects. Change them in the model text."
+        )
     entries = _triangle(names, frozenset({"cor"}), variance, correlation)
-    written = ", ".join(format_number(entry if math.isfinite(entry) else 0, 10) for entry in entries)
-    written = f"cor({written})" if len(names) > 1 else written
-    written = f"fixed({written})" if any(block.fixed for block in blocks) else written
+    pairs = [(row, column) for index, row in enumerate(names) for column in names[: index + 1]]
+    is_all_fixed = all(block.fixed for block in blocks)
+    texts = [format_number(entry if math.isfinite(entry) else 0, 10) for entry in entries]
+    for index, (row, column) in enumerate(pairs):
+        block = model.effects[row]
+        if not is_all_fixed and column in block.names and block.is_held(row, column):
+            texts[index] = f"fixed({texts[index]})"
+    written = f"cor({', '.join(texts)})" if len(names) > 1 else ", ".join(texts)
+    written = f"fixed({written})" if is_all_fixed else written
     line = f"{' + '.join(names)} ~ {written}" + (f" | {blocks[0].level}" if blocks[0].level else "")
     old = "\n".join(source(model, statement) for statement in statements)
     remarks = [

@@ -21,6 +21,7 @@ from etascope.population.design import Population
 from etascope.population.distributions import Normal
 from etascope.population.draws import label_keys
 from etascope.population.effects import Reading, draw_block, readings
+from etascope.population.ranges import by_subject, range_notes
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,6 +165,8 @@ def gather_cohort(
             raise ModelError(cause, covariate.first_use)
         covariates[name] = column if covariate.categories else numeric(name, column, events)
         notes += [] if population.central else _check_categories(covariate, column)
+    if population.notes_ranges:
+        notes += range_notes(model, by_subject(model, covariates, events), len(keys))
     for name, source in population.covariates.items():
         if (
             isinstance(source, Normal)
@@ -206,7 +209,7 @@ def _check_categories(covariate: Covariate, column: Column) -> list[str]:
     if not covariate.categories:
         return []
     if any(matches(column, text).any() for text in covariate.categories):
-        return _near_misses(covariate, column)
+        return [*_near_misses(covariate, column), *_other_sexes(covariate, column)]
     compared = " and ".join(f'"{text}"' for text in covariate.categories)
     if not column.is_text and not all(text.isdecimal() for text in covariate.categories):
         raise ModelError(
@@ -216,6 +219,18 @@ def _check_categories(covariate: Covariate, column: Column) -> list[str]:
     return [
         f"{covariate.name} is compared with {compared}, which no subject has (found: {found}).",
         *_near_misses(covariate, column),
+    ]
+
+
+def _other_sexes(covariate: Covariate, column: Column) -> list[str]:
+    """`SEX == "male"` gives a value such as "unknown" the typical woman's parameters."""
+    sexes = Column.constant(np.array(["female", "male"], dtype=object))
+    if len(covariate.categories) > 1 or not matches(sexes, covariate.categories[0]).any():
+        return []
+    others = column.values[(matches(column, "female") + matches(column, "male")) == 0]
+    return [
+        f'{covariate.name} has the value {label!r}, which counts as not "{covariate.categories[0]}".'
+        for label in sorted(set(map(as_text, others)))[:5]
     ]
 
 

@@ -15,12 +15,12 @@ from etascope.arrays import Array
 from etascope.errors import EtascopeError, LimitError, suggest
 from etascope.language.model import EffectBlock, Model
 from etascope.language.parameters import (
-    NEVER_NEGATIVE,
     Distribution,
     Scale,
     describe_effects,
     describe_parameters,
 )
+from etascope.language.positive import positive_parameters
 from etascope.population.correlation import correlate, find_conflict
 from etascope.population.draws import standard_normal, uniform
 
@@ -96,6 +96,7 @@ class Draws:
     def model(self, index: int) -> Model:
         """The model with one draw's values. Its text is still that of the base."""
         drawn = {name: float(values[index]) for name, values in self.values.items()}
+        drawn |= {name: drawn[source] for name, source in self.base.same_as.items() if source in drawn}
         parameters = {
             name: replace(each, value=drawn.get(name, each.value))
             for name, each in self.base.parameters.items()
@@ -155,10 +156,9 @@ def _bounds(model: Model, name: str) -> tuple[float, float]:
         if each.distribution is Distribution.LOG_NORMAL
     }
     positive = (
-        view.unit
-        or view.error_term
+        view.error_term
         or (view.variable and view.variable in log_normal)
-        or NEVER_NEGATIVE.fullmatch(name)
+        or name in positive_parameters(model)
     )
     if view.scale is Scale.LINEAR and parameter.value > 0 and positive:
         return max(parameter.lower, 0), parameter.upper

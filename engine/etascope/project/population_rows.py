@@ -122,11 +122,16 @@ def read_population(cells: Cells, model: Model) -> Population:
         correlations[first, second] = cells.read(
             (*at, "value"), limited(parse_number, "A correlation", least=-1, most=1), 0.0, required=True
         )
-    steps = [_read_step(cells, at, model, names) for at, _ in cells.rows((*_HERE, "steps"))]
+    steps: list[Step] = []
+    for at, _ in cells.rows((*_HERE, "steps")):
+        step = _read_step(cells, at, model, names)
+        if cells.is_sound(at) and any((each.name, each.time) == (step.name, step.time) for each in steps):
+            cells.note((*at, "time"), f"{step.name} already changes at this time, in a row above.")
+        steps.append(step)
     occasions, levels = _read_levels(cells, model, names)
     if cells.is_sound(_HERE):
         with cells.checking((*_HERE, "correlations")):
-            return Population(sources, correlations, table, steps, {}, occasions, levels)
+            return Population(sources, correlations, table, steps, {}, occasions, levels, notes_ranges=False)
     return Population()
 
 

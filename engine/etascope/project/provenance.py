@@ -2,28 +2,20 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-import numpy as np
-
 from etascope.dosing.events import MODELLED_DURATION
 from etascope.dosing.regimen import Series
 from etascope.language.builder import structure_of
 from etascope.language.model import Model
-from etascope.language.units import split_unit
 from etascope.population.columns import Column
+from etascope.population.ranges import range_notes, valid_range
 from etascope.project.regimen_rows import Arm
-
-
-def _range(model: Model, name: str) -> str:
-    low, high = model.ranges[name]
-    _, unit = split_unit(model.metadata.get(f"covariateData.{name}", ""))
-    return f"{low:g} to {high:g} {unit}".strip()
 
 
 def facts(model: Model) -> dict[str, str]:
     """What the text says of its source, units and range, under headings."""
     units = {"time": model.unit("time"), "doses": model.unit("dosing")}
     units |= {each.name: model.unit(each.name) for each in model.outputs}
-    ranges = ", ".join(f"{name} {_range(model, name)}" for name in model.ranges)
+    ranges = ", ".join(f"{name} {valid_range(model, name)}" for name in model.ranges)
     found: dict[str, list[str | None]] = {
         "Source": [model.metadata.get("reference"), model.metadata.get("note")],
         "Units": [", ".join(f"{name} in {unit}" for name, unit in units.items() if unit)],
@@ -43,33 +35,13 @@ def validity_notes(
     if not model.ranges:
         return
     plain = [arm for arm in arms if not arm.overrides]
-    shared = list(_range_notes(model, covariates(plain[0]))) if plain else []
+    shared = list(range_notes(model, covariates(plain[0]))) if plain else []
     yield from shared
     for arm in arms:
         if arm.overrides:
             yield from (
-                f"{arm.name}: {note}" for note in _range_notes(model, covariates(arm)) if note not in shared
+                f"{arm.name}: {note}" for note in range_notes(model, covariates(arm)) if note not in shared
             )
-
-
-def _range_notes(model: Model, covariates: Mapping[str, Column]) -> Iterator[str]:
-    """A subject counts if their value is outside the range at any time."""
-    for name, (low, high) in model.ranges.items():
-        if name not in covariates or covariates[name].is_text:
-            continue
-        values = covariates[name].values
-        outside = (values < low) | (values > high)
-        subjects = outside.any(axis=0)
-        if not subjects.any():
-            continue
-        found = np.unique(values[outside])
-        limits = f"the range for which the model is valid, {_range(model, name)}"
-        if subjects.all() and len(found) == 1:
-            yield f"{name} of {found[0]:g} is outside {limits}."
-        else:
-            share = 100 * subjects.mean()
-            amount = "under 0.1" if share < 0.1 else f"{share:.1f}".removesuffix(".0")
-            yield f"{name} is outside {limits}, in {amount}% of subjects."
 
 
 def _absorption_notes(model: Model, doses: Sequence[Series]) -> Iterator[str]:
@@ -79,7 +51,5 @@ def _absorption_notes(model: Model, doses: Sequence[Series]) -> Iterator[str]:
         entry = model.compartment_names.index(structure.entry)
         if any(each.count and each.compartment == entry and each.rate != MODELLED_DURATION for each in doses):
             shared = structure.entry == "central" and (structure.lag or structure.bioavailability)
-            yield (
-                "A dose whose infusion is not “Modelled duration” skips the zero-order absorption."
-                + " The lag and F act on it all the same." * shared
-            )
+            note = "A dose whose infusion is not “Modelled duration” skips the zero-order absorption."
+            yield f"{note} The lag and F act on it all the same." if shared else note

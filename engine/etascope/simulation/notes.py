@@ -2,15 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from etascope.arrays import Array
 from etascope.dosing.events import BY_CLOCK, Events, categorise
-from etascope.language.graph import INPUTS, ONE, Kind, Node, symbols
+from etascope.dosing.table_units import covariate_unit
+from etascope.language.graph import ONE, Kind, symbols
 from etascope.language.model import Model
-from etascope.language.parameters import NEVER_NEGATIVE
 from etascope.simulation.batches import Problem
 
 _COUNTED = re.compile(r"(.*(?: in| for|a DV:) )([\d,]+)( of [\d,]+)?( subjects\b.*|\. Each .*)")
@@ -27,7 +26,7 @@ def merged_notes(parts: Sequence[Sequence[str]], subjects: int) -> list[str]:
         if counted := _COUNTED.fullmatch(note):
             before, count, among, after = counted.groups()
             counts[key := before + after] += int(count.replace(",", ""))
-            merged[key] = f"{before}{counts[key]:,}{f' of {subjects:,}' * bool(among)}{after}"
+            merged[key] = f"{before}{counts[key]:,}{f' of {subjects:,}' if among else ''}{after}"
         elif absent := _ABSENT.match(note):
             counts[absent[0]] += 1
             if counts[absent[0]] == len(parts):
@@ -38,8 +37,7 @@ def merged_notes(parts: Sequence[Sequence[str]], subjects: int) -> list[str]:
 
 
 def table_notes(model: Model, events: Events) -> Iterator[str]:
-    if events.units.get("TIME") == BY_CLOCK:
-        yield "Times are hours from each subject's first row."
+    yield from events.notes
     if not events.ids and events.is_dose.sum() > 1 and np.count_nonzero(np.diff(events.lines) < 0) > 1:
         yield "The table has no ID column, so its rows are sorted by time as one subject's."
     if "DV" in events.columns:
@@ -54,7 +52,7 @@ def table_notes(model: Model, events: Events) -> Iterator[str]:
         item for item, unit in (("TIME", "time"), ("AMT", "dosing")) if not model.unit(unit)
     }
     for name, unit in events.units.items():
-        if name.upper() in unchecked and unit not in ("", BY_CLOCK):
+        if name.upper() in unchecked and unit not in ("", BY_CLOCK) and not covariate_unit(model, name, unit):
             yield f"{name} is in {unit}, and is not converted. Is that the unit that the model expects?"
 
 
@@ -77,18 +75,3 @@ def dosing_notes(problem: Problem) -> Iterator[str]:
             yield f"Each dose enters {each.name} twice, also through transit(). Add f({each.name}) <- 0."
         if each.name in fed and not dosed and events.is_dose.any():
             yield f"transit() in d/dt({each.name}) takes the doses to {each.name}, and there are none."
-
-
-def parameter_notes(model: Model, at_start: Callable[[Sequence[Node]], list[Array]]) -> Iterator[str]:
-    """A normal random effect, or a linear covariate effect, can take a volume or a rate below zero."""
-    nodes = {
-        name: node
-        for name, node in model.variables.items()
-        if NEVER_NEGATIVE.fullmatch(name) and not node.uses(~INPUTS)
-    }
-    for name, values in zip(nodes, at_start(list(nodes.values())), strict=True):
-        if below := np.count_nonzero(values < 0):
-            yield (
-                f"{name} is negative in {below:,} of {len(values):,} subjects. "
-                "If it cannot be, their results mean nothing."
-            )

@@ -27,7 +27,7 @@ def test_covariates_get_effects_and_split_every_view(user):
     user.click("Add a covariate effect")
     user.choose("Covariate", "SEX")
     user.click("Add a covariate effect")
-    assert 'exp(lCL) * (WT / 70)^CL.WT * ifelse(SEX == "female", CL.female, 1)' in user.project.model
+    assert 'exp(lCL) * (WT / 70)^CL.WT * ifelse(SEX == "male", CL.male, 1)' in user.project.model
     user.choose("Split by", "WT")
     user.type("Split at", "60, 80")
     light, _, heavy = user.picture().curves

@@ -1,0 +1,53 @@
+"""Covariates that leave the range for which a model is valid."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from etascope.dosing.events import Events
+from etascope.language.model import Model
+from etascope.language.units import split_unit
+from etascope.population.columns import Column
+
+
+def valid_range(model: Model, name: str) -> str:
+    low, high = model.ranges[name]
+    _, unit = split_unit(model.metadata.get(f"covariateData.{name}", ""))
+    return f"{low:g} to {high:g} {unit}".strip()
+
+
+def by_subject(model: Model, covariates: Mapping[str, Column], events: Events) -> dict[str, Column]:
+    """The covariates that have a range. Of a table's column, each subject's lowest and highest value."""
+    found = {name: each for name, each in covariates.items() if name in model.ranges and not each.is_text}
+    if events.is_design:
+        return found
+    rows, firsts = np.arange(len(events)), events.bounds[:-1]
+    values = {name: column.on_rows(rows, events.owner) for name, column in found.items()}
+    return {
+        name: Column(np.array([np.minimum.reduceat(each, firsts), np.maximum.reduceat(each, firsts)]))
+        for name, each in values.items()
+    }
+
+
+def range_notes(model: Model, covariates: Mapping[str, Column], subjects: int | None = None) -> Iterator[str]:
+    """A subject counts if their value is outside the range at any time.
+
+    Given the number of `subjects`, the notes count them, so that those on parts of a run can be added up.
+    """
+    for name, (low, high) in model.ranges.items():
+        if name not in covariates or covariates[name].is_text:
+            continue
+        values = covariates[name].values
+        is_outside = (values < low) | (values > high)
+        share = is_outside.any(axis=0).mean()
+        if not share:
+            continue
+        found = np.unique(values[is_outside])
+        limits = f"the range for which the model is valid, {valid_range(model, name)}"
+        if share == 1 and len(found) == 1 and (subjects is None or values.size == 1):
+            yield f"{name} of {found[0]:g} is outside {limits}."
+        elif subjects:
+            yield f"{name} is outside {limits}, in {round(share * subjects):,} of {subjects:,} subjects."
+        else:
+            percent = "under 0.1" if share < 0.001 else f"{100 * share:.1f}".removesuffix(".0")
+            yield f"{name} is outside {limits}, in {percent}% of subjects."
