@@ -58,6 +58,7 @@ class DosingPanel(QWidget):
         self._followers: list[Sheet | CellField | CellChoice] = []
         self.raw, self._raw_remark = ResultTable("NONMEM events", DATA_ITEMS), label(role="muted", wrap=True)
         self.meanings = label(role="muted", wrap=True)
+        self.meanings.setAccessibleName("Meaning of the overrides")
         pages = self._make_pages()
         self._pages = QStackedWidget()
         for page in pages.values():
@@ -194,6 +195,8 @@ class DosingPanel(QWidget):
                 SheetColumn("cap", "Max", "No dose is larger.", amount),
             ],
         )
+        # The other columns of this page add to a dose whose route and interval are out of sight.
+        cycles.are_new_rows = lambda filled: filled == {0, 1}
         changes = self._sheet(
             "changes",
             "Single doses",

@@ -1,7 +1,5 @@
 """A table of the project that is edited like a spreadsheet."""
 
-import csv
-import io
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -35,6 +33,7 @@ from etascope_app.state.session import Session
 from etascope_app.theme import theme
 from etascope_app.widgets.basics import IconButton, add_item, as_tip, describe, offer_choices
 from etascope_app.widgets.fields import bring_forward
+from etascope_app.widgets.pasting import Block, Grid, Heading, read_block, read_grid
 from etascope_app.widgets.table import copy_selection
 
 MAX_ROWS = 5000
@@ -54,15 +53,6 @@ class SheetColumn:
     aliases: tuple[str, ...] = ()  # Further headings by which a pasted table may name it.
     width: int = 7  # At least, in digits.
     row_unit: Callable[[int], str] | None = None  # Shown after a bare number, where rows differ in unit.
-
-
-def _clipboard_grid() -> list[list[str]]:
-    text = QApplication.clipboard().text()
-    lines = csv.reader(io.StringIO(text, newline=None), delimiter="\t")
-    try:
-        return [[cell.strip() for cell in line] for line in lines if "".join(line).strip()]
-    except csv.Error:
-        return [[text]]
 
 
 class _Rows(QAbstractTableModel):
@@ -184,7 +174,9 @@ class Sheet(QTableView):
         self.session, self.place, self.columns = session, place if callable(place) else lambda: place, columns
         self._name, self._blank, self._next_row = name, blank, next_row or (lambda rows: blank)
         self._rows = _Rows(self)
-        self.translate: Callable[[list[list[str]]], list[list[str]]] = list  # For what is pasted.
+        self.translate: Callable[[Grid], Grid] = list  # For what is pasted.
+        # Whether a block that fills these columns is rows of its own, rather than cells of the rows here.
+        self.are_new_rows: Callable[[set[int]], bool] = lambda filled: 0 in filled and len(filled) > 1
         self.hint = hint
         describe(self, name)
         self.setAccessibleDescription(hint)
@@ -304,53 +296,41 @@ class Sheet(QTableView):
 
     def paste(self) -> None:
         try:
-            if grid := _clipboard_grid():
-                self.write(self._placed(self.translate(grid)), "paste into")
+            if grid := read_grid(QApplication.clipboard().text()):
+                self._paste(grid)
         except EtascopeError as error:
             self.session.refused.emit(f"Nothing was pasted. {error}")
 
-    def _placed(self, grid: list[list[str]]) -> dict[tuple[int, int], str]:
-        """Pasted cells by row and column: under their own headings, or else from the selected cell on."""
+    def _paste(self, grid: Grid) -> None:
         selected = [(index.row(), index.column()) for index in self.selectedIndexes()]
-        selected = selected or [(len(self._rows.rows), 0)]
+        if not selected and self._rows.rows:
+            raise EtascopeError("Select the first row to replace, or the empty row to add to the table.")
+        top, left = min(selected, default=(0, 0))
         if len(grid) == len(grid[0]) == 1:
-            return dict.fromkeys(selected, grid[0][0])
-        top, left = min(selected)
-        targets: dict[int, tuple[int, str]]  # For each pasted column, its place here and its unit.
-        named = [self._column_named(cell) for cell in grid[0]]
-        if 2 * sum(index is not None for index in named) >= len(named) and len(grid) > 1:
-            headings, grid, targets = grid[0], grid[1:], {}
-            for place, (heading, index) in enumerate(zip(headings, named, strict=True)):
-                if index is not None:
-                    targets[place] = index, self._foreign_unit(heading, index)
-                elif heading:
-                    known = ", ".join(column.title for column in self.columns)
-                    raise EtascopeError(f"“{heading}” is not one of the columns ({known}).")
+            self.write(dict.fromkeys(selected or [(0, 0)], grid[0][0]), "paste into")
+            return
+        headings = [Heading(each.title, (each.field, *each.aliases), each.unit()) for each in self.columns]
+        block = read_block(grid, headings, left, self.translate)
+        if not block.lines:
+            raise EtascopeError("None of the rows belongs in this table.")
+        if self.are_new_rows(block.columns):
+            self._replace_rows(block, top, max(selected, default=(0, 0))[0])
         else:
-            targets = {index - left: (index, "") for index in range(left, len(self.columns))}
-        cells = {}
-        for row, line in enumerate(grid, start=top):
-            for place, cell in enumerate(line):
-                if place in targets:
-                    index, unit = targets[place]
-                    cells[row, index] = f"{cell} {unit}" if unit and cell[-1:].isdigit() else cell
-                elif cell:
-                    raise EtascopeError("There are more columns than fit from the selected cell on.")
-        return cells
+            rows = enumerate(block.lines, start=top)
+            cells = {(row, column): text for row, line in rows for column, text in line.items()}
+            self.write(cells, "paste into")
 
-    def _column_named(self, heading: str) -> int | None:
-        name = heading.replace("[", "(").partition("(")[0].strip().casefold()
-        found = (
-            i
-            for i, each in enumerate(self.columns)
-            if name in (each.title.casefold(), each.field, *each.aliases)
-        )
-        return next(found, None)
-
-    def _foreign_unit(self, heading: str, index: int) -> str:
-        """A heading's unit goes with each number, unless the column has that unit anyway."""
-        unit = heading.replace("[", "(").partition("(")[2].strip(")] ")
-        return "" if unit == self.columns[index].unit() else unit
+    def _replace_rows(self, block: Block, top: int, last_selected: int) -> None:
+        """A pasted row keeps nothing of an old one, whose interval would repeat a pasted dose."""
+        old = self._rows.rows
+        new = [
+            self._blank.model_copy(update={self.columns[column].field: text for column, text in line.items()})
+            for line in block.lines
+            if any(line.values())
+        ]
+        # With its headings, a block is the table from here on.
+        end = len(old) if block.has_headings else max(top + len(new), last_selected + 1)
+        self._store([*old[:top], *new, *old[end:]], "paste into")
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         editing = self.state() == QTableView.State.EditingState

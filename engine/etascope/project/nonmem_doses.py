@@ -1,5 +1,7 @@
 """NONMEM's event rows as rows of the dosing table."""
 
+import re
+
 import numpy as np
 
 from etascope.dosing.events import as_text
@@ -17,6 +19,11 @@ _ITEMS = ("AMT", "EVID", "CMT", "RATE", "DUR", "II", "ADDL", "SS")
 _MODELLED = {str(code): name for name, code in MODELLED.items()}
 _STEADY = {"1": Start.STEADY, "2": Start.ADD_STEADY}
 _RESETS = ("3", "4")
+# Columns that say something of a dose, but not as a plain NONMEM item does.
+_DOSE_DETAIL = re.compile(
+    r"(TIME|AMT|CMT|RATE|DUR|II|ADDL|SS)\W.*|"
+    r"DAT[E123]|DAY|TINF|DURATION|INFUSION|TAU|INTERVAL|ROUTE|.*UNITS?|AMTU"
+)
 
 
 def from_nonmem(grid: list[list[str]], model: Model) -> list[list[str]]:
@@ -24,15 +31,37 @@ def from_nonmem(grid: list[list[str]], model: Model) -> list[list[str]]:
     headings = [cell.upper() for cell in grid[0]]
     if "AMT" not in headings or not {"EVID", "ADDL", "RATE", "SS"}.intersection(headings):
         return grid
-    records = [dict(zip(headings, line, strict=False)) for line in grid[1:]]
+    for heading in filter(_DOSE_DETAIL.fullmatch, headings):
+        raise EtascopeError(
+            f"The column {heading} would be left out. Use File > Paste a table, which reads it."
+        )
+    records = [dict(zip(headings, line, strict=False)) for line in grid[1:] if any(line)]
+    records = [each for each in records if each.get("C") != "C" and not each[headings[0]].startswith("#")]
     if len({_item(each.get("ID", "")) for each in records}) > 1:
         raise EtascopeError("These rows are of several subjects. Paste those of one.")
     rows = [list(_HEADINGS)]
     for record in records:
         items = {name: _item(record.get(name, "")) for name in _ITEMS}
+        time = record.get("TIME", "")
+        if items["AMT"] and "EVID" in headings and items["EVID"] not in ("1", "4"):
+            raise EtascopeError(
+                f"The row at time {time} has an AMT, but its EVID is not that of a plain dose."
+            )
         if items["AMT"] or items["SS"] or items["EVID"] in _RESETS:
-            rows.append(_dose_row(record.get("TIME", ""), items, model))
+            rows.append(_dose_row(time, items, model))
+    _check_clock(records)
     return rows
+
+
+def _check_clock(records: list[dict[str, str]]) -> None:
+    """A regimen has one clock. The doses of a period that starts it again would fall on the earlier ones."""
+    latest = -np.inf
+    for record in records:
+        if is_number(record.get("TIME", "")):
+            time, is_reset = parse_number(record["TIME"]), _item(record.get("EVID", "")) in _RESETS
+            if is_reset and time < latest:
+                raise EtascopeError("The clock starts again at a reset. Paste one period at a time.")
+            latest = max(latest, time)
 
 
 def _item(cell: str) -> str:

@@ -1,0 +1,93 @@
+"""Where the cells on the clipboard go in a table."""
+
+import csv
+import io
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from etascope import EtascopeError
+
+Grid = list[list[str]]
+
+
+@dataclass(frozen=True)
+class Heading:
+    """A column, as a pasted table may name it."""
+
+    title: str
+    names: tuple[str, ...]
+    unit: str
+
+
+@dataclass(frozen=True)
+class Block:
+    lines: list[dict[int, str]]  # The cells of each line, by column.
+    has_headings: bool
+
+    @property
+    def columns(self) -> set[int]:
+        return {column for line in self.lines for column in line}
+
+
+def read_grid(text: str) -> Grid:
+    """An empty line before the last one stays: in a column of cells, it is an empty cell."""
+    try:
+        lines = list(csv.reader(io.StringIO(text, newline=None), delimiter="\t"))
+    except csv.Error:
+        return [[text]]
+    grid = [[cell.strip() for cell in line] or [""] for line in lines]
+    while grid and not any(grid[-1]):
+        grid.pop()
+    return grid
+
+
+def read_block(
+    grid: Grid, headings: Sequence[Heading], left: int, translate: Callable[[Grid], Grid]
+) -> Block:
+    """The cells under their own headings, or else from the column `left` on."""
+    first = next(index for index, line in enumerate(grid) if any(line))
+    table = translate(grid[first:])
+    named = [_column_named(cell, headings) for cell in table[0]]
+    has_headings = 2 * sum(index is not None for index in named) >= len(named) and len(grid) > first + 1
+    if has_headings:
+        targets, grid = _targets(table[0], named, headings), table[1:]
+    else:
+        targets = {index - left: (index, "") for index in range(left, len(headings))}
+    lines = []
+    for line in grid:
+        if any(cell for place, cell in enumerate(line) if place not in targets):
+            where = "have a heading" if has_headings else "fit from the selected cell on"
+            raise EtascopeError(f"There are more columns than {where}.")
+        cells = ((*targets[place], cell) for place, cell in enumerate(line) if place in targets)
+        lines.append(
+            {index: f"{cell} {unit}" if unit and cell[-1:].isdigit() else cell for index, unit, cell in cells}
+        )
+    return Block(lines, has_headings)
+
+
+def _targets(
+    pasted: Sequence[str], named: Sequence[int | None], headings: Sequence[Heading]
+) -> dict[int, tuple[int, str]]:
+    """For each pasted column: its place in the table, and its unit if that is not the table's own."""
+    targets = {}
+    for place, (text, index) in enumerate(zip(pasted, named, strict=True)):
+        if index is None and text:
+            known = ", ".join(each.title for each in headings)
+            raise EtascopeError(f"“{text}” is not one of the columns ({known}).")
+        if index is None:
+            continue
+        if (earlier := named.index(index)) < place:
+            raise EtascopeError(f"“{pasted[earlier]}” and “{text}” both mean {headings[index].title}.")
+        unit = _split(text)[1]
+        targets[place] = index, "" if unit == headings[index].unit else unit
+    return targets
+
+
+def _split(heading: str) -> tuple[str, str]:
+    name, _, unit = heading.replace("[", "(").partition("(")
+    return name.strip(), unit.strip(")] ")
+
+
+def _column_named(text: str, headings: Sequence[Heading]) -> int | None:
+    name = _split(text)[0].casefold()
+    return next((i for i, each in enumerate(headings) if name in (each.title.casefold(), *each.names)), None)
