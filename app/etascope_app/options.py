@@ -78,8 +78,3 @@ def read_table(
     events = events_of(read_event_table(path, renamed, sheet), renamed, model)
     events = for_model(events, model, with_dv=with_dv)
     return events, list(events.notes)
-
-
-def refuse_overwriting(out: Path, *inputs: Path | None) -> None:
-    if out.exists() and any(each and each.exists() and out.samefile(each) for each in inputs):
-        raise EtascopeError(f"{out} is an input. Choose another name for the result.")

@@ -87,7 +87,8 @@ def is_known_unit(text: str) -> bool:
 def spelling(unit: str) -> str:
     """The unit without what only looks different: letter case, spaces, µ or u, ² or 2, "per" or a slash."""
     text = re.sub("[⁻⁰¹²³⁴-⁹]+", r"^\g<0>", unit)
-    text = unicodedata.normalize("NFKC", text).replace("μ", "u").replace("−", "-").strip().rstrip(".")
+    text = unicodedata.normalize("NFKC", text).replace("−", "-").strip().rstrip(".")
+    text = text.replace("\N{GREEK SMALL LETTER MU}", "u").replace("\N{GREEK CAPITAL LETTER MU}", "u")
     text = _MILLIONS.sub("millions", _MOLAR.sub(r"\1molar", text)).casefold().replace("%", "percent")
     text = re.sub(r"\bper\b| a (?=[a-z])", "/", text).replace("**", "^")
     text = re.sub(r"^[x×*]? ?10[*e^](?=\d)", "10^", text)

@@ -243,5 +243,5 @@ def test_ids_come_back_from_an_export_as_they_were(tmp_path):
 
 def test_a_sample_on_a_dose_row_and_a_covariates_unit_are_pointed_out(tmp_path):
     model = parse_model("d/dt(a) <- -a / WT\ny <- a")
-    notes = " ".join(simulate(model, read(tmp_path, "TIME,AMT,DV,WT (lb)\n0,5,9,154\n1,.,2,154")).notes)
-    assert "Dose rows that have a DV: 1." in notes and "WT is in lb" in notes
+    notes = " ".join(simulate(model, read(tmp_path, "TIME,AMT,DV,WT (g)\n0,5,9,154\n1,.,2,154")).notes)
+    assert "Dose rows that have a DV: 1." in notes and "WT is in g" in notes

@@ -51,15 +51,20 @@ def names_read_by(model: Model) -> set[str]:
 
 def stop_at_doubts(doubts: Iterable[Doubt], model: Model, *, with_dv: bool) -> None:
     first = model.compartment_names[model.default_compartment] if model.compartments else ""
+    covariates = names_read_by(model)
     applies = {
         Matters.ALWAYS: True,
         Matters.FOR_OBSERVED_VALUES: with_dv,
         Matters.FOR_DOSES: bool(model.compartments),
         Matters.FOR_ABSORBED_DOSES: bool(_ABSORBING.search(first)),
-        Matters.FOR_A_COVARIATE: False,
     }
-    covariates = names_read_by(model)
     for doubt in doubts:
-        is_read = doubt.column.casefold() in covariates or doubt.column in (*model.parameters, *model.effects)
-        if doubt.matters is Matters.FOR_A_COVARIATE if is_read else applies[doubt.matters]:
+        is_read = doubt.column.casefold() in covariates or doubt.column in model.parameters
+        if doubt.matters is Matters.FOR_A_COVARIATE:
+            stops = is_read
+        else:
+            # A simulated data set may hold any of the model's variables.
+            is_the_models = is_read or doubt.column in model.variables
+            stops = applies[doubt.matters] and not is_the_models
+        if stops:
             raise table_error(doubt.message)

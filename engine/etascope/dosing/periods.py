@@ -8,6 +8,7 @@ import numpy as np
 from etascope.arrays import Array
 from etascope.dosing.doubts import column_option, table_error
 from etascope.dosing.events import BY_CLOCK, DOSE_ITEMS, ITEMS, Events, Evid, categorise
+from etascope.errors import TableError
 
 
 def by_period(rows: Events, periods: Iterable[str]) -> tuple[Events, Array]:
@@ -93,52 +94,81 @@ def _least(values: Array, groups: Array) -> Array:
 
 
 def _levels(rows: Events, name: str) -> Array:
-    """Each row's rank among the column's values. An empty cell has a neighbour's, on the same clock."""
-    cells = rows[name]
-    labels, codes = categorise(cells)
-    ranks = np.unique(np.array(labels) if cells.dtype == object else cells, return_inverse=True)[1]
-    levels: Array = ranks[codes] if cells.dtype == object else ranks
+    """A code for each row's value. An empty cell has a neighbour's, on the same clock."""
+    labels, levels = categorise(rows[name])
     if "" not in labels:
         return levels
-    is_empty, index = codes == labels.index(""), np.arange(len(rows))
+    is_empty, index = levels == labels.index(""), np.arange(len(rows))
     stretch = np.cumsum(rows.opens_subject | _goes_back(rows))
     before = np.maximum.accumulate(np.where(is_empty, 0, index))
     after = np.minimum.accumulate(np.where(is_empty, len(rows) - 1, index)[::-1])[::-1]
     return np.asarray(levels[np.where(~is_empty[before] & (stretch[before] == stretch), before, after)])
 
 
-def _courses(rows: Events, levels: Array, *, only_by_doses: bool = False) -> Array | None:
-    """A number for each row, which rises with each subject, reset and restart. None, if nothing restarts.
+class _Blocks:
+    """The rows of one level between two resets form a block. Blocks are numbered as they appear."""
 
-    A block is the rows of one level between two resets. Each is compared with the one that appears before it.
-    """
-    episode, time, index = _episodes(rows), rows["TIME"], np.arange(len(rows))
-    _, first, block = np.unique(episode * (levels.max() + 1) + levels, return_index=True, return_inverse=True)
-    block, first = np.argsort(np.argsort(first))[block], np.sort(first)
-    start, end, last = _least(time, block), -_least(-time, block), -_least(-index, block)
-    dosed_at = _least(np.where(rows.is_dose, time, np.inf), block)
-    is_first_dose = rows.is_dose & (time == dosed_at[block])
-    target = _least(np.where(is_first_dose, categorise(rows["CMT"])[1], np.inf), block)
-    has_doses, has_samples = np.isfinite(dosed_at), np.bincount(block, rows["EVID"] == Evid.OBSERVATION) > 0
-    old, new = slice(None, -1), slice(1, None)
-    # The same first dose twice shows a restart, however the rows are ordered.
-    restarts = has_doses[new] & (dosed_at[new] == dosed_at[old]) & (target[new] == target[old])
+    def __init__(self, rows: Events, levels: Array) -> None:
+        episodes, time = _episodes(rows), rows["TIME"]
+        keys = episodes * (levels.max() + 1) + levels
+        _, first, block = np.unique(keys, return_index=True, return_inverse=True)
+        self.of_row = block = np.argsort(np.argsort(first))[block]
+        self.first_row, self.last_row = np.sort(first), -_least(-np.arange(len(rows)), block)
+        self.episode = episodes[self.first_row]
+        self.start, self.end = _least(time, block), -_least(-time, block)
+        self.dosed_at = _least(np.where(rows.is_dose, time, np.inf), block)
+        self.has_doses = np.isfinite(self.dosed_at)
+        is_sample, is_first_dose = (
+            rows["EVID"] == Evid.OBSERVATION,
+            rows.is_dose & (time == self.dosed_at[block]),
+        )
+        self.samples = np.bincount(block, is_sample)
+        compartments = categorise(rows["CMT"])[1]
+        outputs = categorise(rows["DVID"])[1] if "DVID" in rows.columns else compartments
+        self.dosed = _least(np.where(is_first_dose, compartments, np.inf), block)
+        self.observed = _least(np.where(is_sample, outputs, np.inf), block)
+
+    def share_first_dose(self, new: Array, old: Array) -> Array:
+        """This shows a restart however the rows are ordered. Two drugs, each with its samples, are none."""
+        same_output = (self.samples[new] > 0) & (self.observed[new] == self.observed[old])
+        same_time = self.has_doses[new] & (self.dosed_at[new] == self.dosed_at[old])
+        return np.asarray(same_time & (same_output | (self.dosed[new] == self.dosed[old])))
+
+    def overlap(self, new: Array, old: Array) -> Array:
+        """Whether a block that is listed below another covers the same stretch of time.
+
+        A late trough that reaches into the next period does not count, nor does a stray sample, nor do doses
+        that are listed apart from their samples.
+        """
+        is_below = self.last_row[old] < self.first_row[new]
+        middle = (self.start[old] + self.end[old]) / 2
+        covers = (self.start[new] < middle) & (self.end[new] > self.start[old])
+        are_alike = (self.has_doses[new] & self.has_doses[old]) | (
+            (self.samples[new] > 1) & (self.samples[old] > 0)
+        )
+        return np.asarray(is_below & covers & are_alike)
+
+
+def _courses(rows: Events, levels: Array, *, only_by_doses: bool = False) -> Array | None:
+    """A number for each row, which rises with each subject, reset and restart. None, if nothing restarts."""
+    blocks = _Blocks(rows, levels)
+    new = np.arange(1, len(blocks.episode))
+    old, opening = new - 1, np.searchsorted(blocks.episode, blocks.episode[new])
+    restarts = blocks.share_first_dose(new, old)
     if only_by_doses:
-        restarts &= has_samples[new] | has_samples[old]
+        restarts &= blocks.samples[new] + blocks.samples[old] > 0
     else:
-        # Not restarts: a late trough that overlaps the next period a little, periods listed from the last
-        # to the first, and doses listed apart from their samples.
-        goes_far_back = (last[old] < first[new]) & (start[new] < (start[old] + end[old]) / 2)
-        is_earlier = (end[new] <= start[old]) & (levels[first][new] < levels[first][old])
-        are_apart = (has_doses[new] != has_doses[old]) & ~(has_samples[new] & has_samples[old])
-        restarts |= goes_far_back & ~is_earlier & ~are_apart
-    is_new_episode = np.diff(episode[first]) > 0
+        # After several occasions on one clock, it is the first that the new one overlaps.
+        goes_back = blocks.start[new] < blocks.start[old]
+        like_opening = blocks.overlap(new, opening) | blocks.share_first_dose(new, opening)
+        restarts |= blocks.overlap(new, old) | (goes_back & like_opening)
+    is_new_episode = blocks.episode[new] > blocks.episode[old]
     if not (restarts & ~is_new_episode).any():
         return None
-    return np.asarray(np.cumsum(np.append(False, restarts | is_new_episode))[block])
+    return np.asarray(np.cumsum(np.append(False, restarts | is_new_episode))[blocks.of_row])
 
 
-def _restart_error(rows: Events, course: Array, name: str) -> Exception:
+def _restart_error(rows: Events, course: Array, name: str) -> TableError:
     at = int(np.argmax(course != _episodes(rows)))
     if not name:
         earlier, later = course == course[at] - 1, course == course[at]

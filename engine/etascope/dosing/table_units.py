@@ -17,6 +17,7 @@ from etascope.numbers import parse_number
 from etascope.units import conversion, is_convertible, is_known_unit, is_same_unit
 
 _LIMITS = ("LLOQ", "LIMIT")
+_IMPERIAL = re.compile("lbs?|pounds?|oz|ounces?|in|inch(es)?|ft|feet", re.IGNORECASE)
 
 
 def for_model(events: Events, model: Model, *, with_dv: bool = True) -> Events:
@@ -52,12 +53,22 @@ def covariate_unit(model: Model, column: str, stated: str) -> str:
     name = next((name for name in model.covariates if name.casefold() == column.casefold()), None)
     if name is None or model.covariates[name].categories:
         return ""
-    if unit := model.unit(name) or model.metadata.get(f"covariateData.{name}.units"):
-        return unit if is_known_unit(unit) else ""
+    unit = _declared_unit(model, name, stated)
+    if not unit and _IMPERIAL.fullmatch(stated):
+        raise TableError(
+            f"The table's {column} is in {stated}, and the model does not state its unit, which is "
+            f'seldom that. Convert the table, or state the unit, like covariateData <- list({name} = "(kg)").'
+        )
+    return unit
+
+
+def _declared_unit(model: Model, name: str, stated: str) -> str:
+    """From the model's list of units, or from a label such as "Weight (kg)". A remark there is no unit."""
     label = model.metadata.get(f"covariateData.{name}", "")
-    parts = [label, *re.findall(r"[(\[]([^()\[\]]*)[)\]]", label)]
-    pieces = (re.split(r"[,;]|\bin\b(?= \w)", part)[-1].strip() for part in reversed(parts))
-    return next((piece for piece in pieces if piece == stated or is_known_unit(piece)), "")
+    in_label = [*reversed(re.findall(r"[(\[]([^()\[\]]*)[)\]]", label)), label]
+    candidates = [model.unit(name), model.metadata.get(f"covariateData.{name}.units", "")]
+    candidates += [re.split(r"[,;]| in (?=\w)", part)[-1].strip() for part in in_label]
+    return next((each for each in candidates if each and (each == stated or is_known_unit(each))), "")
 
 
 def factor_between(heading: str, name: str, unit: str, target: str) -> float:
@@ -116,7 +127,7 @@ def _with_times_and_doses(events: Events, model: Model) -> Events:
     ):
         if not (events[item] > 0).any():
             continue
-        if item in stated:
+        if stated.get(item):
             target = target or _assumed_unit(events, item, time, amount)
             factor = factor_between(events.heading(item), item, stated[item], target)
         elif by_clock and of_time != 1:

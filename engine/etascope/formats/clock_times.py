@@ -53,7 +53,7 @@ def elapsed_hours(
         raise TableError(f"{where(np.isnan(hours))}: among clock times, “{label}” is not one, like 08:30.")
     if any(dates):
         hours += 24 * _days(dates, codes, order, subjects, where)
-    elif date is not None and date.dtype != object and not (date > _LARGEST_DAY_NUMBER).any():
+    elif date is not None and order == DATE and _are_day_numbers(date):
         if np.isnan(date).any():
             raise TableError(f"{where(np.isnan(date))}: the date is missing.")
         hours += 24 * date
@@ -61,6 +61,10 @@ def elapsed_hours(
         labels, codes = categorise(date)
         hours += 24 * _days([_split(label)[0] or label for label in labels], codes, order, subjects, where)
     return hours, any(dates) or date is not None
+
+
+def _are_day_numbers(date: Array) -> bool:
+    return date.dtype != object and not (date > _LARGEST_DAY_NUMBER).any()
 
 
 def _split(label: str) -> tuple[str, float]:

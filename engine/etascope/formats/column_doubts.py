@@ -152,7 +152,8 @@ def _analytes(events: Events) -> Iterator[Doubt]:
     if "DV" in events.columns and events.is_dose.any() and _others(events):
         first, second = same_moment(events, events.is_sample)
         for name in _others(events) if len(first) else ():
-            if plain(name) in ROW_NUMBERS or _REPLICATES.fullmatch(plain(name)):
+            is_measure = events[name].dtype != object and np.nansum(events[name] % 1)
+            if is_measure or plain(name) in ROW_NUMBERS or _REPLICATES.fullmatch(plain(name)):
                 continue
             labels, codes = categorise(events[name])
             if (

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from etascope.dosing.doubts import Doubt, Matters, column_option
+from etascope.dosing.doubts import Doubt, Matters, column_option, names_read_by
 from etascope.dosing.events import NUMERIC_ITEMS, Events, categorise, in_table_order, in_time_order
 from etascope.dosing.table_units import for_model
 from etascope.errors import TableError
@@ -110,8 +110,10 @@ def events_of(table: Table, renamed: Mapping[str, str], model: Model | None = No
     if is_dose_column:
         events = _noting_amounts(events, headings["AMT"])
     events = without_missing_codes(with_unit_columns(events), confirmed)
-    events = with_limit_flags(in_time_order(on_one_clock(events, confirmed, by_clock=hours is not None)))
-    doubts = (*events.doubts, *column_doubts(events), *row_doubts(events, written))
+    events = in_time_order(on_one_clock(events, confirmed, by_clock=hours is not None))
+    kept = {name.casefold() for name in confirmed} | (names_read_by(model) if model else set())
+    events = with_limit_flags(events, kept - {"blq", "cens"})
+    doubts = (*events.doubts, *column_doubts(events), *row_doubts(events, written, table.lines))
     return replace(events, doubts=tuple(doubt for doubt in doubts if doubt.column not in confirmed))
 
 

@@ -1,6 +1,7 @@
 """The many ways in which tables mark a value below the limit of quantification, as BLQ and LLOQ."""
 
 import re
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -10,9 +11,8 @@ from etascope.dosing.doubts import Doubt, Matters, column_option
 from etascope.dosing.events import Events, categorise, is_filled
 from etascope.formats.column_roles import ROLES, named, plain
 
-_FLAG = re.compile(
-    r"(IS|PC|DV)?(BLQ|BQL|BLOQ|BLLOQ|BELOWL?LOQ|CENS|CENSOR|CENSORED|CENSORING)(F|FL|FN|FLG|FLAG|N)?"
-)
+_FLAG = re.compile(r"(IS|PC|DV)?(BLQ|BQL|BLOQ|BLLOQ|BELOWL?LOQ|CENS)(F|FL|FN|FLG|FLAG|N)?")
+_CENSORING = {"CENSOR", "CENSORED", "CENSORING", "CNSR"}  # Below a limit, or beyond the end of follow-up.
 _LIMIT_FLAG = re.compile(r"L?LOQ(F|FL|FN|FLG|FLAG)")
 _ABOVE_FLAG = re.compile(r"(ALQ|AQL|ALOQ|AULOQ|ULOQ(?=F))(F|FL|FN|FLG|FLAG|N)?")
 _LIMITS = {"LLOQ", "LOQ", "LLQ", "ALLOQ", "PCLLOQ", "DVLLOQ", "DVLOQ"}
@@ -27,17 +27,23 @@ def is_set(flags: Array) -> Array:
     return np.asarray(np.array([label.casefold() not in _NO for label in labels])[codes])
 
 
-def with_limit_flags(events: Events) -> Events:
+def with_limit_flags(events: Events, kept: Collection[str]) -> Events:
+    """`kept` names, in lower case, the columns that stay plain covariates."""
     if "DV" not in events.columns:
         return events
     events = _with_limit(events)
-    for name in [name for name in events.columns if name not in ROLES]:
+    for name in [name for name in events.columns if name not in ROLES and name.casefold() not in kept]:
         cells, spelled = events[name], plain(name)
         if name.upper() in ("BLQ", "CENS") and cells.dtype != object:
             continue
         if _ABOVE_FLAG.fullmatch(spelled) and (above := is_set(cells) & events.is_sample).any():
             cause = "marks a value above the limit of quantification. Give such rows CENS -1"
             events = events.doubting(_doubt(events, name, above, cause))
+        elif spelled in _CENSORING and (marked := is_set(cells) & events.is_sample).any():
+            cause = (
+                f"marks a censored value. Use {column_option(name, 'CENS')}, with 1 below DV and -1 above it"
+            )
+            events = events.doubting(_doubt(events, name, marked, cause))
         elif _FLAG.fullmatch(spelled) or _LIMIT_FLAG.fullmatch(spelled):
             events = _with_flag(events, name)
         elif cells.dtype == object:  # Such as a laboratory's result as text, or a remark.

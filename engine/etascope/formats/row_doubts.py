@@ -1,5 +1,6 @@
 """Rows that would count twice, or not at all."""
 
+import re
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -8,6 +9,7 @@ from etascope.arrays import Array
 from etascope.dosing.doubts import Doubt, Matters, column_option
 from etascope.dosing.events import Events, categorise, is_filled
 from etascope.formats.column_roles import plain
+from etascope.formats.missing_codes import as_numbers
 
 ROW_NUMBERS = {
     "ROW",
@@ -25,10 +27,11 @@ ROW_NUMBERS = {
 ROW_NUMBERS |= {"PCSEQ", "EXSEQ", "NMSEQ"}
 
 _LARGEST_SCORE = 10
+_SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average|median|sd|max|min):?", re.IGNORECASE)
 
 
-def row_doubts(events: Events, written: Mapping[str, Array]) -> Iterator[Doubt]:
-    """`written` has the columns as the table gave them, before missing items were filled in."""
+def row_doubts(events: Events, written: Mapping[str, Array], lines: Array) -> Iterator[Doubt]:
+    """`written` has the columns on the table's `lines`, before missing items were filled in."""
     if "IPRED" not in written:  # A simulated data set holds just the rows that were simulated.
         yield from _doses_twice(events)
         yield from _samples_twice(events)
@@ -39,22 +42,39 @@ def row_doubts(events: Events, written: Mapping[str, Array]) -> Iterator[Doubt]:
             f"{events.place(intervals)}: II has no ADDL or SS to go with it, so the dose would be given "
             f"once. Add one of those columns, or leave II out with {column_option(events.heading('II'))}.",
         )
-    if "DV" in written and not {"EVID", "MDV"} & written.keys():
-        labels, codes = categorise(events["DV"])
-        both = events.is_dose & np.array([bool(label.strip("0.,")) for label in labels])[codes]
-        if both.any():
-            yield Doubt(
-                "",
-                f"{events.place(both)}: this row has both a dose and a DV. Give the sample a row of its own, "
-                "above or below the dose. If the DV is no observation, add a column EVID or MDV.",
-                Matters.FOR_OBSERVED_VALUES,
-            )
+    if "DV" in written and ("MDV" in written or "EVID" not in written):
+        yield from _samples_on_doses(events, written, lines)
+    yield from _summary_rows(events)
+
+
+def _samples_on_doses(events: Events, written: Mapping[str, Array], lines: Array) -> Iterator[Doubt]:
+    """NONMEM ignores the DV of a dose, and other programs use it. MDV 1, or EVID alone, settles it."""
+    both = events.is_dose & is_filled(as_numbers(events["DV"]))
+    if "MDV" in written:
+        both &= np.isin(events.lines, lines[written["MDV"] == 0])
+    if both.any():
+        yield Doubt(
+            "",
+            f"{events.place(both)}: this row has both a dose and a DV. Give the sample a row of its own, "
+            "above or below the dose. If the DV is no observation, give the row MDV 1.",
+            Matters.FOR_OBSERVED_VALUES,
+        )
+
+
+def _summary_rows(events: Events) -> Iterator[Doubt]:
+    if len(events.ids) > 1 and _SUMMARY.fullmatch(events.ids[-1]):
+        place = events.place(events.owner == len(events.ids) - 1)
+        yield Doubt(
+            "", f"{place}: “{events.ids[-1]}” would count as a subject. Delete rows that sum up others."
+        )
 
 
 def same_moment(events: Events, chosen: Array) -> tuple[Array, Array]:
     """Pairs of the chosen rows that share their subject, time, compartment and output."""
     rows = np.flatnonzero(chosen)
-    moment = np.cumsum(events.opens_subject | events.is_reset | (np.diff(events["TIME"], prepend=0) != 0))
+    is_later = np.diff(events["TIME"], prepend=0) != 0
+    # A dose between two samples at one time makes them a trough and a peak.
+    moment = np.cumsum(events.opens_subject | events.is_reset | is_later | (events.is_dose & ~chosen))
     if np.diff(moment[rows]).all():
         return rows[:0], rows[:0]
     targets = (categorise(events[item])[1] for item in ("CMT", "DVID") if item in events.columns)
@@ -88,7 +108,9 @@ def _twice(events: Events, first: Array, second: Array, what: str) -> str:
 
 def _doses_twice(events: Events) -> Iterator[Doubt]:
     """A steady state replaces the one before, so it may stand twice."""
-    first, second = _copies(events, same_moment(events, (events["AMT"] > 0) & (events["SS"] != 1)))
+    first, second = _copies(events, same_moment(events, events.is_dose))
+    counts = (events["AMT"][first] > 0) & (events["SS"][first] != 1)
+    first, second = first[counts], second[counts]
     if len(first):
         yield Doubt("", f"{_twice(events, first, second, 'dose')} If both were given, write their sum.")
 

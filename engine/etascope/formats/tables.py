@@ -31,6 +31,7 @@ _MISSING = {"", ".", "na", "nan", "n/a", "#n/a", "null"}
 _ROWS_AT_ONCE = 250  # Few enough to be gone before the garbage collector looks at them.
 _INERT = re.compile(r"^'(?=[=+@-])")  # The mark that keeps a spreadsheet from running text.
 _NO_COMMENT = re.compile(r"#\d.*|#N/A|#[A-Z/0]+[!?]")  # An ID such as #12, or a spreadsheet's error.
+_BRACKET = re.compile(r"\s*[(\[\uff08\uff3b](.*)[)\]\uff09\uff3d]\s*$")  # Also the wide ones of Asian text.
 _MARK = re.compile(r"[Cc]([\s:].*)?")  # NONMEM's mark for a comment. Control and C1 are values.
 _OPTIONAL = re.compile(r"|comments?|notes?|remarks?", re.IGNORECASE)  # Columns that a row may end without.
 # A comma that cannot be one between thousands.
@@ -76,12 +77,12 @@ def _has_time(names: Sequence[str]) -> bool:
 
 def heading_of(cell: str) -> str:
     """A column's name without NONMEM's comment mark or a unit in brackets."""
-    return re.sub(r"\s*[(\[].*[)\]]$", "", cell.strip().lstrip("#@").strip())
+    return _BRACKET.sub("", cell.strip().lstrip("#@").strip())
 
 
 def unit_in(cell: str) -> str:
     """What stands in brackets after a column's name."""
-    bracket = re.search(r"[(\[](.*)[)\]]\s*$", cell)
+    bracket = _BRACKET.search(cell)
     return bracket[1].strip(" -") if bracket else ""
 
 
@@ -162,7 +163,7 @@ def parse_table(
         _DECIMAL_COMMA.fullmatch(label) for column in labels for label in column
     )
     columns = {
-        heading or f"column {place + 1}": _values(distinct, has_commas, keep_text=heading.upper() == "ID")[
+        heading or f"column {place + 1}": _values(distinct, has_commas, heading.upper())[
             np.concatenate(found)
         ]
         for place, (heading, distinct, found) in enumerate(zip(headings, labels, codes, strict=True))
@@ -236,7 +237,7 @@ def _holds_units(row: list[str], time: int | None) -> bool:
     )
 
 
-def _values(labels: list[str], has_commas: bool, *, keep_text: bool) -> Array:
+def _values(labels: list[str], has_commas: bool, heading: str) -> Array:
     """Numbers if every cell is one beyond doubt, and otherwise the text."""
     labels = ["" if label.casefold() in _MISSING else _INERT.sub("", label) for label in labels]
     try:
@@ -252,8 +253,11 @@ def _values(labels: list[str], has_commas: bool, *, keep_text: bool) -> Array:
             ],
             dtype=object,
         )
-    merges_ids = keep_text and (len(np.unique(numbers)) < len(set(labels)) or (np.abs(numbers) > 1e15).any())
-    return np.array(labels, dtype=object) if merges_ids else numbers
+    merges_ids = heading == "ID" and (
+        len(np.unique(numbers)) < len(set(labels)) or (np.abs(numbers) > 1e15).any()
+    )
+    is_date = heading == "DATE" and any(re.fullmatch(r"0\d{5}", label) for label in labels)  # Such as 010224.
+    return np.array(labels, dtype=object) if merges_ids or is_date else numbers
 
 
 def _number(label: str, has_commas: bool) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 
 from etascope.arrays import Array
 from etascope.dosing.doubts import Doubt, Matters, column_option, table_error
-from etascope.dosing.events import BY_CLOCK, Events, categorise, is_filled
+from etascope.dosing.events import Events, categorise, is_filled
 from etascope.dosing.table_units import scaled
 from etascope.errors import TableError
 from etascope.formats.column_roles import DOSE_NAMES, ROLES, plain
@@ -37,7 +37,7 @@ class UnitColumn(NamedTuple):
 
 def with_unit_columns(events: Events) -> Events:
     """Each column in one unit, which `units` states. Only DV may keep several, since outputs differ."""
-    found = [each for each in _unit_columns(events) if events.units.get(each.of) != BY_CLOCK]
+    found = list(_unit_columns(events))
     for each in found:
         events = _applied(events, each)
     # They would go on naming the old unit after a conversion.

@@ -1,0 +1,74 @@
+"""One system of units for tables, typed quantities and display."""
+
+import subprocess
+import sys
+
+import pytest
+
+from etascope import EtascopeError
+from etascope.project.quantities import parse_quantity, units_like
+from etascope.units import conversion
+
+
+@pytest.mark.parametrize(
+    ("unit", "target", "factor"),
+    [
+        ("µM", "nM", 1000),
+        ("umol/L", "µM", 1),
+        ("NG/ML", "mg/L", 1e-3),
+        ("µg".upper(), "mg", 1e-3),
+        ("mcg", "micrograms", 1),
+        ("lbs", "kg", 0.45359237),
+        ("in", "cm", 2.54),
+        ("mL/min/1.73m²", "L/h/1.73 m2", 0.06),
+        ("mg/100 mL", "mg/dL", 1),
+        ("ng.mL-1", "mg/L", 1e-3),
+        ("h⁻¹", "per day", 24),
+        ("x10E9/L", "cells/µL", 1000),
+        ("%", "fraction", 0.01),
+        ("months", "years", 1 / 12),
+        ("kIU", "IU", 1000),
+        ("ug/tablet", "mg/tablet", 1e-3),
+    ],
+)
+def test_factors(unit, target, factor):
+    assert conversion(unit, target) == pytest.approx(factor, rel=1e-15)
+
+
+@pytest.mark.parametrize(
+    ("unit", "target"),
+    [
+        ("mm", "mM"),
+        ("MIU", "mIU"),
+        ("months", "day"),
+        ("mg/kg", "mg"),
+        ("mmol", "mg"),
+        ("tabs", "mg"),
+        ("mL/min", "mL/min/1.73 m2"),
+        ("mg/L*h", "mg/(L*h)"),
+        ("9^9^9^9 mg", "mg"),
+        ("mg/0", "mg"),
+    ],
+)
+def test_what_is_not_the_same_kind_of_quantity_is_refused(unit, target):
+    with pytest.raises(EtascopeError, match="cannot be converted"):
+        conversion(unit, target)
+
+
+def test_typed_quantities_are_exact():
+    assert [parse_quantity("60 min", "h"), parse_quantity("0.5 µM", "nM")] == [1, 500]
+
+
+@pytest.mark.parametrize("unit", ["h", "hours", "mg/l", "ng/dL", "nM", "pmol/L"])
+def test_every_unit_offered_for_display_converts(unit):
+    first, *others = units_like(unit)
+    assert first == unit and others and all(conversion(unit, other) > 0 for other in others)
+
+
+def test_pint_is_loaded_only_when_spellings_differ():
+    code = (
+        "import sys; from etascope.project.quantities import *\n"
+        "units_like('mg/L'), units_like('day'), parse_quantity('5 µg', 'UG'), parse_quantity('2', 'h')\n"
+        "assert 'pint' not in sys.modules"
+    )
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
