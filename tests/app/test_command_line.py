@@ -173,7 +173,7 @@ def test_a_covariate_outside_the_valid_range_is_noted(tmp_path, command):
     (model := tmp_path / "m.R").write_text(RANGED)
     weights = pd.DataFrame({"ID": np.repeat([1, 2, 3, 4], 2), "WT": [20, 20, 60, 75, 30, 31, 70, 70]})
     weights.assign(TIME=[0, 1] * 4, AMT=[1, 0] * 4).to_csv(table := tmp_path / "e.csv", index=False)
-    assert f"WT is {limits}, in 25% of subjects." in notes(model, "--events", table)
+    assert f"WT is {limits}, in 1 of 4 subjects." in notes(model, "--events", table)
 
 
 @pytest.mark.parametrize("command", [["simulate"], ["metrics", "--from", 0, "--to", 12]], ids=itemgetter(0))

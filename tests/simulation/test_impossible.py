@@ -139,7 +139,7 @@ def test_a_normal_effect_fails_exactly_the_subjects_whom_it_takes_below_zero():
     text = function("a <- 3\nb <- 30\neta ~ 400", "size <- b + eta\nd/dt(A) <- -a / size * A\ny <- A / size")
     result = run(text, *ROWS, n=500)
     is_negative = result.at_start([result.model.lookup("size")])[0] < 0
-    assert 15 < is_negative.sum() == len(result.failures)
+    assert 15 < is_negative.sum() == len(result.failures_so_far) == len(result.failures)
     assert (np.isnan(result["IPRED"]).all(axis=1) == is_negative).all()
     assert (np.isnan(etascope.exposure(result, 0, 24).auc) == is_negative).all()
 

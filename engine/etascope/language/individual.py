@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass, replace
 
-from etascope.errors import Span
 from etascope.language.graph import INPUTS, Kind
 from etascope.language.model import Model
 from etascope.language.parameters import ParameterView, Scale, describe_parameters, scale_at, whole_sum
@@ -186,9 +185,11 @@ def _with_statement(model: Model, parameter: str, scale: Scale) -> Individual:
         typical = unused_name(model, f"{scale}.{natural}")
         inverse = "exp" if scale is Scale.LOG else "expit"
         lines = [f"{natural} {assign} {inverse}({typical})", f"{parameter} {assign} {scale}({natural})"]
-    declaration, first = model.parameters[parameter].statement, model.equations.statements[0].span
-    rename = Span(declaration.start, declaration.start + len(parameter), declaration.line), typical
-    model = changed(model, rename, lines_before(model.text, first, lines))
+    assert model.ini
+    # Besides its declaration, a prior may name it.
+    named = (node for node, _ in walk(model.ini) if isinstance(node, Name) and node.name == parameter)
+    first = model.equations.statements[0].span
+    model = changed(model, *((node.span, typical) for node in named), lines_before(model.text, first, lines))
     return Individual(model, describe_parameters(model)[typical], next(uses(model, typical)))
 
 

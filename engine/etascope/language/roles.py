@@ -183,7 +183,7 @@ def _feeds(loss: Term, gain: Term) -> bool:
 
 class _Reading:
     def __init__(self, model: Model, dosed: Collection[str]) -> None:
-        self._model = model
+        self._model, self._dosed = model, dosed
         self._compartments = {each.name: each for each in model.compartments}
         self._roots = [each.derivative for each in model.compartments]
         self._roots += [each.prediction for each in model.outputs]
@@ -280,8 +280,9 @@ class _Reading:
                 yield Role(f"the factor by which an effect changes the loss from {name}", factor)
         yield self._role(f"the initial amount in {name}", compartment.initial, compartment.initial)
         # Only a loss, or a negative input, that goes on when the compartment is empty can overdraw it.
+        inputs = [gain for gain in self._gains[name] if not gain.varying and name in self._dosed]
         if any(not loss.varying for loss in self._losses[name]) or any(
-            not gain.varying and _coefficient([gain]) is not ONE for gain in self._gains[name]
+            _coefficient([gain]) is not ONE for gain in inputs
         ):
             yield Role(f"the amount in {name}", compartment.amount)
 

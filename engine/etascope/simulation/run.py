@@ -19,9 +19,10 @@ from etascope.population.draws import is_plain_number, time_keys, uniform
 from etascope.population.residuals import observe
 from etascope.progress import Progress, no_progress, unmeasured
 from etascope.simulation.batches import Problem
+from etascope.simulation.impossible import Watch, checks_of
 from etascope.simulation.notes import dosing_notes
 from etascope.simulation.solve import Piece, solve
-from etascope.solvers.problem import WHY_UNDEFINED
+from etascope.solvers.problem import WHY_UNDEFINED, Stall
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -132,7 +133,17 @@ class Run:
 
     @property
     def failures_so_far(self) -> list[Failure]:
+        """Without solving any further. Those who are impossible from the start need no solve."""
+        for stall in self._impossible_at_start:
+            self.note_failures(stall.lanes, stall.times, stall.cause)
         return [self._failures[subject] for subject in sorted(self._failures)]
+
+    @cached_property
+    def _impossible_at_start(self) -> list[Stall]:
+        problem = self.problem
+        rows = self.events.bounds[problem.designs[: 1 if self.events.is_design else None]]
+        watch = Watch(checks_of(self.model, problem.records), (), len(self), problem.records)
+        return watch.at_start(problem.inputs.at(rows), np.minimum(problem.records.time[rows], 0))
 
     def __getitem__(self, name: str) -> Array:
         """Any variable of the model, or DV, IPRED or PRED. Shorter subjects are filled up with NaN."""
