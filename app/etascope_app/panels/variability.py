@@ -8,6 +8,7 @@ from itertools import combinations
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QMenu
 
+from etascope.language.individual import effect_titles
 from etascope.language.model import Model
 from etascope.language.parameters import (
     Distribution,
@@ -177,14 +178,11 @@ class VariabilitySection(Section):
 
     def _offer_level(self, menu: QMenu, model: Model, level: str) -> None:
         varying = {view.variable for view in describe_effects(model).values() if view.level == level}
-        for view in describe_parameters(model).values():
-            if not view.output and not (view.variable and view.variable in varying):
-                change = partial(add_effect, parameter=view.name, level=level)
-                add_item(
-                    menu,
-                    view.title,
-                    partial(self.session.edit_model, f"add variability to {view.title}", change),
-                )
+        for name, title in effect_titles(model).items():
+            variable = describe_parameters(model)[name].variable
+            if title not in varying and not (variable and variable in varying):
+                change = partial(add_effect, parameter=name, level=level)
+                add_item(menu, title, partial(self.session.edit_model, f"add variability to {title}", change))
 
     def _options(self, view: EffectView, menu: QMenu) -> None:
         for distribution in (Distribution.LOG_NORMAL, Distribution.NORMAL, Distribution.LOGIT_NORMAL):

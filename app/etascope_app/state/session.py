@@ -19,23 +19,14 @@ _PAUSE_SECONDS = 1.5  # Typing or arrow keys with shorter pauses are one step.
 
 
 class _Step(QUndoCommand):
-    def __init__(
-        self, title: str, show: Callable[[Project], None], before: Project, after: Project, joins: bool
-    ) -> None:
+    """Later edits join a step through `after`. PySide never frees a command that `mergeWith` took in."""
+
+    def __init__(self, title: str, show: Callable[[Project], None], before: Project, after: Project) -> None:
         super().__init__(title)
-        self._show, self._before, self._after, self._joins = show, before, after, joins
-
-    def id(self) -> int:
-        return 1
-
-    def mergeWith(self, other: QUndoCommand) -> bool:
-        if not isinstance(other, _Step) or not other._joins:
-            return False
-        self._after = other._after
-        return True
+        self._show, self._before, self.after = show, before, after
 
     def redo(self) -> None:
-        self._show(self._after)
+        self._show(self.after)
 
     def undo(self) -> None:
         self._show(self._before)
@@ -59,6 +50,7 @@ class Session(QObject):
         # The last model that could be read. Panels keep showing it while the text has a fault.
         self.model: Model | None = self.checked.model
         self._last_edit: tuple[Hashable, float] = (None, 0.0)
+        self._last_step: _Step | None = None
         self._saved: Project | None = project
         self.history.cleanChanged.connect(self._note_saved)
 
@@ -99,7 +91,13 @@ class Session(QObject):
             and burst == last
             and (self.is_dragging or time.monotonic() - when < _PAUSE_SECONDS)
         )
-        self.history.push(_Step(title, self._show, self.project, after, joins))
+        if joins and self._last_step and not self.history.isClean():  # Undo must reach what was saved.
+            self._last_step.after = after
+            self._show(after)
+            self.history.indexChanged.emit(self.history.index())
+        else:
+            self._last_step = _Step(title, self._show, self.project, after)
+            self.history.push(self._last_step)
         self._last_edit = burst, time.monotonic()
 
     def set(self, title: str, place: Place, value: Any, burst: Hashable = None) -> None:

@@ -21,6 +21,7 @@ from etascope.progress import Progress, no_progress
 from etascope.project.cache import Cache
 from etascope.project.document import Project
 from etascope.project.study import Study, Who, study_of
+from etascope.project.unused_columns import without_unused_columns
 from etascope.simulation.run import Run, summarise_failures
 
 EFFECTS, PARAMETERS, COVARIATES = "Random effects and residuals", "Individual parameters", "Covariates"
@@ -128,7 +129,7 @@ def effect_spreads(run: Run, strata: Strata) -> tuple[Spread, ...]:
 def gallery(
     cache: Cache, project: Project, subject: str, *, progress: Progress = no_progress
 ) -> Iterator[Gallery]:
-    study = study_of(project)
+    study = without_unused_columns(study_of(project))
     if subject == DRAWS:
         strata, notes = Strata.whole(0), [study.why_certain]
         samples, scatters, remarks = _of_uncertainty(study)

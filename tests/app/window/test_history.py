@@ -1,0 +1,41 @@
+"""The edits of one drag are one step of the undo history."""
+
+import gc
+
+from etascope.formats.library import first_example
+from etascope.project.document import Project
+from etascope_app.state.session import Session
+
+
+def drag(session, seeds):
+    for seed in seeds:
+        session.set("change the seed", ("seed",), seed, "slider")
+
+
+def projects_in_memory():
+    gc.collect()
+    return sum(type(each) is Project for each in gc.get_objects())
+
+
+def test_a_drag_keeps_none_of_the_projects_along_its_way(qapp):
+    session = Session(first_example())
+    session.begin_drag()
+    drag(session, range(100, 110))
+    before = projects_in_memory()
+    drag(session, range(110, 210))
+    assert projects_in_memory() <= before and session.history.count() == 1
+    session.history.undo()
+    assert session.project == first_example()
+    session.history.redo()
+    assert session.project.seed == 209
+
+
+def test_undo_returns_to_what_was_saved_in_the_middle_of_a_drag(qapp):
+    session = Session(first_example())
+    session.begin_drag()
+    drag(session, [101, 102])
+    session.history.setClean()
+    drag(session, [103, 104])
+    assert session.has_unsaved_work
+    session.history.undo()
+    assert session.project.seed == 102 and not session.has_unsaved_work
