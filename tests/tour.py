@@ -21,7 +21,7 @@ def steps(user):
     user.fill("Doses", 0, Amount="1500")
     user.open_tab("Targets")
     user.fill("Targets", 0, Measure="AUC per 24 h", Window="Steady state", At_least="400", At_most="600")
-    assert [each.within for _, each in user.result(window.targets.feed).bars] == pytest.approx(
+    assert [each.within for _, each in user.result(window.targets.feed).plots[0].bars] == pytest.approx(
         [41, 29], abs=0.6
     )
     yield "tour-targets"

@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 
+from etascope.analysis.measures import METRICS
 from etascope.analysis.statistics import CONFIDENCE
-from etascope.project.questions import FIRST, LAST, STEADY, WHOLE, Measure
+from etascope.analysis.windows import NAMED_WINDOWS
+from etascope.project.attainment import INTERVAL
 
 
 def explain(heading: str, terms: Mapping[str, str]) -> str:
@@ -22,7 +24,7 @@ TABS = {
     "Variability": "How random effects, parameters and covariates are spread among the subjects.",
     "Exposure": "AUC, peak, trough and other measures of each subject, by regimen.",
     "Targets": "The share of subjects whose exposure is within limits that you set.",
-    "Dose finder": "Tries many doses and intervals, and marks the lowest that meets the targets.",
+    "Dose finder": "Tries many doses and intervals, and marks the best that meets the targets.",
     "Sensitivity": "Which parameters and covariates change the exposure most.",
     "Fit": "Estimates the model's values from a study's data.",
     "Data set": "The simulated study as a table, ready to export.",
@@ -30,7 +32,7 @@ TABS = {
         "Each subject's random effect (eta, η) is how far their parameter lies from the typical value."
     ),
     "Subject": "The covariates, parameters and doses of one subject.",
-    "Best": "The lowest daily dose that reaches the goal, or else the regimen that comes nearest.",
+    "Best": "The regimen that is marked with a star: it reaches the goal, or else comes nearest.",
     "Against dose": "How the first target's measure rises with the dose.",
     "All": "Every regimen that was tried.",
 }
@@ -50,37 +52,13 @@ SECTIONS = {
     "Standard errors": "How far each estimate may be from the truth, as a standard deviation.",
 }
 
-MEASURES: dict[str, str] = {
-    Measure.CMAX: "The peak: the highest value in the window.",
-    Measure.TMAX: "The time of the peak, from the window's start.",
-    Measure.TROUGH: "The value at the window's end, just before any dose there.",
-    Measure.CMIN: "The lowest value in the window, which need not be the trough.",
-    Measure.CAVG: "The average over the window: the AUC divided by the window's length.",
-    Measure.AUC: "The area under the curve over the window, a measure of total exposure.",
-    Measure.DAILY_AUC: "The area under the curve scaled to one day: Cavg × 24 h.",
-    Measure.PERCENT_ABOVE: "The share of the window that is spent above the level.",
-    Measure.PERCENT_BELOW: "The share of the window that is spent below the level.",
-    Measure.PERCENT_WITHIN: "The share of the window that is spent inside the range.",
-    Measure.TIME_ABOVE: "How long the output is above the level.",
-    Measure.TIME_BELOW: "How long the output is below the level.",
-    Measure.TIME_WITHIN: "How long the output is inside the range.",
-    Measure.RECOVERY: "The last moment outside the range, from the window's start.",
-    Measure.ACCUMULATION: "Cavg in the window, divided by Cavg after the first dose.",
-    Measure.HALF_LIFE: "The time that the output takes to halve, late in a washout.",
-    Measure.TIME_TO_STEADY: "When the mean over an interval has come 90% of the way to steady state.",
-}
-
-WINDOW_TERMS = {
-    STEADY: "One interval of the repeating doses, as if they had always been given.",
-    LAST: "The last full dosing interval; after a single dose, up to the plot's end.",
-    FIRST: "From the first dose to the next.",
-    WHOLE: "From the plot's start to its end.",
-}
+MEASURES = {each.name: each.definition for each in METRICS}
 
 EXPOSURE = {
     **MEASURES,
     "Measure": "What is measured in each subject. Point at one to read its definition.",
     "Regimen": "Every regimen is given to the same subjects.",
+    "Window": "The times that are measured. They differ between the regimens.",
     "Median": "Half of the subjects have less, and half have more.",
     "5th": "The 5th percentile: one subject in twenty has less.",
     "95th": "The 95th percentile: one subject in twenty has more.",
@@ -92,17 +70,17 @@ EXPOSURE = {
 }
 
 ATTAINMENT = {
-    **dict.fromkeys(MEASURES, "The share of subjects who meet this one target."),
+    "Target": "Each target has its own rows. Those of All targets count who meets every one.",
     "Regimen": EXPOSURE["Regimen"],
     "Stratum": "A group of subjects, by the covariate under Split by.",
-    "Below %": "The share of subjects with too little exposure.",
-    "Within %": "The share of subjects who meet every target: the probability of target attainment.",
-    "Above %": "The share of subjects with too much exposure for any target.",
+    "Below %": "The share of subjects whose output is too low for the target.",
+    "Within %": "The share of subjects who meet the target: the probability of target attainment.",
+    "Above %": "The share of subjects whose output is too high for the target.",
     "No steady state %": "Subjects who go on accumulating; they count against the regimen.",
     **dict.fromkeys(
         ("No result %", "No value %"), "Subjects for whom there is no value; they count against the regimen."
     ),
-    "MC error": "The Monte Carlo standard error of Within %; four times the subjects halve it.",
+    INTERVAL: "Where Within % would lie with countless subjects. Four times the subjects halve its width.",
     "Breakpoint": "The highest MIC, or level, at which the goal is still reached.",
     "Response %": "The attainment averaged over the isolates of the MIC distribution.",
     f"{CONFIDENCE}% CI": "The confidence interval of Within %, from the uncertainty in the parameters.",
@@ -132,7 +110,7 @@ DATA_ITEMS = {
 
 CHOICES = {
     **MEASURES,
-    **WINDOW_TERMS,
+    **NAMED_WINDOWS,
     "Doses": "The amounts, and when and how they are given.",
     "Cycles, rounding": "Repeat doses in cycles with rest days, round them to tablet strengths, or cap them.",
     "Single doses": "Move, change or skip one dose of a series.",

@@ -53,4 +53,6 @@ def test_leaving_the_valid_range_is_said_above_every_result():
     project = project.having(("population", "covariates", 1, "value"), "300")
     project = project.having(("targets", "rows"), (TargetRow(measure="Cmax", window="First dose", low="1"),))
     for job in (exposure_view, attainment, sensitivity, find_doses):
-        assert "WT of 300 is outside" in next(job(Cache(), project.having(("finder", "doses"), "500"))).notice
+        assert "WT of 300 is outside" in " ".join(
+            next(job(Cache(), project.having(("finder", "doses"), "500"))).notes
+        )

@@ -11,7 +11,6 @@ from etascope.project.cache import Cache
 from etascope.project.document import Project
 from etascope.project.edits import enter
 from etascope.project.pipeline import effects_only, pictures
-from etascope.project.preview import SUBJECTS
 from support import REFERENCE
 
 
@@ -28,34 +27,16 @@ def first_picture(cache, project):
     return next(pictures(cache, project))
 
 
-def solved(project):
-    *_, picture = pictures(Cache(), project.having(("subjects",), SUBJECTS))
-    return picture.curves[0]
-
-
-@pytest.mark.parametrize(
-    ("field", "name", "values"), [("value", "tv", (43, 51, 150)), ("variance", "eta.vm", (0.1, 0.2, 0.01))]
-)
-@pytest.mark.parametrize(
-    "regimen", [{}, {"overrides": [{"name": "v", "value": "x2"}]}, {"missed": "30", "timing": "1"}]
-)
-def test_a_drag_is_previewed_close_to_a_real_solve_of_those_subjects(field, name, values, regimen):
+@pytest.mark.parametrize(("field", "name", "value"), [("value", "tvm", 3), ("variance", "eta.vm", 0.4)])
+@pytest.mark.parametrize("regimen", [{}, {"missed": "30", "timing": "1"}])
+def test_a_preview_is_a_real_solve_of_the_first_subjects(field, name, value, regimen):
     cache, project = Cache(), saturable(**regimen)
     first_picture(cache, project)
-    for value in values:
-        project = enter(project, field, (name,), str(value))
-        preview, real = first_picture(cache, project), solved(project)
-        assert preview.is_preview and preview.subjects == SUBJECTS and preview.person is None
-        for drawn, true in zip(preview.curves[0].bands[90], real.bands[90], strict=True):
-            np.testing.assert_allclose(drawn, true, atol=0.01 * true.max())
-
-
-def test_a_preview_is_never_made_from_an_older_value_of_something_else():
-    cache, project = Cache(), saturable()
-    for name, value in (("tv", 40), ("tv", 41), ("tvm", 10), ("tv", 42)):
-        project = enter(project, "value", (name,), str(value))
-        preview = first_picture(cache, project)
-    np.testing.assert_allclose(preview.curves[0].median, solved(project).median, rtol=0.01)
+    project = enter(project, field, (name,), str(value))
+    preview = first_picture(cache, project)
+    (real,) = pictures(Cache(), project.having(("subjects",), preview.subjects))
+    assert preview.is_preview and preview.subjects < project.subjects and preview.person is None
+    np.testing.assert_allclose(preview.curves[0].bands[90], real.curves[0].bands[90], rtol=1e-6)
 
 
 def test_the_last_picture_is_no_preview():

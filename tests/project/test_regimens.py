@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
 from etascope import EtascopeError, read_events, simulate
+from etascope.analysis.measures import AUC
 from etascope.project import regimen_edits
 from etascope.project.attainment import attainment
 from etascope.project.cache import Cache
@@ -190,7 +193,7 @@ def test_regimens_share_their_subjects_and_a_scenario_overrides_parameters_and_c
 )
 def test_each_measure_and_window_matches_its_closed_form(measure, window, level, expected):
     study = study_of(
-        project(exposure={"measure": measure, "window": window, "level": level}, targets={"unbound": "0.5"}),
+        project(exposure={"measure": measure, "window": window, "level": level, "unbound": "0.5"}),
         "exposure",
     )
     assert Measurer(study, Who(1, typical=True)).values(study.arms[0], asked(study)) == pytest.approx(
@@ -209,7 +212,7 @@ def test_the_terminal_half_life_of_two_compartments_and_a_steady_state_of_two_da
     )
     measurer, slowest = Measurer(study, Who(1)), -np.roots([1, 0.1 + 0.2 + 2 / 30, 0.1 * 2 / 30]).max()
     assert measurer.values(study.arms[0], study.question) == pytest.approx(np.log(2) / slowest)
-    assert measurer.exposure(study.arms[0], study.question.window, 0).auc == pytest.approx(150, rel=1e-5)
+    assert measurer.values(study.arms[0], replace(study.question, metric=AUC)) == pytest.approx(150, rel=1e-5)
 
 
 AUC_TARGET = {"measure": "AUC", "window": "Steady state", "low": "80", "high": "150"}
@@ -222,7 +225,10 @@ def table_of(result):
 def test_attainment_matches_the_log_normal_distribution_within_its_error():
     row = table_of(next(attainment(Cache(), project(subjects=4000, targets={"rows": [AUC_TARGET]})))).iloc[0]
     below, not_above = 100 * stats.norm.cdf(np.log([0.8, 1.5]) / 0.3)
-    assert float(row["MC error"]) == pytest.approx(0.74, abs=0.06)
+    exact = stats.binomtest(round(40 * float(row["Within %"])), 4000).proportion_ci()
+    assert list(map(float, row["95% MC interval"].split(" to "))) == pytest.approx(
+        100 * np.array(exact), abs=0.15
+    )
     assert [float(row[name]) for name in ("Below %", "Within %", "Above %")] == pytest.approx(
         [below, not_above - below, 100 - not_above], abs=2.6
     )
@@ -235,7 +241,7 @@ def test_attainment_over_mics_gives_the_breakpoint_and_the_response_from_one_sol
         attainment(cache := Cache(), project(subjects=4000, targets={"rows": [target], "mics": mics}))
     )
     expected = 100 * stats.norm.cdf(np.log(2 / np.array([1, 2, 4])) / 0.3)
-    np.testing.assert_allclose(result.by_mic[0][3], expected, atol=2.6)
+    np.testing.assert_allclose(result.plots[0].curves[0].percent, expected, atol=2.6)
     assert table_of(result).Breakpoint[0] == "1" and len(cache._entries) == 1
     assert float(table_of(result)["Response %"][0]) == pytest.approx(expected @ [0.75, 0.25, 0], abs=1)
 
@@ -279,7 +285,9 @@ def test_exposure_against_a_covariate_has_each_regimen_and_the_selected_subject(
 
 def test_sensitivity_to_parameters_and_covariates():
     of = project(population=WEIGHTS, subjects=20_000, exposure={"measure": "AUC", "window": "Steady state"})
-    (result,) = sensitivity(Cache(), of.having(("model",), MODEL.replace("eta.CL)\n", "eta.CL) * WT / 55\n")))
+    (result,) = next(
+        sensitivity(Cache(), of.having(("model",), MODEL.replace("eta.CL)\n", "eta.CL) * WT / 55\n")))
+    ).strata
     assert [(each.label, each.ratios) for each in result.parameters] == [
         ("CL", pytest.approx((1.25, 1 / 1.2), rel=1e-4)),
         ("V", pytest.approx((1, 1), rel=1e-4)),
@@ -293,7 +301,7 @@ def test_sensitivity_moves_a_parameter_from_the_value_that_the_regimen_gives_it(
         regimen={"overrides": [{"name": "CL", "value": value}]},
         exposure={"measure": "AUC", "window": "Steady state"},
     )
-    (result,) = sensitivity(Cache(), of)
+    (result,) = next(sensitivity(Cache(), of)).strata
     assert result.typical == pytest.approx(100 / 2, rel=1e-4)
     assert result.parameters[0].ratios == pytest.approx((1 / 0.8, 1 / 1.2), rel=1e-4)
 
@@ -305,7 +313,7 @@ def test_sensitivity_applies_the_regimens_factor_on_a_covariate_once():
         exposure={"measure": "AUC", "window": "Steady state"},
     )
     text = MODEL.replace("eta.CL)\n", "eta.CL) * (1 + WT / 100)\n")
-    (result,) = sensitivity(Cache(), of.having(("model",), text))
+    (result,) = next(sensitivity(Cache(), of.having(("model",), text))).strata
     weights = [float(each.label.split()[1]) for each in result.covariates]
     assert weights == pytest.approx([29, 191], abs=4)
     assert [each.ratios[0] for each in result.covariates] == pytest.approx(
@@ -406,7 +414,7 @@ def test_a_subject_who_is_not_back_in_range_has_no_time_for_it():
     assert measured(project(exposure=question | {"level": "1 to 5"})) == pytest.approx(
         10 * np.log(2), rel=1e-4
     )
-    assert np.isnan(measured(project(exposure=question | {"level": "0.1 to 0.2"})))
+    assert np.isinf(measured(project(exposure=question | {"level": "0.1 to 0.2"})))
 
 
 @pytest.mark.parametrize(
@@ -420,7 +428,7 @@ def test_a_subject_who_is_not_back_in_range_has_no_time_for_it():
     ],
 )
 def test_verdicts_speak_of_unbound_exposure(row, unbound, verdict):
-    study = study_of(project(targets={"rows": [row | {"window": "Steady state"}], "unbound": unbound}))
+    study = study_of(project(targets={"rows": [row | {"window": "Steady state", "unbound": unbound}]}))
     assert Measurer(study, Who(1, typical=True)).verdicts(study.reference, study.targets)[-1] == verdict
 
 
@@ -438,7 +446,7 @@ def test_the_finder_names_the_doses_that_it_gives():
         )
     )
     assert [each.dose for each in found.candidates] == [250, 400]
-    assert "single doses are left out" in found.verdict
+    assert "single doses are left out" in " ".join(found.notes)
 
 
 @pytest.mark.parametrize(
@@ -461,7 +469,7 @@ def test_subjects_who_never_settle_rank_highest():
     assert (
         np.isnan(summary.percentiles[4])
         and np.isnan(summary.geometric_mean)
-        and "rank highest" in view.notice
+        and "rank highest" in view.notes[0]
     )
     assert float(view.table.rows[0][view.table.headings.index("Typical")]) == pytest.approx(12.5, rel=1e-3)
 

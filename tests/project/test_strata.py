@@ -9,7 +9,6 @@ from etascope.project.cache import Cache
 from etascope.project.datasets import study_dataset
 from etascope.project.document import Project
 from etascope.project.pipeline import pictures
-from etascope.project.sensitivity import sensitivity
 from etascope.project.study import Who, study_of
 from support import function
 
@@ -60,12 +59,6 @@ def test_the_stratum_of_a_row_is_that_of_its_subject(tmp_path, values):
     write_dataset(study_dataset(study, Who(8, values=values)), tmp_path / "data.csv", for_nonmem=True)
     coded = pd.read_csv(tmp_path / "data.csv")
     assert (coded.STRATUM == coded.SEX).all()
-
-
-def test_views_that_pool_the_strata_say_so():
-    split, whole = project(), project(view={})
-    assert "not split by SEX" in next(sensitivity(Cache(), split)).notice
-    assert not next(sensitivity(Cache(), whole)).notice
 
 
 def test_f_is_female():

@@ -6,7 +6,10 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QLabel, QWidget
 
-from etascope_app.plots.profile_items import attainment_line
+from etascope.analysis.statistics import CONFIDENCE
+from etascope.project.attainment import OnTarget, percent_text
+from etascope_app.plots.canvas import swatch
+from etascope_app.plots.comparisons import share_colours
 from etascope_app.state.feed import Feed
 from etascope_app.state.live_jobs import judge
 from etascope_app.state.session import Session
@@ -16,6 +19,21 @@ from etascope_app.widgets.basics import describe
 _PATIENCE_MS = 150  # Figures that are renewed sooner are not greyed as old, which would only flicker.
 
 
+def attainment_line(result: OnTarget) -> str:
+    colours, parts = share_colours(), []
+    for name, each in result.shares.items():
+        sides = ",&nbsp;".join(
+            swatch(colours[side], f"{getattr(each, side):.0f}", mark)
+            for side, mark in (("below", "below"), ("above", "above"), ("unsolved", "no&nbsp;value"))
+            if getattr(each, side) >= 0.5
+        )
+        lead = f"{html.escape(name).replace(' ', '&nbsp;')}:&nbsp;" if len(result.shares) > 1 else ""
+        low, high = each.interval
+        share = f"{lead}<b>{html.escape(percent_text(each.within))}%</b>&nbsp;[{low:.0f}–{high:.0f}]"
+        parts.append(f"{share}&nbsp;({sides})" if sides else share)
+    return f"On target for {html.escape(result.sentence.rstrip('.'))}: " + " &nbsp; &nbsp; ".join(parts)
+
+
 class AttainmentLine(QWidget):
     """It has a worker apart from the plot's, so that neither waits for the other."""
 
@@ -23,7 +41,7 @@ class AttainmentLine(QWidget):
         super().__init__()
         # In a layout, each new text would make the whole window lay itself out again.
         self._label = QLabel(self, wordWrap=True, textFormat=Qt.TextFormat.RichText)
-        tip = "Subjects who meet every target, ± the Monte Carlo error. Grey figures are out of date."
+        tip = f"Who meets every target, with a {CONFIDENCE}% Monte Carlo interval. Grey: out of date."
         describe(self._label, "Attainment", tip)
         self._session, self.feed = session, Feed(session, worker, judge, ("targets",), active=False)
         self._timer = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
@@ -37,7 +55,7 @@ class AttainmentLine(QWidget):
         if study and problems:
             text = html.escape(f"The target cannot be judged. {problems[0]}")
         else:
-            text = attainment_line(result.shares) if result and result.shares else "On target: …"
+            text = attainment_line(result) if result and result.shares else "On target: …"
         if text != self._label.text():
             self._label.setText(text)
             self._fit()

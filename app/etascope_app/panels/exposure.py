@@ -4,25 +4,27 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QHBoxLayout, QWidget
 
-from etascope.numbers import format_number
+from etascope.analysis.measures import METRICS
 from etascope.project.exposure_view import ExposureView, exposure_view
 from etascope.project.population_rows import covariate_names
-from etascope.project.questions import WINDOWS, Measure
-from etascope.project.sensitivity import Sensitivity
+from etascope.project.questions import WINDOWS
+from etascope.project.sensitivity import Sensitivities, sensitivity
 from etascope_app.glossary import EXPOSURE
 from etascope_app.panels.view import View, side_by_side
 from etascope_app.plots.comparisons import BoxPlot
 from etascope_app.plots.scatter import ScatterPlots, Scatters
 from etascope_app.plots.sensitivity import SensitivityPlot
-from etascope_app.state.jobs import sensitivity_or_average
 from etascope_app.state.session import Session
 from etascope_app.state.worker import Worker
 from etascope_app.widgets.basics import STRETCH, IconButton, column, holder, label, row, scrolling
-from etascope_app.widgets.fields import CellChoice, CellField, with_suggestions
+from etascope_app.widgets.fields import CellChoice, CellField, Choice, with_suggestions
 from etascope_app.widgets.table import ResultTable, brought_forward
 
-WINDOW_TIP = "Steady state, Last interval, First dose, Whole plot, Day 3, Week 2, or from and to: 0 to 24."
+WINDOW_TIP = (
+    "Steady state, Last interval, First dose, Whole course, Day 3, Week 2, or from and to: 0 to 24, 0 to inf."
+)
 LEVEL_TIP = "For times above, below or within: a level (4), a range (2 to 3), or MIC."
+UNBOUND_TIP = "The share of a drug's concentration that is not bound to protein. It multiplies the output."
 
 
 def _question(session: Session, *more: QWidget | None) -> QHBoxLayout:
@@ -31,12 +33,25 @@ def _question(session: Session, *more: QWidget | None) -> QHBoxLayout:
         ("exposure", "measure"),
         "Measure",
         "What to measure in each subject. In the list, point at one for its definition.",
-        lambda: list(Measure),
+        lambda: [each.name for each in METRICS],
+    )
+    output = CellChoice(
+        session, ("view", "output"), "Measured output", "What is measured.", session.output_names
     )
     window = CellField(session, ("exposure", "window"), "Window", WINDOW_TIP)
     window.setFixedWidth(120)
     level = CellField(session, ("exposure", "level"), "Level", LEVEL_TIP, 8)
-    return row(measure, label("over"), with_suggestions(window, WINDOWS), label("Level"), level, *more)
+    unbound = CellField(session, ("exposure", "unbound"), "Unbound fraction", UNBOUND_TIP, 4, "1")
+    for_level = holder(row(label("Unbound"), unbound), compact=True)
+
+    def show_what_applies() -> None:
+        entered = session.project.exposure
+        output.setVisible(output.count() > 1)
+        for_level.setVisible(bool(entered.level.strip() or entered.unbound.strip()))
+
+    session.changed.connect(show_what_applies)
+    times = with_suggestions(window, WINDOWS)
+    return row(measure, output, label("over"), times, label("Level"), level, for_level, *more)
 
 
 class ExposurePage(View):
@@ -61,7 +76,8 @@ class ExposurePage(View):
             IconButton("export", "Export each subject's values…", export),
         ]
         controls = _question(session, label("Plot"), against, STRETCH, *self.outlets)
-        self.arrange([controls], side_by_side(holder(column(self.boxes, self.scatter)), self.table, (4, 6)))
+        self._plots = holder(column(self.boxes, self.scatter))
+        self.arrange([controls], side_by_side(self._plots, self.table, (4, 6)))
         self.draw()
 
     def draw(self) -> None:
@@ -73,33 +89,34 @@ class ExposurePage(View):
         )
         self.boxes.setVisible(scatter is None)
         self.scatter.setVisible(scatter is not None)
-        self.boxes.show_result(None if scatter else result)
+        self._plots.setVisible(not result or bool(result.boxes))
+        self.boxes.show_result(result if result and result.boxes and not scatter else None)
         self.scatter.show_result(scatter)
         self.table.show_cells(
             *(brought_forward(result.table, ("Ratio to",), "Regimen") if result else ((), ()))
         )
-        if result and (study := self.session.checked.study):
-            self.table.context = {"Window": study.question.window.name}
+        self.state_question(result.sentence if result else "")
+        self.table.context = {"Question": self.sentence.text()}
 
 
 class SensitivityPage(View):
     def __init__(self, session: Session, worker: Worker) -> None:
-        super().__init__(session, worker, sensitivity_or_average, "exposure", "sensitivity")
-        self.plot, self._about = SensitivityPlot("Tornado and forest plots"), label(role="muted", wrap=True)
+        super().__init__(session, worker, sensitivity, "exposure", "sensitivity")
+        self.plot = SensitivityPlot("Tornado and forest plots")
+        self.stratum = Choice("Stratum", "The stratum whose typical subject is shown.")
+        self.stratum.chosen.connect(lambda _: self.draw())
+        self.stratum.hide()
         change = CellField(
             session, ("sensitivity",), "Change", "How far each parameter is moved, down and up.", 3
         )
-        self.arrange(
-            [_question(session, label("Parameters ±"), change, label("%"), STRETCH), self._about],
-            scrolling(column(self.plot)),
-        )
+        controls = _question(session, label("Parameters ±"), change, label("%"), self.stratum, STRETCH)
+        self.arrange([controls], scrolling(column(self.plot)))
 
     def draw(self) -> None:
-        result: Sensitivity | None = self.feed.result
-        self.plot.show_result(result)
-        self._about.setText(
-            f"Typical subject{f' ({result.subject})' * bool(result.subject)}, reference regimen: "
-            f"{result.heading} = {format_number(result.typical, 4)}"
-            if result
-            else ""
-        )
+        result: Sensitivities | None = self.feed.result
+        strata = result.strata if result else ()
+        self.stratum.offer([each.stratum for each in strata])
+        self.stratum.setVisible(any(each.stratum for each in strata))
+        shown = strata[self.stratum.currentIndex()] if strata else None
+        self.plot.show_result(shown)
+        self.state_question(shown.sentence if shown else "")

@@ -15,6 +15,8 @@ from PySide6.QtWidgets import (
     QTabWidget,
 )
 
+from etascope.project.candidates import REPEATING, row_choices
+from etascope.project.exposure_view import Cells
 from etascope.project.finder import Findings, find_doses
 from etascope.project.regimen_edits import adopt
 from etascope_app.glossary import ATTAINMENT
@@ -35,19 +37,27 @@ from etascope_app.widgets.basics import (
     label,
     row,
 )
-from etascope_app.widgets.fields import CellField, Choice
+from etascope_app.widgets.fields import CellChoice, CellField, Choice
 from etascope_app.widgets.table import ResultTable
 
 _FIELDS = {
-    "doses": ("Doses to try", "250 to 2000 by 250", "The practical doses, flat or as 5 to 20 mg/kg by 5."),
+    "doses": (
+        "Doses to try",
+        "250 to 2000 by 250",
+        "The practical doses. Without a unit they are flat or for each kg, as the regimen's own are.",
+    ),
     "intervals": ("Intervals", "as it is", "The practical intervals, such as 8, 12, 24."),
     "infusions": ("Infusions", "as it is", "The practical infusion lengths, such as 0.5, 3."),
 }
 _ADVICE = (
     "Type the practical doses under Doses to try, such as 250 to 2000 by 250, and perhaps some intervals. "
-    "Each combination is given to every subject, and the lowest daily dose that meets the targets is marked."
+    "Each combination is given to every subject, and the best that meets the targets is marked."
 )
-_SHARES = ("Below %", "Within %", "Above %", "No value %")
+
+
+def _whole(percent: float, goal: float) -> str:
+    """A share just short of the goal must not look as if it reached it."""
+    return str(int(percent) if percent < goal <= round(percent) else round(percent))
 
 
 class _Outlined(QStyledItemDelegate):
@@ -76,6 +86,15 @@ class FinderPage(View):
             controls.addWidget(
                 CellField(session, ("finder", field), name, tip, hint=hint), 2 if field == "doses" else 1
             )
+        tip = "Which rows of the reference regimen get the doses. The others stay as they are."
+        vary = CellChoice(
+            session, ("finder", "vary"), "Vary", tip, lambda: row_choices(session.project), REPEATING
+        )
+        self._vary = holder(row(label("Vary"), vary), compact=True)
+        session.changed.connect(
+            lambda: self._vary.setVisible(vary.count() > 1 or bool(session.project.finder.vary))
+        )
+        controls.addWidget(self._vary)
         self.verdict = label(role="heading", wrap=True)
         self.stratum = Choice("Stratum", "The stratum that the map and the plot show.")
         self.stratum.chosen.connect(self._draw_stratum)
@@ -120,13 +139,14 @@ class FinderPage(View):
         self._advice = holder(
             column(label(_ADVICE, "muted", wrap=True), row(self._to_targets, STRETCH), STRETCH)
         )
-        self.arrange([controls, self.verdict], holder(column(self._results, self._advice)))
+        self.arrange([controls], holder(column(self.verdict, self._results, self._advice)))
         theme().changed.connect(self._draw_stratum)
         self.draw()
 
     def draw(self) -> None:
         result: Findings | None = self.feed.result
         self.verdict.setText(result.verdict if result else "")
+        self.state_question(result.sentence if result else "")
         self._results.setVisible(bool(result and result.candidates))
         self._advice.setVisible(bool(result and not result.candidates))
         self._to_targets.setVisible(all(each.is_blank for each in self.session.project.targets.rows))
@@ -135,25 +155,16 @@ class FinderPage(View):
         split = len(result.strata) > 1
         self.stratum.offer(result.strata)
         self.stratum.setVisible(split)
-        headings = (*["Stratum"] * split, "Regimen", *_SHARES)
-
-        def line(index: int, stratum: int) -> tuple[str, ...]:
-            each = result.shares[index][stratum]
-            numbers = (f"{value:.1f}" for value in (each.below, each.within, each.above, each.unsolved))
-            return (*[result.strata[stratum]] * split, result.candidates[index].name, *numbers)
-
-        self._best_strata = [stratum for stratum, index in enumerate(result.best) if index is not None]
-        self.best.show_cells(
-            headings, [line(result.best[stratum] or 0, stratum) for stratum in self._best_strata]
-        )
-        self.everything.show_cells(
-            headings,
-            [
-                line(index, stratum)
-                for stratum in self._best_strata
-                for index in range(len(result.candidates))
-            ],
-        )
+        self._best_strata = [stratum for stratum, each in enumerate(result.shares[0]) if each.count]
+        best = [result.row(result.best[stratum], stratum) for stratum in self._best_strata]
+        everything = [
+            result.row(index, stratum)
+            for stratum in self._best_strata
+            for index in range(len(result.candidates))
+        ]
+        for table, cells in ((self.best, Cells.of(best)), (self.everything, Cells.of(everything))):
+            table.show_cells(cells.headings, cells.rows)
+            table.context = {"Question": result.sentence}
         self._draw_stratum()
 
     def _show_best(self, index: QModelIndex) -> None:
@@ -178,18 +189,16 @@ class FinderPage(View):
         self.heat_map.setVerticalHeaderLabels(schedules)
         for index, candidate in enumerate(result.candidates):
             each, is_best = result.shares[index][stratum], index == result.best[stratum]
-            item = QTableWidgetItem(f"{'★ ' * is_best}{each.within:.0f}" if each.count else "")
+            item = QTableWidgetItem(
+                f"{'★ ' if is_best else ''}{_whole(each.within, result.goal)}" if each.count else ""
+            )
             item.setData(Qt.ItemDataRole.UserRole, index)
             item.setTextAlignment(Qt.AlignmentFlag.AlignCenter)
             item.setBackground(
                 theme().series(2, 0.008 * each.within) if each.count else QColor(theme().colours.window)
             )
-            item.setToolTip(
-                as_tip(
-                    f"{candidate.name}: {each.below:.1f}% below, {each.within:.1f}% within, "
-                    f"{each.above:.1f}% above"
-                )
-            )
+            cells = result.row(index, stratum)
+            item.setToolTip(as_tip("\n".join(f"{heading}: {cell}" for heading, cell in cells.items())))
             self.heat_map.setItem(schedules.index(candidate.schedule_text), doses.index(candidate.dose), item)
             if is_best:
                 self.heat_map.setCurrentItem(item)

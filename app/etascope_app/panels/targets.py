@@ -2,18 +2,21 @@
 
 from PySide6.QtWidgets import QStackedWidget
 
+from etascope import EtascopeError
+from etascope.analysis.measures import CAVG, CMAX, METRICS
 from etascope.analysis.statistics import CONFIDENCE
+from etascope.analysis.windows import LAST, STEADY, Window
 from etascope.project.attainment import Attainment, attainment
 from etascope.project.document import MicRow, TargetRow
-from etascope.project.questions import MIC, STEADY, WINDOWS, Measure
+from etascope.project.questions import MEASURED, MIC, TRUE, WINDOWS
 from etascope_app.glossary import ATTAINMENT
-from etascope_app.panels.exposure import LEVEL_TIP, WINDOW_TIP
+from etascope_app.panels.exposure import LEVEL_TIP, UNBOUND_TIP, WINDOW_TIP
 from etascope_app.panels.view import View, side_by_side
 from etascope_app.plots.comparisons import AttainmentPlot
 from etascope_app.state.session import Session
 from etascope_app.state.worker import Worker
 from etascope_app.widgets.basics import STRETCH, IconButton, chip, column, label, row, scrolling
-from etascope_app.widgets.fields import CellField
+from etascope_app.widgets.fields import CellField, Choice
 from etascope_app.widgets.sheet import Sheet, SheetColumn
 from etascope_app.widgets.table import ResultTable, brought_forward
 
@@ -29,7 +32,7 @@ class TargetsPage(View):
                 "measure",
                 "Measure",
                 "What to measure in each subject.",
-                options=lambda: list(Measure),
+                options=lambda: [each.name for each in METRICS],
                 width=16,
             ),
             SheetColumn("window", "Window", WINDOW_TIP, options=lambda: WINDOWS, width=14),
@@ -47,6 +50,13 @@ class TargetsPage(View):
                 "Empty for the model's first.",
                 options=session.output_names,
             ),
+            SheetColumn(
+                "values",
+                "Values",
+                "True values, as when empty; or as measured in samples, with their residual error.",
+                options=lambda: [TRUE, MEASURED],
+            ),
+            SheetColumn("unbound", "Unbound", UNBOUND_TIP),
         ]
         self.targets = Sheet(
             session,
@@ -54,7 +64,7 @@ class TargetsPage(View):
             "Targets",
             TargetRow(),
             columns,
-            lambda rows: TargetRow(measure=Measure.CAVG, window=STEADY),
+            lambda rows: self._new_target(),
             hint="No targets yet. Press + or type in the row above.",
         )
         counts = [
@@ -90,6 +100,8 @@ class TargetsPage(View):
             "muted",
             wrap=True,
         )
+        self.plotted = Choice("Plotted target", "The target that the plot shows. The table has them all.")
+        self.plotted.chosen.connect(lambda _: self.draw())
         self.outlets = [IconButton("clipboard-text", "Copy the table", self.table.copy_all)]
         controls = row(
             label("Goal"),
@@ -105,16 +117,8 @@ class TargetsPage(View):
                 "The minimum inhibitory concentration, for a level that is written as MIC.",
                 5,
             ),
-            label("  Unbound fraction"),
-            CellField(
-                session,
-                ("targets", "unbound"),
-                "Unbound fraction",
-                "The share that is not bound to protein. It multiplies the output before a level is applied.",
-                4,
-                "1",
-            ),
             self._as_mics,
+            self.plotted,
             STRETCH,
             *self._tools,
             *self.outlets,
@@ -126,6 +130,17 @@ class TargetsPage(View):
             side_by_side(scrolling(column(self.plot)), self.table, (4, 6)),
         )
         self.draw()
+
+    def _new_target(self) -> TargetRow:
+        """One that the regimens can answer, about the output in view."""
+        study = self.session.checked.study
+        output = study.model.outputs[study.output].name if study and study.output else ""
+        try:
+            for arm in study.arms if study else ():
+                Window(STEADY).period(arm)
+        except EtascopeError:
+            return TargetRow(measure=CMAX.name, window=LAST, output=output)
+        return TargetRow(measure=CAVG.name, window=STEADY, output=output)
 
     def _unit(self, row: int) -> str:
         study, rows = self.session.checked.study, self.session.project.targets.rows
@@ -141,7 +156,12 @@ class TargetsPage(View):
 
     def draw(self) -> None:
         result: Attainment | None = self.feed.result
-        self._hint.setVisible(not (result and result.bars))
+        plots = result.plots if result else ()
+        self.plotted.offer([each.name for each in plots])
+        self.plotted.setVisible(len(plots) > 1)
+        self._hint.setVisible(not plots)
         self.table.setVisible(self._hint.isHidden())
-        self.plot.show_result(result)
+        self.plot.show_result(plots[self.plotted.currentIndex()] if plots else None)
+        self.state_question(result.sentence if result else "")
+        self.table.context = {"Question": self.sentence.text()}
         self.table.show_cells(*(brought_forward(result.table, _UNCERTAIN, "Above %") if result else ((), ())))

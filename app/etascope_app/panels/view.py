@@ -11,7 +11,7 @@ from etascope_app.state.service import Job
 from etascope_app.state.session import Session
 from etascope_app.state.worker import Worker
 from etascope_app.widgets.banner import Activity, Banner
-from etascope_app.widgets.basics import column
+from etascope_app.widgets.basics import column, label
 
 
 class View(QWidget):
@@ -19,7 +19,10 @@ class View(QWidget):
         super().__init__()
         self.session = session
         self.feed = Feed(session, worker, job, needs, active=False)
-        self.banner = Banner(self.feed, lambda: getattr(self.feed.result, "notice", ""))
+        self.banner = Banner(self.feed, self._notice)
+        self.sentence = label(wrap=True)  # What the result answers.
+        self.sentence.setAccessibleName("Question")
+        self.sentence.hide()
         self.activity = Activity(worker, "Computing", self.feed.cancel)
         self._body = QWidget()
         self.outlets: list[QWidget] = []  # Buttons that copy or export the result.
@@ -28,7 +31,7 @@ class View(QWidget):
 
     def arrange(self, controls: Sequence[QWidget | QLayout], body: QWidget) -> None:
         self._body = body
-        layout = column(*controls, self.banner, body, self.activity, margin=8)
+        layout = column(*controls, self.banner, self.sentence, body, self.activity, margin=8)
         layout.setStretchFactor(body, 1)
         layout.setAlignment(self.activity, Qt.AlignmentFlag.AlignRight)
         self.setLayout(layout)
@@ -37,8 +40,17 @@ class View(QWidget):
         """Show `feed.result`, which may be None."""
         raise NotImplementedError
 
+    def _notice(self) -> str:
+        result = self.feed.result
+        return "\n".join(result.notes) if hasattr(result, "notes") else getattr(result, "notice", "")
+
+    def state_question(self, sentence: str) -> None:
+        self.sentence.setText(sentence)
+        self.sentence.setVisible(bool(sentence))
+
     def _show_status(self) -> None:
         self._body.setEnabled(not self.feed.problems and not self.feed.was_cancelled)
+        self.sentence.setEnabled(self._body.isEnabled())
         result = self.feed.result
         for outlet in self.outlets:
             outlet.setEnabled(

@@ -9,7 +9,7 @@ from PySide6.QtGui import QColor
 
 from etascope.language.units import with_unit
 from etascope.numbers import format_number
-from etascope.project.attainment import Attainment
+from etascope.project.attainment import TargetPlot
 from etascope.project.exposure_view import ExposureView
 from etascope.project.finder import Findings
 from etascope_app.plots.canvas import (
@@ -90,14 +90,14 @@ class BoxPlot(Chart):
 class AttainmentPlot(Chart):
     """Against the level where a target has one, and otherwise the shares below, within and above."""
 
-    def plot_result(self, result: Attainment) -> None:
-        self.setMinimumHeight(120 if len(result.mics) else max(120, 85 + LEAST_ROW * len(result.bars)))
-        if len(result.mics):
+    def plot_result(self, result: TargetPlot) -> None:
+        self.setMinimumHeight(120 if result.curves else max(120, 85 + LEAST_ROW * len(result.bars)))
+        if result.curves:
             self._against_level(result)
         elif result.bars:
             self._shares(result)
 
-    def _shares(self, result: Attainment) -> None:
+    def _shares(self, result: TargetPlot) -> None:
         axes, colours = self.add_axes(), share_colours()
         name_ticks(axes, "left", [name for name, _ in result.bars])
         axes.setXRange(0, 100, padding=0)
@@ -121,31 +121,31 @@ class AttainmentPlot(Chart):
             )
         self.add_legend(entries, 1)
 
-    def _against_level(self, result: Attainment) -> None:
-        axes, x = self.add_axes(), np.log2(result.mics)
+    def _against_level(self, result: TargetPlot) -> None:
+        axes, x = self.add_axes(), np.log2(result.levels)
         set_title(axes, "left", "Attainment (%)")
-        set_title(axes, "bottom", result.mic_title)
+        set_title(axes, "bottom", result.level_title)
         stride = math.ceil(len(x) / 7)
         axes.getAxis("bottom").setTicks(
             [
                 [
                     (place, format_number(mic, 3))
-                    for place, mic in zip(x[::stride], result.mics[::stride], strict=True)
+                    for place, mic in zip(x[::stride], result.levels[::stride], strict=True)
                 ]
             ]
         )
         fit(axes, "x", x)
         axes.setYRange(-2, 102, padding=0)
         shade(axes, result.goal, result.goal)
-        one_regimen, entries = len({each[0] for each in result.by_mic}) == 1, []
-        for regimen, stratum, name, percent in result.by_mic:
-            colour = theme().series(stratum if one_regimen and len(result.by_mic) > 1 else regimen)
-            style = _STYLES[0 if one_regimen else stratum % len(_STYLES)]
+        one_regimen, entries = len({each.regimen for each in result.curves}) == 1, []
+        for each in result.curves:
+            colour = theme().series(each.stratum if one_regimen and len(result.curves) > 1 else each.regimen)
+            style, percent = _STYLES[0 if one_regimen else each.stratum % len(_STYLES)], each.percent
             axes.addItem(
                 pg.PlotCurveItem(x, percent, pen=pen(colour, 2, style), antialias=True, connect="finite")
             )
             axes.addItem(dots("o", 6, x=x, y=percent, brush=colour))
-            entries.append(swatch(colour, name, ("━━", "╍╍", "┅┅", "━╍")[_STYLES.index(style)]))
+            entries.append(swatch(colour, each.label, ("━━", "╍╍", "┅┅", "━╍")[_STYLES.index(style)]))
         self.add_legend(entries, 1)
 
 

@@ -13,7 +13,8 @@ from etascope.formats.rxode2_text import differences, write_rxode2
 from etascope.progress import Progress, unmeasured
 from etascope.project.cache import Cache
 from etascope.project.document import Project
-from etascope.project.measuring import Measurer, failure_notice
+from etascope.project.exposure_view import exposure_sentence
+from etascope.project.measuring import Measurer
 from etascope.project.pipeline import pictures
 from etascope.project.study import Who, study_of
 from etascope.simulation.run import summarise_failures
@@ -73,7 +74,7 @@ def export_dataset(
         dataset, path, record, for_nonmem=for_nonmem, missing="." * for_nonmem, progress=progress
     )
     written = f"Wrote {dataset.row_count():,} rows to {' and '.join(each.name for each in files)}."
-    yield Outcome(written, [*dataset.cautions, dataset.warning])
+    yield Outcome(written, dataset.notices)
 
 
 def export_measures(cache: Cache, project: Project, path: Path, *, progress: Progress) -> Iterator[Outcome]:
@@ -83,18 +84,21 @@ def export_measures(cache: Cache, project: Project, path: Path, *, progress: Pro
 
     study, record = study_of(project, "exposure"), Record.of("exposure", project)
     everyone, rows = Measurer(study, _who(path, progress)), project.subjects * len(study.arms)
+    record.notes += [exposure_sentence(study), "A measure that has no meaning in the window is empty."]
     finish = partial(prepared, suffix=path.suffix, missing="")
-    with closing(subject_measures(study, everyone.who, everyone.failures, Where(), finish)) as parts:
-        changes = _write(parts, path, record, rows, progress, lambda: [failure_notice(everyone)])
-    yield Outcome(f"Wrote {path.name}.", [*changes, failure_notice(everyone)])
+    with closing(subject_measures(everyone, Where(), finish)) as parts:
+        changes = _write(parts, path, record, rows, progress, everyone.notes)
+    yield Outcome(f"Wrote {path.name}.", [*changes, *everyone.notes()])
 
 
 def export_parameters(cache: Cache, project: Project, path: Path, *, progress: Progress) -> Iterator[Outcome]:
     from etascope.project.metrics import subject_parameters
 
     study, record = study_of(project), Record.of("individual parameters", project)
-    parts, rows = subject_parameters(study, _who(path, progress)), project.subjects * len(study.arms)
-    yield Outcome(f"Wrote {path.name}.", _write(parts, path, record, rows, progress))
+    everyone, rows = Measurer(study, _who(path, progress)), project.subjects * len(study.arms)
+    with closing(subject_parameters(everyone)) as parts:
+        changes = _write(parts, path, record, rows, progress, everyone.notes)
+    yield Outcome(f"Wrote {path.name}.", [*changes, *everyone.notes()])
 
 
 def export_bands(cache: Cache, project: Project, path: Path, *, progress: Progress) -> Iterator[Outcome]:
@@ -105,7 +109,7 @@ def export_bands(cache: Cache, project: Project, path: Path, *, progress: Progre
     unsolved = [summarise_failures(picture.failures, picture.subjects)] if picture.failures else []
     record.notes += [*picture.notes, *unsolved]
     changes = _write(band_frames(picture), path, record, rows, progress)
-    yield Outcome(f"Wrote {path.name}.", [*changes, *unsolved])
+    yield Outcome(f"Wrote {path.name}.", [*changes, *picture.notes, *unsolved])
 
 
 def export_model(cache: Cache, project: Project, path: Path, *, progress: Progress) -> Iterator[Outcome]:

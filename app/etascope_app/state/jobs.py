@@ -1,16 +1,13 @@
 """Jobs for a worker that only the window needs. pandas is loaded only there."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 
-from etascope import EtascopeError
-from etascope.progress import Progress, no_progress
+from etascope.progress import Progress
 from etascope.project.cache import Cache
 from etascope.project.document import Project
 from etascope.project.quantities import shortened
-from etascope.project.questions import BY_LEVEL, Measure
-from etascope.project.sensitivity import Sensitivity, sensitivity
 from etascope.project.study import Who, study_of
 
 _PREVIEW_ROWS = 500
@@ -47,20 +44,10 @@ def preview_dataset(cache: Cache, project: Project, *, progress: Progress) -> It
     codes = "; ".join(
         f"{column} {code} = {meaning}" for column, code, meaning in key.to_frame().to_numpy()[:12]
     )
-    yield Preview(project, headings, rows, total, codes, columns, " ".join(dataset.cautions))
-
-
-def sensitivity_or_average(
-    cache: Cache, project: Project, *, progress: Progress = no_progress
-) -> Iterator[Sensitivity]:
-    """A time beyond a level is often zero for the typical subject. Then show Cavg, and say so."""
-    try:
-        yield from sensitivity(cache, project, progress=progress)
-    except EtascopeError as error:
-        if project.exposure.measure not in BY_LEVEL:
-            raise
-        for result in sensitivity(
-            cache, project.having(("exposure", "measure"), Measure.CAVG.value), progress=progress
-        ):
-            notice = f"{error} This shows {Measure.CAVG} instead. {result.notice}".strip()
-            yield replace(result, project=project, notice=notice)
+    # The count of failures would be of the few subjects in view.
+    notes = [each for each in dataset.notices if each != dataset.warning]
+    if dataset.warning:
+        notes.insert(
+            0, "Some of these subjects have no result. The export will say how many of all have none."
+        )
+    yield Preview(project, headings, rows, total, codes, columns, "\n".join(notes))

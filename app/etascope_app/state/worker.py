@@ -68,6 +68,8 @@ class Worker(QObject):
                 self._connection.send(None)
             # A cancelled export removes its draft file first.
             process.join(2 if self._running else 0)
+            process.terminate()
+            process.join(2 if self._running else 0)
             process.kill()
             process.join()
             self._listener.join()

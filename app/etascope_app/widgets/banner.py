@@ -12,9 +12,13 @@ from etascope_app.widgets.basics import as_tip, button, label, restyle, row
 _PATIENCE_MS = 700  # Quicker work shows no progress bar.
 
 
+def _shortened(text: str, most: int = 400) -> str:
+    return text if len(text) <= most else f"{text[:most]}…"
+
+
 class Banner(QFrame):
     def __init__(self, feed: Feed, notice: Callable[[], str] = str) -> None:
-        """`notice` gives what to say about a result that is up to date. Its first line is shown."""
+        """`notice` gives what to say about a result that is up to date. Its first two lines are shown."""
         super().__init__()
         self._feed, self._notice = feed, notice
         self.setObjectName("banner")
@@ -41,10 +45,12 @@ class Banner(QFrame):
             text = f"{lead}The computation was cancelled."
         else:
             details = self._notice() if self._feed.result else ""
-            text = " ".join(details.split("\n")[:2])
+            lines = details.split("\n")
+            more = f" (And {len(lines) - 2} more: point here to read them.)" if len(lines) > 2 else ""
+            text = _shortened(" ".join(lines[:2])) + more
         if self.isHidden() and not text:
             return
-        self.message.setText(text if len(text) < 400 else f"{text[:400]}…")
+        self.message.setText(_shortened(text, 460))
         self.message.setToolTip(as_tip(details[:3000]))
         self._show.setVisible(bool(problems and problems[0].place))
         self._resume.setVisible(self._feed.was_cancelled)

@@ -10,6 +10,8 @@ from etascope.errors import EtascopeError
 from etascope.simulation.run import Run
 from etascope.simulation.trace import Trace, trace
 
+NOT_A_NUMBER = "the output is not a number in the window"
+
 _NODES, _FINE = np.linspace(0, 1, 5), np.linspace(0, 1, 65)
 _TO_POWERS = np.linalg.inv(np.vander(_NODES, increasing=True))
 _TO_FINE = np.vander(_FINE, 5, increasing=True) @ _TO_POWERS
@@ -26,8 +28,10 @@ class Exposure:
     cmax: Array
     tmax: Array  # From the window's start.
     cmin: Array
+    tmin: Array
     trough: Array  # At the window's end, before any dose there.
     auc: Array
+    duration: Array  # How long the subject was followed.
     time_above: dict[float, Array] = field(default_factory=dict)
     last_above: dict[float, Array] = field(default_factory=dict)  # From the window's start; 0 if never.
     last_below: dict[float, Array] = field(default_factory=dict)
@@ -40,8 +44,8 @@ class Exposure:
         return np.asarray(100 * self.time_above[level] / (self.end - self.start)).clip(0, 100)
 
 
-def traces(run: Run, output: int, start: float, end: float) -> Iterator[Trace]:
-    """The run's table must reach to the end of the window."""
+def traces(run: Run, output: int, start: float, end: float, subjects: Array | None = None) -> Iterator[Trace]:
+    """Of all subjects, or of some. The run's table must reach to the end of the window."""
     records = run.problem.records
     if not end > start:
         raise EtascopeError("The window must end after it starts.")
@@ -49,15 +53,13 @@ def traces(run: Run, output: int, start: float, end: float) -> Iterator[Trace]:
     records.events.refuse(back, "the clock starts again here, so a window of time could mean either part.")
     if start < np.minimum(records.time[records.events.bounds[:-1]], 0).max():
         raise EtascopeError("The window starts before the subjects do.")
-    for part in trace(run.problem, run.model.outputs[output].prediction, start, end, run.progress):
+    problem = run.problem if subjects is None or len(subjects) == len(run) else run.problem.of(subjects)
+    for traced in trace(problem, run.model.outputs[output].prediction, start, end, run.progress):
+        part = traced if subjects is None else replace(traced, subjects=subjects[traced.subjects])
         for stall in part.stalls:
             run.note_failures(part.subjects[stall.lanes], stall.times, stall.cause)
         undefined = ~np.isfinite(part.values.sum(axis=(0, 1)))
-        run.note_failures(
-            part.subjects[undefined],
-            np.full(undefined.sum(), start),
-            "the output is not a number in the window",
-        )
+        run.note_failures(part.subjects[undefined], np.full(undefined.sum(), start), NOT_A_NUMBER)
         yield part
 
 
@@ -67,26 +69,21 @@ def measure(
     def filled(value: float) -> Array:
         return np.full(subjects, value)
 
-    by_level = ({level: filled(0.0) for level in levels} for _ in range(3))
-    total = Exposure(
-        start, end, filled(-np.inf), filled(0.0), filled(np.inf), filled(0.0), filled(0.0), *by_level
-    )
+    by_level = [{level: filled(0.0) for level in levels} for _ in range(3)]
+    # The lowest value is gathered as the highest of its negative.
+    cmax, negative_cmin = filled(-np.inf), filled(-np.inf)
+    tmax, tmin, trough, auc, duration = (filled(0.0) for _ in range(5))
+    total = Exposure(start, end, cmax, tmax, negative_cmin, tmin, trough, auc, duration, *by_level)
     reached = filled(-np.inf)
     for part in parts:
         if part.values.size:
             with np.errstate(all="ignore"):
                 _add(total, reached, part)
-    for values in (
-        total.cmax,
-        total.tmax,
-        total.cmin,
-        total.trough,
-        *total.time_above.values(),
-        *total.last_above.values(),
-        *total.last_below.values(),
-    ):
-        values[~np.isfinite(total.auc)] = np.nan
-    return replace(total, auc=np.where(np.isfinite(total.auc), total.auc, np.nan))
+    is_unsolved = ~np.isfinite(auc) | (duration == 0)
+    by_subject = [cmax, tmax, negative_cmin, tmin, trough, auc, duration]
+    for values in (*by_subject, *(each for times in by_level for each in times.values())):
+        values[is_unsolved] = np.nan
+    return replace(total, cmin=0.0 - negative_cmin)
 
 
 def _add(total: Exposure, reached: Array, part: Trace) -> None:
@@ -96,6 +93,7 @@ def _add(total: Exposure, reached: Array, part: Trace) -> None:
         np.broadcast_to(each, values.shape[1:]) for each in (part.start - total.start, part.width)
     )
     used = width > 0
+    np.add.at(total.duration, who, width.sum(axis=0))
     np.add.at(total.auc, who, (np.tensordot(_TO_MEAN, values, 1) * width).sum(axis=0))
     # A panel that rises or falls throughout has its extremes at its ends. Only the others are looked into.
     slopes = np.concatenate([np.diff(values, axis=0), np.tensordot(_TO_END_SLOPES, values, 1)])
@@ -103,15 +101,19 @@ def _add(total: Exposure, reached: Array, part: Trace) -> None:
     turns = used & (slopes.min(axis=0) < -noise) & (slopes.max(axis=0) > noise)
     fine = _TO_FINE @ values[:, turns]
     high, low = np.maximum(values[0], values[4]), np.minimum(values[0], values[4])
-    share = (values[4] > values[0] + noise) * 1.0  # Of the panel, where its peak lies.
-    low[turns], share[turns] = fine.min(axis=0), _top(fine)
-    high[turns] = np.polynomial.polynomial.polyval(share[turns], _TO_POWERS @ values[:, turns], tensor=False)
-    high[~used], low[~used] = -np.inf, np.inf
-    # Of peaks that are equal but for rounding, the first counts.
-    top = high.max(axis=0)
-    first = (high >= top - 1e-11 * np.abs(top)).argmax(axis=0)
-    _keep_largest(total.cmax, total.tmax, who, top, pick(start + share * width, first))
-    np.minimum.at(total.cmin, who, low.min(axis=0))
+    powers = _TO_POWERS @ values[:, turns]
+    for sign, extreme, best, when in ((1, high, total.cmax, total.tmax), (-1, low, total.cmin, total.tmin)):
+        share = (sign * (values[4] - values[0]) > noise) * 1.0  # Of the panel, where its extreme lies.
+        share[turns] = _top(sign * fine)
+        extreme[turns] = np.polynomial.polynomial.polyval(share[turns], powers, tensor=False)
+        # Where the output leaves zero at a kink, the polynomial must not take it to the other side.
+        one_sided = (sign * values[:, turns]).max(axis=0) <= 0
+        extreme[turns] = np.where(one_sided & (sign * extreme[turns] > 0), 0, extreme[turns])
+        extreme[~used] = -sign * np.inf
+        # Of extremes that are equal but for rounding, the first counts.
+        top = (sign * extreme).max(axis=0)
+        first = (sign * extreme >= top - 1e-11 * np.abs(top)).argmax(axis=0)
+        _keep_largest(best, when, who, top, pick(start + share * width, first))
     ends = np.where(used, start + width, -np.inf)
     _keep_largest(reached, total.trough, who, ends.max(axis=0), pick(values[4], ends.argmax(axis=0)))
     for level in total.time_above:

@@ -168,8 +168,42 @@ class Regimen:
     def maintenance(self) -> tuple[Series, ...]:
         """The repeating series that are still going at the last dose."""
         end = max((each.last for each in self.series if each.count), default=0)
-        repeating = [each for each in self.series if each.is_steady or each.count > 1]
-        return tuple(each for each in repeating if each.last == end or each.last + each.interval > end + 1e-9)
+        repeating = [each for each in joined(self.series) if each.is_steady or each.count > 1]
+        return tuple(each for each in repeating if each.last + max(each.interval, 2e-9) > end + 1e-9)
+
+
+def joined(listed: Sequence[Series]) -> list[Series]:
+    """The same doses, where a series that carries on from an earlier one has become part of it."""
+    ordered = sorted(listed, key=lambda each: each.time)
+    if any(each.start is not Start.PLAIN and each.time > ordered[0].time for each in ordered):
+        return ordered  # A later reset or steady state cancels the doses that a series has left.
+    alike: dict[Series, list[Series]] = {}
+    for each in ordered:
+        alike.setdefault(replace(each, time=0, interval=0, count=0, start=Start.PLAIN), []).append(each)
+    result: list[Series] = []
+    for group in alike.values():
+        even = even_interval(group)
+        continued_at: dict[tuple[float, float], int] = {}  # By the time and the interval of the next dose.
+        for each in group:
+            interval = each.interval if each.count > 1 or each.is_steady else even
+            places = [place for place in continued_at if place[0] == round(each.time, 9)]
+            if fitting := [place for place in places if each.count == 1 or place[1] == interval]:
+                interval, index = fitting[0][1], continued_at.pop(fitting[0])
+                result[index] = replace(
+                    result[index], interval=interval, count=result[index].count + each.count
+                )
+            else:
+                index = len(result)
+                result.append(each)
+            if interval:
+                continued_at[round(result[index].last + interval, 9), interval] = index
+    return sorted(result, key=lambda each: each.time)
+
+
+def even_interval(listed: Sequence[Series]) -> float:
+    """The time from each dose to the next, if that is always the same; and otherwise zero."""
+    gaps = np.unique(np.round(np.diff(np.sort(np.concatenate([each.times for each in listed]))), 9))
+    return float(gaps[0]) if len(gaps) == 1 else 0.0
 
 
 def design(

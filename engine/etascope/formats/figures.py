@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from etascope.language.units import with_unit
-from etascope.project.attainment import Attainment
+from etascope.project.attainment import TargetPlot
 from etascope.project.drawing import INK, Drawing, Mark
 from etascope.project.exposure_view import ExposureView
 from etascope.project.picture import Picture
@@ -102,7 +102,7 @@ def profiles(figure: Figure, picture: Picture) -> None:
 def effects(figure: Figure, picture: Picture) -> None:
     for axes, spread in zip(_panels(figure, len(picture.spreads), 4, 1.6), picture.spreads, strict=True):
         axes.stairs(spread.densities[0], spread.edges, fill=True, color=_colour(0), alpha=0.35)
-        axes.plot(*spread.curve, color="black", linewidth=1)
+        axes.plot(spread.grid, spread.curves[0], color="black", linewidth=1)
         axes.set(title=spread.title, yticks=[])
         axes.spines["left"].set_visible(False)
 
@@ -133,13 +133,15 @@ def boxes(figure: Figure, view: ExposureView) -> None:
     _legend(figure, handles)
 
 
-def attainment_by_level(figure: Figure, result: Attainment) -> None:
-    axes, handles, places = figure.subplots(), {}, np.log2(result.mics)
-    for regimen, stratum, name, percent in result.by_mic:
-        style = ("-", "--", ":", "-.")[stratum % 4]
-        (handles[name],) = axes.plot(places, percent, style, marker=".", color=_colour(regimen))
-    axes.set_xticks(places, [f"{mic:.3g}" for mic in result.mics])
-    axes.set(xlabel=result.mic_title, ylabel="Attainment (%)", ylim=(-2, 102))
+def attainment_by_level(figure: Figure, result: TargetPlot) -> None:
+    axes, handles, places = figure.subplots(), {}, np.log2(result.levels)
+    for each in result.curves:
+        style = ("-", "--", ":", "-.")[each.stratum % 4]
+        (handles[each.label],) = axes.plot(
+            places, each.percent, style, marker=".", color=_colour(each.regimen)
+        )
+    axes.set_xticks(places, [f"{mic:.3g}" for mic in result.levels])
+    axes.set(xlabel=result.level_title, ylabel="Attainment (%)", ylim=(-2, 102))
     _dash_levels(axes, result.goal, result.goal)
     _legend(figure, handles)
 

@@ -27,6 +27,7 @@ from etascope.project.cache import Cache
 from etascope.project.document import CovariateRow, Project, Row
 from etascope.project.exposure_view import Cells, exposure_view
 from etascope.project.fit_page import Inquiry
+from etascope.project.overrides import meaning
 from etascope.project.picture import Picture
 from etascope.project.pipeline import pictures
 from etascope.project.population_rows import BY_MEDIAN
@@ -78,7 +79,7 @@ def write_report(project: Project, path: Path, title: str, progress: Progress = 
             record=Record.of("report", project).as_json(path.name),
         )
         draft.write_text(page, encoding="utf-8", errors="backslashreplace")
-    return [warning for section in sections for warning in section.warnings if warning]
+    return list(dict.fromkeys(warning for section in sections for warning in section.warnings if warning))
 
 
 def _last(stages: Iterable[_T]) -> _T:
@@ -182,7 +183,12 @@ def _regimens(study: Study) -> _Section:
             (f"{arm.name}: single doses changed", _typed(regimen.changes)),
             (f"{arm.name}: doses by {regimen.band_covariate}", _typed(regimen.bands)),
             (f"{arm.name}: dose rules", _typed(regimen.rules)),
-            (f"{arm.name}: values of its own", _typed(regimen.overrides)),
+            (
+                f"{arm.name}: overrides",
+                Cells.of(
+                    [{"Meaning": meaning(study.model, study.population, each)} for each in arm.overrides]
+                ),
+            ),
             (
                 f"{arm.name}: adherence",
                 Cells(("Missed %", "Missed in a row", "SD of timing"), (adherence,) * any(adherence)),
@@ -207,31 +213,26 @@ def _exposure(cache: Cache, study: Study, progress: Progress) -> _Section:
         view = _last(exposure_view(cache, study.project, progress=progress))
     except EtascopeError as error:
         return _Section("Exposure", [f"Exposure cannot be measured. {error}"])
-    caption = "Median, quartiles, 5th and 95th percentile." + " Dashed: the target." * bool(view.shaded)
-    return _Section(
-        "Exposure",
-        [view.notice],
-        {"Window": study.question.window.name},
-        {caption: _image(figures.boxes, view)},
-        [("Exposure", view.table)],
-    )
+    section = _Section("Exposure", view.notes, {"Question": view.sentence}, tables=[("Exposure", view.table)])
+    if view.boxes:
+        target = " Dashed: the target." if view.shaded else ""
+        section.figures[f"Median, quartiles, 5th and 95th percentile.{target}"] = _image(figures.boxes, view)
+    return section
 
 
 def _targets(cache: Cache, study: Study, progress: Progress) -> Iterator[_Section]:
     if not study.targets:
         return
-    result = _last(attainment(cache, study.project, progress=progress))
-    entered = study.project.targets
-    facts = {
-        "Goal": f"{format_number(result.goal)}% of subjects",
-        "Unbound fraction": entered.unbound,
-        "MIC": entered.mic * any(each.question.is_mic for each in study.targets),
-    }
-    tables = [("Targets", _typed(entered.rows)), ("Attainment", result.table)]
-    section = _Section("Targets", [result.notice], facts, tables=tables)
-    if len(result.mics):
-        caption = "Subjects who meet every target. Dashed: the goal."
-        section.figures[caption] = _image(figures.attainment_by_level, result)
+    entered = ("Targets", _typed(study.project.targets.rows))
+    try:
+        result = _last(attainment(cache, study.project, progress=progress))
+    except EtascopeError as error:
+        yield _Section("Targets", [f"The targets cannot be judged. {error}"], tables=[entered])
+        return
+    facts = {"Question": result.sentence, "Goal": f"{format_number(study.search.goal)}% of subjects"}
+    section = _Section("Targets", result.notes, facts, tables=[entered, ("Attainment", result.table)])
+    for plot in (plot for plot in result.plots if plot.curves):
+        section.figures[f"{plot.name}. Dashed: the goal."] = _image(figures.attainment_by_level, plot)
     yield section
 
 

@@ -13,7 +13,7 @@ def band_frames(picture: Picture) -> Iterator[pd.DataFrame]:
         levels = {50.0: each.median}
         for width, (low, high) in each.bands.items():
             levels |= {50 - width / 2: low, 50 + width / 2: high}
-        frame = pd.DataFrame({"REGIMEN": each.arm.name, "SUBJECTS": each.count, "TIME": each.times})
+        frame = pd.DataFrame({"REGIMEN": each.arm.name, "SUBJECTS": each.solved, "TIME": each.times})
         if len(picture.strata) > 1:
             frame.insert(1, "STRATUM", picture.strata[each.stratum])
         frame["OUTPUT"], frame["RESIDUAL"] = picture.output, int(picture.project.view.residual)

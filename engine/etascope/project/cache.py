@@ -22,8 +22,7 @@ class Cache:
     def __init__(self) -> None:
         self._entries: dict[Hashable, _Entry] = {}
         self._job = 0
-        self.seconds_each = 5e-5  # What the last picture took for one subject,
-        self.last_values: dict[str, float] = {}  # and its parameters and variances.
+        self.seconds_each = 5e-5  # What the last picture took for one subject.
         self.seconds_to_judge = 0.0  # What the last attainment took.
 
     def __contains__(self, key: Hashable) -> bool:

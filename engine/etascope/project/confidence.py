@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,9 +11,15 @@ from etascope.analysis.statistics import CONFIDENCE_LIMITS
 from etascope.arrays import Array
 from etascope.progress import Progress, part_of
 from etascope.project.cache import Cache
-from etascope.project.curves import banded, output_factor, plot_key
+from etascope.project.curves import banded, plot_key
 from etascope.project.picture import Picture
 from etascope.project.study import Study, Who
+
+
+@dataclass(frozen=True, eq=False)
+class _Draw:
+    bands: list[Array]  # For each regimen and stratum.
+    has_unsolved: bool
 
 
 def with_confidence(cache: Cache, study: Study, picture: Picture, progress: Progress) -> Iterator[Picture]:
@@ -31,34 +37,36 @@ def with_confidence(cache: Cache, study: Study, picture: Picture, progress: Prog
         study.split,
         study.cuts,
     )
-    done: list[list[Array]] = cache.get(
+    done: list[_Draw] = cache.get(
         key, list, lambda _: count * len(levels) * sum(len(each.times) for each in picture.curves)
     )
     grids = {each.arm.index: each.times / picture.time_factor for each in picture.curves}
-    shown, unsolved = time.perf_counter(), 0
+    shown = time.perf_counter()
     while True:
         if len(done) < count:
             who = Who(picture.subjects, draw=len(done), progress=part_of(progress, len(done), count))
             values = [banded(study, study.run(arm, grids[arm.index], who)) for arm in study.arms]
             groups = study.regrouped(strata, who).groups()
-            unsolved += any(np.isnan(each[-1]).any() for each in values)
-            done.append(
-                [
-                    percentiles(each[:, members], levels).astype(np.float32)
-                    for each in values
-                    for _, members in groups
-                ]
-            )
+            bands = [
+                percentiles(each[:, members], levels).astype(np.float32)
+                for each in values
+                for _, members in groups
+            ]
+            done.append(_Draw(bands, any(np.isnan(each[-1]).any() for each in values)))
         if len(done) == count or (len(done) >= 20 and time.perf_counter() - shown > 1):
             curves = []
             for index, each in enumerate(picture.curves):
-                by_level = np.stack([draw[index] for draw in done], axis=-1) * output_factor(study)
+                by_level = (
+                    np.stack([draw.bands[index] for draw in done], axis=-1) * study.display.output_factor
+                )
                 limits = (percentiles(level, CONFIDENCE_LIMITS) for level in by_level)
                 curves.append(replace(each, confidence=tuple((low, high) for low, high in limits)))
-            notes = (
-                f"In {unsolved:,} draws some subjects have no result, "
-                "and are left out of that draw's percentiles.",
-            ) * bool(unsolved)
+            notes = []
+            if unsolved := sum(draw.has_unsolved for draw in done):
+                notes.append(
+                    f"In {unsolved:,} draws some subjects have no result, "
+                    "and are left out of that draw's percentiles."
+                )
             yield replace(
                 picture, curves=tuple(curves), draws=(len(done), count), notes=(*picture.notes, *notes)
             )

@@ -13,14 +13,11 @@ from etascope.arrays import Array
 from etascope.dosing.doses import dosing_nodes
 from etascope.language.graph import Kind, symbols
 from etascope.language.model import Family
-from etascope.population.columns import Column, middle
-from etascope.population.derived import Derived
 from etascope.population.draws import uniform
 from etascope.population.residuals import observe
 from etascope.progress import Progress
 from etascope.project.cache import Cache
 from etascope.project.picture import Curves
-from etascope.project.quantities import conversion, units_like
 from etascope.project.regimen_rows import Arm
 from etascope.project.study import Study, Who
 from etascope.simulation.run import Failure, Run
@@ -55,16 +52,6 @@ def plot_key(study: Study, arm: Arm, subjects: int) -> Hashable:
         study.start,
         study.end,
     )
-
-
-def shown_unit(own: str, wanted: str) -> tuple[str, float]:
-    return (wanted, conversion(own, wanted)) if wanted in units_like(own) else (own, 1.0)
-
-
-def output_factor(study: Study) -> float:
-    return shown_unit(
-        study.model.unit(study.model.outputs[study.output].name), study.project.view.output_unit
-    )[1]
 
 
 def grid(cache: Cache, study: Study, arm: Arm) -> Array:
@@ -114,14 +101,14 @@ def banded(study: Study, run: Run) -> Array:
 def curves_of(
     study: Study, arm: Arm, solved: Solved, strata: Strata, progress: Progress, *, with_draws: bool
 ) -> Iterator[Curves]:
-    view, factor, doses = study.project.view, output_factor(study), arm.regimen.dose_times
-    pace, subjects = shown_unit(study.model.unit("time"), view.time_unit)[1], solved.true.shape[1]
+    view, factor, doses = study.project.view, study.display.output_factor, arm.regimen.dose_times
+    pace, subjects = study.display.time_factor, solved.true.shape[1]
     times, true, values = solved.times, solved.true, solved.banded
     levels = [50, *(50 + side * width / 2 for width in view.bands for side in (-1, 1))]
     for stratum, (_, members) in enumerate(strata.groups()):
-        median, *edges = (
-            percentiles(values if len(members) == subjects else values[:, members], levels) * factor
-        )
+        own = values if len(members) == subjects else values[:, members]
+        median, *edges = percentiles(own, levels) * factor
+        unsolved = np.isnan(own).sum(axis=1) if solved.failures else np.zeros(len(times), dtype=np.intp)
         shown = members[: view.individuals * max(INDIVIDUALS // len(strata.names), 5)]
         drawn = (
             _typical_by_draw(study, arm, times, members[: len(members) * with_draws], subjects, progress)
@@ -132,6 +119,7 @@ def curves_of(
             arm=arm,
             stratum=stratum,
             count=len(members),
+            solved=len(members) - unsolved,
             times=times * pace,
             median=median,
             bands={
@@ -149,15 +137,10 @@ def _typical_by_draw(
     study: Study, arm: Arm, times: Array, members: Array, subjects: int, progress: Progress
 ) -> Array:
     """The curve of a stratum's typical subject: times by draws."""
-    view, population = study.project.view, study.population
+    view = study.project.view
     if not (study.draws and len(members) and (view.typical_band or view.draw_lines)):
         return np.empty((len(times), 0))
-    values = dict(study.draws.parameters)
-    if study.split:
-        fixed = {*population.occasions, *(each.name for each in arm.overrides if not each.relative)}
-        for name, each in study.starting_covariates(Who(subjects)).items():
-            if name not in fixed and not isinstance(population.covariates.get(name), Derived):
-                values[name] = middle(Column.constant(each[members])).values[0]
+    values = {**study.draws.parameters, **study.typical_covariates(arm, members, subjects)}
     run = study.run(
         arm, times, Who(len(study.draws), typical=True, central=True, values=values, progress=progress)
     )

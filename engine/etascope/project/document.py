@@ -168,6 +168,8 @@ class TargetRow(Row):
     low: str = ""
     high: str = ""
     output: str = ""
+    values: str = ""  # True, or measured.
+    unbound: str = ""
 
 
 class MicRow(Row):
@@ -178,7 +180,6 @@ class MicRow(Row):
 class Targets(Part):
     rows: tuple[TargetRow, ...] = ()
     goal: str = "90"
-    unbound: str = ""
     mic: str = "1"
     mics: tuple[MicRow, ...] = ()
 
@@ -187,6 +188,7 @@ class Exposure(Part):
     measure: str = "AUC"
     window: str = "Last interval"
     level: str = ""
+    unbound: str = ""
     against: str = ""
 
 
@@ -194,6 +196,7 @@ class Finder(Part):
     doses: str = ""
     intervals: str = ""
     infusions: str = ""
+    vary: str = ""  # Which rows of the reference regimen. Empty for those that repeat.
 
 
 class KeptFit(Part):

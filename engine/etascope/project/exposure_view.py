@@ -1,19 +1,21 @@
 """Exposure by regimen and stratum: the table, the boxes, and a measure against a covariate."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from etascope.analysis.measures import DAILY_AUC, METRICS, Dimension
 from etascope.analysis.statistics import Summary, geometric_ratio, summarise
+from etascope.analysis.time_course import NotMeasurableError
 from etascope.arrays import Array
 from etascope.errors import EtascopeError
 from etascope.numbers import format_result
 from etascope.progress import Progress, no_progress, part_of, unmeasured
 from etascope.project.cache import Cache
 from etascope.project.document import Project
-from etascope.project.measuring import Measurer, failure_notice, page_notice
-from etascope.project.questions import BY_LEVEL, BY_RANGE, LEVELS, Measure, Question
+from etascope.project.measuring import Measurer
+from etascope.project.questions import Question
 from etascope.project.regimen_rows import Arm
 from etascope.project.study import Study, Who, study_of
 from etascope.project.variability import POINTS, Scatter, against
@@ -23,6 +25,12 @@ from etascope.project.variability import POINTS, Scatter, against
 class Cells:
     headings: tuple[str, ...]
     rows: tuple[tuple[str, ...], ...]
+
+    @classmethod
+    def of(cls, rows: Sequence[dict[str, str]]) -> "Cells":
+        """From rows that have their cells by heading. One that a row lacks is empty."""
+        headings = tuple(dict.fromkeys(heading for row in rows for heading in row))
+        return cls(headings, tuple(tuple(row.get(heading, "") for heading in headings) for row in rows))
 
 
 @dataclass(frozen=True)
@@ -36,143 +44,164 @@ class Box:
 @dataclass(frozen=True, eq=False)
 class ExposureView:
     project: Project
+    sentence: str
     heading: str
     table: Cells
-    boxes: tuple[Box, ...]
+    boxes: tuple[Box, ...]  # None, if the chosen measure has no meaning here. The notes say why.
     regimens: dict[int, str]
     strata: tuple[str, ...]
     shaded: tuple[float, float] | None
     scatter: Scatter | None
-    notice: str
+    notes: tuple[str, ...]
+
+
+def _total(question: Question) -> Question:
+    return replace(question, levels=(), is_mic=False, unbound=1.0)
 
 
 def asked(study: Study) -> Question:
-    """The measure that is chosen. There, a level and the unbound fraction only concern times."""
-    question = study.question
-    return (
-        question if question.measure in BY_LEVEL else replace(question, levels=(), is_mic=False, unbound=1.0)
-    )
+    """The measure that is chosen. There, a level and its unbound fraction only concern times."""
+    return study.question if study.question.metric.levels else _total(study.question)
 
 
 def all_questions(study: Study) -> list[Question]:
-    """The chosen measure, and then every other that comes cheaply."""
-    question, has_hours = study.question, bool(study.model.unit("time"))
-    plain = [
-        *LEVELS,
-        Measure.TMAX,
-        Measure.AUC,
-        *[Measure.DAILY_AUC] * has_hours,
-        Measure.ACCUMULATION,
-        Measure.HALF_LIFE,
+    """The chosen measure, and then every other that comes cheaply: first those that use the level."""
+    question = study.question
+    metrics = [
+        each for each in METRICS if each.is_routine and (each is not DAILY_AUC or study.model.unit("time"))
     ]
-    timed = [each for each in BY_LEVEL if len(question.levels) > (each in BY_RANGE)]
-    others = [replace(question, measure=each, levels=(), is_mic=False, unbound=1.0) for each in plain]
-    return list(dict.fromkeys([asked(study), *(replace(question, measure=each) for each in timed), *others]))
+    timed = [replace(question, metric=each) for each in metrics if 0 < each.levels <= len(question.levels)]
+    others = [replace(_total(question), metric=each) for each in metrics if not each.levels]
+    return list(dict.fromkeys([asked(study), *timed, *others]))
+
+
+def shown_values(measurer: Measurer, arm: Arm) -> dict[Question, Array | NotMeasurableError]:
+    """Every measure of the page for each subject, in the units that are shown."""
+    study = measurer.study
+    questions = all_questions(study)
+    return {
+        question: answer * question.factor(study.model, study.display)
+        if isinstance(answer, np.ndarray)
+        else answer
+        for question, answer in zip(questions, measurer.answers(arm, questions), strict=True)
+    }
+
+
+def exposure_sentence(study: Study) -> str:
+    return f"{asked(study).phrase(study.model, study.arms, study.display)}; {study.whom}."
+
+
+def steady_state_notes(study: Study, questions: Sequence[Question]) -> list[str]:
+    return [
+        f"A steady state has every dose as planned, so it leaves out the single doses changed in {arm.name}."
+        for arm in study.arms
+        if arm.regimen != arm.planned and any(each.window.period(arm).is_steady for each in questions)
+    ]
 
 
 def _against_covariate(study: Study, values: dict[Arm, Array]) -> Scatter | None:
     """The chosen measure in the first subjects and the selected one, under each regimen."""
-    covariate, reference = study.project.exposure.against, study.reference
-    if covariate not in study.population.names:
+    covariate = study.project.exposure.against
+    if covariate not in study.population.names or not values:
         return None
-    run = study.run(reference, np.zeros(1), Who(typical=True), regimen=replace(reference.planned, rules=()))
-    x = run.cohort.at_start(run.cohort.covariate(covariate), run.events)
-    everyone = np.arange(len(x))
+    everyone = np.arange(study.project.subjects)
     shown = everyone[
         (everyone < max(POINTS // len(values), 1)) | (everyone == study.project.view.subject - 1)
     ]
-    y = np.concatenate([each[shown] for each in values.values()])
-    colours, whose = np.repeat([arm.index for arm in values], len(shown)), np.tile(shown, len(values))
-    return against(covariate, x[whose], asked(study).heading(study.model), y, whose, colours, 0, len(whose))
-
-
-def _late_notice(question: Question, boxes: list[Box]) -> str:
-    most = max(box.summary.missing for box in boxes)
-    if not most or question.measure not in (Measure.RECOVERY, Measure.TIME_TO_STEADY):
-        return ""
-    return (
-        f"Up to {most:,} subjects do not get there in time. They rank highest, so a percentile that falls "
-        "among them is not shown."
+    # A regimen may override the covariate.
+    runs = [study.unsolved_run(arm, Who(typical=True)) for arm in values]
+    x = np.concatenate(
+        [run.cohort.at_start(run.cohort.covariate(covariate), run.events)[shown] for run in runs]
     )
+    y = np.concatenate([np.where(np.isfinite(each), each, np.nan)[shown] for each in values.values()])
+    colours, whose = np.repeat([arm.index for arm in values], len(shown)), np.tile(shown, len(values))
+    heading = asked(study).heading(study.model, study.display)
+    return against(covariate, x, heading, y, whose, colours, 0, len(whose))
+
+
+def _shaded(study: Study, question: Question) -> tuple[float, float] | None:
+    """The limits of a target on this very measure. Those of a level or a daily area hold in any window."""
+    in_any_window = question.metric.dimension in (Dimension.LEVEL, Dimension.DAILY_AREA)
+    factor = question.factor(study.model, study.display)
+    for target in study.targets:
+        if question == (
+            replace(target.question, window=question.window) if in_any_window else target.question
+        ):
+            return target.low * factor, target.high * factor
+    return None
+
+
+def _statistics(summary: Summary) -> dict[str, str]:
+    numbers = {
+        "Median": summary.median,
+        "5th": summary.percentiles[0],
+        "95th": summary.percentiles[4],
+        "Geo. mean": summary.geometric_mean,
+        "Geo. CV %": summary.geometric_cv,
+    }
+    return {heading: format_result(number) for heading, number in numbers.items()}
 
 
 def exposure_view(
     cache: Cache, project: Project, *, progress: Progress = no_progress
 ) -> Iterator[ExposureView]:
     study = study_of(project, "exposure")
-    questions, strata, model = all_questions(study), study.strata(project.subjects), study.model
-    measurer, values = Measurer(study, Who(), cache), {}
+    chosen, strata, measurer = asked(study), study.strata(project.subjects), Measurer(study, Who(), cache)
+    values: dict[Question, dict[Arm, Array]] = {question: {} for question in all_questions(study)}
+    notes = steady_state_notes(study, [chosen])
     for number, arm in enumerate(study.arms):
         measurer.who = Who(progress=part_of(progress, number, len(study.arms)))
-        values[arm] = measurer.all_values(arm, questions)
+        for question, answer in shown_values(measurer, arm).items():
+            if isinstance(answer, np.ndarray):
+                values[question][arm] = measurer.ranked(arm, question, answer)
+            elif question == chosen:
+                notes.append(str(answer))
+    if not any(np.isfinite(each).any() for by_arm in values.values() for each in by_arm.values()):
+        raise EtascopeError(next(iter([*notes, *measurer.failure_notes()]), "No subject has a value."))
     middle = Measurer(study, Who(1, typical=True, central=True, progress=unmeasured(progress)))
-    typical = {} if study.split else {arm: middle.all_values(arm, questions) for arm in study.arms}
-    rows, boxes = [], []
-    for index, question in enumerate(questions):
+    typical = {} if study.split else {arm: shown_values(middle, arm) for arm in study.arms}
+    times = dict(zip(study.arms, chosen.times(study.model, study.arms, study.display), strict=True))
+    rows, boxes, selected = [], [], project.view.subject - 1
+    for question, by_arm in values.items():
         for stratum, (name, members) in enumerate(strata.groups()):
-            for arm in study.arms:
-                own = values[arm][index]
-                summary = summarise(own[members], measurer.beyond(arm, question, own)[members])
-                ratio = geometric_ratio(own[members], values[study.reference][index][members])
-                numbers = (
-                    summary.median,
-                    summary.percentiles[0],
-                    summary.percentiles[4],
-                    summary.geometric_mean,
-                    summary.geometric_cv,
-                    *([typical[arm][index].item()] if typical else []),
-                )
-                count = f"{summary.count:,}" + (f" ({summary.missing:,} without)" if summary.missing else "")
-                labels = [
-                    question.heading(model),
-                    *[strata.short(name)] * bool(study.split),
-                    *[arm.name] * (len(study.arms) > 1),
-                ]
-                rows.append(
-                    (
-                        *labels,
-                        *map(format_result, numbers),
-                        *[format_result(ratio)] * (len(study.arms) > 1),
-                        count,
-                    )
-                )
-                if not index:
-                    chosen = project.view.subject - 1
-                    boxes.append(
-                        Box(arm.index, stratum, summary, float(own[chosen]) if chosen in members else None)
-                    )
-    many = len(study.arms) > 1
-    headings = (
-        "Measure",
-        *[study.split] * bool(study.split),
-        *["Regimen"] * many,
-        "Median",
-        "5th",
-        "95th",
-        "Geo. mean",
-        "Geo. CV %",
-        *["Typical"] * bool(typical),
-    )
-    targets = [
-        each
-        for each in study.targets
-        if replace(each.question, window=questions[0].window) == questions[0]
-        and (
-            each.question.window == questions[0].window
-            or each.question.measure in (*LEVELS, Measure.DAILY_AUC)
+            for arm, own in by_arm.items():
+                summary = summarise(own[members])
+                row = {"Measure": question.heading(study.model, study.display)}
+                if study.split:
+                    row[study.split] = strata.short(name)
+                if len(study.arms) > 1:
+                    row["Regimen"] = arm.name
+                if len(set(times.values())) > 1:
+                    row["Window"] = times[arm]
+                row |= _statistics(summary)
+                if typical:
+                    value = typical[arm][question]
+                    is_known = isinstance(value, np.ndarray) and np.isfinite(value).all()
+                    row["Typical"] = format_result(np.asarray(value).item()) if is_known else ""
+                if len(study.arms) > 1:
+                    reference = by_arm.get(study.reference, np.nan * own)
+                    ratio = geometric_ratio(own[members], reference[members])
+                    row[f"Ratio to {study.reference.name}"] = format_result(ratio)
+                without = f" ({summary.missing:,} without)" if summary.missing else ""
+                rows.append(row | {"Subjects": f"{summary.count:,}{without}"})
+                if question == chosen:
+                    mark = float(own[selected]) if selected in members else None
+                    boxes.append(Box(arm.index, stratum, summary, mark))
+    endless = max((np.count_nonzero(np.isinf(each)) for each in values[chosen].values()), default=0)
+    if endless and not measurer.failures:
+        notes.append(
+            f"For up to {endless:,} subjects this measure has no end in the window. They rank highest, so a "
+            "percentile that falls among them is not shown."
         )
-    ]
-    scatter = _against_covariate(study, {arm: each[0] for arm, each in values.items()})
-    if not any(np.isfinite(each[0]).any() for each in values.values()):
-        raise EtascopeError(failure_notice(measurer) or f"No subject has a value for {questions[0].measure}.")
     yield ExposureView(
         project=project,
-        heading=questions[0].heading(model),
-        table=Cells((*headings, *[f"Ratio to {study.reference.name}"] * many, "Subjects"), tuple(rows)),
+        sentence=exposure_sentence(study),
+        heading=chosen.heading(study.model, study.display),
+        table=Cells.of(rows),
         boxes=tuple(boxes),
         regimens={arm.index: arm.name for arm in study.arms},
         strata=tuple(map(strata.short, strata.names)),
-        shaded=(targets[0].low, targets[0].high) if targets else None,
-        scatter=scatter,
-        notice=page_notice(measurer, _late_notice(questions[0], boxes)),
+        shaded=_shaded(study, chosen),
+        scatter=_against_covariate(study, values[chosen]),
+        notes=(*notes, *measurer.notes()),
     )

@@ -1,215 +1,209 @@
 """The dose finder: every practical regimen against the targets, and the best one for each stratum."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import product
 
 import numpy as np
 
-from etascope.analysis.statistics import Shares, Summary, shares, summarise
-from etascope.dosing.regimen import Series
+from etascope.analysis.measures import ACCUMULATION
+from etascope.analysis.statistics import Shares, Summary, combined, shares, summarise, verdicts
+from etascope.analysis.strata import Strata
+from etascope.analysis.windows import STEADY
+from etascope.dosing.regimen import Regimen, Sizing
 from etascope.errors import EtascopeError
 from etascope.language.calculus import is_affine
 from etascope.language.graph import ZERO, Kind, substitute, symbols
 from etascope.language.model import DOSE_AMOUNT
-from etascope.numbers import format_number
-from etascope.progress import Progress, no_progress, part_of
+from etascope.progress import Progress, no_progress, part_of, unmeasured
+from etascope.project.attainment import (
+    interval_text,
+    percent_text,
+    share_cells,
+    targets_phrase,
+    unsolved_heading,
+)
 from etascope.project.cache import Cache
+from etascope.project.candidates import Candidate, Varied
 from etascope.project.document import Project
-from etascope.project.measuring import Measurer, page_notice
-from etascope.project.questions import STEADY, Measure
-from etascope.project.regimen_rows import Arm
-from etascope.project.study import Study, Who, study_of
-
-
-@dataclass(frozen=True)
-class Candidate:
-    dose: float
-    interval: float
-    infusion: float
-    count: int
-    row: int  # The row of the reference regimen's dosing table that it replaces.
-    dose_text: str
-    schedule_text: str
-
-    @property
-    def name(self) -> str:
-        return f"{self.dose_text} {self.schedule_text}".strip()
+from etascope.project.measuring import Measurer
+from etascope.project.study import Who, study_of
 
 
 @dataclass(frozen=True, eq=False)
 class Findings:
     project: Project
+    sentence: str = ""
     candidates: tuple[Candidate, ...] = ()
     strata: tuple[str, ...] = ()
     shares: tuple[tuple[Shares, ...], ...] = ()  # By candidate and stratum.
     summaries: tuple[tuple[Summary, ...], ...] = ()  # Of the first target's measure.
-    best: tuple[int | None, ...] = ()  # For each stratum that has subjects.
+    best: tuple[int | None, ...] = ()  # For each stratum. None where no regimen puts anybody on target.
     verdict: str = ""
     heading: str = ""
     dose_unit: str = ""
     limits: tuple[float, float] = (0.0, 0.0)
     goal: float = 0.0
-    notice: str = ""
+    has_sides: bool = True  # False with several targets.
+    unsolved_heading: str = ""
+    notes: tuple[str, ...] = ()
+
+    def row(self, index: int | None, stratum: int) -> dict[str, str]:
+        """A candidate's row of a table."""
+        row = {"Stratum": self.strata[stratum]} if len(self.strata) > 1 else {}
+        if index is None:
+            return row | {"Regimen": "None"}
+        found = self.shares[index][stratum]
+        cells = share_cells(found, has_sides=self.has_sides, unsolved_heading=self.unsolved_heading)
+        cells = {heading: cell for heading, cell in cells.items() if cell}
+        return row | {"Regimen": self.candidates[index].name, **cells, "Subjects": f"{found.count:,}"}
 
 
-def _varied_row(study: Study) -> tuple[int, Series]:
-    """The series that the candidates replace: the one that repeats, or else the only one."""
-    arm = study.reference
-    rows = [index for index, row in enumerate(study.project.regimens[arm.index].doses) if not row.is_blank]
-    varied = arm.planned.maintenance or arm.planned.series
-    if arm.has_cycles or len(varied) != 1:
-        raise EtascopeError(
-            "The finder varies one series of doses, without cycles. "
-            f"Make such a regimen the reference, in place of {arm.name}."
-        )
-    return rows[arm.planned.series.index(varied[0])], varied[0]
-
-
-def _candidates(study: Study, row: int, series: Series) -> Iterator[Candidate]:
-    search, unit = study.search, study.model.unit("time")
-    doses = search.doses
-    if not search.per:  # A flat dose goes by what is really given.
-        doses = tuple(dict.fromkeys(series.sizing.practical(np.array(doses)).tolist()))
-    for interval, infusion, dose in product(
-        search.intervals or [series.interval], search.infusions or [series.duration], doses
-    ):
-        if infusion <= interval or not interval:
-            # The treatment lasts as long as the reference's.
-            count = (
-                max(round(series.count * series.interval / interval), 2)
-                if series.count > 1 or interval != series.interval
-                else 1
-            )
-            schedule = [f"every {format_number(interval)} {unit}"] * bool(interval) + [
-                f"over {format_number(infusion)} {unit}"
-            ] * bool(infusion and search.infusions)
-            yield Candidate(
-                dose,
-                interval,
-                infusion,
-                count,
-                row,
-                f"{format_number(dose)} {search.dose_unit}".strip(),
-                " ".join(each.strip() for each in schedule),
-            )
-
-
-def _arm(study: Study, series: Series, candidate: Candidate) -> Arm:
-    arm, sizing = study.reference, replace(series.sizing, covariate=study.search.per, bands=())
-    rate = 0.0 if study.search.infusions else series.rate
-    new = replace(
-        series,
-        amount=candidate.dose,
-        interval=candidate.interval,
-        duration=candidate.infusion,
-        rate=rate,
-        count=candidate.count,
-        sizing=sizing,
-    )
-    regimen = replace(
-        arm.planned, series=tuple(new if each is series else each for each in arm.planned.series)
-    )
-    return replace(arm, name=candidate.name, regimen=regimen, planned=regimen)
-
-
-def _is_proportional(study: Study, series: Series) -> bool:
+def _is_proportional(varied: Varied) -> bool:
     """Whether twice the dose gives exactly twice the output, so that one solve serves all doses."""
-    model, regimen = study.model, study.reference.planned
-    others = [each for each in regimen.series if each is not series]
-    if regimen.rules or series.rate or series.sizing.strengths or series.sizing.cap < np.inf:
+    study = varied.study
+    model, questions = study.model, [each.question for each in study.targets]
+    if study.reference.planned.rules or any(each.is_measured for each in questions):
         return False
-    if others and any(
-        target.question.window.name != STEADY or target.question.measure is Measure.ACCUMULATION
-        for target in study.targets
-    ):
+    if any(each.rate or each.sizing.strengths or each.sizing.cap < np.inf for each in varied.series):
+        return False
+    # A loading dose that stays plays no part in a steady state.
+    is_steady = all(each.window.name == STEADY and each.metric is not ACCUMULATION for each in questions)
+    if varied.kept and not (is_steady and _only_loading_is_kept(varied)):
         return False
     nodes = [
         *(each.derivative for each in model.compartments),
-        *(model.outputs[each.question.output].prediction for each in study.targets),
+        *(model.outputs[each.output].prediction for each in questions),
     ]
-    dosing = [node for each in model.compartments for node in (each.bioavailability, each.lag)]
+    dosing = [node for each in model.compartments for node in (each.bioavailability, each.lag, each.duration)]
     empty = substitute(nodes, {each.amount: ZERO for each in model.compartments})
     unforced = all(node is ZERO for node in [*empty, *(each.initial for each in model.compartments)])
-    by_amount = any(
-        fact is DOSE_AMOUNT or fact.name == "last_amount" for fact in symbols([*nodes, *dosing], Kind.HISTORY)
-    )
+    facts = symbols([*nodes, *filter(None, dosing)], Kind.HISTORY)
+    by_amount = any(fact is DOSE_AMOUNT or fact.name == "last_amount" for fact in facts)
     return unforced and not by_amount and is_affine(nodes, Kind.STATE)
+
+
+def _only_loading_is_kept(varied: Varied) -> bool:
+    rows = [varied.regimen.doses[index] for index in varied.kept]
+    return not varied.study.project.finder.vary and not any(row.interval.strip() for row in rows)
 
 
 def find_doses(cache: Cache, project: Project, *, progress: Progress = no_progress) -> Iterator[Findings]:
     study = study_of(project, "targets", "finder")
     if not study.targets or not study.search.doses:
-        yield Findings(
-            project,
-            verdict="List the doses to try."
-            if study.targets
-            else "State a target on the Targets page first.",
-        )
+        advice = "List the doses to try." if study.targets else "State a target on the Targets page first."
+        yield Findings(project, verdict=advice)
         return
-    row, series = _varied_row(study)
-    candidates, strata, goal = (
-        tuple(_candidates(study, row, series)),
-        study.strata(project.subjects),
-        study.search.goal,
-    )
+    varied = Varied.of(study)
+    candidates, strata, goal = tuple(varied.candidates()), study.strata(project.subjects), study.search.goal
     if not candidates:
         raise EtascopeError("Every infusion is longer than every interval.")
-    proportional, measurer = _is_proportional(study, series), Measurer(study, Who(), cache)
-    all_shares, summaries = [], []
+    first, proportional = study.targets[0], _is_proportional(varied)
+    measurer, all_shares, summaries, arms = Measurer(study, Who(), cache), [], [], {}
     for number, candidate in enumerate(candidates):
-        solved = replace(candidate, dose=study.search.doses[0]) if proportional else candidate
-        measurer.who, measurer.scale = (
-            Who(progress=part_of(progress, number, len(candidates))),
-            candidate.dose / solved.dose,
-        )
+        solved = candidate
+        if proportional:
+            solved = varied.candidate(candidates[0].dose, candidate.interval, candidate.infusion)
+        measurer.who = Who(progress=part_of(progress, number, len(candidates)))
+        measurer.scale = candidate.dose / solved.dose if proportional else 1.0
         measurer.who.progress(0)
-        arm = _arm(study, series, solved)
+        arm = arms[candidate.interval] = solved.arm(study)
         values, verdict = measurer.judged(arm, study.targets)
-        beyond = measurer.beyond(arm, study.targets[0].question, values[0])
+        ranked = measurer.ranked(arm, first.question, values[0])
         all_shares.append(tuple(shares(verdict[-1][members]) for _, members in strata.groups()))
-        summaries.append(
-            tuple(summarise(values[0][members], beyond[members]) for _, members in strata.groups())
-        )
+        summaries.append(tuple(summarise(ranked[members]) for _, members in strata.groups()))
+    only_limit = _met_without_drug(Measurer(study, Who(progress=unmeasured(progress)), cache), strata)
     best = tuple(
-        _best(candidates, [each[stratum] for each in all_shares], goal)
+        _best(candidates, [each[stratum] for each in all_shares], goal, highest=only_limit[stratum])
         for stratum in range(len(strata.names))
     )
-    reached = [all_shares[index][stratum].within for stratum, index in enumerate(best) if index is not None]
-    verdict_text = f"The goal of {goal:g}% is reached. The lowest daily dose that reaches it is marked."
-    if min(reached) < goal:
-        where = "" if max(reached) < goal else " in every stratum"
-        verdict_text = (
-            f"The goal of {goal:g}% cannot be reached{where} with these regimens. "
-            f"The best possible is {min(reached):.1f}%"
-        )
-        verdict_text += f" to {max(reached):.1f}%." if len(reached) > 1 else "."
-    if series.sizing.strengths or series.sizing.cap < np.inf:
-        verdict_text += f" Doses are rounded and capped as in {study.reference.name}."
-    if study.reference.regimen != study.reference.planned:
-        verdict_text += " Changes to single doses are left out: every dose is taken as planned."
-    first = study.targets[0]
-    yield Findings(
-        project,
-        candidates,
-        strata.names,
-        tuple(all_shares),
-        tuple(summaries),
-        best,
-        verdict_text,
-        first.question.heading(study.model),
-        study.search.dose_unit,
-        (first.low, first.high),
-        goal,
-        page_notice(measurer),
+    found = Findings(
+        project=project,
+        sentence=f"{targets_phrase(study, list(arms.values()))}; {study.whom}. {varied.describe()}",
+        candidates=candidates,
+        strata=strata.names,
+        shares=tuple(all_shares),
+        summaries=tuple(summaries),
+        best=best,
+        heading=first.question.heading(study.model),
+        dose_unit=varied.dose_unit,
+        limits=(first.low, first.high),
+        goal=goal,
+        has_sides=len(study.targets) == 1,
+        unsolved_heading=unsolved_heading(measurer, [each for own in all_shares for each in own]),
+        notes=(*measurer.notes(), *_notes(varied, candidates)),
     )
+    yield replace(found, verdict=_verdict(found, only_limit))
 
 
-def _best(candidates: tuple[Candidate, ...], results: list[Shares], goal: float) -> int | None:
-    """Of those that reach the goal, the least drug and then the least bother; otherwise the highest share."""
+def _met_without_drug(measurer: Measurer, strata: Strata) -> list[bool]:
+    """For each stratum: whether the goal is reached on placebo, so that the targets only limit the dose."""
+    study, arm = measurer.study, measurer.study.reference
+    # A time of the peak or a half-life neither asks for drug nor limits it.
+    targets = [
+        each for each in study.targets if each.question.metric.levels or each.question.metric.is_proportional
+    ]
+    if not targets:
+        return [False] * len(strata.names)
+    series = tuple(
+        replace(each, amount=0.0, rate=0.0, sizing=Sizing(), interval=each.interval or float(each.is_steady))
+        for each in arm.planned.series
+    )
+    placebo = replace(arm, regimen=Regimen(series), planned=Regimen(series))
+    answers = measurer.answers(placebo, [each.question for each in targets])
+    each = []
+    for answer, target in zip(answers, targets, strict=True):
+        # Where nothing can be measured, the output is flat: a level is zero, and a time never ends.
+        flat = np.full(measurer.count, 0.0 if target.question.metric.is_proportional else np.inf)
+        each.append(verdicts(answer if isinstance(answer, np.ndarray) else flat, target.low, target.high))
+    return [shares(combined(each)[members]).within >= study.search.goal for _, members in strata.groups()]
+
+
+def _best(
+    candidates: Sequence[Candidate], results: list[Shares], goal: float, *, highest: bool
+) -> int | None:
+    """Of those that reach the goal, the least or the most drug, then the least bother; or the top share."""
 
     def rank(index: int) -> tuple[float, ...]:
         each, within = candidates[index], results[index].within
-        return -min(within, goal), each.dose / (each.interval or 1), -each.interval, each.infusion, -within
+        daily = round(each.dose / (each.interval or 1), 12)
+        return -min(within, goal), -daily if highest else daily, -each.interval, each.infusion, -within
 
-    return min(range(len(candidates)), key=rank) if results[0].count else None
+    return min(range(len(candidates)), key=rank) if any(each.within > 0 for each in results) else None
+
+
+def _verdict(found: Findings, only_limit: list[bool]) -> str:
+    strata = [stratum for stratum, each in enumerate(found.shares[0]) if each.count]
+    marked = [found.shares[found.best[stratum] or 0][stratum] for stratum in strata]
+    goal, (least, *_, most) = f"The goal of {found.goal:g}%", sorted(each.within for each in marked * 2)
+    if not most:
+        return f"{goal} cannot be reached with these regimens: none puts anybody on target."
+    if least >= found.goal:
+        text = f"{goal} is reached."
+    else:
+        text = (
+            f"{goal} cannot be reached{'' if most < found.goal else ' in every stratum'} with these regimens."
+        )
+        span = percent_text(least) if least == most else f"{percent_text(least)} to {percent_text(most)}"
+        text += f" The highest share among them is {span}%."
+    if most >= found.goal:
+        sides = {"highest" if only_limit[stratum] else "lowest" for stratum in strata}
+        text += f" ★ marks the {' or '.join(sorted(sides))} dose tried that reaches it"
+        text += ", since the targets are also met without the drug." if "highest" in sides else "."
+    close = [each for each in marked if each.interval[0] < found.goal < each.interval[1]]
+    if close:
+        text += (
+            f" With {close[0].count:,} subjects, {percent_text(close[0].within)}% could be "
+            f"{interval_text(*close[0].interval)}%: simulate more to be sure."
+        )
+    return text
+
+
+def _notes(varied: Varied, candidates: Sequence[Candidate]) -> Iterator[str]:
+    search, reference = varied.study.search, varied.study.reference
+    if any(each.sizing.strengths or each.sizing.cap < np.inf for each in varied.series):
+        yield f"Doses are rounded and capped as in {reference.name}."
+    if reference.regimen != reference.planned:
+        yield "Changes to single doses are left out: every dose is taken as planned."
+    schedules = {(each.interval, each.infusion) for each in candidates}
+    if len(schedules) < max(len(search.intervals), 1) * max(len(search.infusions), 1):
+        yield "An infusion that is longer than its interval is not tried."

@@ -1,215 +1,262 @@
 """Answers to questions about exposure, for each subject of an arm."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
-from etascope.analysis.exposure import Exposure, measure, traces
-from etascope.analysis.kinetics import terminal_half_life, time_to_steady_state, with_area
+from etascope.analysis.exposure import traces
+from etascope.analysis.follow_up import NEVER_AT_REST, follow_up
+from etascope.analysis.measures import TIME_ABOVE, TIME_BELOW, TIME_TO_STEADY_STATE, TROUGH
 from etascope.analysis.statistics import combined, verdicts
+from etascope.analysis.time_course import NotMeasurableError, Solution, TimeCourse
+from etascope.analysis.windows import Period
 from etascope.arrays import Array
-from etascope.dosing.regimen import Regimen, Start
+from etascope.dosing.regimen import Regimen
 from etascope.errors import EtascopeError
+from etascope.language.model import Model
 from etascope.project.cache import Cache
-from etascope.project.questions import (
-    AREAS,
-    BY_LEVEL,
-    BY_RANGE,
-    FIRST,
-    LEVELS,
-    PERCENTS,
-    STEADY,
-    Measure,
-    Question,
-    Target,
-    Window,
-)
+from etascope.project.quantities import conversion
+from etascope.project.questions import Question, Target
 from etascope.project.regimen_rows import Arm
-from etascope.project.study import Study, Who
+from etascope.project.study import Study, Who, notes_of
 from etascope.simulation.run import Failure, Run
 from etascope.simulation.steady_state import NO_STEADY_STATE
-from etascope.simulation.trace import Trace
 
-_SIDES = (Measure.TIME_BELOW, Measure.TIME_ABOVE)
-_RISING = (*LEVELS, *AREAS, Measure.ACCUMULATION, Measure.TIME_ABOVE, Measure.PERCENT_ABOVE)
-_KEPT_PANELS = 1_000_000  # Subjects times legs, up to which a trace is kept rather than solved again.
+_KEPT_PANELS = 1_000_000  # Subjects times panels, up to which a trace is kept rather than solved again.
+_PANELS_IN_A_LEG = 28
+_HOURS_IN_A_WEEK = 168.0
 
 
 @dataclass
-class Measurer:
+class _ArmSubjects:
+    """The study's subjects under one arm's overrides."""
+
     study: Study
+    arm: Arm
     who: Who
-    cache: Cache = field(default_factory=Cache)
-    scale: float = 1.0  # Multiplies the output, where doses do no more than that.
-    failures: dict[tuple[str, str], Failure] = field(default_factory=dict)
+    cache: Cache
+    runs: list[Run] = field(default_factory=list)  # Those that answers rest on, solved now or before.
+
+    @property
+    def model(self) -> Model:
+        return self.study.model
 
     @property
     def count(self) -> int:
         return self.who.count or self.study.project.subjects
 
-    def exposure(self, arm: Arm, window: Window, output: int, levels: Sequence[float] = ()) -> Exposure:
-        regimen, start, end = window.place(arm, (self.study.start, self.study.end))
+    @property
+    def change_times(self) -> list[float]:
+        return [step.time for step in self.study.population.steps]
 
-        def solve() -> tuple[Run, Iterable[Trace]]:
-            run = self.study.run(arm, np.array([end]), self.who, output=output, regimen=regimen)
-            if window.name == STEADY and len(regimen.series) > 1 and not run.problem.system.is_affine:
-                raise EtascopeError(
-                    f"{arm.name} repeats several doses in a nonlinear model. Choose Last interval."
-                )
-            parts = traces(run, output, start, end)
-            return run, list(parts) if is_small else parts
+    def run(
+        self,
+        regimen: Regimen,
+        times: Array,
+        output: int,
+        *,
+        adapt: Callable[[Model], Model] | None = None,
+        predose: bool = False,
+    ) -> Run:
+        who = replace(self.who, adapt=adapt)
+        return self.study.run(self.arm, times, who, output=output, regimen=regimen, predose=predose)
 
-        times = regimen.dose_times
-        is_small = (
-            self.count * (1 + 2 * np.count_nonzero((start <= times) & (times < end))) * 28 < _KEPT_PANELS
-        )
+    def solve(self, period: Period, output: int) -> Solution:
+        times = period.regimen.dose_times
+        legs = 1 + 2 * np.count_nonzero((period.start <= times) & (times < period.end))
+        if self.count * legs * _PANELS_IN_A_LEG < _KEPT_PANELS:
+            solution = self.cache.get(
+                ("trace", self.study.fingerprint, self.arm.overrides, period, output, self._whom()),
+                lambda: replace(solved := self._solve(period, output), traces=list(solved.traces)),
+                lambda kept: sum(each.values.size for each in kept.traces),
+            )
+        else:
+            solution = self._solve(period, output)
+        self.runs += solution.runs
+        return solution
+
+    def _whom(self) -> Hashable:
         who = self.who
         is_plain = not (who.values or who.typical or who.central or who.draw is not None)
-        whom = (self.count, who.first) if is_plain else who
-        key = ("trace", self.study.fingerprint, regimen, arm.overrides, start, end, output, whom)
-        run, parts = (
-            self.cache.get(key, solve, lambda kept: sum(each.values.size for each in kept[1]))
-            if is_small
-            else solve()
-        )
-        if self.scale != 1:
-            parts = (replace(part, values=part.values * self.scale) for part in parts)
-        result = measure(parts, self.count, start, end, levels)
-        self.failures |= {(arm.name, failure.subject): failure for failure in run.failures_so_far}
-        return result
+        return (self.count, who.first) if is_plain else who
+
+    def _solve(self, period: Period, output: int) -> Solution:
+        run_at = partial(self.run, period.regimen, output=output)
+        if period.is_open:
+            events = [*self.change_times, *(each.last for each in period.regimen.series)]
+            followed = follow_up(run_at, output, period.start, max(events, default=0), self._week())
+            return Solution(followed.runs, followed.traces(output, period.start), followed)
+        run = run_at(np.array([period.end]))
+        if period.is_steady and len(period.regimen.series) > 1 and not run.problem.system.is_affine:
+            raise EtascopeError(
+                f"{self.arm.name} repeats several doses in a nonlinear model. Choose Last interval."
+            )
+        return Solution([run], traces(run, output, period.start, period.end), None)
+
+    def _week(self) -> float:
+        """Only a first guess at how long to follow, so a model without a unit of time counts as in hours."""
+        with suppress(EtascopeError):
+            return conversion("week", self.model.unit("time"))
+        return _HOURS_IN_A_WEEK
+
+    def samples(self, course: TimeCourse, question: Question) -> Array:
+        """What is measured in the window: subjects by samples. A trough has a sample of its own."""
+        period, sampling = course.period, self.study.sampling
+        times, predose = np.array([period.end]), True
+        if question.metric is not TROUGH:
+            predose = self.study.project.predose
+            # A sample that follows a dose at the window's end belongs to the next window.
+            follows_a_dose = not predose and period.end in period.regimen.dose_times
+            is_inside = (sampling < period.end) if follows_a_dose else (sampling <= period.end)
+            times = sampling[(sampling >= period.start) & is_inside]
+            if period.is_steady or not len(times):
+                raise NotMeasurableError(
+                    f"A measured {question.metric} comes from the sampling times, and on {self.arm.name} the "
+                    "window holds none. State a window that does."
+                )
+        run = self.run(period.regimen, times, question.output, predose=predose)
+        run.evaluate([run.prediction, *run.error_arguments])
+        self.runs.append(run)
+        return run["DV"]
+
+
+@dataclass
+class Measurer:
+    """It gathers the failures and the notes of all that it is asked, so that no result can lose them."""
+
+    study: Study
+    who: Who
+    cache: Cache = field(default_factory=Cache)
+    scale: float = 1.0  # Multiplies the output, where doses do no more than that.
+    failures: dict[str, dict[str, Failure]] = field(default_factory=dict)  # By regimen and subject.
+    run_notes: dict[str, dict[str, None]] = field(default_factory=dict)  # By regimen.
+
+    @property
+    def count(self) -> int:
+        return self.who.count or self.study.project.subjects
 
     def values(self, arm: Arm, question: Question) -> Array:
         return self.all_values(arm, [question])[0]
 
     def all_values(self, arm: Arm, questions: Sequence[Question]) -> list[Array]:
-        """Questions about the same window and output share one solve."""
-        exposures = {}
+        return [_or_raise(answer) for answer in self.answers(arm, questions)]
+
+    def answers(self, arm: Arm, questions: Sequence[Question]) -> list[Array | NotMeasurableError]:
+        """Each subject's value, or why there is none. One solve serves each window and output."""
+        subjects, courses = _ArmSubjects(self.study, arm, self.who, self.cache), {}
         for window, output in dict.fromkeys((each.window, each.output) for each in questions):
             same = [each for each in questions if (each.window, each.output) == (window, output)]
-            levels = {
-                level / each.unbound for each in same if each.measure in BY_LEVEL for level in each.levels
-            }
-            exposures[window, output] = self.exposure(arm, window, output, sorted(levels))
-        with np.errstate(all="ignore"):
-            return [self._answer(arm, each, exposures[each.window, each.output]) for each in questions]
+            levels = sorted({level for each in same for level in _total_levels(each)})
+            courses[window, output] = TimeCourse(
+                subjects, arm, window.period(arm), output, levels, self.scale
+            )
+        answers: list[Array | NotMeasurableError] = []
+        for question in questions:
+            try:
+                with np.errstate(all="ignore"):
+                    answers.append(_answer(subjects, courses[question.window, question.output], question))
+            except NotMeasurableError as error:
+                answers.append(error)
+        for run in subjects.runs:
+            self.take_note(arm.name, run.failures_so_far, notes_of(run) if run is subjects.runs[0] else ())
+        return answers
+
+    def take_note(self, regimen: str, failures: Sequence[Failure], notes: Sequence[str]) -> None:
+        for failure in failures:
+            self.failures.setdefault(regimen, {}).setdefault(failure.subject, failure)
+        self.run_notes.setdefault(regimen, {}).update(dict.fromkeys(notes))
+
+    def ranked(self, arm: Arm, question: Question, values: Array) -> Array:
+        """One who goes on accumulating has no value, but ranks highest in what rises with the level."""
+        metric = question.metric
+        unsettled = [
+            int(each.subject) - self.who.first
+            for each in self.failures.get(arm.name, {}).values()
+            if each.cause == NO_STEADY_STATE
+        ]
+        if not unsettled or not (metric.direction > 0 or metric is TIME_TO_STEADY_STATE):
+            return values
+        return np.where(np.isin(np.arange(len(values)), unsettled) & np.isnan(values), np.inf, values)
 
     def judged(self, arm: Arm, targets: Sequence[Target]) -> tuple[list[Array], list[Array]]:
         """Each target's measure; and the verdicts for each target, and last for all of them together."""
         questions = [target.question for target in targets]
-        questions += [
-            replace(each, measure=side) for each in questions if each.measure in BY_RANGE for side in _SIDES
-        ]
-        answers = dict(zip(questions, self.all_values(arm, questions), strict=True))
+        sides = [side for each in questions if each.metric.levels == 2 for side in _sides(each)]
+        answers = dict(zip([*questions, *sides], self.answers(arm, [*questions, *sides]), strict=True))
         each = [_verdict(target, answers) for target in targets]
-        return [answers[target.question] for target in targets], [*each, combined(each)]
-
-    def beyond(self, arm: Arm, question: Question, values: Array) -> Array:
-        """Who has no value because it would be above all others: they never settle, or never get there."""
-        own = [each for (name, _), each in self.failures.items() if name == arm.name]
-        subjects = np.arange(self.who.first, self.who.first + len(values))
-        failed = np.isin(subjects, [int(each.subject) for each in own])
-        unsettled = np.isin(subjects, [int(each.subject) for each in own if each.cause == NO_STEADY_STATE])
-        if question.measure in (Measure.RECOVERY, Measure.TIME_TO_STEADY):
-            return np.asarray(np.isnan(values) & (unsettled | ~failed))
-        return np.asarray(np.isnan(values) & unsettled & (question.measure in _RISING))
+        return [_or_raise(answers[question]) for question in questions], [*each, combined(each)]
 
     def verdicts(self, arm: Arm, targets: Sequence[Target]) -> list[Array]:
         return self.judged(arm, targets)[1]
 
-    def _answer(self, arm: Arm, question: Question, exposure: Exposure) -> Array:
-        measure, levels = question.measure, [level / question.unbound for level in question.levels]
-        if measure in BY_LEVEL:
-            length = exposure.end - exposure.start
-            if measure is Measure.RECOVERY:
-                last = np.maximum(exposure.last_below[levels[0]], exposure.last_above[levels[1]])
-                return np.where(last < length * (1 - 1e-9), last, np.nan)
-            if measure in BY_RANGE:
-                time = exposure.time_above[levels[0]] - exposure.time_above[levels[1]]
-            elif measure in (Measure.PERCENT_ABOVE, Measure.TIME_ABOVE):
-                time = exposure.time_above[levels[-1]]
-            else:
-                time = length - exposure.time_above[levels[0]]
-            # Whole shares are exact, so that a target of 100% can be met.
-            share: Array = np.round(np.clip(time / length, 0, 1), 12)
-            return share * (100 if measure in PERCENTS else length)
-        match measure:
-            case Measure.TMAX:
-                return exposure.tmax
-            case Measure.ACCUMULATION:
-                return exposure.cavg / self.exposure(*_first_round(arm), question.output).cavg
-            case Measure.HALF_LIFE:
-                run = self.study.run(
-                    arm, np.array([exposure.end]), self.who, regimen=Regimen(arm.planned.series)
-                )
-                return terminal_half_life(run, question.output, exposure.end)
-            case Measure.TIME_TO_STEADY:
-                return self._time_to_steady_state(arm, question.output)
-        plain = {
-            Measure.CMAX: exposure.cmax,
-            Measure.TROUGH: exposure.trough,
-            Measure.CMIN: exposure.cmin,
-            Measure.AUC: exposure.auc,
-        }
-        value = exposure.cavg * 24 if measure is Measure.DAILY_AUC else plain.get(measure, exposure.cavg)
-        return np.asarray(value / levels[0] if levels else value * question.unbound)
+    def notes(self) -> list[str]:
+        """All that a reader of the answers so far must know."""
+        return list(dict.fromkeys([*self.failure_notes(), *self.study.validity(), *self._notes_of_runs()]))
 
-    def _time_to_steady_state(self, arm: Arm, output: int) -> Array:
-        steady, start, end = Window(STEADY).place(arm, (0, 0))
-        model, area, baseline = with_area(self.study.model, output)
+    def _notes_of_runs(self) -> Iterator[str]:
+        for regimen, notes in self.run_notes.items():
+            for note in notes:
+                is_shared = all(note in others for others in self.run_notes.values())
+                yield note if is_shared else f"{regimen}: {note}"
 
-        def dosed_for(intervals: int, times: Array) -> Run:
-            series = (
-                replace(each, time=each.time - steady.series[0].time, count=intervals, start=Start.PLAIN)
-                for each in steady.series
-            )
-            return self.study.run(
-                arm, times, replace(self.who, model=model), output=output, regimen=Regimen(tuple(series))
-            )
-
-        mean = replace(self, scale=1.0).exposure(arm, Window(STEADY), output).cavg
-        return time_to_steady_state(dosed_for, area, baseline, end - start, mean)
+    def failure_notes(self) -> list[str]:
+        failures = [(name, each) for name, own in self.failures.items() for each in own.values()]
+        if not failures:
+            return []
+        how_many = f"{len({each.subject for _, each in failures}):,} of {self.count:,} subjects"
+        if all(each.cause == NO_STEADY_STATE for _, each in failures):
+            return [
+                f"{how_many} reach no steady state under some regimen. In concentrations and areas they rank "
+                "highest, so a percentile that falls among them is not shown."
+            ]
+        regimen, first = next(pair for pair in failures if pair[1].cause != NO_STEADY_STATE)
+        return [f"{how_many} have no value under some regimen, and are counted apart. {regimen}: {first}"]
 
 
-def _verdict(target: Target, answers: dict[Question, Array]) -> Array:
-    """Below and above speak of exposure: too little time within a range may mean too much drug."""
+def _or_raise(answer: Array | NotMeasurableError) -> Array:
+    if isinstance(answer, NotMeasurableError):
+        raise answer
+    return answer
+
+
+def _total_levels(question: Question) -> tuple[float, ...]:
+    """The levels that the output itself is compared with."""
+    return tuple(level / question.unbound for level in question.levels) if question.metric.levels else ()
+
+
+def _answer(subjects: _ArmSubjects, course: TimeCourse, question: Question) -> Array:
+    metric = question.metric
+    if metric.needs_end and course.period.is_open:
+        raise course.needs_end(f"{metric} needs one")
+    if question.is_measured and metric.of_samples:
+        values = metric.of_samples(subjects.samples(course, question))
+    else:
+        values = metric.compute(course, _total_levels(question))
+    if course.period.is_open and np.isnan(values).all():
+        causes = {each.cause for run in subjects.runs for each in run.failures_so_far}
+        if NEVER_AT_REST in causes:
+            raise course.needs_end(f"{course.name} never comes to rest")
+    if not metric.is_proportional:
+        return values
+    return np.asarray(values * question.unbound / (question.levels[0] if question.levels else 1))
+
+
+def _sides(question: Question) -> tuple[Question, Question]:
+    return replace(question, metric=TIME_BELOW), replace(question, metric=TIME_ABOVE)
+
+
+def _verdict(target: Target, answers: dict[Question, Array | NotMeasurableError]) -> Array:
+    """Below and above speak of the output: too little time within a range may mean too much drug."""
     question = target.question
-    verdict = verdicts(answers[question], target.low, target.high)
-    if question.measure in BY_RANGE:
-        below, above = (answers[replace(question, measure=side)] for side in _SIDES)
-        return np.asarray(np.abs(verdict) * np.where(above > below, 1, -1))
-    return -verdict if question.measure in (Measure.TIME_BELOW, Measure.PERCENT_BELOW) else verdict
-
-
-def _first_round(arm: Arm) -> tuple[Arm, Window]:
-    """The first interval of the repeating doses, alone in an empty body; or else the first dose."""
-    repeating = () if arm.has_cycles else arm.planned.maintenance
-    series = tuple(replace(each, start=Start.PLAIN) for each in repeating or arm.planned.series)
-    alone = Regimen(series)
-    arm, interval = (
-        replace(arm, regimen=alone, planned=alone),
-        max((each.interval for each in repeating), default=0),
+    verdict = verdicts(_or_raise(answers[question]), target.low, target.high)
+    if question.metric.levels < 2:
+        return -verdict if question.metric.direction < 0 else verdict
+    # A time beyond a level is not measurable only where it never ends.
+    below, above = (
+        np.inf if isinstance(answer := answers[side], NotMeasurableError) else answer
+        for side in _sides(question)
     )
-    start = min((each.time for each in series), default=0)
-    return arm, Window("First interval", start, start + interval) if interval else Window(FIRST)
-
-
-def page_notice(measurer: Measurer, *more: str) -> str:
-    """What stands above a page's results. Its first two lines are in view."""
-    return "\n".join(filter(None, [" ".join(measurer.study.validity()), failure_notice(measurer), *more]))
-
-
-def failure_notice(measurer: Measurer) -> str:
-    if not measurer.failures:
-        return ""
-    (arm, _), first = next(iter(measurer.failures.items()))
-    subjects = len({subject for _, subject in measurer.failures})
-    if all(each.cause == NO_STEADY_STATE for each in measurer.failures.values()):
-        return (
-            f"{subjects:,} of {measurer.count:,} subjects reach no steady state under some regimen. In "
-            "concentrations and areas they rank highest, so a percentile that falls among them is not shown."
-        )
-    return (
-        f"{subjects:,} of {measurer.count:,} subjects have no value under some regimen, "
-        f"and are counted apart.\n{arm}: {first}"
-    )
+    return np.asarray(np.abs(verdict) * np.where(np.greater(above, below), 1, -1))

@@ -1,8 +1,11 @@
 """Tables of exposure and of parameters, with a row for each subject and regimen."""
 
 from collections.abc import Generator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -12,14 +15,15 @@ from etascope.analysis.exposure import Exposure, exposure
 from etascope.arrays import Array
 from etascope.errors import EtascopeError
 from etascope.language.graph import INPUTS
-from etascope.project.exposure_view import all_questions
+from etascope.project.exposure_view import asked, shown_values
 from etascope.project.measuring import Measurer
 from etascope.project.parts import Make, Plan, Share, Where, unchanged
 from etascope.project.recipes import ModelRecipe, StudyRecipe, named
-from etascope.project.study import Study, Who
+from etascope.project.study import notes_of
 from etascope.project.variability import individual_parameters
 from etascope.simulation.dataset import Finish, Part
-from etascope.simulation.run import Failure, Run
+from etascope.simulation.notes import merged_notes
+from etascope.simulation.run import Run
 
 _SUBJECTS_AT_ONCE = 10_000
 _MOST_CORES = 3  # Unless more are asked for. With these, all processes together stay under 1 GB.
@@ -78,49 +82,61 @@ class WindowMetrics:
 
 def _measures(recipe: StudyRecipe, copy: int, share: Share) -> Part:
     study = recipe.study()
-    arm, questions, measurer = study.arms[copy], all_questions(study), Measurer(study, share.who)
-    run = study.run(arm, np.zeros(1), share.who, regimen=replace(arm.planned, rules=()))
-    values = measurer.all_values(arm, questions)
-    frame = pd.DataFrame(
-        {"ID": run.ids, "REGIMEN": arm.name}
-        | {each.heading(study.model): value for each, value in zip(questions, values, strict=True)}
-        | {name: run.cohort.at_start(column, run.events) for name, column in run.cohort.covariates.items()}
-    )
-    return Part([frame], list(measurer.failures.values()))
+    arm, measurer = study.arms[copy], Measurer(study, share.who)
+    run, (window,) = study.unsolved_run(arm, share.who), asked(study).times(study.model, [arm], study.display)
+    columns, notes = {}, []
+    for question, answer in shown_values(measurer, arm).items():
+        heading = question.heading(study.model, study.display)
+        if isinstance(answer, np.ndarray):
+            columns[heading] = np.where(np.isfinite(answer), answer, np.nan)
+        else:
+            columns[heading] = np.full(len(run), np.nan)
+            notes += [f"{heading} is empty. {answer}"] if question == asked(study) else []
+    covariates = {
+        name: run.cohort.at_start(column, run.events) for name, column in run.cohort.covariates.items()
+    }
+    frame = pd.DataFrame({"ID": run.ids, "REGIMEN": arm.name} | columns | covariates | {"WINDOW": window})
+    failures = list(measurer.failures.get(arm.name, {}).values())
+    return Part([frame], failures, [*notes, *measurer.run_notes[arm.name]])
+
+
+def _gathered(make: Make, findings: Measurer, where: Where | None, finish: Finish) -> Generator[Any]:
+    """The parts' tables. Their failures and notes go to `findings`."""
+    study, subjects = findings.study, findings.study.project.subjects
+    parts = in_parts(make, Share(findings.who), subjects, len(study.arms), where, finish)
+    with closing(parts):
+        for copy, same in groupby(parts, key=itemgetter(0)):
+            notes = []
+            for _, part in same:
+                findings.take_note(study.arms[copy].name, part.failures, ())
+                notes.append(part.notes)
+                yield from part.tables
+            findings.take_note(study.arms[copy].name, (), merged_notes(notes, subjects))
 
 
 def subject_measures(
-    study: Study,
-    who: Who,
-    failures: dict[tuple[str, str], Failure],
-    where: Where | None = None,
-    finish: Finish = unchanged,
+    findings: Measurer, where: Where | None = None, finish: Finish = unchanged
 ) -> Generator[Any]:
     """Every measure of the exposure page, for each subject, with the covariates."""
-    make = partial(_measures, StudyRecipe.of(study))
-    for copy, part in in_parts(make, Share(who), study.project.subjects, len(study.arms), where, finish):
-        failures |= {(study.arms[copy].name, failure.subject): failure for failure in part.failures}
-        yield from part.tables
+    return _gathered(partial(_measures, StudyRecipe.of(findings.study)), findings, where, finish)
 
 
 def _parameters(recipe: StudyRecipe, copy: int, share: Share) -> Part:
     study = recipe.study()
     arm = study.arms[copy]
-    run = study.run(arm, np.zeros(1), share.who, regimen=replace(arm.planned, rules=()))
+    run = study.unsolved_run(arm, share.who)
     columns = run.cohort.effects | run.cohort.covariates
     frame = pd.DataFrame(
         {"ID": run.ids, "REGIMEN": arm.name}
         | individual_parameters(run)
         | {name: run.cohort.at_start(column, run.events) for name, column in columns.items()}
     )
-    return Part([frame])
+    return Part([frame], run.failures_so_far, notes_of(run))
 
 
-def subject_parameters(study: Study, who: Who) -> Generator[pd.DataFrame]:
+def subject_parameters(findings: Measurer) -> Generator[pd.DataFrame]:
     """Each subject's parameters, random effects and covariates at the start, which a regimen may override."""
-    make = partial(_parameters, StudyRecipe.of(study))
-    for _, part in in_parts(make, Share(who), study.project.subjects, len(study.arms), None, unchanged):
-        yield from part.tables
+    return _gathered(partial(_parameters, StudyRecipe.of(findings.study)), findings, None, unchanged)
 
 
 def starting_values(run: Run, names: Sequence[str]) -> dict[str, Array]:

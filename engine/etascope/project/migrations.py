@@ -3,6 +3,14 @@
 from collections.abc import Callable
 from typing import Any
 
+from etascope.analysis.measures import BACK_IN_RANGE, RECOVERY
+from etascope.errors import EtascopeError
+from etascope.language.reader import parse_model
+from etascope.numbers import format_number
+from etascope.project.document import Project
+from etascope.project.questions import is_drug_concentration
+from etascope.project.study import check
+
 Content = dict[str, Any]
 
 
@@ -10,7 +18,51 @@ def _from_version_1(content: Content) -> Content:
     for listed in (content.get("regimens", ()), content.get("fitting", {}).get("fits", ())):
         for number, each in enumerate(listed, start=1):
             each["id"] = number
+    targets, exposure = content.get("targets", {}), content.get("exposure", {})
+    questions = [exposure, *targets.get("rows", ())]
+    if unbound := str(targets.pop("unbound", "")).strip():
+        _give_unbound_fraction(content, unbound)
+    has_lapses = any(
+        any(str(cell).strip() for row in each.get("changes", ()) for cell in row.values())
+        or str(each.get("missed", "")).strip()
+        or str(each.get("timing", "")).strip()
+        for each in content.get("regimens", ())
+    )
+    for question in questions:
+        if has_lapses and _holds(question, "measure", BACK_IN_RANGE.name):
+            question["measure"] = RECOVERY.name
+    of_plot = [each for each in questions if _holds(each, "window", "Whole plot")]
+    # With a fault elsewhere there is no plot. The cell then stays as it is, and asks for its times.
+    if of_plot and (study := check(Project.model_validate(content)).study):
+        for question in of_plot:
+            question["window"] = f"{format_number(study.start)} to {format_number(study.end)}"
     return content
+
+
+def _holds(row: Content, cell: str, text: str) -> bool:
+    return str(row.get(cell, "")).strip().casefold() == text.casefold()
+
+
+def _give_unbound_fraction(content: Content, unbound: str) -> None:
+    """One fraction served every output. Now each question about a drug's concentration has its own."""
+    text = content["model"]
+    try:
+        model = parse_model(text if isinstance(text, str) else "\n".join(text))
+    except EtascopeError:
+        model = None
+
+    def takes_it(output: str) -> bool:
+        if model is None:
+            return True
+        names = [each.name.casefold() for each in model.outputs]
+        name = output.strip().casefold()
+        return is_drug_concentration(model, names.index(name) if name in names else 0)
+
+    for row in content["targets"].get("rows", ()):
+        if any(str(cell).strip() for cell in row.values()) and takes_it(row.get("output", "")):
+            row["unbound"] = unbound
+    if takes_it(content.get("view", {}).get("output", "")):
+        content.setdefault("exposure", {})["unbound"] = unbound
 
 
 _STEPS: tuple[Callable[[Content], Content], ...] = (_from_version_1,)

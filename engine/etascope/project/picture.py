@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from etascope.analysis.statistics import Spread
+from etascope.analysis.spreads import Spread
 from etascope.arrays import Array
 from etascope.project.document import Project
 from etascope.project.observed import Observed
@@ -18,6 +18,7 @@ class Curves:
     arm: Arm
     stratum: int
     count: int
+    solved: Array  # How many of them have a value at each time, and so are in the bands.
     times: Array
     median: Array
     bands: dict[int, tuple[Array, Array]]  # By the percentage of subjects inside.
@@ -49,5 +50,5 @@ class Picture:
     solver: str
     seconds: float
     observed: Observed | None
-    is_preview: bool = False  # From fewer subjects, and perhaps interpolated.
+    is_preview: bool = False  # Of the first subjects only.
     draws: tuple[int, int] = (0, 0)  # How many are in the confidence bands, and how many will be.

@@ -7,27 +7,25 @@ from dataclasses import replace
 
 import numpy as np
 
+from etascope.analysis.measures import Dimension
 from etascope.analysis.strata import Strata
 from etascope.errors import EtascopeError
 from etascope.language.model import Family
 from etascope.progress import Progress, no_progress, part_of, unmeasured
 from etascope.project.cache import Cache
 from etascope.project.confidence import with_confidence
-from etascope.project.curves import Solved, curves_of, plot_key, plot_run, shown_unit
+from etascope.project.curves import Solved, curves_of, plot_key, plot_run
 from etascope.project.document import Project
 from etascope.project.observed import observed_points
 from etascope.project.picture import Picture
-from etascope.project.preview import Slide, dragged
-from etascope.project.questions import BY_LEVEL, LEVELS, Measure
 from etascope.project.regimen_rows import Arm
-from etascope.project.study import Study, Who, study_of
+from etascope.project.study import Study, Who, notes_of, study_of
 from etascope.project.subject import describe_subject
 from etascope.project.variability import effect_spreads
 from etascope.simulation.run import Run
 
 _PREVIEW_SUBJECTS = 200
-# A picture that takes longer is preceded by a preview. One that is interpolated costs almost nothing.
-_SLOW_SECONDS, _SLOW_TO_DRAG = 0.2, 0.06
+_SLOW_SECONDS = 0.2  # A picture that takes longer is preceded by one of the first subjects.
 
 
 def pictures(
@@ -39,10 +37,8 @@ def pictures(
     """
     study = study_of(project)
     solved = all(plot_key(study, arm, project.subjects) in cache for arm in study.arms)
-    expected, slide = 0 if solved else project.subjects * cache.seconds_each, dragged(cache, study)
-    if slide and expected > _SLOW_TO_DRAG:
-        yield _preview(cache, study, slide, unmeasured(progress))
-    elif expected > _SLOW_SECONDS and project.subjects > 2 * _PREVIEW_SUBJECTS:
+    expected = 0 if solved else project.subjects * cache.seconds_each
+    if expected > _SLOW_SECONDS and project.subjects > 2 * _PREVIEW_SUBJECTS:
         yield _simulated(cache, study, _PREVIEW_SUBJECTS, unmeasured(progress))
     began, least = time.perf_counter(), cache.seconds_each
     try:
@@ -61,14 +57,8 @@ def pictures(
 def effects_only(cache: Cache, project: Project, *, progress: Progress = no_progress) -> Iterator[Picture]:
     """While the plot is hidden: the random effects and the chosen subject, with no curves."""
     began, study = time.perf_counter(), study_of(project)
-    runs = {study.reference: _unsolved(study, project.subjects)}
+    runs = {study.reference: study.unsolved_run(study.reference, Who())}
     yield _picture(study, {}, runs, began, unmeasured(progress), is_preview=False)
-
-
-def _unsolved(study: Study, subjects: int) -> Run:
-    """For its random effects and its notes."""
-    arm = study.reference
-    return study.run(arm, np.array([study.end]), Who(subjects), regimen=replace(arm.regimen, rules=()))
 
 
 def _simulated(
@@ -86,13 +76,6 @@ def _simulated(
     )
 
 
-def _preview(cache: Cache, study: Study, slide: Slide, progress: Progress) -> Picture:
-    began = time.perf_counter()
-    solved = {each: slide.solved(cache, study, each, progress) for each in study.arms}
-    runs = {study.reference: _unsolved(study, min(study.project.subjects, 10 * _PREVIEW_SUBJECTS))}
-    return _picture(study, solved, runs, began, progress, is_preview=True)
-
-
 def _picture(
     study: Study,
     solved: Mapping[Arm, Solved],
@@ -105,12 +88,11 @@ def _picture(
     view, reference = study.project.view, runs[study.reference]
     subjects = solved[study.reference].true.shape[1] if solved else len(reference)
     output, strata = study.model.outputs[study.output].name, study.strata(subjects)
-    time_unit, pace = shown_unit(study.model.unit("time"), view.time_unit)
-    output_unit, factor = shown_unit(study.model.unit(output), view.output_unit)
+    pace, factor = study.display.time_factor, study.display.output_factor
     notes = [
         *study.notes(),
         *(() if is_preview or not solved else _residual_notes(study, progress)),
-        *(note for run in runs.values() for note in run.notes if note not in _readings(run)),
+        *(note for run in runs.values() for note in notes_of(run)),
     ]
     observed = None
     try:
@@ -140,8 +122,8 @@ def _picture(
         sampling=study.sampling * pace,
         limit=study.limits[output] * factor if output in study.limits else None,
         output=output,
-        output_unit=output_unit,
-        time_unit=time_unit,
+        output_unit=study.display.output,
+        time_unit=study.display.time,
         time_factor=pace,
         failures=tuple(
             {failure.subject: failure for each in solved.values() for failure in each.failures}.values()
@@ -152,11 +134,6 @@ def _picture(
         observed=observed,
         is_preview=is_preview,
     )
-
-
-def _readings(run: Run) -> list[str]:
-    """These notes stand beside the controls that change them."""
-    return [reading.describe(level) for level, reading in run.cohort.readings.items()]
 
 
 def _residual_notes(study: Study, progress: Progress) -> Iterator[str]:
@@ -185,11 +162,10 @@ def _shaded(study: Study) -> Iterator[tuple[float, float]]:
         levels = [level / question.unbound for level in question.levels]
         if question.output != study.output:
             continue
-        if question.measure in BY_LEVEL:
+        if question.metric.levels:
             yield levels[0], levels[-1]
-        elif question.measure in (*LEVELS, Measure.DAILY_AUC):
-            scale = math.prod(levels or [1 / question.unbound]) / (
-                24 if question.measure is Measure.DAILY_AUC else 1
-            )
+        elif question.metric.dimension in (Dimension.LEVEL, Dimension.DAILY_AREA):
+            hours = 24 if question.metric.dimension is Dimension.DAILY_AREA else 1
+            scale = math.prod(levels or [1 / question.unbound]) / hours
             limits = [limit * scale for limit in (target.low, target.high) if math.isfinite(limit)]
             yield limits[0], limits[-1]

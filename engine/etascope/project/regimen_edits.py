@@ -2,8 +2,8 @@
 
 from etascope.errors import EtascopeError
 from etascope.numbers import format_number
+from etascope.project.candidates import Candidate
 from etascope.project.document import ChangeRow, Project, Regimen, next_id
-from etascope.project.finder import Candidate
 from etascope.project.quantities import parse_time
 from etascope.project.regimen_rows import SKIP
 from etascope.project.study import study_of
@@ -59,17 +59,8 @@ def delete_regimen(project: Project, index: int) -> Project:
 
 
 def adopt(project: Project, candidate: Candidate) -> Project:
-    """A regimen like the reference, with the finder's candidate for its repeating doses."""
-    regimen = project.regimens[study_of(project).reference.index]
-    cells = {
-        "amount": candidate.dose_text,
-        "interval": format_number(candidate.interval) if candidate.interval else "",
-        "count": str(candidate.count),
-    }
-    if project.finder.infusions.strip():
-        cells["infusion"] = format_number(candidate.infusion) if candidate.infusion else ""
-    regimen = regimen.having(("doses", candidate.row), regimen.doses[candidate.row].model_copy(update=cells))
-    return add_regimen(project, regimen.model_copy(update={"name": candidate.name, "changes": ()}))
+    """Add one of the dose finder's regimens."""
+    return add_regimen(project, candidate.regimen.having(("name",), candidate.name))
 
 
 def change_dose(project: Project, index: int, time: float, new_time: float | None) -> Project:

@@ -1,14 +1,23 @@
 """The meaning of the cells that steer a search: MICs, the goal, and the dose finder's candidates."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from etascope.language.model import Model
-from etascope.numbers import format_number, parse_number
+from etascope.numbers import format_number, is_number, parse_number
 from etascope.project.dose_rows import read_amount
 from etascope.project.problems import Cells, limited
-from etascope.project.quantities import parse_list, parse_percent, parse_quantity, parse_times
+from etascope.project.quantities import (
+    parse_list,
+    parse_percent,
+    parse_quantity,
+    parse_time,
+    split_list,
+    with_unit_of,
+)
+from etascope.project.questions import Target, swept_targets
 
 MAX_CANDIDATES = 2000
 
@@ -20,42 +29,58 @@ class Search:
     goal: float  # The percentage of subjects who should meet the target.
     mics: dict[float, float]  # The number of isolates at each.
     doses: tuple[float, ...]
-    per: str  # The covariate for each unit of which the doses are meant,
-    dose_unit: str  # and their unit as it was typed.
+    per: str | None  # What follows the stroke in mg/kg. Empty for flat doses, and None if no unit was typed.
     intervals: tuple[float, ...]
     infusions: tuple[float, ...]
     change: float  # For the tornado plot, in percent.
 
 
-def read_search(cells: Cells, model: Model, covariates: Sequence[str]) -> Search:
+def _with_shared_unit(text: str, parse: Callable[[str], float]) -> list[float]:
+    """The last unit serves the bare numbers before it if the list then rises: 1, 2, 4 weeks."""
+    items = split_list(text)
+    numbers = [each for each in items[:-1] if is_number(each)]
+    if numbers and len(numbers) == len(items) - 1 and not re.search(r"\bto\b", items[-1]):
+        shared = with_unit_of(items, items[-1])
+        if (values := list(map(parse, shared))) == sorted(values):
+            return values
+    return list(parse_list(text, parse).tolist())
+
+
+def _read_doses(cells: Cells, model: Model, covariates: Sequence[str]) -> tuple[str | None, list[float]]:
+    stated: dict[str, str] = {}  # What each unit that was typed is per, by its covariate.
+
+    def dose_of(text: str) -> float:
+        amount, covariate = read_amount(text, model, covariates)
+        if not is_number(text):
+            stated[covariate] = text.partition("/")[2].strip()
+        return amount
+
+    doses: list[float] = cells.read(("finder", "doses"), partial(_with_shared_unit, parse=dose_of), [])
+    if len(stated) > 1 or min(doses, default=1) <= 0:
+        cells.note(
+            ("finder", "doses"),
+            "The doses must be above 0, and all flat or all for the same measure of size.",
+        )
+    return next(iter(stated.values()), None), doses
+
+
+def read_search(cells: Cells, model: Model, covariates: Sequence[str], targets: Sequence[Target]) -> Search:
     goal = cells.read(("targets", "goal"), limited(parse_percent, "The goal", above=0, most=100), 90.0)
-    mic_of = limited(partial(parse_quantity, target=model.unit(model.outputs[0].name)), "An MIC", above=0)
+    output = next((targets[index].question.output for index in swept_targets(targets)), 0)
+    mic_of = limited(
+        partial(parse_quantity, target=model.unit(model.outputs[output].name)), "An MIC", above=0
+    )
     mics: dict[float, float] = {}
     for at, _ in cells.rows(("targets", "mics")):
         mic = cells.read((*at, "mic"), lambda text: mic_of(text.lstrip("≤<= ")), 1.0, required=True)
         mics[mic] = mics.get(mic, 0) + cells.read(
             (*at, "isolates"), limited(parse_percent, "A count", least=0), 0.0
         )
-    per_unit = cells.project.finder.doses.partition("/")[2].split(",")[0].split(";")[0].split(" ")[0]
-    per: set[str] = set()
-
-    def dose_of(text: str) -> float:
-        amount, covariate = read_amount(
-            text if "/" in text or not per_unit else f"{text}/{per_unit}", model, covariates
-        )
-        per.add(covariate)
-        return amount
-
+    per, doses = _read_doses(cells, model, covariates)
     nothing: list[float] = []
-    doses = cells.read(("finder", "doses"), lambda text: parse_list(text, dose_of).tolist(), nothing)
-    if len(per) > 1 or min(doses, default=1) <= 0:
-        cells.note(
-            ("finder", "doses"),
-            "The doses must be above 0, and all flat or all for the same measure of size.",
-        )
+    times_of = partial(_with_shared_unit, parse=partial(parse_time, unit=model.unit("time")))
     intervals, infusions = (
-        cells.read(("finder", field), lambda text: parse_times(text, model.unit("time")).tolist(), nothing)
-        for field in ("intervals", "infusions")
+        cells.read(("finder", field), times_of, nothing) for field in ("intervals", "infusions")
     )
     for field, is_wrong in (
         ("intervals", min(intervals, default=1) <= 0),
@@ -70,15 +95,12 @@ def read_search(cells: Cells, model: Model, covariates: Sequence[str]) -> Search
         limited(lambda text: parse_number(text.strip(" ±%")), "The change", above=0, most=99),
         20.0,
     )
-    unit = model.unit("dosing") + (f"/{per_unit}" if per_unit else "")
-    candidates = (tuple(dict.fromkeys(each)) for each in (doses, intervals, infusions))
     return Search(
-        goal,
-        dict(sorted(mics.items())) or _USUAL_MICS,
-        next(candidates),
-        next(iter(per), ""),
-        unit,
-        next(candidates),
-        next(candidates),
-        change,
+        goal=goal,
+        mics=dict(sorted(mics.items())) or _USUAL_MICS,
+        doses=tuple(dict.fromkeys(doses)),
+        per=per,
+        intervals=tuple(dict.fromkeys(intervals)),
+        infusions=tuple(dict.fromkeys(infusions)),
+        change=change,
     )

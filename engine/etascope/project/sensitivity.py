@@ -1,6 +1,6 @@
 """What moves an exposure measure: each parameter in turn, and each covariate across its range."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,8 +8,8 @@ import numpy as np
 from etascope.analysis.statistics import CONFIDENCE_LIMITS
 from etascope.arrays import Array
 from etascope.dosing.events import as_text, categorise
-from etascope.dosing.regimen import Regimen
 from etascope.errors import EtascopeError
+from etascope.language.model import Model
 from etascope.language.parameters import Scale, describe_parameters
 from etascope.numbers import format_number
 from etascope.population.derived import Derived
@@ -18,9 +18,10 @@ from etascope.progress import Progress, no_progress, unmeasured
 from etascope.project.cache import Cache
 from etascope.project.document import Project
 from etascope.project.exposure_view import asked
-from etascope.project.measuring import Measurer, failure_notice
+from etascope.project.measuring import Measurer
+from etascope.project.overrides import Override, Scenario, overridden
 from etascope.project.regimen_rows import Arm
-from etascope.project.study import Study, Who, study_of
+from etascope.project.study import Who, notes_of, study_of
 
 _MOST_CATEGORIES = 8
 _Case = tuple[str, object]  # A parameter or a covariate, and the value that it gets.
@@ -37,14 +38,41 @@ class Effect:
 
 @dataclass(frozen=True, eq=False)
 class Sensitivity:
-    project: Project
-    heading: str
+    """Of the typical subject of one stratum, or of the whole population."""
+
+    stratum: str
+    sentence: str
     typical: float
     change: float
     parameters: tuple[Effect, ...]
     covariates: tuple[Effect, ...]
-    notice: str
-    subject: str  # The typical one's covariates.
+
+
+@dataclass(frozen=True, eq=False)
+class Sensitivities:
+    project: Project
+    strata: tuple[Sensitivity, ...]
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class _TypicalSubject:
+    measurer: Measurer
+    members: Array  # Whom they are typical of.
+    covariates: dict[str, Array]
+
+    def measure(self, arm: Arm, values: dict[str, Array], count: int, model: Model | None = None) -> Array:
+        """For copies of them who differ in `values`."""
+        measurer = self.measurer
+        measurer.who = replace(measurer.who, count=count, values=self.covariates | values, model=model)
+        found = measurer.values(arm, asked(measurer.study))
+        return np.where(np.isfinite(found), found, np.nan)
+
+    def cohort_values(self) -> dict[str, Array]:
+        """Their covariates on the reference regimen, with those that are calculated from others."""
+        study = self.measurer.study
+        run = study.unsolved_run(study.reference, Who(1, typical=True, central=True, values=self.covariates))
+        return {name: run.cohort.at_start(each, run.events) for name, each in run.cohort.covariates.items()}
 
 
 def _one_at_a_time(base: dict[str, Array], cases: list[_Case]) -> dict[str, Array]:
@@ -55,72 +83,97 @@ def _one_at_a_time(base: dict[str, Array], cases: list[_Case]) -> dict[str, Arra
     return values
 
 
-def _without_overrides(arm: Arm, names: Container[str]) -> Arm:
-    return replace(arm, overrides=tuple(each for each in arm.overrides if each.name not in names))
+def _without(arm: Arm, overrides: Sequence[Override]) -> Arm:
+    return replace(arm, overrides=tuple(each for each in arm.overrides if each not in overrides))
 
 
-def sensitivity(cache: Cache, project: Project, *, progress: Progress = no_progress) -> Iterator[Sensitivity]:
+def sensitivity(
+    cache: Cache, project: Project, *, progress: Progress = no_progress
+) -> Iterator[Sensitivities]:
     study = study_of(project, "exposure", "sensitivity")
-    measurer, question = Measurer(study, Who(progress=unmeasured(progress))), asked(study)
-    typical, parameters = _parameter_effects(measurer)
-    covariates = tuple(_covariate_effects(measurer))
-    notes = (
-        *study.validity(),
-        "Some changes leave the typical subject without a result, and have no bar." * bool(measurer.failures),
-        f"This is the typical subject of the whole population; it is not split by {study.split}."
-        * bool(study.split),
+    measurer = Measurer(study, Who(typical=True, central=True, progress=unmeasured(progress)))
+    found, notes = [], []
+    for name, members in study.strata(project.subjects).groups():
+        if not len(members):
+            continue
+        covariates = study.typical_covariates(study.reference, members, project.subjects)
+        try:
+            found.append(_of_stratum(name, _TypicalSubject(measurer, members, covariates)))
+        except _NoRatiosError as error:
+            notes.append(f"{name}: {error}" if name else str(error))
+    if not found:
+        raise EtascopeError(notes[0])
+    if any(
+        np.isnan(effect.ratios).any() for each in found for effect in (*each.parameters, *each.covariates)
+    ):
+        notes.append("Some changes leave the typical subject without a result, and have no bar.")
+    population = Measurer(study, Who())
+    population.take_note("", [], notes_of(study.unsolved_run(study.reference, Who())))
+    yield Sensitivities(project, tuple(found), (*notes, *population.notes()))
+
+
+class _NoRatiosError(EtascopeError):
+    pass
+
+
+def _of_stratum(name: str, subject: _TypicalSubject) -> Sensitivity:
+    study = subject.measurer.study
+    question, model = asked(study), study.model
+    typical, parameters = _parameter_effects(subject)
+    typical *= question.factor(model, study.display)
+    traits = ", ".join(
+        f"{covariate} {_as_typed(each)}"
+        for covariate, each in subject.cohort_values().items()
+        if covariate in model.covariates
     )
-    yield Sensitivity(
-        project,
-        question.heading(study.model),
-        typical,
-        study.search.change,
-        parameters,
-        covariates,
-        " ".join(filter(None, notes)),
-        ", ".join(
-            f"{name} {as_text(each[0]) if each.dtype == object else format_number(float(each[0]), 3)}"
-            for name, each in study.starting_covariates(Who(1, central=True)).items()
-            if name in study.model.covariates
-        ),
+    whom = f"the typical subject{f' of {name}' if name else ''}{f' ({traits})' if traits else ''}"
+    value = f"{format_number(typical, 4)} {question.unit(model, study.display)}".strip()
+    phrase = question.phrase(model, [study.reference], study.display)
+    sentence = f"{phrase}; {whom} on {study.reference.name}: {value}."
+    return Sensitivity(
+        name, sentence, typical, study.search.change, parameters, tuple(_covariate_effects(subject))
     )
 
 
-def _measure(measurer: Measurer, arm: Arm, values: dict[str, Array], count: int) -> Array:
-    """For typical subjects who differ in `values`."""
-    measurer.who = replace(measurer.who, count=count, typical=True, central=True, values=values)
-    return measurer.values(arm, asked(measurer.study))
+def _as_typed(value: Array) -> str:
+    return as_text(value[0]) if value.dtype == object else format_number(float(value[0]), 3)
 
 
-def _parameter_effects(measurer: Measurer) -> tuple[float, tuple[Effect, ...]]:
+def _parameter_effects(subject: _TypicalSubject) -> tuple[float, tuple[Effect, ...]]:
     """The typical subject's measure, and each parameter's effect on it, the largest first."""
-    study = measurer.study
+    study = subject.measurer.study
     views, change = describe_parameters(study.model), study.search.change / 100
-    natural = {name: view.value for name, view in views.items()}
-    base = {name: np.array([each.value]) for name, each in study.model.parameters.items()}
-    # The regimen's overrides are applied here, before the changes. Later they would undo them.
-    overrides = [each for each in study.reference.overrides if each.name in views]
-    for each in overrides:
-        natural[each.name] = float(each.value) * (natural[each.name] if each.relative else 1)
-        base[each.name] = np.array([views[each.name].scale.written(natural[each.name])])
+    # The regimen's overrides of parameters are applied here, before the changes. Later they would undo them.
+    own = [each for each in study.reference.overrides if each.variable or each.name in views]
+    scenario = overridden(Scenario(study.model, {}, study.population), own)
+    base = {
+        name: np.atleast_1d(scenario.values.get(name, each.value))
+        for name, each in study.model.parameters.items()
+    }
+    natural = {name: view.scale.natural(base[name].item()) for name, view in views.items()}
     varied = [view for view in views.values() if not view.output and natural[view.name]]
     cases: list[_Case] = []
     for view in varied:
         top = min(view.upper, 1 - 1e-9) if view.scale is Scale.LOGIT else view.upper
         ends = np.clip(natural[view.name] * np.array([1 - change, 1 + change]), view.lower, top)
         cases += [(view.name, view.scale.written(end)) for end in ends.tolist()]
-    values = {each.name: base[each.name].repeat(len(cases) + 1) for each in overrides}
-    results = _measure(
-        measurer,
-        _without_overrides(study.reference, views),
-        values | _one_at_a_time(base, cases),
-        len(cases) + 1,
+    values = {name: base[name].repeat(len(cases) + 1) for name in scenario.values} | _one_at_a_time(
+        base, cases
     )
+    subject.measurer.failures.clear()
+    results = subject.measure(_without(study.reference, own), values, len(cases) + 1, scenario.model)
     if not np.isfinite(results[0]) or not results[0]:
-        raise EtascopeError(
-            failure_notice(measurer)
-            or f"{study.question.measure} is zero or undefined for the typical subject, "
-            "so there are no ratios."
+        failure = subject.measurer.failures.get(study.reference.name, {}).get("1")
+        why = (
+            f"has no value, because {failure.cause}"
+            if failure
+            else "has no value"
+            if results[0]
+            else "is zero"
+        )
+        raise _NoRatiosError(
+            f"For the typical subject, {study.question.metric} {why}, so there are no ratios. "
+            "Choose another measure, window or reference regimen."
         )
     effects = [
         Effect(view.title, tuple(pair))
@@ -130,18 +183,19 @@ def _parameter_effects(measurer: Measurer) -> tuple[float, tuple[Effect, ...]]:
     return float(results[0]), tuple(effects)
 
 
-def _covariate_effects(measurer: Measurer) -> Iterator[Effect]:
-    study = measurer.study
-    for name, cases, labels, centre in _covariate_cases(study):
+def _covariate_effects(subject: _TypicalSubject) -> Iterator[Effect]:
+    study = subject.measurer.study
+    for name, cases, labels, centre in _covariate_cases(subject):
         # The cases already hold the regimen's factor on this covariate.
-        arm, count = _without_overrides(study.reference, [name]), len(cases) + 1
+        factors = [each for each in study.reference.overrides if each.name == name and each.relative]
+        arm, count = _without(study.reference, factors), len(cases) + 1
         values = _one_at_a_time({name: centre}, cases)
-        ratios = _ratios(_measure(measurer, arm, values, count))
+        ratios = _ratios(subject.measure(arm, values, count))
         intervals: list[tuple[float, float] | None] = [None] * len(cases)
         if draws := study.draws:
             drawn = {key: np.repeat(column, count) for key, column in draws.parameters.items()}
             drawn[name] = np.tile(values[name], len(draws))
-            by_draw = _ratios(_measure(measurer, arm, drawn, len(draws) * count).reshape(-1, count))
+            by_draw = _ratios(subject.measure(arm, drawn, len(draws) * count).reshape(-1, count))
             limits = np.percentile(by_draw, CONFIDENCE_LIMITS, axis=0)
             intervals = [(low, high) for low, high in limits.T.tolist()]
         for label, ratio, interval in zip(labels, ratios.tolist(), intervals, strict=True):
@@ -154,10 +208,10 @@ def _ratios(results: Array) -> Array:
     return ratios
 
 
-def _covariate_cases(study: Study) -> Iterator[tuple[str, list[_Case], list[str], Array]]:
+def _covariate_cases(subject: _TypicalSubject) -> Iterator[tuple[str, list[_Case], list[str], Array]]:
     """Each covariate at its 5th and 95th percentile, or in its other categories; and its typical value."""
-    plain = study.run(study.reference, np.zeros(1), Who(typical=True), regimen=Regimen(()))
-    central = plain.central_cohort()
+    study, centres = subject.measurer.study, subject.cohort_values()
+    plain = study.unsolved_run(study.reference, Who(typical=True))
     for name in study.population.names:
         source = study.population.covariates.get(name)
         if (
@@ -166,11 +220,10 @@ def _covariate_cases(study: Study) -> Iterator[tuple[str, list[_Case], list[str]
             or (isinstance(source, Derived) and name not in study.model.covariates)
         ):
             continue
-        values, centre = (
-            each.at_start(each.covariates[name], plain.events) for each in (plain.cohort, central)
-        )
+        values = plain.cohort.at_start(plain.cohort.covariates[name], plain.events)[subject.members]
+        centre = centres[name]
         labels, codes = categorise(values)
-        typical = as_text(centre[0]) if values.dtype == object else format_number(float(centre[0]), 3)
+        typical = _as_typed(centre)
         if values.dtype == object or len(labels) <= 2 or isinstance(source, Categorical):
             options = [values[np.argmax(codes == code)] for code in np.argsort(labels)[:_MOST_CATEGORIES]]
         else:

@@ -1,6 +1,6 @@
 """A checked project: numbers in place of text, ready to be simulated."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache, partial
 from itertools import combinations
@@ -12,25 +12,29 @@ from etascope.analysis.strata import Strata, stratify
 from etascope.arrays import Array
 from etascope.dosing.events import Events
 from etascope.dosing.regimen import Regimen, design
+from etascope.dosing.row_time import by_rows
+from etascope.dosing.rows import SERIES
 from etascope.errors import EtascopeError, ModelError
 from etascope.language.builder import structure_of
 from etascope.language.model import Model
 from etascope.language.parameters import describe_effects, describe_parameters
 from etascope.language.reader import parse_model
 from etascope.numbers import parse_number
-from etascope.population.columns import Column
+from etascope.population.columns import Column, middle
 from etascope.population.correlation import check_correlations
+from etascope.population.derived import Derived
 from etascope.population.design import Population
 from etascope.population.distributions import Groups
 from etascope.population.uncertainty import Draws
 from etascope.progress import Progress, no_progress
+from etascope.project.display_units import DisplayUnits
 from etascope.project.document import Place, Project
 from etascope.project.overrides import Scenario, overridden
 from etascope.project.population_rows import covariate_names, read_population
 from etascope.project.problems import Cells, Problem, limited
 from etascope.project.provenance import validity_notes
 from etascope.project.quantities import is_same_unit, parse_list, parse_quantity, parse_time, parse_times
-from etascope.project.questions import Question, Target, read_question, read_targets
+from etascope.project.questions import Question, Target, read_exposure, read_targets
 from etascope.project.regimen_rows import Arm, is_misnamed, read_arm
 from etascope.project.search_rows import Search, read_search
 from etascope.project.uncertainty_rows import read_uncertainty
@@ -57,6 +61,7 @@ class Who:
     draw: int | None = None  # Of the uncertain parameters.
     values: Mapping[str, ArrayLike] = field(default_factory=dict)
     model: Model | None = None
+    adapt: Callable[[Model], Model] | None = None  # Changes the model after the arm's overrides have.
     progress: Progress = no_progress
     own_draws: bool = False  # As in a data set: each arm has its own residuals, occasions and adherence.
 
@@ -72,7 +77,7 @@ class Study:
     draws: Draws | None
     why_certain: str  # Why there are no draws, although the project has some.
     output: int  # The one that is shown.
-    start: float
+    start: float  # Of the plot. No measure may depend on these two.
     end: float
     split: str
     cuts: tuple[float, ...]
@@ -85,6 +90,18 @@ class Study:
         return next((arm for arm in self.arms if arm.index == self.project.reference), self.arms[0])
 
     @cached_property
+    def display(self) -> DisplayUnits:
+        view = self.project.view
+        return DisplayUnits.of(self.model, self.output, view.time_unit, view.output_unit)
+
+    @property
+    def whom(self) -> str:
+        """Whom a result is about, for its sentence."""
+        count = self.project.subjects
+        words = f"{count:,} simulated {'subject' if count == 1 else 'subjects'}"
+        return f"{words}, by {self.split}" if self.split else words
+
+    @cached_property
     def fingerprint(self) -> tuple[Hashable, ...]:
         """All that decides a run, besides the arm and the subjects. The model comes first."""
         return self.project.model, self.project.population, self.project.seed, self.project.carry
@@ -93,18 +110,20 @@ class Study:
     def _solvers(self) -> ExactSolvers:
         return {}
 
-    def simulate(self, events: Events, arm: Arm, who: Who) -> Run:
+    def simulate(self, events: Events, arm: Arm, who: Who, *, is_data_set: bool = False) -> Run:
         """Give a table to the subjects, under the arm's overrides."""
         project, model, seed = self.project, who.model or self.model, self.project.seed
         if self.draws and who.draw is not None:
             drawn = self.draws.model(who.draw)
             model = replace(model, parameters=drawn.parameters, blocks=drawn.blocks)
             seed += (who.draw + 1) * project.uncertainty.new_subjects << 32
+        if is_data_set or SERIES not in events.columns:  # A curve's points are not rows.
+            model, events = by_rows(model, events)
         population = replace(self.population, central=who.central)
         scenario = overridden(Scenario(model, who.values, population), arm.overrides)
         count = who.count or (project.subjects if events.is_design else None)
         run = simulate(
-            scenario.model,
+            who.adapt(scenario.model) if who.adapt else scenario.model,
             events,
             count,
             seed,
@@ -123,17 +142,35 @@ class Study:
         return run
 
     def run(
-        self, arm: Arm, times: Array, who: Who, *, output: int | None = None, regimen: Regimen | None = None
+        self,
+        arm: Arm,
+        times: Array,
+        who: Who,
+        *,
+        output: int | None = None,
+        regimen: Regimen | None = None,
+        predose: bool = False,
     ) -> Run:
         """The arm's doses, or others in their place, with samples of one output: by default the one shown."""
         outputs = [self.output if output is None else output]
-        return treat(partial(self.simulate, arm=arm, who=who), regimen or arm.regimen, times, outputs)
+        return treat(
+            partial(self.simulate, arm=arm, who=who), regimen or arm.regimen, times, outputs, predose=predose
+        )
+
+    def unsolved_run(self, arm: Arm, who: Who) -> Run:
+        """For who the subjects are, which needs no solving. Rules would need it, so they are left out."""
+        return self.run(arm, np.array([self._last_event]), who, regimen=replace(arm.regimen, rules=()))
+
+    @property
+    def _last_event(self) -> float:
+        doses = [each.last for arm in self.arms for each in arm.regimen.series]
+        return max([0.0, *doses, *(step.time for step in self.population.steps)])
 
     def sampled(self, arm: Arm, who: Who) -> Run:
         """The data set's run: every output at every sampling time."""
         if not len(self.sampling):
             raise EtascopeError("There are no sampling times, so the data set would have no observations.")
-        give = partial(self.simulate, arm=arm, who=who)
+        give = partial(self.simulate, arm=arm, who=who, is_data_set=True)
         return treat(
             give, arm.regimen, self.sampling, range(len(self.model.outputs)), predose=self.project.predose
         )
@@ -147,6 +184,18 @@ class Study:
             name: run.cohort.at_start(column, run.events) for name, column in run.cohort.covariates.items()
         }
 
+    def typical_covariates(self, arm: Arm, members: Array, count: int) -> dict[str, Array]:
+        """The middle covariates of a stratum, as values to give. Without a split, `Who.central` has them."""
+        if not self.split:
+            return {}
+        population = self.population
+        fixed = {*population.occasions, *(each.name for each in arm.overrides if not each.relative)}
+        return {
+            name: middle(Column.constant(each[members])).values[0]
+            for name, each in self.starting_covariates(Who(count)).items()
+            if name not in fixed and not isinstance(population.covariates.get(name), Derived)
+        }
+
     def strata(self, count: int) -> Strata:
         if not self.split:
             return Strata.whole(count)
@@ -158,7 +207,7 @@ class Study:
 
     def range_notes(self, who: Who) -> Iterator[str]:
         """Where these subjects leave what the model was made for."""
-        span = design((), np.array([self.start, self.end]))
+        span = design((), np.array([self.start, self._last_event]))
 
         def covariates(arm: Arm) -> Mapping[str, Column]:
             return self.simulate(span, arm, replace(who, typical=True)).cohort.covariates
@@ -207,6 +256,12 @@ class Study:
             implied = f"{model.unit('dosing')}/{volumes[0]}"
             if model.outputs[0].name == "cp" and not is_same_unit(implied, stated):
                 yield f"The model states {stated} for cp, but as dose over volume it is in {implied}."
+
+
+def notes_of(run: Run) -> list[str]:
+    """Without the readings of levels, which stand beside the controls that change them."""
+    readings = [reading.describe(level) for level, reading in run.cohort.readings.items()]
+    return [note for note in run.notes if note not in readings]
 
 
 @dataclass(frozen=True, eq=False)
@@ -273,8 +328,8 @@ def check(project: Project) -> Checked:
         end=end,
         split=split,
         cuts=cuts,
-        question=read_question(cells, ("exposure",), model, output),
-        search=read_search(cells, model, covariates),
+        question=read_exposure(cells, model, output),
+        search=read_search(cells, model, covariates, targets),
         targets=targets if cells.is_sound(("targets",)) else (),
     )
     checked = Checked(model, study, cells.problems)

@@ -18,8 +18,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from etascope.analysis.measures import METRICS
 from etascope.formats.library import examples
-from etascope.project.questions import Measure
 from etascope_app.actions import keys_of
 from user import CONTROL
 
@@ -146,9 +146,9 @@ def test_the_terms_of_the_result_tables_are_explained(user):
             for at, name in enumerate(cells.headings)
         }
     assert not [name for name, tip in tips.items() if not tip]
-    assert "Monte Carlo" in tips["MC error"] and "highest MIC" in tips["Breakpoint"]
+    assert "countless subjects" in tips["95% MC interval"] and "highest MIC" in tips["Breakpoint"]
     user.open_tab("Exposure")
     box, cells = user.find("Measure"), window.exposure.table.cells
-    assert all(box.itemData(box.findText(measure), TIP) for measure in Measure)
+    assert all(box.itemData(box.findText(measure.name), TIP) for measure in METRICS)
     daily = next(at for at, row in enumerate(cells.rows) if row[0].startswith("AUC per 24 h"))
     assert "one day" in cells.index(daily, 0).data(TIP)

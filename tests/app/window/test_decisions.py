@@ -45,10 +45,11 @@ def test_vancomycin_a_dose_for_each_band_of_kidney_function(user):
     assert best["Within %"].astype(float).between(30, 47).all()
     user.click("Add as a regimen")
     user.open_tab("Targets")
-    rows = table(user, user.window.targets, "Attainment table").set_index(["CRCL", "Regimen"]).astype(float)
+    rows = table(user, user.window.targets, "Attainment table").set_index(["CRCL", "Regimen"])
+    rows = rows[["Below %", "Within %", "Above %"]].astype(float)
     assert rows.loc[("<50", best.Regimen[0]), "Within %"] == float(best["Within %"][0])
     assert rows.loc[("<50", "Regimen 1"), "Above %"] > 85 and rows.loc[("≥90", "Regimen 1"), "Below %"] > 30
-    np.testing.assert_allclose(rows[["Below %", "Within %", "Above %"]].sum(axis=1), 100, atol=0.11)
+    np.testing.assert_allclose(rows.sum(axis=1), 100, atol=0.11)
 
 
 def test_meropenem_target_attainment_over_mic(user):
@@ -82,9 +83,9 @@ def test_phenytoin_titration_near_saturation(user):
     user.type("Doses to try", "250 to 300 by 25")
     user.result(user.window.finder.feed)
     user.open_tab("All")
-    rows = table(user, user.window.finder, "All regimens").set_index("Regimen").astype(float)
+    rows = table(user, user.window.finder, "All regimens").set_index("Regimen")
     assert rows.index.tolist() == [f"{dose} mg every 1 day" for dose in (250, 275, 300)]
-    assert rows["No value %"].tolist() == pytest.approx([8.7, 19.3, 33.9], abs=7)
+    assert rows["No steady state %"].astype(float).tolist() == pytest.approx([8.7, 19.3, 33.9], abs=7)
     assert "no steady state" in user.window.finder.banner.message.text()
     user.open_tab("Best")
 
@@ -137,7 +138,7 @@ def test_regimens_are_compared_hidden_and_given_a_reference(user, tmp_path):
     user.wait(lambda: not user.window.exports.worker.is_busy)
     assert pd.read_csv(path).groupby("REGIMEN").size().tolist() == [1000, 1000]
     user.open_tab("Sensitivity")
-    assert user.result(user.window.sensitivity.feed).parameters[0].label == "V"
+    assert user.result(user.window.sensitivity.feed).strata[0].parameters[0].label == "V"
     user.pick("Regimen options", "Hide")
     assert not user.picture().curves, "A hidden plot is not computed"
     user.open_tab("Profiles")

@@ -53,7 +53,7 @@ def test_a_copy_names_its_window_and_is_never_out_of_date(user):
     user.result(user.window.exposure.feed)
     user.click("Copy the table")
     headings, first, *_ = QApplication.clipboard().text().splitlines()
-    assert headings.endswith("\tWindow") and first.endswith("\t0 to 24 h")
+    assert headings.endswith("\tQuestion") and "0 to 24 h" in first.split("\t")[-1]
     user.type("Window", "soon")
     assert not user.find("Copy the table").isEnabled()
     assert not user.find("Export each subject's values…").isEnabled()
@@ -78,12 +78,12 @@ def test_a_covariate_effect_is_not_added_twice(user):
     assert "already has an effect" in user.messages()[0] and user.project == once
 
 
-def test_sensitivity_shows_the_average_where_the_time_is_zero(user):
+def test_sensitivity_says_why_a_time_of_zero_has_no_ratios(user):
     user.open_tab("Sensitivity")
     user.type("Level", "100000")
     user.choose("Measure", "Time above")
-    assert user.result(user.window.sensitivity.feed).heading.startswith("Cavg")
-    assert "Cavg instead" in user.window.sensitivity.banner.message.text()
+    user.wait(lambda: user.window.sensitivity.feed.problems)
+    assert "Time above is zero, so there are no ratios" in user.window.sensitivity.banner.message.text()
 
 
 def test_selecting_a_subject_is_not_an_unsaved_change(user):
