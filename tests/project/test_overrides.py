@@ -138,6 +138,7 @@ def test_a_callers_own_values_do_not_bring_back_a_covariate_effect_or_a_change()
     of = study(WAYS[0], [("CL", "2"), ("WT", "50")], steps=[("WT", "100")])
     run = run_of(of, count=2, typical=True, values={"WT": [20, 30], "b": [1, 2], "lCL": [0, 1]})
     assert run["CL"] == pytest.approx(2) and run["WT"].tolist() == [[20, 20], [30, 30]]
+    assert run_of(of, values={"WT": 20})["WT"] == pytest.approx(50)
 
 
 @pytest.mark.parametrize(

@@ -108,7 +108,10 @@ def _natural(view: ParameterView) -> Node:
 
 
 def overridden(scenario: Scenario, overrides: Sequence[Override]) -> Scenario:
-    """A covariate's value that is already given stays, so that a caller can vary it under the overrides."""
+    """A value that is given for everyone, as by --set, yields to an override.
+
+    A covariate's values for each subject stay: with those, a caller varies it from the regimen's value.
+    """
     model, values, population = scenario.model, dict(scenario.values), scenario.population
     for each in overrides:
         view = describe_parameters(parse_model(model.text)).get(each.name)
@@ -122,7 +125,8 @@ def overridden(scenario: Scenario, overrides: Sequence[Override]) -> Scenario:
         elif each.relative:
             population = replace(population, factors={**population.factors, each.name: float(each.value)})
         else:
-            values.setdefault(each.name, each.value)
+            if np.size(values.get(each.name, 0)) == 1:
+                values[each.name] = each.value
             steps = [step for step in population.steps if step.name != each.name]
             population = replace(population, steps=steps)
     if held := tuple(each for each in overrides if each.variable):
@@ -210,7 +214,8 @@ def meaning(model: Model, population: Population, override: Override) -> str:
 
 def _acting_later(model: Model, name: str) -> list[str]:
     """The covariates in the lines that read this name, or read what is worked out from it."""
-    followed, found = [name], {}
+    followed = [name]
+    found: dict[str, None] = {}
     for each in followed:
         for use in uses(model, each):
             statement = next((s for s in use[1] if isinstance(s, Binary) and s.operator in ("<-", "~")), None)
