@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import importlib
 import platform
 
 import psutil
@@ -14,7 +15,14 @@ def megabytes():
     return psutil.Process().memory_info().rss / 1e6
 
 
+def load_libraries():
+    """Etascope loads these on first use, whenever that comes, which would pass for growth."""
+    for name in ("pandas", "pint", "scipy.stats"):
+        importlib.import_module(name)
+
+
 def report(cache, path, *, progress):
     """A job for a worker. It yields nothing, since a view would try to draw that."""
+    load_libraries()
     path.write_text(str(megabytes()))
     yield from ()

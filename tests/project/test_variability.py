@@ -6,7 +6,7 @@ from scipy import stats
 
 from etascope.analysis.spreads import spread
 from etascope.project.cache import Cache
-from etascope.project.document import Project
+from etascope.project.document import Project, Table
 from etascope.project.study import Who, study_of
 from etascope.project.variability import AGAINST, COVARIATES, EFFECTS, PAIRS, PARAMETERS, gallery
 from support import function
@@ -82,7 +82,7 @@ def test_notes_on_impossible_values_and_on_the_valid_range_are_carried(subject):
         "ini(", "covariateRange <- list(WT = '50 to 120')\nini("
     )
     notice = shown(project(model, subjects=200), subject).notice
-    assert "V is negative" in notice and "WT is outside" in notice
+    assert "is negative (V)" in notice and "WT is outside" in notice
 
 
 @pytest.mark.parametrize("subject", [EFFECTS, PARAMETERS, COVARIATES, PAIRS, AGAINST])
@@ -120,3 +120,20 @@ def test_the_length_of_the_plot_changes_nothing(sampling):
         for until in ("3", "300")
     )
     np.testing.assert_array_equal([each.marks for each in short], [each.marks for each in long])
+
+
+def test_a_column_that_nothing_uses_is_not_shown():
+    ward = Table(source="ward.csv", lines=("NAME\tRECORD\tWT", "Ann\t4711\t60", "Bo\t4712\t80"))
+    found = shown(project(covariates=[SEX], subjects=20).having(("population", "table"), ward), COVARIATES)
+    assert [each.title for each in found.spreads] == ["WT"] and "Ann" not in found.remark
+
+
+def test_tied_values_share_their_rank():
+    bands = {"name": "WT", "distribution": "Categorical", "value": "50 30, 70 40, 90 30"}
+    tied = project(covariates=[SEX, bands], subjects=40)
+    (trend,) = [
+        each for each in shown(tied, AGAINST).scatters if (each.y_title, each.x_title) == ("CL", "WT")
+    ]
+    assert trend.by_stratum == tuple(
+        f"rank r {stats.spearmanr(each.CL, each.WT).statistic:.2f}" for each in subjects_by_sex(tied)
+    )

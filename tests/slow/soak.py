@@ -81,6 +81,7 @@ def main():
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     faulthandler.enable()
+    memory.load_libraries()
     qt_api.set_qt_api("pyside6")
     application = QApplication([])
     with tempfile.TemporaryDirectory() as settings:  # The user's own preferences stay as they are.

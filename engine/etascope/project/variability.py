@@ -293,15 +293,24 @@ def _can_correlate(x: Array, y: Array) -> bool:
     return len(x) > 2 and _varies(x) and _varies(y)
 
 
+def _ranks(values: Array) -> Array:
+    """Ties share their mean rank. scipy.stats would take a second, and 70 MB, to load."""
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray((np.cumsum(counts) - (counts - 1) / 2)[places])
+
+
 def _trends(covariate: Array, parameter: Array, strata: Strata) -> list[str]:
     """In each stratum: Spearman's correlation, or the parameter's median in each category."""
-    from scipy.stats import spearmanr  # It is slow to load.
 
     def trend(x: Array, y: Array) -> str:
         if not len(x):
             return "no values"
         if x.dtype != object:
-            return f"rank r {spearmanr(x, y).statistic:.2f}" if _can_correlate(x, y) else "no spread"
+            return (
+                f"rank r {np.corrcoef(_ranks(x), _ranks(y))[0, 1]:.2f}"
+                if _can_correlate(x, y)
+                else "no spread"
+            )
         labels, codes = categorise(x)
         medians = (
             f"{label} {format_number(np.median(y[codes == at]), 3)}" for at, label in enumerate(labels)

@@ -3,7 +3,6 @@
 import gc
 
 import numpy as np
-import pandas  # noqa: F401  The window loads it on first use, which would pass for growth.
 import pytest
 from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication, QWidget
@@ -69,6 +68,7 @@ def footprint(user, path):
 
 def test_random_work_leaves_no_fault_no_growth_and_a_true_plot(lone_user, tmp_path):
     user = lone_user
+    memory.load_libraries()
     user.start_afresh()
     monkey, footprints = Monkey(user), []
     for seed in SEEDS:
@@ -80,6 +80,6 @@ def test_random_work_leaves_no_fault_no_growth_and_a_true_plot(lone_user, tmp_pa
             assert_the_plot_equals_a_fresh_computation(user)
         footprints.append(footprint(user, tmp_path / "size"))
     monkey.deleteLater()
-    # Pages are built, and libraries loaded, when they are first needed.
+    # Pages are built when they are first needed.
     widgets, objects, window, worker = np.subtract(footprints[-1], footprints[1])
     assert widgets < 60 and objects < 15_000 and window < 25 and worker < 60, footprints
