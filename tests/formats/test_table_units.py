@@ -1,6 +1,7 @@
 """Units that a table states are converted to the model's, or refused."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from etascope import EtascopeError, parse_model, read_events, simulate
@@ -68,6 +69,12 @@ def test_clock_times_become_the_models_days(tmp_path):
 def test_a_conversion_in_doubt_is_refused(tmp_path, text, cause):
     with pytest.raises(EtascopeError, match=cause):
         converted(tmp_path, text, "day")
+
+
+@pytest.mark.parametrize("heading", ["Minutes", "time_min"])
+def test_a_renamed_column_keeps_the_unit_in_its_name(heading):
+    events = read_events(pd.DataFrame({heading: [90]}), columns={heading: "TIME"})
+    assert for_model(events, model_in())["TIME"] == 1.5
 
 
 def test_python_is_warned_of_a_conversion(tmp_path):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from etascope import EtascopeError
+from etascope.dosing.doubts import in_window_words
 from etascope.formats.imports import Use, imported
 from etascope.formats.table_files import read_sheets
 from etascope.formats.tables import Table, any_table
@@ -52,4 +53,4 @@ def judge(
         result, summary = imported(project, table, source, use, renamed)
         yield Verdict(summary, result)
     except EtascopeError as error:
-        yield Verdict(str(error))
+        yield Verdict(in_window_words(str(error)))

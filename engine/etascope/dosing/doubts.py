@@ -13,6 +13,8 @@ from enum import Enum, auto
 from etascope.errors import TableError
 from etascope.language.model import Model
 
+_OPTION = re.compile(r"""--column (["'])(?P<heading>.+?)=(?P<role>.*?)\1""")
+_IN_PYTHON = " (In Python, columns= does the same.)"
 _ABSORBING = re.compile("depot|gut|oral|abs|transit", re.IGNORECASE)
 
 
@@ -34,14 +36,22 @@ class Doubt:
 
 
 def column_option(heading: str, role: str = "") -> str:
-    """The option that reads a column as `role`, or leaves it out, ready to be typed."""
-    return f"--column {shlex.quote(f'{heading}={role}')}"
+    """The option that reads a column as `role`, or leaves it out, ready to be typed in any shell."""
+    pair = f"{heading}={role}"
+    return f'--column "{pair}"' if re.fullmatch(r"[\w =()/.-]*", pair) else f"--column {shlex.quote(pair)}"
 
 
 def table_error(message: str) -> TableError:
-    """Messages name the command's option. This adds what stands for it elsewhere."""
-    elsewhere = " (In the window, use Read as. In Python, use columns=.)" if "--column" in message else ""
-    return TableError(message + elsewhere)
+    """Messages name the command's option. This adds what stands for it in Python."""
+    return TableError(message + _IN_PYTHON if "--column" in message else message)
+
+
+def in_window_words(message: str) -> str:
+    """The message with each option replaced by the choice in the preview of an import."""
+    return _OPTION.sub(
+        lambda option: f"“Read as: {option['role'] or 'Leave out'}” under {option['heading']}",
+        message.removesuffix(_IN_PYTHON),
+    )
 
 
 def names_read_by(model: Model) -> set[str]:

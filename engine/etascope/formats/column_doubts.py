@@ -63,7 +63,8 @@ def _lone_interval(events: Events) -> Iterator[Doubt]:
     if not repeated.any() or events["ADDL"].any() or events["SS"].any():
         return
     for name in _others(events):
-        if _is_only_on(repeated, events[name]) and plain(name) not in DOSE_NAMES:
+        is_alike = _is_slip(plain(name), "ADDL", only_on_doses=True) and is_filled(events[name]).any()
+        if is_alike or (_is_only_on(repeated, events[name]) and plain(name) not in DOSE_NAMES):
             yield Doubt(
                 name,
                 f"{events.place(repeated)}: II has no ADDL or SS to go with it, and the column {name} is not "

@@ -20,6 +20,7 @@ DOSE_NAMES = {"DOSE", "DOSEA", "DOS", "DOSIS", "DOSAGE", "DOSEAMT", "DOSEAMOUNT"
 _SYNONYMS = {"AMOUNT": "AMT", "TINF": "DUR", "DAT1": DAY_FIRST, "DAT2": DATE}
 _SUBJECTS = {"SUBJ", "SUBJECT", "SUBJID", "USUBJID", "SUBJECTID", "SUBJECT_ID", "PATIENT"}
 _RESULTS = {"DV", "CONC", "CONCENTRATION", "COBS", "CP", "OBS", "OUT", "Y", "AVAL", "LIDV", "PCSTRESN"}
+_TIME_WORD = re.compile("(second|minute|min|hour|day|week)s?", re.IGNORECASE)
 _MOLAR = {"nm": "nM", "um": "µM"}
 _UNIT_WORDS = {"lb", "lbs", "mcg", "mcg/ml", "mcg/l", "minutes", "mins", "seconds", "yrs", "nm", "um"}
 
@@ -74,11 +75,12 @@ def roles_of(table: Table, renamed: Mapping[str, str], model: Model | None = Non
 
 
 def stated_units(table: Table, headings: Mapping[str, str], renamed: Mapping[str, str]) -> dict[str, str]:
-    """By each column's new name: the unit in that name, or in the header, or at the old name's end."""
+    """By each column's new name: the unit in that name, or in the header, or in the old name."""
     units = {
         name: unit_in(renamed.get(heading, ""))
         or table.units.get(heading)
         or (split_suffix(heading)[1] if name != heading else "")
+        or (heading.lower() if name == "TIME" and _TIME_WORD.fullmatch(heading) else "")
         for name, heading in headings.items()
     }
     return {name: unit for name, unit in units.items() if unit}

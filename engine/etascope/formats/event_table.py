@@ -133,6 +133,8 @@ def _noting_amounts(events: Events, heading: str) -> Events:
 
 
 def _refuse_spreadsheet_errors(table: Table, heading: str) -> None:
+    if table.columns[heading].dtype != object:
+        return
     labels, codes = categorise(table.columns[heading])
     for code, label in enumerate(labels):
         if re.fullmatch(r"#[A-Z][A-Z/0]+[!?]", label):

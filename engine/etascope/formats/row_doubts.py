@@ -77,12 +77,13 @@ def same_moment(events: Events, chosen: Array) -> tuple[Array, Array]:
     moment = np.cumsum(events.opens_subject | events.is_reset | is_later | (events.is_dose & ~chosen))
     if np.diff(moment[rows]).all():
         return rows[:0], rows[:0]
-    targets = (categorise(events[item])[1] for item in ("CMT", "DVID") if item in events.columns)
-    return _equal_rows(rows, [moment, *targets])
+    targets = (categorise(events[item][rows])[1] for item in ("CMT", "DVID") if item in events.columns)
+    return _equal_rows(rows, [moment[rows], *targets])
 
 
-def _equal_rows(rows: Array, columns: list[Array]) -> tuple[Array, Array]:
-    keys = np.array([column[rows] for column in columns])
+def _equal_rows(rows: Array, codes: list[Array]) -> tuple[Array, Array]:
+    """Pairs of these rows that agree in all their codes."""
+    keys = np.array(codes)
     order = np.lexsort(keys)
     same = np.flatnonzero(~np.diff(keys[:, order]).any(axis=0))
     return rows[order[same]], rows[order[same + 1]]
@@ -93,8 +94,10 @@ def _copies(events: Events, pairs: tuple[Array, Array]) -> tuple[Array, Array]:
     rows = np.union1d(*pairs)
     if not len(rows):
         return pairs
-    cells = [categorise(cells)[1] for name, cells in events.columns.items() if plain(name) not in ROW_NUMBERS]
-    return _equal_rows(rows, [np.cumsum(events.opens_subject | events.is_reset), *cells])
+    cells = [
+        categorise(cells[rows])[1] for name, cells in events.columns.items() if plain(name) not in ROW_NUMBERS
+    ]
+    return _equal_rows(rows, [np.cumsum(events.opens_subject | events.is_reset)[rows], *cells])
 
 
 def _twice(events: Events, first: Array, second: Array, what: str) -> str:

@@ -18,7 +18,7 @@ from etascope.units import is_same_unit as is_same_unit
 MAX_TIMES = 100_000
 
 # What the window offers for display. Each row converts within itself.
-_USUAL_UNITS = (
+_USUAL_UNITS: tuple[tuple[str, ...], ...] = (
     ("min", "h", "day", "week"),
     ("g/L", "mg/L", "µg/mL", "µg/L", "ng/mL", "ng/L"),
     ("mmol/L", "µmol/L", "nmol/L", "µM", "nM"),
@@ -94,7 +94,7 @@ def units_like(unit: str) -> list[str]:
     if not unit:
         return [unit]
     # A usual spelling finds its row without loading Pint.
-    row = next((row for row in _USUAL_UNITS if spelling(unit) in map(spelling, row)), None)
+    row = next((row for row in _USUAL_UNITS if spelling(unit) in map(spelling, row)), ())
     row = row or next((row for row in _USUAL_UNITS if is_convertible(unit, row[0])), ())
     return [unit, *(other for other in row if spelling(other) != spelling(unit))]
 

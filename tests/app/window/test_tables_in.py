@@ -49,6 +49,20 @@ def test_a_dropped_table_is_remapped_drawn_and_simulated(user, tmp_path):
     assert read_project(tmp_path / "study.etascope") == user.project
 
 
+def test_a_table_in_doubt_is_imported_only_once_the_user_has_said_what_is_meant(user):
+    user.copy("TIME\tAMT (oral)\tII\tADL\n0\t100\t12\t3\n")
+    user.press(Qt.Key.Key_V, Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier)
+    dialog = user.window.findChild(ImportDialog)
+    assert "“Read as: ADDL” under ADL" in dialog.verdict.text() and not user.find("Import").isEnabled()
+    user.choose("Read ADL as", "ADDL")
+    assert "oral, which is not a known unit" in dialog.verdict.text()
+    user.choose("Read AMT as", "AMT (mg)")
+    accept(user)
+    assert [(row.amount, row.interval, row.count) for row in user.project.regimens[-1].doses] == [
+        ("100", "12", "4")
+    ]
+
+
 def test_pasted_doses_become_a_regimen(user):
     user.copy("Date\tTime\tAMT\n2024-03-04\t20:00\t100\n2024-03-05\t08:30\t50\n")
     user.press(Qt.Key.Key_V, Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier)
