@@ -11,6 +11,8 @@ _UNBOUNDED = 1e9  # Times the size after the first periods.
 _WARM_UP = 3
 _NUDGE = 1e-4
 _PRECISION, _NOISE = 1e-6, 2e-5
+_NEGLIGIBLE = 1e-4
+_ROUNDING = 1e-12
 
 
 def affine_fixed_point(matrix: Array, offset: Array, start: Array) -> Array:
@@ -63,15 +65,11 @@ def nonlinear_fixed_point(period: Callable[[Array, Array], Array], start: Array,
         matrix = np.moveaxis((after[:, 1:] - after[:, :1]) / (_NUDGE * scale[:, None]), -1, 0)
         broken = ~np.isfinite(matrix).all(axis=(1, 2))
         matrix[broken] = 0
+        matrix, residual = _conserving(matrix, ((after[:, 0] - y) / scale).T[:, :, None])
         growth = np.linalg.eigvals(matrix).real.max(axis=1) - 1
         shift = 1 + np.maximum(1 / stride, 2 * growth)
-        residual = ((after[:, 0] - y) / scale).T[:, :, None]
         step = np.linalg.solve(shift[:, None, None] * np.eye(size) - matrix, residual)[:, :, 0].T
-        moved = y + step * scale
-        # An amount that is positive stays so: beyond zero lie roots without meaning.
-        moved = np.where(
-            (y >= 0) & (after[:, 0] >= 0), np.maximum(moved, 0.1 * np.minimum(y, after[:, 0])), moved
-        )
+        moved = _staying_positive(y, step * scale, after[:, 0], _NEGLIGIBLE * scale)
         # Where nothing holds it back, a step is as long as all the periods that it stands for.
         length = np.abs(step).max(axis=0)
         drifting = (
@@ -85,3 +83,27 @@ def nonlinear_fixed_point(period: Callable[[Array, Array], Array], start: Array,
         result[:, lanes[settled]] = moved[:, settled]
         y, stride = np.where(settled, np.nan, moved), np.minimum(stride * 30, 1e9)
     return result
+
+
+def _conserving(matrix: Array, residual: Array) -> tuple[Array, Array]:
+    """Without the rounding errors in totals that a period conserves, which a long stride would magnify."""
+    change = matrix - np.eye(matrix.shape[1])
+    directions, sizes, _ = np.linalg.svd(change)
+    drift = np.abs(directions.mT @ residual)[:, :, 0]
+    noise = _ROUNDING * (1 + np.abs(residual).max(axis=1) / _NUDGE)
+    totals = directions * ((sizes < _ROUNDING / _NUDGE) & (drift < noise))[:, None]
+    return matrix - totals @ (totals.mT @ change), residual - totals @ (totals.mT @ residual)
+
+
+def _staying_positive(y: Array, step: Array, after: Array, negligible: Array) -> Array:
+    """y + step, except that a positive amount stays so: beyond zero lie roots without meaning.
+
+    All amounts are drawn back together, towards where they are `after` one period. Holding back one alone
+    would change a conserved total, such as of free and bound receptors, unless that one is `negligible`.
+    """
+    floor = np.where((y >= 0) & (after >= 0), 0.1 * np.minimum(y, after), -np.inf)
+    overshoots = (y + step < floor) & (after > negligible)
+    onward = y + step - after
+    share = np.divide(floor - after, onward, out=np.ones_like(y), where=overshoots).min(axis=0)
+    moved: Array = np.maximum(after + share * onward, floor)
+    return moved
