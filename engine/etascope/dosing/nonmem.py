@@ -59,9 +59,12 @@ def without_empty_doses(
     does_nothing = is_empty & ~settles
     switches_on = np.isin(records.compartment[rows], records.gated) & ~events.is_reset[rows]
     without_dose = np.where(events.is_reset[rows], Evid.RESET.value, Evid.OTHER.value)
-    cleared = [name for name in ("RATE", "DUR", "II", "ADDL") if name in items]
-    return items | {
-        **{name: np.where(is_empty, 0, items[name]) for name in cleared},
+    cleared: dict[str, Array] = {
+        name: np.where(is_empty, 0, items[name]) for name in items.keys() & {"RATE", "DUR", "II", "ADDL"}
+    }
+    return {
+        **items,
+        **cleared,
         "EVID": np.where(does_nothing, without_dose, items["EVID"]),
         "SS": np.where(does_nothing, 0, items["SS"]),
         "CMT": np.where(does_nothing & ~switches_on, np.nan, items["CMT"]),
