@@ -1,0 +1,20 @@
+$PROBLEM Saturable elimination, protected arithmetic and a log scale
+$INPUT ID TIME AMT RATE II ADDL SS=DROP CMT DV WT OCC
+$DATA data.csv IGNORE=@
+$ABBREVIATED PROTECT
+$SUBROUTINES ADVAN13 TOL=9
+$MODEL COMP=(GUT) COMP=(PLASMA DEFOBS DEFDOSE)
+$PK
+VM = THETA(1) * EXP(ETA(1)) * (1 + TIME/100)
+V = THETA(2)
+R2 = 20
+$DES
+C = A(2)/V
+DADT(1) = -A(1)
+DADT(2) = A(1) - VM * C**1.5 / (2 + C**1.5) * EXP(-T/200)
+$ERROR
+IPRED = LOG(A(2)/V)
+Y = IPRED + EPS(1)
+$THETA (0,5) (0,20)
+$OMEGA 0.09
+$SIGMA 0.04

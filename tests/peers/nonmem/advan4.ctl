@@ -1,0 +1,26 @@
+$PROBLEM Two compartments, with occasions, a lag and a modelled rate
+$INPUT ID TIME AMT RATE II ADDL SS CMT DV WT OCC
+$DATA data.csv IGNORE=@
+$SUBROUTINES ADVAN4 TRANS4
+$PK
+MU_1 = THETA(1)
+IF (OCC.EQ.1) IOV = ETA(2)
+IF (OCC.EQ.2) IOV = ETA(3)
+CL = EXP(MU_1 + ETA(1) + IOV) * (WT/70)**0.75
+V2 = THETA(2) + THETA(3)
+Q = 3
+V3 = 40
+KA = 1.1
+F1 = 0.8 * WT/70
+ALAG1 = 0.5
+R2 = WT/5
+S2 = V2
+$ERROR
+IPRED = F
+W = SQRT(THETA(4)**2 + (THETA(5)*IPRED)**2)
+Y = IPRED + W*EPS(1)
+$THETA 0.7 (0,15) (0,5) (0,0.1) (0,0.2)
+$OMEGA 0.09
+$OMEGA BLOCK(1) 0.04
+$OMEGA BLOCK(1) SAME
+$SIGMA 1 FIX
