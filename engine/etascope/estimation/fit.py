@@ -11,11 +11,13 @@ from etascope.arrays import Array
 from etascope.dosing.events import Events
 from etascope.dosing.table_units import for_model
 from etascope.errors import EtascopeError
+from etascope.estimation.blanks import collapsed_zeros
 from etascope.estimation.convergence import optimise, with_room_for_error
 from etascope.estimation.flip_flop import flip_flop_warnings
 from etascope.estimation.likelihood import Likelihood, Task
 from etascope.estimation.objective import Point
 from etascope.estimation.plausibility import check_data, doubts
+from etascope.estimation.predictor import Cases
 from etascope.estimation.results import APPROXIMATIONS, Estimate, Options, Result, as_rows
 from etascope.estimation.ridges import NO_INFORMATION
 from etascope.estimation.space import Space, all_names
@@ -29,6 +31,11 @@ _HIGH_CORRELATION = 0.95
 _NOT_CONVERGED = (
     "The fit did not converge. These values are where the search stopped, not estimates. "
     "Try other starting values or a simpler model."
+)
+_NO_OPTIMUM = (
+    "The fit did not converge, and these values are not estimates: the residual error has shrunk to nothing "
+    "on samples of 0 ({count:,} of them; the first is {first}). Give a limit of quantification, so that they "
+    "count as censored, or set MDV to 1 on them."
 )
 _JAGGED = (
     " The objective jumps here, as it does where a lag time or a duration varies across the time of a sample,"
@@ -104,8 +111,15 @@ def estimate(
         point = with_room_for_error(likelihood, point)
     space, descent, free, tied = optimise(likelihood, point, note)
     x, values = descent.point.x, space.values(descent.point.x[None])[0]
+    modes = likelihood.best_effects(space, descent.point)
+    cases = Cases.crossing(likelihood.subjects, space.parameters(x[None]), space.factors(x[None]), 1)
     warnings = []
-    if not descent.converged:
+    if len(zeros := collapsed_zeros(likelihood.predictor, likelihood.data, cases, modes)):
+        descent, events = replace(descent, converged=False), likelihood.events
+        warnings.append(
+            _NO_OPTIMUM.format(count=len(zeros), first=f"{events.source} {events.lines[zeros].min()}")
+        )
+    elif not descent.converged:
         warnings.append(_NOT_CONVERGED + (_JAGGED if descent.is_stuck else ""))
     warnings += [_bound_warning(space, name, values) for name in _names_on_bounds(space, x)]
     warnings += flip_flop_warnings(likelihood, space, x) if descent.converged else []
@@ -143,7 +157,7 @@ def estimate(
             for name in all_names(space.model)
         ),
         covariance=as_rows(covariance[np.ix_(known, known)]),
-        modes=as_rows(likelihood.best_effects(space, descent.point)[:, : likelihood.predictor.own]),
+        modes=as_rows(modes[:, : likelihood.predictor.own]),
         trace=tuple(trace),
         warnings=(*warnings, *(trouble if descent.converged else [])),
         notes=likelihood.notes,

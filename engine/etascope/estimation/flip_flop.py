@@ -25,6 +25,8 @@ def flip_flop_warnings(likelihood: Likelihood, space: Space, x: Array) -> list[s
         return []
     cases = Cases.crossing(likelihood.subjects[:1], space.parameters(x[None]), space.factors(x[None]), 1)
     matrix = np.reshape([each[0, 0] for each in likelihood.predictor(entries, cases)], (len(slopes), -1))
+    if not np.isfinite(matrix).all():
+        return []
     rates = np.abs(np.linalg.eigvals(matrix[np.ix_(others, others)]))
     absorption = -matrix[depot, depot]
     elimination = rates[rates > 1e-12 * rates.max()].min(initial=np.inf)

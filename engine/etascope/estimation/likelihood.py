@@ -82,9 +82,9 @@ class Likelihood:
         self.space = Space(model, dict(task.sizes))
         run = prepare(_as_fitted(model), self.events, task.options)
         data = read_observations(run.model, self.events, run.problem.records.output, dict(task.options.lloq))
+        if data.is_gaussian.all() and not data.values.any():
+            raise TableError("Every observation is 0, so there is nothing to fit.")
         is_blank = blank_samples(self.space, Predictor(run, data.rows, progress), data)
-        if is_blank.all():
-            raise TableError("Every observation is a 0 before the first dose, so there is nothing to fit.")
         self.data, self._blanks = data.without(is_blank), data.rows[is_blank]
         check_support(self.events, self.data)
         self.predictor = Predictor(run, self.data.rows, progress)

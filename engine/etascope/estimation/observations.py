@@ -222,8 +222,8 @@ def counts(model: Model, events: Events, data: Observations, blanks: Array) -> l
     notes = [f"{what}: {count:,}." for what, count in found.items() if count]
     if len(blanks):
         notes.append(
-            f"Samples of 0 before the first dose takes effect are left out: {len(blanks):,} (the first is "
-            f"{events.source} {events.lines[blanks].min()}). The model predicts exactly 0 there, and its "
+            f"Samples of 0 before the first dose or after a washout are left out: {len(blanks):,} (the first "
+            f"is {events.source} {events.lines[blanks].min()}). The model predicts no drug there, and its "
             "error would shrink to nothing to fit them."
         )
     flags = [name for name in ("LLOQ", "BLQ", "CENS", "LIMIT") if events.find(name)]

@@ -131,7 +131,11 @@ def _residuals(likelihood: Likelihood, cases: Cases, modes: Array) -> Residuals:
             sd[here] = _spread(family, around[0, here], arguments[0][0, here], arguments[-1][0, here])
         iwres = np.where(known, errors / sd, np.nan)
         slopes = (means[1 : 1 + size] - means[1 + size :]).T / (2 * step)
-    usable = np.flatnonzero(data.is_gaussian)
+        # A fit that has run off can leave an SD of 0, or no prediction close by.
+        is_defined = np.isfinite(
+            iwres**2 + ((slopes / sd[:, None]) ** 2).sum(axis=1) + sd**2 + (slopes**2).sum(axis=1)
+        )
+    usable = np.flatnonzero(data.is_gaussian & is_defined)
     by_subject = np.split(usable, np.flatnonzero(np.diff(owner[usable])) + 1) if len(usable) else []
     for rows in by_subject:
         from_population = errors[rows] + slopes[rows] @ modes[owner[rows[0]], :size]
