@@ -16,8 +16,7 @@ stopifnot(
   "the seed" = identical(rxSolve(m, events, seed = 1), rxSolve(m, events, seed = 1))
 )
 
-by_et <- et(amt = 100, ii = 10, addl = 1)
-by_et <- et(by_et, c(0, 10))
+by_et <- et(et(c(0, 10)), amt = 100, ii = 10, addl = 1)
 typical <- function(model, ...) suppressMessages(rxSolve(model, ..., omega = NA, sigma = NA))
 stopifnot(
   "a trough" = near(typical(m, events)$sim, c(0, 100 * exp(-1))),
