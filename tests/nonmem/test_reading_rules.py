@@ -23,11 +23,14 @@ def test_time_in_pk_is_that_of_the_row_that_ends_each_step(write):
     assert etascope.simulate(run.model, events, typical=True)["PRED"][0] == pytest.approx(expected)
 
 
-def test_in_a_project_time_runs_on_and_the_description_gives_the_difference(write):
+def test_in_a_project_time_steps_in_the_data_set_and_runs_on_in_a_curve(write):
     path = write(PK=INDUCED)
     study = study_of(read_project(path))
     smooth, stepped = 10 * np.exp(-0.2 * TIMES - 0.01 * TIMES**2), predicted(path)[0]
-    assert study.sampled(study.reference, Who(1))["PRED"][0] == pytest.approx(smooth, rel=1e-4)
+    assert study.sampled(study.reference, Who(1))["PRED"][0] == pytest.approx(stepped)
+    table = etascope.read_events(path.parent / "data.csv")
+    assert study.simulate(table, study.reference, Who(1))["PRED"][0] == pytest.approx(stepped)
+    assert study.run(study.reference, TIMES, Who(1))["PRED"][0] == pytest.approx(smooth, rel=1e-4)
     assert f"by up to {(smooth - stepped).max() / stepped.max():.2g} of" in study.project.about
 
 
