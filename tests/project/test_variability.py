@@ -81,7 +81,7 @@ def test_notes_on_impossible_values_and_on_the_valid_range_are_carried(subject):
     model = MODEL.replace("tV <- 10", "tV <- 1").replace(
         "ini(", "covariateRange <- list(WT = '50 to 120')\nini("
     )
-    notice = shown(project(model, subjects=200), subject).notice
+    notice = " ".join(shown(project(model, subjects=200), subject).notes)
     assert "is negative (V)" in notice and "WT is outside" in notice
 
 

@@ -37,7 +37,7 @@ class GalleryView(View):
         self.scatters.setVisible(bool(result and result.scatters))
         self._remark.setText(result.remark if result else "")
         if result:
-            self.histograms.footnote = self.scatters.footnote = f"{result.remark} {result.notice}".strip()
+            self.histograms.footnote = self.scatters.footnote = " ".join([result.remark, *result.notes])
             self.histograms.draw(
                 result.spreads, result.chosen, result.legend, dragging=self.session.is_dragging
             )

@@ -13,6 +13,7 @@ from etascope.arrays import Array
 from etascope.language.units import with_unit
 from etascope.numbers import format_number
 from etascope.project.picture import Curves, Picture
+from etascope.simulation.run import summarise_failures
 from etascope_app.plots.canvas import Canvas, dots, nice_ceiling, pen, set_points, set_title, shade
 from etascope_app.plots.captions import Readout
 from etascope_app.plots.profile_items import DataPoints, Traces, legend
@@ -40,6 +41,13 @@ def _arrangement(picture: Picture) -> list[tuple[str, int, str]]:
                 (each.arm.name * (many_arms and picture.project.view.panels), each.arm.index, each.arm.name)
             )
     return places
+
+
+def _footnote(picture: Picture) -> str:
+    notes = [picture.observed.caption if picture.observed else "", *picture.notes]
+    if picture.failures:
+        notes.append(summarise_failures(picture.failures, picture.subjects).splitlines()[0])
+    return " ".join(dict.fromkeys(filter(None, notes)))
 
 
 class ProfilePlot(Canvas):
@@ -110,7 +118,7 @@ class ProfilePlot(Canvas):
         if picture is None:
             self._drop_items()
             return
-        self.footnote = picture.observed.caption if picture.observed else ""
+        self.footnote = _footnote(picture)
         view, places = picture.project.view, _arrangement(picture)
         titles = list(dict.fromkeys(title for title, _, _ in places))
         layout = [(titles.index(title), colour) for title, colour, _ in places]
@@ -357,6 +365,8 @@ class ProfilePlot(Canvas):
         drawn, box = self._drawn_in(axes), axes.getViewBox()
         time = float(drawn[0][1].times[np.abs(drawn[0][1].times - pointed).argmin()])
         lines = [f"<b>{format_number(time, 5)} {html.escape(self.picture.time_unit)}</b>"]
+        if self.picture.is_preview:
+            lines[0] += f" (the first {self.picture.subjects:,} subjects)"
         for traces, curves in drawn:
             values = _values_at(curves, time, html.escape(self.picture.output_unit))
             mark = f'<span style="color: {theme().series(traces.colour).name()}">●</span> '
@@ -372,7 +382,9 @@ def _values_at(curves: Curves, time: float, unit: str) -> list[str]:
     def at(values: Array) -> str:
         return format_number(float(np.interp(time, curves.times, values)), 4)
 
+    solved = int(np.interp(time, curves.times, curves.solved))
     return [
         f"Median {at(curves.median)} {unit}",
         *(f"{width}%: {at(low)} to {at(high)}" for width, (low, high) in curves.bands.items()),
+        *([f"{solved:,} of {curves.count:,} solved"] if solved < curves.count else []),
     ]

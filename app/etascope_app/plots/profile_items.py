@@ -1,7 +1,6 @@
 """The items that draw one regimen in one stratum, and the legend that explains them."""
 
-import html
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -9,12 +8,11 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QBrush, QColor
 
-from etascope.analysis.statistics import CONFIDENCE, Shares
+from etascope.analysis.statistics import CONFIDENCE
 from etascope.arrays import Array
 from etascope.project.observed import ANYBODY, NOBODY, Observed
 from etascope.project.picture import Curves, Picture
 from etascope_app.plots.canvas import SEPARATOR, Band, dots, pen, set_points, swatch
-from etascope_app.plots.comparisons import share_colours
 from etascope_app.theme import theme
 
 Scale = Callable[[Array], Array]
@@ -201,18 +199,3 @@ def legend(picture: Picture, names: dict[int, str], crowded: bool) -> str:
         else []
     )
     return "<br>".join(SEPARATOR.join(line) for line in (named, entries) if line)
-
-
-def attainment_line(by_regimen: Mapping[str, Shares]) -> str:
-    colours, parts = share_colours(), []
-    for name, each in by_regimen.items():
-        sides = ",&nbsp;".join(
-            swatch(colours[side], f"{getattr(each, side):.0f}", mark)
-            for side, mark in (("below", "below"), ("above", "above"), ("unsolved", "no&nbsp;value"))
-            if getattr(each, side)
-        )
-        lead = f"{html.escape(name).replace(' ', '&nbsp;')}:&nbsp;" if len(by_regimen) > 1 else ""
-        parts.append(
-            f"{lead}<b>{each.within:.1f}%</b>&nbsp;±{each.error:.1f}" + f"&nbsp;({sides})" * bool(sides)
-        )
-    return "On target (± Monte Carlo error): " + " &nbsp; &nbsp; ".join(parts) if parts else ""

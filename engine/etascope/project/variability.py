@@ -20,7 +20,7 @@ from etascope.population.uncertainty import natural_draws
 from etascope.progress import Progress, no_progress
 from etascope.project.cache import Cache
 from etascope.project.document import Project
-from etascope.project.study import Study, Who, study_of
+from etascope.project.study import Study, Who, notes_of, study_of
 from etascope.project.unused_columns import without_unused_columns
 from etascope.simulation.run import Run, summarise_failures
 
@@ -65,7 +65,7 @@ class Gallery:
     scatters: tuple[Scatter, ...]
     legend: tuple[str, ...]  # The strata, where the subjects are split.
     remark: str  # What is shown, and of whom.
-    notice: str  # A note on each line.
+    notes: tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,7 +149,7 @@ def gallery(
         tuple(scatters[:_MOST_PLOTS]),
         strata.names if strata.covariate else (),
         " ".join(remarks),
-        "\n".join(dict.fromkeys(filter(None, notes))),
+        tuple(dict.fromkeys(filter(None, notes))),
     )
 
 
@@ -163,8 +163,7 @@ def _reference_run(study: Study, who: Who) -> Run:
 def _notes(study: Study, run: Run, samples: Sequence[_Sample]) -> Iterator[str]:
     if run.failures_so_far:
         yield summarise_failures(run.failures_so_far, len(run), shown=1).replace("\n", " ")
-    readings = [reading.describe(level) for level, reading in run.cohort.readings.items()]
-    yield from (note for note in run.notes if note not in readings)  # Those stand beside their controls.
+    yield from notes_of(run)
     yield from replace(study, arms=(study.reference,)).range_notes(Who())
     for each in samples:
         if missing := np.count_nonzero(~np.isfinite(each.values)):

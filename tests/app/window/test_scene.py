@@ -18,6 +18,7 @@ from etascope.project.cache import Cache
 from etascope.project.pipeline import pictures
 from etascope_app.plots.canvas import Canvas, set_title
 from etascope_app.plots.profile import ProfilePlot
+from user import User
 
 EVERYWHERE = QRectF(-1e4, -1e4, 2e4, 2e4)
 
@@ -44,6 +45,7 @@ def left_in_the_index(canvas):
 
 def test_the_readout_leaves_nothing_in_the_index_as_examples_come_and_go(qtbot):
     plot, chance = indexed(qtbot, ProfilePlot()), random.Random(1)
+    user = User(qtbot, plot)
     kept = []  # Alive, so that a stale pointer fails the test without crashing it.
     for path in list(examples().values())[:3]:
         *_, picture = pictures(Cache(), read_project(path).having(("subjects",), 30), for_screen=True)
@@ -51,7 +53,7 @@ def test_the_readout_leaves_nothing_in_the_index_as_examples_come_and_go(qtbot):
         readings = set()
         for _ in range(12):
             kept += settle(plot)
-            qtbot.mouseMove(plot.viewport(), QPoint(chance.randrange(100, 800), chance.randrange(80, 250)))
+            user.move_mouse(plot.viewport(), QPoint(chance.randrange(100, 800), chance.randrange(80, 250)))
             readings.add(plot.readout.toPlainText())
         assert len(readings) > 3
     plot.draw(None, dragging=False)
