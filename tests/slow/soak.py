@@ -11,6 +11,7 @@ import itertools
 import sys
 import tempfile
 import time
+import warnings
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
@@ -81,6 +82,7 @@ def main():
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     faulthandler.enable()
+    warnings.simplefilter("error", RuntimeWarning)  # pyqtgraph reports the exceptions that it catches so.
     memory.load_libraries()
     qt_api.set_qt_api("pyside6")
     application = QApplication([])

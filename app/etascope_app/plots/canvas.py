@@ -9,7 +9,7 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetrics, QGuiApplication, QPainterPath
-from PySide6.QtWidgets import QGraphicsPathItem, QGraphicsScene
+from PySide6.QtWidgets import QGraphicsItem, QGraphicsPathItem, QGraphicsScene
 
 from etascope.arrays import Array
 from etascope.numbers import format_number
@@ -171,6 +171,7 @@ class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         self.setAccessibleName(name)
         # An index pays for many items that stay put. Ours are few, and move with every edit.
         self.scene().setItemIndexMethod(QGraphicsScene.ItemIndexMethod.NoIndex)
+        self.scene().sigItemRemoved.connect(self._let_go)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.ci.setContentsMargins(4, 8, 14, 0)
         self.setAntialiasing(True)
@@ -179,6 +180,13 @@ class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
 
     def retheme(self) -> None:
         self.setBackground(theme().colours.surface)
+
+    def _let_go(self, removed: QGraphicsItem) -> None:
+        """A result can replace a plot in the middle of a drag. pyqtgraph would go on dragging the old one."""
+        scene = self.scene()
+        scene.lastHoverEvent = None
+        if scene.dragItem is not None and removed.isAncestorOf(scene.dragItem):
+            scene.dragItem = None
 
     def hide_readout(self) -> None:
         """Take away whatever follows the mouse, as before an export."""

@@ -3,6 +3,7 @@
 The window runs without that index. These tests switch it on, since it finds such items exactly.
 """
 
+import gc
 import os
 import random
 import subprocess
@@ -18,7 +19,7 @@ from etascope.project.cache import Cache
 from etascope.project.pipeline import pictures
 from etascope_app.plots.canvas import Canvas, set_title
 from etascope_app.plots.profile import ProfilePlot
-from user import User
+from user import LEFT, User
 
 EVERYWHERE = QRectF(-1e4, -1e4, 2e4, 2e4)
 
@@ -98,3 +99,23 @@ for _ in range(4):
     strict = os.environ | {"MALLOC_PERTURB_": "165"}
     done = subprocess.run([sys.executable, "-c", program], env=strict, capture_output=True, text=True)
     assert done.returncode == 0 and "Traceback" not in done.stderr, done.stderr
+
+
+def test_a_drag_ends_quietly_when_its_plot_is_replaced(qtbot):
+    canvas = indexed(qtbot, Canvas("Plot"))
+    canvas.add_axes().setMouseEnabled(x=True)
+    settle(canvas)
+
+    def pull(x):
+        qtbot.wait(20)  # pyqtgraph skips moves that come closer together.
+        qtbot.mouseMove(canvas.viewport(), QPoint(x, 200))
+
+    qtbot.mousePress(canvas.viewport(), LEFT, pos=QPoint(300, 200))
+    pull(400)
+    assert canvas.getItem(0, 0).viewRange()[0][0] < 0
+    canvas.clear()
+    gc.collect()
+    fresh = canvas.add_axes()
+    pull(500)
+    qtbot.mouseRelease(canvas.viewport(), LEFT, pos=QPoint(500, 200))
+    assert fresh.viewRange()[0] == [0, 1]
