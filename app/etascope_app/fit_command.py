@@ -48,10 +48,7 @@ def _inputs(
     own, notes = None, []
     if run:
         model, own = run.model, run.events
-        notes = [
-            f"On the NONMEM run that gave the starting values: {' '.join(run.notes)}",
-            "The model and the data choose the method, whatever $ESTIMATION says.",
-        ]
+        notes = [f"On the NONMEM run that gave the starting values: {' '.join(run.notes)}"]
     else:
         model = parse_model(project.model) if project else read_model(file)
     if data:

@@ -40,7 +40,8 @@ def _summary(result: Result, found: Diagnostics) -> dict[str, object]:
         "bic": result.bic,
         "estimates": result.values,
         "se": result.errors,
-        "fixed": [name for name in result.values if name not in result.estimated],
+        "fixed": [each.name for each in result.estimates if each.status == "fixed"],
+        "tied": [each.name for each in result.estimates if each.status == "tied"],
         "correlations": {
             name: dict(zip(result.errors, row, strict=True))
             for name, row in zip(result.errors, result.correlations.tolist(), strict=True)

@@ -13,7 +13,7 @@ from etascope.dosing.events import Events
 from etascope.dosing.records import read_records
 from etascope.dosing.table_units import for_model
 from etascope.errors import EtascopeError, LimitError, suggest
-from etascope.language.model import Model
+from etascope.language.model import EffectBlock, Model
 from etascope.population.cohort import Cohort, gather_cohort, subject_keys
 from etascope.population.columns import Column
 from etascope.population.design import Population
@@ -80,7 +80,8 @@ def simulate(
                 f"{name} is a random effect. Its value is its variance, which cannot be negative."
             )
         elif column.values.size > 1:
-            model, spreads[name] = _with_variance(model, name, 1.0), np.sqrt(column.values)
+            model = _with_variance(model, name, 1.0)
+            spreads |= dict.fromkeys(model.sharing_variance(name), np.sqrt(column.values))
         else:
             model = _with_variance(model, name, column.values.item())
     limits = _limits(model, lloq)
@@ -121,14 +122,13 @@ def _limits(model: Model, lloq: float | Mapping[str, float] | None) -> dict[str,
 
 
 def _with_variance(model: Model, effect: str, variance: float) -> Model:
-    block = model.effects[effect]
-    variances = tuple(
-        variance if name == effect else old for name, old in zip(block.names, block.variances, strict=True)
-    )
-    return replace(
-        model,
-        blocks=tuple(replace(each, variances=variances) if each is block else each for each in model.blocks),
-    )
+    tied = model.sharing_variance(effect)
+
+    def resized(block: EffectBlock) -> EffectBlock:
+        pairs = zip(block.names, block.variances, strict=True)
+        return replace(block, variances=tuple(variance if name in tied else old for name, old in pairs))
+
+    return replace(model, blocks=tuple(map(resized, model.blocks)))
 
 
 def _subject_count(events: Events, n: int | None) -> int:
