@@ -13,6 +13,7 @@ stopifnot(
   "a draw for each occasion" = near(var(first$visit - last$visit), 0.5, 0.06),
   "one draw for a site" = length(unique(people$site)) == 1,
   "residual error" = near(sd(last$sim / last$ipredSim), 0.2, 0.015),
+  "many rows" = nrow(rxSolve(m, events, nSub = 20000)) == 40000,
   "the seed" = identical(rxSolve(m, events, seed = 1), rxSolve(m, events, seed = 1))
 )
 
@@ -30,6 +31,10 @@ stopifnot(
   "a bad row" = fails(rxSolve(m, transform(events, CMT = 9)), "Event row 2")
 )
 
-other <- function() model({ d/dt(a) <- -0.1 * a })
+other <- function() {
+  model({
+    d/dt(a) <- -0.1 * a
+  })
+}
 stopifnot("another model" = inherits(suppressMessages(rxSolve(other, events)), "rxSolve"))
 cat("ok     draws and options\n")

@@ -5,7 +5,7 @@ transit_reach <- function(n, mtt) (n + 38 + 9 * sqrt(n + 1)) * mtt / (n + 1)
 
 dose_variables <- function(equations, values, time, amount) {
   values[, "etascope.time"] <- time
-  evaluate(equations, cbind(values, etascope.amt = amount))
+  evaluate(equations, cbind(values, etascope.amount.0 = amount))
 }
 
 # The dose rows, each with its lag, which its ADDL doses keep.

@@ -57,7 +57,7 @@ compile_equations <- function(ui, slots = 0) {
       name <- as.character(code)
       if (name %in% input_names) return(input(name))
       if (name %in% c("t", "time")) return(quote((etascope.time + t)))
-      return(switch(name, amt = quote(etascope.amt), CMT = quote(etascope.cmt), code))
+      return(switch(name, amt = quote(etascope.amount.0), CMT = quote(etascope.cmt), code))
     }
     if (!is.call(code) || !is.null(derivative_of(code))) return(code)
     if (is_call_to(code, c("==", "!=")) && is.character(code[[3]])) {
@@ -113,14 +113,23 @@ compile_equations <- function(ui, slots = 0) {
   list(model = model, states = states, inputs = inputs, transits = transits, needed = needed)
 }
 
+IDS_AT_ONCE <- 2000 # rxode2 5.0.1 can crash on tens of thousands.
+
 # Solves from time 0 with a row of `values` for each id. A parameter that they lack is 0, or 1 for a gate.
 run_equations <- function(equations, values, id, time, options) {
   absent <- setdiff(equations$needed, colnames(values))
   usual <- matrix(as.numeric(startsWith(absent, own("gate"))), nrow(values), length(absent), byrow = TRUE)
   values <- cbind(values, `colnames<-`(usual, absent))[, equations$needed, drop = FALSE]
-  params <- data.frame(id = seq_len(nrow(values)), values, check.names = FALSE)
-  arguments <- list(equations$model, params, data.frame(id, time), returnType = "data.frame", useStdPow = TRUE)
-  do.call(rxode2::rxSolve, c(arguments, options))
+  solve_part <- function(events) {
+    ids <- unique(events$id)
+    params <- data.frame(id = seq_along(ids), values[ids, , drop = FALSE], check.names = FALSE)
+    events$id <- match(events$id, ids)
+    arguments <- list(equations$model, params, events, returnType = "data.frame", useStdPow = TRUE)
+    solved <- do.call(rxode2::rxSolve, c(arguments, options))
+    solved[setdiff(names(solved), c("id", "time"))]
+  }
+  parts <- split(data.frame(id, time), ceiling(id / IDS_AT_ONCE))
+  do.call(rbind, unname(lapply(parts, solve_part)))
 }
 
 # Every variable of the model, for each row of `values`. As in Etascope, log(0) is -Inf and 1 / 0 is Inf.

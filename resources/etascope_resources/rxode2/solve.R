@@ -112,5 +112,5 @@ result_table <- function(ui, equations, values, rows, with_error) {
   variables[unsolved, ] <- NA
   labels <- data.frame(sim.id = rows$copy, id = rows$id, evid = rows$evid, time = rows$time)
   is_useful <- c(max(rows$copy) > 1, length(unique(rows$id)) > 1, any(rows$evid != 0), TRUE)
-  cbind(labels[is_useful], variables[!grepl("^(etascope[.].*|id|time)$", names(variables))])
+  cbind(labels[is_useful], variables[!startsWith(names(variables), own(""))])
 }

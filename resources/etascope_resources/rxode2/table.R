@@ -29,8 +29,11 @@ column_of <- function(table, heading) {
   if (is.na(place)) return(NULL)
   cells <- table[[place]]
   if (is.numeric(cells) || is.logical(cells)) return(as.numeric(cells))
-  cells <- trimws(as.character(cells))
-  replace(cells, cells %in% c("", ".", "(default)", "(obs)"), NA)
+  # Etascope's CSV files put an apostrophe before text that a spreadsheet would run as a formula.
+  cells <- sub("^'(?=[=+@-])", "", trimws(as.character(cells)), perl = TRUE)
+  cells <- replace(cells, cells %in% c("", ".", "(default)", "(obs)"), NA)
+  numbers <- suppressWarnings(as.numeric(cells))
+  if (identical(is.na(numbers), is.na(cells)) && toupper(heading) != "ID") numbers else cells
 }
 
 as_numbers <- function(cells, name, line) {
