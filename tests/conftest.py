@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from etascope_app.display import install_advice, missing_libraries
+from etascope_app.cli.display import install_advice, missing_libraries
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 settings.register_profile(

@@ -13,14 +13,16 @@ import pytest
 from click.testing import CliRunner
 from distributed import LocalCluster
 
-from etascope import parallel
+from etascope.analyses.dataset import parts as datasets
+from etascope.analyses.exposure import subject_tables as metrics
+from etascope.analyses.shared import parts
+from etascope.core import parallel
+from etascope.core.cache import Cache
 from etascope.formats.project_file import save_project
-from etascope.project import datasets, metrics, parts
-from etascope.project.cache import Cache
 from etascope.project.document import Project
 from etascope.project.study import Who, study_of
 from etascope_app.cli import main
-from etascope_app.state.export_jobs import export_dataset, export_measures
+from etascope_app.workers.export_jobs import export_dataset, export_measures
 from support import REFERENCE, function
 
 # V is negative in some subjects, and the square root fails for others.

@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from etascope import EtascopeError
-from etascope.project.quantities import parse_quantity, units_like
-from etascope.units import conversion
+from etascope.core.units import conversion
+from etascope.project.reading.quantities import parse_quantity, units_like
 
 
 @pytest.mark.parametrize(
@@ -67,7 +67,7 @@ def test_every_unit_offered_for_display_converts(unit):
 
 def test_pint_is_loaded_only_when_spellings_differ():
     code = (
-        "import sys; from etascope.project.quantities import *\n"
+        "import sys; from etascope.project.reading.quantities import *\n"
         "units_like('mg/L'), units_like('day'), parse_quantity('5 µg', 'UG'), parse_quantity('2', 'h')\n"
         "assert 'pint' not in sys.modules"
     )

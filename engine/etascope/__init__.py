@@ -1,10 +1,10 @@
 """Population pharmacokinetics in plain numpy. See docs/python.md."""
 
-from etascope.analysis.exposure import exposure
-from etascope.errors import EtascopeError, LimitError, ModelError, TableError
-from etascope.formats.event_table import read_events
-from etascope.formats.model_file import read_model, read_nonmem
-from etascope.language.reader import parse_model
+from etascope.core.errors import EtascopeError, LimitError, ModelError, TableError
+from etascope.formats.models.model_file import read_model, read_nonmem
+from etascope.formats.tables.event_table import read_events
+from etascope.language.reading.reader import parse_model
+from etascope.metrics.exposure import exposure
 from etascope.population.derived import Derived
 from etascope.population.design import ByDose, ByTime, Population, Step
 from etascope.population.distributions import Categorical, Fixed, Groups, LogNormal, Normal, Uniform

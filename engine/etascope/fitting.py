@@ -1,17 +1,17 @@
 """Fitting, for scripts. It is a module of its own because it loads scipy. See docs/fitting.md."""
 
+from etascope.core.parallel import workers
 from etascope.estimation.adoption import fitted_model, uncertainty_of
-from etascope.estimation.bootstrap import bootstrap
 from etascope.estimation.comparison import by_group, ratio_test
-from etascope.estimation.curves import Scenario, bands, new_observations
+from etascope.estimation.diagnostics.curves import Scenario, bands, new_observations
+from etascope.estimation.diagnostics.residuals import diagnose
+from etascope.estimation.diagnostics.vpc import predictive_check
 from etascope.estimation.fit import Fit, fit
-from etascope.estimation.posterior import posterior
-from etascope.estimation.profile import contour, profile
-from etascope.estimation.residuals import diagnose
+from etascope.estimation.intervals.bootstrap import bootstrap
+from etascope.estimation.intervals.posterior import posterior
+from etascope.estimation.intervals.profile import contour, profile
 from etascope.estimation.summary import summarise
-from etascope.estimation.vpc import predictive_check
-from etascope.formats.fit_files import write_fit
-from etascope.parallel import workers
+from etascope.formats.exports.fit_files import write_fit
 
 __all__ = [
     "Fit",

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from etascope.analysis.bands import percentiles
+from etascope.metrics.bands import percentiles
 
 
 @given(st.integers(0, 1000), st.integers(2, 50))

@@ -11,11 +11,11 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-from etascope.formats.library import examples, first_example
+from etascope.formats.library.bundled import examples, first_example
 from etascope.formats.project_file import save_project
 from etascope.project.document import Project
 from etascope_app.cli import main
-from etascope_app.display import install_advice
+from etascope_app.cli.display import install_advice
 from support import REFERENCE
 
 MODEL, EVENTS = REFERENCE / "linear/model.R", REFERENCE / "linear/events.csv"
@@ -263,7 +263,7 @@ def test_the_window_does_not_wait_for_pandas():
 def test_a_request_beyond_a_limit_is_refused_before_any_part_is_made(
     tmp_path, monkeypatch, command, name, advice
 ):
-    monkeypatch.setattr("etascope.project.parts.in_order", lambda *_: pytest.fail("Work began"))
+    monkeypatch.setattr("etascope.analyses.shared.parts.in_order", lambda *_: pytest.fail("Work began"))
     arguments = [*command.split(), str(MODEL), "--events", str(EVENTS), "-o", str(tmp_path / name)]
     result = CliRunner().invoke(main, arguments)
     assert (result.exit_code, advice in result.output, list(tmp_path.iterdir())) == (1, True, [])

@@ -13,9 +13,9 @@ import pytest
 from click.testing import CliRunner
 
 from estimation.studies import THEOPHYLLINE
-from etascope.formats.library import first_example
+from etascope.formats.library.bundled import first_example
 from etascope.formats.project_file import read_project, save_project
-from etascope.project.regimen_edits import duplicate_regimen, rename_regimen
+from etascope.project.edits.regimens import duplicate_regimen, rename_regimen
 from etascope_app.cli import main
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="Limits and signals differ elsewhere")

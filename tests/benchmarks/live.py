@@ -24,11 +24,11 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QWidget
 from workloads import peer_seconds, project_of
 
-from etascope.formats.library import examples
+from etascope.formats.library.bundled import examples
 from etascope.formats.project_file import read_project
-from etascope_app.state.export_jobs import export_dataset
-from etascope_app.state.worker import Worker
-from etascope_app.window import MainWindow
+from etascope_app.workers.export_jobs import export_dataset
+from etascope_app.workers.worker import Worker
+from etascope_app.window.main_window import MainWindow
 
 MOVES, ROUNDS, PAUSE = 30, 3, 0.02
 DRAGS = (("linear", "v"), ("linear", "v variability"), ("saturable", "v"), ("stiff", "v"))

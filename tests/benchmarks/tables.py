@@ -12,7 +12,7 @@ import pandas as pd
 import pyreadstat
 
 import etascope
-from etascope.formats.dataset_file import write_frames
+from etascope.formats.exports.dataset_file import write_frames
 
 rows, random = np.arange(1_000_000), np.random.default_rng(1)
 frame = pd.DataFrame(

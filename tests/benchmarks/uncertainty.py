@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from etascope import read_model
-from etascope.project.cache import Cache
+from etascope.analyses.profiles.analysis import pictures
+from etascope.core.cache import Cache
 from etascope.project.document import Project
-from etascope.project.pipeline import pictures
 
 model = read_model(Path(__file__).parents[1] / "reference" / "linear" / "model.R")
 errors = [{"name": name, "value": "10%"} for name in (*model.parameters, *model.effects)]

@@ -8,7 +8,7 @@ import etascope
 from estimation.studies import assert_is_optimum, fit, omega_of, rows
 from etascope import EtascopeError, fitting
 from etascope.estimation.space import Space
-from etascope.language.variability_edits import remove_effect, set_variance
+from etascope.language.edits.variability import remove_effect, set_variance
 from etascope.population.uncertainty import draw_parameters
 from support import function
 

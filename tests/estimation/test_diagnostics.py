@@ -6,10 +6,10 @@ import pytest
 from scipy import linalg, stats
 
 from estimation.studies import INTERCEPT, TIMES, Oracle, fit, intercepts, omega_of, rows, sample, slopes
+from etascope.core.errors import LimitError
 from etascope.dosing.rows import time_after_dose, with_samples
-from etascope.errors import LimitError
-from etascope.estimation.curves import subject_curves
-from etascope.estimation.vpc import AFTER_DOSE
+from etascope.estimation.diagnostics.curves import subject_curves
+from etascope.estimation.diagnostics.vpc import AFTER_DOSE
 from etascope.fitting import Scenario, bands, diagnose, new_observations, predictive_check
 from support import dose, samples, table
 

@@ -6,7 +6,7 @@ from distributed import LocalCluster
 from scipy import optimize, stats
 
 from estimation.studies import INTERCEPT, fit, intercept_deviance, intercepts, rows, sample, stored
-from etascope.errors import EtascopeError, LimitError
+from etascope.core.errors import EtascopeError, LimitError
 from etascope.fitting import (
     bootstrap,
     by_group,

@@ -18,8 +18,8 @@ from estimation.studies import (
     sample,
     stored,
 )
-from etascope.errors import EtascopeError, ModelError, TableError
-from etascope.estimation.residuals import diagnose
+from etascope.core.errors import EtascopeError, ModelError, TableError
+from etascope.estimation.diagnostics.residuals import diagnose
 from support import REFERENCE
 
 

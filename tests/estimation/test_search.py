@@ -17,7 +17,7 @@ from estimation.studies import (
     sample,
 )
 from etascope import fitting
-from etascope.errors import EtascopeError, LimitError, TableError
+from etascope.core.errors import EtascopeError, LimitError, TableError
 from etascope.estimation import search
 from etascope.estimation.adoption import fitted_model
 from etascope.estimation.space import Space

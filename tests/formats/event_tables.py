@@ -7,11 +7,11 @@ import pandas as pd
 
 from etascope import parse_model, read_events, simulate
 from etascope.dosing.table_units import for_model
-from etascope.formats.imports import Use, imported
-from etascope.formats.tables import any_table
-from etascope.project.edits import project_for
-from etascope.project.study_data import kept_events
-from etascope_app.options import read_table
+from etascope.formats.tables.imports import Use, imported
+from etascope.formats.tables.text_table import any_table
+from etascope.project.edits.model import project_for
+from etascope.project.edits.study_data import kept_events
+from etascope_app.cli.options import read_table
 
 ROUTES = ("command", "python", "frame", "window")
 

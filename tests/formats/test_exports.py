@@ -11,17 +11,17 @@ import pytest
 from click.testing import CliRunner
 
 import etascope
-from etascope.formats.dataset_file import write_dataset, write_frames
+from etascope.analyses.dataset.parts import study_dataset
+from etascope.core.cache import Cache
+from etascope.core.progress import no_progress
+from etascope.formats.exports.dataset_file import write_dataset, write_frames
+from etascope.formats.exports.record import Record
+from etascope.formats.exports.table_writers import xpt_names
 from etascope.formats.project_file import read_project, save_project
-from etascope.formats.record import Record
-from etascope.formats.table_writers import xpt_names
-from etascope.progress import no_progress
-from etascope.project.cache import Cache
-from etascope.project.datasets import study_dataset
 from etascope.project.document import Project
 from etascope.project.study import Who, study_of
 from etascope_app.cli import main
-from etascope_app.state.export_jobs import export_bands, export_parameters
+from etascope_app.workers.export_jobs import export_bands, export_parameters
 from support import function
 
 MODEL = function(

@@ -1,8 +1,8 @@
 import json
 
-from etascope.formats.library import first_example
-from etascope.formats.record import Record
-from etascope.formats.report import write_report
+from etascope.formats.exports.record import Record
+from etascope.formats.library.bundled import first_example
+from etascope.formats.report.html import write_report
 from etascope.project.document import Table
 
 DATA = Table(source="study.csv", lines=("ID\tTIME\tDV", "patient-17\t2\t31.5"))

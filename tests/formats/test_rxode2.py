@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 import etascope
-from etascope.errors import ModelError
-from etascope.formats.catalogue import shipped
-from etascope.formats.rxode2.spelling import Names
-from etascope.formats.rxode2_text import rxode2_text
-from etascope.language.parser import END_OF_MODEL
+from etascope.core.errors import ModelError
+from etascope.formats.library.catalogue import shipped
+from etascope.formats.models.rxode2.spelling import Names
+from etascope.formats.models.rxode2_text import rxode2_text
+from etascope.language.syntax.parser import END_OF_MODEL
 from etascope.population.effects import Reading
 from peers.rxode2_cases import CASES, function
 

@@ -6,9 +6,9 @@ import pytest
 
 from etascope import EtascopeError, parse_model, read_events, simulate
 from etascope.dosing.measured import measured
-from etascope.formats.imports import Use, imported
-from etascope.formats.tables import any_table
-from etascope.project.edits import project_for
+from etascope.formats.tables.imports import Use, imported
+from etascope.formats.tables.text_table import any_table
+from etascope.project.edits.model import project_for
 from formats.event_tables import BY_WEIGHT, PLAIN, ROUTES, events_by, left_of, model_text, predictions
 
 ORAL = model_text("d/dt(depot) <- -depot\nd/dt(central) <- depot - k * central\ncp <- central")

@@ -15,7 +15,7 @@ from openpyxl.chart import BarChart
 
 from etascope import EtascopeError, parse_model, read_events, simulate
 from etascope.dosing.measured import measured
-from etascope.formats.dataset_file import write_dataset
+from etascope.formats.exports.dataset_file import write_dataset
 from etascope.simulation.dataset import Dataset
 from support import function
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from etascope import fitting, parse_model, read_events, simulate
 from etascope.dosing.table_units import for_model
-from etascope.formats.dataset_file import write_dataset
+from etascope.formats.exports.dataset_file import write_dataset
 from etascope.simulation.dataset import Dataset
 from formats.event_tables import BY_WEIGHT, left_of, model_text, predictions
 

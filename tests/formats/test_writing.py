@@ -6,11 +6,11 @@ import pyreadstat
 import pytest
 
 import etascope
-from etascope.formats.dataset_file import write_dataset, write_frames
+from etascope.formats.exports.dataset_file import write_dataset, write_frames
 from etascope.formats.files import replacing
-from etascope.formats.library import first_example
+from etascope.formats.library.bundled import first_example
 from etascope.formats.project_file import read_project, save_project
-from etascope.project import edits
+from etascope.project.edits import model as edits
 from etascope.simulation.dataset import Dataset
 from support import dose, function, run, samples
 

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from etascope import parse_model
-from etascope.language.calculus import can_reproduce, differentiate, is_affine
-from etascope.language.codegen import Kernel
-from etascope.language.functions import FUNCTIONS
-from etascope.language.graph import TIME, Formula, Kind, symbol
+from etascope.expressions.calculus import can_reproduce, differentiate, is_affine
+from etascope.expressions.codegen import Kernel
+from etascope.expressions.functions import FUNCTIONS
+from etascope.expressions.graph import TIME, Formula, Kind, symbol
 
 X = symbol(Kind.STATE, "x")
 ONE_ARGUMENT = [name for name, each in FUNCTIONS.items() if each.required == 1 and name != "acosh"]

@@ -9,8 +9,17 @@ from scipy import stats
 from scipy.integrate import solve_ivp
 
 from etascope import EtascopeError, parse_model
-from etascope.language.builder import new_model, restructure, structure_of
-from etascope.language.parameters import (
+from etascope.language.builder.menus import new_model, restructure, structure_of
+from etascope.language.builder.structures import Elimination, Structure
+from etascope.language.edits.residuals import Residual, residual_of, set_residual
+from etascope.language.edits.variability import (
+    add_effect,
+    remove_effect,
+    set_correlation,
+    set_distribution,
+    set_variance,
+)
+from etascope.language.meaning.parameters import (
     Distribution,
     cv_from_variance,
     describe_effects,
@@ -18,16 +27,7 @@ from etascope.language.parameters import (
     set_parameter,
     variance_from_cv,
 )
-from etascope.language.residual_edits import Residual, residual_of, set_residual
-from etascope.language.structures import Elimination, Structure
-from etascope.language.units import split_unit
-from etascope.language.variability_edits import (
-    add_effect,
-    remove_effect,
-    set_correlation,
-    set_distribution,
-    set_variance,
-)
+from etascope.language.unit_labels import split_unit
 from support import assert_within_peak, dose, function, run, samples
 
 TEXT = function(

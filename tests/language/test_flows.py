@@ -3,9 +3,9 @@
 import pytest
 
 from etascope import parse_model
-from etascope.language.builder import new_model
-from etascope.language.flows import Link, network_of
-from etascope.language.structures import Binding, Response, Structure
+from etascope.language.builder.menus import new_model
+from etascope.language.builder.structures import Binding, Response, Structure
+from etascope.language.meaning.flows import Link, network_of
 
 SIGNS = {
     Link.FLOW: ">",

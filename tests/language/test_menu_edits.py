@@ -6,22 +6,27 @@ from scipy.special import expit, logit
 
 import etascope
 from etascope import EtascopeError, parse_model
-from etascope.language.builder import new_model
-from etascope.language.covariate_edits import (
+from etascope.language.builder.menus import new_model
+from etascope.language.builder.structures import Structure
+from etascope.language.edits.covariates import (
     Form,
     add_covariate_effect,
     covariate_effects,
     remove_covariate_effect,
 )
-from etascope.language.individual import effect_titles
-from etascope.language.parameters import Distribution, describe_effects, describe_parameters, set_parameter
-from etascope.language.structures import Structure
-from etascope.language.variability_edits import add_effect, remove_effect, set_distribution
+from etascope.language.edits.variability import add_effect, remove_effect, set_distribution
+from etascope.language.meaning.individual import effect_titles
+from etascope.language.meaning.parameters import (
+    Distribution,
+    describe_effects,
+    describe_parameters,
+    set_parameter,
+)
 from etascope.population.design import Population
 from etascope.population.distributions import Categorical, Fixed, Normal
-from etascope.project import edits
-from etascope.project.covariate_effects import Reference, usual_reference, with_effect
 from etascope.project.document import Project
+from etascope.project.edits import model as edits
+from etascope.project.edits.covariate_effects import Reference, usual_reference, with_effect
 from etascope.project.study import study_of
 from nonmem.small_run import DATA, RECORDS
 from support import function, run, samples

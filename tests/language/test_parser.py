@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from etascope import ModelError
-from etascope.formats.library import library_models
-from etascope.language.parser import _parse, parse
+from etascope.formats.library.bundled import library_models
+from etascope.language.syntax.parser import _parse, parse
 
 PIECES = [*"0129.eEL-+*() \n#'x_", "1e-5", "3.25", "a1", " <- ", '"mg 2.5"', "%1%", "12"]
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 from etascope import EtascopeError, ModelError, parse_model
-from etascope.language.builder import new_model
-from etascope.language.structures import Structure
+from etascope.language.builder.menus import new_model
+from etascope.language.builder.structures import Structure
 from support import dose, function, predict, run, samples
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import etascope
-from etascope.errors import ModelError
+from etascope.core.errors import ModelError
 from support import function
 
 DECAY = "d/dt(central) = -0.1 * central\n"

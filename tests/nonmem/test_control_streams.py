@@ -11,7 +11,7 @@ import pytest
 from scipy.linalg import expm
 
 import etascope
-from etascope.formats.nonmem.stream import ControlStreamError
+from etascope.formats.models.nonmem.stream import ControlStreamError
 from etascope.formats.project_file import read_project
 from etascope.project.study import Who, study_of
 from nonmem.small_run import BOLUS, DATA, RECORDS, TIMES, predicted

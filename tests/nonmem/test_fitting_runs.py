@@ -7,9 +7,9 @@ from scipy import optimize
 import etascope
 from estimation.studies import assert_is_optimum
 from etascope import EtascopeError, fitting
+from etascope.analyses.fit.fits import fit_study
 from etascope.estimation.space import Space
 from etascope.formats.project_file import read_project
-from etascope.project.fits import fit_study
 
 TIMES = np.array([1.0, 3, 6, 12])
 _GENERATOR = np.random.default_rng(4)

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
+from etascope.analyses.profiles.analysis import pictures
+from etascope.core.cache import Cache
 from etascope.formats.project_file import read_project
-from etascope.project.cache import Cache
-from etascope.project.pipeline import pictures
 from nonmem.small_run import BOLUS
 
 INPUT = "ID TIME AMT DV RATE II ADDL EVID"

@@ -5,7 +5,7 @@ import pytest
 from scipy.integrate import quad
 
 import etascope
-from etascope.formats.nonmem.stream import ControlStreamError
+from etascope.formats.models.nonmem.stream import ControlStreamError
 from etascope.formats.project_file import read_project
 from nonmem.small_run import BOLUS, RECORDS, TIMES, predicted
 

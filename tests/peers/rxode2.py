@@ -16,12 +16,12 @@ import pandas as pd
 from rxode2_cases import CASES, OPTIONS, Case
 
 import etascope
+from etascope.analyses.dataset.parts import study_dataset
 from etascope.dosing.row_time import by_rows
-from etascope.formats.catalogue import shipped
-from etascope.formats.nonmem.project import project_of
-from etascope.formats.rxode2.spelling import Names
-from etascope.formats.rxode2_text import write_rxode2
-from etascope.project.datasets import study_dataset
+from etascope.formats.library.catalogue import shipped
+from etascope.formats.models.nonmem.project import project_of
+from etascope.formats.models.rxode2.spelling import Names
+from etascope.formats.models.rxode2_text import write_rxode2
 from etascope.project.study import Who, study_of
 from etascope.simulation.dataset import frames
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from etascope.language.functions import CONSTANTS, FUNCTIONS
+from etascope.expressions.functions import CONSTANTS, FUNCTIONS
 
 
 @dataclass(frozen=True)

@@ -14,13 +14,13 @@ from etascope import (
     Uniform,
     parse_model,
 )
-from etascope.analysis.strata import stratify
-from etascope.language.covariate_edits import (
+from etascope.language.edits.covariates import (
     Form,
     add_covariate_effect,
     covariate_effects,
     remove_covariate_effect,
 )
+from etascope.metrics.strata import stratify
 from support import dose, function, run, samples
 
 N = 20_000

@@ -7,7 +7,7 @@ from scipy import stats
 
 import etascope
 from etascope import ByDose, ByTime, Groups, Normal, Population
-from etascope.formats.dataset_file import write_dataset
+from etascope.formats.exports.dataset_file import write_dataset
 from etascope.simulation.dataset import Dataset
 from support import dose, function, run, samples
 

@@ -3,12 +3,12 @@ import pytest
 from scipy import stats
 
 from etascope import Covariance, DrawTable, EtascopeError, StandardErrors, draw_parameters, parse_model
-from etascope.formats.library import first_example
-from etascope.formats.tables import any_table, kept_lines
-from etascope.project.cache import Cache
-from etascope.project.datasets import study_dataset
+from etascope.analyses.dataset.parts import study_dataset
+from etascope.analyses.profiles.analysis import pictures
+from etascope.core.cache import Cache
+from etascope.formats.library.bundled import first_example
+from etascope.formats.tables.text_table import any_table, kept_lines
 from etascope.project.document import DoseRow, Table, Uncertainty, ValueRow
-from etascope.project.pipeline import pictures
 from etascope.project.study import Who, check, study_of
 from support import function
 

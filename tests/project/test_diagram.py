@@ -3,9 +3,9 @@ from itertools import combinations
 import pytest
 
 from etascope import parse_model
-from etascope.formats.catalogue import EXAMPLES, shipped
-from etascope.project.diagram import Stroke, diagram_of
-from etascope.project.edits import project_for
+from etascope.figures.diagram import Stroke, diagram_of
+from etascope.formats.library.catalogue import EXAMPLES, shipped
+from etascope.project.edits.model import project_for
 
 ORGANS = range(22)
 LARGE = {

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from etascope.formats.library import examples, library_models
+from etascope.analyses.dose_finder.analysis import find_doses
+from etascope.analyses.fit.fits import fit_study
+from etascope.analyses.profiles.analysis import pictures
+from etascope.analyses.shared.measuring import Measurer
+from etascope.core.cache import Cache
+from etascope.formats.library.bundled import examples, library_models
 from etascope.formats.project_file import read_project
-from etascope.project.cache import Cache
 from etascope.project.document import DoseRow, Exposure, Regimen
-from etascope.project.finder import find_doses
-from etascope.project.fits import fit_study
-from etascope.project.measuring import Measurer
-from etascope.project.pipeline import pictures
 from etascope.project.study import Who, check, study_of
 
 

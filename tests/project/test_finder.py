@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from etascope import EtascopeError
-from etascope.project.attainment import on_target
-from etascope.project.cache import Cache
+from etascope.analyses.attainment.analysis import on_target
+from etascope.analyses.dose_finder.analysis import find_doses
+from etascope.core.cache import Cache
 from etascope.project.document import Project
-from etascope.project.finder import find_doses
-from etascope.project.regimen_edits import adopt
+from etascope.project.edits.regimens import adopt
 from support import function
 
 MODEL = function(

@@ -9,18 +9,21 @@ import pytest
 from scipy import stats
 
 from etascope import EtascopeError, fitting
-from etascope.estimation.bootstrap import bootstrap
-from etascope.formats.library import examples
+from etascope.analyses.fit import checks as fit_checks
+from etascope.analyses.fit import fits
+from etascope.analyses.fit import intervals as fit_intervals
+from etascope.analyses.fit import tables as fit_tables
+from etascope.analyses.fit.page import Inquiry
+from etascope.analyses.profiles.analysis import pictures
+from etascope.analyses.profiles.observed import NOBODY
+from etascope.core.cache import Cache
+from etascope.core.progress import no_progress
+from etascope.estimation.intervals.bootstrap import bootstrap
+from etascope.formats.library.bundled import examples
 from etascope.formats.project_file import read_project, save_project
-from etascope.formats.report import write_report
-from etascope.progress import no_progress
-from etascope.project import fit_checks, fit_intervals, fit_tables, fits
-from etascope.project.cache import Cache
+from etascope.formats.report.html import write_report
 from etascope.project.document import DoseRow, Project, Regimen, Table, ValueRow
-from etascope.project.edits import enter
-from etascope.project.fit_page import Inquiry
-from etascope.project.observed import NOBODY
-from etascope.project.pipeline import pictures
+from etascope.project.edits.model import enter
 from etascope.project.study import study_of
 
 LINE = "ini({a <- 1; b <- 1; s <- c(0, 1)})\nmodel({\ny <- a + b * X\ny ~ add(s)\n})"
@@ -208,7 +211,7 @@ def test_observed_points_belong_to_their_own_regimen(theophylline):
 
 def test_the_window_starts_without_scipy_and_pandas():
     pytest.importorskip("PySide6.QtWidgets", exc_type=ImportError)
-    script = "import sys, etascope_app.window; print({'scipy', 'pandas'} & set(sys.modules))"
+    script = "import sys, etascope_app.window.main_window; print({'scipy', 'pandas'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
 
 

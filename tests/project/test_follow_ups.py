@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from etascope import EtascopeError
+from etascope.analyses.fit import fits
 from etascope.estimation.results import Profile, Sample
-from etascope.project import fits
 from etascope.project.document import Project, Table
 
 MODEL = "ini({a <- 1; s <- c(0, 1)})\nmodel({\ny <- a\ny ~ add(s)\n})"

@@ -8,7 +8,15 @@ from scipy import optimize, special, stats
 from scipy.integrate import solve_ivp
 
 from etascope import EtascopeError, parse_model, simulate
-from etascope.formats.catalogue import DRUGS, EXAMPLES, OWN, add_own_model, own_models, search, shipped
+from etascope.formats.library.catalogue import (
+    DRUGS,
+    EXAMPLES,
+    OWN,
+    add_own_model,
+    own_models,
+    search,
+    shipped,
+)
 from etascope.project.document import CovariateRow, Regimen, StepRow, Table, ValueRow
 from etascope.project.provenance import facts
 from etascope.project.study import Who, study_of

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from etascope import EtascopeError
+from etascope.analyses.shared.measuring import Measurer
 from etascope.formats.project_file import content_of, read_project, save_project
-from etascope.project.measuring import Measurer
 from etascope.project.study import Who, check, study_of
 
 RELEASED = Path(__file__).parents[1] / "released"

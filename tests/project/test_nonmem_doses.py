@@ -1,16 +1,16 @@
 import pytest
 
 from etascope import EtascopeError
-from etascope.formats.library import first_example, library_models
+from etascope.analyses.attainment.analysis import attainment
+from etascope.analyses.dose_finder.analysis import find_doses
+from etascope.analyses.exposure.analysis import exposure_view
+from etascope.analyses.sensitivity.analysis import sensitivity
+from etascope.core.cache import Cache
+from etascope.formats.library.bundled import first_example, library_models
 from etascope.formats.project_file import read_project
-from etascope.language.reader import parse_model
-from etascope.project.attainment import attainment
-from etascope.project.cache import Cache
+from etascope.language.reading.reader import parse_model
 from etascope.project.document import Regimen, TargetRow
-from etascope.project.exposure_view import exposure_view
-from etascope.project.finder import find_doses
-from etascope.project.nonmem_doses import as_nonmem, from_nonmem
-from etascope.project.sensitivity import sensitivity
+from etascope.project.edits.nonmem_doses import as_nonmem, from_nonmem
 from etascope.project.study import study_of
 
 

@@ -5,10 +5,10 @@ import pytest
 from scipy.integrate import solve_ivp
 
 from etascope import EtascopeError
-from etascope.project.cache import Cache
+from etascope.analyses.exposure.analysis import asked, exposure_view
+from etascope.analyses.shared.measuring import Measurer
+from etascope.core.cache import Cache
 from etascope.project.document import Project
-from etascope.project.exposure_view import asked, exposure_view
-from etascope.project.measuring import Measurer
 from etascope.project.study import Who, study_of
 
 ORAL = "d/dt(depot) = -ka * depot\nd/dt(central) = ka * depot - cl * central / 50\n"

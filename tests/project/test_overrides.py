@@ -6,7 +6,7 @@ from scipy.special import expit, logit
 
 from etascope import EtascopeError
 from etascope.project.document import Project
-from etascope.project.overrides import meaning
+from etascope.project.reading.overrides import meaning
 from etascope.project.study import Who, study_of
 from support import function
 

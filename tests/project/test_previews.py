@@ -6,11 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from etascope import read_model
-from etascope.analysis.grid import plot_times
-from etascope.project.cache import Cache
+from etascope.analyses.profiles.analysis import effects_only, pictures
+from etascope.core.cache import Cache
+from etascope.metrics.grid import plot_times
 from etascope.project.document import Project
-from etascope.project.edits import enter
-from etascope.project.pipeline import effects_only, pictures
+from etascope.project.edits.model import enter
 from support import REFERENCE
 
 

@@ -6,20 +6,20 @@ import pytest
 from scipy import stats
 
 from etascope import EtascopeError
-from etascope.analysis.statistics import shares
-from etascope.formats.library import examples
+from etascope.analyses.attainment.analysis import attainment
+from etascope.analyses.dose_finder.analysis import find_doses
+from etascope.analyses.exposure.analysis import asked, exposure_view
+from etascope.analyses.profiles.analysis import pictures
+from etascope.analyses.profiles.band_table import band_frames
+from etascope.analyses.sensitivity.analysis import sensitivity
+from etascope.analyses.shared.measuring import Measurer
+from etascope.core.cache import Cache
+from etascope.formats.library.bundled import examples
 from etascope.formats.project_file import read_project
-from etascope.project.attainment import attainment
-from etascope.project.band_table import band_frames
-from etascope.project.cache import Cache
+from etascope.metrics.statistics import shares
 from etascope.project.document import Project
-from etascope.project.exposure_view import asked, exposure_view
-from etascope.project.finder import find_doses
-from etascope.project.measuring import Measurer
-from etascope.project.pipeline import pictures
-from etascope.project.sensitivity import sensitivity
 from etascope.project.study import Who, study_of
-from etascope_app.state import export_jobs
+from etascope_app.workers import export_jobs
 from support import function
 
 DAILY = {"time": "0", "amount": "100", "interval": "24", "count": "14"}

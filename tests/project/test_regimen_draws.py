@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from etascope.project import fits, regimen_edits
-from etascope.project.datasets import study_dataset
+from etascope.analyses.dataset.parts import study_dataset
+from etascope.analyses.fit import fits
 from etascope.project.document import CovariateRow, DoseRow, Population, Project, Regimen, RuleRow
+from etascope.project.edits import regimens as regimen_edits
 from etascope.project.study import Who, study_of
 from support import function
 

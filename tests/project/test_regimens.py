@@ -6,16 +6,16 @@ import pytest
 from scipy import stats
 
 from etascope import EtascopeError, read_events, simulate
-from etascope.analysis.measures import AUC
-from etascope.project import regimen_edits
-from etascope.project.attainment import attainment
-from etascope.project.cache import Cache
-from etascope.project.datasets import study_dataset
+from etascope.analyses.attainment.analysis import attainment
+from etascope.analyses.dataset.parts import study_dataset
+from etascope.analyses.dose_finder.analysis import find_doses
+from etascope.analyses.exposure.analysis import asked, exposure_view
+from etascope.analyses.sensitivity.analysis import sensitivity
+from etascope.analyses.shared.measuring import Measurer
+from etascope.core.cache import Cache
+from etascope.metrics.measures import AUC
 from etascope.project.document import Project
-from etascope.project.exposure_view import asked, exposure_view
-from etascope.project.finder import find_doses
-from etascope.project.measuring import Measurer
-from etascope.project.sensitivity import sensitivity
+from etascope.project.edits import regimens as regimen_edits
 from etascope.project.study import Who, check, study_of
 from support import function
 

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from etascope.formats.dataset_file import write_dataset
-from etascope.project.cache import Cache
-from etascope.project.datasets import study_dataset
+from etascope.analyses.dataset.parts import study_dataset
+from etascope.analyses.profiles.analysis import pictures
+from etascope.core.cache import Cache
+from etascope.formats.exports.dataset_file import write_dataset
 from etascope.project.document import Project
-from etascope.project.pipeline import pictures
 from etascope.project.study import Who, study_of
 from support import function
 

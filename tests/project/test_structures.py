@@ -6,13 +6,13 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from etascope import EtascopeError, parse_model
-from etascope.formats.library import first_example
-from etascope.language.builder import structure_of
-from etascope.language.parameters import describe_parameters, set_parameter
-from etascope.language.residual_edits import Residual, set_residual
-from etascope.language.structures import Absorption, Binding, Response, Structure
+from etascope.formats.library.bundled import first_example
+from etascope.language.builder.menus import structure_of
+from etascope.language.builder.structures import Absorption, Binding, Response, Structure
+from etascope.language.edits.residuals import Residual, set_residual
+from etascope.language.meaning.parameters import describe_parameters, set_parameter
 from etascope.project.document import DoseRow
-from etascope.project.edits import Route, edit_model, set_structure
+from etascope.project.edits.model import Route, edit_model, set_structure
 from etascope.project.study import Who, study_of
 from support import assert_within_peak
 

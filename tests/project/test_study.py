@@ -3,11 +3,11 @@ import pytest
 from scipy import stats
 
 from etascope import EtascopeError
-from etascope.formats.library import first_example
-from etascope.project.cache import Cache
+from etascope.analyses.profiles.analysis import pictures
+from etascope.core.cache import Cache
+from etascope.formats.library.bundled import first_example
 from etascope.project.document import DoseRow
-from etascope.project.pipeline import pictures
-from etascope.project.quantities import parse_quantity, parse_times
+from etascope.project.reading.quantities import parse_quantity, parse_times
 from etascope.project.study import Who, check, study_of
 
 DOSES = ("regimens", 0, "doses")

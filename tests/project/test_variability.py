@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from etascope.analysis.spreads import spread
-from etascope.project.cache import Cache
+from etascope.analyses.variability.analysis import AGAINST, COVARIATES, EFFECTS, PAIRS, PARAMETERS, gallery
+from etascope.core.cache import Cache
+from etascope.metrics.spreads import spread
 from etascope.project.document import Project, Table
 from etascope.project.study import Who, study_of
-from etascope.project.variability import AGAINST, COVARIATES, EFFECTS, PAIRS, PARAMETERS, gallery
 from support import function
 
 MODEL = function(

@@ -6,13 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from etascope import EtascopeError
-from etascope.project.attainment import attainment
-from etascope.project.cache import Cache
+from etascope.analyses.attainment.analysis import attainment
+from etascope.analyses.dose_finder.analysis import find_doses
+from etascope.analyses.exposure.analysis import all_questions, exposure_view
+from etascope.analyses.sensitivity.analysis import sensitivity
+from etascope.analyses.shared.measuring import Measurer
+from etascope.core.cache import Cache
 from etascope.project.document import Project
-from etascope.project.exposure_view import all_questions, exposure_view
-from etascope.project.finder import find_doses
-from etascope.project.measuring import Measurer
-from etascope.project.sensitivity import sensitivity
 from etascope.project.study import Who, study_of
 from support import function
 

@@ -5,7 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 import etascope
-from etascope.language.roles import roles
+from etascope.language.meaning.roles import roles
 from etascope.population.uncertainty import StandardErrors, draw_parameters
 from etascope_app.cli import main
 from support import dose, function, run, samples

@@ -22,9 +22,9 @@ from pytestqt.qt_compat import qt_api
 from pytestqt.qtbot import QtBot
 
 import memory
-from etascope.formats.library import examples
-from etascope_app.state.worker import Worker
-from etascope_app.window import MainWindow
+from etascope.formats.library.bundled import examples
+from etascope_app.window.main_window import MainWindow
+from etascope_app.workers.worker import Worker
 from monkey import Monkey
 from user import User
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.linalg import expm
 
-from etascope.arrays import count_below, expand_ranges
+from etascope.core.arrays import count_below, expand_ranges
 from etascope.solvers.exponential import Exponential
 from etascope.solvers.matrices import invert
 from etascope.solvers.problem import Equations

@@ -11,8 +11,8 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetrics, QGuiApplication, QPainterPath
 from PySide6.QtWidgets import QGraphicsItem, QGraphicsPathItem, QGraphicsScene
 
-from etascope.arrays import Array
-from etascope.numbers import format_number
+from etascope.core.arrays import Array
+from etascope.core.numbers import format_number
 from etascope_app.plots.captions import Legend, Title
 from etascope_app.theme import theme
 

@@ -7,11 +7,11 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 
-from etascope.language.units import with_unit
-from etascope.numbers import format_number
-from etascope.project.attainment import TargetPlot
-from etascope.project.exposure_view import ExposureView
-from etascope.project.finder import Findings
+from etascope.analyses.attainment.analysis import TargetPlot
+from etascope.analyses.dose_finder.analysis import Findings
+from etascope.analyses.exposure.analysis import ExposureView
+from etascope.core.numbers import format_number
+from etascope.language.unit_labels import with_unit
 from etascope_app.plots.canvas import (
     LEAST_ROW,
     Band,

@@ -4,7 +4,7 @@ from PySide6.QtCore import QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QFont, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from etascope.project.diagram import Area, Box, Diagram, Line, Stroke
+from etascope.figures.diagram import Area, Box, Diagram, Line, Stroke
 from etascope_app.theme import theme
 from etascope_app.widgets.basics import as_tip
 

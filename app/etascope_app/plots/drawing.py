@@ -8,8 +8,8 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 
-from etascope.arrays import Array
-from etascope.project.drawing import INK, Drawing, Mark, Panel
+from etascope.core.arrays import Array
+from etascope.figures.drawing import INK, Drawing, Mark, Panel
 from etascope_app.plots.canvas import Band, Chart, dots, fit, name_ticks, pen, set_title, swatch
 from etascope_app.theme import theme
 

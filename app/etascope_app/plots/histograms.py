@@ -8,9 +8,9 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
 
-from etascope.analysis.spreads import Spread
-from etascope.arrays import Array
-from etascope.numbers import format_number
+from etascope.core.arrays import Array
+from etascope.core.numbers import format_number
+from etascope.metrics.spreads import Spread
 from etascope_app.plots.canvas import Canvas, dots, nice_ceiling, pen, set_points, set_title, stratum_lines
 from etascope_app.plots.captions import Legend
 from etascope_app.theme import theme

@@ -9,10 +9,10 @@ import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent
 
-from etascope.arrays import Array
-from etascope.language.units import with_unit
-from etascope.numbers import format_number
-from etascope.project.picture import Curves, Picture
+from etascope.analyses.profiles.result import Curves, Picture
+from etascope.core.arrays import Array
+from etascope.core.numbers import format_number
+from etascope.language.unit_labels import with_unit
 from etascope.simulation.run import summarise_failures
 from etascope_app.plots.canvas import Canvas, dots, nice_ceiling, pen, set_points, set_title, shade
 from etascope_app.plots.captions import Readout

@@ -8,10 +8,10 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QBrush, QColor
 
-from etascope.analysis.statistics import CONFIDENCE
-from etascope.arrays import Array
-from etascope.project.observed import ANYBODY, NOBODY, Observed
-from etascope.project.picture import Curves, Picture
+from etascope.analyses.profiles.observed import ANYBODY, NOBODY, Observed
+from etascope.analyses.profiles.result import Curves, Picture
+from etascope.core.arrays import Array
+from etascope.metrics.statistics import CONFIDENCE
 from etascope_app.plots.canvas import SEPARATOR, Band, dots, pen, set_points, swatch
 from etascope_app.theme import theme
 

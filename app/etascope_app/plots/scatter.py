@@ -9,7 +9,7 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Signal
 
-from etascope.project.variability import Scatter
+from etascope.analyses.variability.analysis import Scatter
 from etascope_app.plots.canvas import Chart, dots, fit, name_ticks, pen, set_title, stratum_lines, swatch
 from etascope_app.theme import theme
 

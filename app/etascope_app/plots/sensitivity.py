@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 
-from etascope.analysis.statistics import CONFIDENCE
-from etascope.project.sensitivity import Sensitivity
+from etascope.analyses.sensitivity.analysis import Sensitivity
+from etascope.metrics.statistics import CONFIDENCE
 from etascope_app.plots.canvas import LEAST_ROW, Chart, dots, fit, name_ticks, pen, set_title, swatch
 from etascope_app.theme import theme
 

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFrame, QProgressBar, QSizePolicy, QWidget
 
-from etascope_app.state.feed import Feed
-from etascope_app.state.worker import Worker
 from etascope_app.widgets.basics import as_tip, button, label, restyle, row
+from etascope_app.workers.live_answer import Feed
+from etascope_app.workers.worker import Worker
 
 _PATIENCE_MS = 700  # Quicker work shows no progress bar.
 

@@ -18,7 +18,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QPlainTextEdit, QTextEdit, QWidget
 
-from etascope.errors import Span
+from etascope.core.errors import Span
 from etascope_app.theme import theme
 from etascope_app.widgets.fields import is_undo_key
 

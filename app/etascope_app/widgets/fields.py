@@ -20,9 +20,9 @@ from PySide6.QtWidgets import (
 )
 
 from etascope.project.document import Place, Row
-from etascope.project.edits import enter_count, set_named, withdraw
-from etascope.project.problems import Problem
-from etascope_app.state.session import Session
+from etascope.project.edits.model import enter_count, set_named, withdraw
+from etascope.project.reading.problems import Problem
+from etascope_app.session import Session
 from etascope_app.widgets.basics import (
     IconButton,
     add_item,

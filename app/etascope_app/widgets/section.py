@@ -5,9 +5,9 @@ from collections.abc import Callable, Hashable
 from PySide6.QtWidgets import QGridLayout, QLayout, QWidget
 
 from etascope.language.model import Model
-from etascope.project import edits
-from etascope.project.problems import Problem
-from etascope_app.state.session import Session
+from etascope.project.edits import model as edits
+from etascope.project.reading.problems import Problem
+from etascope_app.session import Session
 from etascope_app.widgets.basics import STRETCH, column, explained, holder, label, row, section_title
 from etascope_app.widgets.fields import Field, bring_forward
 

@@ -26,10 +26,10 @@ from PySide6.QtWidgets import (
 )
 
 from etascope import EtascopeError
-from etascope.numbers import is_number
+from etascope.core.numbers import is_number
 from etascope.project.document import Place, Row
-from etascope.project.problems import Problem
-from etascope_app.state.session import Session
+from etascope.project.reading.problems import Problem
+from etascope_app.session import Session
 from etascope_app.theme import theme
 from etascope_app.widgets.basics import IconButton, add_item, as_tip, describe, offer_choices
 from etascope_app.widgets.fields import bring_forward

@@ -7,8 +7,8 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QMouseEvent, QWheelEvent
 from PySide6.QtWidgets import QAbstractSlider, QSlider, QStyle
 
-from etascope.numbers import format_number
-from etascope_app.state.session import Session
+from etascope.core.numbers import format_number
+from etascope_app.session import Session
 from etascope_app.widgets.basics import describe
 
 _STEPS = 1000

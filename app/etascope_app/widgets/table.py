@@ -8,9 +8,9 @@ from PySide6.QtCore import QAbstractTableModel, QMimeData, QModelIndex, QPersist
 from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QTableView
 
-from etascope.numbers import inert
-from etascope.project.exposure_view import Cells
-from etascope_app.glossary import explain
+from etascope.analyses.exposure.analysis import Cells
+from etascope.core.numbers import inert
+from etascope_app.help.glossary import explain
 from etascope_app.widgets.basics import as_tip, describe
 
 _Index = QModelIndex | QPersistentModelIndex

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from etascope.arrays import Array, collapse, count_below, pad_ranges, pick
+from etascope.core.arrays import Array, collapse, count_below, pad_ranges, pick
 from etascope.dosing.doses import BAD_PACE, RATE_FOLLOWS_TIME, Doses, Lanes, stack
 from etascope.dosing.events import MODELLED_RATE
-from etascope.language.graph import TIME, UNDEFINED, Formula
+from etascope.expressions.graph import TIME, UNDEFINED, Formula
 from etascope.language.model import DOSE_AMOUNT, Model
 
 _MOMENT = 1e-9  # Just inside a piece, as a share of its length.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from etascope.arrays import Array
+from etascope.core.arrays import Array
 
 
 def as_written(times: Array) -> Array:

@@ -6,12 +6,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from etascope.arrays import Array, collapse, count_below, pad_ranges, pick
+from etascope.core.arrays import Array, collapse, count_below, pad_ranges, pick
 from etascope.dosing.clock import as_written
 from etascope.dosing.events import MODELLED_DURATION, MODELLED_RATE, Evid
 from etascope.dosing.inputs import Inputs
 from etascope.dosing.records import Records
-from etascope.language.graph import TIME, UNDEFINED, Formula, Node
+from etascope.expressions.graph import TIME, UNDEFINED, Formula, Node
 from etascope.language.model import DOSE_AMOUNT, Compartment, Model
 
 MAX_UNDER_WAY = 2000  # Earlier doses of a steady-state series that have not yet been absorbed.

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from etascope.errors import TableError
+from etascope.core.errors import TableError
 from etascope.language.model import Model
 
 _OPTION = re.compile(r"""--column (["'])(?P<heading>.+?)=(?P<role>.*?)\1""")

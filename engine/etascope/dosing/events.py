@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from etascope.arrays import Array, expand_ranges
+from etascope.core.arrays import Array, expand_ranges
+from etascope.core.errors import TableError
 from etascope.dosing.doubts import Doubt
-from etascope.errors import TableError
 
 DOSE_ITEMS = ("AMT", "RATE", "DUR", "II", "ADDL", "SS")
 NUMERIC_ITEMS = ("TIME", "EVID", "MDV", *DOSE_ITEMS)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from etascope.arrays import Array, pick, take_lanes
-from etascope.language.graph import Node
+from etascope.core.arrays import Array, pick, take_lanes
+from etascope.expressions.graph import Node
 
 
 @dataclass(frozen=True, eq=False)

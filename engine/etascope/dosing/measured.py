@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from etascope.arrays import Array
+from etascope.core.arrays import Array
+from etascope.core.errors import EtascopeError
+from etascope.core.numbers import parse_number
 from etascope.dosing.events import ITEMS, Events, categorise
-from etascope.errors import EtascopeError
-from etascope.numbers import parse_number
 
 NOT_COVARIATES = {*ITEMS, "BLQ", "CENS", "LLOQ", "IPRED", "PRED", "C", "ROW"}
 

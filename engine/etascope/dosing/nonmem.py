@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from etascope.arrays import Array
+from etascope.core.arrays import Array
 from etascope.dosing.events import MODELLED_DURATION, Evid, categorise
 from etascope.dosing.records import Records
-from etascope.language.graph import ONE, ZERO, substitute
+from etascope.expressions.graph import ONE, ZERO, substitute
 from etascope.language.model import Model
 
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from etascope.arrays import Array
+from etascope.core.arrays import Array
+from etascope.core.errors import TableError
 from etascope.dosing.doubts import column_option, table_error
 from etascope.dosing.events import BY_CLOCK, DOSE_ITEMS, ITEMS, Events, Evid, categorise
-from etascope.errors import TableError
 
 
 def by_period(rows: Events, periods: Iterable[str]) -> tuple[Events, Array]:

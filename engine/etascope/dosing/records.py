@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from etascope.arrays import Array
+from etascope.core.arrays import Array
+from etascope.core.errors import suggest
 from etascope.dosing.clock import as_written
 from etascope.dosing.events import MODELLED_DURATION, MODELLED_RATE, Events, Evid, categorise
 from etascope.dosing.rows import additional_doses, cancellations, episode_bounds
-from etascope.errors import suggest
-from etascope.language.graph import Kind, symbols
+from etascope.expressions.graph import Kind, symbols
 from etascope.language.model import Model
 
 _KEPT_ROWS = 10_000

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from etascope.arrays import Array
+from etascope.core.arrays import Array
 from etascope.dosing.clock import as_written
 from etascope.dosing.events import Events, Evid, as_text, build_events, categorise
 from etascope.dosing.rows import SERIES

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from etascope.dosing.events import Events
-from etascope.language.graph import TIME
+from etascope.expressions.graph import TIME
 from etascope.language.model import Model
-from etascope.language.syntax import Binary, Name
+from etascope.language.syntax.tree import Binary, Name
 from etascope.language.text import changed
 
 ROW_TIME = "TIME_"

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from etascope.arrays import Array, expand_ranges
+from etascope.core.arrays import Array, expand_ranges
+from etascope.core.errors import LimitError
 from etascope.dosing.clock import as_written
 from etascope.dosing.events import DOSE_ITEMS, Events, Evid
-from etascope.errors import LimitError
 
 MAX_DOSES = 100_000  # For one subject.
 MAX_ROWS = 10_000_000  # In a table that is made here.

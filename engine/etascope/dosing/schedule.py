@@ -5,11 +5,11 @@ from enum import IntEnum, auto
 
 import numpy as np
 
-from etascope.arrays import Array, collapse, pick
+from etascope.core.arrays import Array, collapse, pick
 from etascope.dosing.changing_rates import in_pieces
 from etascope.dosing.clock import as_written
 from etascope.dosing.doses import Doses, Lanes, doses_of, dosing_nodes, earlier_doses, scheduled_doses, stack
-from etascope.language.graph import INPUTS
+from etascope.expressions.graph import INPUTS
 from etascope.language.model import DOSE_AMOUNT, Model
 
 

@@ -6,15 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from etascope.arrays import Array
+from etascope.core.arrays import Array
+from etascope.core.errors import EtascopeError, TableError
+from etascope.core.numbers import parse_number
+from etascope.core.units import conversion, is_convertible, is_known_unit, is_same_unit
 from etascope.dosing.doubts import column_option, stop_at_doubts, table_error
 from etascope.dosing.events import BY_CLOCK, ITEMS, Events, as_text, categorise, is_filled
 from etascope.dosing.records import observed_outputs
-from etascope.errors import EtascopeError, TableError
 from etascope.language.model import Model
-from etascope.language.units import split_unit
-from etascope.numbers import parse_number
-from etascope.units import conversion, is_convertible, is_known_unit, is_same_unit
+from etascope.language.unit_labels import split_unit
 
 _LIMITS = ("LLOQ", "LIMIT")
 _IMPERIAL = re.compile("lbs?|pounds?|oz|ounces?|in|inch(es)?|ft|feet", re.IGNORECASE)

@@ -5,12 +5,12 @@ from typing import Literal
 
 import numpy as np
 
-from etascope.errors import EtascopeError
+from etascope.core.errors import EtascopeError
 from etascope.estimation.results import Result
+from etascope.language.edits.variability import set_correlation, set_variance
+from etascope.language.meaning.parameters import describe_parameters, set_parameter
 from etascope.language.model import Model, covariance_names
-from etascope.language.parameters import describe_parameters, set_parameter
-from etascope.language.reader import parse_model
-from etascope.language.variability_edits import set_correlation, set_variance
+from etascope.language.reading.reader import parse_model
 from etascope.population.uncertainty import Covariance, DrawTable
 
 Source = Literal["covariance", "bootstrap", "posterior"]

@@ -7,13 +7,13 @@ other error they are ordinary observations.
 
 import numpy as np
 
-from etascope.arrays import Array
+from etascope.core.arrays import Array
 from etascope.dosing.records import Records
 from etascope.dosing.rows import time_after_dose
 from etascope.estimation.observations import GAUSSIAN, Observations
 from etascope.estimation.predictor import Cases, Predictor
 from etascope.estimation.space import Space
-from etascope.language.graph import ZERO, Kind, substitute, symbols
+from etascope.expressions.graph import ZERO, Kind, substitute, symbols
 from etascope.language.model import Family
 
 _COLLAPSED = 1e-8  # Of the usual residual SD.

@@ -9,8 +9,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from etascope.arrays import Array
-from etascope.errors import ModelError
+from etascope.core.arrays import Array
+from etascope.core.errors import ModelError
 from etascope.language.model import EffectBlock, covariance_names
 
 

@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
+from etascope.core.errors import EtascopeError, LimitError, suggest
+from etascope.core.parallel import Workers, in_order
+from etascope.core.progress import Progress, no_progress
 from etascope.dosing.events import as_text, categorise
-from etascope.errors import EtascopeError, LimitError, suggest
 from etascope.estimation.fit import Fit, estimate, require_converged
 from etascope.estimation.likelihood import Likelihood
-from etascope.estimation.linear import fixed_effects
+from etascope.estimation.methods.linear import fixed_effects
 from etascope.estimation.results import APPROXIMATIONS, GroupFit, Groups, Result
 from etascope.estimation.search import TOLERANCE
 from etascope.estimation.space import Space
-from etascope.language.parameters import describe_parameters
-from etascope.language.reader import parse_model
-from etascope.parallel import Workers, in_order
+from etascope.language.meaning.parameters import describe_parameters
+from etascope.language.reading.reader import parse_model
 from etascope.population.columns import table_column
-from etascope.progress import Progress, no_progress
 
 MAX_GROUPS = 20
 LEAST_SUBJECTS = 5

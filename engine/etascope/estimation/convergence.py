@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from etascope.arrays import Array
-from etascope.estimation.conditional import Conditional
+from etascope.core.arrays import Array
 from etascope.estimation.likelihood import Likelihood
+from etascope.estimation.methods.conditional import Conditional
 from etascope.estimation.objective import Objective, Point
 from etascope.estimation.ridges import fall_left, follow_ridges
 from etascope.estimation.search import (

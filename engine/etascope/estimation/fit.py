@@ -7,10 +7,11 @@ from typing import Literal
 
 import numpy as np
 
-from etascope.arrays import Array
+from etascope.core.arrays import Array
+from etascope.core.errors import EtascopeError
+from etascope.core.progress import Progress, no_progress
 from etascope.dosing.events import Events
 from etascope.dosing.table_units import for_model
-from etascope.errors import EtascopeError
 from etascope.estimation.blanks import collapsed_zeros
 from etascope.estimation.convergence import optimise, with_room_for_error
 from etascope.estimation.flip_flop import flip_flop_warnings
@@ -22,10 +23,9 @@ from etascope.estimation.results import APPROXIMATIONS, Estimate, Options, Resul
 from etascope.estimation.ridges import NO_INFORMATION
 from etascope.estimation.space import Space, all_names
 from etascope.language.model import Model
-from etascope.language.reader import parse_model
+from etascope.language.reading.reader import parse_model
 from etascope.population.effects import Reading
 from etascope.population.uncertainty import estimate_of
-from etascope.progress import Progress, no_progress
 
 _HIGH_CORRELATION = 0.95
 _NOT_CONVERGED = (

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from etascope.arrays import Array
+from etascope.core.arrays import Array
 from etascope.estimation.likelihood import Likelihood
 from etascope.estimation.predictor import Cases
 from etascope.estimation.space import Space
-from etascope.language.calculus import differentiate
-from etascope.language.graph import INPUTS, ZERO, Kind, symbols
+from etascope.expressions.calculus import differentiate
+from etascope.expressions.graph import INPUTS, ZERO, Kind, symbols
 
 
 def flip_flop_warnings(likelihood: Likelihood, space: Space, x: Array) -> list[str]:

@@ -7,25 +7,25 @@ from functools import cached_property
 
 import numpy as np
 
-from etascope.arrays import Array
+from etascope.core.arrays import Array
+from etascope.core.errors import EtascopeError, LimitError, ModelError, TableError, suggest
+from etascope.core.progress import Progress, no_progress
 from etascope.dosing.events import Events
 from etascope.dosing.row_time import by_rows
-from etascope.errors import EtascopeError, LimitError, ModelError, TableError, suggest
 from etascope.estimation.blanks import blank_samples
-from etascope.estimation.conditional import Conditional
-from etascope.estimation.first_order import FirstOrder
-from etascope.estimation.linear import Linear, fixed_effects, is_linear
+from etascope.estimation.methods.conditional import Conditional
+from etascope.estimation.methods.first_order import FirstOrder
+from etascope.estimation.methods.linear import Linear, fixed_effects, is_linear
 from etascope.estimation.objective import Objective, Point
 from etascope.estimation.observations import GAUSSIAN, LOG_TWO_PI, check_support, counts, read_observations
 from etascope.estimation.predictor import Cases, Predictor
 from etascope.estimation.results import APPROXIMATIONS, Method, Options, Result
 from etascope.estimation.space import Space
-from etascope.language.graph import apply
+from etascope.expressions.graph import apply
 from etascope.language.model import Family, Model, covariance_names
-from etascope.language.reader import parse_model
+from etascope.language.reading.reader import parse_model
 from etascope.population.design import Population
 from etascope.population.uncertainty import estimate_of
-from etascope.progress import Progress, no_progress
 from etascope.simulation.run import Run
 from etascope.simulation.simulate import simulate
 

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from etascope.arrays import Array
+from etascope.core.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)

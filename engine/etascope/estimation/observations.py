@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
-from etascope.arrays import Array
+from etascope.core.arrays import Array
+from etascope.core.errors import EtascopeError, ModelError, TableError
 from etascope.dosing.events import ITEMS, Events, Evid
 from etascope.dosing.measured import measured
-from etascope.errors import EtascopeError, ModelError, TableError
 from etascope.language.model import Family, Model
 from etascope.population.columns import Column, numeric
 

@@ -6,7 +6,7 @@ The terms are those of NONMEM's NWPRI for a search of the mode (NONMEM 7 Technic
 
 import numpy as np
 
-from etascope.arrays import Array
+from etascope.core.arrays import Array
 from etascope.estimation.objective import Slope
 from etascope.estimation.space import Space
 from etascope.language.model import NormalPrior, WishartPrior, covariance_names

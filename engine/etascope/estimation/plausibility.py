@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from etascope.arrays import Array
+from etascope.core.arrays import Array
+from etascope.core.errors import TableError
 from etascope.dosing.events import DOSE_ITEMS, Events, categorise
-from etascope.errors import TableError
 from etascope.estimation.observations import Observations
-from etascope.language.graph import ZERO, substitute
+from etascope.expressions.graph import ZERO, substitute
 from etascope.language.model import Model
 
 _RENAME = "with --column, or in the import preview"

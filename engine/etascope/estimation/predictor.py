@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from etascope.arrays import Array, collapse, expand_ranges
+from etascope.core.arrays import Array, collapse, expand_ranges
+from etascope.core.progress import Progress, no_progress, unmeasured
 from etascope.dosing.inputs import Inputs, Stepwise
-from etascope.language.graph import INPUTS, TIME, Formula, Kind, Node, symbol
+from etascope.expressions.graph import INPUTS, TIME, Formula, Kind, Node, symbol
 from etascope.language.model import EffectBlock
 from etascope.population.effects import Reading
-from etascope.progress import Progress, no_progress, unmeasured
 from etascope.simulation.run import Run
 from etascope.simulation.solve import solve
 

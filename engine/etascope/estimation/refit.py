@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from etascope.arrays import Array
+from etascope.core.arrays import Array
+from etascope.core.progress import Progress, no_progress
 from etascope.estimation.fit import Fit
 from etascope.estimation.likelihood import Likelihood
 from etascope.estimation.objective import Point
 from etascope.estimation.search import descend
-from etascope.progress import Progress, no_progress
 
 _OFF_BOUND = 0.15
 _UNKNOWN_ERROR = 0.3  # In coordinates, for a value that has no standard error.

@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from etascope.arrays import Array
+from etascope.core.arrays import Array
 from etascope.population.effects import Reading
 
 Rows = tuple[tuple[float, ...], ...]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from etascope.arrays import Array
+from etascope.core.arrays import Array
 from etascope.estimation.objective import Objective, Point
 from etascope.estimation.search import ROUGH, convex, descend
 from etascope.estimation.space import Space

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from etascope.arrays import Array
+from etascope.core.arrays import Array
 from etascope.estimation.objective import Objective, Point, Slope, positive
 
 MAX_ITERATIONS = 400

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from etascope.arrays import Array
+from etascope.core.arrays import Array
 from etascope.estimation.blocks import BlockAxes
-from etascope.language.graph import Kind, symbols
+from etascope.expressions.graph import Kind, symbols
+from etascope.language.meaning.parameters import ParameterView, Scale, describe_parameters
 from etascope.language.model import Model, Parameter, covariance_names
-from etascope.language.parameters import ParameterView, Scale, describe_parameters
 from etascope.population.uncertainty import estimate_of
 
 _BEND = 0.1  # How far from a bound a coordinate starts to fold.

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 from etascope.estimation.results import Estimate, Result, Status
 from etascope.estimation.space import Space
-from etascope.language.parameters import (
+from etascope.language.meaning.parameters import (
     Distribution,
     Scale,
     cv_from_variance,
     describe_effects,
     describe_parameters,
 )
-from etascope.language.reader import parse_model
+from etascope.language.reading.reader import parse_model
 
 Z_95 = 1.959963984540054
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from etascope.errors import EtascopeError
+from etascope.core.errors import EtascopeError
 
 PathLike = str | os.PathLike[str]
 

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from etascope.errors import EtascopeError, LimitError
+from etascope.core.errors import EtascopeError, LimitError
 from etascope.formats.files import PathLike, replacing
-from etascope.formats.model_file import MAX_MODEL_BYTES, read_nonmem
-from etascope.formats.nonmem.stream import is_control_stream
+from etascope.formats.models.model_file import MAX_MODEL_BYTES, read_nonmem
+from etascope.formats.models.nonmem.stream import is_control_stream
 from etascope.formats.text_files import read_text, read_utf8
 from etascope.project.document import Project
-from etascope.project.edits import project_for
+from etascope.project.edits.model import project_for
 from etascope.project.migrations import VERSION, migrate
 
 SUFFIX = ".etascope"
@@ -45,7 +45,7 @@ def read_project(path: PathLike) -> Project:
         text = read_text(path, MAX_MODEL_BYTES)
         if not is_control_stream(text):
             return project_for(text)
-        from etascope.formats.nonmem.project import project_of
+        from etascope.formats.models.nonmem.project import project_of
 
         return project_of(read_nonmem(path))
     return _parse(read_utf8(path, MAX_PROJECT_BYTES), Path(path).name)

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from etascope.errors import EtascopeError
-from etascope.formats.library import locate
-from etascope.formats.model_file import MAX_MODEL_BYTES
-from etascope.formats.nonmem.stream import find_file, is_control_stream, read_stream
+from etascope.core.errors import EtascopeError
+from etascope.formats.library.bundled import locate
+from etascope.formats.models.model_file import MAX_MODEL_BYTES
+from etascope.formats.models.nonmem.stream import find_file, is_control_stream, read_stream
 from etascope.formats.project_file import SUFFIX, is_project
 from etascope.formats.text_files import read_text
 
@@ -20,7 +20,7 @@ def source_files(path: Path) -> list[Path]:
 
 
 def _run_files(control: Path, text: str) -> list[Path]:
-    from etascope.formats.nonmem.data import data_name
+    from etascope.formats.models.nonmem.data import data_name
 
     stream = read_stream(text)
     names = [f"{control.stem}{ending}" for ending in (".ext", ".cov", ".lst")]

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from etascope.errors import EtascopeError, LimitError
+from etascope.core.errors import EtascopeError, LimitError
 from etascope.formats.files import PathLike
 
 

@@ -6,9 +6,9 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Literal
 
-from etascope.errors import EtascopeError, Span, suggest
-from etascope.language.graph import ONE, ZERO, Kind, Node, symbol
-from etascope.language.syntax import Block, Call, Syntax
+from etascope.core.errors import EtascopeError, Span, suggest
+from etascope.expressions.graph import ONE, ZERO, Kind, Node, symbol
+from etascope.language.syntax.tree import Block, Call, Syntax
 
 
 @dataclass(frozen=True)

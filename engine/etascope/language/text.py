@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, count
 
-from etascope.errors import Span
+from etascope.core.errors import Span
 from etascope.language.model import Model
-from etascope.language.reader import parse_model
-from etascope.language.syntax import Binary, Block, Name, Syntax, walk
+from etascope.language.reading.reader import parse_model
+from etascope.language.syntax.tree import Binary, Block, Name, Syntax, walk
 
 Change = tuple[Span, str]
 Use = tuple[Name, tuple[Syntax, ...]]  # With its ancestors, nearest first.

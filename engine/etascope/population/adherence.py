@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from etascope.arrays import Array
+from etascope.core.arrays import Array
 from etascope.dosing.clock import as_written
 from etascope.dosing.regimen import Adherence
 from etascope.population.distributions import Normal

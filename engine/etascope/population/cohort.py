@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from etascope.arrays import Array
+from etascope.core.arrays import Array
+from etascope.core.errors import EtascopeError, ModelError, suggest
 from etascope.dosing.events import Events, as_text
 from etascope.dosing.inputs import Inputs, Stepwise
-from etascope.errors import EtascopeError, ModelError, suggest
-from etascope.language.graph import Kind, Node, symbol
+from etascope.expressions.graph import Kind, Node, symbol
 from etascope.language.model import Covariate, Model
 from etascope.population.columns import Column, matches, middle, numeric, table_column
 from etascope.population.correlation import check_correlations

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from etascope.arrays import Array, pick, take_lanes
+from etascope.core.arrays import Array, pick, take_lanes
+from etascope.core.errors import EtascopeError
+from etascope.core.numbers import parse_number
 from etascope.dosing.events import Events, as_text, categorise
-from etascope.errors import EtascopeError
-from etascope.numbers import parse_number
 
 _SEXES = {"f": "female", "woman": "female", "m": "male", "man": "male"}
 

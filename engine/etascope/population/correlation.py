@@ -6,8 +6,8 @@ from itertools import combinations
 
 import numpy as np
 
-from etascope.arrays import Array
-from etascope.errors import ModelError
+from etascope.core.arrays import Array
+from etascope.core.errors import ModelError
 from etascope.language.model import Model
 
 _ROUNDING = 1e-8

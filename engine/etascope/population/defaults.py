@@ -1,7 +1,7 @@
 """The values that a model's text gives to covariates for which nothing else does."""
 
+from etascope.core.numbers import is_number, parse_number
 from etascope.language.model import Model
-from etascope.numbers import is_number, parse_number
 
 
 def covariate_defaults(model: Model) -> dict[str, float | str]:

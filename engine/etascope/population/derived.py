@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from etascope.arrays import Array
-from etascope.errors import EtascopeError
+from etascope.core.arrays import Array
+from etascope.core.errors import EtascopeError
 from etascope.population.columns import Column, aligned, matches, numeric
 
 

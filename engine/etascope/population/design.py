@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from etascope.arrays import Array
+from etascope.core.arrays import Array
+from etascope.core.errors import EtascopeError
 from etascope.dosing.clock import as_written
 from etascope.dosing.events import Events
 from etascope.dosing.rows import BEFORE, check_size, with_markers, written_out
-from etascope.errors import EtascopeError
-from etascope.language.operations import OPERATIONS
+from etascope.expressions.operations import OPERATIONS
 from etascope.population.columns import Column, aligned, middle, numeric
 from etascope.population.correlation import correlate, find_conflict
 from etascope.population.derived import Derived

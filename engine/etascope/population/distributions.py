@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from etascope.arrays import Array
-from etascope.errors import EtascopeError
-from etascope.language.operations import OPERATIONS
-from etascope.language.parameters import variance_from_cv
+from etascope.core.arrays import Array
+from etascope.core.errors import EtascopeError
+from etascope.expressions.operations import OPERATIONS
+from etascope.language.meaning.parameters import variance_from_cv
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from hashlib import blake2b
 
 import numpy as np
 
-from etascope.arrays import Array
-from etascope.language.operations import OPERATIONS
+from etascope.core.arrays import Array
+from etascope.expressions.operations import OPERATIONS
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _FEW = 5000

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from etascope.arrays import Array
+from etascope.core.arrays import Array
 from etascope.dosing.events import Events
 from etascope.language.model import EffectBlock, Model
 from etascope.population.columns import Column

@@ -6,7 +6,7 @@ import numpy as np
 
 from etascope.dosing.events import Events
 from etascope.language.model import Model
-from etascope.language.units import split_unit
+from etascope.language.unit_labels import split_unit
 from etascope.population.columns import Column
 
 

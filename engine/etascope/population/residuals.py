@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from etascope.arrays import Array
-from etascope.errors import EtascopeError
+from etascope.core.arrays import Array
+from etascope.core.errors import EtascopeError
+from etascope.expressions.operations import OPERATIONS
 from etascope.language.model import Family
-from etascope.language.operations import OPERATIONS
 
 
 def observe(family: Family, prediction: Array, arguments: Sequence[Array], share: Array) -> Array:

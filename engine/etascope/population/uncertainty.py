@@ -11,16 +11,16 @@ from functools import cached_property
 
 import numpy as np
 
-from etascope.arrays import Array
-from etascope.errors import EtascopeError, LimitError, suggest
-from etascope.language.model import EffectBlock, Model
-from etascope.language.parameters import (
+from etascope.core.arrays import Array
+from etascope.core.errors import EtascopeError, LimitError, suggest
+from etascope.language.meaning.parameters import (
     Distribution,
     Scale,
     describe_effects,
     describe_parameters,
 )
-from etascope.language.positive import positive_parameters
+from etascope.language.meaning.positive import positive_parameters
+from etascope.language.model import EffectBlock, Model
 from etascope.population.correlation import correlate, find_conflict
 from etascope.population.draws import standard_normal, uniform
 

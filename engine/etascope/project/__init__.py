@@ -1,1 +1,1 @@
-"""The document, its edits, and the pipeline from it to what the window draws."""
+"""The document, its edits, its checks and its migrations."""

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-from etascope.analysis.measures import BACK_IN_RANGE, RECOVERY
-from etascope.errors import EtascopeError
-from etascope.language.reader import parse_model
-from etascope.numbers import format_number
+from etascope.analyses.shared.questions import is_drug_concentration
+from etascope.core.errors import EtascopeError
+from etascope.core.numbers import format_number
+from etascope.language.reading.reader import parse_model
+from etascope.metrics.measures import BACK_IN_RANGE, RECOVERY
 from etascope.project.document import Project
-from etascope.project.questions import is_drug_concentration
 from etascope.project.study import check
 
 Content = dict[str, Any]

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from etascope.dosing.events import MODELLED_DURATION
 from etascope.dosing.regimen import Series
-from etascope.language.builder import structure_of
+from etascope.language.builder.menus import structure_of
 from etascope.language.model import Model
 from etascope.population.columns import Column
 from etascope.population.ranges import range_notes, valid_range
-from etascope.project.regimen_rows import Arm
+from etascope.project.reading.regimen_rows import Arm
 
 
 def facts(model: Model) -> dict[str, str]:

@@ -8,37 +8,43 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from etascope.analysis.strata import Strata, stratify
-from etascope.arrays import Array
+from etascope.analyses.shared.display_units import DisplayUnits
+from etascope.analyses.shared.questions import Question, Target, read_exposure, read_targets
+from etascope.analyses.shared.search_rows import Search, read_search
+from etascope.core.arrays import Array
+from etascope.core.errors import EtascopeError, ModelError
+from etascope.core.numbers import parse_number
+from etascope.core.progress import Progress, no_progress
 from etascope.dosing.events import Events
 from etascope.dosing.regimen import Regimen, design
 from etascope.dosing.row_time import by_rows
 from etascope.dosing.rows import SERIES
-from etascope.errors import EtascopeError, ModelError
-from etascope.language.builder import structure_of
+from etascope.language.builder.menus import structure_of
+from etascope.language.meaning.parameters import describe_effects, describe_parameters
 from etascope.language.model import Model
-from etascope.language.parameters import describe_effects, describe_parameters
-from etascope.language.reader import parse_model
-from etascope.numbers import parse_number
+from etascope.language.reading.reader import parse_model
+from etascope.metrics.strata import Strata, stratify
 from etascope.population.columns import Column, middle
 from etascope.population.correlation import check_correlations
 from etascope.population.derived import Derived
 from etascope.population.design import Population
 from etascope.population.distributions import Groups
 from etascope.population.uncertainty import Draws
-from etascope.progress import Progress, no_progress
-from etascope.project.display_units import DisplayUnits
 from etascope.project.document import Place, Project
-from etascope.project.overrides import Scenario, overridden
-from etascope.project.population_rows import covariate_names, read_population
-from etascope.project.problems import Cells, Problem, limited
 from etascope.project.provenance import validity_notes
-from etascope.project.quantities import is_same_unit, parse_list, parse_quantity, parse_time, parse_times
-from etascope.project.questions import Question, Target, read_exposure, read_targets
-from etascope.project.regimen_rows import Arm, is_misnamed, read_arm
-from etascope.project.search_rows import Search, read_search
-from etascope.project.uncertainty_rows import read_uncertainty
-from etascope.simulation.motion import ExactSolvers
+from etascope.project.reading.overrides import Scenario, overridden
+from etascope.project.reading.population_rows import covariate_names, read_population
+from etascope.project.reading.problems import Cells, Problem, limited
+from etascope.project.reading.quantities import (
+    is_same_unit,
+    parse_list,
+    parse_quantity,
+    parse_time,
+    parse_times,
+)
+from etascope.project.reading.regimen_rows import Arm, is_misnamed, read_arm
+from etascope.project.reading.uncertainty_rows import read_uncertainty
+from etascope.simulation.propagator import ExactSolvers
 from etascope.simulation.run import Run
 from etascope.simulation.simulate import simulate
 from etascope.simulation.treatment import treat

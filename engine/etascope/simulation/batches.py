@@ -6,20 +6,20 @@ from functools import cache
 
 import numpy as np
 
-from etascope.arrays import Array, collapse, expand_ranges
+from etascope.core.arrays import Array, collapse, expand_ranges
+from etascope.core.progress import Progress, part_of
 from etascope.dosing.doses import Lanes
 from etascope.dosing.inputs import Inputs
 from etascope.dosing.records import Records
 from etascope.dosing.schedule import Schedule, build_schedule
-from etascope.language.graph import TIME, Bindings, Formula, Kind, Node, symbols
+from etascope.expressions.graph import TIME, Bindings, Formula, Kind, Node, symbols
+from etascope.expressions.noise import peak
 from etascope.language.model import Model
-from etascope.language.noise import peak
-from etascope.progress import Progress, part_of
-from etascope.simulation.body import Body
 from etascope.simulation.impossible import Watch, checks_of
 from etascope.simulation.loop import Course, Table, run_loop
-from etascope.simulation.motion import ExactSolvers, Motion
+from etascope.simulation.propagator import ExactSolvers, Motion
 from etascope.simulation.steady_state import SteadyState
+from etascope.simulation.subject_state import Body
 from etascope.simulation.system import System, system_of
 from etascope.solvers.adaptive import TOLERANCE
 from etascope.solvers.problem import Leg, Samples, Stall

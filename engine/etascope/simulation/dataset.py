@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from etascope.arrays import Array, expand_ranges
+from etascope.core.arrays import Array, expand_ranges
+from etascope.core.errors import EtascopeError
+from etascope.core.progress import Progress, part_of
 from etascope.dosing.events import DOSE_ITEMS
 from etascope.dosing.nonmem import nonmem_items, without_empty_doses
-from etascope.errors import EtascopeError
-from etascope.language.graph import Node
+from etascope.expressions.graph import Node
 from etascope.language.model import DOSE_AMOUNT
 from etascope.population.columns import Column, table_column
-from etascope.progress import Progress, part_of
 from etascope.simulation.decomposition import RESIDUAL, stages
 from etascope.simulation.notes import merged_notes
 from etascope.simulation.run import Failure, Run, summarise_failures

@@ -6,11 +6,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from etascope.arrays import Array
+from etascope.core.arrays import Array
 from etascope.dosing.records import Records
-from etascope.language.graph import INPUTS, TIME, Bindings, Formula, Kind, Node, symbols
+from etascope.expressions.graph import INPUTS, TIME, Bindings, Formula, Kind, Node, symbols
+from etascope.language.meaning.roles import Role, roles
 from etascope.language.model import Model
-from etascope.language.roles import Role, roles
 from etascope.solvers.problem import Leg, Samples, Stall
 
 _ROUNDING = 1e-12

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from etascope.arrays import Array, distinct, pick
+from etascope.core.arrays import Array, distinct, pick
 from etascope.dosing.doses import PROBLEMS, Lanes
 from etascope.dosing.schedule import Action, Schedule
-from etascope.language.graph import Bindings, Node
-from etascope.simulation.body import Body
-from etascope.simulation.motion import Motion
+from etascope.expressions.graph import Bindings, Node
+from etascope.simulation.propagator import Motion
+from etascope.simulation.subject_state import Body
 from etascope.solvers.problem import Leg, Samples, Stall
 
 

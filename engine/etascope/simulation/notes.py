@@ -8,7 +8,7 @@ import numpy as np
 
 from etascope.dosing.events import BY_CLOCK, Events, categorise
 from etascope.dosing.table_units import covariate_unit
-from etascope.language.graph import ONE, Kind, symbols
+from etascope.expressions.graph import ONE, Kind, symbols
 from etascope.language.model import Model
 from etascope.simulation.batches import Problem
 

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from etascope.arrays import Array, pad_ranges, pick
+from etascope.core.arrays import Array, pad_ranges, pick
+from etascope.core.errors import LimitError
+from etascope.core.progress import Progress, no_progress, unmeasured
 from etascope.dosing.events import Events
 from etascope.dosing.inputs import Inputs, Stepwise
-from etascope.errors import LimitError
-from etascope.language.graph import Formula, Kind, Node, apply, symbol, where
+from etascope.expressions.graph import Formula, Kind, Node, apply, symbol, where
 from etascope.language.model import DOSE_AMOUNT, Family, Model
 from etascope.population.cohort import Cohort
 from etascope.population.draws import is_plain_number, time_keys, uniform
 from etascope.population.residuals import observe
-from etascope.progress import Progress, no_progress, unmeasured
 from etascope.simulation.batches import Problem
 from etascope.simulation.impossible import Watch, checks_of
 from etascope.simulation.notes import dosing_notes

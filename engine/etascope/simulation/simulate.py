@@ -8,18 +8,18 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from etascope.arrays import Array
+from etascope.core.arrays import Array
+from etascope.core.errors import EtascopeError, LimitError, suggest
+from etascope.core.progress import Progress, no_progress
 from etascope.dosing.events import Events
 from etascope.dosing.records import read_records
 from etascope.dosing.table_units import for_model
-from etascope.errors import EtascopeError, LimitError, suggest
 from etascope.language.model import EffectBlock, Model
 from etascope.population.cohort import Cohort, gather_cohort, subject_keys
 from etascope.population.columns import Column
 from etascope.population.design import Population
 from etascope.population.draws import regimen_seed
 from etascope.population.effects import Reading, draw_block
-from etascope.progress import Progress, no_progress
 from etascope.simulation.batches import Problem
 from etascope.simulation.run import Run
 from etascope.simulation.steady_state import check_can_settle

@@ -6,11 +6,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from etascope.arrays import Array, collapse, count_below, expand_ranges, take_lanes
+from etascope.core.arrays import Array, collapse, count_below, expand_ranges, take_lanes
+from etascope.core.progress import Progress, no_progress
 from etascope.dosing.schedule import SAMPLE
-from etascope.language.graph import TIME, Bindings, Formula, Kind, Node, rewrite, symbol, symbols
-from etascope.language.noise import denoised
-from etascope.progress import Progress, no_progress
+from etascope.expressions.graph import TIME, Bindings, Formula, Kind, Node, rewrite, symbol, symbols
+from etascope.expressions.noise import denoised
 from etascope.simulation.batches import Batch, Problem, batches
 from etascope.simulation.loop import Course
 from etascope.solvers.problem import Leg, Stall

@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from etascope.arrays import Array, collapse, take_lanes
+from etascope.core.arrays import Array, collapse, take_lanes
 from etascope.dosing.clock import as_written
 from etascope.dosing.doses import PROBLEMS, Doses, Lanes, dosing_nodes
 from etascope.dosing.records import Records
 from etascope.dosing.schedule import intervals_of, period_schedule, steady_series
-from etascope.language.graph import TIME, Bindings, Kind, Node, ordered, symbols
+from etascope.expressions.graph import TIME, Bindings, Kind, Node, ordered, symbols
 from etascope.language.model import Model
-from etascope.simulation.body import Body
 from etascope.simulation.loop import Course, run_loop
-from etascope.simulation.motion import Motion
+from etascope.simulation.propagator import Motion
+from etascope.simulation.subject_state import Body
 from etascope.simulation.system import System, gate
 from etascope.solvers.fixed_point import affine_fixed_point, nonlinear_fixed_point
 from etascope.solvers.problem import Samples, Stall

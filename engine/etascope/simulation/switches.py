@@ -8,12 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from etascope.arrays import Array
-from etascope.errors import EtascopeError
-from etascope.language.calculus import differentiate, is_affine
-from etascope.language.graph import TIME, Bindings, Formula, Kind, Node, rewrite, symbol, where
-from etascope.language.intervals import Enclosure, can_enclose
-from etascope.language.operations import COMPARISONS, OPERATIONS
+from etascope.core.arrays import Array
+from etascope.core.errors import EtascopeError
+from etascope.expressions.calculus import differentiate, is_affine
+from etascope.expressions.graph import TIME, Bindings, Formula, Kind, Node, rewrite, symbol, where
+from etascope.expressions.intervals import Enclosure, can_enclose
+from etascope.expressions.operations import COMPARISONS, OPERATIONS
 
 # A switch is read this far after the present, as a share of the time, so that rounding cannot leave it on
 # the side that it has just left.

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from etascope.arrays import Array
-from etascope.language.calculus import can_reproduce, differentiate, is_affine
-from etascope.language.codegen import Kernel
-from etascope.language.graph import (
+from etascope.core.arrays import Array
+from etascope.expressions.calculus import can_reproduce, differentiate, is_affine
+from etascope.expressions.codegen import Kernel
+from etascope.expressions.graph import (
     INPUTS,
     ZERO,
     Bindings,
@@ -23,9 +23,9 @@ from etascope.language.graph import (
     symbol,
     symbols,
 )
+from etascope.expressions.noise import denoised, peak
+from etascope.expressions.operations import COMPARISONS, TINY
 from etascope.language.model import Compartment, Model
-from etascope.language.noise import denoised, peak
-from etascope.language.operations import COMPARISONS, TINY
 from etascope.simulation.switches import Switches
 from etascope.solvers.problem import Equations
 

@@ -4,19 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from etascope.arrays import Array, collapse
+from etascope.core.arrays import Array, collapse
+from etascope.core.progress import unmeasured
 from etascope.dosing.inputs import Stepwise
 from etascope.dosing.regimen import Regimen, Rule
-from etascope.language.graph import INPUTS, Formula, Node, symbols
+from etascope.expressions.graph import INPUTS, Formula, Node, symbols
+from etascope.expressions.noise import denoised
 from etascope.language.model import DOSE_AMOUNT, Output
-from etascope.language.noise import denoised
 from etascope.population.draws import time_keys, uniform
 from etascope.population.residuals import observe
-from etascope.progress import unmeasured
 from etascope.simulation.batches import Batch, batches
-from etascope.simulation.body import Body
 from etascope.simulation.loop import Course
 from etascope.simulation.run import Run
+from etascope.simulation.subject_state import Body
 
 
 def titrate(

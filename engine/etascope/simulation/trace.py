@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from etascope.arrays import Array, collapse, take_lanes
+from etascope.core.arrays import Array, collapse, take_lanes
+from etascope.core.progress import Progress, unmeasured
 from etascope.dosing.rows import episode_ends
-from etascope.language.graph import INPUTS, Bindings, Formula, Node, symbols
-from etascope.language.noise import denoised
-from etascope.progress import Progress, unmeasured
+from etascope.expressions.graph import INPUTS, Bindings, Formula, Node, symbols
+from etascope.expressions.noise import denoised
 from etascope.simulation.batches import Batch, Problem, batches
 from etascope.simulation.loop import Course
 from etascope.solvers.problem import Leg, Stall

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from etascope.arrays import Array
+from etascope.core.arrays import Array
+from etascope.core.errors import EtascopeError
 from etascope.dosing.clock import as_written
 from etascope.dosing.events import Events
 from etascope.dosing.inputs import Stepwise
 from etascope.dosing.regimen import Regimen, Sizing, Start, design
 from etascope.dosing.rows import MAX_DOSES, SERIES, check_size, for_each_subject, written_out
-from etascope.errors import EtascopeError
 from etascope.population.adherence import actual_times, doses_taken
 from etascope.population.columns import numeric
 from etascope.simulation.run import Run

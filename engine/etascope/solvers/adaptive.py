@@ -10,7 +10,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from etascope.arrays import Array, take_lanes
+from etascope.core.arrays import Array, take_lanes
 from etascope.solvers.dense import DenseOutput
 from etascope.solvers.problem import WHY_UNDEFINED, Equations, Leg, Samples, Stall
 from etascope.solvers.rodas5p import Rodas5P

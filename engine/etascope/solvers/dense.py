@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from etascope.arrays import Array, count_below, expand_ranges, take_lanes
+from etascope.core.arrays import Array, count_below, expand_ranges, take_lanes
 from etascope.solvers.problem import Samples
 
 _WAITING = 1 << 15  # Steps, over all lanes, that are gathered before they are evaluated.

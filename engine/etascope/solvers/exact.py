@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from etascope.arrays import Array, pick
+from etascope.core.arrays import Array, pick
 from etascope.solvers.exponential import Exponential
 from etascope.solvers.matrices import product, times_vector
 from etascope.solvers.problem import Leg, Samples

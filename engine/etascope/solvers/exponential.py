@@ -5,7 +5,7 @@ Unlike an eigen-decomposition, this is as accurate at equal rates as anywhere el
 
 import numpy as np
 
-from etascope.arrays import Array
+from etascope.core.arrays import Array
 from etascope.solvers.matrices import add_to_diagonal, product
 
 _DEGREE = 12

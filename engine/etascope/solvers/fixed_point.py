@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from etascope.arrays import Array
+from etascope.core.arrays import Array
 from etascope.solvers.matrices import product, times_vector
 
 _UNBOUNDED = 1e9  # Times the size after the first periods.

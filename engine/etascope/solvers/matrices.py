@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from etascope.arrays import Array
+from etascope.core.arrays import Array
 
 # From this size on, BLAS on one matrix after another beats arithmetic along the lanes.
 _LARGE = 10

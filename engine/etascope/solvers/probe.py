@@ -6,7 +6,7 @@ samples come from inside.
 
 import numpy as np
 
-from etascope.arrays import Array
+from etascope.core.arrays import Array
 
 
 def probe_weights(interpolant: Array, share: float) -> Array:

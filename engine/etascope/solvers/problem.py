@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from etascope.arrays import Array, expand_ranges
+from etascope.core.arrays import Array, expand_ranges
 
 # function(t, y, memory, constants, out). `memory` holds the largest size that each state has had; and, where
 # there are thresholds, then the states by which their conditions are decided.

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from etascope.arrays import Array
+from etascope.core.arrays import Array
 from etascope.solvers.probe import probe_weights
 from etascope.solvers.problem import Equations
 

@@ -4,8 +4,8 @@ from contextlib import contextmanager
 import pytest
 from PySide6.QtCore import QEvent, QSettings
 
-from etascope_app.state.worker import Worker
-from etascope_app.window import MainWindow
+from etascope_app.window.main_window import MainWindow
+from etascope_app.workers.worker import Worker
 from user import User
 
 

@@ -18,9 +18,9 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from etascope.analysis.measures import METRICS
-from etascope.formats.library import examples
-from etascope_app.actions import keys_of
+from etascope.formats.library.bundled import examples
+from etascope.metrics.measures import METRICS
+from etascope_app.window.actions import keys_of
 from user import CONTROL
 
 CONTROLS = (

@@ -8,9 +8,9 @@ from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication, QWidget
 
 import memory
-from etascope.formats.library import examples
-from etascope.project.cache import Cache
-from etascope.project.pipeline import pictures
+from etascope.analyses.profiles.analysis import pictures
+from etascope.core.cache import Cache
+from etascope.formats.library.bundled import examples
 from monkey import Monkey
 from user import LEFT
 

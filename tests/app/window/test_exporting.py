@@ -5,7 +5,7 @@ import pytest
 from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMessageBox
 
-from etascope.formats.library import first_example
+from etascope.formats.library.bundled import first_example
 from etascope.formats.project_file import read_project, save_project
 from etascope.project.document import Table
 

@@ -7,11 +7,11 @@ import pytest
 from PySide6.QtCore import QEvent, QPoint, QSettings
 from PySide6.QtWidgets import QApplication, QLabel, QMenu, QSplitter
 
-from etascope.formats.library import examples
+from etascope.formats.library.bundled import examples
 from etascope.formats.project_file import read_project
-from etascope_app.documents import clear_recent_files, recent_files
-from etascope_app.state.worker import Worker
-from etascope_app.window import MainWindow
+from etascope_app.window.documents import clear_recent_files, recent_files
+from etascope_app.window.main_window import MainWindow
+from etascope_app.workers.worker import Worker
 from user import LEFT
 
 LONG_NAMES = """f <- function() {

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication, QInputDialog
 
 from etascope.formats.project_file import read_project
 from etascope.project.document import DoseRow, Regimen
-from etascope_app.panels.fit.terms import PAGE_TIPS
+from etascope_app.views.fit.terms import PAGE_TIPS
 from user import LEFT
 
 EXAMPLE = "Theophylline from data to a dose"

@@ -2,9 +2,9 @@
 
 import gc
 
-from etascope.formats.library import first_example
+from etascope.formats.library.bundled import first_example
 from etascope.project.document import Project
-from etascope_app.state.session import Session
+from etascope_app.session import Session
 
 
 def drag(session, seeds):

@@ -4,7 +4,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
-from etascope.formats.library import examples
+from etascope.formats.library.bundled import examples
 
 
 def open_example(user, drug):

@@ -5,7 +5,7 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication, QLabel, QMessageBox
 
-from etascope.formats.library import first_example
+from etascope.formats.library.bundled import first_example
 from etascope_app.theme import DARK, LIGHT, theme
 from user import CONTROL, LEFT
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from etascope.formats.library import first_example
+from etascope.formats.library.bundled import first_example
 from etascope.project.document import CovariateRow, DoseRow, MicRow, ValueRow
 
 SERIES = DoseRow(time="0", amount="100", route="IV", interval="12", count="6", cycle="96", cycles="2")

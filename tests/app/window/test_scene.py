@@ -13,10 +13,10 @@ import pytest
 from PySide6.QtCore import QPoint, QRectF
 from PySide6.QtWidgets import QApplication, QGraphicsScene
 
-from etascope.formats.library import examples
+from etascope.analyses.profiles.analysis import pictures
+from etascope.core.cache import Cache
+from etascope.formats.library.bundled import examples
 from etascope.formats.project_file import read_project
-from etascope.project.cache import Cache
-from etascope.project.pipeline import pictures
 from etascope_app.plots.canvas import Canvas, set_title
 from etascope_app.plots.profile import ProfilePlot
 from user import LEFT, User

@@ -7,8 +7,8 @@ from PySide6.QtGui import QDropEvent
 from PySide6.QtWidgets import QMessageBox
 
 from etascope.formats.project_file import read_project, save_project
-from etascope_app.panels.table_import import ImportDialog
-from etascope_app.recovery import Recovery
+from etascope_app.editors.table_import import ImportDialog
+from etascope_app.window.recovery import Recovery
 
 STUDY = "Patient;Hours;Dose;Conc;WT\nA;0;100;;60\nA;2;;5,5;\nA;30;;<0,5;\nB;0;200;;90\nB;4;;9;\nB;9999;;1;\n"
 ROLES = {"Patient": "ID", "Hours": "TIME", "Dose": "AMT", "Conc": "DV"}

@@ -6,8 +6,8 @@ import pytest
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication, QMessageBox, QPushButton
 
+from etascope.analyses.profiles.analysis import pictures
 from etascope.formats.project_file import read_project
-from etascope.project.pipeline import pictures
 from user import LEFT
 
 

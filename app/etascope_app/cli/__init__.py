@@ -1,0 +1,197 @@
+"""The `etascope` command."""
+
+import os
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+# Before numpy is loaded. BLAS threads gain nothing on our small matrices, and their number changes the last
+# digits. Our workers inherit this, and Dask gives its own the same.
+os.environ.update(OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1", OMP_NUM_THREADS="1")
+
+from etascope import EtascopeError
+from etascope.formats.library.bundled import locate, named_model
+from etascope.formats.project_file import read_project
+from etascope.formats.source_files import check_output, source_files
+from etascope_app.cli.console import progress_bar, tell
+from etascope_app.cli.fit import fit_command
+from etascope_app.cli.options import carry_option, level_option, table_options, worker_options
+from etascope_app.cli.request import Request
+
+if TYPE_CHECKING:
+    from etascope.formats.exports.record import Record
+
+
+class _Commands(click.Group):
+    """Anything that is not a command is a file for the window."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not args or (args[0] not in self.commands and not args[0].startswith("-")):
+            args = ["open", *args]
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except EtascopeError as error:
+            raise click.ClickException(str(error)) from None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="etascope", prog_name="Etascope")
+def main() -> None:
+    """Explore population pharmacokinetics. `etascope [FILE]` opens the window."""
+
+
+@main.command("open")
+@click.argument("file", required=False, type=click.Path(path_type=Path))
+def open_window(file: Path | None) -> None:
+    """Open the window on a project or a model."""
+    from etascope_app.cli.display import check_display
+
+    if file and not locate(file).is_file():
+        raise EtascopeError(f"{file} is not a file, a library model or a command.")
+    check_display()
+    from etascope_app.window.launch import run_window
+
+    raise SystemExit(run_window(file and locate(file)))
+
+
+main.add_command(fit_command)
+
+_SUBJECT_OPTIONS = (
+    click.argument("file", type=click.Path(path_type=Path)),
+    click.option(
+        "--events",
+        "table",
+        type=click.Path(path_type=Path),
+        help="Doses and observations, in NONMEM's layout.",
+    ),
+    table_options,
+    click.option(
+        "-n", "subjects", type=int, help="Subjects who each get the design. Default: 1, or the project's."
+    ),
+    click.option("--seed", type=int, help="Default: 1, or the project's."),
+    click.option(
+        "--set",
+        "assignments",
+        multiple=True,
+        metavar="NAME=VALUE",
+        help="A parameter, variance or covariate.",
+    ),
+    click.option("--typical", is_flag=True, help="Set every random effect and residual to zero."),
+    carry_option,
+    level_option,
+    click.option(
+        "--keep",
+        multiple=True,
+        metavar="NAME,NAME",
+        help="Variables, random effects or table columns to add.",
+    ),
+    worker_options,
+    click.option(
+        "-o",
+        "--out",
+        required=True,
+        type=click.Path(path_type=Path),
+        help="The file to write: .csv, .tsv, .txt, .xlsx, .parquet or .xpt.",
+    ),
+)
+
+
+def _subject_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_SUBJECT_OPTIONS):
+        command = option(command)
+    return command
+
+
+def _record(content: str, request: Request, seed: int) -> "Record":
+    from etascope.formats.exports.record import Record
+
+    project = request.study.project if request.study else None
+    return Record(content, request.model.text, seed, project, click.get_current_context().params)
+
+
+@main.command("simulate")
+@_subject_options
+@click.option(
+    "--lloq",
+    multiple=True,
+    metavar="[OUTPUT=]LEVEL",
+    help="Flag observations below a limit of quantification.",
+)
+@click.option("--draws", is_flag=True, help="Repeat for each of the project's draws of uncertain parameters.")
+@click.option("--decompose", is_flag=True, help="Add the parts that sum to DV.")
+@click.option("--nonmem", is_flag=True, help="Write text as number codes, with their key in a second file.")
+@click.option("--tidy", is_flag=True, help="Leave the cell of a missing value empty, in place of a dot.")
+def simulate_command(
+    lloq: tuple[str, ...], draws: bool, decompose: bool, nonmem: bool, tidy: bool, **options: Any
+) -> None:
+    """Simulate a data set from a project, a model, or a library model's name."""
+    from etascope.formats.exports.dataset_file import write_dataset
+
+    if nonmem and tidy:
+        raise EtascopeError("Choose one of --nonmem and --tidy.")
+    with progress_bar("Simulating") as progress:
+        request = Request(**options, progress=progress)
+        dataset = request.dataset(lloq, draws=draws, decompose=decompose)
+        record = _record("data set", request, dataset.run.seed)
+        write_dataset(dataset, request.out, record, for_nonmem=nonmem, missing="" if tidy else ".")
+    tell([*dataset.notes, *dataset.cautions, *request.unused_columns(dataset.run)], dataset.warning)
+
+
+@main.command("metrics")
+@_subject_options
+@click.option("--from", "start", type=float, required=True, help="The window's start.")
+@click.option("--to", "end", type=float, required=True, help="The window's end.")
+@click.option("--above", type=float, help="The level for PCT_ABOVE.")
+def metrics_command(start: float, end: float, above: float | None, **options: Any) -> None:
+    """Write each subject's exposure in a window of time."""
+    from etascope.formats.exports.dataset_file import write_frames
+
+    with progress_bar("Measuring") as progress:
+        request = Request(**options, progress=progress)
+        parts, rows, findings = request.metrics(start, end, above)
+        record = _record("exposure", request, findings.run.seed)
+        with closing(parts):
+            changes = write_frames(
+                parts, request.out, record, rows=rows, findings=lambda: [*findings.notes, findings.warning]
+            )
+    tell([*findings.notes, *changes], findings.warning)
+
+
+@main.command("export")
+@click.argument("what", type=click.Choice(["parameters", "exposure", "bands", "rxode2"]))
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("-o", "--out", required=True, type=click.Path(path_type=Path), help="The file to write.")
+def export_command(what: str, file: Path, out: Path) -> None:
+    """Write a project's individual parameters, exposure or bands as a table, or its model for rxode2."""
+    from etascope.core.cache import Cache
+    from etascope_app.workers import export_jobs
+
+    job = {
+        "parameters": export_jobs.export_parameters,
+        "exposure": export_jobs.export_measures,
+        "bands": export_jobs.export_bands,
+        "rxode2": export_jobs.export_model,
+    }[what]
+    check_output(out, *source_files(file))
+    with progress_bar("Exporting") as progress:
+        (outcome,) = job(Cache(), named_model(file) or read_project(file), out, progress=progress)
+    tell(filter(None, outcome.cautions))
+
+
+@main.command("report")
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("-o", "--out", required=True, type=click.Path(path_type=Path), help="The .html file to write.")
+def report_command(file: Path, out: Path) -> None:
+    """Write a project's model, assumptions, regimens, figures and tables as one HTML file."""
+    from etascope.formats.report.html import write_report
+
+    check_output(out, *source_files(file))
+    with progress_bar("Reporting") as progress:
+        warnings = write_report(named_model(file) or read_project(file), out, file.stem, progress)
+    tell(warnings)

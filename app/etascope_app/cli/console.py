@@ -1,0 +1,38 @@
+"""What the commands show while they run."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+import click
+
+from etascope.core.progress import Progress
+
+
+@contextmanager
+def _bar(title: str) -> Iterator[Callable[..., None]]:
+    from rich.console import Console  # The window starts through this module, and needs no bar.
+    from rich.progress import Progress as ProgressBar
+
+    console = Console(stderr=True)
+    with ProgressBar(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task(title, total=None)
+        yield lambda **changes: bar.update(task, **changes)
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Progress]:
+    with _bar(title) as update:
+        yield lambda share: update(total=1, completed=share) if share >= 0 else None
+
+
+@contextmanager
+def objective_bar() -> Iterator[Callable[[float], None]]:
+    with _bar("Fitting") as update:
+        yield lambda ofv: update(description=f"Fitting: OFV {ofv:,.3f}")
+
+
+def tell(notes: Iterable[str], *warnings: str) -> None:
+    for note in notes:
+        click.echo(f"Note: {note}", err=True)
+    for warning in filter(None, warnings):
+        click.echo(f"Warning: {warning}", err=True)

@@ -1,0 +1,225 @@
+"""`etascope fit`."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from etascope.core.errors import EtascopeError
+from etascope.core.numbers import format_number
+from etascope.formats.library.bundled import named_model
+from etascope.formats.models.model_file import nonmem_run, read_model
+from etascope.formats.project_file import is_project, read_project
+from etascope.formats.source_files import check_output, source_files
+from etascope.population.uncertainty import MAX_DRAWS
+from etascope.project.document import Project
+from etascope.simulation.simulate import Carry
+from etascope_app.cli.console import objective_bar, progress_bar, tell
+from etascope_app.cli.options import (
+    carry_option,
+    level_option,
+    limits_of,
+    pairs,
+    read_table,
+    readings_of,
+    table_options,
+    worker_options,
+)
+from etascope_app.cli.request import listed_names
+
+if TYPE_CHECKING:
+    from etascope.dosing.events import Events
+    from etascope.estimation.results import Result
+    from etascope.estimation.summary import Limits
+    from etascope.language.model import Model
+
+NOT_CONVERGED = 3  # The exit status.
+
+
+def _inputs(
+    file: Path, project: Project | None, data: Path | None, sheet: str | None, columns: tuple[str, ...]
+) -> "tuple[Model, Events, list[str]]":
+    from etascope.language.reading.reader import parse_model
+    from etascope.project.edits.study_data import kept_events
+
+    run = None if project else nonmem_run(file)
+    own, notes = None, []
+    if run:
+        model, own = run.model, run.events
+        notes = [f"On the NONMEM run that gave the starting values: {' '.join(run.notes)}"]
+    else:
+        model = parse_model(project.model) if project else read_model(file)
+    if data:
+        events, converted = read_table(data, model, sheet, columns)
+        return model, run.adapt(events) if run else events, [*notes, *converted]
+    if project and project.data.lines:
+        own = kept_events(project.data)
+    if own is None or sheet or columns:
+        raise EtascopeError("Name the table to fit: etascope fit MODEL DATA -o FOLDER.")
+    return model, own, notes
+
+
+def _priors(project: Project | None, stated: tuple[str, ...]) -> dict[str, str]:
+    """The project's, except where the command states another for the same value."""
+    from etascope.analyses.fit.fits import saved_priors
+    from etascope.estimation.intervals.posterior import Prior
+
+    priors = (saved_priors(project) if project else {}) | pairs("--prior", stated)
+    for text in priors.values():
+        Prior.parse(text)  # A slip is found before the fit, not after it.
+    return priors
+
+
+def _interval(limits: "Limits | None") -> str:
+    return " to ".join("?" if each is None else format_number(each, 4) for each in limits) if limits else ""
+
+
+def _print(result: "Result", shrinkage: dict[str, float]) -> None:
+    from etascope.estimation.summary import summarise
+
+    lines = summarise(result)
+    kinds = list(dict.fromkeys(kind for line in lines for kind in line.intervals))
+    rows = [["", "Estimate", "RSE", *(f"95% {kind}" for kind in kinds), ""]]
+    for line in lines:
+        remarks = [line.unit, line.remark, "" if line.status == "estimated" else line.status]
+        remarks += [f"shrinkage {round(shrinkage[line.name])}%"] if line.name in shrinkage else []
+        relative = f"{line.relative_error:.3g}%" if line.relative_error else ""
+        intervals = [_interval(line.intervals.get(kind)) for kind in kinds]
+        rows.append(
+            [line.title, format_number(line.value, 4), relative, *intervals, ", ".join(filter(None, remarks))]
+        )
+    click.echo(
+        f"{result.method[0].upper()}{result.method[1:]}: {result.observations:,} observations in "
+        f"{result.subjects:,} subjects\n"
+        f"OFV {result.ofv:.3f}, log-likelihood {result.loglik:.3f}, AIC {result.aic:.2f}, BIC "
+        f"{result.bic:.2f}\n"
+    )
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+    for kind, sample in (("Bootstrap", result.bootstrap), ("Posterior", result.posterior)):
+        if sample:
+            click.echo(f"\n{kind}: {sample.method}")
+    if groups := result.groups:
+        test = "Not every fit converged" if groups.p_value is None else f"p = {groups.p_value:.3g}"
+        parts = ", ".join(f"{each.label} {each.loglik:.2f}" for each in groups.fits)
+        click.echo(
+            f"\nLog-likelihoods by {groups.column}: {parts}. Likelihood ratio {groups.statistic:.2f} "
+            f"on {groups.freedom} degrees of freedom. {test}."
+        )
+
+
+@click.command("fit")
+@click.argument("file", metavar="MODEL", type=click.Path(path_type=Path))
+@click.argument("data", required=False, type=click.Path(path_type=Path))
+@click.option("-o", "--out", required=True, type=click.Path(path_type=Path), help="The folder to write.")
+@click.option("--profile", is_flag=True, help="Add 95% limits from the likelihood profile.")
+@click.option("--contour", nargs=2, metavar="NAME NAME", help="Profile two values on a grid.")
+@click.option(
+    "--bootstrap", type=click.IntRange(2, MAX_DRAWS), metavar="N", help="Refit to N resamples of subjects."
+)
+@click.option("--posterior", type=int, metavar="N", help="Weigh N samples to draw from the posterior.")
+@click.option("--prior", "priors", multiple=True, metavar="NAME=PRIOR", help='Such as "lcl=normal(1, 0.5)".')
+@click.option("--by", metavar="COLUMN", help="Compare with a separate fit for each value of a column.")
+@click.option("--reml", is_flag=True, help="Restricted maximum likelihood, for a linear model.")
+@click.option("--laplace", is_flag=True, help="Use Laplace also where FOCEI would do.")
+@click.option(
+    "--lloq", multiple=True, metavar="[OUTPUT=]LEVEL", help="Values below this count as censored (M3)."
+)
+@level_option
+@carry_option
+@click.option(
+    "--seed",
+    type=click.IntRange(0),
+    help="For the bootstrap and the posterior. Default: 1, or the project's.",
+)
+@click.option("--keep", multiple=True, metavar="NAME,NAME", help="Columns to add to individuals.csv.")
+@table_options
+@worker_options
+def fit_command(
+    file: Path,
+    data: Path | None,
+    out: Path,
+    profile: bool,
+    contour: tuple[str, str] | None,
+    bootstrap: int | None,
+    posterior: int | None,
+    priors: tuple[str, ...],
+    by: str | None,
+    reml: bool,
+    laplace: bool,
+    lloq: tuple[str, ...],
+    levels: tuple[str, ...],
+    carry: Carry | None,
+    seed: int | None,
+    keep: tuple[str, ...],
+    sheet: str | None,
+    columns: tuple[str, ...],
+    cores: int | None,
+    scheduler: str | None,
+) -> None:
+    """Fit a model to data. A project or a NONMEM run brings its own, unless DATA is given."""
+    from etascope import fitting
+    from etascope.analyses.fit.fits import fit_options
+    from etascope.estimation.results import Options
+    from etascope.estimation.summary import cautions
+    from etascope.formats.exports.fit_files import check_columns, write_fit
+    from etascope.formats.exports.fit_folder import FILES, prepare_folder, set_aside
+
+    sources = source_files(file)
+    for name in FILES:
+        check_output(out / name, *sources, data)
+    project = read_project(file) if is_project(file) else named_model(file)
+    model, events, notes = _inputs(file, project, data, sheet, columns)
+    saved = fit_options(project) if project and is_project(file) else Options()
+    if priors and posterior is None:
+        raise EtascopeError("--prior is for --posterior. It does not change the fit.")
+    if seed is None:
+        seed = project.seed if project else 1
+    steps: dict[str, Callable[..., fitting.Fit]] = {}
+    if profile:
+        steps["Profiling"] = fitting.profile
+    if contour:
+        steps["Profiling two values"] = partial(fitting.contour, first=contour[0], second=contour[1])
+    if bootstrap:
+        steps["Bootstrapping"] = partial(fitting.bootstrap, count=bootstrap, seed=seed)
+    if posterior is not None:
+        steps["Sampling"] = partial(
+            fitting.posterior, priors=_priors(project, priors), samples=posterior, seed=seed
+        )
+    if by:
+        steps["Fitting groups"] = partial(fitting.by_group, column=by)
+    kept = listed_names(keep)
+    check_columns(events, filter(None, [by, *kept]))
+    asked = {"profile": profile, "contour": contour, "bootstrap": bootstrap, "posterior": posterior}
+    prepare_folder(out, [f"{name}.csv" for name, value in asked.items() if value])
+    with fitting.workers(scheduler, cores) as pool:
+        with objective_bar() as watch:
+            found = fitting.fit(
+                model,
+                events,
+                reml=reml or saved.reml,
+                laplace=laplace or saved.laplace,
+                lloq=dict(saved.lloq) | limits_of(model, lloq),
+                levels=dict(saved.levels) | readings_of(model, levels),
+                carry=carry or saved.carry,
+                watch=watch,
+            )
+        try:
+            for title, step in steps.items():
+                if found.result.converged:
+                    with progress_bar(title) as progress:
+                        found = step(found, pool=pool, progress=progress)
+        finally:  # A step that fails or is interrupted does not cost the fit.
+            diagnostics = write_fit(
+                found,
+                out,
+                keep=kept,
+                make_room=lambda folder, coming: notes.extend(set_aside(folder, coming)),
+            )
+            _print(found.result, diagnostics.shrinkage)
+            tell(dict.fromkeys([*notes, *found.result.notes]), *cautions(found.result))
+    if not found.result.converged:
+        raise SystemExit(NOT_CONVERGED)

@@ -1,0 +1,233 @@
+"""What `simulate` or `metrics` is asked for: its file, its table and its settings, read and checked."""
+
+import math
+from collections.abc import Generator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from etascope import EtascopeError, LimitError, Run, parse_model, read_model
+from etascope.core.progress import Progress
+from etascope.dosing.events import ITEMS, Events
+from etascope.dosing.rows import extended_to
+from etascope.formats.library.bundled import named_model
+from etascope.formats.models.model_file import nonmem_run
+from etascope.formats.project_file import is_project, read_project
+from etascope.formats.source_files import check_output, source_files
+from etascope.language.model import Model
+from etascope.language.reading.expressions import Expressions
+from etascope.language.syntax.parser import parse
+from etascope.population.ranges import by_subject, range_notes
+from etascope.project.document import MAX_SEED, Project
+from etascope.project.study import Study, Who, study_of
+from etascope.simulation.simulate import MAX_SUBJECTS, Carry
+from etascope_app.cli.options import limits_of, pairs, read_table, readings_of
+
+if TYPE_CHECKING:  # The window starts through this module, and must not wait for pandas.
+    from etascope.analyses.shared.recipes import ModelRecipe
+    from etascope.formats.models.nonmem.run import NonmemRun
+    from etascope.simulation.dataset import Dataset
+
+_LARGEST_IN_JSON = 2**53 - 1  # Other programs round a larger whole number.
+_MOST_CHECKED = 100_000  # Subjects whose covariates are drawn at once, to compare with the valid ranges.
+
+
+def _value(text: str) -> float | str:
+    try:
+        return Expressions().read(parse(text)).value
+    except EtascopeError:
+        return text.strip("\"'")  # A category, such as SEX=male.
+
+
+def listed_names(options: tuple[str, ...]) -> list[str]:
+    """From an option that may be repeated, and may list names with commas."""
+    return [name.strip() for listed in options for name in listed.split(",") if name.strip()]
+
+
+@dataclass
+class Request:
+    file: Path
+    table: Path | None
+    subjects: int | None
+    seed: int | None
+    assignments: tuple[str, ...]
+    typical: bool
+    carry: Carry | None
+    levels: tuple[str, ...]
+    keep: tuple[str, ...]
+    out: Path
+    progress: Progress
+    sheet: str | None = None
+    columns: tuple[str, ...] = ()
+    scheduler: str | None = None
+    cores: int | None = None
+
+    def __post_init__(self) -> None:
+        check_output(self.out, *source_files(self.file), self.table)
+        if self.seed is not None and abs(self.seed) > _LARGEST_IN_JSON:
+            raise EtascopeError(
+                f"--seed must be within ±{_LARGEST_IN_JSON:,}, so that the record can hold it."
+            )
+        if (self.sheet or self.columns) and not self.table:
+            raise EtascopeError("--sheet and --column are for the table of --events.")
+        if self.subjects is not None and self.subjects < 1:
+            raise EtascopeError("At least one subject is needed.")
+        if self.subjects is not None and self.subjects > MAX_SUBJECTS:
+            raise LimitError(f"The limit is {MAX_SUBJECTS:,} subjects. Ask for fewer.")
+        if self.scheduler and self.cores:
+            raise EtascopeError("Choose one of --cores and --scheduler.")
+        self.kept = listed_names(self.keep)
+        values = {name: _value(text) for name, text in pairs("--set", self.assignments).items()}
+        self.who = Who(self.subjects, typical=self.typical, values=values, progress=self.progress)
+
+    @cached_property
+    def nonmem(self) -> "NonmemRun | None":
+        return None if is_project(self.file) else nonmem_run(self.file)
+
+    @cached_property
+    def _table(self) -> tuple[Events | None, list[str]]:
+        if self.table is None:
+            return self.nonmem.events if self.nonmem else None, []
+        events, notes = read_table(self.table, self.model, self.sheet, self.columns, with_dv=False)
+        return self.nonmem.adapt(events) if self.nonmem else events, notes
+
+    @property
+    def events(self) -> Events | None:
+        return self._table[0]
+
+    @cached_property
+    def _named(self) -> Project | None:
+        return named_model(self.file)
+
+    @cached_property
+    def study(self) -> Study | None:
+        """A project's own. A library model without a table brings its usual regimen."""
+        if is_project(self.file):
+            project = read_project(self.file)
+        elif self._named and not self.table:
+            # As for any model: one subject, and the first output.
+            project = self._named.having(("subjects",), 1).having(("view", "output"), "")
+        else:
+            return None
+        if self.seed is not None and not 0 <= self.seed <= MAX_SEED:
+            raise EtascopeError(
+                f"--seed must be from 0 to {MAX_SEED:,}, so that the record's project opens again."
+            )
+        changes = {"seed": self.seed, "carry": self.carry}
+        given = {name: value for name, value in changes.items() if value is not None}
+        study = study_of(project.model_copy(update=given))
+        levels = {**study.population.levels, **readings_of(study.model, self.levels)}
+        return replace(study, population=replace(study.population, levels=levels))
+
+    @cached_property
+    def model(self) -> Model:
+        if self.nonmem:
+            return self.nonmem.model
+        if self.study:
+            return self.study.model
+        return parse_model(self._named.model) if self._named else read_model(self.file)
+
+    def _recipe(self, limits: dict[str, float]) -> "ModelRecipe":
+        """Of a model without a project."""
+        from etascope.analyses.shared.recipes import ModelRecipe
+
+        if self.events is None:
+            cause = f"{self.nonmem.notes[-1]} " if self.nonmem else ""
+            raise EtascopeError(f"{cause}A model needs doses and sampling times: give --events TABLE.")
+        seed = 1 if self.seed is None else self.seed
+        return ModelRecipe(self.model.text, seed, self.carry, readings_of(self.model, self.levels), limits)
+
+    def _validity_notices(self, subjects: int) -> list[str]:
+        """For a project. The runs of a model without one note its ranges themselves."""
+        study, events, who = self.study, self.events, self.who
+        if events is None or events.is_design:
+            who = replace(who, count=min(subjects, _MOST_CHECKED))
+        if study and events is None:
+            notices = list(study.range_notes(who))
+        elif study and events and self.model.ranges:
+            run = study.simulate(events, study.reference, who)
+            notices = list(range_notes(self.model, by_subject(self.model, run.cohort.covariates, run.events)))
+        else:
+            return []
+        if self.model.ranges and who.count and who.count < subjects:
+            notices.append(f"The valid ranges were checked in the first {who.count:,} subjects.")
+        return notices
+
+    def _noted(self, dataset: "Dataset") -> "Dataset":
+        """Adds notes on converted units, on the model's valid range, and on a NONMEM run."""
+        subjects = dataset.subjects or len(dataset.run)
+        dataset.notes.update(dict.fromkeys([*self._table[1], *self._validity_notices(subjects)]))
+        if self.nonmem:
+            dataset.notes.update(dict.fromkeys([*self.nonmem.notes, self.nonmem.compare().sentence]))
+        return dataset
+
+    def dataset(self, lloq: tuple[str, ...], *, draws: bool, decompose: bool) -> "Dataset":
+        from etascope.formats.exports.table_writers import check_limits
+
+        limits = limits_of(self.model, lloq)
+        if draws and not (self.study and self.study.draws):
+            raise EtascopeError("--draws needs a project in which uncertainty is set.")
+        if self.subjects and (self.events is None or self.events.is_design):
+            # Before millions of subjects are drawn.
+            one = self._dataset(replace(self.who, count=1), limits, draws, decompose)
+            check_limits(self.out, one.row_count() * self.subjects)
+        dataset = self._dataset(self.who, limits, draws, decompose)
+        # The data set of a project's own regimens checks the valid ranges itself.
+        return self._noted(dataset) if self.events else dataset
+
+    def _dataset(self, who: Who, limits: dict[str, float], draws: bool, decompose: bool) -> "Dataset":
+        from etascope.analyses.dataset.parts import ModelDataset, study_dataset
+        from etascope.analyses.shared.parts import Share, Where
+
+        events, where = self.events, Where(self.scheduler, self.cores)
+        if self.study is None:
+            recipe = self._recipe(limits)
+            run = recipe.run(Share(who, events=events))
+            return ModelDataset(run, self.kept, decompose, who=who, events=events, where=where, recipe=recipe)
+        dataset = study_dataset(
+            replace(self.study, limits={**self.study.limits, **limits}), who, events, self.kept
+        )
+        dataset.where = where
+        dataset.decompose |= decompose
+        dataset.with_draws |= draws
+        if dataset.with_draws and self.study.draws:
+            dataset.notes[self.study.draws.method] = None
+        return dataset
+
+    def unused_columns(self, run: Run) -> list[str]:
+        used = {name.casefold() for name in (*ITEMS, *run.cohort.covariates, *self.kept)}
+        exact = {*run.model.parameters, *run.model.effects}
+        unused = [
+            name
+            for name in (self.events.columns if self.events else ())
+            if name.casefold() not in used and name not in exact
+        ]
+        return [f"These columns of the table are not used: {', '.join(unused[:12])}."] if unused else []
+
+    def metrics(self, start: float, end: float, above: float | None) -> "tuple[Generator[Any], int, Dataset]":
+        """The table in parts, its number of rows, and what is found out while they are made."""
+        from etascope.analyses.exposure.subject_tables import WindowMetrics, in_parts
+        from etascope.analyses.shared.parts import Share, Where
+        from etascope.analyses.shared.recipes import StudyRecipe
+        from etascope.formats.exports.table_writers import prepared
+        from etascope.simulation.dataset import Dataset
+
+        if not all(map(math.isfinite, (start, end, above or 0))):
+            raise EtascopeError("--from, --to and --above must be finite.")
+        study = self.study
+        events = extended_to(self.events, end) if self.events else None
+        recipe = StudyRecipe.of(study, [*self.kept, *self.who.values]) if study else self._recipe({})
+        make = WindowMetrics(recipe, start, end, above, self.kept)
+        if events and not events.is_design:
+            run = make.run(0, Share(self.who, events=events))
+            count = len(run)
+        else:
+            run = make.run(0, Share(replace(self.who, count=1), events=events))
+            count = self.subjects or (study.project.subjects if study else 1)
+        copies = len(study.arms) if study and not events else 1
+        where = Where(self.scheduler, self.cores)
+        finish = partial(prepared, suffix=self.out.suffix, missing=".")
+        parts = in_parts(make, Share(self.who, 0, events, run.ids), count, copies, where, finish)
+        findings = self._noted(Dataset(run, subjects=count))
+        return findings.gathered(parts, count), count * copies, findings

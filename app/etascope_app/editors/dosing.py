@@ -1,0 +1,379 @@
+"""The regimens, each with its tables, and the sampling times."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from PySide6.QtWidgets import QFormLayout, QSizePolicy, QStackedWidget, QWidget
+
+from etascope.core.numbers import format_number
+from etascope.dosing.regimen import Start
+from etascope.project.document import BandRow, ChangeRow, DoseRow, Place, Regimen, Row, RuleRow, ValueRow
+from etascope.project.edits.nonmem_doses import as_nonmem, from_nonmem
+from etascope.project.reading.dose_rows import BY_BANDS, MODELLED, routes
+from etascope.project.reading.overrides import meaning, override_names
+from etascope.project.reading.population_rows import covariate_names
+from etascope.project.reading.regimen_rows import SKIP, Arm
+from etascope_app.editors.regimens import RegimenBar
+from etascope_app.help.glossary import DATA_ITEMS
+from etascope_app.session import Session
+from etascope_app.widgets.basics import STRETCH, IconButton, column, holder, label, row
+from etascope_app.widgets.fields import CellChoice, CellField, Choice, Complaint, switch
+from etascope_app.widgets.sheet import Sheet, SheetColumn
+from etascope_app.widgets.table import ResultTable
+
+_SAMPLING_TIP = (
+    "When the data set has observations, such as “0.5, 1, 2, 4 to 24 by 4”. The plot does not depend on them."
+)
+_PREDOSE_TIP = (
+    "A sample at the time of a dose is taken just before it, as a trough. Otherwise it is taken just after."
+)
+_AMOUNT_TIP = f"Of each dose: 500, 1 g, 15 mg/kg, 100 mg/m2, or {BY_BANDS} for the regimen's dose bands."
+_OVERRIDE_TIP = (
+    "A value, or a factor: ×0.5. Either holds throughout. A parameter's value is the typical one for all, "
+    "with no covariate effect on top; their random effects stay."
+)
+_HINTS = {
+    "doses": "No doses yet. Type a time and an amount in the row above, or paste a table.",
+    "changes": "To move, change or skip one dose, type its planned time above, or drag its mark on the plot.",
+    "bands": f"Choose a covariate, list an amount for each band, and write {BY_BANDS} as a dose's amount.",
+    "rules": "To adjust doses by what is measured, type the visits, a limit, and what to do then.",
+    "overrides": "To ask “what if”, name a parameter or a covariate, and its value in this regimen.",
+}
+# What each further page holds, to say which are in force while they are out of sight.
+_IN_USE: dict[str, Callable[[Regimen], object]] = {
+    "Cycles, rounding": lambda regimen: any(each.cycles + each.rounding + each.cap for each in regimen.doses),
+    "Single doses": lambda regimen: regimen.changes,
+    "Dose bands": lambda regimen: regimen.bands,
+    "Adherence": lambda regimen: regimen.missed + regimen.timing,
+    "Rules": lambda regimen: regimen.rules,
+    "Overrides": lambda regimen: regimen.overrides,
+}
+
+
+class DosingPanel(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.regimens = RegimenBar(session)
+        self._followers: list[Sheet | CellField | CellChoice] = []
+        self.raw, self._raw_remark = ResultTable("NONMEM events", DATA_ITEMS), label(role="muted", wrap=True)
+        self.meanings = label(role="muted", wrap=True)
+        self.meanings.setAccessibleName("Meaning of the overrides")
+        pages = self._make_pages()
+        self._pages = QStackedWidget()
+        for page in pages.values():
+            self._pages.addWidget(page)
+        self._page = Choice("Dosing page", "What to edit of this regimen.", pages)
+        self._page.activated.connect(self._pages.setCurrentIndex)
+        self._pages.currentChanged.connect(self._refresh)
+        self._tools = [
+            IconButton("plus", "Add a row", lambda: self._on_sheet(Sheet.add_row)),
+            IconButton("copy", "Duplicate rows", lambda: self._on_sheet(Sheet.duplicate_rows)),
+            IconButton("trash", "Delete rows", lambda: self._on_sheet(Sheet.delete_rows)),
+        ]
+        sampling = CellField(
+            session,
+            ("sampling",),
+            "Sampling times",
+            _SAMPLING_TIP,
+            hint="None yet. Type some: 0.5, 1, 2, 4 to 24 by 4",
+        )
+        self._sampling_title, self._in_force = label(), label(role="muted")
+        top = row(self._page, self._in_force, *self._tools, spacing=4)
+        top.setStretch(1, 1)
+        self._in_force.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        complaint = Complaint(session, lambda: [("regimens",), ("sampling",)])
+        layout = column(
+            self.regimens,
+            top,
+            self._pages,
+            row(self._sampling_title, sampling, switch(session, ("predose",), "Pre-dose", _PREDOSE_TIP)),
+            complaint,
+            spacing=4,
+        )
+        layout.setContentsMargins(10, 0, 10, 8)
+        self.setLayout(layout)
+        session.changed.connect(self._refresh)
+        self.regimens.chosen.connect(self._follow)
+
+    def _place(self, field: str) -> Callable[[], Place]:
+        return lambda: ("regimens", self.regimens.index, field)
+
+    def _routes(self) -> list[str]:
+        return list(routes(self._session.model)) if self._session.model else []
+
+    def _covariates(self) -> list[str]:
+        return covariate_names(self._session.project, self._session.model)
+
+    def _sheet(self, field: str, name: str, blank: Row, columns: Sequence[SheetColumn]) -> Sheet:
+        sheet = Sheet(
+            self._session,
+            self._place(field),
+            name,
+            blank,
+            columns,
+            self._next_dose if field == "doses" else None,
+            hint=_HINTS[field],
+        )
+        self._followers.append(sheet)
+        return sheet
+
+    def _field(self, field: str, name: str, tip: str, hint: str) -> CellField:
+        widget = CellField(self._session, self._place(field), name, tip, 8, hint)
+        self._followers.append(widget)
+        return widget
+
+    def _make_pages(self) -> dict[str, QWidget]:
+        session = self._session
+        time, amount = partial(session.unit, "time"), partial(session.unit, "dosing")
+        infusion = (
+            "Empty for a bolus. Type a length (0.5, or 30 min) or a rate (50 mg/h), "
+            "or take either from the model."
+        )
+        start = (
+            "Steady state: as if the dose had always been given at this interval. Reset: "
+            "empty the body first."
+        )
+        first = [
+            SheetColumn(
+                "time", "Time", "When the first dose is given. A unit may follow: 2 days.", time, width=5
+            ),
+            SheetColumn("amount", "Amount", _AMOUNT_TIP, amount, aliases=("dose", "amt")),
+        ]
+        self.sheet = self._sheet(
+            "doses",
+            "Doses",
+            DoseRow(),
+            [
+                *first,
+                SheetColumn(
+                    "route", "Route", "Where the dose goes.", options=self._routes, aliases=("cmt",), width=5
+                ),
+                SheetColumn(
+                    "infusion",
+                    "Infusion",
+                    infusion,
+                    time,
+                    lambda: ["", *MODELLED],
+                    ("duration", "dur", "infusion length"),
+                ),
+                SheetColumn(
+                    "interval",
+                    "Every",
+                    "The time from one dose to the next.",
+                    time,
+                    aliases=("ii", "tau"),
+                    width=5,
+                ),
+                SheetColumn(
+                    "count",
+                    "Doses",
+                    "The number of doses, with the first.",
+                    aliases=("number of doses", "n"),
+                    width=5,
+                ),
+                SheetColumn("start", "Start", start, options=lambda: list(Start), width=6),
+            ],
+        )
+        self.sheet.translate = lambda grid: from_nonmem(grid, session.model) if session.model else grid
+        cycles = self._sheet(
+            "doses",
+            "Cycles and rounding",
+            DoseRow(),
+            [
+                *first,
+                SheetColumn(
+                    "cycle",
+                    "Cycle",
+                    "From the start of one cycle to the next, with the rest days: 28 days.",
+                    time,
+                ),
+                SheetColumn("cycles", "Cycles", "How often the row's doses are repeated."),
+                SheetColumn(
+                    "rounding", "Round to", "One number: its multiples. Several: the nearest of them.", amount
+                ),
+                SheetColumn("cap", "Max", "No dose is larger.", amount),
+            ],
+        )
+        # The other columns of this page add to a dose whose route and interval are out of sight.
+        cycles.are_new_rows = lambda filled: filled == {0, 1}
+        changes = self._sheet(
+            "changes",
+            "Single doses",
+            ChangeRow(),
+            [
+                SheetColumn(
+                    "planned",
+                    "Dose at",
+                    "The time at which it is planned. You can also drag its mark on the plot.",
+                    time,
+                ),
+                SheetColumn("time", "Move to", "Empty leaves it.", time),
+                SheetColumn(
+                    "amount",
+                    "New amount",
+                    f"An amount, a factor (×2), or {SKIP}. Empty leaves it.",
+                    amount,
+                    lambda: ["", SKIP, "×2"],
+                ),
+            ],
+        )
+        bands = self._sheet(
+            "bands",
+            "Dose bands",
+            BandRow(),
+            [
+                SheetColumn(
+                    "start", "From", "The band goes from this value up to the next band's. Or a category."
+                ),
+                SheetColumn("amount", "Amount", f"For doses whose amount is written as {BY_BANDS}.", amount),
+            ],
+        )
+        by = CellChoice(
+            session,
+            self._place("band_covariate"),
+            "Bands of",
+            "The covariate that decides the dose.",
+            self._covariates,
+            "Choose",
+        )
+        self._followers.append(by)
+        adherence = QFormLayout()
+        adherence.addRow(
+            "Doses missed (%)",
+            self._field("missed", "Doses missed", "Each subject misses this share at random.", "0"),
+        )
+        adherence.addRow(
+            "Missed in a row, on average",
+            self._field("run_length", "Missed in a row", "Empty: each dose is missed independently.", "–"),
+        )
+        adherence.addRow(
+            "Timing error, SD",
+            self._field(
+                "timing", "Timing error", "Of every dose but the first. A unit may follow: 30 min.", "0"
+            ),
+        )
+        rules = self._sheet(
+            "rules",
+            "Rules",
+            RuleRow(),
+            [
+                SheetColumn(
+                    "visits",
+                    "Visits",
+                    "When the output is measured, with its error. Empty: as in the row above.",
+                    time,
+                ),
+                SheetColumn(
+                    "above",
+                    "If above",
+                    "With both limits, the rule applies between them. "
+                    "The first rule that applies is followed.",
+                    width=5,
+                ),
+                SheetColumn("below", "If below", "The rule applies below this value.", width=5),
+                SheetColumn(
+                    "action",
+                    "Then",
+                    "For later doses: +25%, -1 mg, = 5 mg; Hold gives none until the next visit.",
+                    options=lambda: ["+25%", "-25%", "Hold", "Hold, -25%"],
+                ),
+                SheetColumn("least", "Min dose", "A change never goes below this.", width=5),
+                SheetColumn("most", "Max dose", "A change never goes above this.", width=5),
+                SheetColumn(
+                    "output",
+                    "Output",
+                    "Empty for the model's first.",
+                    options=session.output_names,
+                    width=5,
+                ),
+            ],
+        )
+        overrides = self._sheet(
+            "overrides",
+            "Overrides",
+            ValueRow(),
+            [
+                SheetColumn(
+                    "name",
+                    "Parameter or covariate",
+                    "What differs in this scenario.",
+                    options=lambda: (
+                        override_names(session.model, self._covariates()) if session.model else []
+                    ),
+                ),
+                SheetColumn("value", "Becomes", _OVERRIDE_TIP),
+            ],
+        )
+        further = (
+            cycles,
+            changes,
+            holder(row(column(label("Bands of"), by, STRETCH), bands)),
+            holder(adherence),
+            rules,
+            holder(column(overrides, self.meanings, spacing=2)),
+        )
+        return {
+            "Doses": self.sheet,
+            **dict(zip(_IN_USE, further, strict=True)),
+            "NONMEM view": holder(column(self.raw, self._raw_remark)),
+        }
+
+    def _shown_sheet(self) -> Sheet | None:
+        page = self._pages.currentWidget()
+        return page if isinstance(page, Sheet) else page.findChild(Sheet) if page else None
+
+    def _on_sheet(self, act: Callable[[Sheet], None]) -> None:
+        if sheet := self._shown_sheet():
+            act(sheet)
+
+    def _arm(self) -> Arm | None:
+        study = self._session.checked.study
+        return next((arm for arm in study.arms if arm.index == self.regimens.index), None) if study else None
+
+    def _next_dose(self, rows: tuple[DoseRow, ...]) -> DoseRow:
+        """Like the last row, and after it."""
+        filled, arm = [each for each in rows if each.amount.strip()], self._arm()
+        if not filled:
+            return DoseRow(time="0", amount="100", route=next(iter(self._routes()), ""))
+        last = arm.planned.series[-1] if arm else None
+        return filled[-1].model_copy(
+            update={"time": format_number(last.last + (last.interval or 24)) if last else "", "start": ""}
+        )
+
+    def _follow(self) -> None:
+        for follower in self._followers:
+            follower.refresh()
+        self._refresh()
+
+    def _refresh(self, *_: object) -> None:
+        unit, regimen = self._session.unit("time"), self._session.project.regimens[self.regimens.index]
+        self._sampling_title.setText(f"Sampling times ({unit})" if unit else "Sampling times")
+        self._page.setCurrentIndex(self._pages.currentIndex())
+        for tool in self._tools:
+            tool.setEnabled(self._shown_sheet() is not None)
+        unseen = [
+            title.lower()
+            for title, used in _IN_USE.items()
+            if used(regimen) and title != self._page.currentText()
+        ]
+        self._in_force.setText(f" Also in force: {'; '.join(unseen)}." if unseen else "")
+        self._show_meanings()
+        if self.raw.isVisible():
+            self._show_events()
+
+    def _show_meanings(self) -> None:
+        arm, study = self._arm(), self._session.checked.study
+        said = (
+            [meaning(study.model, study.population, each) for each in arm.overrides] if arm and study else []
+        )
+        self.meanings.setText(" ".join(said))
+        self.meanings.setVisible(bool(said))
+
+    def _show_events(self) -> None:
+        arm, model = self._arm(), self._session.model
+        self.raw.show_cells(
+            *(as_nonmem(arm.regimen, model) if arm and model and arm.regimen.series else ((), ()))
+        )
+        self._raw_remark.setText("Doses differ by subject. The data set has each one's own.")
+        self._raw_remark.setVisible(bool(arm and arm.regimen.is_individual))

@@ -1,0 +1,142 @@
+"""Population parameters and residual error: a slider and a field for each number."""
+
+import math
+from collections.abc import Hashable
+from functools import partial
+
+from PySide6.QtWidgets import QGridLayout
+
+from etascope.core.numbers import format_number
+from etascope.language.edits.residuals import Residual, residual_of, set_residual
+from etascope.language.meaning.parameters import ParameterView, Scale, describe_parameters
+from etascope.language.model import Model
+from etascope.project.document import ValueRow
+from etascope_app.session import Session
+from etascope_app.widgets.basics import explained, label
+from etascope_app.widgets.fields import Choice, NamedField
+from etascope_app.widgets.section import Section
+from etascope_app.widgets.slider import Reach, ValueSlider
+
+_ERROR_TITLES = {"add": "Additive", "prop": "Proportional", "lnorm": "SD of log", "pow": "SD at 1"}
+
+
+def _shown(view: ParameterView) -> float:
+    return view.value * 100 if view.error_term == "prop" else view.value
+
+
+def _reach(view: ParameterView) -> Reach:
+    value, factor = _shown(view), 100 if view.error_term == "prop" else 1
+    if view.scale is Scale.LOGIT:
+        reach = Reach(0.001, 0.999)
+    elif (view.lower, view.upper) == (0, 1):
+        reach = Reach(0, factor)
+    elif view.error_term:
+        reach = Reach(0, max(100, 2 * value) if view.error_term == "prop" else 4 * value or 1)
+    elif 1e-200 < value < 1e200:
+        reach = Reach(value / 10, value * 10, logarithmic=True)
+    else:
+        reach = Reach(-3 * abs(value) or -1, 3 * abs(value) or 1) if math.isfinite(value) else Reach(0, 1)
+    return Reach(max(reach.low, view.lower * factor), min(reach.high, view.upper * factor), reach.logarithmic)
+
+
+class _Sliders(Section):
+    def add_parameter(self, grid: QGridLayout, view: ParameterView, title: str) -> None:
+        names = (view.name,)
+        tip = " ".join(
+            filter(None, [view.description and f"{view.description}.", f"In the text: {view.name}."])
+        )
+        slider = ValueSlider(self.session, title, tip)
+        field = self.entry(
+            title,
+            "value",
+            names,
+            lambda model: format_number(_shown(describe_parameters(model)[view.name]), 5),
+            tip,
+            7,
+        )
+        unit = label("%" if view.error_term == "prop" else view.unit, "muted")
+        unit.setMinimumWidth(36)
+        slider.moved.connect(partial(self.enter, title, "value", names, sliding=True))
+        line = self.begin_row(grid, title, tip, 130)
+        for place, widget in enumerate((slider, field, unit), start=1):
+            grid.addWidget(widget, line, place)
+        grid.setColumnStretch(1, 1)
+        self.complaint(grid, self.refusal_of(names))
+
+        def update(model: Model) -> None:
+            now = describe_parameters(model)[view.name]
+            slider.show_value(_shown(now), _reach(now))
+
+        self.updates.append(update)
+
+
+def _shape(views: list[ParameterView]) -> tuple[Hashable, ...]:
+    return tuple(
+        (v.name, v.title, v.unit, v.description, v.scale, v.lower, v.upper, v.error_term, v.output)
+        for v in views
+    )
+
+
+def _views(model: Model, output: str = "") -> list[ParameterView]:
+    return [view for view in describe_parameters(model).values() if view.output == output]
+
+
+class ParameterSection(_Sliders):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session, "Parameters")
+
+    def shape(self, model: Model) -> Hashable:
+        return _shape(_views(model))
+
+    def build(self, model: Model, grid: QGridLayout) -> None:
+        for view in _views(model):
+            self.add_parameter(grid, view, view.title)
+
+
+class ResidualSection(_Sliders):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session, "Residual error")
+
+    def shape(self, model: Model) -> Hashable:
+        return tuple(
+            (output.name, model.unit(output.name), _shape(_views(model, output.name)))
+            for output in model.outputs
+        )
+
+    def build(self, model: Model, grid: QGridLayout) -> None:
+        for index, output in enumerate(model.outputs):
+            suffix = f" of {output.name}" if len(model.outputs) > 1 else ""
+            form = Choice(
+                f"Residual error{suffix}",
+                "How a measurement scatters around the subject's true value.",
+                Residual,
+            )
+            form.setPlaceholderText("As in the model text")
+            form.chosen.connect(partial(self._choose, index))
+            line = grid.rowCount()
+            grid.addWidget(label(output.name), line, 0)
+            grid.addWidget(form, line, 1, 1, 3)
+            grid.setColumnStretch(1, 1)
+            self.updates.append(partial(self._show_form, form, index))
+            for view in _views(model, output.name):
+                self.add_parameter(grid, view, _ERROR_TITLES.get(view.error_term, view.title))
+            tip = (
+                "The limit of quantification. Observations below it are flagged as BLQ and CENS, "
+                "and keep their value."
+            )
+            limit = NamedField(
+                self.session, ("limits",), ValueRow(), output.name, "value", f"LLOQ{suffix}", tip, 7
+            )
+            line = grid.rowCount()
+            grid.addWidget(explained("LLOQ", tip), line, 0)
+            grid.addWidget(limit, line, 2)
+            grid.addWidget(label(model.unit(output.name), "muted"), line, 3)
+
+    @staticmethod
+    def _show_form(form: Choice, index: int, model: Model) -> None:
+        form.show_value(residual_of(model.outputs[index]) or "")
+
+    def _choose(self, index: int, text: str) -> None:
+        self.session.edit_model(
+            "change the residual error", lambda model: set_residual(model, index, Residual(text))
+        )

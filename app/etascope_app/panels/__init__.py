@@ -1,1 +1,0 @@
-"""The parts of the window. Each redraws from the session, and none calls another."""

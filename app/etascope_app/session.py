@@ -1,0 +1,134 @@
+"""The open project, and the one undo history for every edit of it."""
+
+import time
+from collections.abc import Callable, Hashable
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QUndoCommand, QUndoStack
+
+from etascope import EtascopeError
+from etascope.language.model import Model
+from etascope.project.document import Place, Project
+from etascope.project.edits.model import edit_model
+from etascope.project.reading.problems import Problem
+from etascope.project.study import Checked, check
+
+_UNDO_STEPS = 1000
+_PAUSE_SECONDS = 1.5  # Typing or arrow keys with shorter pauses are one step.
+
+
+class _Step(QUndoCommand):
+    """Later edits join a step through `after`. PySide never frees a command that `mergeWith` took in."""
+
+    def __init__(self, title: str, show: Callable[[Project], None], before: Project, after: Project) -> None:
+        super().__init__(title)
+        self._show, self._before, self.after = show, before, after
+
+    def redo(self) -> None:
+        self._show(self.after)
+
+    def undo(self) -> None:
+        self._show(self._before)
+
+
+class Session(QObject):
+    dragged = Signal(object)  # The next project of a drag, before it is checked.
+    changed = Signal()
+    replaced = Signal()  # Another project was opened.
+    drag_ended = Signal()
+    refused = Signal(str)  # Why an edit could not be made.
+    reveal = Signal(object)  # A Problem that the user asked to see.
+
+    def __init__(self, project: Project, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self.history = QUndoStack(self)
+        self.history.setUndoLimit(_UNDO_STEPS)
+        self.is_dragging = False
+        self.project = project
+        self.checked: Checked = check(project)
+        # The last model that could be read. Panels keep showing it while the text has a fault.
+        self.model: Model | None = self.checked.model
+        self._last_edit: tuple[Hashable, float] = (None, 0.0)
+        self._last_step: _Step | None = None
+        self._saved: Project | None = project
+        self.history.cleanChanged.connect(self._note_saved)
+
+    @property
+    def has_unsaved_work(self) -> bool:
+        """Looking at another subject is not work."""
+        if self._saved is None:
+            return True
+        same_subject = self.project.having(("view", "subject"), self._saved.view.subject)
+        return not self.history.isClean() and same_subject != self._saved
+
+    def _note_saved(self, clean: bool) -> None:
+        if clean:
+            self._saved = self.project
+
+    def open(self, project: Project, *, is_saved: bool = True) -> None:
+        self.history.clear()
+        self._saved = project if is_saved else None
+        if not is_saved:
+            self.history.resetClean()
+        self.model = None
+        self.replaced.emit()
+        self._show(project)
+
+    def edit(self, title: str, change: Callable[[Project], Project], burst: Hashable = None) -> None:
+        """Make an edit. Those of one drag, or with the same `burst` in quick succession, undo together."""
+        try:
+            after = change(self.project)
+        except EtascopeError as error:
+            self.refused.emit(str(error))
+            self.changed.emit()
+            return
+        if after == self.project:
+            return
+        last, when = self._last_edit
+        joins = (
+            burst is not None
+            and burst == last
+            and (self.is_dragging or time.monotonic() - when < _PAUSE_SECONDS)
+        )
+        if joins and self._last_step and not self.history.isClean():  # Undo must reach what was saved.
+            self._last_step.after = after
+            self._show(after)
+            self.history.indexChanged.emit(self.history.index())
+        else:
+            self._last_step = _Step(title, self._show, self.project, after)
+            self.history.push(self._last_step)
+        self._last_edit = burst, time.monotonic()
+
+    def set(self, title: str, place: Place, value: Any, burst: Hashable = None) -> None:
+        self.edit(title, lambda project: project.having(place, value), burst)
+
+    def edit_model(self, title: str, change: Callable[[Model], str]) -> None:
+        self.edit(title, lambda project: edit_model(project, change))
+
+    def begin_drag(self) -> None:
+        self.is_dragging, self._last_edit = True, (None, 0.0)
+
+    def end_drag(self) -> None:
+        self.is_dragging, self._last_edit = False, (None, 0.0)
+        self.drag_ended.emit()
+
+    def output_names(self) -> list[str]:
+        return [output.name for output in self.model.outputs] if self.model else []
+
+    def unit(self, of: str) -> str:
+        return self.model.unit(of) if self.model else ""
+
+    def problems_in(self, *places: Place) -> list[Problem]:
+        found = self.checked.problems
+        return [
+            problem for at, problem in found.items() if any(at[: len(place)] == place for place in places)
+        ]
+
+    def _show(self, project: Project) -> None:
+        if self.is_dragging:
+            self.dragged.emit(project)
+        self.project, self.checked = project, check(project)
+        self.model = self.checked.model or self.model
+        self._last_edit = None, 0.0
+        self.changed.emit()

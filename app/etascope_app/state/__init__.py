@@ -1,1 +1,0 @@
-"""The open project, its undo history, and the processes that compute for the window."""

@@ -1,0 +1,1 @@
+"""The pages of results. Each shows one analysis."""

@@ -1,0 +1,126 @@
+"""The simulated data set: a preview, and the way to export it."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtWidgets import QMenu, QSpinBox
+
+from etascope.analyses.shared.unused_columns import unused_columns
+from etascope_app.help.glossary import DATA_ITEMS
+from etascope_app.session import Session
+from etascope_app.views.fit.start import SIMULATED_TIP
+from etascope_app.views.result_page import View
+from etascope_app.widgets.basics import STRETCH, add_item, button, describe, label, menu_button, row
+from etascope_app.widgets.fields import switch
+from etascope_app.widgets.table import ResultTable
+from etascope_app.workers.export_jobs import FORMS, NONMEM, Form
+from etascope_app.workers.jobs import Preview, preview_dataset
+from etascope_app.workers.worker import Worker
+
+_DECOMPOSITION_TIP = (
+    "Add the typical prediction, and what covariates, each level of random effect and the residual add. "
+    "They sum to DV."
+)
+
+
+class DatasetPage(View):
+    def __init__(
+        self, session: Session, worker: Worker, export: Callable[[Form], None], fit: Callable[[], None]
+    ) -> None:
+        super().__init__(session, worker, preview_dataset)
+        self.table, self.summary = ResultTable("Data set preview", DATA_ITEMS), label(role="muted", wrap=True)
+        self._draws = switch(
+            session,
+            ("export", "draws"),
+            "Every draw",
+            "Repeat the data set for each draw of the uncertain parameters.",
+        )
+        self._export = export
+        self._replicates = QSpinBox(minimum=1, maximum=10_000)
+        self._replicates.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
+        describe(self._replicates, "Replicates", "Repeat the study, with new subjects each time.")
+        self._replicates.valueChanged.connect(self._set_replicates)
+        controls = row(
+            menu_button(
+                "More columns",
+                "More columns",
+                self._offer,
+                "Add variables, random effects or unused columns of the covariate table.",
+            ),
+            menu_button("Leave out", "Leave out columns or regimens", self._offer_to_leave_out),
+            switch(session, ("export", "decompose"), "Decomposition", _DECOMPOSITION_TIP),
+            self._draws,
+            label("Replicates"),
+            self._replicates,
+            STRETCH,
+            button("Fit it", fit, tip=SIMULATED_TIP),
+            menu_button("Export as", "Export as", self._offer_forms, "Write the data set in another format."),
+            button(
+                "Export CSV…", partial(export, NONMEM), primary=True, tip="Write every row, ready for NONMEM."
+            ),
+        )
+        self.arrange([controls, self.summary], self.table)
+        session.changed.connect(self._show_options)
+
+    def _show_options(self) -> None:
+        self._draws.setVisible(self.session.project.uncertainty.method != "None")
+        if self._replicates.value() != self.session.project.export.replicates:
+            self._replicates.setValue(self.session.project.export.replicates)
+
+    def _set_replicates(self, count: int) -> None:
+        if count != self.session.project.export.replicates:
+            self.session.set("change the replicates", ("export", "replicates"), count)
+
+    def draw(self) -> None:
+        preview: Preview | None = self.feed.result
+        self.table.show_cells(*((preview.headings, preview.rows) if preview else ((), ())))
+        self.summary.setText(_summary(preview) if preview else "")
+        if preview and "BY_RESIDUAL" in preview.headings:
+            self.table.scrollTo(self.table.cells.index(0, preview.headings.index("BY_RESIDUAL")))
+
+    def _add_choice(self, menu: QMenu, field: str, name: str, title: str = "") -> None:
+        names = self.session.project.at(("export", field))
+        changed = tuple(each for each in names if each != name) if name in names else (*names, name)
+        choose = partial(self.session.set, "choose what to export", ("export", field), changed)
+        add_item(menu, title or name, choose, checked=name in names)
+
+    def _offer(self, menu: QMenu) -> None:
+        model = self.session.model
+        for name in model.variables if model else ():
+            if model and name not in model.parameters and name not in model.covariates:
+                self._add_choice(menu, "keep", name)
+        study = self.session.checked.study
+        if study and (columns := unused_columns(study)):
+            menu.addSeparator()
+            for name in columns:
+                self._add_choice(menu, "keep", name, f"Covariate table: {name}")
+
+    def _offer_to_leave_out(self, menu: QMenu) -> None:
+        project, preview = self.session.project, self.feed.result
+        shown = [regimen.name for regimen in project.regimens if not regimen.hidden]
+        for name in dict.fromkeys([*shown * (len(shown) > 1), *project.export.skip]):
+            self._add_choice(menu, "skip", name, f"Regimen: {name}")
+        menu.addSeparator()
+        for name in dict.fromkeys([*(preview.columns if preview else ()), *project.export.omit]):
+            self._add_choice(menu, "omit", name)
+
+    def _offer_forms(self, menu: QMenu) -> None:
+        for form in FORMS:
+            add_item(menu, f"{form.title}…", partial(self._export, form))
+
+
+def _summary(preview: Preview) -> str:
+    subject = preview.project.view.subject
+    shown = (
+        f"Subject {subject} is" if 0 < subject <= preview.project.subjects else f"{len(preview.rows):,} are"
+    )
+    key = f" Codes: {preview.key}." if preview.key else ""
+    export = preview.project.export
+    replicates = f" in each of {export.replicates:,} replicates" * (export.replicates > 1)
+    skipped = [each.name for each in preview.project.regimens if each.name in export.skip]
+    omitted = [*skipped, *(name for name in preview.columns if name in export.omit)]
+    left_out = f" Left out: {', '.join(omitted)}." * bool(omitted)
+    return (
+        f"{preview.total_rows:,} rows for {preview.project.subjects:,} subjects{replicates}. {shown} shown, "
+        f"to six digits.{left_out}{key}"
+    )

@@ -1,0 +1,209 @@
+"""The Dose finder page."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtGui import QColor, QPainter, QPen
+from PySide6.QtWidgets import (
+    QHeaderView,
+    QStyle,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QTableWidget,
+    QTableWidgetItem,
+    QTabWidget,
+)
+
+from etascope.analyses.dose_finder.analysis import Findings, find_doses
+from etascope.analyses.dose_finder.candidates import REPEATING, row_choices
+from etascope.analyses.exposure.analysis import Cells
+from etascope.project.edits.regimens import adopt
+from etascope_app.help.glossary import ATTAINMENT
+from etascope_app.plots.comparisons import DosePlot
+from etascope_app.session import Session
+from etascope_app.theme import theme
+from etascope_app.views.result_page import View, side_by_side
+from etascope_app.widgets.basics import (
+    STRETCH,
+    IconButton,
+    as_tip,
+    button,
+    column,
+    describe,
+    describe_tabs,
+    holder,
+    label,
+    row,
+)
+from etascope_app.widgets.fields import CellChoice, CellField, Choice
+from etascope_app.widgets.table import ResultTable
+from etascope_app.workers.worker import Worker
+
+_FIELDS = {
+    "doses": (
+        "Doses to try",
+        "250 to 2000 by 250",
+        "The practical doses. Without a unit they are flat or for each kg, as the regimen's own are.",
+    ),
+    "intervals": ("Intervals", "as it is", "The practical intervals, such as 8, 12, 24."),
+    "infusions": ("Infusions", "as it is", "The practical infusion lengths, such as 0.5, 3."),
+}
+_ADVICE = (
+    "Type the practical doses under Doses to try, such as 250 to 2000 by 250, and perhaps some intervals. "
+    "Each combination is given to every subject, and the best that meets the targets is marked."
+)
+
+
+def _whole(percent: float, goal: float) -> str:
+    """A share just short of the goal must not look as if it reached it."""
+    return str(int(percent) if percent < goal <= round(percent) else round(percent))
+
+
+class _Outlined(QStyledItemDelegate):
+    """A selected cell gets a frame, because its colour is its value."""
+
+    def paint(
+        self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
+    ) -> None:
+        plain = QStyleOptionViewItem(option)
+        plain.state &= ~(QStyle.StateFlag.State_Selected | QStyle.StateFlag.State_HasFocus)
+        painter.fillRect(option.rect, QColor(theme().colours.surface))
+        super().paint(painter, plain, index)
+        if option.state & QStyle.StateFlag.State_Selected:
+            painter.save()
+            painter.setPen(QPen(QColor(theme().colours.text), 2))
+            painter.drawRect(option.rect.adjusted(1, 1, -1, -1))
+            painter.restore()
+
+
+class FinderPage(View):
+    def __init__(self, session: Session, worker: Worker, show_targets: Callable[[], None]) -> None:
+        super().__init__(session, worker, find_doses, "targets", "finder")
+        controls = row()
+        for field, (name, hint, tip) in _FIELDS.items():
+            controls.addWidget(label(name))
+            controls.addWidget(
+                CellField(session, ("finder", field), name, tip, hint=hint), 2 if field == "doses" else 1
+            )
+        tip = "Which rows of the reference regimen get the doses. The others stay as they are."
+        vary = CellChoice(
+            session, ("finder", "vary"), "Vary", tip, lambda: row_choices(session.project), REPEATING
+        )
+        self._vary = holder(row(label("Vary"), vary), compact=True)
+        session.changed.connect(
+            lambda: self._vary.setVisible(vary.count() > 1 or bool(session.project.finder.vary))
+        )
+        controls.addWidget(self._vary)
+        self.verdict = label(role="heading", wrap=True)
+        self.stratum = Choice("Stratum", "The stratum that the map and the plot show.")
+        self.stratum.chosen.connect(self._draw_stratum)
+        self.heat_map = QTableWidget()
+        describe(self.heat_map, "Heat map")
+        self.heat_map.setItemDelegate(_Outlined(self.heat_map))
+        self.heat_map.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
+        self.heat_map.setSelectionMode(QTableWidget.SelectionMode.SingleSelection)
+        self.heat_map.setTabKeyNavigation(False)
+        self.heat_map.horizontalHeader().setMinimumSectionSize(46)
+        for header in (self.heat_map.horizontalHeader(), self.heat_map.verticalHeader()):
+            header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self.heat_map.activated.connect(self._adopt_selected)
+        self.best, self.everything, self.plot = (
+            ResultTable("Best regimens", ATTAINMENT),
+            ResultTable("All regimens", ATTAINMENT),
+            DosePlot("Exposure against dose"),
+        )
+        self.best.clicked.connect(self._show_best)
+        self._adopt = button(
+            "Add as a regimen",
+            self._adopt_selected,
+            primary=True,
+            tip="Add the regimen that is selected in the map.",
+        )
+        self._caption = label(role="muted")
+        self.details = QTabWidget()
+        for title, page in (("Best", self.best), ("Against dose", self.plot), ("All", self.everything)):
+            self.details.addTab(page, title)
+        describe_tabs(self.details, "Findings")
+        copy = IconButton(
+            "copy",
+            "Copy the table",
+            lambda: (self.everything if self.everything.isVisible() else self.best).copy_all(),
+        )
+        self.details.setCornerWidget(copy)
+        self.outlets = [copy]
+        top = row(self.stratum, self._caption, self._adopt)
+        top.setStretch(1, 1)
+        self._results = side_by_side(holder(column(top, self.heat_map)), self.details, (5, 5))
+        self._to_targets = button("Go to Targets", show_targets, tip="Say what a good regimen must achieve.")
+        self._advice = holder(
+            column(label(_ADVICE, "muted", wrap=True), row(self._to_targets, STRETCH), STRETCH)
+        )
+        self.arrange([controls], holder(column(self.verdict, self._results, self._advice)))
+        theme().changed.connect(self._draw_stratum)
+        self.draw()
+
+    def draw(self) -> None:
+        result: Findings | None = self.feed.result
+        self.verdict.setText(result.verdict if result else "")
+        self.state_question(result.sentence if result else "")
+        self._results.setVisible(bool(result and result.candidates))
+        self._advice.setVisible(bool(result and not result.candidates))
+        self._to_targets.setVisible(all(each.is_blank for each in self.session.project.targets.rows))
+        if not result or not result.candidates:
+            return
+        split = len(result.strata) > 1
+        self.stratum.offer(result.strata)
+        self.stratum.setVisible(split)
+        self._best_strata = [stratum for stratum, each in enumerate(result.shares[0]) if each.count]
+        best = [result.row(result.best[stratum], stratum) for stratum in self._best_strata]
+        everything = [
+            result.row(index, stratum)
+            for stratum in self._best_strata
+            for index in range(len(result.candidates))
+        ]
+        for table, cells in ((self.best, Cells.of(best)), (self.everything, Cells.of(everything))):
+            table.show_cells(cells.headings, cells.rows)
+            table.context = {"Question": result.sentence}
+        self._draw_stratum()
+
+    def _show_best(self, index: QModelIndex) -> None:
+        self.stratum.setCurrentIndex(self._best_strata[index.row()])
+        self._draw_stratum()
+
+    def _draw_stratum(self, name: str = "") -> None:
+        result: Findings | None = self.feed.result
+        if not result or not result.candidates:
+            return
+        stratum = self.plot.stratum = max(self.stratum.currentIndex(), 0)
+        self.plot.show_result(result)
+        doses = list(dict.fromkeys(each.dose for each in result.candidates))
+        schedules = list(dict.fromkeys(each.schedule_text for each in result.candidates))
+        self._caption.setText(
+            f"% on target, by dose ({result.dose_unit})" if result.dose_unit else "% on target, by dose"
+        )
+        self.heat_map.clear()
+        self.heat_map.setRowCount(len(schedules))
+        self.heat_map.setColumnCount(len(doses))
+        self.heat_map.setHorizontalHeaderLabels([f"{dose:g}" for dose in doses])
+        self.heat_map.setVerticalHeaderLabels(schedules)
+        for index, candidate in enumerate(result.candidates):
+            each, is_best = result.shares[index][stratum], index == result.best[stratum]
+            item = QTableWidgetItem(
+                f"{'★ ' if is_best else ''}{_whole(each.within, result.goal)}" if each.count else ""
+            )
+            item.setData(Qt.ItemDataRole.UserRole, index)
+            item.setTextAlignment(Qt.AlignmentFlag.AlignCenter)
+            item.setBackground(
+                theme().series(2, 0.008 * each.within) if each.count else QColor(theme().colours.window)
+            )
+            cells = result.row(index, stratum)
+            item.setToolTip(as_tip("\n".join(f"{heading}: {cell}" for heading, cell in cells.items())))
+            self.heat_map.setItem(schedules.index(candidate.schedule_text), doses.index(candidate.dose), item)
+            if is_best:
+                self.heat_map.setCurrentItem(item)
+
+    def _adopt_selected(self, *_: object) -> None:
+        if (item := self.heat_map.currentItem()) and self.feed.result.project == self.session.project:
+            candidate = self.feed.result.candidates[item.data(Qt.ItemDataRole.UserRole)]
+            self.session.edit(f"add {candidate.name}", partial(adopt, candidate=candidate))

@@ -1,0 +1,92 @@
+"""The buttons that start a fit, and its options."""
+
+from collections.abc import Callable
+
+from PySide6.QtWidgets import QApplication, QWidget
+
+from etascope.project.document import ValueRow
+from etascope_app.session import Session
+from etascope_app.views.fit.running import Running
+from etascope_app.widgets.basics import STRETCH, button, holder, label, row
+from etascope_app.widgets.fields import NamedField, commit_typing, switch
+from etascope_app.workers.fitter import Fitter
+
+SIMULATED_TIP = (
+    "Fit the model to the data set that it simulates, and set the estimates beside the true values."
+)
+_LIMIT_TIP = "Observations below this limit of quantification count as censored (M3); empty for none."
+
+
+class StartBar(QWidget):
+    """While something runs, it shows that instead."""
+
+    def __init__(self, session: Session, fitter: Fitter, fit_simulated: Callable[[], None]) -> None:
+        super().__init__()
+        self._session, self._fitter = session, fitter
+        self._fit = button(
+            "Fit the model",
+            self._start,
+            primary=True,
+            tip="Fit the model to the study data, starting from its present values.",
+        )
+        self._limits: dict[str, QWidget] = {}
+        self._options = row(
+            self._fit,
+            button("Fit simulated data", fit_simulated, tip=SIMULATED_TIP),
+            switch(
+                session,
+                ("fitting", "reml"),
+                "REML",
+                "Restricted maximum likelihood, for less biased variances in a linear model.",
+            ),
+            switch(
+                session,
+                ("fitting", "laplace"),
+                "Laplace",
+                "Use the Laplace approximation also where FOCEI would do.",
+            ),
+        )
+        self._idle, self._running = holder(self._options), Running(fitter)
+        self.setLayout(row(self._idle, self._running, STRETCH))
+        self.setFixedHeight(self._fit.sizeHint().height() + 2)
+        session.changed.connect(self._show_options)
+        fitter.worker.busy_changed.connect(self._show_state)
+        self._show_state()
+
+    def _start(self) -> None:
+        commit_typing()
+        self._fitter.fit()
+
+    def _show_state(self) -> None:
+        is_busy = self._fitter.worker.is_busy
+        shown, hidden = (self._running, self._idle) if is_busy else (self._idle, self._running)
+        shown.show()
+        if hidden.hasFocus() or hidden.isAncestorOf(QApplication.focusWidget() or self):
+            # Or the focus would pass to whichever button is next.
+            (self._running if is_busy else self._fit).setFocus()
+        hidden.hide()
+
+    def _show_options(self) -> None:
+        session = self._session
+        self._fit.setEnabled(bool(session.project.data.lines))
+        outputs = session.output_names()
+        if outputs == list(self._limits):
+            return
+        for old in self._limits.values():
+            old.hide()
+            old.deleteLater()
+        self._limits = {}
+        for name in outputs:
+            field = NamedField(
+                session,
+                ("limits",),
+                ValueRow(),
+                name,
+                "value",
+                f"Fitting limit of {name}",
+                _LIMIT_TIP,
+                5,
+            )
+            field.setPlaceholderText("none")
+            self._limits[name] = holder(row(label(f"LLOQ {name}" if len(outputs) > 1 else "LLOQ"), field))
+            self._options.addWidget(self._limits[name])

@@ -1,0 +1,273 @@
+"""The Fit view: the kept fits, and one page about the chosen one."""
+
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QSizePolicy, QStackedWidget, QWidget
+
+from etascope.analyses.fit.page import Page
+from etascope.formats.tables.imports import Use
+from etascope.project.document import KeptFit, ValueRow
+from etascope_app.editors.table_import import TableImport
+from etascope_app.plots.drawing import DrawingPlot
+from etascope_app.session import Session
+from etascope_app.views.fit.controls import Controls
+from etascope_app.views.fit.kept import KeptFits
+from etascope_app.views.fit.start import StartBar
+from etascope_app.views.fit.terms import PAGE_TIPS, PAGES, TERMS
+from etascope_app.widgets.banner import Activity, Banner
+from etascope_app.widgets.basics import (
+    STRETCH,
+    IconButton,
+    as_tip,
+    button,
+    chip,
+    column,
+    holder,
+    label,
+    restyle,
+    row,
+    scrolling,
+)
+from etascope_app.widgets.dialogs import ask_path
+from etascope_app.widgets.fields import CellField, bring_forward, commit_typing
+from etascope_app.widgets.sheet import Sheet, SheetColumn
+from etascope_app.widgets.table import ResultTable
+from etascope_app.workers.fit_jobs import Answer, Question, export_fit
+from etascope_app.workers.fitter import FitFeed, Fitter
+from etascope_app.workers.worker import Worker
+
+_FOLLOW_UPS = {
+    "Profile": "Run profile",
+    "Contour": "Run contour",
+    "Bootstrap": "Run bootstrap",
+    "Posterior": "Run posterior",
+    "Groups": "Fit each group",
+}
+_INTERVALS = ("Profile", "Bootstrap", "Posterior")
+_NO_DATA = (
+    "To fit the model, import a study: a table in NONMEM's layout, with a row for each dose and observation, "
+    "and columns such as ID, TIME, AMT and DV.\n\nWithout one, Fit simulated data shows how well this design "
+    "would recover the model."
+)
+_PRIOR_TIP = (
+    "normal(mean, SD), lognormal(median, SD of the logarithm) or uniform(low, high), on the "
+    "scale of the model text."
+)
+
+
+def _page_list() -> QListWidget:
+    pages = QListWidget()
+    pages.setObjectName("pages")
+    pages.setAccessibleName("Pages of the fit")
+    pages.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    for heading, group in PAGES.items():
+        QListWidgetItem(heading.upper(), pages).setFlags(Qt.ItemFlag.NoItemFlags)
+        for name in group:
+            QListWidgetItem(name, pages).setToolTip(as_tip(PAGE_TIPS[name]))
+    pages.setFixedWidth(max(map(pages.fontMetrics().horizontalAdvance, PAGE_TIPS)) + 34)
+    pages.setCurrentRow(1)
+    return pages
+
+
+class FitView(QWidget):
+    def __init__(self, session: Session, worker: Worker, fitter: Fitter, exporter: Worker) -> None:
+        super().__init__()
+        self.session, self.fitter, self.feed = session, fitter, FitFeed(session, worker)
+        self.fits, self.pages, self.controls = (
+            KeptFits(session, partial(self._export, exporter)),
+            _page_list(),
+            Controls(),
+        )
+        self.banner = Banner(self.feed, lambda: self.feed.result.notice)
+        self.plot, self.table = DrawingPlot("Fit plot"), ResultTable("Fit table", TERMS)
+        self.caption, self.message = label(role="muted", wrap=True), label(role="muted", wrap=True)
+        self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.message.setContentsMargins(60, 0, 60, 0)
+        self._paper, self._body = scrolling(column(self.plot)), QStackedWidget()
+        for each in (self.message, self.table, self._paper):
+            self._body.addWidget(each)
+        self._copy = IconButton("copy", "Copy the table", self.table.copy_all)
+        self._heading = label(role="heading")
+        tools = row(self._heading, self.controls, *self._build_tools(), STRETCH, self._copy, spacing=10)
+        tools.addStrut(self._runs["Profile"].sizeHint().height())
+        activity = Activity(worker, "Computing", self.feed.cancel)
+        self._column = page = column(
+            tools,
+            self._priors,
+            self._body,
+            self.caption,
+            activity,
+            spacing=4,
+        )
+        page.setStretchFactor(self._body, 1)
+        page.setAlignment(activity, Qt.AlignmentFlag.AlignRight)
+        self._results = holder(column(self.fits, self.banner, spacing=4))
+        self._results.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Minimum)
+        self._page = holder(row(self.pages, page, spacing=8))
+        top = row(StartBar(session, fitter, self.fit_simulated), STRETCH, self.fits.use)
+        layout = column(top, self._results, self._page, self._build_invitation(), margin=8)
+        for growing in (self._page, self._invitation):
+            layout.setStretchFactor(growing, 1)
+        self.setLayout(layout)
+        for signal in (
+            session.changed,
+            self.fits.chosen,
+            self.controls.changed,
+            self.pages.currentRowChanged,
+        ):
+            signal.connect(self._ask)
+        session.replaced.connect(self._forget)
+        fitter.added.connect(self._show_newest)
+        fitter.worker.busy_changed.connect(self._show_tools)
+        self.feed.arrived.connect(self._draw)
+        self.feed.status_changed.connect(self._mark_failure)
+
+    def _build_tools(self) -> list[QWidget]:
+        session = self.session
+        self._runs = {
+            page: button(title, partial(self._follow_up, page), tip=PAGE_TIPS[page])
+            for page, title in _FOLLOW_UPS.items()
+        }
+        columns = [
+            SheetColumn(
+                "name",
+                "Value",
+                "A parameter, or a random effect for its variance, by its name in the model text.",
+                options=lambda: self.fits.kept.result.estimated if self.fits.kept else [],
+                width=14,
+            ),
+            SheetColumn("value", "Prior, such as normal(1, 0.5)", _PRIOR_TIP, width=30),
+        ]
+        hint = "No priors yet, so all are flat. Choose a value in the row above."
+        sheet = Sheet(session, ("fitting", "priors"), "Priors", ValueRow(), columns, hint=hint)
+        sheet.setFixedHeight(4 * sheet.verticalHeader().defaultSectionSize())
+        self._priors = holder(
+            row(sheet, column(*sheet.buttons(), spacing=0), label(_PRIOR_TIP, "muted", wrap=True))
+        )
+        self._with_priors = chip(
+            "Priors", "Priors switch", "State priors for the posterior.", lambda _: self._show_tools()
+        )
+        refits = CellField(session, ("fitting", "refits"), "Refits", "How many studies to draw and fit.", 5)
+        samples = CellField(
+            session, ("fitting", "samples"), "Samples", "How many sets of values to weigh.", 6
+        )
+        self._settings = {
+            "Bootstrap": holder(row(label("Refits"), refits), compact=True),
+            "Posterior": holder(row(label("Samples"), samples, self._with_priors), compact=True),
+        }
+        return [*self._settings.values(), *self._runs.values()]
+
+    def _build_invitation(self) -> QWidget:
+        self._advice = label(role="muted", wrap=True)
+        self._advice.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._advice.setContentsMargins(140, 0, 140, 8)
+        choose = partial(TableImport(self, self.session).choose, Use.DATA)
+        load = button("Import study data…", choose, tip="From a CSV, Excel, SAS or Parquet file.")
+        self._invitation = holder(column(STRETCH, self._advice, row(STRETCH, load, STRETCH), STRETCH))
+        return self._invitation
+
+    @property
+    def page(self) -> str:
+        return self.pages.currentItem().text()
+
+    def fit_simulated(self) -> None:
+        commit_typing()
+        if self.fitter.worker.is_busy:
+            self.session.refused.emit("A fit is running. Wait for it, or cancel it.")
+        elif problems := self.session.checked.blocking():
+            self.session.refused.emit(f"Put this right first. {problems[0]}")
+        else:
+            bring_forward(self)
+            self.fitter.fit(is_simulated=True)
+
+    def _follow_up(self, page: str) -> None:
+        commit_typing()
+        if kept := self.fits.kept:
+            self.fitter.follow_up(kept, page, dict(self.controls.shown))
+
+    def _export(self, exporter: Worker, kept: KeptFit) -> None:
+        if exporter.is_busy:
+            self.session.refused.emit("Another export is running. Wait for it, or cancel it.")
+        elif folder := ask_path(self, "Export the fit as a folder", "Folder (*)", "fit"):
+            exporter.submit(export_fit, self.session.project, kept, folder)
+
+    def _forget(self) -> None:
+        self.controls.chosen.clear()
+        self.feed.ask(None)
+        self.pages.blockSignals(True)
+        self.pages.setCurrentRow(1)
+        self.pages.blockSignals(False)
+
+    def _show_newest(self) -> None:
+        self.fits.choose_newest()
+        if self.fits.kept and self.fits.kept.is_simulated:
+            self.pages.setCurrentRow(1)
+
+    def _ask(self) -> None:
+        self.fits.refresh()
+        kept, before, data = self.fits.kept, self.feed.question, self.session.project.data
+        for each in (self._results, self._page):
+            each.setVisible(kept is not None)
+        self._invitation.setVisible(kept is None)
+        ready = (
+            f"{data.source}: {len(data.lines) - 1:,} rows.\n\nFit the model starts from the values on "
+            "the left. "
+            "Each fit is kept, so you can change the model, fit again and compare."
+        )
+        self._advice.setText(ready if data.lines else _NO_DATA)
+        if not (before and kept and (before.kept.result, before.page) == (kept.result, self.page)):
+            self._show_page(Page())  # Or it would pass for the new one.
+        if not before or before.page != self.page:
+            self.controls.show_controls(())
+        self.feed.ask(
+            Question(kept, self.fits.reference, self.page, dict(self.controls.chosen)) if kept else None
+        )
+        self._show_tools()
+
+    def _show_tools(self) -> None:
+        page, kept = self.page, self.fits.kept
+        can_run = bool(kept and kept.result.converged) and not self.fitter.worker.is_busy
+        self._heading.setText(page)
+        for name, run in self._runs.items():
+            run.setVisible(name == page or (page == "Intervals" and name in _INTERVALS))
+            run.setEnabled(can_run and (name in _INTERVALS or bool(self.controls.shown)))
+        for name, settings in self._settings.items():
+            settings.setVisible(name == page)
+        self._priors.setVisible(page == "Posterior" and self._with_priors.isChecked())
+
+    def _mark_failure(self) -> None:
+        if self.fits.kept and not self.fits.kept.result.converged:
+            restyle(self.banner, "severe", True)
+
+    def _draw(self) -> None:
+        answer: Answer | None = self.feed.result
+        if answer:
+            self.fits.show_fits(answer.fits, answer.verdict)
+        if answer and answer.page:
+            self.controls.show_controls(answer.controls)
+            self._show_page(answer.page)
+            self._show_tools()
+
+    def _show_page(self, page: Page) -> None:
+        self.plot.setAccessibleName(f"{self.page} of {self.fits.kept.name}" if self.fits.kept else "Fit plot")
+        self.plot.footnote = f"{self.plot.accessibleName()}. {page.caption}"
+        self.plot.show_result(page.drawing)
+        self.table.show_cells(*((page.table.headings, page.table.rows) if page.table else ((), ())))
+        shown = self._paper if page.drawing else self.table if page.table else self.message
+        self._body.setCurrentWidget(shown)
+        self._copy.setVisible(shown is self.table)
+        self.message.setText(page.caption)
+        self.caption.setText(page.caption)
+        # Above a table, which may be short, and below a plot.
+        self._column.removeWidget(self.caption)
+        self._column.insertWidget(self._column.indexOf(self._body) + (shown is self._paper), self.caption)
+        self.caption.setVisible(shown is not self.message)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.feed.set_active(True)
+        self.fitter.worker.start()  # So that it is warm for the first fit.
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self.feed.set_active(False)

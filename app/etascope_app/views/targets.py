@@ -1,0 +1,167 @@
+"""The Targets page: what the regimens should achieve, and who does."""
+
+from PySide6.QtWidgets import QStackedWidget
+
+from etascope import EtascopeError
+from etascope.analyses.attainment.analysis import Attainment, attainment
+from etascope.analyses.shared.questions import MEASURED, MIC, TRUE, WINDOWS
+from etascope.metrics.measures import CAVG, CMAX, METRICS
+from etascope.metrics.statistics import CONFIDENCE
+from etascope.metrics.windows import LAST, STEADY, Window
+from etascope.project.document import MicRow, TargetRow
+from etascope_app.help.glossary import ATTAINMENT
+from etascope_app.plots.comparisons import AttainmentPlot
+from etascope_app.session import Session
+from etascope_app.views.exposure import LEVEL_TIP, UNBOUND_TIP, WINDOW_TIP
+from etascope_app.views.result_page import View, side_by_side
+from etascope_app.widgets.basics import STRETCH, IconButton, chip, column, label, row, scrolling
+from etascope_app.widgets.fields import CellField, Choice
+from etascope_app.widgets.sheet import Sheet, SheetColumn
+from etascope_app.widgets.table import ResultTable, brought_forward
+from etascope_app.workers.worker import Worker
+
+_ROWS = 3
+_UNCERTAIN = (f"{CONFIDENCE}% CI", "P(beats")
+
+
+class TargetsPage(View):
+    def __init__(self, session: Session, worker: Worker) -> None:
+        super().__init__(session, worker, attainment, "targets")
+        columns = [
+            SheetColumn(
+                "measure",
+                "Measure",
+                "What to measure in each subject.",
+                options=lambda: [each.name for each in METRICS],
+                width=16,
+            ),
+            SheetColumn("window", "Window", WINDOW_TIP, options=lambda: WINDOWS, width=14),
+            SheetColumn(
+                "level",
+                "Level",
+                f"{LEVEL_TIP} A concentration or an AUC is divided by it.",
+                options=lambda: ["", MIC],
+            ),
+            SheetColumn("low", "At least", "The lower limit of the measure.", row_unit=self._unit),
+            SheetColumn("high", "At most", "The upper limit of the measure.", row_unit=self._unit),
+            SheetColumn(
+                "output",
+                "Output",
+                "Empty for the model's first.",
+                options=session.output_names,
+            ),
+            SheetColumn(
+                "values",
+                "Values",
+                "True values, as when empty; or as measured in samples, with their residual error.",
+                options=lambda: [TRUE, MEASURED],
+            ),
+            SheetColumn("unbound", "Unbound", UNBOUND_TIP),
+        ]
+        self.targets = Sheet(
+            session,
+            ("targets", "rows"),
+            "Targets",
+            TargetRow(),
+            columns,
+            lambda rows: self._new_target(),
+            hint="No targets yet. Press + or type in the row above.",
+        )
+        counts = [
+            SheetColumn("mic", "MIC", "The MICs at which attainment is shown."),
+            SheetColumn(
+                "isolates", "Isolates", "Their number, or share.", aliases=("count", "n", "frequency")
+            ),
+        ]
+        self.mics = Sheet(
+            session,
+            ("targets", "mics"),
+            "MIC distribution",
+            MicRow(),
+            counts,
+            hint="Type or paste MICs, with their number of isolates.",
+        )
+        self._sheets = QStackedWidget()
+        for sheet in (self.targets, self.mics):
+            self._sheets.addWidget(sheet)
+        self._sheets.setFixedHeight((_ROWS + 1) * self.targets.verticalHeader().defaultSectionSize())
+        self._tools = self.targets.buttons()
+        self._as_mics = chip(
+            "MIC distribution",
+            "MIC distribution switch",
+            "Type or paste MICs, with their number of isolates.",
+            self._sheets.setCurrentIndex,
+        )
+        self._sheets.currentChanged.connect(self._show_sheet)
+        self.plot, self.table = AttainmentPlot("Attainment plot"), ResultTable("Attainment table", ATTAINMENT)
+        self._hint = label(
+            "A target is a measure with one or two limits, such as a trough of 10 to 20. "
+            "This page then shows the share of subjects who meet all targets.",
+            "muted",
+            wrap=True,
+        )
+        self.plotted = Choice("Plotted target", "The target that the plot shows. The table has them all.")
+        self.plotted.chosen.connect(lambda _: self.draw())
+        self.outlets = [IconButton("clipboard-text", "Copy the table", self.table.copy_all)]
+        controls = row(
+            label("Goal"),
+            CellField(
+                session, ("targets", "goal"), "Goal", "The share of subjects who should be on target.", 3
+            ),
+            label("%  "),
+            label("MIC"),
+            CellField(
+                session,
+                ("targets", "mic"),
+                "MIC",
+                "The minimum inhibitory concentration, for a level that is written as MIC.",
+                5,
+            ),
+            self._as_mics,
+            self.plotted,
+            STRETCH,
+            *self._tools,
+            *self.outlets,
+            spacing=4,
+        )
+        session.replaced.connect(lambda: self._sheets.setCurrentIndex(0))
+        self.arrange(
+            [controls, self._sheets, self._hint],
+            side_by_side(scrolling(column(self.plot)), self.table, (4, 6)),
+        )
+        self.draw()
+
+    def _new_target(self) -> TargetRow:
+        """One that the regimens can answer, about the output in view."""
+        study = self.session.checked.study
+        output = study.model.outputs[study.output].name if study and study.output else ""
+        try:
+            for arm in study.arms if study else ():
+                Window(STEADY).period(arm)
+        except EtascopeError:
+            return TargetRow(measure=CMAX.name, window=LAST, output=output)
+        return TargetRow(measure=CAVG.name, window=STEADY, output=output)
+
+    def _unit(self, row: int) -> str:
+        study, rows = self.session.checked.study, self.session.project.targets.rows
+        filled = [index for index, each in enumerate(rows) if not each.is_blank]
+        if not study or row not in filled or len(filled) != len(study.targets):
+            return ""
+        return study.targets[filled.index(row)].question.unit(study.model)
+
+    def _show_sheet(self, index: int) -> None:
+        self._as_mics.setChecked(bool(index))
+        for tool in self._tools:
+            tool.setEnabled(not index)
+
+    def draw(self) -> None:
+        result: Attainment | None = self.feed.result
+        plots = result.plots if result else ()
+        self.plotted.offer([each.name for each in plots])
+        self.plotted.setVisible(len(plots) > 1)
+        self._hint.setVisible(not plots)
+        self.table.setVisible(self._hint.isHidden())
+        self.plot.show_result(plots[self.plotted.currentIndex()] if plots else None)
+        self.state_question(result.sentence if result else "")
+        self.table.context = {"Question": self.sentence.text()}
+        self.table.show_cells(*(brought_forward(result.table, _UNCERTAIN, "Above %") if result else ((), ())))

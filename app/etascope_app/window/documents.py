@@ -1,0 +1,152 @@
+"""Opening and saving, with their dialogs."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QMessageBox, QWidget
+
+from etascope.formats.files import digest_of
+from etascope.formats.library.bundled import first_example
+from etascope.formats.project_file import SUFFIX, is_project, read_project, save_project
+from etascope.formats.source_files import source_files
+from etascope.project.document import Project
+from etascope_app.preferences import recall, remember
+from etascope_app.session import Session
+from etascope_app.widgets.dialogs import ask_path, attempt, message_box, show_error
+from etascope_app.widgets.fields import commit_typing
+
+_Button = QMessageBox.StandardButton
+_MOST_RECENT = 10
+
+
+def recent_files() -> list[Path]:
+    """The newest first."""
+    return recall("recent", list[Path], [])[:_MOST_RECENT]
+
+
+def clear_recent_files() -> None:
+    remember("recent", [])
+
+
+def _note_recent(path: Path) -> None:
+    remember("recent", [str(each) for each in dict.fromkeys([path.resolve(), *recent_files()])])
+
+
+class Documents(QObject):
+    renamed = Signal()
+    announced = Signal(str)
+
+    def __init__(self, window: QWidget, session: Session) -> None:
+        super().__init__(window)
+        self._window, self._session = window, session
+        self.path: Path | None = None  # Of the project file; a model file is never written over.
+        self.title = "Example"
+        self.sources: list[Path] = []  # What the project was read from or saved to. No export replaces them.
+        self._digest: str | None = None  # Of the project file, when this window last read or wrote it.
+
+    def may_discard(self) -> bool:
+        """Ask about unsaved work."""
+        commit_typing()
+        if not self._session.has_unsaved_work:
+            return True
+        box = message_box(self._window, "Unsaved changes", f"Save the changes to “{self.title}”?")
+        box.setStandardButtons(_Button.Save | _Button.Discard | _Button.Cancel)
+        answer = box.exec()
+        return answer == _Button.Discard or (answer == _Button.Save and self.save())
+
+    def _name(self, path: Path | None, title: str, sources: Sequence[Path] = ()) -> None:
+        self.path, self.title, self.sources = path, title, list(sources)
+        self.renamed.emit()
+
+    def new(self) -> None:
+        if self.may_discard():
+            self._session.open(first_example())
+            self._name(None, "Example")
+
+    def choose_and_open(self) -> None:
+        if path := ask_path(
+            self._window,
+            "Open",
+            f"Projects, models and NONMEM runs (*{SUFFIX} *.R *.r *.txt *.ctl *.mod);;All files (*)",
+        ):
+            self.open(path)
+
+    def open(self, path: Path, shipped_as: str = "") -> None:
+        """What comes with Etascope opens under a title, and is never saved over."""
+
+        def read() -> None:
+            project = read_project(path)  # A damaged file is reported before any question is asked.
+            if self.may_discard():
+                digest, sources = digest_of(path), source_files(path)
+                # The question may just have saved this very file.
+                self._session.open(read_project(path) if is_project(path) else project)
+                self._digest, is_own = digest, is_project(path) and not shipped_as
+                self._name(path if is_own else None, shipped_as or path.stem, sources)
+                if not shipped_as:
+                    _note_recent(path)
+
+        attempt(self._window, "The file cannot be opened", read)
+
+    def open_copy(self, load: Callable[[], Project], title: str) -> None:
+        """An entry of the library, which is never saved over."""
+
+        def read() -> None:
+            project = load()
+            if self.may_discard():
+                self._session.open(project)
+                self._name(None, title)
+
+        attempt(self._window, "The model cannot be opened", read)
+
+    def restore(self, project: Project) -> None:
+        self._session.open(project, is_saved=False)
+        self._name(None, "Restored work")
+
+    def save(self) -> bool:
+        if self.path is None:
+            return self.save_as()
+        if digest_of(self.path) in (self._digest, None):
+            return self._save_to(self.path)
+        box = message_box(
+            self._window,
+            "The file has changed",
+            f"Another window or program has changed {self.path.name} since it was opened or saved here. "
+            "Replacing it would lose those changes.",
+        )
+        box.setStandardButtons(_Button.Save | _Button.Discard | _Button.Cancel)
+        box.button(_Button.Save).setText("Save under another name…")
+        box.button(_Button.Discard).setText("Replace it")
+        box.setDefaultButton(_Button.Save)
+        answer = box.exec()
+        if answer == _Button.Save:
+            return self.save_as(f"{self.title} (copy)")
+        return answer == _Button.Discard and self._save_to(self.path)
+
+    def save_as(self, title: str = "") -> bool:
+        path = ask_path(
+            self._window, "Save the project", f"Etascope project (*{SUFFIX})", (title or self.title) + SUFFIX
+        )
+        if path and not is_project(path):
+            path = path.with_name(path.name + SUFFIX)
+            if path.exists():
+                show_error(
+                    self._window,
+                    "The project was not saved",
+                    f"{path.name} exists. Choose it by its full name to replace it.",
+                )
+                return False
+        return path is not None and self._save_to(path)
+
+    def _save_to(self, path: Path) -> bool:
+        commit_typing()
+        if not attempt(
+            self._window, "The project was not saved", lambda: save_project(self._session.project, path)
+        ):
+            return False
+        self._session.history.setClean()
+        self._digest = digest_of(path)
+        self._name(path, path.stem, list(dict.fromkeys([*self.sources, path])))
+        _note_recent(path)
+        self.announced.emit(f"Saved {path.name}.")
+        return True

@@ -1,0 +1,156 @@
+"""Exporting, with its dialogs."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QObject, QPoint, Qt, Signal
+from PySide6.QtWidgets import QApplication, QMenu, QWidget
+
+from etascope.formats.exports.record import Record, recorded
+from etascope.formats.source_files import check_output
+from etascope_app.plots.canvas import Canvas
+from etascope_app.plots.printing import as_bytes, as_image
+from etascope_app.session import Session
+from etascope_app.views.dataset import DatasetPage
+from etascope_app.widgets.basics import add_item
+from etascope_app.widgets.dialogs import ask_path, attempt, show_error
+from etascope_app.widgets.fields import bring_forward, commit_typing
+from etascope_app.window.actions import Command
+from etascope_app.window.documents import Documents
+from etascope_app.workers import export_jobs as jobs
+from etascope_app.workers.export_jobs import NONMEM, TABLES, Form, Outcome
+from etascope_app.workers.live_answer import Feed
+from etascope_app.workers.service import Job
+from etascope_app.workers.worker import Worker
+
+_PLOTS = (Form("PNG image", ".png"), Form("SVG drawing", ".svg"), Form("PDF drawing", ".pdf"))
+_REFUSED = "Nothing was exported"
+
+
+class Exports(QObject):
+    announced = Signal(str)
+
+    def __init__(
+        self, window: QWidget, session: Session, documents: Documents, current_view: Callable[[], QWidget]
+    ) -> None:
+        super().__init__(window)
+        self._window, self._session, self._documents = window, session, documents
+        self._current_view = current_view
+        self.worker = Worker(self, yields=True)
+        self.worker.result.connect(self._exported)
+        self.worker.failed.connect(lambda error: show_error(window, _REFUSED, str(error)))
+        self._feeds: dict[QWidget, Feed] = {}
+
+    def commands(self) -> list[Command]:
+        return [
+            Command("export_data", "Export the &data set…", self.preview_or_export, "Ctrl+E"),
+            Command("export_plot", "Export the &plot…", self.export_plot, "Ctrl+Shift+E"),
+            Command("copy_plot", "&Copy the plot", self.copy_plot, "Ctrl+Shift+C"),
+            Command("export_parameters", "Export &individual parameters…", self.export_parameters),
+            Command("export_measures", "Export each subject's e&xposure…", self.export_measures),
+            Command("export_bands", "Export the &bands…", self.export_bands),
+            Command("export_model", "Export the &model for rxode2…", self.export_model),
+            Command("export_report", "Export a &report…", self.export_report, "Ctrl+Shift+R"),
+        ]
+
+    def preview_or_export(self) -> None:
+        """The first time, show the preview. From the preview, go on to the file."""
+        page = self._window.findChild(DatasetPage)
+        assert page
+        if page.isVisible():
+            self.export_dataset()
+        else:
+            commit_typing()
+            bring_forward(page)
+
+    def export_dataset(self, form: Form = NONMEM) -> None:
+        self._export(partial(jobs.export_dataset, for_nonmem=form == NONMEM), "the data set", "", [form])
+
+    def export_parameters(self) -> None:
+        self._export(jobs.export_parameters, "individual parameters", "parameters", TABLES)
+
+    def export_measures(self) -> None:
+        self._export(jobs.export_measures, "each subject's exposure", "exposure", TABLES, "exposure")
+
+    def export_bands(self) -> None:
+        self._export(jobs.export_bands, "the bands", "bands", TABLES)
+
+    def export_model(self) -> None:
+        self._export(jobs.export_model, "the model", "for rxode2", [Form("R script", ".R")])
+
+    def export_report(self) -> None:
+        job = partial(jobs.export_report, title=self._documents.title)
+        self._export(job, "a report", "report", [Form("Web page", ".html")], "exposure", "targets")
+
+    def _ask(self, what: str, ending: str, forms: Sequence[Form]) -> Path | None:
+        filters = ";;".join(f"{form.title} (*{form.suffix})" for form in forms)
+        name = f"{self._documents.title} {ending}".strip() + forms[0].suffix
+        path = ask_path(self._window, f"Export {what}", filters, name)
+        if path and attempt(self._window, _REFUSED, partial(check_output, path, *self._documents.sources)):
+            return path
+        return None
+
+    def _export(self, job: Job, what: str, ending: str, forms: Sequence[Form], *needs: str) -> None:
+        commit_typing()
+        if problems := self._session.checked.blocking(*needs):
+            show_error(self._window, _REFUSED, f"Put this right first. {problems[0]}")
+        elif self.worker.is_busy:
+            show_error(self._window, _REFUSED, "Another export is running. Wait for it, or cancel it.")
+        elif path := self._ask(what, ending, forms):
+            self.worker.submit(job, self._session.project, path)
+
+    def _exported(self, outcome: Outcome) -> None:
+        self.announced.emit(outcome.written)
+        if cautions := [each for each in outcome.cautions if each]:
+            show_error(self._window, "Exported, with notes", "\n\n".join([outcome.written, *cautions]))
+
+    def offer_plots(self, panel: QWidget, feed: Feed) -> None:
+        """Let a panel's plots be copied and exported, whenever `feed` is up to date."""
+        self._feeds[panel] = feed
+        for canvas in panel.findChildren(Canvas):
+            canvas.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+            canvas.customContextMenuRequested.connect(partial(self._offer, canvas))
+
+    def _offer(self, canvas: Canvas, point: QPoint) -> None:
+        if QApplication.activePopupWidget():  # A dose's own menu.
+            return
+        menu = QMenu(self._window)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        add_item(menu, "Copy this plot", partial(self.copy_plot, canvas))
+        add_item(menu, "Export this plot…", partial(self.export_plot, canvas))
+        menu.popup(canvas.mapToGlobal(point))
+
+    def _finished_plot(self, canvas: Canvas | None) -> Canvas | None:
+        """This plot, or the one in view, if it shows the project as it is now."""
+        commit_typing()
+        shown = (each for each in self._current_view().findChildren(Canvas) if each.isVisible())
+        canvas = canvas or next(shown, None)
+        panel = next(
+            (each for each in self._feeds if canvas and each.isAncestorOf(canvas)), self._current_view()
+        )
+        feed = self._feeds[panel]
+        if feed.problems:
+            show_error(self._window, _REFUSED, f"The plot is out of date. {feed.problems[0]}")
+        elif not feed.is_current:
+            show_error(self._window, _REFUSED, "The plot is not finished yet.")
+        elif canvas is None:
+            show_error(self._window, _REFUSED, "No plot is in view.")
+        else:
+            canvas.hide_readout()
+            return canvas
+        return None
+
+    def copy_plot(self, canvas: Canvas | None = None) -> None:
+        if canvas := self._finished_plot(canvas):
+            QApplication.clipboard().setImage(as_image(canvas))
+            self.announced.emit("Copied the plot.")
+
+    def export_plot(self, canvas: Canvas | None = None) -> None:
+        def write(canvas: Canvas, path: Path) -> None:
+            with recorded(path, Record.of(canvas.accessibleName(), self._session.project)) as draft:
+                draft.write_bytes(as_bytes(canvas, path.suffix))
+            self.announced.emit(f"Wrote {path.name}.")
+
+        if (canvas := self._finished_plot(canvas)) and (path := self._ask("the plot", "", _PLOTS)):
+            attempt(self._window, _REFUSED, partial(write, canvas, path))

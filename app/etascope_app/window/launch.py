@@ -1,0 +1,44 @@
+"""Starting the window."""
+
+import gc
+import signal
+import sys
+from importlib.resources import files
+from pathlib import Path
+
+from PySide6.QtCore import QEvent
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QApplication
+
+from etascope_app.workers.worker import Worker
+
+
+def run_window(file: Path | None) -> int:
+    gc.disable()  # Starting makes many objects and no garbage.
+    application = QApplication(sys.argv[:1])
+    application.setApplicationName("Etascope")
+    application.setOrganizationName("Etascope")
+    application.setWindowIcon(QIcon(str(files("etascope_resources") / "icon.svg")))
+    # The worker warms up while the plotting library loads.
+    worker = Worker()
+    worker.start()
+    from etascope_app.window.main_window import MainWindow
+    from etascope_app.window.recovery import Recovery, default_folder
+
+    window = MainWindow(worker)
+    window.bugs.catch_all()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    window.show()
+    gc.freeze()  # Else every full collection would stall the window to look through them again.
+    gc.enable()
+    recovery = Recovery(window, window.session, window.documents, default_folder())
+    recovery.offer()
+    if file:
+        window.documents.open(file)
+    code = application.exec()
+    recovery.finish()
+    # Left to Python's own exit, plot items are destroyed in any order, and some orders crash.
+    sys.excepthook = sys.__excepthook__
+    window.deleteLater()
+    application.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    return code

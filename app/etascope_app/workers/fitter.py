@@ -1,0 +1,103 @@
+"""Fits that run beside the exploration, and the feed of the pages about them."""
+
+from collections.abc import Mapping
+
+from PySide6.QtCore import QObject, Signal
+
+from etascope.analyses.fit.fits import with_fit, with_later_result
+from etascope.project.document import KeptFit
+from etascope.project.reading.problems import Problem
+from etascope_app.session import Session
+from etascope_app.workers import fit_jobs
+from etascope_app.workers.fit_jobs import LaterResult, NewFit, Question
+from etascope_app.workers.live_answer import Feed
+from etascope_app.workers.worker import Worker
+
+
+class Fitter(QObject):
+    """One fit or follow-up at a time, on a worker of its own. Its result is one edit of the project."""
+
+    stepped = Signal()
+    added = Signal()
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._session, self.worker = session, Worker(self, yields=True)
+        self.title = ""
+        self.trace: list[float] = []
+        self._finished: NewFit | LaterResult | None = None
+        self.worker.result.connect(self._receive)
+        session.drag_ended.connect(self._keep)
+        session.replaced.connect(self.cancel)
+
+    def fit(self, *, is_simulated: bool = False) -> None:
+        self._begin("Fitting the simulated data" if is_simulated else "Fitting")
+        self.worker.submit(fit_jobs.fit, self._session.project, is_simulated)
+
+    def follow_up(self, kept: KeptFit, page: str, chosen: Mapping[str, str]) -> None:
+        self._begin(f"{page} of {kept.name}")
+        self.worker.submit(fit_jobs.follow_up, self._session.project, kept, page, chosen)
+
+    def cancel(self) -> None:
+        self.worker.cancel()
+        self._finished = None
+
+    def _begin(self, title: str) -> None:
+        self.title, self.trace = title, []
+        self.stepped.emit()
+
+    def _receive(self, found: float | NewFit | LaterResult) -> None:
+        if isinstance(found, NewFit | LaterResult):
+            self._finished = found
+            if not self._session.is_dragging:  # A drag builds on the project that it began with.
+                self._keep()
+        else:
+            self.trace.append(found)
+            self.stepped.emit()
+
+    def _keep(self) -> None:
+        found, self._finished = self._finished, None
+        if isinstance(found, NewFit):
+            self._session.edit(
+                "fit",
+                lambda project: with_fit(project, found.result, found.table, is_simulated=found.is_simulated),
+            )
+            self.added.emit()
+        elif found:
+            title = self.title[0].lower() + self.title[1:]
+            self._session.edit(title, lambda project: with_later_result(project, found.before, found.after))
+
+
+class FitFeed(Feed):
+    """A kept fit has its own model and data, so the rest of the project neither blocks nor renews it."""
+
+    question: Question | None = None
+    _asked: object = None
+
+    def __init__(self, session: Session, worker: Worker) -> None:
+        super().__init__(session, worker, fit_jobs.answer, active=False)
+        session.changed.disconnect(self.refresh)  # The view asks anew.
+        session.dragged.disconnect(self._start_early)
+
+    @property
+    def problems(self) -> list[Problem]:
+        return [self._error] if self._error else []
+
+    @property
+    def is_current(self) -> bool:
+        is_whole = self.result is not None and self.result.page is not None
+        return is_whole and self.result.question == self.question and not self.worker.is_busy
+
+    def ask(self, question: Question | None) -> None:
+        self.question = question
+        if (question, self.session.project.fitting.fits) != self._asked:
+            self.refresh()
+
+    def refresh(self) -> None:
+        self._error, self.was_cancelled = None, False
+        self._asked = self.question, self.session.project.fitting.fits
+        if self._active:
+            self.worker.cancel()
+            if self.question:
+                self.worker.submit(self._job, self.session.project, self.question)
+        self.status_changed.emit()

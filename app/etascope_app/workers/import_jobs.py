@@ -1,0 +1,56 @@
+"""The jobs behind the preview of a table. No Qt here."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from etascope import EtascopeError
+from etascope.core.cache import Cache
+from etascope.core.progress import Progress
+from etascope.dosing.doubts import in_window_words
+from etascope.formats.tables.files import read_sheets
+from etascope.formats.tables.imports import Use, imported
+from etascope.formats.tables.text_table import Table, any_table
+from etascope.project.document import Project
+
+
+@dataclass(frozen=True)
+class Sheets:
+    texts: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    text: str
+    project: Project | None = None  # With the table in it, if it can be used.
+
+
+def load(cache: Cache, path: Path, *, progress: Progress) -> Iterator[Sheets | Verdict]:
+    try:
+        yield Sheets(read_sheets(path, progress))
+    except EtascopeError as error:
+        yield Verdict(str(error))
+
+
+def parse(cache: Cache, text: str, source: str, *, progress: Progress) -> Iterator[Table | Verdict]:
+    try:
+        yield any_table(text, source, progress)
+    except EtascopeError as error:
+        yield Verdict(str(error))
+
+
+def judge(
+    cache: Cache,
+    project: Project,
+    table: Table,
+    source: str,
+    use: Use,
+    renamed: Mapping[str, str],
+    *,
+    progress: Progress,
+) -> Iterator[Verdict]:
+    try:
+        result, summary = imported(project, table, source, use, renamed)
+        yield Verdict(summary, result)
+    except EtascopeError as error:
+        yield Verdict(in_window_words(str(error)))

@@ -1,0 +1,101 @@
+"""Results that follow the project."""
+
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+
+from etascope import EtascopeError
+from etascope.project.document import Project
+from etascope.project.reading.problems import Problem
+from etascope_app.session import Session
+from etascope_app.workers.service import Job
+from etascope_app.workers.worker import Worker
+
+
+class Feed(QObject):
+    """Runs `job(cache, project, *arguments)` whenever the project changes, and keeps the last good result.
+
+    `needs` names the side places of the project that the job reads. Feeds that share a worker must not be
+    active together.
+    """
+
+    arrived = Signal()
+    status_changed = Signal()
+
+    def __init__(
+        self, session: Session, worker: Worker, job: Job, needs: tuple[str, ...] = (), *, active: bool = True
+    ) -> None:
+        super().__init__(session)
+        self.session, self.worker, self._job, self._needs, self._active = session, worker, job, needs, active
+        self.arguments: tuple[Any, ...] = ()
+        self.result: Any = None
+        self.was_cancelled = False
+        self._error: Problem | None = None
+        self._early: Project | None = None
+        session.dragged.connect(self._start_early)
+        session.changed.connect(self.refresh)
+        session.replaced.connect(self._forget)
+        worker.result.connect(self._receive)
+        worker.failed.connect(self._fail)
+        worker.busy_changed.connect(self.status_changed)
+        self.refresh()
+
+    @property
+    def problems(self) -> list[Problem]:
+        """Why the result is out of date, and will stay so."""
+        return [*self.session.checked.blocking(*self._needs), *([self._error] if self._error else [])]
+
+    @property
+    def is_current(self) -> bool:
+        settled = not self.worker.is_busy and not self.problems and not self.was_cancelled
+        return settled and self.result is not None and self.result.project == self.session.project
+
+    def set_active(self, active: bool) -> None:
+        """A hidden view costs nothing."""
+        if self._active and not active:
+            self.worker.cancel()
+        self._active = active
+        self.refresh()
+
+    def switch(self, job: Job) -> None:
+        if job is not self._job:
+            self._job = job
+            self.refresh()
+
+    def cancel(self) -> None:
+        self.worker.cancel()
+        self.was_cancelled = True
+        self.status_changed.emit()
+
+    def refresh(self) -> None:
+        self._error, self.was_cancelled = None, False
+        early, self._early = self._early, None
+        if self._active and not self.problems:
+            if early is not self.session.project:
+                self.worker.submit(self._job, self.session.project, *self.arguments)
+        elif self._active:
+            self.worker.cancel()
+        self.status_changed.emit()
+
+    def _start_early(self, project: Project) -> None:
+        """The worker need not wait while the window checks the edit. A problem still cancels it."""
+        if self._active and not self.problems:
+            self._early = project
+            self.worker.submit(self._job, project, *self.arguments)
+
+    def _forget(self) -> None:
+        if self._active:
+            self.worker.cancel()
+        self.result = None
+        self.arrived.emit()
+
+    def _receive(self, result: Any) -> None:
+        if self._active:
+            self.result = result
+            self.arrived.emit()
+            self.status_changed.emit()
+
+    def _fail(self, error: EtascopeError) -> None:
+        if self._active:
+            self._error = Problem.of(error)
+            self.status_changed.emit()

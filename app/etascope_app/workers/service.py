@@ -1,0 +1,118 @@
+"""The far side of a worker: a process that runs one job after another. No Qt here."""
+
+import gc
+import math
+import multiprocessing
+import os
+import signal
+import sys
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from typing import Any
+
+from etascope import EtascopeError
+from etascope.core.cache import Cache
+from etascope.expressions.operations import OPERATIONS
+from etascope.language.reading.reader import parse_model
+
+# job(cache, *arguments, progress=...) yields results, each better than the one before.
+Job = Callable[..., Iterator[Any]]
+
+# A job that has been overtaken may go on this long for a first result, so that a drag always shows something.
+# Each job that gets nowhere in that time doubles it for the next.
+_GRACE_SECONDS, _MOST_GRACE = 1.0, 8.0
+_REPORT_SECONDS = 0.1
+_REST_SECONDS = 0.1
+
+
+@dataclass(frozen=True)
+class Request:
+    number: int
+    job: Job
+    arguments: tuple[Any, ...]
+
+
+@dataclass(frozen=True)
+class Reply:
+    number: int
+    kind: str  # "progress", "result", "error", "bug" or "done".
+    content: Any = None
+
+
+class _Overtaken(Exception):
+    pass
+
+
+def serve(connection: Connection, newest: Any, cancelled: Any, yields: bool) -> None:
+    """`newest` and `cancelled` are request numbers in shared memory."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if yields and sys.platform != "win32":
+        os.nice(10)
+    # A daemon may not start a pool. Its processes end with this one all the same.
+    multiprocessing.current_process().daemon = False
+    cache, grace = Cache(), _GRACE_SECONDS
+    parse_model("warm = 1 + t")
+    OPERATIONS["qnorm"](0.5)
+    gc.freeze()  # A full collection would hold up an edit.
+    try:
+        while request := connection.recv():
+            cache.begin_job()
+            progress = Report(request.number, connection, newest, cancelled, grace)
+            is_starved = _answer(request, cache, connection, progress) and progress.grace
+            grace = min(2 * grace, _MOST_GRACE) if is_starved else _GRACE_SECONDS
+            connection.send(Reply(request.number, "done"))
+    except (EOFError, OSError):
+        pass  # The window has gone.
+
+
+class Report:
+    """The progress of one request. Calling it ends a job that is no longer wanted."""
+
+    def __init__(
+        self, number: int, connection: Connection, newest: Any, cancelled: Any, grace: float
+    ) -> None:
+        self._number, self._connection, self._newest, self._cancelled = number, connection, newest, cancelled
+        self._began = self._reported = time.monotonic()
+        self.grace = grace
+
+    def __call__(self, share: float) -> None:
+        now = time.monotonic()
+        is_overtaken = self._newest.value > self._number and now - self._began > self.grace
+        if is_overtaken or self._cancelled.value >= self._number:
+            raise _Overtaken
+        if now - self._reported > _REPORT_SECONDS and share >= 0:
+            self._reported = now
+            self._connection.send(Reply(self._number, "progress", share))
+
+    def rest(self) -> None:
+        """Wait a moment. If a newer request comes then or later, this one ends at once."""
+        self.grace, end = 0, time.monotonic() + _REST_SECONDS
+        while time.monotonic() < end:
+            self(math.nan)
+            time.sleep(0.002)
+
+    def send(self, result: Any) -> None:
+        """A job may call this itself, for a result that it cannot yield because it comes in a callback."""
+        self._connection.send(Reply(self._number, "result", result))
+        self.grace = 0
+
+
+def _answer(request: Request, cache: Cache, connection: Connection, progress: Report) -> bool:
+    """Whether the job was overtaken."""
+    try:
+        for result in request.job(cache, *request.arguments, progress=progress):
+            progress.send(result)
+    except _Overtaken:
+        return True
+    except EtascopeError as error:
+        connection.send(Reply(request.number, "error", error))
+    except MemoryError:
+        connection.send(
+            Reply(request.number, "error", EtascopeError("There is not enough memory. Use fewer subjects."))
+        )
+    except Exception:
+        connection.send(Reply(request.number, "bug", traceback.format_exc()))
+    return False

@@ -1,0 +1,1 @@
+"""The questions that Etascope answers. Each has a folder."""

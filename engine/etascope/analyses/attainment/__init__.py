@@ -1,0 +1,1 @@
+"""The share of subjects who meet the targets."""

@@ -1,0 +1,1 @@
+"""The simulated study as a table."""

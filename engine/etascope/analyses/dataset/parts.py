@@ -1,0 +1,223 @@
+"""A data set in parts: a model's, or a project's with its regimens, replicates and perhaps every draw."""
+
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from etascope.analyses.shared.parts import Make, Plan, Share, Where, unchanged
+from etascope.analyses.shared.recipes import ModelRecipe, StudyRecipe, named
+from etascope.core.errors import EtascopeError
+from etascope.dosing.events import Events
+from etascope.dosing.nonmem import nonmem_items
+from etascope.metrics.strata import Strata
+from etascope.project.reading.regimen_rows import Arm
+from etascope.project.study import Study, Who
+from etascope.simulation.dataset import ROWS_AT_ONCE, Dataset, Finish, Part, frames, row_count
+from etascope.simulation.run import Run
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """The rows and columns that every part has."""
+
+    keep: Sequence[str]
+    decompose: bool
+    subjects: int | None
+    in_time_order: bool
+    has_duration: bool
+
+    def part(self, run: Run) -> Part:
+        tables = list(
+            frames(
+                run,
+                self.keep,
+                subjects=self.subjects,
+                in_time_order=self.in_time_order,
+                decompose=self.decompose,
+            )
+        )
+        for frame in tables:
+            if self.has_duration and "DUR" not in frame:
+                frame.insert(list(frame.columns).index("II"), "DUR", 0.0)
+        return Part(tables, run.failures_so_far, run.notes)
+
+
+@dataclass(kw_only=True)
+class _InParts(Dataset):
+    """`run` only describes the subjects. Each part has a run of its own."""
+
+    who: Who
+    events: Events | None = None  # In place of the regimens.
+    where: Where = field(default_factory=Where)
+
+    def _examples(self) -> Sequence[Run]:
+        """A run with each kind of rows."""
+        return [self.run]
+
+    def _maker(self, layout: _Layout) -> tuple[Make, int]:
+        """What makes a part, and the number of copies."""
+        raise NotImplementedError
+
+    def _parts(
+        self, where: Where | None, finish: Finish, subjects: int | None, in_time_order: bool
+    ) -> Generator[Any]:
+        examples, count = self._examples(), len(self.run)
+        has_duration = any("DUR" in nonmem_items(each.model, each.problem.records) for each in examples)
+        make, copies = self._maker(_Layout(self.keep, self.decompose, subjects, in_time_order, has_duration))
+        at_once = max(min(ROWS_AT_ONCE * len(each) // row_count(each) for each in examples), 1)
+        if subjects:
+            count = at_once = min(count, max(subjects, 2))
+        self.subjects = count * copies
+        plan = Plan(make, Share(self.who, 0, self.events, self.run.ids), count, copies, at_once)
+        return self.gathered(plan.parts(where, finish), count)
+
+    def frames(self, *, subjects: int | None = None, in_time_order: bool = False) -> Iterator[pd.DataFrame]:
+        return self._parts(None, unchanged, subjects, in_time_order)
+
+    def finished(self, finish: Finish, *, in_time_order: bool) -> Generator[Any]:
+        return self._parts(self.where, finish, None, in_time_order)
+
+
+def _model_part(recipe: ModelRecipe, layout: _Layout, copy: int, share: Share) -> Part:
+    return layout.part(recipe.run(share))
+
+
+@dataclass(kw_only=True)
+class ModelDataset(_InParts):
+    recipe: ModelRecipe
+
+    def _maker(self, layout: _Layout) -> tuple[Make, int]:
+        return partial(_model_part, self.recipe, layout), 1
+
+
+@dataclass(frozen=True, eq=False)
+class _Copies:
+    """Each copy of a subject, by regimen, replicate or draw, has its own ID. SUBJECT says who it is."""
+
+    recipe: StudyRecipe
+    layout: _Layout
+    subjects: int
+    arms: Sequence[int]
+    draws: Sequence[int | None]
+    strata: Strata | None
+    in_parallel_groups: bool
+
+    def __len__(self) -> int:
+        return self.recipe.project.export.replicates * len(self.draws) * len(self.arms)
+
+    def __call__(self, copy: int, share: Share) -> Part:
+        study, project = self.recipe.study(), self.recipe.project
+        replicate, within = divmod(copy, len(self.draws) * len(self.arms))
+        draw, arm = self.draws[within // len(self.arms)], study.arms[self.arms[within % len(self.arms)]]
+        # New subjects and residuals. The seed is one that no project and no draw can have.
+        study = replace(study, project=project.having(("seed",), project.seed + (replicate << 64)))
+        who = replace(share.who, draw=draw, own_draws=share.events is None)
+        if self.in_parallel_groups:
+            who = replace(who, first=who.first + (arm.id - 1) * self.subjects)
+        run = named(
+            study.simulate(share.events, arm, who) if share.events else study.sampled(arm, who), share
+        )
+        own, part = self.strata and study.regrouped(self.strata, who), self.layout.part(run)
+        first_id = copy * self.subjects + share.offset + 1
+        for frame in part.tables:
+            place = pd.Index(run.ids).get_indexer(pd.Index(frame["ID"]))
+            labels: dict[str, Any] = {}
+            if own:
+                labels["STRATUM"] = pd.Categorical.from_codes(own.index[place], pd.Index(own.names))
+            if len(self) > 1:
+                labels["SUBJECT"] = frame["ID"].copy()
+                frame["ID"] = first_id + place
+            if len(study.arms) > 1 and not share.events:
+                labels["REGIMEN"] = arm.name
+            if draw is not None:
+                labels["DRAW"] = draw + 1
+            if project.export.replicates > 1:
+                labels["REP"] = replicate + 1
+            for name, label in labels.items():
+                if name in frame:
+                    raise EtascopeError(
+                        f"The data set needs the name {name} for its own column. Rename yours."
+                    )
+                frame[name] = label
+        if len(self) == 1 or not part.failures:
+            return part
+        ids = {str(label): str(first_id + place) for place, label in enumerate(run.ids)}
+        return part._replace(failures=[replace(each, subject=ids[each.subject]) for each in part.failures])
+
+
+@dataclass(kw_only=True)
+class StudyDataset(_InParts):
+    study: Study
+    with_draws: bool = False
+    in_parallel_groups: bool = False  # Each regimen has subjects of its own.
+
+    @property
+    def arms(self) -> Sequence[Arm]:
+        if self.events:
+            return [self.study.reference]
+        if arms := [arm for arm in self.study.arms if arm.name not in self.study.project.export.skip]:
+            return arms
+        raise EtascopeError("Every regimen is left out of the data set.")
+
+    @property
+    def _draws(self) -> Sequence[int | None]:
+        return range(len(self.study.draws)) if self.with_draws and self.study.draws else [None]
+
+    @cached_property
+    def _one_of_each_arm(self) -> list[Run]:
+        values = {name: np.ravel(value)[:1] for name, value in self.who.values.items()}
+        return [self.study.sampled(arm, replace(self.who, count=1, values=values)) for arm in self.arms]
+
+    def _examples(self) -> Sequence[Run]:
+        return [self.run] if self.events else self._one_of_each_arm
+
+    def row_count(self) -> int:
+        each = sum(row_count(run) * len(self.run) // len(run) for run in self._examples())
+        return each * len(self._draws) * self.study.project.export.replicates
+
+    def _note_ranges(self) -> None:
+        notes = list(replace(self.study, arms=tuple(self.arms)).range_notes(self.who))
+        if self.study.model.ranges and self.study.project.export.replicates > 1:
+            notes.append("The valid ranges were checked in the first replicate.")
+        self.notes |= dict.fromkeys(notes)
+
+    def _parts(
+        self, where: Where | None, finish: Finish, subjects: int | None, in_time_order: bool
+    ) -> Generator[Any]:
+        if not self.events:
+            self._note_ranges()
+        return super()._parts(where, finish, subjects, in_time_order)
+
+    def _maker(self, layout: _Layout) -> tuple[Make, int]:
+        study, count, strata = self.study, len(self.run), None
+        if study.split and not self.events:
+            strata = study.strata(max(study.project.subjects, self.who.first + count - 1))
+            strata = replace(strata, index=strata.index[:0])  # Each part places its own subjects.
+        places = {arm.index: place for place, arm in enumerate(study.arms)}
+        arms = [places[arm.index] for arm in self.arms]
+        recipe = StudyRecipe.of(study, [*self.keep, *self.who.values])
+        copies = _Copies(recipe, layout, count, arms, self._draws, strata, self.in_parallel_groups)
+        return copies, len(copies)
+
+
+def study_dataset(
+    study: Study, who: Who, events: Events | None = None, keep: Sequence[str] = ()
+) -> StudyDataset:
+    export, arm = study.project.export, study.reference
+    kept = [*(name for name in export.keep if name in study.model.variables), *keep]
+    plain = replace(arm, regimen=replace(arm.regimen, rules=()))  # This run only describes the subjects.
+    run = study.simulate(events, arm, who) if events else study.sampled(plain, who)
+    return StudyDataset(
+        run,
+        kept,
+        export.decompose,
+        omit=export.omit,
+        study=study,
+        who=who,
+        events=events,
+        with_draws=export.draws,
+    )

@@ -1,0 +1,1 @@
+"""Practical regimens against the targets."""

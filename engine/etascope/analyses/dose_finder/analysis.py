@@ -1,0 +1,209 @@
+"""The dose finder: every practical regimen against the targets, and the best one for each stratum."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from etascope.analyses.attainment.analysis import (
+    interval_text,
+    percent_text,
+    share_cells,
+    targets_phrase,
+    unsolved_heading,
+)
+from etascope.analyses.dose_finder.candidates import Candidate, Varied
+from etascope.analyses.shared.measuring import Measurer
+from etascope.core.cache import Cache
+from etascope.core.errors import EtascopeError
+from etascope.core.progress import Progress, no_progress, part_of, unmeasured
+from etascope.dosing.regimen import Regimen, Sizing
+from etascope.expressions.calculus import is_affine
+from etascope.expressions.graph import ZERO, Kind, substitute, symbols
+from etascope.language.model import DOSE_AMOUNT
+from etascope.metrics.measures import ACCUMULATION
+from etascope.metrics.statistics import Shares, Summary, combined, shares, summarise, verdicts
+from etascope.metrics.strata import Strata
+from etascope.metrics.windows import STEADY
+from etascope.project.document import Project
+from etascope.project.study import Who, study_of
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    project: Project
+    sentence: str = ""
+    candidates: tuple[Candidate, ...] = ()
+    strata: tuple[str, ...] = ()
+    shares: tuple[tuple[Shares, ...], ...] = ()  # By candidate and stratum.
+    summaries: tuple[tuple[Summary, ...], ...] = ()  # Of the first target's measure.
+    best: tuple[int | None, ...] = ()  # For each stratum. None where no regimen puts anybody on target.
+    verdict: str = ""
+    heading: str = ""
+    dose_unit: str = ""
+    limits: tuple[float, float] = (0.0, 0.0)
+    goal: float = 0.0
+    has_sides: bool = True  # False with several targets.
+    unsolved_heading: str = ""
+    notes: tuple[str, ...] = ()
+
+    def row(self, index: int | None, stratum: int) -> dict[str, str]:
+        """A candidate's row of a table."""
+        row = {"Stratum": self.strata[stratum]} if len(self.strata) > 1 else {}
+        if index is None:
+            return row | {"Regimen": "None"}
+        found = self.shares[index][stratum]
+        cells = share_cells(found, has_sides=self.has_sides, unsolved_heading=self.unsolved_heading)
+        cells = {heading: cell for heading, cell in cells.items() if cell}
+        return row | {"Regimen": self.candidates[index].name, **cells, "Subjects": f"{found.count:,}"}
+
+
+def _is_proportional(varied: Varied) -> bool:
+    """Whether twice the dose gives exactly twice the output, so that one solve serves all doses."""
+    study = varied.study
+    model, questions = study.model, [each.question for each in study.targets]
+    if study.reference.planned.rules or any(each.is_measured for each in questions):
+        return False
+    if any(each.rate or each.sizing.strengths or each.sizing.cap < np.inf for each in varied.series):
+        return False
+    # A loading dose that stays plays no part in a steady state.
+    is_steady = all(each.window.name == STEADY and each.metric is not ACCUMULATION for each in questions)
+    if varied.kept and not (is_steady and _only_loading_is_kept(varied)):
+        return False
+    nodes = [
+        *(each.derivative for each in model.compartments),
+        *(model.outputs[each.output].prediction for each in questions),
+    ]
+    dosing = [node for each in model.compartments for node in (each.bioavailability, each.lag, each.duration)]
+    empty = substitute(nodes, {each.amount: ZERO for each in model.compartments})
+    unforced = all(node is ZERO for node in [*empty, *(each.initial for each in model.compartments)])
+    facts = symbols([*nodes, *filter(None, dosing)], Kind.HISTORY)
+    by_amount = any(fact is DOSE_AMOUNT or fact.name == "last_amount" for fact in facts)
+    return unforced and not by_amount and is_affine(nodes, Kind.STATE)
+
+
+def _only_loading_is_kept(varied: Varied) -> bool:
+    rows = [varied.regimen.doses[index] for index in varied.kept]
+    return not varied.study.project.finder.vary and not any(row.interval.strip() for row in rows)
+
+
+def find_doses(cache: Cache, project: Project, *, progress: Progress = no_progress) -> Iterator[Findings]:
+    study = study_of(project, "targets", "finder")
+    if not study.targets or not study.search.doses:
+        advice = "List the doses to try." if study.targets else "State a target on the Targets page first."
+        yield Findings(project, verdict=advice)
+        return
+    varied = Varied.of(study)
+    candidates, strata, goal = tuple(varied.candidates()), study.strata(project.subjects), study.search.goal
+    if not candidates:
+        raise EtascopeError("Every infusion is longer than every interval.")
+    first, proportional = study.targets[0], _is_proportional(varied)
+    measurer, all_shares, summaries, arms = Measurer(study, Who(), cache), [], [], {}
+    for number, candidate in enumerate(candidates):
+        solved = candidate
+        if proportional:
+            solved = varied.candidate(candidates[0].dose, candidate.interval, candidate.infusion)
+        measurer.who = Who(progress=part_of(progress, number, len(candidates)))
+        measurer.scale = candidate.dose / solved.dose if proportional else 1.0
+        measurer.who.progress(0)
+        arm = arms[candidate.interval] = solved.arm(study)
+        values, verdict = measurer.judged(arm, study.targets)
+        ranked = measurer.ranked(arm, first.question, values[0])
+        all_shares.append(tuple(shares(verdict[-1][members]) for _, members in strata.groups()))
+        summaries.append(tuple(summarise(ranked[members]) for _, members in strata.groups()))
+    only_limit = _met_without_drug(Measurer(study, Who(progress=unmeasured(progress)), cache), strata)
+    best = tuple(
+        _best(candidates, [each[stratum] for each in all_shares], goal, highest=only_limit[stratum])
+        for stratum in range(len(strata.names))
+    )
+    found = Findings(
+        project=project,
+        sentence=f"{targets_phrase(study, list(arms.values()))}; {study.whom}. {varied.describe()}",
+        candidates=candidates,
+        strata=strata.names,
+        shares=tuple(all_shares),
+        summaries=tuple(summaries),
+        best=best,
+        heading=first.question.heading(study.model),
+        dose_unit=varied.dose_unit,
+        limits=(first.low, first.high),
+        goal=goal,
+        has_sides=len(study.targets) == 1,
+        unsolved_heading=unsolved_heading(measurer, [each for own in all_shares for each in own]),
+        notes=(*measurer.notes(), *_notes(varied, candidates)),
+    )
+    yield replace(found, verdict=_verdict(found, only_limit))
+
+
+def _met_without_drug(measurer: Measurer, strata: Strata) -> list[bool]:
+    """For each stratum: whether the goal is reached on placebo, so that the targets only limit the dose."""
+    study, arm = measurer.study, measurer.study.reference
+    # A time of the peak or a half-life neither asks for drug nor limits it.
+    targets = [
+        each for each in study.targets if each.question.metric.levels or each.question.metric.is_proportional
+    ]
+    if not targets:
+        return [False] * len(strata.names)
+    series = tuple(
+        replace(each, amount=0.0, rate=0.0, sizing=Sizing(), interval=each.interval or float(each.is_steady))
+        for each in arm.planned.series
+    )
+    placebo = replace(arm, regimen=Regimen(series), planned=Regimen(series))
+    answers = measurer.answers(placebo, [each.question for each in targets])
+    each = []
+    for answer, target in zip(answers, targets, strict=True):
+        # Where nothing can be measured, the output is flat: a level is zero, and a time never ends.
+        flat = np.full(measurer.count, 0.0 if target.question.metric.is_proportional else np.inf)
+        each.append(verdicts(answer if isinstance(answer, np.ndarray) else flat, target.low, target.high))
+    return [shares(combined(each)[members]).within >= study.search.goal for _, members in strata.groups()]
+
+
+def _best(
+    candidates: Sequence[Candidate], results: list[Shares], goal: float, *, highest: bool
+) -> int | None:
+    """Of those that reach the goal, the least or the most drug, then the least bother; or the top share."""
+
+    def rank(index: int) -> tuple[float, ...]:
+        each, within = candidates[index], results[index].within
+        daily = round(each.dose / (each.interval or 1), 12)
+        return -min(within, goal), -daily if highest else daily, -each.interval, each.infusion, -within
+
+    return min(range(len(candidates)), key=rank) if any(each.within > 0 for each in results) else None
+
+
+def _verdict(found: Findings, only_limit: list[bool]) -> str:
+    strata = [stratum for stratum, each in enumerate(found.shares[0]) if each.count]
+    marked = [found.shares[found.best[stratum] or 0][stratum] for stratum in strata]
+    goal, (least, *_, most) = f"The goal of {found.goal:g}%", sorted(each.within for each in marked * 2)
+    if not most:
+        return f"{goal} cannot be reached with these regimens: none puts anybody on target."
+    if least >= found.goal:
+        text = f"{goal} is reached."
+    else:
+        text = (
+            f"{goal} cannot be reached{'' if most < found.goal else ' in every stratum'} with these regimens."
+        )
+        span = percent_text(least) if least == most else f"{percent_text(least)} to {percent_text(most)}"
+        text += f" The highest share among them is {span}%."
+    if most >= found.goal:
+        sides = {"highest" if only_limit[stratum] else "lowest" for stratum in strata}
+        text += f" ★ marks the {' or '.join(sorted(sides))} dose tried that reaches it"
+        text += ", since the targets are also met without the drug." if "highest" in sides else "."
+    close = [each for each in marked if each.interval[0] < found.goal < each.interval[1]]
+    if close:
+        text += (
+            f" With {close[0].count:,} subjects, {percent_text(close[0].within)}% could be "
+            f"{interval_text(*close[0].interval)}%: simulate more to be sure."
+        )
+    return text
+
+
+def _notes(varied: Varied, candidates: Sequence[Candidate]) -> Iterator[str]:
+    search, reference = varied.study.search, varied.study.reference
+    if any(each.sizing.strengths or each.sizing.cap < np.inf for each in varied.series):
+        yield f"Doses are rounded and capped as in {reference.name}."
+    if reference.regimen != reference.planned:
+        yield "Changes to single doses are left out: every dose is taken as planned."
+    schedules = {(each.interval, each.infusion) for each in candidates}
+    if len(schedules) < max(len(search.intervals), 1) * max(len(search.infusions), 1):
+        yield "An infusion that is longer than its interval is not tried."

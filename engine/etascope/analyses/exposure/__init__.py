@@ -1,0 +1,1 @@
+"""Measures such as AUC and Cmax in each subject, by arm."""

@@ -1,0 +1,1 @@
+"""Fits of a project, and the pages about them."""

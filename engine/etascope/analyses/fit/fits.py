@@ -1,0 +1,209 @@
+"""The fits that a project keeps, and the ways from the simulation to a fit and back.
+
+The window imports this, so scipy is loaded only by the functions that need it.
+"""
+
+import hashlib
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
+from itertools import count
+from typing import TYPE_CHECKING, Any
+
+from etascope.core.errors import EtascopeError, LimitError
+from etascope.core.progress import Progress, no_progress
+from etascope.dosing.events import as_text
+from etascope.estimation.adoption import Source, fitted_model, uncertainty_of
+from etascope.estimation.results import Options, Result
+from etascope.language.reading.reader import parse_model
+from etascope.population.uncertainty import Covariance, estimate_of
+from etascope.project.document import Export, FittedData, KeptFit, Project, Table, Uncertainty, next_id
+from etascope.project.edits.study_data import MAX_DATA_CELLS, kept_events
+from etascope.project.reading.population_rows import covariate_names, level_readings
+from etascope.project.reading.quantities import parse_quantity
+from etascope.project.study import Who, study_of
+
+if TYPE_CHECKING:
+    from etascope.estimation.fit import Fit
+
+MAX_FITS = 50
+
+# The parts of a result that are added after the fit, each as it is before that.
+_NO_FOLLOW_UPS: dict[str, Any] = {
+    "profiles": (),
+    "contour": None,
+    "bootstrap": None,
+    "posterior": None,
+    "groups": None,
+}
+
+Watch = Callable[[float], None]
+
+
+def fit_options(project: Project) -> Options:
+    settings, model = project.fitting, parse_model(project.model)
+    outputs = [output.name for output in model.outputs]
+    limits = tuple(
+        (row.name, parse_quantity(row.value, model.unit(row.name)))
+        for row in project.limits
+        if row.name in outputs and row.value.strip()
+    )
+    levels = tuple(level_readings(project, model).items())
+    return Options(settings.reml, settings.laplace, limits, levels, project.carry)
+
+
+def saved_priors(project: Project) -> dict[str, str]:
+    rows = [row for row in project.fitting.priors if not row.is_blank]
+    priors = {row.name.strip(): row.value for row in rows}
+    if len(priors) < len(rows):
+        raise EtascopeError("A value has two priors. Delete one.")
+    return priors
+
+
+def _estimate(project: Project, table: Table, options: Options, progress: Progress, watch: Watch) -> Result:
+    from etascope.estimation.fit import fit_task
+    from etascope.estimation.likelihood import Task
+
+    return fit_task(Task(project.model, kept_events(table), options), progress, watch)
+
+
+def fit_study(
+    project: Project, progress: Progress = no_progress, watch: Watch = lambda ofv: None
+) -> tuple[Result, Table]:
+    """The project's model, fitted to its study data."""
+    if not project.data.lines:
+        raise EtascopeError("There are no study data to fit. Import a table first.")
+    _check_room(project)
+    return _estimate(project, project.data, fit_options(project), progress, watch), project.data
+
+
+def fit_simulation(
+    project: Project, progress: Progress = no_progress, watch: Watch = lambda ofv: None
+) -> tuple[Result, Table]:
+    """The model, fitted to the data set that it simulates. Its starting values are the true ones."""
+    from etascope.analyses.dataset.parts import study_dataset  # It loads pandas.
+
+    _check_room(project)
+    study = study_of(project.having(("export",), Export(skip=project.export.skip)))
+    dataset, lines = study_dataset(study, Who(progress=progress)), list[str]()
+    # The same subjects under several IDs would make the standard errors too small.
+    dataset.in_parallel_groups = len(dataset.arms) > 1
+    for arm in dataset.arms:
+        if any(each.name not in covariate_names(project, study.model) for each in arm.overrides):
+            raise EtascopeError(
+                f"{arm.name} overrides a parameter, so the data set has no one true value. Hide that regimen."
+            )
+    for frame in dataset.frames(in_time_order=True):
+        # Before a dose, a proportional error gives exactly 0, which has no likelihood and says nothing.
+        frame.loc[(frame["DV"] == 0) & (frame["IPRED"] == 0), "MDV"] = 1
+        frame = frame.drop(columns=["IPRED", "PRED"])
+        if (cells := dataset.row_count() * frame.shape[1]) > MAX_DATA_CELLS:
+            raise LimitError(
+                f"The data set has {cells:,} cells; a project keeps up to {MAX_DATA_CELLS:,}. Use fewer "
+                "subjects or sampling times."
+            )
+        lines += frame.to_csv(sep="\t", index=False, header=not lines, float_format="%.12g").splitlines()
+    table = Table(source="Simulated data", lines=tuple(lines))
+    result = _estimate(project, table, replace(fit_options(project), lloq=()), progress, watch)
+    notes = [*result.notes, dataset.warning]
+    if dataset.in_parallel_groups:
+        notes.append(f"The regimens are parallel groups, each with {project.subjects:,} subjects of its own.")
+    return replace(result, notes=tuple(filter(None, notes))), table
+
+
+def _check_room(project: Project) -> None:
+    if len(project.fitting.fits) >= MAX_FITS:
+        raise LimitError(f"A project keeps up to {MAX_FITS} fits. Remove one.")
+
+
+def _with_fits(project: Project, fits: Iterable[KeptFit], tables: Iterable[FittedData]) -> Project:
+    """Each table is kept once, and only while a fit needs it."""
+    fits, by_key = tuple(fits), {each.key: each for each in tables}
+    needed = tuple(by_key[key] for key in dict.fromkeys(each.data for each in fits))
+    return project.having(("fitting", "fits"), fits).having(("fitting", "tables"), needed)
+
+
+def with_fit(project: Project, result: Result, table: Table, *, is_simulated: bool = False) -> Project:
+    fits = project.fitting.fits
+    name = next(
+        name
+        for number in count(len(fits) + 1)
+        if (name := f"Fit {number}") not in [each.name for each in fits]
+    )
+    key = hashlib.blake2b(
+        "\n".join((table.source, *table.lines)).encode(errors="replace"), digest_size=8
+    ).hexdigest()
+    kept = KeptFit(
+        id=next_id(project.fitting.fits), name=name, data=key, is_simulated=is_simulated, result=result
+    )
+    return _with_fits(project, (*fits, kept), (*project.fitting.tables, FittedData(key=key, table=table)))
+
+
+def without_fit(project: Project, index: int) -> Project:
+    fits = project.fitting.fits
+    return _with_fits(project, (*fits[:index], *fits[index + 1 :]), project.fitting.tables)
+
+
+def renamed(project: Project, index: int, name: str) -> Project:
+    name, fits = " ".join(name.split()), project.fitting.fits
+    if not name or name in [each.name for each in (*fits[:index], *fits[index + 1 :])]:
+        raise EtascopeError("A fit needs a name that no other has.")
+    return project.having(("fitting", "fits", index, "name"), name)
+
+
+def _identity(kept: KeptFit) -> tuple[int, str, Result]:
+    """The id alone will not do: after an undo or a removal, another fit may have it."""
+    return kept.id, kept.data, replace(kept.result, **_NO_FOLLOW_UPS)
+
+
+def with_later_result(project: Project, before: KeptFit, after: Result) -> Project:
+    """A kept fit with its new profile, bootstrap or the like. The list may have changed meanwhile."""
+    added = {
+        name: getattr(after, name)
+        for name in _NO_FOLLOW_UPS
+        if getattr(after, name) != getattr(before.result, name)
+    }
+    for index, kept in enumerate(project.fitting.fits):
+        if _identity(kept) == _identity(before):
+            return project.having(("fitting", "fits", index, "result"), replace(kept.result, **added))
+    raise EtascopeError(f"{before.name} was removed while this ran, so the result is not kept.")
+
+
+def data_of(project: Project, kept: KeptFit) -> Table:
+    for each in project.fitting.tables:
+        if each.key == kept.data:
+            return each.table
+    raise EtascopeError(f"The project has lost the data of {kept.name}.")
+
+
+def fit_of(project: Project, kept: KeptFit) -> "Fit":
+    from etascope.estimation.fit import Fit
+
+    return Fit(kept_events(data_of(project, kept)), kept.result)
+
+
+def adopted(project: Project, kept: KeptFit, source: Source | None) -> Project:
+    """The project with the fit's model and estimates, and with one kind of its uncertainty or none."""
+    if not kept.result.converged:
+        raise EtascopeError(f"{kept.name} did not converge, so its values are not estimates.")
+    model = fitted_model(kept.result)
+    settings: Uncertainty = project.uncertainty.having(("method",), "None")
+    if source:
+        found, table = uncertainty_of(kept.result, source), partial(_table, f"{kept.name}, {source}")
+        if isinstance(found, Covariance):
+            settings = settings.having(("method",), "Covariance matrix")
+            settings = settings.having(("matrix",), table(found.names, found.matrix.tolist()))
+        else:
+            rows = zip(*(column.tolist() for column in found.columns.values()), strict=True)
+            settings = settings.having(("method",), "Table of draws").having(
+                ("table",),
+                table(found.columns, rows).having(
+                    ("centres",), tuple(estimate_of(model, name) for name in found.columns)
+                ),
+            )
+    changes = {"model": model.text, "uncertainty": settings, "refusals": ()}
+    return project.model_copy(update=changes | {"carry": kept.result.options.carry or project.carry})
+
+
+def _table(source: str, names: Iterable[str], rows: Iterable[Iterable[float]]) -> Table:
+    return Table(source=source, lines=("\t".join(names), *("\t".join(map(as_text, row)) for row in rows)))

@@ -1,0 +1,1 @@
+"""The output over time: the median and bands of each arm."""

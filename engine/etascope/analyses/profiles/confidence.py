@@ -1,0 +1,75 @@
+"""Confidence bands around the population's percentiles, from the draws of uncertain parameters."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from etascope.analyses.profiles.curves import banded, plot_key
+from etascope.analyses.profiles.result import Picture
+from etascope.core.arrays import Array
+from etascope.core.cache import Cache
+from etascope.core.progress import Progress, part_of
+from etascope.metrics.bands import percentiles
+from etascope.metrics.statistics import CONFIDENCE_LIMITS
+from etascope.project.study import Study, Who
+
+
+@dataclass(frozen=True, eq=False)
+class _Draw:
+    bands: list[Array]  # For each regimen and stratum.
+    has_unsolved: bool
+
+
+def with_confidence(cache: Cache, study: Study, picture: Picture, progress: Progress) -> Iterator[Picture]:
+    """Simulate the population once for each draw. Only percentiles are kept, so memory stays small."""
+    assert study.draws
+    view, count, strata = study.project.view, len(study.draws), study.strata(picture.subjects)
+    levels = [50, *(50 + side * width / 2 for width in sorted(view.bands)[-1:] for side in (-1, 1))]
+    keys = tuple(plot_key(study, arm, picture.subjects) for arm in study.arms)
+    key = (
+        "confidence",
+        keys,
+        study.project.uncertainty,
+        tuple(levels),
+        view.residual,
+        study.split,
+        study.cuts,
+    )
+    done: list[_Draw] = cache.get(
+        key, list, lambda _: count * len(levels) * sum(len(each.times) for each in picture.curves)
+    )
+    grids = {each.arm.index: each.times / picture.time_factor for each in picture.curves}
+    shown = time.perf_counter()
+    while True:
+        if len(done) < count:
+            who = Who(picture.subjects, draw=len(done), progress=part_of(progress, len(done), count))
+            values = [banded(study, study.run(arm, grids[arm.index], who)) for arm in study.arms]
+            groups = study.regrouped(strata, who).groups()
+            bands = [
+                percentiles(each[:, members], levels).astype(np.float32)
+                for each in values
+                for _, members in groups
+            ]
+            done.append(_Draw(bands, any(np.isnan(each[-1]).any() for each in values)))
+        if len(done) == count or (len(done) >= 20 and time.perf_counter() - shown > 1):
+            curves = []
+            for index, each in enumerate(picture.curves):
+                by_level = (
+                    np.stack([draw.bands[index] for draw in done], axis=-1) * study.display.output_factor
+                )
+                limits = (percentiles(level, CONFIDENCE_LIMITS) for level in by_level)
+                curves.append(replace(each, confidence=tuple((low, high) for low, high in limits)))
+            notes = []
+            if unsolved := sum(draw.has_unsolved for draw in done):
+                notes.append(
+                    f"In {unsolved:,} draws some subjects have no result, "
+                    "and are left out of that draw's percentiles."
+                )
+            yield replace(
+                picture, curves=tuple(curves), draws=(len(done), count), notes=(*picture.notes, *notes)
+            )
+            shown = time.perf_counter()
+        if len(done) == count:
+            return

@@ -1,0 +1,54 @@
+"""What the live plot shows, as plain values."""
+
+from dataclasses import dataclass
+
+from etascope.analyses.profiles.observed import Observed
+from etascope.analyses.profiles.subject import Person
+from etascope.core.arrays import Array
+from etascope.metrics.spreads import Spread
+from etascope.project.document import Project
+from etascope.project.reading.regimen_rows import Arm
+from etascope.simulation.run import Failure
+
+
+@dataclass(frozen=True, eq=False)
+class Curves:
+    """One regimen in one stratum, in the units that are shown."""
+
+    arm: Arm
+    stratum: int
+    count: int
+    solved: Array  # How many of them have a value at each time, and so are in the bands.
+    times: Array
+    median: Array
+    bands: dict[int, tuple[Array, Array]]  # By the percentage of subjects inside.
+    individuals: dict[int, Array]  # By subject.
+    chosen: Array | None  # The selected subject's curve.
+    dose_times: Array
+    typical: tuple[Array, Array] | None = None  # The confidence band of the typical curve.
+    draw_lines: tuple[Array, ...] = ()
+    confidence: tuple[tuple[Array, Array], ...] = ()  # Around the median, and the widest band's edges.
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    project: Project
+    subjects: int
+    curves: tuple[Curves, ...]
+    strata: tuple[str, ...]
+    spreads: tuple[Spread, ...]
+    person: Person | None
+    shaded: tuple[tuple[float, float], ...]  # Levels that a target asks for.
+    sampling: Array
+    limit: float | None
+    output: str
+    output_unit: str
+    time_unit: str
+    time_factor: float  # From the model's unit of time to the one shown.
+    failures: tuple[Failure, ...]
+    notes: tuple[str, ...]
+    solver: str
+    seconds: float
+    observed: Observed | None
+    is_preview: bool = False  # Of the first subjects only.
+    draws: tuple[int, int] = (0, 0)  # How many are in the confidence bands, and how many will be.

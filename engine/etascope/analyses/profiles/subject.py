@@ -1,0 +1,79 @@
+"""One subject: who they are, what they were given, and what was measured."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from etascope.analyses.variability.analysis import individual_parameters
+from etascope.core.arrays import Array
+from etascope.core.numbers import format_number
+from etascope.dosing.events import as_text
+from etascope.language.meaning.parameters import describe_parameters
+from etascope.language.model import DOSE_AMOUNT
+from etascope.project.study import Study, Who
+from etascope.simulation.run import Run
+
+_MOST_DOSES = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Person:
+    number: int
+    facts: tuple[tuple[str, str], ...]
+    effects: tuple[Array, ...]
+    # By regimen: times, predictions and observations, as shown.
+    observations: dict[int, tuple[Array, Array, Array]]
+
+
+def _listed(values: Array) -> str:
+    texts = [
+        format_number(each, 4) if isinstance(each, float) else as_text(each)
+        for each in values.ravel().tolist()
+    ]
+    return ", ".join(texts[:12]) + ", …" * (len(texts) > 12)
+
+
+def describe_subject(study: Study, number: int, pace: float, factor: float) -> Person:
+    study = study if len(study.sampling) else replace(study, sampling=np.array([study.end]))
+    runs = {arm: study.sampled(arm, Who(1, first=number)) for arm in study.arms}
+    run, units = (
+        runs[study.reference],
+        {view.variable: view.unit for view in describe_parameters(study.model).values()},
+    )
+    facts = [(name, _listed(column.values)) for name, column in run.cohort.covariates.items()]
+    facts += [(name, _listed(column.values)) for name, column in run.cohort.effects.items()]
+    facts += [
+        (name, f"{_listed(values)} {units.get(name, '')}".strip())
+        for name, values in individual_parameters(run).items()
+    ]
+    effects, observations = tuple(run.cohort.effects[name].values.ravel() for name in study.model.effects), {}
+    for arm, run in runs.items():
+        facts += _doses(run, f"{arm.name}: dose" if len(runs) > 1 else "Dose")
+        rows = run.events.observations
+        prediction, *arguments = (each[:, 0] for each in run.evaluate([run.prediction, *run.error_arguments]))
+        observed = run.observed(rows, np.zeros(1, dtype=np.intp), prediction, arguments)
+        shown = run.problem.records.output[rows] == study.output
+        observations[arm.index] = (
+            run.events["TIME"][rows[shown]] * pace,
+            prediction[shown] * factor,
+            observed[shown] * factor,
+        )
+    return Person(number, tuple(facts), effects, observations)
+
+
+def _doses(run: Run, title: str) -> list[tuple[str, str]]:
+    events, model = run.events, run.model
+    rows, sized = np.flatnonzero(events.is_dose)[:_MOST_DOSES], run.problem.inputs.stepwise.get(DOSE_AMOUNT)
+    amounts = sized.values[sized.level[rows], 0] if sized else events["AMT"][rows]
+    history = []
+    for row, amount in zip(rows.tolist(), amounts.tolist(), strict=True):
+        repeats = (
+            f", {events['ADDL'][row] + 1:g} times, every {events['II'][row]:g}" if events["ADDL"][row] else ""
+        )
+        given = (
+            f"{format_number(amount, 5)} {model.unit('dosing')}".strip() + repeats if amount else "not given"
+        )
+        history.append(
+            (f"{title} at {format_number(events['TIME'][row], 5)} {model.unit('time')}".strip(), given)
+        )
+    return history

@@ -1,0 +1,1 @@
+"""Which parameters and covariates move a measure most."""

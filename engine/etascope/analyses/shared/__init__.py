@@ -1,0 +1,1 @@
+"""What several analyses need: questions about exposure, their measuring, and work in parts."""

@@ -1,0 +1,262 @@
+"""Answers to questions about exposure, for each subject of an arm."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+
+from etascope.analyses.shared.questions import Question, Target
+from etascope.core.arrays import Array
+from etascope.core.cache import Cache
+from etascope.core.errors import EtascopeError
+from etascope.dosing.regimen import Regimen
+from etascope.language.model import Model
+from etascope.metrics.exposure import traces
+from etascope.metrics.follow_up import NEVER_AT_REST, follow_up
+from etascope.metrics.measures import TIME_ABOVE, TIME_BELOW, TIME_TO_STEADY_STATE, TROUGH
+from etascope.metrics.statistics import combined, verdicts
+from etascope.metrics.time_course import NotMeasurableError, Solution, TimeCourse
+from etascope.metrics.windows import Period
+from etascope.project.reading.quantities import conversion
+from etascope.project.reading.regimen_rows import Arm
+from etascope.project.study import Study, Who, notes_of
+from etascope.simulation.run import Failure, Run
+from etascope.simulation.steady_state import NO_STEADY_STATE
+
+_KEPT_PANELS = 1_000_000  # Subjects times panels, up to which a trace is kept rather than solved again.
+_PANELS_IN_A_LEG = 28
+_HOURS_IN_A_WEEK = 168.0
+
+
+@dataclass
+class _ArmSubjects:
+    """The study's subjects under one arm's overrides."""
+
+    study: Study
+    arm: Arm
+    who: Who
+    cache: Cache
+    runs: list[Run] = field(default_factory=list)  # Those that answers rest on, solved now or before.
+
+    @property
+    def model(self) -> Model:
+        return self.study.model
+
+    @property
+    def count(self) -> int:
+        return self.who.count or self.study.project.subjects
+
+    @property
+    def change_times(self) -> list[float]:
+        return [step.time for step in self.study.population.steps]
+
+    def run(
+        self,
+        regimen: Regimen,
+        times: Array,
+        output: int,
+        *,
+        adapt: Callable[[Model], Model] | None = None,
+        predose: bool = False,
+    ) -> Run:
+        who = replace(self.who, adapt=adapt)
+        return self.study.run(self.arm, times, who, output=output, regimen=regimen, predose=predose)
+
+    def solve(self, period: Period, output: int) -> Solution:
+        times = period.regimen.dose_times
+        legs = 1 + 2 * np.count_nonzero((period.start <= times) & (times < period.end))
+        if self.count * legs * _PANELS_IN_A_LEG < _KEPT_PANELS:
+            solution = self.cache.get(
+                ("trace", self.study.fingerprint, self.arm.overrides, period, output, self._whom()),
+                lambda: replace(solved := self._solve(period, output), traces=list(solved.traces)),
+                lambda kept: sum(each.values.size for each in kept.traces),
+            )
+        else:
+            solution = self._solve(period, output)
+        self.runs += solution.runs
+        return solution
+
+    def _whom(self) -> Hashable:
+        who = self.who
+        is_plain = not (who.values or who.typical or who.central or who.draw is not None)
+        return (self.count, who.first) if is_plain else who
+
+    def _solve(self, period: Period, output: int) -> Solution:
+        run_at = partial(self.run, period.regimen, output=output)
+        if period.is_open:
+            events = [*self.change_times, *(each.last for each in period.regimen.series)]
+            followed = follow_up(run_at, output, period.start, max(events, default=0), self._week())
+            return Solution(followed.runs, followed.traces(output, period.start), followed)
+        run = run_at(np.array([period.end]))
+        if period.is_steady and len(period.regimen.series) > 1 and not run.problem.system.is_affine:
+            raise EtascopeError(
+                f"{self.arm.name} repeats several doses in a nonlinear model. Choose Last interval."
+            )
+        return Solution([run], traces(run, output, period.start, period.end), None)
+
+    def _week(self) -> float:
+        """Only a first guess at how long to follow, so a model without a unit of time counts as in hours."""
+        with suppress(EtascopeError):
+            return conversion("week", self.model.unit("time"))
+        return _HOURS_IN_A_WEEK
+
+    def samples(self, course: TimeCourse, question: Question) -> Array:
+        """What is measured in the window: subjects by samples. A trough has a sample of its own."""
+        period, sampling = course.period, self.study.sampling
+        times, predose = np.array([period.end]), True
+        if question.metric is not TROUGH:
+            predose = self.study.project.predose
+            # A sample that follows a dose at the window's end belongs to the next window.
+            follows_a_dose = not predose and period.end in period.regimen.dose_times
+            is_inside = (sampling < period.end) if follows_a_dose else (sampling <= period.end)
+            times = sampling[(sampling >= period.start) & is_inside]
+            if period.is_steady or not len(times):
+                raise NotMeasurableError(
+                    f"A measured {question.metric} comes from the sampling times, and on {self.arm.name} the "
+                    "window holds none. State a window that does."
+                )
+        run = self.run(period.regimen, times, question.output, predose=predose)
+        run.evaluate([run.prediction, *run.error_arguments])
+        self.runs.append(run)
+        return run["DV"]
+
+
+@dataclass
+class Measurer:
+    """It gathers the failures and the notes of all that it is asked, so that no result can lose them."""
+
+    study: Study
+    who: Who
+    cache: Cache = field(default_factory=Cache)
+    scale: float = 1.0  # Multiplies the output, where doses do no more than that.
+    failures: dict[str, dict[str, Failure]] = field(default_factory=dict)  # By regimen and subject.
+    run_notes: dict[str, dict[str, None]] = field(default_factory=dict)  # By regimen.
+
+    @property
+    def count(self) -> int:
+        return self.who.count or self.study.project.subjects
+
+    def values(self, arm: Arm, question: Question) -> Array:
+        return self.all_values(arm, [question])[0]
+
+    def all_values(self, arm: Arm, questions: Sequence[Question]) -> list[Array]:
+        return [_or_raise(answer) for answer in self.answers(arm, questions)]
+
+    def answers(self, arm: Arm, questions: Sequence[Question]) -> list[Array | NotMeasurableError]:
+        """Each subject's value, or why there is none. One solve serves each window and output."""
+        subjects, courses = _ArmSubjects(self.study, arm, self.who, self.cache), {}
+        for window, output in dict.fromkeys((each.window, each.output) for each in questions):
+            same = [each for each in questions if (each.window, each.output) == (window, output)]
+            levels = sorted({level for each in same for level in _total_levels(each)})
+            courses[window, output] = TimeCourse(
+                subjects, arm, window.period(arm), output, levels, self.scale
+            )
+        answers: list[Array | NotMeasurableError] = []
+        for question in questions:
+            try:
+                with np.errstate(all="ignore"):
+                    answers.append(_answer(subjects, courses[question.window, question.output], question))
+            except NotMeasurableError as error:
+                answers.append(error)
+        for run in subjects.runs:
+            self.take_note(arm.name, run.failures_so_far, notes_of(run) if run is subjects.runs[0] else ())
+        return answers
+
+    def take_note(self, regimen: str, failures: Sequence[Failure], notes: Sequence[str]) -> None:
+        for failure in failures:
+            self.failures.setdefault(regimen, {}).setdefault(failure.subject, failure)
+        self.run_notes.setdefault(regimen, {}).update(dict.fromkeys(notes))
+
+    def ranked(self, arm: Arm, question: Question, values: Array) -> Array:
+        """One who goes on accumulating has no value, but ranks highest in what rises with the level."""
+        metric = question.metric
+        unsettled = [
+            int(each.subject) - self.who.first
+            for each in self.failures.get(arm.name, {}).values()
+            if each.cause == NO_STEADY_STATE
+        ]
+        if not unsettled or not (metric.direction > 0 or metric is TIME_TO_STEADY_STATE):
+            return values
+        return np.where(np.isin(np.arange(len(values)), unsettled) & np.isnan(values), np.inf, values)
+
+    def judged(self, arm: Arm, targets: Sequence[Target]) -> tuple[list[Array], list[Array]]:
+        """Each target's measure; and the verdicts for each target, and last for all of them together."""
+        questions = [target.question for target in targets]
+        sides = [side for each in questions if each.metric.levels == 2 for side in _sides(each)]
+        answers = dict(zip([*questions, *sides], self.answers(arm, [*questions, *sides]), strict=True))
+        each = [_verdict(target, answers) for target in targets]
+        return [_or_raise(answers[question]) for question in questions], [*each, combined(each)]
+
+    def verdicts(self, arm: Arm, targets: Sequence[Target]) -> list[Array]:
+        return self.judged(arm, targets)[1]
+
+    def notes(self) -> list[str]:
+        """All that a reader of the answers so far must know."""
+        return list(dict.fromkeys([*self.failure_notes(), *self.study.validity(), *self._notes_of_runs()]))
+
+    def _notes_of_runs(self) -> Iterator[str]:
+        for regimen, notes in self.run_notes.items():
+            for note in notes:
+                is_shared = all(note in others for others in self.run_notes.values())
+                yield note if is_shared else f"{regimen}: {note}"
+
+    def failure_notes(self) -> list[str]:
+        failures = [(name, each) for name, own in self.failures.items() for each in own.values()]
+        if not failures:
+            return []
+        how_many = f"{len({each.subject for _, each in failures}):,} of {self.count:,} subjects"
+        if all(each.cause == NO_STEADY_STATE for _, each in failures):
+            return [
+                f"{how_many} reach no steady state under some regimen. In concentrations and areas they rank "
+                "highest, so a percentile that falls among them is not shown."
+            ]
+        regimen, first = next(pair for pair in failures if pair[1].cause != NO_STEADY_STATE)
+        return [f"{how_many} have no value under some regimen, and are counted apart. {regimen}: {first}"]
+
+
+def _or_raise(answer: Array | NotMeasurableError) -> Array:
+    if isinstance(answer, NotMeasurableError):
+        raise answer
+    return answer
+
+
+def _total_levels(question: Question) -> tuple[float, ...]:
+    """The levels that the output itself is compared with."""
+    return tuple(level / question.unbound for level in question.levels) if question.metric.levels else ()
+
+
+def _answer(subjects: _ArmSubjects, course: TimeCourse, question: Question) -> Array:
+    metric = question.metric
+    if metric.needs_end and course.period.is_open:
+        raise course.needs_end(f"{metric} needs one")
+    if question.is_measured and metric.of_samples:
+        values = metric.of_samples(subjects.samples(course, question))
+    else:
+        values = metric.compute(course, _total_levels(question))
+    if course.period.is_open and np.isnan(values).all():
+        causes = {each.cause for run in subjects.runs for each in run.failures_so_far}
+        if NEVER_AT_REST in causes:
+            raise course.needs_end(f"{course.name} never comes to rest")
+    if not metric.is_proportional:
+        return values
+    return np.asarray(values * question.unbound / (question.levels[0] if question.levels else 1))
+
+
+def _sides(question: Question) -> tuple[Question, Question]:
+    return replace(question, metric=TIME_BELOW), replace(question, metric=TIME_ABOVE)
+
+
+def _verdict(target: Target, answers: dict[Question, Array | NotMeasurableError]) -> Array:
+    """Below and above speak of the output: too little time within a range may mean too much drug."""
+    question = target.question
+    verdict = verdicts(_or_raise(answers[question]), target.low, target.high)
+    if question.metric.levels < 2:
+        return -verdict if question.metric.direction < 0 else verdict
+    # A time beyond a level is not measurable only where it never ends.
+    below, above = (
+        np.inf if isinstance(answer := answers[side], NotMeasurableError) else answer
+        for side in _sides(question)
+    )
+    return np.asarray(np.abs(verdict) * np.where(np.greater(above, below), 1, -1))

@@ -1,0 +1,124 @@
+"""A large table in parts, which are the same however many processes make them."""
+
+import time
+from collections.abc import Callable, Generator, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from etascope.core.arrays import Array
+from etascope.core.parallel import core_count, in_order, workers
+from etascope.core.progress import Progress, no_progress, part_of
+from etascope.dosing.events import Events
+from etascope.project.study import Who
+from etascope.simulation.dataset import Finish, Part
+
+_COPIES_AT_ONCE = 50
+_WORTH_A_POOL = 4.0  # Seconds of work. A process takes about one to start.
+
+
+@dataclass(frozen=True)
+class Where:
+    """Without a scheduler or a number of cores, long work gets all cores, up to `most`."""
+
+    scheduler: str | None = None
+    cores: int | None = None
+    most: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Share:
+    """Some consecutive subjects."""
+
+    who: Who
+    offset: int = 0  # How many come before them.
+    events: Events | None = None  # In place of the regimens.
+    ids: Array | None = None  # Whether a table's IDs are numbers or text depends on all of them.
+
+
+# Makes one copy, such as a regimen, of a share. It is sent to workers, so it holds no model and no path.
+Make = Callable[[int, Share], Part]
+
+
+def unchanged(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame
+
+
+def _reporting(share: Share, progress: Progress) -> Share:
+    return replace(share, who=replace(share.who, progress=progress))
+
+
+def _some_copies(make: Make, finish: Finish, copies: range, share: Share, progress: Progress) -> list[Part]:
+    parts = (
+        make(copy, _reporting(share, part_of(progress, number, len(copies))))
+        for number, copy in enumerate(copies)
+    )
+    return [part._replace(tables=list(map(finish, part.tables))) for part in parts]
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    make: Make
+    everyone: Share
+    subjects: int
+    copies: int
+    at_once: int  # Subjects.
+
+    def shares(self) -> Iterator[Share]:
+        """None is of one subject among several, whose rows would be read as a design."""
+        who, events, ids = self.everyone.who, self.everyone.events, self.everyone.ids
+        count = max(min(-(-self.subjects // self.at_once), self.subjects // 2), 1)
+        for start, end in pairwise(self.subjects * number // count for number in range(count + 1)):
+            values = {
+                name: np.asarray(value)[start:end] if np.size(value) > 1 else value
+                for name, value in who.values.items()
+            }
+            some = replace(
+                who, first=who.first + start, count=end - start, values=values, progress=no_progress
+            )
+            if events is None or events.is_design:
+                yield Share(some, start, events)
+            else:
+                yield Share(
+                    some, start, events.of(np.arange(start, end)), None if ids is None else ids[start:end]
+                )
+
+    def parts(self, where: Where | None, finish: Finish = unchanged) -> Generator[tuple[int, Part]]:
+        """Each copy's parts in order, with its number. Without `where`, each is made here when asked for."""
+        shares, progress = list(self.shares()), self.everyone.who.progress
+        step = max(min(self.at_once // self.subjects, _COPIES_AT_ONCE), 1) if where else 1
+        starts = range(0, self.copies, step)
+        tasks = (
+            (self.make, finish, range(start, min(start + step, self.copies)), share)
+            for start in starts
+            for share in shares
+        )
+        results = (
+            _spread(list(tasks), where, progress)
+            if where
+            else (
+                _some_copies(*task, part_of(progress, number, len(starts) * len(shares)))
+                for number, task in enumerate(tasks)
+            )
+        )
+        for number, parts in enumerate(results):
+            yield from enumerate(parts, start=starts[number // len(shares)])
+
+
+def _spread(tasks: Sequence[Sequence[Any]], where: Where, progress: Progress) -> Iterator[list[Part]]:
+    cores, done = where.cores, 0
+    if not cores and not where.scheduler:
+        # Only the clock knows what a model costs. The choice changes no result.
+        began, done = time.perf_counter(), 1
+        (first,) = in_order(_some_copies, tasks[:1], None, part_of(progress, 0, len(tasks)))
+        is_long = (time.perf_counter() - began) * (len(tasks) - 1) > _WORTH_A_POOL
+        cores = min(core_count(), where.most or core_count()) if is_long else 1
+        yield first
+    rest = tasks[done:]
+    with workers(where.scheduler, cores) as pool:
+        yield from in_order(
+            _some_copies, rest, pool, lambda share: progress((done + share * len(rest)) / len(tasks))
+        )

@@ -1,0 +1,267 @@
+"""What is asked about exposure: a measure of an output, over a window, perhaps with a target."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from etascope.analyses.shared.display_units import DisplayUnits
+from etascope.core.errors import EtascopeError
+from etascope.core.numbers import format_number, parse_number
+from etascope.expressions.calculus import is_affine
+from etascope.expressions.graph import ZERO, Kind, substitute
+from etascope.language.model import Family, Model
+from etascope.language.unit_labels import with_unit
+from etascope.metrics.measures import AUC, DAILY_AUC, HALF_LIFE, METRICS, RECOVERY, Dimension, Metric
+from etascope.metrics.windows import LAST, NAMED_WINDOWS, STEADY, Dosing, Window
+from etascope.project.document import Place
+from etascope.project.reading.problems import Cells, choose, limited
+from etascope.project.reading.quantities import (
+    conversion,
+    parse_percent,
+    parse_quantity,
+    parse_time,
+    with_unit_of,
+)
+from etascope.simulation.system import system_of
+
+WINDOWS = (*NAMED_WINDOWS, "Day 1", "0 to 24")
+MIC = "MIC"
+TRUE, MEASURED = "True", "Measured"
+
+_PER_VOLUME = re.compile(r"(?i).+/\s*[mdµμu]?l|[mµμunp]?M")
+
+
+@dataclass(frozen=True)
+class Question:
+    metric: Metric
+    window: Window
+    output: int = 0
+    levels: tuple[float, ...] = ()  # With a level, a concentration or an area is divided by it.
+    unbound: float = 1.0  # Multiplies the output, which is then a drug's concentration.
+    is_mic: bool = False
+    is_measured: bool = False  # In samples, with their residual error.
+
+    @property
+    def is_divided(self) -> bool:
+        return bool(self.levels) and self.metric.is_proportional
+
+    def _units(self, model: Model, display: DisplayUnits | None) -> tuple[str, float]:
+        """The unit of the answer, and the factor to it from the model's units."""
+        shown = display or DisplayUnits.of(model, self.output)
+        level, by_level = ("", 1.0) if self.is_divided else (shown.output, shown.output_factor)
+
+        def area(time: str) -> str:
+            amount, per, volume = level.partition("/")
+            return f"{amount}·{time}{per}{volume}" if level and time else "" if level else time
+
+        return {
+            Dimension.LEVEL: (level, by_level),
+            Dimension.AREA: (area(shown.time), by_level * shown.time_factor),
+            Dimension.DAILY_AREA: (area("h"), by_level),
+            Dimension.TIME: (shown.time, shown.time_factor),
+            Dimension.PERCENT: ("%", 1.0),
+            Dimension.RATIO: ("", 1.0),
+        }[self.metric.dimension]
+
+    def unit(self, model: Model, display: DisplayUnits | None = None) -> str:
+        return self._units(model, display)[0]
+
+    def factor(self, model: Model, display: DisplayUnits) -> float:
+        return self._units(model, display)[1]
+
+    def _measure(self, model: Model, *, with_level_unit: bool) -> str:
+        level = " to ".join(format_number(each, 6) for each in self.levels)
+        if with_level_unit and level:
+            level = f"{level} {model.unit(model.outputs[self.output].name)}".strip()
+        if self.is_mic:
+            level = f"{MIC} {level}" if with_level_unit else MIC
+        if self.metric is HALF_LIFE and not system_of(model, (), ()).is_affine:
+            return f"{self.metric} at low levels"
+        if self.metric is RECOVERY:
+            return f"{self.metric}, back in range {level}"
+        return f"{self.metric}{' / ' if self.is_divided else ' '}{level}".strip()
+
+    def title(self, model: Model, display: DisplayUnits | None = None) -> str:
+        """Short, for a column or an axis."""
+        words = self._measure(model, with_level_unit=bool(display and display.output_factor != 1))
+        if len(model.outputs) > 1:
+            words += f" of {model.outputs[self.output].name}"
+        if self.unbound != 1:
+            words += ", unbound"
+        return f"{words}, measured" if self.is_measured else words
+
+    def heading(self, model: Model, display: DisplayUnits | None = None) -> str:
+        unit = self.unit(model, display)
+        return with_unit(self.title(model, display), "" if unit == "%" else unit)
+
+    def phrase(self, model: Model, dosings: Sequence[Dosing], display: DisplayUnits | None = None) -> str:
+        """In full: "AUC of true cp, 0 h to infinity"."""
+        kind = (MEASURED if self.is_measured else TRUE).lower()
+        if self.unbound != 1:
+            kind += f" unbound (× {format_number(self.unbound, 4)})"
+        output = model.outputs[self.output].name
+        times = self.times(model, dosings, display)
+        name = self.window.name.lower()
+        if self.window.name == STEADY:
+            when = times[0] if len(set(times)) == 1 else "one interval at steady state"
+        elif len(set(times)) > 1:
+            when = f"each regimen's {name}" if len(times) > 3 else f"{name} ({'; '.join(times)})"
+        else:
+            when = f"{times[0]} ({name})" if self.window.name in NAMED_WINDOWS else times[0]
+        return f"{self._measure(model, with_level_unit=True)} of {kind} {output}, {when}"
+
+    def times(
+        self, model: Model, dosings: Sequence[Dosing], display: DisplayUnits | None = None
+    ) -> list[str]:
+        """The window's times for each regimen."""
+        shown = display or DisplayUnits.of(model, self.output)
+        return [self.window.period(each).describe(shown.time, shown.time_factor) for each in dosings]
+
+
+@dataclass(frozen=True)
+class Target:
+    question: Question
+    low: float
+    high: float
+
+    @property
+    def limits(self) -> str:
+        low, high = format_number(self.low, 6), format_number(self.high, 6)
+        if self.high == math.inf:
+            return f"≥ {low}"
+        return f"≤ {high}" if self.low == -math.inf else f"{low} to {high}"
+
+    def title(self, model: Model) -> str:
+        return f"{self.question.title(model)}: {self.limits}"
+
+    def phrase(self, model: Model, dosings: Sequence[Dosing]) -> str:
+        return f"{self.question.phrase(model, dosings)}: {self.limits} {self.question.unit(model)}".strip()
+
+
+def swept_targets(targets: Sequence[Target]) -> list[int]:
+    """The targets whose level is the MIC; or else those that have the first single level."""
+    single = {index: each.question for index, each in enumerate(targets) if len(each.question.levels) == 1}
+    if mics := [index for index, question in single.items() if question.is_mic]:
+        return mics
+    first = [(question.output, question.levels) for question in single.values()][:1]
+    return [index for index, question in single.items() if (question.output, question.levels) in first]
+
+
+def is_drug_concentration(model: Model, output: int) -> bool:
+    """It is zero before any dose, and has a concentration's unit or, with no unit, is linear in amounts."""
+    name, prediction = model.outputs[output].name, model.outputs[output].prediction
+    (before_dosing,) = substitute([prediction], {each.amount: each.initial for each in model.compartments})
+    if before_dosing is not ZERO:
+        return False
+    unit = model.unit(name)
+    return bool(_PER_VOLUME.fullmatch(unit)) if unit else is_affine([prediction], Kind.STATE)
+
+
+def parse_window(text: str, unit: str) -> Window:
+    if match := re.fullmatch(r"(?i)\s*(day|week)\s*(\d+)\s*", text):
+        length, number = conversion(match[1].lower(), unit), int(match[2])
+        if not number:
+            raise EtascopeError(f"The first {match[1].lower()} is number 1.")
+        return Window(text.strip().capitalize(), (number - 1) * length, number * length)
+    if match := re.fullmatch(r"(?i)\s*(-?[\d.].*?)\s*(?:\bto\b|–|-)\s*(?:inf|infinity|∞)\s*", text):
+        start = parse_time(match[1], unit)
+        return Window(f"{format_number(start)} to infinity", start, math.inf)
+    if match := re.fullmatch(r"(?i)\s*(-?[\d.].*?)\s*(?:\bto\b|–|-)\s*(-?[\d.].*)", text):
+        start, end = (parse_time(part, unit) for part in with_unit_of(match.groups(), match[2]))
+        if not end > start:
+            raise EtascopeError("A window must end after it starts.")
+        return Window(f"{format_number(start)} to {format_number(end)} {unit}".strip(), start, end)
+    try:
+        return Window(choose(text, NAMED_WINDOWS))
+    except EtascopeError:
+        raise EtascopeError(
+            f"“{text.strip()}” is not a window. Write one like: {', '.join(WINDOWS)}."
+        ) from None
+
+
+def parse_levels(text: str, unit: str, mic: float) -> tuple[float, ...]:
+    if text.strip().upper() == MIC:
+        return (mic,)
+    match = re.fullmatch(r"(?i)\s*(-?[\d.,]+.*?)\s*(?:\bto\b|–|(?<![eE])-)\s*(-?[\d.].*)", text)
+    parts = match.groups() if match else (text,)
+    levels = tuple(parse_quantity(part, unit) for part in with_unit_of(parts, parts[-1]))
+    if len(levels) == 2 and not levels[0] < levels[1]:
+        raise EtascopeError("A range must rise.")
+    return levels
+
+
+def read_question(cells: Cells, place: Place, model: Model, output: int) -> Question:
+    """From the cells `measure`, `window`, `level` and `unbound` at a place."""
+    name = model.outputs[output].name
+    unit = model.unit(name)
+    metric = cells.read((*place, "measure"), partial(choose, options=METRICS), AUC, required=True)
+    window = cells.read(
+        (*place, "window"), partial(parse_window, unit=model.unit("time")), Window(LAST), required=True
+    )
+    is_mic = cells.project.at((*place, "level")).strip().upper() == MIC
+    mic_of = limited(partial(parse_quantity, target=unit), "The MIC", above=0)
+    mic = cells.read(("targets", "mic"), mic_of, 1.0, required=True) if is_mic else 1.0
+    levels: tuple[float, ...] = cells.read((*place, "level"), partial(parse_levels, unit=unit, mic=mic), ())
+    if len(levels) < metric.levels:
+        wanted = "a range, such as 2 to 3" if metric.levels == 2 else "a level, or MIC"
+        cells.note((*place, "level"), f"{metric} needs {wanted}.")
+    if metric is DAILY_AUC and not model.unit("time"):
+        cells.note((*place, "measure"), f"{metric} needs the model's unit of time, which it does not state.")
+    unbound = cells.read(
+        (*place, "unbound"), limited(_fraction, "The unbound fraction", above=0, most=1), 1.0
+    )
+    if unbound != 1 and not is_drug_concentration(model, output):
+        cells.note((*place, "unbound"), f"{name} is not a drug's concentration, so no part of it is unbound.")
+    return Question(
+        metric, window, output, levels, unbound if metric.levels or metric.is_proportional else 1.0, is_mic
+    )
+
+
+def _fraction(text: str) -> float:
+    return parse_percent(text) / 100 if "%" in text else parse_number(text)
+
+
+def read_exposure(cells: Cells, model: Model, output: int) -> Question:
+    """The question of the Exposure and Sensitivity pages."""
+    question = read_question(cells, ("exposure",), model, output)
+    has_lapses = any(
+        each.missed.strip() or each.timing.strip() or not all(row.is_blank for row in each.changes)
+        for each in cells.project.regimens
+    )
+    if question.metric is RECOVERY and not has_lapses:
+        cause = (
+            "No regimen has a late, missed or changed dose to recover from. Choose Time until back in range."
+        )
+        cells.note(("exposure", "measure"), cause)
+    return question
+
+
+def read_targets(cells: Cells, model: Model) -> tuple[Target, ...]:
+    names, targets = [output.name for output in model.outputs], []
+    for at, row in cells.rows(("targets", "rows")):
+        output = names.index(cells.read((*at, "output"), partial(choose, options=names), names[0]))
+        question = _with_values(cells, at, model, read_question(cells, at, model, output))
+        metric, levels = question.metric, question.levels
+        if levels and not metric.levels and (not metric.is_proportional or len(levels) > 1 or levels[0] <= 0):
+            cells.note((*at, "level"), "Leave this empty, and put the limits under At least and At most.")
+        is_percent = metric.dimension is Dimension.PERCENT
+        parse = parse_percent if is_percent else partial(parse_quantity, target=question.unit(model))
+        low = cells.read((*at, "low"), parse, -math.inf, required=not row.high.strip())
+        high = cells.read((*at, "high"), limited(parse, "The upper limit", above=low), math.inf)
+        targets.append(Target(question, low, high))
+    return tuple(targets)
+
+
+def _with_values(cells: Cells, place: Place, model: Model, question: Question) -> Question:
+    """True values, or measured ones."""
+    if cells.read((*place, "values"), partial(choose, options=(TRUE, MEASURED)), TRUE) == TRUE:
+        return question
+    output = model.outputs[question.output]
+    if not question.metric.of_samples:
+        sampled = ", ".join(each.name for each in METRICS if each.of_samples)
+        cells.note((*place, "values"), f"Only these can be measured in a sample: {sampled}.")
+    if output.family is Family.NONE:
+        cells.note((*place, "values"), f"The model gives {output.name} no residual error.")
+    return replace(question, is_measured=True)

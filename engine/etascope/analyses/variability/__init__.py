@@ -1,0 +1,1 @@
+"""How random effects, parameters and covariates are spread."""

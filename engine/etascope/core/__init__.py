@@ -1,0 +1,1 @@
+"""What every layer needs: errors, notes, numbers, units, progress and parallel work."""

@@ -1,0 +1,206 @@
+"""The visual predictive check: the data's percentiles beside those of studies simulated from the fit."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from etascope.core.arrays import Array
+from etascope.core.errors import EtascopeError, LimitError, suggest
+from etascope.core.progress import Progress, no_progress
+from etascope.dosing.events import as_text, categorise
+from etascope.dosing.rows import time_after_dose
+from etascope.estimation.diagnostics.residuals import covariates_of
+from etascope.estimation.fit import Fit
+from etascope.estimation.likelihood import Likelihood
+from etascope.language.model import Family
+from etascope.population.residuals import observe
+
+PERCENTILES = (5, 50, 95)
+TIME, AFTER_DOSE = "Time", "Time after dose"
+MAX_SIMULATED = 50_000_000
+MAX_STRATA = 8
+
+
+@dataclass(frozen=True, eq=False)
+class CheckPanel:
+    """Percentiles are in the order of PERCENTILES, and NaN where censoring hides them."""
+
+    label: str
+    x: Array  # The observations.
+    y: Array
+    is_censored: Array
+    centres: Array  # The bins.
+    counts: Array
+    observed: Array  # Percentiles by bins.
+    simulated: Array  # Each one's 2.5%, 50% and 97.5% points among the studies: those by percentiles by bins.
+    observed_below: Array  # The share that is below the limit of quantification, by bin,
+    simulated_below: Array  # and its three points among the studies.
+
+
+@dataclass(frozen=True, eq=False)
+class Check:
+    panels: list[CheckPanel]
+    method: str
+
+
+def bin_of(x: Array, subjects: Array, wanted: int | None) -> Array:
+    """Each value's bin. Cuts give like counts, and move to the widest gap nearby, so as to spare clusters."""
+    distinct, place, counts = np.unique(x, return_inverse=True, return_counts=True)
+    # Subjects who each have the same few samples make a bin for each of those.
+    subject_of_sample = np.unique([subjects, x], axis=1)[0]
+    usual = int(np.median(np.unique(subject_of_sample, return_counts=True)[1]))
+    is_designed = 5 <= usual <= min(14, len(x) // 5)
+    count = wanted or (usual if is_designed else int(np.clip(len(x) // 12, 1, 12)))
+    if len(distinct) <= (wanted or max(count, min(len(x) // 8, 20))):
+        return place
+    shares, width = np.cumsum(counts)[:-1] / len(x), 1 / count
+    # Relative to their neighbours, since early samples lie closer together than late ones.
+    gaps = np.diff(distinct) / (distinct[1:] - distinct[0] + 0.01 * np.ptp(distinct))
+    cuts = set()
+    for aim in np.arange(1, count) * width:
+        near = np.abs(shares - aim) <= 0.35 * width
+        cuts.add(int(np.where(near, gaps, -1).argmax() if near.any() else np.abs(shares - aim).argmin()))
+    return np.asarray(np.searchsorted(sorted(cuts), place))
+
+
+def axis_values(likelihood: Likelihood, against: str) -> Array:
+    """Time, the time after the last dose, or a covariate, on every row."""
+    events, columns = likelihood.events, covariates_of(likelihood)
+    if against in (TIME, AFTER_DOSE):
+        return events["TIME"] if against == TIME else time_after_dose(events)
+    if (heading := events.find(against)) not in columns:
+        raise EtascopeError(f"The data have no covariate {against}.{suggest(against, columns)}")
+    return columns[heading]
+
+
+def _simulated(
+    likelihood: Likelihood, x: Array, output: int, count: int, seed: int, progress: Progress
+) -> Array:
+    """Studies by the observations of this output."""
+    predictor, generator = likelihood.predictor, np.random.default_rng(seed)
+    line = likelihood.model.outputs[output]
+    subjects = len(likelihood.subjects)
+    own = predictor.own
+    cases = likelihood.cases(x[None])
+    here = likelihood.data.output == output
+    studies = []
+    batch = max(1, min(count, 200_000 // (len(here) + subjects * predictor.width)))
+    for done in range(0, count, batch):
+        progress(done / count)
+        standard = np.empty((min(batch, count - done), subjects, predictor.width))
+        standard[..., :own] = generator.standard_normal((len(standard), subjects, own))
+        standard[..., own:] = generator.standard_normal((len(standard), 1, predictor.shared))
+        mean, *arguments = (
+            each[:, here] for each in predictor([line.prediction, *line.arguments], cases, standard)
+        )
+        with np.errstate(all="ignore"):
+            studies.append(observe(line.family, mean, arguments, generator.random(mean.shape)))
+    return np.concatenate(studies)
+
+
+def _strata(values: Array, name: str) -> tuple[list[str], Array]:
+    """A column's values; or, if it has many numbers, its two halves."""
+    labels, codes = categorise(values)
+    if len(labels) <= MAX_STRATA:
+        order = np.argsort(values[np.unique(codes, return_index=True)[1]])
+        return [f"{name} {labels[code] or 'missing'}" for code in order], np.argsort(order)[codes]
+    if values.dtype == object or np.isnan(values).any():
+        raise LimitError(f"{name} has more than {MAX_STRATA} categories. Split by another column.")
+    cut = float(np.median(values))
+    return [f"{name} up to {as_text(cut)}", f"{name} above {as_text(cut)}"], (values > cut).astype(np.intp)
+
+
+def predictive_check(
+    fit: Fit,
+    output: int = 0,
+    *,
+    corrected: bool = False,
+    against: str = TIME,
+    split: str = "",
+    bins: int | None = None,
+    studies: int = 500,
+    seed: int = 1,
+    progress: Progress = no_progress,
+) -> Check:
+    """`corrected` gives the prediction-corrected check (Bergstrand and others, AAPS J 2011;13:143)."""
+    likelihood = Likelihood(fit.task, progress)
+    data = likelihood.data
+    line = likelihood.model.outputs[output]
+    point = likelihood.space.point(fit.result.values)
+    here = data.output == output
+    if line.family is Family.LIKELIHOOD:
+        raise EtascopeError(
+            "An ll() line gives no way to simulate observations, so it has no predictive check."
+        )
+    if not here.any():
+        raise EtascopeError(f"The data have no observation of {line.name}.")
+    if not 20 <= studies <= MAX_SIMULATED // here.sum():
+        raise LimitError(f"For these data, simulate 20 to {MAX_SIMULATED // here.sum():,} studies.")
+    x = axis_values(likelihood, against)[data.rows[here]]
+    if x.dtype == object:
+        raise EtascopeError(f"{against} is not a number. Split by it instead.")
+    labels, strata = [""], np.zeros(len(x))
+    if split:
+        labels, strata = _strata(axis_values(likelihood, split)[data.rows[here]], split)
+    simulated = _simulated(likelihood, point, output, studies, seed, progress)
+    solved = ~np.isnan(simulated).any(axis=1)
+    if solved.sum() < studies / 2:
+        raise EtascopeError("In most simulated studies the model fails for some subject.")
+    pred = likelihood.predictor([line.prediction], likelihood.cases(point[None]))[0][0, here]
+    if corrected and (pred < 0).any():
+        raise EtascopeError("Some population predictions are negative, so values cannot be scaled by them.")
+    values = np.vstack([data.values[here], simulated[solved]])
+    below = np.vstack([data.censored[here] > 0, simulated[solved] < data.limits[here]])
+    above, placed = data.censored[here] < 0, ~np.isnan(x)
+    subjects = likelihood.events.owner[data.rows[here]]
+    panels = []
+    for index, label in enumerate(labels):
+        if (rows := (strata == index) & placed).any():
+            place = bin_of(x[rows], subjects[rows], bins)
+            shown = values[:, rows] * _correction(pred[rows], place) if corrected else values[:, rows]
+            panels.append(_panel(label, x[rows], shown, below[:, rows], above[rows], place))
+    method = (
+        f"{solved.sum():,} studies simulated with the data's own doses, times and covariates. Bands are "
+        "the 95% ranges of the 5th, 50th and 95th percentiles among them."
+    )
+    if corrected:
+        method += " Values are scaled by their bin's median PRED over their own, unless that is 0."
+    if not solved.all():
+        method += f" In {studies - solved.sum():,} more, the model failed for some subject."
+    if not placed.all():
+        method += f" Observations with no place on this axis: {(~placed).sum():,}."
+    return Check(panels, method)
+
+
+def _correction(pred: Array, place: Array) -> Array:
+    scale = np.ones(len(pred))
+    for index in np.unique(place[pred > 0]):
+        rows = (place == index) & (pred > 0)
+        scale[rows] = np.median(pred[rows]) / pred[rows]
+    return scale
+
+
+def _panel(label: str, x: Array, values: Array, below: Array, above: Array, place: Array) -> CheckPanel:
+    """The first row of `values` and `below` is the data, and the others are the simulated studies."""
+    bins = [place == index for index in range(place.max() + 1)]
+    percentiles = []
+    for rows in bins:
+        found = np.percentile(values[:, rows], PERCENTILES, axis=1)
+        # A percentile of the data is known only if it is the same wherever the censored values lie.
+        beyond = np.where(below[0], -1e300, np.where(above, 1e300, values[0]))[rows]
+        found[~np.isclose(np.percentile(beyond, PERCENTILES), found[:, 0]), 0] = np.nan
+        percentiles.append(found)
+    table = np.stack(percentiles, axis=-1)
+    shares = np.array([below[:, rows].mean(axis=1) for rows in bins]).T
+    return CheckPanel(
+        label,
+        x,
+        values[0],
+        below[0] | above,
+        np.array([np.median(x[rows]) for rows in bins]),
+        np.bincount(place),
+        table[:, 0],
+        np.percentile(table[:, 1:], (2.5, 50, 97.5), axis=1),
+        shares[0],
+        np.percentile(shares[1:], (2.5, 50, 97.5), axis=0),
+    )

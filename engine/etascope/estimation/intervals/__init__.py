@@ -1,0 +1,1 @@
+"""How sure a fit is: profiles, bootstraps and the posterior."""

@@ -1,0 +1,1 @@
+"""The ways of working out a likelihood."""

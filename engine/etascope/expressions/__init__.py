@@ -1,0 +1,1 @@
+"""The one expression graph, with its derivatives and its numpy code."""

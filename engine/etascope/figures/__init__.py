@@ -1,0 +1,1 @@
+"""A figure as plain values, for the screen and for print."""

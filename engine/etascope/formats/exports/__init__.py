@@ -1,0 +1,1 @@
+"""Tables and folders that Etascope writes, each with its record."""

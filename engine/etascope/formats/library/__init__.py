@@ -1,0 +1,1 @@
+"""The models and examples that come with Etascope, and the search among them."""

@@ -1,0 +1,52 @@
+"""The models and example projects that come with Etascope."""
+
+import re
+from importlib.resources import files
+from pathlib import Path
+
+from etascope.formats.library.templates import TEMPLATES
+from etascope.formats.project_file import SUFFIX, read_project
+from etascope.project.document import Project
+
+_FIRST = "Oral dose"
+
+
+def _listed(folder: str, suffix: str) -> dict[str, Path]:
+    paths = sorted(Path(str(files("etascope_resources") / folder)).glob(f"*{suffix}"))
+    return {_title(path.stem): path for path in paths}
+
+
+def _title(stem: str) -> str:
+    words = stem.lstrip("0123456789-").capitalize().split("-")
+    return " ".join(word.upper() if word in ("mic", "inr") else word for word in words)
+
+
+def library_models() -> dict[str, Path]:
+    return _listed("models", ".R")
+
+
+def examples() -> dict[str, Path]:
+    return _listed("examples", SUFFIX)
+
+
+def first_example() -> Project:
+    return read_project(examples()[_FIRST])
+
+
+def locate(file: Path) -> Path:
+    """A file that exists; or else the library model of that name."""
+    return file if file.exists() else library_models().get(str(file).capitalize(), file)
+
+
+def words_of(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", text.casefold())
+
+
+def named_model(name: Path) -> Project | None:
+    """The drug or generic model of this title, in any letter case or punctuation, unless a file has it."""
+    if name.exists():
+        return None
+    if (path := locate(name)) != name:
+        return read_project(path)
+    generic = (each for templates in TEMPLATES.values() for each in templates)
+    return next((each.project() for each in generic if words_of(each.title) == words_of(str(name))), None)

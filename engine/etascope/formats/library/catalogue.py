@@ -1,0 +1,92 @@
+"""All that the gallery offers, how it is searched, and the folder of the user's own models."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+
+from etascope.core.errors import EtascopeError
+from etascope.formats.library.bundled import examples, library_models, words_of
+from etascope.formats.library.templates import TEMPLATES
+from etascope.formats.project_file import SUFFIX, read_project, save_project
+from etascope.language.reading.reader import parse_model
+from etascope.project.document import Fitting, Project, Table
+
+DRUGS, EXAMPLES, OWN = "Drugs", "Worked examples", "My models"
+_OWN_SUFFIXES = (SUFFIX, ".r", ".txt")
+
+
+@dataclass(frozen=True)
+class Entry:
+    title: str
+    kind: str
+    description: str
+    keywords: str
+    load: Callable[[], Project]
+
+
+def _from_file(title: str, kind: str, path: Path) -> Entry:
+    """A file that cannot be read is listed too, with the cause."""
+    load = partial(read_project, path)
+    try:
+        project = load()
+        metadata = parse_model(project.model).metadata
+    except EtascopeError as error:
+        return Entry(title, kind, str(error), "", load)
+    description = metadata.get("description", "")
+    return Entry(
+        title, kind, project.about or description, f"{description} {metadata.get('keywords', '')}", load
+    )
+
+
+@cache
+def shipped() -> tuple[Entry, ...]:
+    return (
+        *(_from_file(title, DRUGS, path) for title, path in library_models().items()),
+        *(
+            Entry(each.title, kind, each.description, each.keywords, cache(each.project))
+            for kind, templates in TEMPLATES.items()
+            for each in templates
+        ),
+        *(_from_file(title, EXAMPLES, path) for title, path in examples().items()),
+    )
+
+
+def own_models(folder: Path) -> Iterator[Entry]:
+    for path in sorted(folder.glob("[!.]*"), key=lambda path: path.name.casefold()):
+        if path.suffix.lower() in _OWN_SUFFIXES:
+            yield _from_file(path.stem, OWN, path)
+
+
+def add_own_model(folder: Path, title: str, project: Project) -> None:
+    """Keep the model with its population, doses and targets, but without study data or fits."""
+    title = title.strip()
+    if not re.fullmatch(r'[^.<>:"/\\|?*\x00-\x1f][^<>:"/\\|?*\x00-\x1f]{0,79}', title):
+        raise EtascopeError(
+            'A name has 1 to 80 characters, no dot at its start, and none of < > : " / \\ | ? *.'
+        )
+    if any(path.stem.casefold() == title.casefold() for path in folder.glob("*")):
+        raise EtascopeError(f"You already have a model named “{title}”. Choose another name.")
+    parse_model(project.model)
+    make_folder(folder)
+    kept = project.model_copy(update={"data": Table(), "fitting": Fitting(), "refusals": ()})
+    save_project(kept, folder / f"{title}{SUFFIX}")
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise EtascopeError(f"{folder} cannot be made: {error.strerror}.") from None
+
+
+def search(entries: Sequence[Entry], query: str) -> list[Entry]:
+    """The entries in which each word of the query starts some word. Matches in the title come first."""
+
+    def matches(*texts: str) -> bool:
+        words = words_of(" ".join(texts))
+        return all(any(word.startswith(wanted) for word in words) for wanted in words_of(query))
+
+    found = [each for each in entries if matches(each.title, each.kind, each.description, each.keywords)]
+    return sorted(found, key=lambda each: not matches(each.title))

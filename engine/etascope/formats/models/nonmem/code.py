@@ -1,0 +1,233 @@
+"""Abbreviated code, run once on symbols, so that each variable becomes a term."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+from lark import Lark, LarkError
+
+from etascope.formats.models.nonmem.estimates import number
+from etascope.formats.models.nonmem.protection import protected
+from etascope.formats.models.nonmem.stream import ControlStreamError, Line, Stream
+from etascope.formats.models.nonmem.terms import ONE, VARIABLE, ZERO, Leaf, Term, constant, make, walk
+
+_MAX_TERMS = 20_000
+_SIGNS = {"EQ": "==", "NE": "!=", "LT": "<", "LE": "<=", "GT": ">", "GE": ">=", "EQN": "==", "NEN": "!="}
+_SIGNS |= {"AND": "&&", "OR": "||", "NOT": "!"}
+_ALIKE = ("exp", "log", "log10", "sqrt", "abs", "sin", "cos", "tan", "asin", "acos", "atan", "tanh")
+_FUNCTIONS = {prefix + name.upper(): name for name in _ALIKE for prefix in ("", "D")}
+_FUNCTIONS |= {"ALOG": "log", "ALOG10": "log10", "INT": "trunc", "PHI": "pnorm", "GAMLN": "lgamma"}
+_ARRAYS = ("THETA", "ETA", "EPS", "ERR", "A", "A_0", "DADT", "OMEGA", "SIGMA")
+_RECORDS = {"THETA": "THETA", "ETA": "OMEGA", "EPS": "SIGMA", "ERR": "SIGMA"}
+_ASSIGNMENT = re.compile(r"([A-Z]\w*)\s*(?:\(\s*(\w+)\s*\))?\s*=(?!=)(.*)")
+# Assigning one of these changes what NONMEM does, in a way that the model text cannot follow.
+_SPECIAL = re.compile(r"[TX]SCALE|I_SS|MTDIFF|RPTO|RPTON|PRDFL|YLO|YUP|CTLO|CTUP|SKIP_")
+
+
+@cache
+def _parser() -> Lark:
+    return Lark.open("code.lark", rel_to=__file__, parser="lalr")
+
+
+def statements(stream: Stream, name: str) -> list[Line]:
+    """A record's lines in capitals, with continued ones joined and $ABBREVIATED's replacements made."""
+    replacements = dict(_replacements(stream))
+    lines: list[Line] = []
+    for line in stream.lines(name):
+        code = line.code.strip().upper()
+        for old, new in replacements.items():
+            code = re.sub(rf"(?<!\w){re.escape(old)}(?!\w)", new, code)
+        if lines and lines[-1].code.endswith("&"):
+            lines[-1] = Line(lines[-1].number, lines[-1].code[:-1] + code.removeprefix("&"), line.comment)
+        elif code and not (
+            name == "ERROR" and re.fullmatch(r"\((ONLY OBS\w*|OBS\w* ONLY|EVERY EVENT)\)", code)
+        ):
+            lines.append(Line(line.number, code, line.comment))
+    return lines
+
+
+def is_protected(stream: Stream) -> bool:
+    return any(
+        re.search(r"(?i)(?<![\w=(])PROT[A-Z]*\b(?!\s*=)", line.code) for line in stream.lines("ABBREVIATED")
+    )
+
+
+def _replacements(stream: Stream) -> Iterator[tuple[str, str]]:
+    for line in stream.lines("ABBREVIATED"):
+        words = re.sub(r"\s*=\s*", "=", line.code.upper()).split()
+        for word in words:
+            if re.fullmatch(
+                r"REPLACE|PROTECT|(NO)?(FASTDER|CHECKMU)|(DERIV[12]|COMRES|COMSAV|DES)=\w+", word
+            ):
+                continue
+            pair = re.fullmatch(r"(\w+(?:\(\w+\))?)=(\w+(?:\(\d+\))?|\d*\.\d*)", word)
+            if not pair:
+                raise ControlStreamError(line.number, f"“{word}” in $ABBREVIATED is not supported.")
+            yield pair[1], pair[2]
+
+
+@dataclass
+class Scope:
+    """What the code can read, and what it has assigned."""
+
+    inputs: Mapping[str, Term]
+    values: dict[str, Term] = field(default_factory=dict)
+    assigned: list[Term] = field(default_factory=list)  # Every variable, in order.
+    folds: bool = False  # Whether a variable that is a number is replaced by it.
+    suffix: str = ""
+    in_error: bool = False
+    early: set[str] = field(default_factory=set)  # Read before they are assigned, so kept from row to row.
+    protects: bool = False  # Whether $ABBREVIATED PROTECT guards every operation.
+    positive: Collection[str] = ()  # The parameters and data items that need no such guard.
+
+    def run(self, lines: Sequence[Line]) -> None:
+        rest = iter(lines)
+        if stray := self._block(rest, nested=False):
+            raise ControlStreamError(stray.number, "this has no IF above it.")
+
+    def _block(self, lines: Iterator[Line], *, nested: bool) -> Line | None:
+        """Up to the ELSE or ENDIF that ends it."""
+        for line in lines:
+            if re.fullmatch(r"ELSE|END\s*IF|ELSE\s*IF\s*\(.*", line.code):
+                return line
+            if re.match(r"IF\s*\(", line.code):
+                self._branch(line, lines, nested=nested)
+            else:
+                self._assign(line, nested=nested)
+        return None
+
+    def _branch(self, line: Line, lines: Iterator[Line], *, nested: bool) -> None:
+        condition, rest = _split_if(line)
+        starts = re.fullmatch(r"\(\s*A_0FLG\s*(\.EQ\.|==)\s*1\s*\)", condition)
+        test = ONE if starts else self.read(condition, line.number)
+        before = self.values
+        count, self.values = len(self.assigned), dict(before)
+        end: Line | None = Line(line.number, "ENDIF", "")
+        if rest == "THEN":
+            end = self._block(lines, nested=nested or test.value != 1)
+        else:
+            self._assign(Line(line.number, rest, line.comment), nested=nested or test.value != 1)
+        then, self.values = self.values, dict(before)
+        if starts and any(then[name] is not before.get(name) for name in then if not name.startswith("A_0(")):
+            raise ControlStreamError(line.number, "under A_0FLG, only A_0 can be assigned.")
+        if end and end.code == "ELSE":
+            end = self._block(lines, nested=nested or test.value != 0)
+            end = end if end and end.code.startswith("END") else None
+        elif end and end.code.startswith("ELSE"):
+            self._branch(Line(end.number, end.code[4:].strip(), ""), lines, nested=nested or test.value != 0)
+        if end is None:
+            raise ControlStreamError(line.number, "this IF has no ENDIF.")
+        if test.value is not None:
+            self.values = then if test.value else self.values
+            return
+        otherwise, self.values = self.values, dict(before)
+        del self.assigned[count:]
+        for name in then | otherwise:
+            if then.get(name) is not otherwise.get(name):
+                unset = self._unset(name, then.get(name) or otherwise[name], line.number)
+                value = make("ifelse", test, then.get(name, unset), otherwise.get(name, unset))
+                self.define(name, value, line.number, nested=nested)
+
+    def _unset(self, name: str, value: Term, line: int) -> Term:
+        """Unassigned, a random variable is 0 (NM-TRAN's warning 3). Others may keep a value."""
+        is_zero = self.in_error and Leaf.STATE in value.leaves and name not in {"Y", *self.early}
+        return ZERO if is_zero else Term(Leaf.UNSET, text=name, line=line)
+
+    def _assign(self, line: Line, *, nested: bool) -> None:
+        found = _ASSIGNMENT.fullmatch(line.code)
+        if line.code.startswith('"'):
+            raise ControlStreamError(line.number, "verbatim code is not supported.")
+        if not found or found[1] not in (("A_0", "DADT") if found[2] else (found[1],)):
+            raise ControlStreamError(line.number, f"“{line.code}” is not supported.")
+        name = f"{found[1]}({found[2].lstrip('0')})" if found[2] else found[1]
+        if name in self.inputs or _SPECIAL.fullmatch(name):
+            raise ControlStreamError(line.number, f"assigning to {name} is not supported.")
+        self.define(name, self.read(found[3], line.number), line.number, nested=nested)
+
+    def define(self, name: str, value: Term, line: int, *, nested: bool = False) -> None:
+        if len(walk([value])) > _MAX_TERMS or _length(value, {}) > _MAX_TERMS:
+            raise ControlStreamError(line, f"the expression for {name} is too long.")
+        if nested or (self.folds and value.value is not None):
+            self.values[name] = value
+            return
+        self.values[name] = Term(VARIABLE, (value,), name + self.suffix, line)
+        self.assigned.append(self.values[name])
+
+    def read(self, text: str, line: int) -> Term:
+        signed = re.sub(rf"\.({'|'.join(_SIGNS)})\.", lambda found: f" {_SIGNS[found[1]]} ", text)
+        try:
+            return self._term(_parser().parse(signed.replace("/=", "!=")), line)
+        except LarkError:
+            raise ControlStreamError(line, f"“{text.strip()}” cannot be read as an expression.") from None
+        except RecursionError:
+            raise ControlStreamError(line, "the expression is nested too deeply.") from None
+
+    def _term(self, tree: Any, line: int) -> Term:
+        match str(tree.data), tree.children:
+            case "number", [text]:
+                return constant(number(text))
+            case "name", [name]:
+                return self._named(str(name), line)
+            case "unary", [sign, operand]:
+                term = self._term(operand, line)
+                return term if sign == "+" else make("!" if sign == "!" else "negative", term)
+            case "binary", [left, sign, right]:
+                return self._make(
+                    str(sign).replace("**", "^"), self._term(left, line), self._term(right, line)
+                )
+        name, *arguments = tree.children
+        if name in _ARRAYS and all(each.data in ("number", "name") for each in arguments):
+            return self._named(
+                f"{name}({','.join(each.children[0].lstrip('0') for each in arguments)})", line
+            )
+        terms = [self._term(each, line) for each in arguments]
+        if name in _FUNCTIONS and len(terms) == 1:
+            return self._make(_FUNCTIONS[name], *terms)
+        if name in ("PLOG", "PLOG10", "PSQRT", "PEXP") and len(terms) == 1:
+            return protected(_FUNCTIONS[name[1:]], tuple(terms), self.positive)
+        if name in ("MIN", "MAX") and len(terms) > 1:
+            return make(name.lower(), *terms)
+        if name == "MOD" and len(terms) == 2:
+            return make("-", terms[0], make("*", terms[1], make("trunc", make("/", *terms))))
+        raise ControlStreamError(line, f"this use of {name}() is not supported.")
+
+    def _make(self, kind: str, *arguments: Term) -> Term:
+        return protected(kind, arguments, self.positive) if self.protects else make(kind, *arguments)
+
+    def _named(self, name: str, line: int) -> Term:
+        term = self.values.get(name) or self.inputs.get(name)
+        if term is None:
+            self.early.add(name)
+            return Term(Leaf.REFUSED, text=_why_unknown(name), line=line)
+        if term.kind in (Leaf.REFUSED, Leaf.ROW_TIME, Leaf.AMOUNT):
+            return Term(term.kind, text=term.text, line=line)
+        return term
+
+
+def _why_unknown(name: str) -> str:
+    array = name.partition("(")[0] if "(" in name else ""
+    if array in _RECORDS:
+        return f"${_RECORDS[array]} has no value for {name}."
+    if array == "A":
+        return f"{name} is not one of the model's compartments, or is read outside $DES and $ERROR."
+    if array or re.fullmatch(r"NEWIND|NEWL2|ICALL|MIXNUM|MIXEST|IREP|DOSTIM|MPAST|MNOW|TSTATE", name):
+        return f"a prediction that depends on {name} is not supported."
+    return f"{name} is no data item, and is not assigned above in $PK or this record."
+
+
+def _length(term: Term, known: dict[Term, int]) -> int:
+    """As written out."""
+    if term not in known:
+        known[term] = 1 if term.kind == VARIABLE else 1 + sum(_length(each, known) for each in term.arguments)
+    return known[term]
+
+
+def _split_if(line: Line) -> tuple[str, str]:
+    start, depth = line.code.index("("), 0
+    for place in range(start, len(line.code)):
+        depth += {"(": 1, ")": -1}.get(line.code[place], 0)
+        if not depth:
+            return line.code[start : place + 1], line.code[place + 1 :].strip()
+    raise ControlStreamError(line.number, "a parenthesis is not closed.")

@@ -1,0 +1,173 @@
+"""A NONMEM run: its control stream, with the files that lie beside it."""
+
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from etascope.core.arrays import Array
+from etascope.core.errors import EtascopeError, ModelError, TableError
+from etascope.dosing.events import Events, Evid
+from etascope.dosing.periods import from_first_row
+from etascope.dosing.records import read_records
+from etascope.formats.files import PathLike
+from etascope.formats.models.nonmem.compartments import read_layout
+from etascope.formats.models.nonmem.data import Data, data_name, read_data, read_input
+from etascope.formats.models.nonmem.estimates import Estimates, read_estimates
+from etascope.formats.models.nonmem.methods import check_can_fit, check_simulation, last_step
+from etascope.formats.models.nonmem.model_text import model_text
+from etascope.formats.models.nonmem.priors import own_estimates, prior_lines
+from etascope.formats.models.nonmem.results import Outcome, read_outcome, stored_predictions
+from etascope.formats.models.nonmem.rows import events_of, refuse_shared_errors, with_defaults
+from etascope.formats.models.nonmem.stream import ControlStreamError, Stream, is_control_stream, read_stream
+from etascope.formats.models.nonmem.translation import Translation, event_ids, translate
+from etascope.formats.text_files import read_text
+from etascope.language.model import Model
+from etascope.language.reading.reader import parse_model
+from etascope.population.correlation import check_correlations
+from etascope.simulation.run import UnsolvedWarning
+from etascope.simulation.simulate import simulate
+
+MAX_STREAM_BYTES = 1_000_000
+AGREEMENT = 1e-3  # Above this share of a peak, a difference is more than rounding.
+
+
+@dataclass(frozen=True)
+class Comparison:
+    difference: float | None  # The largest, as a share of the subject's peak of that output.
+    sentence: str
+
+
+@dataclass(frozen=True, eq=False)
+class NonmemRun:
+    model: Model
+    events: Events | None  # None if the data file is not there.
+    notes: tuple[str, ...]
+    path: Path
+    stream: Stream
+    data: Data | None
+    outcome: Outcome
+    translation: Translation
+
+    def adapt(self, events: Events) -> Events:
+        """A table of the user's, with this run's default compartments."""
+        events = with_defaults(from_first_row(events), self.translation, self.model.covariates)
+        self.check_rows(events)
+        return events
+
+    def check_rows(self, events: Events) -> None:
+        output = read_records(self.model, events).output
+        if any(each.name == "L2" and not each.dropped for each in read_input(self.stream)):
+            blocks = self.outcome.estimates.sigma
+            varying = [
+                str(n)
+                for each in blocks
+                for n, value in zip(each.numbers, each.matrix.diagonal(), strict=True)
+                if value
+            ]
+            refuse_shared_errors(events, self.translation, output, varying)
+
+    def predictions(self) -> Array:
+        """PRED on the observation rows of the data set."""
+        assert self.events is not None
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", UnsolvedWarning)
+            padded = simulate(self.model, self.events, typical=True)["PRED"]
+        owner = self.events.owner[self.events.observations]
+        return np.asarray(padded[owner, np.arange(len(owner)) - np.searchsorted(owner, owner)])
+
+    def distance(self, theirs: Array) -> Array:
+        """From each of these predictions, as a share of their peak for that subject and output."""
+        events, ours = self.events, self.predictions()
+        assert events is not None
+        output = read_records(self.model, events).output
+        group = (events.owner * len(self.model.outputs) + output)[events.observations]
+        peaks = np.zeros(group.max() + 1)
+        with np.errstate(all="ignore"):
+            np.maximum.at(peaks, group, np.abs(theirs))
+            shares = np.where(ours == theirs, 0, np.abs(ours - theirs) / peaks[group])
+        return np.where(np.isnan(shares), np.inf, shares)
+
+    def compare(self) -> Comparison:
+        """Our PRED against the one that NONMEM stored, on the observation rows."""
+        stored = stored_predictions(self.stream, self.path.parent)
+        if stored is None or self.events is None or self.data is None:
+            return Comparison(None, "There is no stored PRED to compare with.")
+        name, table = stored
+        events, data = self.events, self.data
+        if self.outcome.file is None and self.outcome.is_estimated:
+            return Comparison(None, f"Without final estimates, the PRED in {name} cannot be compared.")
+        common = [item for item in ("ID", "TIME") if item in table and item in data.columns]
+        is_as_long = len(table["PRED"]) == len(data.lines)
+        if not (is_as_long and all(np.allclose(table[item], data[item], rtol=1e-3) for item in common)):
+            return Comparison(
+                None, f"The rows of {name} are not those of the data set, so PRED is not compared."
+            )
+        theirs = table["PRED"][event_ids(data, self.translation.layout) == Evid.OBSERVATION]
+        if not len(theirs):
+            return Comparison(None, "There are no observations on which to compare PRED.")
+        shares = self.distance(theirs)
+        largest = float(shares.max())
+        sentence = f"The largest difference from the PRED in {name} is {largest:.2g} of a subject's peak."
+        if largest > AGREEMENT:
+            line = events.lines[events.observations[shares.argmax()]]
+            sentence = f"Warning: this model does not reproduce the run ({events.source} {line}). {sentence}"
+        return Comparison(largest, sentence)
+
+
+def _for_a_fit(
+    stream: Stream, listed: Estimates, translation: Translation
+) -> tuple[dict[str, str], list[str]]:
+    """The text's `estimation` settings and its priors. What only a fit cannot match stops only a fit."""
+    step = last_step(stream)
+    settings = {"method": step.method} if step else {}
+    settings["censoring"] = "none"
+    if any("lnorm" in each.residual.terms for each in translation.outputs):
+        settings["lnorm"] = "proportional"
+    try:
+        check_can_fit(step, own_estimates(stream, listed))
+        return settings, [] if step and not step.uses_prior else prior_lines(
+            stream, listed, translation.names
+        )
+    except ControlStreamError as error:
+        return settings | {"refused": str(error)}, []
+
+
+def read_nonmem(path: PathLike, selector: str = "") -> NonmemRun:
+    """With a `selector`, each value of that data item gets an output of its own."""
+    path, text = Path(path), read_text(path, MAX_STREAM_BYTES)
+    if not is_control_stream(text):
+        raise EtascopeError(f"{path.name} is not a control stream: it has no $PROBLEM.")
+    stream = read_stream(text)
+    layout, columns = read_layout(stream), read_input(stream)
+    check_simulation(stream)
+    listed = read_estimates(stream)
+    outcome = read_outcome(stream, own_estimates(stream, listed), path)
+    data = read_data(stream, columns, path.parent)
+    title = stream.joined("PROBLEM").lines[0]
+    try:
+        translation = translate(stream, layout, columns, data, outcome.estimates, selector)
+        settings, priors = _for_a_fit(stream, listed, translation)
+        model = parse_model(model_text(translation, outcome.estimates, title.code.strip(), settings, priors))
+        check_correlations(model)
+    except ModelError as error:
+        raise ControlStreamError(title.number, f"this problem cannot be translated: {error.cause}") from None
+    except RecursionError:
+        raise ControlStreamError(title.number, "this problem's code is nested too deeply.") from None
+    if data is None:
+        events = None
+        seen = ", ".join(layout.names[each.compartment - 1] for each in translation.outputs if layout.names)
+        observed = f"; observed is: {seen}" if seen else ""
+        notes = [f"The data file {data_name(stream)[0]} was not found{observed}."]
+    else:
+        events, notes = events_of(data, translation, list(model.covariates))
+    if (step := last_step(stream)) and not step.is_classical:
+        notes.append(f"The run's method, {step.kind}, is not available: a fit here uses {step.method}.")
+    run = NonmemRun(model, events, (*outcome.sentences, *notes), path, stream, data, outcome, translation)
+    if data and events:
+        try:
+            run.check_rows(events)
+        except TableError as error:
+            raise ControlStreamError(data.line, str(error)) from None
+    return run

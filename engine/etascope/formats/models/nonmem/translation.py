@@ -1,0 +1,326 @@
+"""What a control stream's code means: equations, dose properties and outputs, as terms."""
+
+import re
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from etascope.core.arrays import Array
+from etascope.dosing import events
+from etascope.formats.models.nonmem.checks import refuse_leaves, refuse_unset
+from etascope.formats.models.nonmem.code import Scope, is_protected, statements
+from etascope.formats.models.nonmem.compartments import (
+    DIFFERENTIAL,
+    Layout,
+    linear_derivatives,
+    rests_when_empty,
+)
+from etascope.formats.models.nonmem.data import ITEMS, Column, Data
+from etascope.formats.models.nonmem.estimates import Estimates
+from etascope.formats.models.nonmem.names import Names, choose_names, parameter_terms
+from etascope.formats.models.nonmem.residual import Residual, read_residual
+from etascope.formats.models.nonmem.stream import ControlStreamError, Line, Stream
+from etascope.formats.models.nonmem.terms import ONE, ROW_ID, ZERO, Leaf, Term, constant, make, walk
+
+_PROPERTIES = {"F{}": "f({})", "ALAG{}": "alag({})", "R{}": "rate({})", "D{}": "dur({})", "A_0({})": "{}(0)"}
+RESERVED = (*events.ITEMS, "TINF", "IPRED", "PRED", "NA", "TRUE", "FALSE", "NEWIND")
+_MAX_OUTPUTS = 8
+
+
+@dataclass(frozen=True)
+class Output:
+    compartment: int
+    code: int | None  # The value of the item that tells the outputs apart.
+    y: Term
+    residual: Residual
+
+
+@dataclass
+class Translation:
+    layout: Layout
+    names: Names
+    variables: list[Term] = field(default_factory=list)
+    equations: dict[str, Term] = field(default_factory=dict)  # By their left side.
+    outputs: list[Output] = field(default_factory=list)
+    at_first_row: set[str] = field(default_factory=set)  # Columns that are read once for each subject.
+    rests: bool = True  # Whether nothing happens before the first dose.
+    selector: str = ""  # The item besides CMT that tells the outputs apart.
+    measured: str = ""  # What $INPUT calls DV.
+    row_amount_line: int = 0  # Where the code reads an AMT that may be a later row's than the dose's.
+    reads_own_amount: bool = (
+        False  # Whether Fn or Dn reads AMT, which an ADDL dose would take from a later row.
+    )
+
+    @property
+    def reads_row_time(self) -> bool:
+        return any(Leaf.ROW_TIME in each.leaves for each in self.equations.values())
+
+
+def column_name(name: str, layout: Layout) -> str:
+    """A covariate is renamed where Etascope would take it for an event item."""
+    is_item = name in (ITEMS if layout.advan else ("ID", "TIME", "DV", "MDV"))
+    return f"{name}_" if not is_item and (name in RESERVED or name.startswith("M_")) else name
+
+
+def event_ids(data: Data, layout: Layout) -> Array:
+    """EVID, as NM-TRAN supplies it where the data have none."""
+    if not layout.advan:
+        return np.zeros(len(data.lines))
+    if "EVID" in data.columns:
+        return data["EVID"]
+    doses = np.any([data[item] != 0 for item in events.DOSE_ITEMS if item in ITEMS], axis=0)
+    return np.where(doses, 1.0, 2.0 * (data["MDV"] != 0))
+
+
+def translate(
+    stream: Stream,
+    layout: Layout,
+    columns: list[Column],
+    data: Data | None,
+    estimates: Estimates,
+    selector: str,
+) -> Translation:
+    _check_methods(stream, estimates)
+    code = {name: statements(stream, name) for name in ("PK", "DES", "ERROR", "PRED")}
+    names = choose_names(estimates, [line for lines in code.values() for line in lines])
+    if layout.advan and data and "DVID" in data.columns and _reads(code["ERROR"], "DVID"):
+        selector = "DVID"
+    measured = next((each.synonym for each in columns if each.name == "DV" and each.synonym != "DV"), "")
+    result = Translation(layout, names, selector=selector, measured=measured)
+    inputs = parameter_terms(estimates, names) | _column_terms(columns, layout)
+    table = {column_name(name, layout): data[name] for name in data.columns} if data else {}
+    every = np.ones(len(data.lines) if data else 1, dtype=bool)
+    states = {f"A({number})": layout.state(number) for number in range(1, len(layout.names) + 1)}
+    above_zero = {names.thetas[n] for n, theta in enumerate(estimates.thetas, 1) if theta.value > 0}
+    above_zero |= {name for name, cells in table.items() if (cells > 0).all()} | set(names.sds.values())
+    pk = Scope(inputs, assigned=result.variables, protects=is_protected(stream), positive=above_zero)
+    if layout.advan:
+        stream.require("PK")
+        pk.run(code["PK"])
+        _equations(result, stream, pk, states)
+        _read_amounts(result, pk, has_addl=bool(data and data["ADDL"].any()))
+        refuse_unset(list(result.equations.values()), table, every)
+    record = stream.joined("ERROR" if layout.advan else "PRED")
+    positive = {names.thetas[n] for n, theta in enumerate(estimates.thetas, 1) if theta.value >= 0}
+    sds = {str(number): names.sd(number) for block in estimates.sigma for number in block.numbers}
+    kinds: dict[tuple[int, int | None], Array]
+    if data is None:
+        kinds = {(each, None): every for each in _named_compartments(code["ERROR"], columns, layout)}
+    else:
+        kinds = _observation_kinds(data, layout, selector)
+    for (compartment, value), rows in kinds.items():
+        own = inputs | states | _spelled(columns, TIME=Term(Leaf.TIME, text="t"))
+        if layout.advan:
+            own["F"] = _scaled_amount(layout, compartment, pk)
+            own |= _spelled(columns, EVID=ZERO, AMT=ZERO) | {"EVID": ZERO}
+            written = [compartment] if data is None else np.unique(data["CMT"][rows]).tolist()
+            if len(written) == 1:
+                own |= _spelled(columns, CMT=constant(written[0]))
+        if value is not None:
+            own |= _spelled(columns, **{selector: constant(value)})
+        suffix = f".{compartment if value is None else value}" * (len(kinds) > 1)
+        variables: list[Term] = []
+        folds = bool(layout.advan or selector)
+        scope = Scope(
+            own, dict(pk.values), variables, folds, suffix, bool(layout.advan), set(), pk.protects, above_zero
+        )
+        scope.run(code[record.name])
+        if (flag := scope.values.get("CALLFL", ZERO)) is not pk.values.get("CALLFL") and flag.bare.value == 1:
+            raise ControlStreamError(flag.line or record.line, "CALLFL=1 is supported only in $PK.")
+        if (flag := scope.values.get("F_FLAG", ZERO)).bare.value != 0:
+            raise ControlStreamError(flag.line or record.line, "F_FLAG makes Y a likelihood: not supported.")
+        y = scope.values.get("Y", ZERO)
+        if data is None and suffix and not {Leaf.EPS, Leaf.REFUSED} & y.leaves:
+            continue  # The code gives this compartment no observation.
+        if "Y" not in scope.values:
+            which = f"CMT {compartment}" if value is None else f"{selector} {value}"
+            raise ControlStreamError(
+                record.line, f"Y is not assigned for {which}." if suffix else "Y is not assigned."
+            )
+        refuse_leaves([y])
+        refuse_unset([y], table, rows)
+        residual = read_residual(y, sds, positive | set(names.sds.values()), y.line or record.line)
+        result.outputs.append(Output(compartment, value, y, residual))
+        result.variables += variables
+    if not result.outputs:
+        raise ControlStreamError(
+            record.line, "Y has an EPS for none of the compartments that the code names."
+        )
+    _read_calls(result, pk)
+    return result
+
+
+def _scaled_amount(layout: Layout, compartment: int, pk: Scope) -> Term:
+    scales = [pk.values[name] for name in layout.scales(compartment) if name in pk.values]
+    if len(scales) > 1:
+        raise ControlStreamError(scales[1].line, "the central compartment has two scales.")
+    return make("/", layout.state(compartment), scales[0] if scales else ONE)
+
+
+def _reads(lines: list[Line], label: str) -> bool:
+    return any(re.search(rf"\b{label}\b", line.code) for line in lines)
+
+
+def _compared_values(lines: list[Line], column: Column) -> set[int]:
+    test = rf"\b(?:{column.name}|{column.synonym})\s*(?:\.EQN?\.|\.NEN?\.|==|/=)\s*(\d+)"
+    return {int(value) for line in lines for value in re.findall(test, line.code)}
+
+
+def _named_compartments(lines: list[Line], columns: list[Column], layout: Layout) -> list[int]:
+    """Without data: the default one, and those with which $ERROR compares CMT."""
+    named = {layout.observed: None}
+    for column in (each for each in columns if each.name == "CMT" and not each.dropped):
+        for line in lines:
+            for number in sorted(_compared_values([line], column) - {0}):
+                if number > len(layout.names):
+                    raise ControlStreamError(line.number, "the output compartment is not supported.")
+                named[number] = None
+    return list(named)
+
+
+def find_selector(stream: Stream, layout: Layout, columns: list[Column], data: Data) -> str:
+    """An item that the code of Y tests, and that tells a subject's observations of one time apart."""
+    lines = statements(stream, "ERROR" if layout.advan else "PRED")
+    rows = event_ids(data, layout) == 0
+    if "TIME" not in data.columns:
+        return ""
+    together = (np.diff(data["ID"][rows]) == 0) & (np.diff(data["TIME"][rows]) == 0)
+    for column in columns:
+        if column.dropped or column_name(column.name, layout) in ITEMS or not _compared_values(lines, column):
+            continue
+        values = data[column.name][rows]
+        is_code = len(np.unique(values)) <= _MAX_OUTPUTS and np.isin(values, range(1000)).all()
+        if is_code and np.diff(values)[together].any():
+            return column.name
+    return ""
+
+
+def _check_methods(stream: Stream, estimates: Estimates) -> None:
+    for line in stream.lines("ESTIMATION"):
+        if re.search(r"(?i)(?<![\w=./])(LIK[A-Z]*|-2LL|-2LOG[A-Z]*)(?![\w.])", line.code):
+            raise ControlStreamError(line.number, "Y is a likelihood here, which is not supported.")
+    for block in estimates.sigma:
+        if np.tril(block.matrix, -1).any():
+            raise ControlStreamError(block.line, "correlated residual errors are not supported.")
+
+
+def _spelled(columns: list[Column], **terms: Term) -> dict[str, Term]:
+    """Data items under both of their names."""
+    return {
+        label: terms[each.name]
+        for each in columns
+        if each.name in terms and not each.dropped
+        for label in (each.name, each.synonym)
+    }
+
+
+def _column_terms(columns: list[Column], layout: Layout) -> dict[str, Term]:
+    terms = {}
+    for name in (column.name for column in columns if not column.dropped):
+        own = column_name(name, layout)
+        if name == "ID":
+            terms[name] = Term(Leaf.COLUMN, text=ROW_ID)
+        elif own in ITEMS:
+            terms[name] = Term(
+                Leaf.REFUSED, text=f"a prediction that depends on {name} here is not supported."
+            )
+        else:
+            terms[name] = Term(Leaf.COLUMN, text=own)
+    if layout.advan:
+        terms |= {"TIME": Term(Leaf.ROW_TIME, text="t"), "AMT": Term(Leaf.AMOUNT, text="AMT")}
+    return _spelled(columns, **terms)
+
+
+def _equations(result: Translation, stream: Stream, pk: Scope, states: dict[str, Term]) -> None:
+    layout = result.layout
+    numbered = dict(enumerate(layout.names, 1))
+    known = {f"{array}({number})" for number in numbered for array in ("A_0", "DADT")}
+    inputs = {**pk.inputs, **states, "T": Term(Leaf.TIME, text="t")}
+    des = replace(pk, inputs=inputs, values=dict(pk.values), early=set())
+    if layout.advan in DIFFERENTIAL:
+        stream.require("DES")
+        des.run(statements(stream, "DES"))
+        derivatives = [des.values.get(f"DADT({number})", ZERO) for number in numbered]
+    else:
+        derivatives = linear_derivatives(layout, pk)
+    for name, term in des.values.items():
+        # A_0(n) belongs in $PK, and DADT(n) in $DES.
+        is_misplaced = "(" in name and (name not in known or name.startswith("A_0") != (name in pk.values))
+        if is_misplaced or name in ("F", "T", "Y"):
+            raise ControlStreamError(term.line, f"{name} cannot be assigned here.")
+        if Leaf.EPS in term.leaves:
+            raise ControlStreamError(term.line, "an EPS can be used only in $ERROR or $PRED.")
+    refuse_leaves(derivatives)
+    result.equations |= {f"d/dt({name})": derivatives[number - 1] for number, name in numbered.items()}
+    result.rests = rests_when_empty(derivatives) and not known.intersection(pk.values)
+    for number, name in numbered.items():
+        for theirs, ours in _PROPERTIES.items():
+            if value := pk.values.get(theirs.format(number)):
+                refuse_leaves([value], allow_amount="A_0" not in theirs)
+                result.equations[ours.format(name)] = value
+
+
+def _read_amounts(result: Translation, pk: Scope, *, has_addl: bool) -> None:
+    """A lagged or ADDL dose enters between two rows, and $PK is then called with the later one.
+
+    CALLFL=-2 calls it with the dose's own AMT. A rate is always that of the row ahead.
+    """
+
+    def amount_line(name: str) -> int:
+        uses = walk([pk.values.get(name, ZERO)])
+        return next((each.line for each in uses if each.kind is Leaf.AMOUNT), 0)
+
+    has_own_calls = pk.values.get("CALLFL", ZERO).bare.value == -2
+    for number in range(1, len(result.layout.names) + 1):
+        at_entry, in_rate = amount_line(f"F{number}") or amount_line(f"D{number}"), amount_line(f"R{number}")
+        if has_own_calls and in_rate:
+            raise ControlStreamError(in_rate, "with CALLFL=-2, a rate that depends on AMT is not supported.")
+        if has_own_calls:
+            continue
+        is_late = has_addl or pk.values.get(f"ALAG{number}", ZERO).bare.value != 0
+        result.row_amount_line = result.row_amount_line or in_rate or (at_entry if is_late else 0)
+        result.reads_own_amount |= bool(at_entry) and not is_late
+
+
+def _observation_kinds(data: Data, layout: Layout, selector: str) -> dict[tuple[int, int | None], Array]:
+    """The rows of each output, by compartment and the selector's value."""
+    if not (observes := event_ids(data, layout) == 0).any():
+        return {(layout.observed, None): np.ones(len(data.lines), dtype=bool)}
+    compartments = np.where((data["CMT"] == 0) | (not layout.advan), layout.observed, data["CMT"])
+    data.refuse(
+        observes & ~np.isin(compartments, range(1, max(len(layout.names), 1) + 1)),
+        "only the model's own compartments can be observed; not the output compartment, or a negative CMT.",
+    )
+    if not selector:
+        found = sorted(np.unique(compartments[observes]).tolist(), key=lambda each: each != layout.observed)
+        return {(int(each), None): observes & (compartments == each) for each in found}
+    kinds: dict[tuple[int, int | None], Array] = {}
+    values = np.unique(data[selector][observes])
+    if selector == "DVID" and layout.advan:
+        numbered = np.isin(data["DVID"], range(1, len(values) + 1))
+        data.refuse(
+            observes & ~numbered, "DVID must count the outputs from 1, or have another name in $INPUT."
+        )
+    for value in map(int, values):
+        rows = observes & (data[selector] == value)
+        data.refuse(rows & (compartments != compartments[rows][0]), f"{selector} {value} has a second CMT.")
+        kinds[int(compartments[rows][0]), value] = rows
+    return kinds
+
+
+def _read_calls(result: Translation, pk: Scope) -> None:
+    """With CALLFL=1, $PK runs on a subject's first row only."""
+    if (flag := pk.values.get("CALLFL")) is None or flag.bare.value in (-1, -2):
+        return
+    if flag.bare.value != 1:
+        raise ControlStreamError(flag.line, "in $PK, only CALLFL=1, -1 or -2 is supported.")
+    in_pk = walk(pk.values.values())
+    result.at_first_row = {term.text for term in in_pk if term.kind is Leaf.COLUMN} - {ROW_ID}
+    own = set(in_pk)
+    for term in walk([*result.equations.values(), *(output.y for output in result.outputs)]):
+        clash = term not in own and any(
+            each.kind is Leaf.COLUMN and each.text in result.at_first_row for each in term.arguments
+        )
+        if clash or term.kind in (Leaf.ROW_TIME, Leaf.AMOUNT):
+            cause = "with CALLFL=1, $PK cannot use TIME, AMT or an item that other code uses."
+            raise ControlStreamError(flag.line, cause)

@@ -1,0 +1,290 @@
+"""The report: one HTML file that refers to no other."""
+
+import base64
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from importlib.resources import files
+from itertools import combinations, product
+from pathlib import Path
+from typing import Any, TypeVar
+
+import jinja2
+
+from etascope.analyses.attainment.analysis import attainment
+from etascope.analyses.exposure.analysis import Cells, exposure_view
+from etascope.analyses.fit import checks as fit_checks
+from etascope.analyses.fit import intervals as fit_intervals
+from etascope.analyses.fit import tables as fit_tables
+from etascope.analyses.fit.page import Inquiry
+from etascope.analyses.profiles.analysis import pictures
+from etascope.analyses.profiles.result import Picture
+from etascope.core.cache import Cache
+from etascope.core.errors import EtascopeError
+from etascope.core.numbers import format_number
+from etascope.core.progress import Progress, no_progress, part_of
+from etascope.estimation.summary import cautions
+from etascope.figures import printing as figures
+from etascope.formats.exports.record import Record, now
+from etascope.formats.files import replacing
+from etascope.language.meaning.parameters import (
+    Distribution,
+    cv_from_variance,
+    describe_effects,
+    describe_parameters,
+)
+from etascope.metrics.statistics import CONFIDENCE
+from etascope.project.document import CovariateRow, Project, Row
+from etascope.project.reading.overrides import meaning
+from etascope.project.reading.population_rows import BY_MEDIAN
+from etascope.project.study import Study, study_of
+from etascope.simulation.run import summarise_failures
+
+_T = TypeVar("_T")
+
+_HEADINGS = {"count": "Doses", "start": "From", "low": "Lower limit", "high": "Upper limit"}
+_CARRIED = {"locf": "Forward from each row (locf)", "nocb": "Backward from each row (nocb)"}
+
+
+@dataclass
+class _Section:
+    title: str
+    warnings: Sequence[str] = ()
+    facts: dict[str, str] = field(default_factory=dict)
+    figures: dict[str, str] = field(default_factory=dict)  # By caption.
+    tables: list[tuple[str, Cells]] = field(default_factory=list)
+    later: dict[str, str] = field(default_factory=dict)  # Figures that follow the tables.
+    text: str = ""  # A fit's model.
+
+
+def write_report(project: Project, path: Path, title: str, progress: Progress = no_progress) -> list[str]:
+    """Write the report, and return the warnings that it holds."""
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise EtascopeError(f"{path.name}: the name must end in .html.")
+    study, cache = study_of(project, "exposure", "targets"), Cache()
+    parts = 3 + bool(project.fitting.fits)
+    with replacing(path) as draft:
+        picture = _last(pictures(cache, project, progress=part_of(progress, 0, parts)))
+        sections = [
+            _model(study),
+            _assumptions(study, picture),
+            _regimens(study),
+            _profiles(picture),
+            _exposure(cache, study, part_of(progress, 1, parts)),
+            *_targets(cache, study, part_of(progress, 2, parts)),
+            *_fits(cache, project, part_of(progress, 3, parts)),
+        ]
+        template = (files("etascope_resources") / "report.html").read_text(encoding="utf-8")
+        environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+        page = environment.from_string(template).render(
+            title=title,
+            project=project,
+            sections=sections,
+            version=version("etascope"),
+            written=now(),
+            record=Record.of("report", project).as_json(path.name),
+        )
+        draft.write_text(page, encoding="utf-8", errors="backslashreplace")
+    return list(dict.fromkeys(warning for section in sections for warning in section.warnings if warning))
+
+
+def _last(stages: Iterable[_T]) -> _T:
+    return deque(stages, maxlen=1)[0]
+
+
+def _image(draw: Callable[..., None], result: Any) -> str:
+    return "data:image/svg+xml;base64," + base64.b64encode(figures.as_svg(draw, result)).decode()
+
+
+def _typed(rows: Sequence[Row], **headings: str) -> Cells:
+    """A table as it was entered, without its empty rows and columns."""
+    filled = [dict(row) for row in rows if not row.is_blank]
+    names = [name for name in (filled[0] if filled else ()) if any(row[name].strip() for row in filled)]
+    titles = tuple((_HEADINGS | headings).get(name, name.capitalize()) for name in names)
+    return Cells(titles, tuple(tuple(row[name] for name in names) for row in filled))
+
+
+def _with_named_spread(row: CovariateRow) -> CovariateRow:
+    spread = row.spread.strip().removesuffix("%")
+    named = f"CV {spread}%" if row.distribution.strip().casefold() == BY_MEDIAN.casefold() else f"SD {spread}"
+    return row.model_copy(update={"spread": named}) if spread else row
+
+
+def _model(study: Study) -> _Section:
+    model = study.model
+    parameters = tuple(
+        (each.title, format_number(each.value, 6), each.unit, each.description)
+        for each in describe_parameters(model).values()
+    )
+    effects = tuple(
+        (
+            name,
+            each.title,
+            str(each.distribution),
+            format_number(each.variance, 6),
+            format_number(cv_from_variance(each.variance), 4)
+            if each.distribution is Distribution.LOG_NORMAL
+            else "",
+            each.level or "Subject",
+        )
+        for name, each in describe_effects(model).items()
+    )
+    correlations = tuple(
+        (first, second, format_number(model.correlation(first, second), 4))
+        for block in model.blocks
+        for first, second in combinations(block.names, 2)
+    )
+    return _Section(
+        "Model",
+        facts={key.capitalize(): model.metadata.get(key, "") for key in ("description", "reference", "note")},
+        tables=[
+            ("Parameters", Cells(("Parameter", "Value", "Unit", "Description"), parameters)),
+            ("Random effects", Cells(("Name", "On", "Distribution", "Variance", "CV %", "Level"), effects)),
+            ("Correlations of random effects", Cells(("First", "Second", "Correlation"), correlations)),
+        ],
+    )
+
+
+def _assumptions(study: Study, picture: Picture) -> _Section:
+    project, people, model = study.project, study.project.population, study.model
+    units = ("time", "dosing", *(output.name for output in model.outputs))
+    facts = {
+        "Subjects": f"{project.subjects:,}, the same under every regimen",
+        "Seed": str(project.seed),
+        "Solver": picture.solver,
+        "Units": "; ".join(f"{name}: {model.unit(name)}" for name in units if model.unit(name)),
+        "Sampling times": project.sampling,
+        "Covariates carried": _CARRIED[project.carry] * bool(model.covariates),
+        "Covariates resampled from": (people.table.source or "a table") * bool(people.table.lines),
+        "Parameter uncertainty": study.draws.method if study.draws else "None",
+    }
+    tables = {
+        "Covariates": [_with_named_spread(row) for row in people.covariates],
+        "Correlations of covariates": people.correlations,
+        "Changes of covariates": people.steps,
+        "Levels of variability": people.levels,
+        "Limits of quantification": project.limits,
+        "Standard errors": project.uncertainty.errors * (project.uncertainty.method == "Standard errors"),
+    }
+    section = _Section("Assumptions", picture.notes, facts)
+    section.tables = [(title, _typed(rows)) for title, rows in tables.items()]
+    if picture.spreads:
+        caption = "The random effects that were drawn, with the curves that they are drawn from."
+        section.figures[caption] = _image(figures.effects, picture)
+    return section
+
+
+def _regimens(study: Study) -> _Section:
+    facts = {
+        "Reference": study.reference.name * (len(study.arms) > 1),
+        "Times without a unit": study.model.unit("time"),
+        "Amounts without a unit": study.model.unit("dosing"),
+    }
+    section = _Section("Regimens", facts=facts)
+    for arm in study.arms:
+        regimen = study.project.regimens[arm.index]
+        adherence = (regimen.missed, regimen.run_length, regimen.timing)
+        section.tables += [
+            (arm.name, _typed(regimen.doses, start="Start")),
+            (f"{arm.name}: single doses changed", _typed(regimen.changes)),
+            (f"{arm.name}: doses by {regimen.band_covariate}", _typed(regimen.bands)),
+            (f"{arm.name}: dose rules", _typed(regimen.rules)),
+            (
+                f"{arm.name}: overrides",
+                Cells.of(
+                    [{"Meaning": meaning(study.model, study.population, each)} for each in arm.overrides]
+                ),
+            ),
+            (
+                f"{arm.name}: adherence",
+                Cells(("Missed %", "Missed in a row", "SD of timing"), (adherence,) * any(adherence)),
+            ),
+        ]
+    return section
+
+
+def _profiles(picture: Picture) -> _Section:
+    view = picture.project.view
+    caption = f"The median of {'measurements' if view.residual else 'subjects, without residual error'}."
+    if view.bands:
+        caption += f" Bands hold the middle {' and '.join(f'{width}%' for width in view.bands)}."
+    caption += f" Dotted: {CONFIDENCE}% CI of the median and the outer percentiles." * bool(picture.draws[1])
+    caption += " Dashed: the target." * bool(picture.shaded)
+    warnings = [summarise_failures(picture.failures, picture.subjects)] if picture.failures else []
+    return _Section("Profiles", warnings, figures={caption: _image(figures.profiles, picture)})
+
+
+def _exposure(cache: Cache, study: Study, progress: Progress) -> _Section:
+    try:
+        view = _last(exposure_view(cache, study.project, progress=progress))
+    except EtascopeError as error:
+        return _Section("Exposure", [f"Exposure cannot be measured. {error}"])
+    section = _Section("Exposure", view.notes, {"Question": view.sentence}, tables=[("Exposure", view.table)])
+    if view.boxes:
+        target = " Dashed: the target." if view.shaded else ""
+        section.figures[f"Median, quartiles, 5th and 95th percentile.{target}"] = _image(figures.boxes, view)
+    return section
+
+
+def _targets(cache: Cache, study: Study, progress: Progress) -> Iterator[_Section]:
+    if not study.targets:
+        return
+    entered = ("Targets", _typed(study.project.targets.rows))
+    try:
+        result = _last(attainment(cache, study.project, progress=progress))
+    except EtascopeError as error:
+        yield _Section("Targets", [f"The targets cannot be judged. {error}"], tables=[entered])
+        return
+    facts = {"Question": result.sentence, "Goal": f"{format_number(study.search.goal)}% of subjects"}
+    section = _Section("Targets", result.notes, facts, tables=[entered, ("Attainment", result.table)])
+    for plot in (plot for plot in result.plots if plot.curves):
+        section.figures[f"{plot.name}. Dashed: the goal."] = _image(figures.attainment_by_level, plot)
+    yield section
+
+
+def _fits(cache: Cache, project: Project, progress: Progress) -> Iterator[_Section]:
+    fits = project.fitting.fits
+    if not fits:
+        return
+    table, verdicts = fit_tables.comparison(project, fits[0])
+    facts = {kept.name: verdict for kept, verdict in zip(fits, verdicts, strict=True)}
+    yield _Section("Fits", facts=facts, tables=[("Fits", table)])
+    for index, kept in enumerate(fits):
+        yield _fit(Inquiry(cache, project, kept, part_of(progress, index, len(fits))))
+
+
+def _fit(inquiry: Inquiry) -> _Section:
+    result = inquiry.result
+    name = inquiry.kept.name
+    estimates = fit_tables.estimates(inquiry)
+    facts = {
+        "Data": estimates.caption,
+        "Bootstrap": result.bootstrap.method if result.bootstrap else "",
+        "Posterior": result.posterior.method if result.posterior else "",
+    }
+    section = _Section(name, [f"{name}: {each}" for each in cautions(result)], facts, text=result.model)
+    tables = {"Estimates": estimates.table}
+    if result.profiles or result.bootstrap or result.posterior:
+        tables["95% intervals"] = fit_tables.intervals(inquiry)
+    if result.groups:
+        groups = fit_tables.groups(inquiry)
+        facts["Groups"], tables["Groups"] = groups.caption, groups.table
+    section.tables = [(title, table) for title, table in tables.items() if table]
+    checks = {
+        "Predictions": fit_checks.predictions,
+        "Residuals": fit_checks.residuals,
+        "Visual predictive check": fit_checks.check,
+    }
+    for output, (title, page_of) in product(inquiry.model.outputs, checks.items()):
+        inquiry.chosen = {"Output": output.name}
+        try:
+            page = page_of(inquiry)
+        except EtascopeError as error:
+            facts[f"{title} of {output.name}"] = f"None. {error}"
+        else:
+            section.later[f"{title} of {output.name}. {page.caption}"] = _image(figures.drawing, page.drawing)
+    if result.profiles:
+        page = fit_intervals.profiles(inquiry)
+        section.later[f"Likelihood profiles. {page.caption}"] = _image(figures.drawing, page.drawing)
+    return section

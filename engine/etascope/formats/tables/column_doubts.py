@@ -1,0 +1,198 @@
+"""Columns that are no items, but look as if they say how a dose was given or what was measured."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from etascope.core.arrays import Array
+from etascope.dosing.doubts import Doubt, Matters, column_option
+from etascope.dosing.events import Events, categorise, is_filled
+from etascope.formats.tables.column_roles import DOSE_NAMES, ROLES, named, plain
+from etascope.formats.tables.limit_flags import is_set
+from etascope.formats.tables.row_doubts import ROW_NUMBERS, same_moment
+
+# What other programs, and people, call each item.
+_OTHER_NAMES = {
+    "AMT": DOSE_NAMES,
+    "RATE": {"RATE", "INFRATE", "INFUSIONRATE", "RATEINF", "DOSERATE", "RINF"},
+    "DUR": {"DUR", "DURATION", "TINF", "INFDUR", "INFTIME", "INFUSION", "INFUSIONTIME", "INFUSIONDURATION"}
+    | {"DOSEDUR", "DOSEDURATION", "EXDUR", "TINFUSION", "INFT", "DURINF"},
+    "II": {"II", "TAU", "INTERVAL", "DOSEINTERVAL", "DOSINGINTERVAL", "INTERDOSEINTERVAL"},
+    "ADDL": {"ADDL", "ADDITIONAL", "ADDITIONALDOSES", "ADDLDOSES", "NADDL", "NDOSES", "NDOSE", "REPEATS"},
+    "SS": {"SS", "STEADYSTATE", "STEADY", "SSFL", "SSFLAG"},
+    "CMT": {"CMT", "COMP", "COMPARTMENT", "CPT", "ADM", "ADMID", "INPUT"},
+    "EVID": {"EVID", "EVENTID", "EVT"},
+    "MDV": {"MDV", "MISSINGDV"},
+}
+_NO_SLIPS = {"RACE", "DATE", "RAT", "ALT", "AST", "ADT", "ATM", "ADL", "CT", "MD"}  # Words of their own.
+_ROUTES = {"ROUTE", "ROUTEN", "EXROUTE", "ROA", "ADMINISTRATION", "DOSEROUTE"}
+_INTRAVENOUS = re.compile(r"\bi\.?v\b|intraven|infus|bolus", re.IGNORECASE)
+_ANALYTES = {"PARAMCD", "PARAM", "PARAMN", "ANALYTE", "ANALYTEN", "ANALYT", "PCTESTCD", "PCTEST", "MOIETY"}
+_ANALYTES |= {"YTYPE", "OUTEQ", "OBSID", "DVTYPE", "DVNAME", "OBSTYPE", "ENDPOINT", "BIOMARKER"}
+_ANALYTES |= {"MATRIX", "SPECIMEN", "PCSPEC"}
+_REPLICATES = re.compile(
+    r"REP.*|ALIQUOT|SAMPLE(ID|NO|NUMBER)?|RUN|BATCH|PLATE|BLQ|CENS|LLOQ|COMMENTS?|NOTES?"
+)
+_EXCLUSIONS = {"EXCL", "EXCLF", "EXCLFL", "EXCLFN", "EXCLUDE", "EXCLUDED", "EXCLUSION", "IGNORE", "IGN"}
+_EXCLUSIONS |= {"OMIT", "DROP", "OUTLIER"}
+_MOST_ANALYTES = 10
+
+
+def column_doubts(events: Events) -> Iterator[Doubt]:
+    yield from _lone_interval(events)
+    yield from _items_by_other_names(events)
+    yield from _routes(events)
+    yield from _analytes(events)
+    yield from _exclusions(events)
+
+
+def _others(events: Events) -> list[str]:
+    return [name for name in events.columns if name not in ROLES and name != events.dv_unit_column]
+
+
+def _is_only_on(rows: Array, cells: Array) -> bool:
+    filled = is_filled(cells)
+    return bool(cells.dtype != object and filled.any() and not rows.all() and not (filled & ~rows).any())
+
+
+def _lone_interval(events: Events) -> Iterator[Doubt]:
+    """II does nothing without ADDL or SS, so one of those is probably there under another name."""
+    repeated = events["II"] > 0
+    if not repeated.any() or events["ADDL"].any() or events["SS"].any():
+        return
+    for name in _others(events):
+        is_alike = _is_slip(plain(name), "ADDL", only_on_doses=True) and is_filled(events[name]).any()
+        if is_alike or (_is_only_on(repeated, events[name]) and plain(name) not in DOSE_NAMES):
+            yield Doubt(
+                name,
+                f"{events.place(repeated)}: II has no ADDL or SS to go with it, and the column {name} is not "
+                f"used. Read it as one of them, like {column_option(name, 'ADDL')}, or leave it out with "
+                f"{column_option(name)}.",
+            )
+
+
+def _is_slip(name: str, item: str, *, only_on_doses: bool) -> bool:
+    """One letter dropped, added or swapped with the next. A wrong letter needs the values' support."""
+    shorter = {item[:at] + item[at + 1 :] for at in range(len(item))}
+    dropped = {name[:at] + name[at + 1 :] for at in range(len(name))}
+    if only_on_doses:
+        return name != "RACE" and len(name) > 1 and bool({item, *shorter} & {name, *dropped})
+    swapped = {item[:at] + b + a + item[at + 2 :] for at, (a, b) in enumerate(pairwise(item))}
+    return len(item) > 2 and name not in _NO_SLIPS and (name in shorter | swapped or item in dropped)
+
+
+def _would_change(events: Events, item: str, cells: Array) -> bool:
+    """Whether the column, read as this item, would say something that the table does not."""
+    on_doses = bool((is_filled(cells) & events.is_dose).any())
+    match item:
+        case "AMT":
+            return not events["AMT"].any() and bool(is_filled(cells).any())
+        case "RATE" | "DUR":
+            return on_doses and not (events["RATE"].any() or events["DUR"].any())
+        case "CMT":
+            return not is_filled(events["CMT"]).any() and bool(set(categorise(cells)[0]) - {"", "0", "1"})
+        case "EVID":
+            is_event = np.isin(cells, (2, 3, 4))
+            return bool((is_event & (cells != events["EVID"])).any())
+        case "MDV":
+            return "DV" in events.columns and bool(
+                ((cells == 1) & events.is_sample & is_filled(events["DV"])).any()
+            )
+        case "II":
+            return on_doses and not events["II"].any() and cells.dtype != object
+    return on_doses and not events[item].any() and bool(is_set(cells).any())
+
+
+def _items_by_other_names(events: Events) -> Iterator[Doubt]:
+    for name in _others(events):
+        cells, spelled = events[name], plain(name)
+        only_on_doses = _is_only_on(events.is_dose, cells)
+        for item, names in _OTHER_NAMES.items():
+            is_alike = spelled in names or _is_slip(spelled, item, only_on_doses=only_on_doses)
+            if is_alike and _would_change(events, item, cells):
+                level = (
+                    " If it is the dose level, add a row with an AMT for each dose." if item == "AMT" else ""
+                )
+                yield Doubt(
+                    name,
+                    f"The column {name} looks like {item}, but is not used. Read it as that with "
+                    f"{column_option(name, item)}, or leave it out with {column_option(name)}.{level}",
+                    Matters.FOR_OBSERVED_VALUES if item == "MDV" else Matters.FOR_DOSES,
+                )
+
+
+def _merged(events: Events, name: str, rows: Array, items: list[Array]) -> tuple[str, str] | None:
+    """Two values of the column on these rows, which the items do not tell apart."""
+    labels, codes = categorise(events[name])
+    rows = rows & ~np.isin(labels, [""])[codes]
+    keys = np.unique(np.array([*(categorise(item)[1][rows] for item in items), codes[rows]]), axis=1)
+    same = np.flatnonzero(~np.diff(keys[:-1]).any(axis=0))
+    return (labels[keys[-1, same[0]]], labels[keys[-1, same[0] + 1]]) if len(same) else None
+
+
+def _routes(events: Events) -> Iterator[Doubt]:
+    for name in named(events.columns, _ROUTES):
+        advice = f"Give each dose its CMT, or leave the column out with {column_option(name)}."
+        is_infused = ((events["RATE"] != 0) | (events["DUR"] > 0)).astype(float)
+        labels, codes = categorise(events[name])
+        intravenous = np.array([bool(_INTRAVENOUS.search(label)) for label in labels])[codes]
+        unplaced = events.is_dose & intravenous & ~is_filled(events["CMT"])
+        if pair := _merged(events, name, events.is_dose, [events["CMT"], is_infused]):
+            yield Doubt(name, f"Doses with {name} {pair[0]} and {pair[1]} would be given alike. {advice}")
+        elif unplaced.any():
+            cause = f"{name} is {labels[codes[unplaced][0]]}, but a dose without a CMT would be absorbed."
+            yield Doubt(name, f"{events.place(unplaced)}: {cause} {advice}", Matters.FOR_ABSORBED_DOSES)
+
+
+def _analytes(events: Events) -> Iterator[Doubt]:
+    """Known by the column's name, or because it is what tells samples at the same time apart."""
+    choosers = [events[item] for item in ("DVID", "CMT") if item in events.columns]
+    suspects = named(events.columns, _ANALYTES)
+    if "DV" in events.columns and events.is_dose.any() and _others(events):
+        first, second = same_moment(events, events.is_sample)
+        for name in _others(events) if len(first) else ():
+            is_measure = events[name].dtype != object and np.nansum(events[name] % 1)
+            if is_measure or plain(name) in ROW_NUMBERS or _REPLICATES.fullmatch(plain(name)):
+                continue
+            labels, codes = categorise(events[name])
+            if (
+                len(labels) <= _MOST_ANALYTES
+                and 8 * np.sum(codes[first] != codes[second]) >= events.is_sample.sum()
+            ):
+                suspects.append(name)
+    for name in suspects:
+        if pair := _merged(events, name, events.is_sample, choosers):
+            yield Doubt(
+                name,
+                f"Observations with {name} {pair[0]} and {pair[1]} would be pooled as one output. Let the "
+                f"column choose among the model's outputs with {column_option(name, 'DVID')}, or set MDV to "
+                f"1 on the rows that the model does not describe. If all are the same quantity, use "
+                f"{column_option(name)}.",
+            )
+
+
+def _exclusions(events: Events) -> Iterator[Doubt]:
+    for name in named(events.columns, _EXCLUSIONS):
+        marked = is_set(events[name])
+        for rows, matters in (
+            (events.is_dose, Matters.ALWAYS),
+            (events.is_sample, Matters.FOR_OBSERVED_VALUES),
+        ):
+            if (marked & rows).any():
+                yield Doubt(
+                    name,
+                    f"{events.place(marked & rows)}: {name} marks this row as excluded, but is not read. "
+                    f"Delete such rows, or set MDV to 1 on samples. To use them all: {column_option(name)}.",
+                    matters,
+                )
+    for name in named(events.columns, {"C"}):
+        labels, codes = categorise(events[name])
+        words = [code for code, label in enumerate(labels) if label[:1] in ("C", "c")]
+        if words and "" in labels and len(words) == len(labels) - 1:
+            yield Doubt(
+                name,
+                f"{events.place(codes == words[0])}: “{labels[words[0]]}” in the column {name} could mark a "
+                f"comment. If so, write C alone. To use such rows: {column_option(name)}.",
+            )

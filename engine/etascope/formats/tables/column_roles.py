@@ -1,0 +1,98 @@
+"""Which item, or which covariate, each column of a table of events is."""
+
+import re
+from collections.abc import Collection, Mapping
+
+import numpy as np
+
+from etascope.core.arrays import Array
+from etascope.core.errors import TableError, suggest
+from etascope.dosing.doubts import names_read_by
+from etascope.dosing.events import ITEMS, categorise, is_filled
+from etascope.formats.tables.clock_times import DATE, DATE_ITEMS, DAY_FIRST, has_clock_times
+from etascope.formats.tables.text_table import Table, heading_of, unit_in
+from etascope.language.model import Model
+from etascope.language.unit_labels import is_unit
+
+ROLES = (*ITEMS, *DATE_ITEMS)
+DOSE_NAMES = {"DOSE", "DOSEA", "DOS", "DOSIS", "DOSAGE", "DOSEAMT", "DOSEAMOUNT", "EXDOSE", "AMT", "AMOUNT"}
+
+_SYNONYMS = {"AMOUNT": "AMT", "TINF": "DUR", "DAT1": DAY_FIRST, "DAT2": DATE}
+_SUBJECTS = {"SUBJ", "SUBJECT", "SUBJID", "USUBJID", "SUBJECTID", "SUBJECT_ID", "PATIENT"}
+_RESULTS = {"DV", "CONC", "CONCENTRATION", "COBS", "CP", "OBS", "OUT", "Y", "AVAL", "LIDV", "PCSTRESN"}
+_TIME_WORD = re.compile("(second|minute|min|hour|day|week)s?", re.IGNORECASE)
+_MOLAR = {"nm": "nM", "um": "µM"}
+_UNIT_WORDS = {"lb", "lbs", "mcg", "mcg/ml", "mcg/l", "minutes", "mins", "seconds", "yrs", "nm", "um"}
+
+
+def plain(name: str) -> str:
+    """A name in capitals, without punctuation or a unit at its end."""
+    return re.sub(r"[\W_]", "", split_suffix(name)[0]).upper()
+
+
+def split_suffix(name: str) -> tuple[str, str]:
+    """The stem and the unit in a name such as Dose_mg or conc.ng.ml."""
+    for mark in re.finditer(r"[_. ]+", name):
+        unit = re.sub(r"[_. ]+(per[_. ]+)?", "/", name[mark.end() :].rstrip("_. ").lower())
+        if mark.start() and (len(unit) > 1 or unit in ("h", "g")) and (is_unit(unit) or unit in _UNIT_WORDS):
+            return name[: mark.start()], _MOLAR.get(unit, unit)
+    return name, ""
+
+
+def named(columns: Collection[str], names: Collection[str]) -> list[str]:
+    """The columns, items apart, that have one of these plain names."""
+    return [column for column in columns if column not in ROLES and plain(column) in names]
+
+
+def roles_of(table: Table, renamed: Mapping[str, str], model: Model | None = None) -> dict[str, str]:
+    """For each column: its item, or its name as a covariate, or nothing."""
+    headings = list(table.columns)
+    for heading in renamed:
+        if heading not in headings:
+            raise TableError(f"The table has no column named {heading}.{suggest(heading, headings)}")
+    roles = {}
+    for heading in headings:
+        name = heading_of(renamed[heading]) if heading in renamed else heading
+        item = _SYNONYMS.get(name.upper(), name.upper())
+        roles[heading] = item if item in ROLES else name
+    free = [heading for heading in headings if heading not in renamed]
+    if "TIME" not in roles.values():
+        roles |= {heading: "TIME" for heading, role in roles.items() if role.upper() == "DATETIME"}
+    has_dates = any(role in DATE_ITEMS for role in roles.values())
+    times = [table.columns[heading] for heading, role in roles.items() if role == "TIME"]
+    if not has_dates and any(map(has_clock_times, times)):
+        roles |= {heading: DATE for heading, role in roles.items() if role.upper() == "DAY"}
+    if "ID" not in roles.values() and (subjects := [each for each in free if each.upper() in _SUBJECTS]):
+        # Only USUBJID is sure to differ between studies.
+        roles[next((each for each in subjects if each.upper() == "USUBJID"), subjects[0])] = "ID"
+    if "AMT" not in roles.values() and (model is None or model.compartments):
+        covariates = names_read_by(model) if model else set()
+        doses = [each for each in named(free, DOSE_NAMES) if each.casefold() not in covariates]
+        columns = {role: table.columns[heading] for heading, role in roles.items()}
+        if len(doses) == 1 and _marks_dose_rows(table.columns[doses[0]], columns):
+            roles[doses[0]] = "AMT"
+    return roles
+
+
+def stated_units(table: Table, headings: Mapping[str, str], renamed: Mapping[str, str]) -> dict[str, str]:
+    """By each column's new name: the unit in that name, or in the header, or in the old name."""
+    units = {
+        name: unit_in(renamed.get(heading, ""))
+        or table.units.get(heading)
+        or (split_suffix(heading)[1] if name != heading else "")
+        or (heading.lower() if name == "TIME" and _TIME_WORD.fullmatch(heading) else "")
+        for name, heading in headings.items()
+    }
+    return {name: unit for name, unit in units.items() if unit}
+
+
+def _marks_dose_rows(doses: Array, columns: Mapping[str, Array]) -> bool:
+    """Whether a column such as DOSE holds the amounts given, and not the dose level, repeated on each row."""
+    if "EVID" in columns:
+        return bool(np.isin(columns["EVID"], (1, 4)).any())
+    is_dose = is_filled(doses)
+    for name, cells in columns.items():
+        if plain(name) in _RESULTS and (is_dose & is_filled(cells)).any():
+            return False
+    same_subject = np.diff(categorise(columns["ID"])[1]) == 0 if "ID" in columns else True
+    return bool((is_dose[:-1] & ~is_dose[1:] & same_subject).any())

@@ -1,0 +1,45 @@
+"""A table of covariates as the model wants them: in its units, and with no code for a missing value."""
+
+from collections.abc import Mapping
+
+from etascope.core.arrays import Array
+from etascope.core.errors import TableError
+from etascope.core.units import is_same_unit
+from etascope.dosing.doubts import names_read_by, table_error
+from etascope.dosing.events import is_filled
+from etascope.dosing.table_units import covariate_unit, factor_between, scaled
+from etascope.formats.tables.column_roles import stated_units
+from etascope.formats.tables.missing_codes import as_numbers, code_message, coded_cells
+from etascope.formats.tables.text_table import Table
+from etascope.formats.tables.unit_columns import UnitColumn, in_one_unit, unit_column_names
+from etascope.language.model import Model
+
+
+def covariates_for_model(
+    table: Table, headings: Mapping[str, str], renamed: Mapping[str, str], model: Model
+) -> tuple[dict[str, Array], list[str]]:
+    """The columns by their new names, which `headings` maps to the old; and notes on what was converted."""
+    columns = {name: table.columns[heading] for name, heading in headings.items()}
+    units, notes, needed = stated_units(table, headings, renamed), [], names_read_by(model)
+    for name, heading in headings.items():
+        values = as_numbers(columns[name])
+        coded = coded_cells(values)
+        if coded.any() and renamed.get(heading, "").upper() != heading.upper():
+            code = float(values[coded][0])
+            if name.casefold() in needed:
+                raise table_error(code_message(f"{table.source} {table.lines[coded][0]}", heading, code))
+            notes.append(f"{name} holds {code:g}, which may be a code for a missing value.")
+    for name, of in unit_column_names(columns, headings).items():
+        if of.casefold() in needed:
+            stating = UnitColumn(name, of, columns.pop(name))
+            columns[of], unit = in_one_unit(columns[of], stating, is_filled(columns[of]))
+            if unit and not is_same_unit(unit, units.setdefault(of, unit)):
+                raise TableError(f"{of} is stated to be in {units[of]}, but {name} says {unit}.")
+    for name, unit in units.items():
+        target = covariate_unit(model, name, unit)
+        if not target:
+            notes.append(f"{name} stays in {unit}: the model states no unit for it.")
+        elif (factor := factor_between(headings[name], name, unit, target)) != 1:
+            columns[name] = scaled(columns[name], factor)
+            notes.append(f"{name} is converted from {unit} to {target}.")
+    return columns, notes

@@ -1,0 +1,142 @@
+"""Reading a table of doses and observations.
+
+A column or a row that could change the result is used, or else the user is stopped with its name.
+"""
+
+import re
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from etascope.core.errors import TableError
+from etascope.dosing.doubts import Doubt, Matters, column_option, names_read_by
+from etascope.dosing.events import NUMERIC_ITEMS, Events, categorise, in_table_order, in_time_order
+from etascope.dosing.table_units import for_model
+from etascope.formats.files import PathLike
+from etascope.formats.tables.clock_times import DATE_ITEMS
+from etascope.formats.tables.column_doubts import column_doubts
+from etascope.formats.tables.column_roles import roles_of, stated_units
+from etascope.formats.tables.files import frame_as_text, read_sheets
+from etascope.formats.tables.limit_flags import with_limit_flags
+from etascope.formats.tables.missing_codes import without_missing_codes
+from etascope.formats.tables.row_doubts import row_doubts
+from etascope.formats.tables.table_times import clock_hours, on_one_clock
+from etascope.formats.tables.text_table import Table, find_header, heading_of, parse_table
+from etascope.formats.tables.unit_columns import with_unit_columns
+from etascope.language.model import Model
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_TIMES = {"TIME", "DATETIME", *DATE_ITEMS[1:]}
+
+
+def read_events(
+    source: "PathLike | pd.DataFrame",
+    *,
+    columns: Mapping[str, str] | None = None,
+    sheet: str | None = None,
+    model: Model | None = None,
+) -> Events:
+    """Read a table of doses and observations from a file or a data frame.
+
+    `columns` renames some, such as {"Hours": "TIME"}; an empty name leaves one out.
+    Units that the table states are converted when it meets a model. Given the `model`, that happens here,
+    with a warning that says so.
+    """
+    renamed = {heading_of(old): new for old, new in (columns or {}).items()}
+    events = events_of(read_event_table(source, renamed, sheet), renamed, model)
+    if model is None:
+        return events
+    converted = for_model(events, model)
+    for note in converted.notes[len(events.notes) :]:
+        warnings.warn(note, stacklevel=2)
+    return converted
+
+
+def read_event_table(
+    source: "PathLike | pd.DataFrame", renamed: Mapping[str, str], sheet: str | None
+) -> Table:
+    # In any letter case, so that a slip in a name is pointed out once the header is found.
+    times = _TIMES | {old.upper() for old, new in renamed.items() if heading_of(new).upper() in _TIMES}
+
+    def is_header(names: Sequence[str]) -> bool:
+        return any(name.upper() in times for name in names)
+
+    if not isinstance(source, (str, Path)) and hasattr(source, "to_csv"):
+        table = parse_table("\n" + frame_as_text(source), "Data frame", is_header)  # type: ignore[arg-type]
+        return replace(table, lines=table.lines - 2, source="Data frame, row")
+    sheets, name = read_sheets(source), Path(source).name
+    if sheet is None:
+        fitting = [each for each, text in sheets.items() if find_header(text, is_header)] or [*sheets][:1]
+        if len(fitting) > 1:
+            raise TableError(f"{name} has events on several sheets: {', '.join(fitting)}. Choose one.")
+        sheet = fitting[0]
+    if sheet not in sheets:
+        known = "It is not a workbook." if "" in sheets else f"It has {', '.join(sheets)}."
+        raise TableError(f"{name} has no sheet named {sheet}. {known}")
+    return parse_table(sheets[sheet], name, is_header)
+
+
+def events_of(table: Table, renamed: Mapping[str, str], model: Model | None = None) -> Events:
+    """The events, still in the table's units. A column that is renamed to itself is taken as it is."""
+    headings: dict[str, str] = {}
+    for heading, role in roles_of(table, renamed, model).items():
+        if role and headings.setdefault(role, heading) != heading:
+            raise TableError(f"The table has two columns for {role}: {headings[role]} and {heading}.")
+    if "ID" in headings:
+        _refuse_spreadsheet_errors(table, headings["ID"])
+    confirmed = {
+        role for role, heading in headings.items() if renamed.get(heading, "").upper() == heading.upper()
+    }
+    hours = clock_hours(table, headings) if len(table.lines) else None
+    written = {
+        role: table.numbers(heading) if role in NUMERIC_ITEMS else table.columns[heading]
+        for role, heading in headings.items()
+        if hours is None or role not in ("TIME", *DATE_ITEMS)
+    }
+    if hours is not None:
+        written["TIME"] = hours
+    is_dose_column = "AMT" in headings and _is_taken_for_amounts(headings["AMT"], renamed)
+    if is_dose_column and "EVID" in written:  # It may repeat the dose on every row.
+        written["AMT"] = np.where(np.isin(written["EVID"], (0, 2, 3)), np.nan, written["AMT"])
+    events = in_table_order(written, table.lines, table.source)
+    units = stated_units(table, headings, renamed)
+    events = replace(events, units=units, headings=headings, notes=table.notes)
+    if is_dose_column:
+        events = _noting_amounts(events, headings["AMT"])
+    events = without_missing_codes(with_unit_columns(events), confirmed)
+    events = in_time_order(on_one_clock(events, confirmed, by_clock=hours is not None))
+    kept = {name.casefold() for name in confirmed} | (names_read_by(model) if model else set())
+    events = with_limit_flags(events, kept - {"blq", "cens"})
+    doubts = (*events.doubts, *column_doubts(events), *row_doubts(events, written, table.lines))
+    return replace(events, doubts=tuple(doubt for doubt in doubts if doubt.column not in confirmed))
+
+
+def _is_taken_for_amounts(heading: str, renamed: Mapping[str, str]) -> bool:
+    return heading not in renamed and heading.upper() not in ("AMT", "AMOUNT")
+
+
+def _noting_amounts(events: Events, heading: str) -> Events:
+    """A table that was read without its model may meet one that has DOSE as a covariate."""
+    message = (
+        f"{heading} was read as AMT, but the model has a covariate of that name. To keep it as the "
+        f"covariate, use {column_option(heading, heading)}."
+    )
+    return events.noting(f"{heading} is read as AMT.").doubting(
+        Doubt(heading, message, Matters.FOR_A_COVARIATE)
+    )
+
+
+def _refuse_spreadsheet_errors(table: Table, heading: str) -> None:
+    if table.columns[heading].dtype != object:
+        return
+    labels, codes = categorise(table.columns[heading])
+    for code, label in enumerate(labels):
+        if re.fullmatch(r"#[A-Z][A-Z/0]+[!?]", label):
+            line = table.lines[codes == code][0]
+            raise TableError(f"{table.source} {line}, column {heading}: {label} is a spreadsheet's error.")

@@ -1,0 +1,105 @@
+"""Putting a table into a project."""
+
+from collections.abc import Mapping
+from enum import StrEnum
+
+import numpy as np
+
+from etascope.core.arrays import Array
+from etascope.core.errors import EtascopeError, TableError
+from etascope.dosing.events import ITEMS, Events
+from etascope.dosing.measured import measured
+from etascope.dosing.table_units import for_model
+from etascope.formats.tables.column_roles import roles_of
+from etascope.formats.tables.covariate_tables import covariates_for_model
+from etascope.formats.tables.event_table import events_of
+from etascope.formats.tables.text_table import Table, heading_of, kept_lines
+from etascope.language.model import Model
+from etascope.language.reading.reader import parse_model
+from etascope.project import document
+from etascope.project.document import Project
+from etascope.project.edits.study_data import MAX_DATA_CELLS, with_covariate_table, with_regimen_of
+from etascope.simulation.notes import table_notes
+
+
+class Use(StrEnum):
+    DATA = "Study data"
+    REGIMEN = "A regimen"
+    COVARIATES = "Covariate table"
+    DRAWS = "Table of draws"
+    MATRIX = "Covariance matrix"
+
+    @property
+    def has_events(self) -> bool:
+        return self in (Use.DATA, Use.REGIMEN)
+
+
+def likely_use(table: Table, model: Model | None) -> Use:
+    roles = set(roles_of(table, {}, model).values())
+    many = any(name.upper() == "ID" and (values != values[0]).any() for name, values in table.columns.items())
+    if roles & {"TIME", "AMT", "DV"}:
+        return Use.REGIMEN if "AMT" in roles and "DV" not in roles and not many else Use.DATA
+    if not model or not roles & {*model.parameters, *model.effects}:
+        return Use.COVARIATES
+    return Use.MATRIX if len(table.lines) <= len(table.columns) else Use.DRAWS
+
+
+def imported(
+    project: Project, table: Table, source: str, use: Use, renamed: Mapping[str, str]
+) -> tuple[Project, str]:
+    """The project with the table in it, and a sentence on what was found."""
+    if use.has_events:
+        model = parse_model(project.model)
+        events = for_model(events_of(table, renamed, model), model, with_dv=use is Use.DATA)
+        return _with_events(project, model, events, source, use)
+    headings: dict[str, str] = {}
+    for heading in table.columns:
+        name = heading_of(renamed[heading]) if heading in renamed else heading
+        if name and headings.setdefault(name, heading) != heading:
+            raise TableError(f"The table has two columns for {name}.")
+    if not headings:
+        raise TableError("Every column is left out.")
+    columns, notes = {name: table.columns[heading] for name, heading in headings.items()}, list[str]()
+    if use is Use.COVARIATES:
+        columns, notes = covariates_for_model(table, headings, renamed, parse_model(project.model))
+    kept = document.Table(source=source, lines=kept_lines(columns, source))
+    summary = " ".join([f"{len(table.lines):,} rows of {', '.join(columns)}.", *table.notes, *notes])
+    if use is Use.COVARIATES:
+        return with_covariate_table(project, kept), summary
+    field = "table" if use is Use.DRAWS else "matrix"
+    return project.having(("uncertainty", field), kept).having(("uncertainty", "method"), use.value), summary
+
+
+def _with_events(
+    project: Project, model: Model, events: Events, source: str, use: Use
+) -> tuple[Project, str]:
+    subjects = len(events.bounds) - 1
+    doses = int((events.is_dose + events["ADDL"]).sum())
+    names = dict.fromkeys([*(item for item in ITEMS if item in events.columns), *events.columns])
+    columns = {name: events[name] for name in names if not _is_blank(name, events[name])}
+    kept = project.having(
+        ("data",), document.Table(source=source, lines=kept_lines(columns, source, MAX_DATA_CELLS))
+    )
+    remarks = dict.fromkeys([*events.notes, *table_notes(model, events)])
+    if use is Use.REGIMEN:
+        if subjects > 1:
+            raise EtascopeError(
+                f"A regimen is one subject's doses, and here are {subjects:,}. "
+                "Use the table as study data, and take a subject's doses from there."
+            )
+        with_regimen = with_regimen_of(kept, model, 0).having(("data",), project.data)
+        return with_regimen, " ".join([f"Doses: {doses:,}.", *remarks])
+    data = measured(events)
+    count = np.count_nonzero(np.isfinite(data.values) | data.is_below)
+    below = np.count_nonzero(data.is_below)
+    counts = {"Subjects": subjects, "Doses": doses, "Observations": count}
+    counts |= {"Below the limit of quantification": below} if below else {}
+    hint = [] if "DV" in events.columns else ["No column is read as DV."]
+    return kept, " ".join([*(f"{what}: {number:,}." for what, number in counts.items()), *hint, *remarks])
+
+
+def _is_blank(name: str, values: Array) -> bool:
+    """An item that the table did not have, and that was only filled in."""
+    if name == "CMT":
+        return values.dtype != object and bool(np.isnan(values).all())
+    return name in ("MDV", "RATE", "DUR", "II", "ADDL", "SS") and not values.any()

@@ -1,0 +1,111 @@
+"""What a table's TIME counts: elapsed time or the time of day, on one clock or on one for each period."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from etascope.core.arrays import Array
+from etascope.core.errors import TableError
+from etascope.dosing.doubts import column_option, table_error
+from etascope.dosing.events import BY_CLOCK, Events, as_text, categorise
+from etascope.dosing.periods import by_period, from_first_dose, refuse_other_restarts, with_washouts
+from etascope.formats.tables.clock_times import DATE, DATE_ITEMS, elapsed_hours, has_clock_times
+from etascope.formats.tables.column_roles import ROLES, named, plain
+from etascope.formats.tables.text_table import Table
+
+# A period may hold several occasions, so it comes first.
+_PERIODS = re.compile(r"(A|STUDY|TRT|TREATMENT)?(PERIOD|PERIODE|PER|PRD)(N|C|NO|NUM|NUMBER|ID)?")
+_OCCASIONS = re.compile(r"(OCC|OCCASION)(N|NO|NUM|NUMBER|ID|\d)?")
+# Stages that need not have a washout between them.
+_STAGES = {"DAY", "STUDYDAY", "PROFDAY", "WEEK", "CYCLE", "VISIT", "VISITNUM", "AVISIT", "AVISITN", "SESSION"}
+_STAGES |= {"PHASE", "PART", "STUDY", "STUDYID", "TRT", "TRTA", "TREATMENT", "FORM", "FORMULATION", "DOSENO"}
+_DAYS = re.compile(r".*(DATE|DATUM|DAY|DTC?|DTM)|A?DY|PCDY|TAG|JOUR")
+_LIKE_A_DATE = re.compile(r"\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}")
+_EARLIEST_SERIAL_DATE = 30_000  # 1982, in a spreadsheet's count of days.
+
+
+def clock_hours(table: Table, headings: Mapping[str, str]) -> Array | None:
+    """Hours since some midnight. Nothing, where TIME holds elapsed time already."""
+
+    def where(rows: Array) -> str:
+        return f"{table.source} {table.lines[rows][0]}"
+
+    order, *others = [item for item in DATE_ITEMS if item in headings] or [DATE]
+    date = table.columns[headings[order]] if order in headings else None
+    time = table.columns[headings["TIME"]] if "TIME" in headings else date
+    if time is None or not has_clock_times(time):
+        return None
+    if others:
+        raise TableError(f"The table has two columns of dates: {headings[order]} and {headings[others[0]]}.")
+    subjects = (
+        categorise(table.columns[headings["ID"]])[1] if "ID" in headings else np.zeros_like(table.lines)
+    )
+    hours, has_dates = elapsed_hours(time, date, order, subjects, where)
+    if not has_dates:
+        # The clock may start again with a period, but otherwise the day is anybody's guess.
+        same_course = np.diff(subjects, prepend=-1) == 0
+        for name in _periods(headings):
+            same_course &= np.diff(categorise(table.columns[headings[name]])[1], prepend=-1) == 0
+        _refuse_unread_dates(table, headings, same_course & (hours.max() <= 24))
+        if (back := same_course & (np.diff(hours, prepend=0) < 0)).any():
+            raise TableError(f"{where(back)}: the clock goes back. If a day has passed, add a DATE column.")
+    return hours
+
+
+def on_one_clock(rows: Events, confirmed: Collection[str], *, by_clock: bool) -> Events:
+    """Rows in the table's order, with a reset wherever the clock starts again with a period."""
+    rows, restarts = by_period(rows, _periods(rows.columns))
+    if by_clock:
+        rows = replace(from_first_dose(rows, restarts), units={**rows.units, "TIME": BY_CLOCK})
+        origin = "dose" if rows.is_dose.any() else "row"
+        rows = rows.noting(f"Clock times count from each subject's first {origin}.")
+    elif "TIME" not in confirmed:
+        _refuse_dates_or_times_of_day(rows, restarts)
+    rows = with_washouts(rows, restarts)
+    refuse_other_restarts(rows, [name for name in named(rows.columns, _STAGES) if name not in confirmed])
+    return rows
+
+
+def _periods(names: Collection[str]) -> list[str]:
+    return [name for kind in (_PERIODS, _OCCASIONS) for name in names if kind.fullmatch(plain(name))]
+
+
+def _refuse_unread_dates(table: Table, headings: Mapping[str, str], same_course: Array) -> None:
+    """Times of day, beside a column that shows that the day changes."""
+    for name, heading in headings.items():
+        if name in ROLES:
+            continue
+        labels, codes = categorise(table.columns[heading])
+        changes = same_course & (np.diff(codes, prepend=-1) != 0)
+        if changes.any() and (_DAYS.fullmatch(plain(name)) or any(map(_LIKE_A_DATE.match, labels[:2]))):
+            raise table_error(
+                f"{table.source} {table.lines[changes][0]}: TIME is the time of day, and {heading} changes. "
+                f"Read it as the date with {column_option(heading, DATE)}, or leave it out with "
+                f"{column_option(heading)}."
+            )
+
+
+def _refuse_dates_or_times_of_day(rows: Events, restarts: Array) -> None:
+    """Numbers under TIME are elapsed time. These do not look it."""
+    time, opens = rows["TIME"], rows.opens_subject | restarts | rows.is_reset
+    heading = rows.heading("TIME")
+    confirm = f"If it is elapsed time, say so with {column_option(heading, heading)}."
+    if time.min() >= _EARLIEST_SERIAL_DATE and rows.is_dose.any():
+        raise table_error(
+            f"{rows.place(opens)}: TIME is {as_text(float(time[0]))}, which could be a date. If it is, "
+            f"write it like 2024-01-31 08:30. {confirm}"
+        )
+    for name in (name for name in DATE_ITEMS if name in rows.columns):
+        # Elapsed time rises, and starts near zero.
+        first = time[opens][np.cumsum(opens) - 1]
+        new_day = (np.diff(categorise(rows[name])[1], prepend=0) != 0) & ~opens
+        in_hours = new_day & (time.max() <= 24) & ((np.diff(time, prepend=0) <= 0) | (first > 1))
+        like_0830 = (time % 1 == 0) & (time % 100 < 60) & (time <= 2400) & (first >= 100)
+        if in_hours.any() or like_0830.all():
+            cause = "the date changes, and TIME" if in_hours.any() else "beside a date, TIME"
+            raise table_error(
+                f"{rows.place(in_hours if in_hours.any() else opens)}: {cause} could be the time of day. "
+                f"If it is, write it like 08:30. {confirm}"
+            )

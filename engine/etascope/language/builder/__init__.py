@@ -1,0 +1,1 @@
+"""The usual structures, chosen from menus."""

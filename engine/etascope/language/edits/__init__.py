@@ -1,0 +1,1 @@
+"""Changes to model text that keep its comments and spacing."""

@@ -1,0 +1,169 @@
+"""Edits of the text that let a covariate act on a parameter."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from etascope.core.errors import EtascopeError, Span
+from etascope.core.numbers import format_number, is_number
+from etascope.expressions.graph import Kind
+from etascope.language.meaning.individual import individual, without_idle_lines
+from etascope.language.model import Model
+from etascope.language.reading.rereading import calculations
+from etascope.language.syntax.tree import Binary, Name, Syntax, walk
+from etascope.language.text import (
+    changed,
+    declare,
+    parameters_in,
+    source,
+    splice,
+    unused_name,
+    without_unused,
+)
+
+
+class Form(StrEnum):
+    POWER = "Power"
+    ALLOMETRIC = "Allometric"
+    LINEAR = "Linear"
+    EXPONENTIAL = "Exponential"
+    CATEGORICAL = "Categorical"
+    MATURATION = "Maturation"
+
+
+@dataclass(frozen=True)
+class CovariateEffect:
+    variable: str
+    text: str
+    span: Span  # With the * before it.
+    parameters: tuple[str, ...]
+
+
+# Allometric exponents, by a parameter's unit or else by its name. Any other is taken for a flow.
+_EXPONENTS = (
+    (-0.25, r"(1 ?/|/|per ).*|\w+(\^?-1|⁻¹)", r"k(?!m|d$|ss)\w*"),
+    (1.0, r"[mµμud]?[lL]", r"v(?!m(ax)?$)\w*"),
+    (0.25, r"s|sec|min|h|hrs?|hours?|d|days?|wk|weeks?", r"(a|t)?lag\w*|m[tam]t\d?|tk0|d\d"),
+)
+
+
+def _allometric_exponent(title: str, unit: str) -> float:
+    whole, per_size = re.subn(r"/kg$", "", unit)
+    name = re.sub(r"^(tv|theta\.)(?=.)", "", title.casefold())
+    fitting = (
+        exponent
+        for exponent, units, names in _EXPONENTS
+        if (re.fullmatch(units, whole) if unit else re.fullmatch(names, name))
+    )
+    return next(fitting, 0.75) - per_size
+
+
+def add_covariate_effect(
+    model: Model,
+    parameter: str,
+    covariate: str,
+    form: Form,
+    reference: float = 1.0,
+    categories: Sequence[str] = (),
+) -> str:
+    """The text with one more factor on a parameter.
+
+    The factor is 1 at `reference`, or for maturation one half. `categories` are those that differ from 1.
+    """
+    if form in (Form.POWER, Form.ALLOMETRIC, Form.MATURATION) and reference <= 0:
+        raise EtascopeError("The reference value must be above 0.")
+    if (form is Form.CATEGORICAL) != bool(categories):
+        raise EtascopeError(
+            f"{covariate} has categories: choose Categorical."
+            if categories
+            else f"{covariate} has no further categories."
+        )
+    found = individual(model, parameter)
+    model, view, statement = found.model, found.view, found.statement
+    stem, centre, declarations = view.variable or view.name, format_number(reference), []
+
+    def new(suffix: str, value: str, label: str) -> str:
+        name = unused_name(model, re.sub(r"\W", ".", f"{stem}.{suffix}"))
+        declarations.append(f"{name} <- {value}; label({_quoted(label)})")
+        return name
+
+    match form:
+        case Form.POWER | Form.ALLOMETRIC:
+            value = "0.5" if form is Form.POWER else f"fixed({_allometric_exponent(view.title, view.unit):g})"
+            factor = f"({covariate} / {centre})^{new(covariate, value, f'Exponent of {covariate} on {stem}')}"
+        case Form.LINEAR | Form.EXPONENTIAL:
+            slope = new(
+                covariate,
+                format_number(0.25 / (abs(reference) or 1), 1),
+                f"Change in {stem} for each unit of {covariate}",
+            )
+            change = f"{slope} * ({covariate} - {centre})"
+            factor = f"(1 + {change})" if form is Form.LINEAR else f"exp({change})"
+        case Form.MATURATION:
+            half, hill = (
+                new("tm50", f"c(0, {centre})", f"{covariate} at half of mature {stem}"),
+                new("hill", "c(0, 3.4)", "Steepness of maturation"),
+            )
+            factor = f"(1 / (1 + ({half} / {covariate})^{hill}))"
+        case Form.CATEGORICAL:
+            numbers = all(map(is_number, categories))
+            ratios = {
+                each: new(
+                    f"{covariate}.{each}" if numbers else each,
+                    "c(0, 1)",
+                    f"Ratio of {stem} where {covariate} is {each}",
+                )
+                for each in categories
+            }
+            factor = " * ".join(
+                f"ifelse({covariate} == {each if numbers else _quoted(each)}, {ratio}, 1)"
+                for each, ratio in ratios.items()
+            )
+    right = statement.right
+    is_sum = isinstance(right, Binary) and right.operator not in ("*", "/", "^")
+    value = f"({source(model, right)})" if is_sum else source(model, right)
+    return splice(
+        model.text,
+        [
+            declare(model, declarations, model.parameters[view.name].statement),
+            (right.span, f"{value} * {factor}"),
+        ],
+    )
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def covariate_effects(model: Model) -> list[CovariateEffect]:
+    """The factors of individual parameters that hold a covariate and no random effect."""
+    effects: list[CovariateEffect] = []
+    for statement in calculations(model):
+        if not isinstance(statement, Binary) or not isinstance(statement.left, Name):
+            continue
+        variable, product, own = statement.left.name, statement.right, []
+        if model.variables[variable].uses(Kind.STATE):
+            continue
+        while isinstance(product, Binary) and product.operator == "*":
+            names = _names_in(product.right)
+            multiplies_parameter = any(
+                model.variables[name].uses(Kind.PARAMETER)
+                for name in _names_in(product.left) & {*model.variables}
+            )
+            if multiplies_parameter and names & model.covariates.keys() and not names & model.effects.keys():
+                span = Span(product.left.span.end, product.span.end, product.span.line)
+                parameters = tuple(parameters_in(model, product.right))
+                own.append(CovariateEffect(variable, source(model, product.right), span, parameters))
+            product = product.left
+        effects += reversed(own)
+    return effects
+
+
+def _names_in(syntax: Syntax) -> set[str]:
+    return {node.name for node, _ in walk(syntax) if isinstance(node, Name)}
+
+
+def remove_covariate_effect(model: Model, index: int) -> str:
+    effect = covariate_effects(model)[index]
+    return without_idle_lines(without_unused(changed(model, (effect.span, "")), effect.parameters)).text

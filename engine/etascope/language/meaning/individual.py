@@ -1,0 +1,212 @@
+"""The statement that turns a population parameter into a subject's own, where effects are attached."""
+
+import math
+from dataclasses import dataclass, replace
+
+from etascope.expressions.graph import INPUTS, Kind
+from etascope.language.meaning.parameters import (
+    ParameterView,
+    Scale,
+    describe_parameters,
+    scale_at,
+    whole_sum,
+)
+from etascope.language.model import Model
+from etascope.language.reading.rereading import assigned_names, calculations
+from etascope.language.syntax.tree import Binary, Call, Name, Number, Syntax, Unary, ungroup, walk
+from etascope.language.text import (
+    Use,
+    assignment_of,
+    changed,
+    lines_after,
+    lines_before,
+    removal,
+    unused_name,
+    uses,
+    with_ini,
+)
+
+_INVERSE_LINKS = ("expit", "invLogit", "logitInv", "probitInv", "phi", "pnorm")
+
+
+@dataclass(frozen=True)
+class Individual:
+    """Where an effect on a parameter goes."""
+
+    model: Model  # The text may have gained a statement for it.
+    view: ParameterView  # With the variable, scale and value that the parameter has there.
+    use: Use  # The parameter, or the name that carries it there.
+
+    @property
+    def statement(self) -> Binary:
+        statement = assignment_of(self.use)
+        assert statement
+        return statement
+
+
+@dataclass(frozen=True)
+class _Link:
+    """The place at which a logarithm or a logit is taken back to the natural scale."""
+
+    use: Use
+    scale: Scale
+    variable: str  # If that is the natural value; or else nothing.
+    stretch: float = 1.0  # Takes a logarithm to another base to the natural one.
+
+
+def effect_titles(model: Model) -> dict[str, str]:
+    """What the menus call each structural parameter. After `MU_1 <- theta1`, that is CL and not MU_1."""
+    views = describe_parameters(model)
+    titles: dict[str, str] = {}
+    for name, view in views.items():
+        link = _link(model, view)
+        title = view.title if link is None else link.variable or f"exp({view.title})"
+        if not view.output:
+            titles[name] = name if title in titles.values() else title
+    return titles
+
+
+def individual(model: Model, parameter: str, *, in_place: bool = False) -> Individual:
+    """The one statement that gives this parameter's natural value. If there is none, the text gains it.
+
+    An effect that goes `in_place`, beside the name itself, can use any statement on a log or logit scale.
+    """
+    model = with_ini(model)
+    view, found = describe_parameters(model)[parameter], list(uses(model, parameter))
+    if link := _link(model, view):
+        if not link.variable:
+            return _with_statement(model, parameter, Scale.LOG)
+        value = link.scale.natural(view.value * link.stretch)
+        view = replace(view, title=link.variable, variable=link.variable, scale=link.scale, value=value)
+        return _after_every_assignment(Individual(model, view, link.use))
+    if len(found) == 1 and assignment_of(found[0]):
+        if view.variable and scale_at(found[0]) is view.scale:
+            return _after_every_assignment(Individual(model, view, found[0]))
+        if in_place and view.scale is not Scale.LINEAR:
+            return Individual(model, view, found[0])
+    return _with_statement(model, parameter, view.scale)
+
+
+def _link(model: Model, view: ParameterView) -> _Link | None:
+    """For a parameter that looks like a plain number, but is handed on by sums to an exp() or the like."""
+    if view.scale is not Scale.LINEAR:
+        return None
+    links, carriers = [], [view.name]
+    for carrier in carriers:
+        for use in uses(model, carrier):
+            statement, (_, around) = assignment_of(use), whole_sum(use)
+            if statement is None or not isinstance(statement.left, Name):
+                continue
+            if around is statement:
+                carriers += [] if statement.left.name in carriers else [statement.left.name]
+            elif link := _link_at(model, use, statement):
+                links.append(link)
+    if not links:
+        return None
+    # Beside CL, a text may work out the typical clearance, only to list it.
+    live = [link for link in links if not link.variable or any(uses(model, link.variable))] or links
+    if len({link.variable for link in live}) == 1 or live[0].scale is Scale.LOGIT:
+        return live[0]
+    return replace(live[0], variable="")
+
+
+def _link_at(model: Model, use: Use, statement: Binary) -> _Link | None:
+    assert isinstance(statement.left, Name)
+    variable, (whole, around) = statement.left.name, whole_sum(use)
+    is_parameter = not model.variables[variable].uses(~(INPUTS | Kind.TIME))
+    if _is_logistic(use):
+        return _Link(use, Scale.LOGIT, variable) if is_parameter else None
+    match around:
+        case Call(function="exp"):
+            return _Link(use, Scale.LOG, variable if is_parameter and _is_factor(around, statement) else "")
+        case Binary(operator="^", left=Number(value=base)) if around.right is whole and base > 1:
+            return _Link(use, Scale.LOG, variable, math.log(base)) if is_parameter else None
+    return None
+
+
+def _is_logistic(use: Use) -> bool:
+    """Whether the name is the x of expit(x), or of a quotient by 1 + exp(x) or 1 + exp(-x)."""
+    _, around = whole_sum(use)
+    if isinstance(around, Call) and around.function in _INVERSE_LINKS:
+        return True
+    for ancestor in use[1]:
+        if isinstance(ancestor, Binary) and ancestor.operator == "/":
+            match ungroup(ancestor.right):
+                case (
+                    Binary(operator="+", left=Number(value=1), right=Call(function="exp") as odds)
+                    | Binary(operator="+", left=Call(function="exp") as odds, right=Number(value=1))
+                ):
+                    return any(
+                        isinstance(node, Name) and node.name == use[0].name and _is_added(ancestors)
+                        for node, ancestors in walk(odds.arguments[0])
+                    )
+    return False
+
+
+def _is_added(ancestors: tuple[Syntax, ...]) -> bool:
+    return all(isinstance(each, (Unary, Binary)) and each.operator in "(+-" for each in ancestors)
+
+
+def _is_factor(part: Syntax, statement: Binary) -> bool:
+    pending = [statement.right]
+    for each in map(ungroup, pending):
+        if isinstance(each, Binary) and each.operator in ("*", "/"):
+            pending += [each.left, each.right] if each.operator == "*" else [each.left]
+    return any(ungroup(each) is part for each in pending)
+
+
+def _after_every_assignment(found: Individual) -> Individual:
+    """Where `if` gives the variable its value in several places, an effect on it must come after all."""
+    model, variable = found.model, found.view.variable
+    statements = [each for each in calculations(model) if variable in assigned_names(each)]
+    later = [each for each in statements if each.span.end > found.statement.span.end]
+    if found.statement in statements and all(_only_multiplies(each, variable) for each in later):
+        return found
+    model = changed(model, lines_after(model.text, statements[-1].span, [f"{variable} <- {variable}"]))
+    use = next(each for each in uses(model, variable) if each[0].span.start > statements[-1].span.end)
+    return Individual(model, replace(found.view, scale=Scale.LINEAR), use)
+
+
+def _only_multiplies(statement: Syntax, variable: str) -> bool:
+    return all(
+        any(
+            isinstance(each, Name) and each.name == variable and _is_factor(each, node)
+            for each, _ in walk(node)
+        )
+        for node, _ in walk(statement)
+        if isinstance(node, Binary) and node.operator in ("<-", "~") and variable in assigned_names(node)
+    )
+
+
+def _with_statement(model: Model, parameter: str, scale: Scale) -> Individual:
+    """The parameter gets a new name, and the equations work out the old one from it."""
+    output = model.outputs[0]
+    # Without an error line, the last name that `<-` assigns would take a compartment's place as the output.
+    assign = "~" if output.statement is None and output.name in model.compartment_names else "<-"
+    if scale is Scale.LINEAR:
+        typical = unused_name(model, f"tv{parameter}")
+        lines = [f"{parameter} {assign} {typical}"]
+    else:
+        natural = unused_name(model, f"{parameter}.natural")
+        typical = unused_name(model, f"{scale}.{natural}")
+        inverse = "exp" if scale is Scale.LOG else "expit"
+        lines = [f"{natural} {assign} {inverse}({typical})", f"{parameter} {assign} {scale}({natural})"]
+    assert model.ini
+    # Besides its declaration, a prior may name it.
+    named = (node for node, _ in walk(model.ini) if isinstance(node, Name) and node.name == parameter)
+    first = model.equations.statements[0].span
+    model = changed(model, *((node.span, typical) for node in named), lines_before(model.text, first, lines))
+    return Individual(model, describe_parameters(model)[typical], next(uses(model, typical)))
+
+
+def without_idle_lines(model: Model) -> Model:
+    """Without a line `CL <- CL`, which is what an effect leaves behind if it had a line of its own."""
+    idle = [
+        statement.span
+        for statement in calculations(model)
+        if isinstance(statement, Binary)
+        and isinstance(statement.left, Name)
+        and isinstance(statement.right, Name)
+        and statement.left.name == statement.right.name
+    ]
+    return changed(model, *(removal(model.text, span) for span in idle))

@@ -1,0 +1,153 @@
+"""Model text, in either of its two forms, to a checked model."""
+
+from collections import Counter
+from functools import lru_cache
+
+from etascope.core.errors import ModelError
+from etascope.expressions.graph import Kind, symbol
+from etascope.language.model import EffectBlock, Model
+from etascope.language.reading.equations import read_equations
+from etascope.language.reading.ini import read_ini, read_parameter
+from etascope.language.reading.priors import read_priors
+from etascope.language.reading.validity import read_ranges
+from etascope.language.syntax.parser import parse
+from etascope.language.syntax.tree import Binary, Block, Call, Function, Name, String, Syntax, walk
+
+# The metadata that change results, with the values that they can have.
+_SETTINGS = {
+    "defaults.carry": ("locf", "nocb"),
+    "defaults.rate": ("start", "continuous"),
+    "estimation.method": ("FO", "FOCE", "FOCEI", "Laplace", "Laplace without interaction"),
+    "estimation.lnorm": ("exact", "proportional"),
+    "estimation.censoring": ("columns", "none"),
+}
+
+
+@lru_cache(maxsize=16)
+def parse_model(text: str) -> Model:
+    """Check model text. It is parsed, never run."""
+    tree = parse(text)
+    name, body = _unwrap(tree)
+    sections: dict[str, Block] = {}
+    metadata: dict[str, str] = {}
+    is_bare = not name and not any(_is_section(statement) for statement in body.statements)
+    ranges: dict[str, tuple[float, float]] = {}
+    blocks: tuple[EffectBlock, ...] = ()
+    if is_bare:
+        constants = _constants(body)
+        parameters = {key: read_parameter(key, statement) for key, statement in constants.items()}
+    else:
+        constants = {}
+        for statement in body.statements:
+            _read_outer(statement, sections, metadata)
+            ranges |= read_ranges(statement)
+        if "model" not in sections:
+            raise ModelError("The function has no model({ ... }) block.", body.span)
+        parameters, blocks = read_ini(sections["ini"].statements if "ini" in sections else ())
+    declared = {key: symbol(Kind.PARAMETER, key) for key in parameters}
+    declared |= {key: symbol(Kind.EFFECT, key) for block in blocks for key in block.names}
+    block = sections.get("model", body)
+    read = read_equations(block, declared, constants.values())
+    for key, options in (
+        _SETTINGS | {"defaults.dose": tuple(each.name for each in read.compartments)}
+    ).items():
+        if (chosen := metadata.get(key)) and chosen not in options:
+            group, setting = key.split(".")
+            raise ModelError(f"In {group}, {setting} must be one of {', '.join(options)}.", body.span)
+    return Model(
+        text=text,
+        name=name,
+        metadata=metadata,
+        parameters=parameters,
+        blocks=blocks,
+        covariates=read.covariates,
+        compartments=read.compartments,
+        transits=read.transits,
+        variables=read.variables,
+        outputs=read.outputs,
+        ini=sections.get("ini"),
+        equations=block,
+        is_bare=is_bare,
+        ranges=ranges,
+        priors=read_priors(sections["ini"].statements, parameters, blocks) if "ini" in sections else (),
+    )
+
+
+def _is_section(statement: Syntax) -> bool:
+    return isinstance(statement, Call) and statement.function in ("ini", "model")
+
+
+def _unwrap(tree: Block) -> tuple[str, Block]:
+    """The name and body of the file's function; or the file itself, if it has none."""
+    found: tuple[str, Block] | None = None
+    others = []
+    for statement in tree.statements:
+        match statement:
+            case Binary(operator="<-", left=Name(name=name), right=Function(body=Block() as body)) if (
+                not found
+            ):
+                found = name, body
+            case Function(body=Block() as body) if not found:
+                found = "", body
+            case (
+                Binary(right=Call(function="rxode2" | "RxODE", arguments=(Block() as body,)))
+                | Call(function="rxode2" | "RxODE", arguments=(Block() as body,))
+            ) if not found:
+                found = "", body
+            case Binary(right=Call(function="rxode2" | "nlmixr2", arguments=(Name(),))) if found:
+                pass
+            case Binary(left=Call(function="attr")) | Name() | Call(function="library"):
+                pass  # R's housekeeping around the function.
+            case _:
+                others.append(statement)
+    if found and others:
+        raise ModelError(
+            "Only the model's function can stand in the file. Move or remove this.", others[0].span
+        )
+    return found or ("", tree)
+
+
+def _read_outer(statement: Syntax, sections: dict[str, Block], metadata: dict[str, str]) -> None:
+    match statement:
+        case Call(function="ini" | "model", arguments=(Block() as block,)):
+            if statement.function in sections:
+                raise ModelError(f"There is a second {statement.function}() block.", statement.span)
+            sections[statement.function] = block
+        case Binary(operator="<-", left=Name(), right=String() | Call(function="list" | "c")):
+            metadata |= _flattened(statement)
+        case _:
+            cause = "Outside ini({ }) and model({ }), only descriptive text and lists can be assigned."
+            raise ModelError(cause, statement.span)
+
+
+def _flattened(item: Syntax, prefix: str = "") -> dict[str, str]:
+    """The named texts in nested lists, under names such as "covariateData.WT.units"."""
+    match item:
+        case Binary(operator="<-", left=Name(name=name), right=String(value=value)):
+            return {prefix + name: value}
+        case Binary(operator="<-", left=Name(name=name), right=Call(function="list" | "c", arguments=items)):
+            return {key: text for each in items for key, text in _flattened(each, f"{prefix}{name}.").items()}
+    return {}
+
+
+def _constants(tree: Block) -> dict[str, Binary]:
+    """In bare equations, a name that is assigned once, and only a number, is a parameter."""
+    assignments = Counter(
+        node.left.name
+        for node, _ in walk(tree)
+        if isinstance(node, Binary) and node.operator in ("<-", "~") and isinstance(node.left, Name)
+    )
+    found = {}
+    for statement in tree.statements:
+        match statement:
+            case Binary(operator="<-", left=Name(name=name)) if assignments[name] == 1:
+                if any(
+                    isinstance(node, Name) and node.name in assignments for node, _ in walk(statement.right)
+                ):
+                    continue
+                try:
+                    read_parameter(name, statement)
+                except ModelError:
+                    continue  # Not a constant. Reading it as an equation reports any real fault.
+                found[name] = statement
+    return found

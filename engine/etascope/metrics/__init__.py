@@ -1,0 +1,1 @@
+"""Windows of time, measures of each subject, and their statistics."""

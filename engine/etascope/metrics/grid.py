@@ -1,0 +1,52 @@
+"""The times at which a plot is drawn. They follow the doses, and have nothing to do with the sampling."""
+
+import math
+
+import numpy as np
+
+from etascope.core.arrays import Array, expand_ranges
+from etascope.dosing.clock import as_written
+from etascope.dosing.doses import Lanes, scheduled_doses
+from etascope.simulation.run import Run
+
+_POINTS = 360
+_MOST_POINTS = 8000
+_EARLY = np.array([0.125, 0.25, 0.5, 0.75, 1.5])  # Further points after a jump, in steps.
+
+
+def jumps(run: Run) -> Array:
+    """When the first subject's doses enter, their infusions end, and the table's other rows act."""
+    records = run.problem.records
+    lanes = Lanes(
+        records,
+        records.episodes[:-1],
+        records.episodes[1:],
+        run.problem.inputs.of(np.zeros(1, dtype=np.intp)),
+    )
+    with np.errstate(all="ignore"):
+        doses = scheduled_doses(run.model, lanes)
+    rows = records.time[records.events["EVID"] != 0]
+    times = np.concatenate([rows, doses.entry.ravel(), as_written(doses.entry + doses.duration).ravel()])
+    return np.unique(times[np.isfinite(times)])
+
+
+def plot_times(jump_times: Array, start: float, end: float) -> Array:
+    """Both sides of every jump, with points closer together after it, where the curve bends most.
+
+    Steps are powers of two, so that the exact solver meets the same few gaps in every leg and regimen.
+    """
+    edges = np.unique([start, *jump_times[(jump_times > start) & (jump_times < end)], end])
+    allowance, lengths = _MOST_POINTS // (len(edges) - 1), np.diff(edges)
+    steps = np.minimum(2 ** np.round(np.log2((end - start) / _POINTS)), 2 ** np.floor(np.log2(lengths / 6)))
+    steps = np.maximum(steps, 2 ** np.ceil(np.log2(lengths / max(allowance - 3, 2))))
+    moment = 10.0 ** (math.floor(math.log10(max(abs(start), abs(end), 1))) - 9)
+    counts = np.ceil((lengths - 2 * moment) / steps).astype(np.intp).clip(min=1)
+    leg, whole = expand_ranges(0 * counts, counts)
+    early = _EARLY[: max(allowance - counts.max(), 2), None] * steps
+    parts = (
+        edges[leg] + whole * steps[leg],
+        (edges[:-1] + early)[early < lengths],
+        edges[1:] - moment,
+        edges[-1:],
+    )
+    return np.unique(as_written(np.concatenate(parts)))

@@ -1,0 +1,301 @@
+"""What can be measured in each subject. A new measure is one `Metric`, and its entry in `METRICS`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+import numpy as np
+
+from etascope.core.arrays import Array
+from etascope.dosing.regimen import Regimen
+from etascope.metrics.follow_up import NOISE
+from etascope.metrics.kinetics import terminal_half_life, time_to_steady_state
+from etascope.metrics.time_course import NotMeasurableError, TimeCourse
+from etascope.metrics.windows import first_interval
+
+Levels = tuple[float, ...]
+
+# One who leaves the range even on time has recovered within this share of their own peak or trough.
+_NEAR_ORDINARY = 0.1
+
+
+class Dimension(Enum):
+    LEVEL = auto()  # The output's own unit.
+    AREA = auto()
+    DAILY_AREA = auto()
+    TIME = auto()
+    PERCENT = auto()
+    RATIO = auto()
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    definition: str
+    dimension: Dimension
+    compute: Callable[[TimeCourse, Levels], Array]  # Infinite for one who ranks above all others.
+    levels: int = 0  # How many it needs: one level, or the two ends of a range.
+    needs_end: bool = False
+    direction: int = 0  # 1 if it rises with the output, and -1 if it falls.
+    is_routine: bool = True  # It comes cheaply, so the table of exposure always has it.
+    of_samples: Callable[[Array], Array] | None = None  # From measured values: subjects by samples.
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def is_proportional(self) -> bool:
+        """Twice the output gives twice the measure."""
+        return self.dimension in (Dimension.LEVEL, Dimension.AREA, Dimension.DAILY_AREA)
+
+
+def _is_at_rest(course: TimeCourse, extreme: Array) -> Array:
+    exposure = course.exposure
+    noise = NOISE * (exposure.cmax - exposure.cmin + 2 * np.abs(course.final))
+    return np.asarray(np.abs(extreme - course.final) <= noise)
+
+
+def _cmin(course: TimeCourse, _: Levels) -> Array:
+    cmin = course.exposure.cmin
+    washes_out = (course.final == 0) & _is_at_rest(course, cmin)
+    return course.where_open(cmin, washes_out, f"{course.name} falls to zero, so it has no lowest value", 0.0)
+
+
+def _tmax(course: TimeCourse, _: Levels) -> Array:
+    exposure = course.exposure
+    return course.where_open(exposure.tmax, _is_at_rest(course, exposure.cmax), f"{course.name} has no peak")
+
+
+def _tmin(course: TimeCourse, _: Levels) -> Array:
+    exposure = course.exposure
+    return course.where_open(exposure.tmin, _is_at_rest(course, exposure.cmin), f"{course.name} has no nadir")
+
+
+def _auc(course: TimeCourse, _: Levels) -> Array:
+    why = f"{course.name} does not return to zero, so its area has no limit"
+    return course.where_open(course.exposure.auc, course.final != 0, why, np.inf)
+
+
+def _time_between(course: TimeCourse, low: float, high: float) -> Array:
+    """The time spent above `low` and not above `high`. Either may be infinite."""
+    exposure = course.exposure
+    above = {-np.inf: exposure.duration, np.inf: 0 * exposure.duration, **exposure.time_above}
+    # Whole shares are exact, so that a target of 100% can be met.
+    share = np.round(np.clip((above[low] - above[high]) / exposure.duration, 0, 1), 12)
+    if not course.period.is_open:
+        return np.asarray(share * (exposure.end - exposure.start))
+    # A subject is followed until next to nothing is left, but a level may lie lower still.
+    last, final = exposure.trough, course.final
+    stays = (np.maximum(last, final) > low) & (np.minimum(last, final) <= high)
+    return course.where_open(share * exposure.duration, stays, f"{course.name} stays there for good", np.inf)
+
+
+def _time_above(course: TimeCourse, levels: Levels) -> Array:
+    return _time_between(course, levels[-1], np.inf)
+
+
+def _time_below(course: TimeCourse, levels: Levels) -> Array:
+    return _time_between(course, -np.inf, levels[0])
+
+
+def _time_within(course: TimeCourse, levels: Levels) -> Array:
+    return _time_between(course, *levels)
+
+
+def _as_percent(time: Callable[[TimeCourse, Levels], Array]) -> Callable[[TimeCourse, Levels], Array]:
+    return lambda course, levels: 100 * (time(course, levels) / (course.period.end - course.period.start))
+
+
+def _until_back_in_range(course: TimeCourse, levels: Levels) -> Array:
+    """One who is outside in the window's last dosing interval will be again, and so is not back."""
+    exposure, period, (low, high) = course.exposure, course.period, levels
+    last = np.maximum(exposure.last_below[low], exposure.last_above[high])
+    doses = course.dosing.planned.dose_times
+    doses = doses[(doses >= period.start) & (doses < period.end)]
+    is_back = last < exposure.duration * (1 - 1e-9)
+    if len(doses) > 1 and period.end <= 2 * doses[-1] - doses[-2] + 1e-9:
+        is_back &= last <= period.end - period.start - (doses[-1] - doses[-2])
+    if period.is_open:
+        is_back &= (low < course.final) & (course.final <= high)
+    why = f"{course.name} comes to rest outside the range"
+    return course.where_open(np.where(is_back | np.isnan(last), last, np.inf), ~is_back, why, np.inf)
+
+
+def _time_to_recover(course: TimeCourse, levels: Levels) -> Array:
+    """The peaks and troughs that the same subject has on time are ordinary, and do not count."""
+    planned = course.dosing.planned
+    if course.period.is_steady:
+        raise NotMeasurableError("A steady state has no late or missed dose. State the window's times.")
+    on_time = course.over(
+        replace(course.period, regimen=Regimen(planned.series, rules=planned.rules))
+    ).exposure
+    low = np.where(on_time.cmin > levels[0], levels[0], on_time.cmin - _NEAR_ORDINARY * np.abs(on_time.cmin))
+    high = np.where(on_time.cmax < levels[1], levels[1], on_time.cmax + _NEAR_ORDINARY * np.abs(on_time.cmax))
+    # An empty body is at its ordinary low, and not below it.
+    exposure = course.exposure_between(low - 1e-9 * (high - low), high)
+    last = np.maximum(exposure.last_below[0.0], exposure.last_above[1.0])
+    return np.where(last >= exposure.duration * (1 - 1e-9), np.inf, last)
+
+
+def _accumulation(course: TimeCourse, _: Levels) -> Array:
+    first = first_interval(course.dosing)
+    if first.is_open:
+        raise NotMeasurableError(f"{course.dosing.name} has one dose, so nothing accumulates.")
+    return course.exposure.cavg / course.over(first).exposure.cavg
+
+
+CMAX = Metric(
+    "Cmax",
+    "The peak: the highest value in the window.",
+    Dimension.LEVEL,
+    lambda course, _: course.exposure.cmax,
+    direction=1,
+    of_samples=lambda samples: samples.max(axis=1),
+)
+TROUGH = Metric(
+    "Trough",
+    "The value at the window's end, just before any dose there.",
+    Dimension.LEVEL,
+    lambda course, _: course.exposure.trough,
+    needs_end=True,
+    direction=1,
+    of_samples=lambda samples: samples[:, -1],
+)
+CMIN = Metric(
+    "Cmin",
+    "The lowest value in the window, such as a nadir. It need not be the trough.",
+    Dimension.LEVEL,
+    _cmin,
+    direction=1,
+    of_samples=lambda samples: samples.min(axis=1),
+)
+CAVG = Metric(
+    "Cavg",
+    "The average over the window: the AUC divided by the window's length.",
+    Dimension.LEVEL,
+    lambda course, _: course.exposure.cavg,
+    needs_end=True,
+    direction=1,
+)
+TMAX = Metric("Tmax", "The time of the peak, from the window's start.", Dimension.TIME, _tmax)
+TMIN = Metric("Tmin", "The time of the lowest value, from the window's start.", Dimension.TIME, _tmin)
+AUC = Metric(
+    "AUC",
+    "The area under the curve over the window, a measure of total exposure.",
+    Dimension.AREA,
+    _auc,
+    direction=1,
+)
+DAILY_AUC = Metric(
+    "AUC per 24 h",
+    "The area under the curve scaled to one day: Cavg × 24 h.",
+    Dimension.DAILY_AREA,
+    lambda course, _: course.exposure.cavg * 24,
+    needs_end=True,
+    direction=1,
+)
+PERCENT_ABOVE = Metric(
+    "% time above",
+    "The share of the window that is spent above the level.",
+    Dimension.PERCENT,
+    _as_percent(_time_above),
+    levels=1,
+    needs_end=True,
+    direction=1,
+)
+PERCENT_BELOW = Metric(
+    "% time below",
+    "The share of the window that is spent below the level.",
+    Dimension.PERCENT,
+    _as_percent(_time_below),
+    levels=1,
+    needs_end=True,
+    direction=-1,
+)
+PERCENT_WITHIN = Metric(
+    "% time within",
+    "The share of the window that is spent inside the range.",
+    Dimension.PERCENT,
+    _as_percent(_time_within),
+    levels=2,
+    needs_end=True,
+)
+TIME_ABOVE = Metric(
+    "Time above",
+    "How long the output is above the level.",
+    Dimension.TIME,
+    _time_above,
+    levels=1,
+    direction=1,
+)
+TIME_BELOW = Metric(
+    "Time below",
+    "How long the output is below the level.",
+    Dimension.TIME,
+    _time_below,
+    levels=1,
+    direction=-1,
+)
+TIME_WITHIN = Metric(
+    "Time within", "How long the output is inside the range.", Dimension.TIME, _time_within, levels=2
+)
+BACK_IN_RANGE = Metric(
+    "Time until back in range",
+    "When the output enters the range for good, from the window's start.",
+    Dimension.TIME,
+    _until_back_in_range,
+    levels=2,
+)
+RECOVERY = Metric(
+    "Time to recover",
+    "After a late, missed or changed dose: the last moment outside the range, from the window's start. "
+    "Peaks and troughs that the subject also has on time do not count.",
+    Dimension.TIME,
+    _time_to_recover,
+    levels=2,
+    needs_end=True,
+    is_routine=False,
+)
+ACCUMULATION = Metric(
+    "Accumulation",
+    "Cavg in the window, divided by Cavg after the first dose.",
+    Dimension.RATIO,
+    _accumulation,
+    needs_end=True,
+    direction=1,
+)
+HALF_LIFE = Metric(
+    "Half-life",
+    "The time that the output takes to halve, late in a washout, with the parameters of the window's end.",
+    Dimension.TIME,
+    lambda course, _: terminal_half_life(course),
+)
+TIME_TO_STEADY_STATE = Metric(
+    "Time to steady state",
+    "When the mean over an interval has come 90% of the way to steady state.",
+    Dimension.TIME,
+    lambda course, _: time_to_steady_state(course),
+    is_routine=False,
+)
+
+METRICS = (
+    CMAX,
+    TROUGH,
+    CMIN,
+    CAVG,
+    TMAX,
+    TMIN,
+    AUC,
+    DAILY_AUC,
+    PERCENT_ABOVE,
+    PERCENT_BELOW,
+    PERCENT_WITHIN,
+    TIME_ABOVE,
+    TIME_BELOW,
+    TIME_WITHIN,
+    BACK_IN_RANGE,
+    RECOVERY,
+    ACCUMULATION,
+    HALF_LIFE,
+    TIME_TO_STEADY_STATE,
+)

@@ -1,0 +1,131 @@
+"""One output of some subjects on one regimen, through a window. Every measure is read from this."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from etascope.core.arrays import Array
+from etascope.core.errors import EtascopeError
+from etascope.dosing.regimen import Regimen
+from etascope.language.model import Model
+from etascope.metrics.exposure import Exposure, measure
+from etascope.metrics.follow_up import FollowUp
+from etascope.metrics.windows import Dosing, Period
+from etascope.simulation.run import Run
+from etascope.simulation.steady_state import NO_STEADY_STATE
+from etascope.simulation.trace import Trace
+
+
+class NotMeasurableError(EtascopeError):
+    """A measure has no meaning for this output, window or regimen."""
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    runs: Sequence[Run]  # They hold the notes and the failures.
+    traces: Iterable[Trace]
+    follow_up: FollowUp | None  # For a window without an end.
+
+
+class Subjects(Protocol):
+    """The people who are measured. They can be given any doses."""
+
+    @property
+    def model(self) -> Model: ...
+    @property
+    def count(self) -> int: ...
+    @property
+    def change_times(self) -> Sequence[float]:
+        """When their covariates or parameters are changed."""
+
+    def run(
+        self,
+        regimen: Regimen,
+        times: Array,
+        output: int,
+        *,
+        adapt: Callable[[Model], Model] | None = None,
+        predose: bool = False,
+    ) -> Run: ...
+
+    def solve(self, period: Period, output: int) -> Solution: ...
+
+
+@dataclass(frozen=True, eq=False)
+class TimeCourse:
+    subjects: Subjects
+    dosing: Dosing
+    period: Period
+    output: int
+    levels: Sequence[float] = ()  # All that any measure will ask about, so that one pass serves them.
+    scale: float = 1.0  # Multiplies the output, where a larger dose does no more than that.
+
+    @property
+    def name(self) -> str:
+        return self.subjects.model.outputs[self.output].name
+
+    @cached_property
+    def _solution(self) -> Solution:
+        return self.subjects.solve(self.period, self.output)
+
+    @cached_property
+    def exposure(self) -> Exposure:
+        return self._measured(self._solution.traces, self.levels, 0.0, 1 / self.scale)
+
+    def exposure_between(self, low: Array, high: Array) -> Exposure:
+        """On a scale where each subject's own `low` is the level 0, and their `high` the level 1."""
+        traces = self.subjects.solve(self.period, self.output).traces
+        return self._measured(traces, (0.0, 1.0), low / self.scale, (high - low) / self.scale)
+
+    def _measured(
+        self, traces: Iterable[Trace], levels: Sequence[float], zero: Array | float, unit: Array | float
+    ) -> Exposure:
+        count = self.subjects.count
+        zeros, units = np.broadcast_to(zero, count), np.broadcast_to(unit, count)
+        if zeros.any() or (units != 1).any():
+            traces = (
+                replace(part, values=(part.values - zeros[part.subjects]) / units[part.subjects])
+                for part in traces
+            )
+        return measure(traces, count, self.period.start, self.period.end, levels)
+
+    @property
+    def final(self) -> Array:
+        """The output at the window's end: at rest, if the window has none."""
+        follow_up = self._solution.follow_up
+        return follow_up.final * self.scale if follow_up else self.exposure.trough
+
+    @property
+    def end(self) -> float:
+        """The window's end; or, if it has none, when the last subject has come to rest."""
+        follow_up = self._solution.follow_up
+        return float(np.nanmax(follow_up.until, initial=self.period.start)) if follow_up else self.period.end
+
+    @property
+    def has_failed(self) -> Array:
+        """Who could not be solved. One who merely reaches no steady state has still got their parameters."""
+        is_missing, runs = np.isnan(self.exposure.auc), self._solution.runs
+        unsettled = [
+            each.subject for run in runs for each in run.failures_so_far if each.cause == NO_STEADY_STATE
+        ]
+        return np.asarray(is_missing & ~np.isin(runs[0].ids.astype(str), unsettled))
+
+    def over(self, period: Period) -> "TimeCourse":
+        return replace(self, period=period, levels=())
+
+    def needs_end(self, why: str) -> NotMeasurableError:
+        return NotMeasurableError(
+            f"On {self.dosing.name} the window has no end, and {why}. State its times, such as 0 to 24."
+        )
+
+    def where_open(self, values: Array, is_endless: Array, why: str, instead: float = np.nan) -> Array:
+        """Without an end, some subjects' measure may have no finite value. If nobody's has one, say why."""
+        if not self.period.is_open:
+            return values
+        is_solved = np.isfinite(self.exposure.auc)
+        if is_solved.any() and is_endless[is_solved].all():
+            raise self.needs_end(why)
+        return np.where(is_endless & is_solved, instead, values)

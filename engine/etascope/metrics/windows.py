@@ -1,0 +1,128 @@
+"""The stretch of time that a measure is about. It follows from the doses, and never from the plot."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from etascope.core.errors import EtascopeError
+from etascope.core.numbers import format_number
+from etascope.dosing.regimen import Regimen, Start
+
+STEADY, LAST, FIRST, WHOLE = "Steady state", "Last interval", "First dose", "Whole course"
+NAMED_WINDOWS = {
+    STEADY: "One interval of the repeating doses, as if they had always been given.",
+    LAST: "The last full dosing interval. After a single dose it has no end.",
+    FIRST: "From the first dose to the next. After a single dose it has no end.",
+    WHOLE: "From the first dose until the drug has gone and any response has recovered.",
+}
+
+
+class Dosing(Protocol):
+    """A named regimen, as it is taken and as it was planned."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def regimen(self) -> Regimen: ...
+    @property
+    def planned(self) -> Regimen: ...
+    @property
+    def has_cycles(self) -> bool: ...
+
+
+@dataclass(frozen=True)
+class Period:
+    """A window's times for one regimen, and the doses to give for it."""
+
+    regimen: Regimen
+    start: float
+    end: float  # Infinite where each subject is followed until nothing changes any more.
+    is_steady: bool = False
+
+    @property
+    def is_open(self) -> bool:
+        return self.end == math.inf
+
+    def describe(self, unit: str, factor: float = 1.0) -> str:
+        """Such as "0 to 24 h". The factor converts the times to that unit."""
+
+        def time(value: float) -> str:
+            return f"{format_number(value * factor, 6)} {unit}".strip()
+
+        if self.is_steady:
+            return f"{time(self.end - self.start)} at steady state"
+        if self.is_open:
+            return f"{time(self.start)} to infinity"
+        return f"{format_number(self.start * factor, 6)} to {time(self.end)}"
+
+
+@dataclass(frozen=True)
+class Window:
+    name: str
+    start: float = math.nan  # Unless it depends on the regimen.
+    end: float = math.nan
+
+    def period(self, dosing: Dosing) -> Period:
+        if self.name not in NAMED_WINDOWS:
+            return Period(dosing.regimen, self.start, self.end)
+        if not len(dosing.planned.dose_times):
+            raise EtascopeError(f"{dosing.name} has no doses, so state the window's times, such as 0 to 24.")
+        place = {STEADY: _steady_state, LAST: _last_interval, FIRST: _first_dose, WHOLE: _whole_course}
+        return place[self.name](dosing)
+
+
+def _whole_course(dosing: Dosing) -> Period:
+    first = min([*dosing.planned.dose_times[:1], *dosing.regimen.dose_times[:1]])
+    return Period(dosing.regimen, float(first), math.inf)
+
+
+def _first_dose(dosing: Dosing) -> Period:
+    times = dosing.planned.dose_times.tolist()
+    intervals = [each.interval for each in dosing.planned.series if each.time == times[0] and each.interval]
+    ends = [*times[1:2], *(times[0] + interval for interval in intervals)]
+    return Period(dosing.regimen, times[0], min(ends, default=math.inf))
+
+
+def _last_interval(dosing: Dosing) -> Period:
+    times, repeating = dosing.planned.dose_times.tolist(), dosing.planned.maintenance
+    if not repeating:
+        return Period(dosing.regimen, times[-1], 2 * times[-1] - times[-2] if len(times) > 1 else math.inf)
+    interval = max(each.interval for each in repeating)
+    if not interval:
+        raise EtascopeError(f"{dosing.name} has no dosing interval. Choose another window.")
+    end = min(each.last + each.interval for each in repeating)
+    return Period(dosing.regimen, max(end - interval, times[0]), end)
+
+
+def _steady_state(dosing: Dosing) -> Period:
+    """The repeating doses, as if they had always been given, at the time of their last one."""
+    repeating = sorted(dosing.planned.maintenance, key=lambda each: each.last)
+    reason = "has no repeated doses" if not repeating else ""
+    if (
+        dosing.has_cycles
+        or dosing.planned.goes_dose_by_dose
+        or len({each.interval for each in repeating}) > 1
+    ):
+        reason = "has cycles, missed or mistimed doses, rules, or doses at different intervals"
+    if reason:
+        raise EtascopeError(f"{dosing.name} {reason}, so it has no steady state. Choose another window.")
+    series = [
+        replace(each, time=each.last, count=2, start=Start.ADD_STEADY if index else Start.STEADY)
+        for index, each in enumerate(repeating)
+    ]
+    if not series[0].interval:
+        # A constant infusion is one infusion for each unit of time, with no gap between them.
+        series = [replace(each, amount=each.rate, interval=1.0) for each in series]
+    # As in the last interval, the window opens with the first series, once all have started.
+    start = series[0].time + (series[0].interval if series[-1].time > series[0].time else 0)
+    return Period(Regimen(tuple(series)), start, start + series[0].interval, is_steady=True)
+
+
+def first_interval(dosing: Dosing) -> Period:
+    """The first interval of the repeating doses, given alone to an empty body; or else the first dose."""
+    repeating = () if dosing.has_cycles else dosing.planned.maintenance
+    alone = Regimen(tuple(replace(each, start=Start.PLAIN) for each in repeating or dosing.planned.series))
+    if interval := max((each.interval for each in repeating), default=0):
+        start = min(each.time for each in repeating)
+        return Period(alone, start, start + interval)
+    return replace(Window(FIRST).period(dosing), regimen=alone)

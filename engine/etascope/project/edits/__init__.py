@@ -1,0 +1,1 @@
+"""Edits of a project. Each is a pure function from one project to the next."""

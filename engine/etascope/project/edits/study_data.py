@@ -1,0 +1,88 @@
+"""A study's own data: its events, and its doses and covariates for the simulation."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from etascope.core.arrays import Array
+from etascope.core.errors import EtascopeError
+from etascope.core.numbers import is_number, parse_number
+from etascope.dosing.events import DOSE_ITEMS, Events, as_text, build_events, categorise
+from etascope.dosing.measured import NOT_COVARIATES
+from etascope.language.model import Model
+from etascope.population.columns import table_column
+from etascope.project.document import DoseRow, Project, Regimen, Table
+from etascope.project.edits.nonmem_doses import from_nonmem
+from etascope.project.edits.regimens import add_regimen
+
+MAX_DATA_CELLS = 1_000_000
+
+
+@lru_cache(maxsize=2)
+def kept_events(table: Table) -> Events:
+    headings, *rows = [line.split("\t") for line in table.lines]
+    if not rows or any(len(row) != len(headings) for row in rows):
+        raise EtascopeError("The lines of the study data have different numbers of cells.")
+    columns = {}
+    for heading, cells in zip(headings, zip(*rows, strict=True), strict=True):
+        column = np.array(cells, dtype=object)
+        labels, codes = categorise(column)
+        are_numbers = heading != "ID" and all(is_number(label) for label in labels if label)
+        columns[heading] = (
+            np.array([parse_number(label) if label else np.nan for label in labels])[codes]
+            if are_numbers
+            else column
+        )
+    return build_events(columns, source="Study data, row")
+
+
+def with_regimen_of(project: Project, model: Model, subject: int) -> Project:
+    """Add a regimen with the doses of one subject of the data, counted from zero."""
+    events = kept_events(project.data)
+    rows = np.flatnonzero(events.owner == subject)
+    name = f"ID {events.ids[subject]}" if events.ids else project.data.source
+    if not events.is_dose[rows].any():
+        raise EtascopeError(f"{name} has no doses.")
+    if not first_course(events)[rows].all():
+        raise EtascopeError(f"The clock of {name} starts again at a reset, and a regimen's cannot.")
+    return add_regimen(project, Regimen(name=name, doses=dose_rows_of(events, rows, model)))
+
+
+def first_course(events: Events) -> Array:
+    """Whether each row comes before its subject's clock starts again."""
+    restarts = np.cumsum(np.diff(events["TIME"], prepend=np.inf) < 0)
+    return np.asarray(restarts == restarts[events.bounds[:-1]][events.owner])
+
+
+def dose_rows_of(events: Events, rows: Array, model: Model) -> tuple[DoseRow, ...]:
+    """The doses and resets among these rows, for the dosing table."""
+    items = ["TIME", "EVID", "CMT", *DOSE_ITEMS]
+    given = rows[events.is_dose[rows] | events.is_reset[rows]]
+    grid = [items, *([as_text(events[item][row]) for item in items] for row in given)]
+    fields = ("time", "amount", "route", "infusion", "interval", "count", "start")
+    return tuple(DoseRow(**dict(zip(fields, row, strict=True))) for row in from_nonmem(grid, model)[1:])
+
+
+def with_covariates_of_data(project: Project, model: Model) -> Project:
+    """Draw subjects from the data's own, each with the covariates of their first row."""
+    events = kept_events(project.data)
+    needed, cells = {name.casefold() for name in model.covariates}, {}
+    for name in (name for name in events.columns if name.upper() not in NOT_COVARIATES):
+        try:
+            column = table_column(events, name, backward=False)
+        except EtascopeError:
+            if name.casefold() in needed:
+                raise
+            continue  # A column of remarks, say. Nothing reads it.
+        cells[name] = [as_text(value) for value in column.on_first_rows(events).tolist()]
+    if not cells:
+        raise EtascopeError("The study data have no covariate with a value for every subject.")
+    lines = ("\t".join(cells), *map("\t".join, zip(*cells.values(), strict=True)))
+    return with_covariate_table(project, Table(source=project.data.source, lines=lines))
+
+
+def with_covariate_table(project: Project, table: Table) -> Project:
+    """Its columns take the place of listed covariates of the same names."""
+    taken = set(table.lines[0].casefold().split("\t"))
+    others = tuple(row for row in project.population.covariates if row.name.strip().casefold() not in taken)
+    return project.having(("population", "table"), table).having(("population", "covariates"), others)

@@ -1,0 +1,1 @@
+"""The meaning of a project's cells, and what is wrong with them."""

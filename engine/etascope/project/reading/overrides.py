@@ -1,0 +1,228 @@
+"""A regimen's overrides: what they may name, what they mean, and what they make of a simulation's inputs.
+
+An override holds from the start to the end, and says what the named value is, not what goes into it.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from etascope.core.errors import EtascopeError
+from etascope.core.numbers import format_number, is_number, parse_number
+from etascope.expressions.functions import exp, expit
+from etascope.expressions.graph import Kind, Node, constant, symbol, symbols
+from etascope.language.meaning.held_values import individual_parameters, scaled, typical_of, with_typical
+from etascope.language.meaning.parameters import ParameterView, Scale, describe_parameters
+from etascope.language.model import Model
+from etascope.language.reading.reader import parse_model
+from etascope.language.reading.rereading import with_variables
+from etascope.language.syntax.tree import Binary, Name, Number, Syntax, walk
+from etascope.language.text import assignment_of, uses
+from etascope.population.design import Population
+from etascope.project.document import Place
+from etascope.project.reading.problems import Cells, choose
+from etascope.project.reading.quantities import parse_factor, parse_quantity
+
+_PER_SIZE = re.compile(r"[/(*·. ](kg|m\^?[2²])")
+_BEYOND_SCALE = {Scale.LINEAR: (), Scale.LOG: (0,), Scale.LOGIT: (0, 1)}
+
+
+@dataclass(frozen=True)
+class Override:
+    name: str  # Of a parameter in the text, a covariate, or a variable that no one parameter stands for.
+    value: float | str  # On the natural scale.
+    relative: bool
+    variable: str = ""  # The individual parameter that gets the value, where setting `name` is not enough.
+
+
+@dataclass(frozen=True, eq=False)
+class Scenario:
+    """What a simulation is given, besides the doses."""
+
+    model: Model
+    values: Mapping[str, ArrayLike]
+    population: Population
+
+
+def override_names(model: Model, covariates: Sequence[str]) -> list[str]:
+    titles = [view.title for view in describe_parameters(model).values()]
+    return list(dict.fromkeys([*titles, *individual_parameters(model), *covariates]))
+
+
+def read_overrides(
+    cells: Cells, place: Place, model: Model, covariates: Sequence[str]
+) -> tuple[Override, ...]:
+    overrides: dict[str, Override] = {}
+    for at, _ in cells.rows(place):
+        names = override_names(model, covariates)
+        title = cells.read((*at, "name"), partial(choose, options=names), "", required=True)
+        if title and title in overrides:
+            cells.note((*at, "name"), f"{title} is overridden above.")
+        parse = partial(_parse, model, title)
+        overrides[title] = cells.read((*at, "value"), parse, Override(title, 1.0, True), required=True)
+    return tuple(overrides.values())
+
+
+def _parse(model: Model, title: str, text: str) -> Override:
+    factor = parse_factor(text)
+    if view := next((each for each in describe_parameters(model).values() if each.title == title), None):
+        return _of_parameter(model, view, text)
+    is_variable = title in individual_parameters(model)
+    covariate = model.covariates.get(title)
+    if factor is not None and covariate and covariate.categories:
+        raise EtascopeError(f"{title} has categories, so it cannot be multiplied. Type one of them.")
+    if factor is not None:
+        return Override(title, factor, True, title if is_variable else "")
+    if is_number(text) or is_variable or (covariate and not covariate.categories):
+        return Override(title, parse_number(text), False, title if is_variable else "")
+    return Override(title, text.strip(), False)
+
+
+def _of_parameter(model: Model, view: ParameterView, text: str) -> Override:
+    factor = parse_factor(text)
+    is_relative = factor is not None
+    if factor is not None:
+        value = factor
+    elif view.error_term == "prop" or (text.strip().endswith("%") and not view.unit):
+        value = parse_number(text.strip().removesuffix("%")) / 100
+    else:
+        value = parse_quantity(text, view.unit)
+    natural = value * view.value if is_relative else value
+    if natural in _BEYOND_SCALE[view.scale] and view.variable and view.variable not in model.parameters:
+        # No logarithm or logit gives this value, though the parameter may well have it: no lag, or an F of 1.
+        return Override(view.variable, value, is_relative, view.variable)
+    view.check(natural)
+    is_plain = not view.variable or typical_of(model.variables[view.variable]) is _natural(view)
+    # A clearance in L/h/kg is meant to be multiplied by the weight.
+    is_plain |= bool(_PER_SIZE.search(view.unit))
+    return Override(view.name, value, is_relative, "" if is_plain else view.variable)
+
+
+def _natural(view: ParameterView) -> Node:
+    written = symbol(Kind.PARAMETER, view.name)
+    return {Scale.LINEAR: written, Scale.LOG: exp(written), Scale.LOGIT: expit(written)}[view.scale]
+
+
+def overridden(scenario: Scenario, overrides: Sequence[Override]) -> Scenario:
+    """A value that is given for everyone, as by --set, yields to an override.
+
+    A covariate's values for each subject stay: with those, a caller varies it from the regimen's value.
+    """
+    model, values, population = scenario.model, dict(scenario.values), scenario.population
+    for each in overrides:
+        view = describe_parameters(parse_model(model.text)).get(each.name)
+        if view and not (each.variable and each.relative):
+            base = np.vectorize(view.scale.natural)(values.get(view.name, model.parameters[view.name].value))
+            natural = base * float(each.value) if each.relative else each.value
+            view.check(float(np.max(natural)))
+            values[view.name] = np.vectorize(view.scale.written)(natural)
+        elif each.variable:
+            continue
+        elif each.relative:
+            population = replace(population, factors={**population.factors, each.name: float(each.value)})
+        else:
+            if np.size(values.get(each.name, 0)) == 1:
+                values[each.name] = each.value
+            steps = [step for step in population.steps if step.name != each.name]
+            population = replace(population, steps=steps)
+    if held := tuple(each for each in overrides if each.variable):
+        model = replace(_holding(model.text, held), parameters=model.parameters, blocks=model.blocks)
+    return Scenario(model, values, population)
+
+
+@lru_cache(maxsize=32)
+def _holding(text: str, overrides: tuple[Override, ...]) -> Model:
+    """The model in which these variables have their new values. One may be worked out from another."""
+    model = written = parse_model(text)
+    held: dict[str, Node] = {}
+    for each in sorted(overrides, key=lambda each: _last_assignment(written, each.variable)):
+        node, view = model.variables[each.variable], describe_parameters(written).get(each.name)
+        if each.relative:
+            held[each.variable] = scaled(node, float(each.value))
+        elif view:
+            # The parameter goes on holding the value, so that it can be varied from there.
+            held[each.variable] = with_typical(node, _natural(view) * _conversion(written, view))
+        else:
+            held[each.variable] = with_typical(node, constant(float(each.value)))
+        model = with_variables(written, held)
+    return model
+
+
+def _last_assignment(model: Model, variable: str) -> int:
+    return max(
+        node.span.start
+        for node, _ in walk(model.equations)
+        if isinstance(node, Binary) and node.operator in ("<-", "~") and _is_name(node.left, variable)
+    )
+
+
+def _is_name(syntax: Syntax, *names: str) -> bool:
+    return isinstance(syntax, Name) and syntax.name in names
+
+
+def _conversion(model: Model, view: ParameterView) -> float:
+    """The number in `CL <- exp(lCL) * 0.06`, which takes the parameter's stated unit to the equations'."""
+    statement = assignment_of(next(uses(model, view.name)))
+    assert statement
+    product, factors = statement.right, []
+    while isinstance(product, Binary) and product.operator in ("*", "/"):
+        factors.append((product.right, 1 if product.operator == "*" else -1))
+        product = product.left
+    factors.append((product, 1))
+    # In `* WT / 70`, the number belongs to the covariate.
+    if not view.unit or any(_is_name(_base(each), *model.covariates) for each, _ in factors):
+        return 1.0
+    return float(np.prod([each.value**power for each, power in factors if isinstance(each, Number)]))
+
+
+def _base(syntax: Syntax) -> Syntax:
+    return syntax.left if isinstance(syntax, Binary) and syntax.operator == "^" else syntax
+
+
+def meaning(model: Model, population: Population, override: Override) -> str:
+    """A sentence that says what the regimen's subjects then have."""
+    view, value = describe_parameters(model).get(override.name), override.value
+    title = view.title if view else override.name
+    if view and view.error_term == "prop" and not override.relative:
+        return f"{title} is {format_number(100 * float(value), 6)}%."
+    amount = value if isinstance(value, str) else format_number(value, 6)
+    if not view and not override.variable:
+        changes = any(step.name == title for step in population.steps)
+        if override.relative:
+            return f"{title} is {amount} times each subject's own" + (
+                ", as that changes." if changes else "."
+            )
+        return f"Everyone's {title} is {amount} throughout" + (
+            ", with no change over time." if changes else "."
+        )
+    if override.relative:
+        return f"The typical {title} is multiplied by {amount} throughout, whatever the covariates."
+    said = f"The typical {title} is {amount} {view.unit if view else ''}".rstrip() + " throughout."
+    if override.variable:
+        dropped = dict.fromkeys(
+            each.name for each in symbols([model.variables[override.variable]], Kind.COVARIATE)
+        )
+        said += f" It no longer depends on {', '.join(dropped)}." if dropped else ""
+    if later := _acting_later(model, override.variable or override.name):
+        said += f" The equations then combine it with {', '.join(later)}."
+    return said
+
+
+def _acting_later(model: Model, name: str) -> list[str]:
+    """The covariates in the lines that read this name, or read what is worked out from it."""
+    followed = [name]
+    found: dict[str, None] = {}
+    for each in followed:
+        for use in uses(model, each):
+            statement = next((s for s in use[1] if isinstance(s, Binary) and s.operator in ("<-", "~")), None)
+            if statement is None or _is_name(statement.left, name):
+                continue
+            read = (node.name for node, _ in walk(statement.right) if isinstance(node, Name))
+            found |= dict.fromkeys(other for other in read if other in model.covariates)
+            if isinstance(statement.left, Name) and _is_name(statement.left, *individual_parameters(model)):
+                followed += [] if statement.left.name in followed else [statement.left.name]
+    return list(found)

@@ -1,0 +1,323 @@
+"""The meaning of the tables that describe the population."""
+
+import math
+import re
+from functools import lru_cache, partial
+
+import numpy as np
+
+from etascope.core.arrays import Array
+from etascope.core.errors import EtascopeError
+from etascope.core.numbers import is_number, parse_number
+from etascope.language.model import Model
+from etascope.population.defaults import covariate_defaults
+from etascope.population.derived import EQUATIONS, Derived
+from etascope.population.design import ByDose, ByTime, Population, Source, Step
+from etascope.population.distributions import Categorical, Fixed, Groups, LogNormal, Normal, Uniform
+from etascope.population.effects import Reading
+from etascope.project.document import CovariateRow, Place, Project, Table
+from etascope.project.reading.dose_rows import whole_number
+from etascope.project.reading.problems import Cells, Problem, choose, limited
+from etascope.project.reading.quantities import parse_factor, parse_percent, parse_time, parse_times
+
+FIXED, NORMAL, UNIFORM, CATEGORICAL, GROUPS = "Fixed", "Normal", "Uniform", "Categorical", "Groups"
+BY_MEAN, BY_MEDIAN = "Log-normal (mean)", "Log-normal (median)"
+DISTRIBUTIONS = (FIXED, NORMAL, BY_MEAN, BY_MEDIAN, UNIFORM, CATEGORICAL, GROUPS, *EQUATIONS)
+BY_DOSE, BY_TIME, FROM_COLUMN = "By dose", "By time", "From a covariate"
+
+_NAME = re.compile(r"[^\W\d_][\w.]*")
+_HERE: Place = ("population",)
+
+
+@lru_cache(maxsize=8)
+def table_columns(table: Table) -> dict[str, Array]:
+    """Numbers where every cell of a column is one, and otherwise text."""
+    rows = [line.split("\t") for line in table.lines]
+    if any(len(row) != len(rows[0]) for row in rows):
+        raise EtascopeError("The table's lines have different numbers of cells.")
+    return {
+        name: np.array([parse_number(cell) for cell in cells])
+        if all(map(is_number, cells))
+        else np.array(cells, dtype=object)
+        for name, *cells in zip(*rows, strict=True)
+    }
+
+
+def covariate_names(project: Project, model: Model | None) -> list[str]:
+    """Those that have a value: from the population, or else from the model's defaults."""
+    defaults = covariate_defaults(model) if model else {}
+    return list(dict.fromkeys([*listed_covariates(project, model), *defaults]))
+
+
+def listed_covariates(project: Project, model: Model | None) -> list[str]:
+    """Those in the population's list or its table. Spelled as in the model, where it has them."""
+    population = project.population
+    headings = population.table.lines[0].split("\t") if population.table.lines else []
+    return list(
+        dict.fromkeys(
+            _spelled(name, model)
+            for name in [*(row.name for row in population.covariates), *headings]
+            if name.strip()
+        )
+    )
+
+
+def _spelled(name: str, model: Model | None) -> str:
+    known = [*model.covariates, *(block.level for block in model.blocks)] if model else []
+    return (
+        name.strip()
+        if name.strip() in known
+        else next((each for each in known if each.casefold() == name.strip().casefold()), name.strip())
+    )
+
+
+def read_population(cells: Cells, model: Model) -> Population:
+    sources: dict[str, Source] = {}
+    for at, row in cells.rows((*_HERE, "covariates")):
+        name = _spelled(row.name, model)
+        if not _NAME.fullmatch(name):
+            cells.note((*at, "name"), "A name starts with a letter, and has no spaces.")
+        elif name in sources or (name in model.variables and name not in model.covariates):
+            cells.note(
+                (*at, "name"), f"{name} is defined {'above' if name in sources else 'in the model text'}."
+            )
+        sources[name] = _read_source(cells, at, row)
+        _check_fits(cells, at, name, sources[name], model)
+    table = _read_table(cells, model, sources)
+    names = list(dict.fromkeys([*sources, *table, *covariate_defaults(model)]))
+    for at, row in cells.rows((*_HERE, "covariates")):
+        if isinstance(source := sources[_spelled(row.name, model)], Derived):
+            for missing in (other for other in source.names if other not in names):
+                needed = ", ".join(EQUATIONS[source.equation].inputs.values())
+                cells.note(
+                    (*at, "value"),
+                    f"It needs {missing}. Add that covariate, or type here the names for {needed}.",
+                )
+    for name, covariate in model.covariates.items():
+        if name not in names and name not in (block.level for block in model.blocks):
+            cause = f"{name} is not defined.{covariate.hint} If it is a covariate, give it a value."
+            place: Place = ("covariate", name)
+            if name == "DV":
+                place, cause = (
+                    ("model",),
+                    "A model that reads DV cannot be simulated. The Fit view can fit it.",
+                )
+            cells.add(Problem(place, cause, f"Model line {covariate.first_use.line}", covariate.first_use))
+    correlations = {}
+    for at, _ in cells.rows((*_HERE, "correlations")):
+        drawn = [
+            name
+            for name, each in sources.items()
+            if isinstance(each, (Normal, LogNormal, Uniform, Categorical))
+        ]
+        first = cells.read((*at, "first"), partial(choose, options=drawn), "", required=True)
+        second = cells.read(
+            (*at, "second"),
+            partial(choose, options=[name for name in drawn if name != first]),
+            "",
+            required=True,
+        )
+        if (first, second) in correlations or (second, first) in correlations:
+            cells.note((*at, "second"), "This pair is listed above.")
+        correlations[first, second] = cells.read(
+            (*at, "value"), limited(parse_number, "A correlation", least=-1, most=1), 0.0, required=True
+        )
+    steps: list[Step] = []
+    for at, _ in cells.rows((*_HERE, "steps")):
+        step = _read_step(cells, at, model, names)
+        if cells.is_sound(at) and any((each.name, each.time) == (step.name, step.time) for each in steps):
+            cells.note((*at, "time"), f"{step.name} already changes at this time, in a row above.")
+        steps.append(step)
+    occasions, levels = _read_levels(cells, model, names)
+    if cells.is_sound(_HERE):
+        with cells.checking((*_HERE, "correlations")):
+            return Population(sources, correlations, table, steps, {}, occasions, levels, notes_ranges=False)
+    return Population()
+
+
+def _check_fits(cells: Cells, place: Place, name: str, source: Source, model: Model) -> None:
+    """Text where the model calculates, or a category that it never asks for, is found here and not later."""
+    covariate = model.covariates.get(name)
+    labels = (
+        list(source.shares)
+        if isinstance(source, Categorical)
+        else [source.value]
+        if isinstance(source, Fixed)
+        else []
+    )
+    for label in labels if covariate and not covariate.categories else []:
+        if isinstance(label, str) and not is_number(label):
+            cells.note((*place, "value"), f"“{label}” is not a number, and the model calculates with {name}.")
+
+
+def _categories(text: str) -> Categorical:
+    shares: dict[str, float] = {}
+    for item in re.split(";" if ";" in text else ",", text.strip(" ,;")):
+        match = re.fullmatch(r"\s*(.+?)\s*[:= ]\s*([\d.,]+)\s*%?\s*", item)
+        label, share = (match[1], parse_number(match[2])) if match else (item.strip(), math.nan)
+        if label in shares:
+            raise EtascopeError(f"{label} is listed twice.")
+        shares[label] = share
+    unstated = [label for label, share in shares.items() if math.isnan(share)]
+    if 0 < len(unstated) < len(shares):
+        raise EtascopeError(f"“{unstated[0]}” has no share. Write: male 55, female 45")
+    return Categorical(dict.fromkeys(shares, 1.0) if unstated else shares)
+
+
+def _read_source(cells: Cells, place: Place, row: CovariateRow) -> Source:
+    kind = cells.read((*place, "distribution"), partial(choose, options=DISTRIBUTIONS), FIXED)
+    low = cells.read((*place, "low"), parse_number, -math.inf, required=kind == UNIFORM)
+    high = cells.read(
+        (*place, "high"),
+        limited(parse_number, "The upper limit", above=low),
+        math.inf,
+        required=kind == UNIFORM,
+    )
+    value: Place = (*place, "value")
+    has_spread = kind in (NORMAL, BY_MEAN, BY_MEDIAN)
+    unused = (
+        []
+        if has_spread
+        else ["spread", "value"]
+        if kind == UNIFORM
+        else ["spread"]
+        if kind in EQUATIONS
+        else ["spread", "low", "high"]
+    )
+    for cell in (cell for cell in unused if getattr(row, cell).strip()):
+        cells.note(
+            (*place, cell), f"{kind} does not use this cell. Empty it, or choose another distribution."
+        )
+    nothing: Source = Fixed(1.0)
+    if kind in EQUATIONS:
+        inputs = re.findall(r"[^\s,;]+", row.value)
+        with cells.checking(value):
+            return Derived(kind, inputs, low, high)
+    elif kind == FIXED:
+        return cells.read(
+            value,
+            lambda text: Fixed(parse_number(text) if is_number(text) else text.strip()),
+            nothing,
+            required=True,
+        )
+    elif kind == CATEGORICAL:
+        return cells.read(value, _categories, nothing, required=True)
+    elif kind == GROUPS:
+        return Groups(
+            int(
+                cells.read(
+                    value,
+                    limited(whole_number, "The number of groups", least=1, most=1e6),
+                    1.0,
+                    required=True,
+                )
+            )
+        )
+    centre = cells.read(value, parse_number, 1.0, required=has_spread)
+    spread = cells.read(
+        (*place, "spread"),
+        limited(parse_percent if kind == BY_MEDIAN else parse_number, "A spread", least=0),
+        0.0,
+        required=has_spread,
+    )
+    with cells.checking(value):
+        if cells.is_sound(place) and kind == UNIFORM:
+            return Uniform(low, high)
+        if cells.is_sound(place):
+            return (
+                Normal(centre, spread, low, high)
+                if kind == NORMAL
+                else (LogNormal.from_mean if kind == BY_MEAN else LogNormal.from_median)(
+                    centre, spread, low, high
+                )
+            )
+    return nothing
+
+
+def _read_table(cells: Cells, model: Model, sources: dict[str, Source]) -> dict[str, Array]:
+    with cells.checking((*_HERE, "table")):
+        table = {
+            _spelled(name, model): column
+            for name, column in table_columns(cells.project.population.table).items()
+        }
+        needed = {
+            *model.covariates,
+            *(name for each in sources.values() if isinstance(each, Derived) for name in each.names),
+        }
+        for name, column in list(table.items()):
+            if name in sources:
+                raise EtascopeError(
+                    f"{name} is in the table and also in the list of covariates. Remove it from the list."
+                )
+            empty = np.flatnonzero(column == "") if column.dtype == object else np.empty(0)
+            if len(empty) and name in needed:
+                raise EtascopeError(f"Row {empty[0] + 1} of the table has no value for {name}.")
+        return table
+    return {}
+
+
+def _read_step(cells: Cells, place: Place, model: Model, names: list[str]) -> Step:
+    name = cells.read((*place, "name"), partial(choose, options=names), "", required=True)
+    time = cells.read(
+        (*place, "time"),
+        limited(partial(parse_time, unit=model.unit("time")), "The time", above=0),
+        1.0,
+        required=True,
+    )
+
+    def parse(text: str) -> Step:
+        if (factor := parse_factor(text)) is not None:
+            return Step(name, time, factor, relative=True)
+        is_text = not is_number(text) and (name not in model.covariates or model.covariates[name].categories)
+        return Step(name, time, text.strip() if is_text else parse_number(text))
+
+    return cells.read((*place, "value"), parse, Step(name, time, 1.0), required=True)
+
+
+def default_rule(level: str, covariates: list[str]) -> str:
+    return FROM_COLUMN if level in covariates else BY_DOSE
+
+
+def level_readings(project: Project, model: Model) -> dict[str, Reading]:
+    """Those that the user has chosen."""
+    used = {block.level for block in model.blocks}
+    rows = (row for row in project.population.levels if row.name in used and row.reading.strip())
+    return {row.name: choose(row.reading, Reading) for row in rows}
+
+
+def _read_levels(
+    cells: Cells, model: Model, covariates: list[str]
+) -> tuple[dict[str, ByDose | ByTime], dict[str, Reading]]:
+    used = {block.level for block in model.blocks if block.level}
+    occasions: dict[str, ByDose | ByTime] = {level: ByDose() for level in used if level not in covariates}
+    readings = {}
+    for at, row in cells.rows((*_HERE, "levels")):
+        if row.name not in used:
+            continue
+        rule = cells.read(
+            (*at, "rule"),
+            partial(choose, options=(BY_DOSE, BY_TIME, FROM_COLUMN)),
+            default_rule(row.name, covariates),
+        )
+        if reading := cells.read((*at, "reading"), partial(choose, options=Reading), None):
+            readings[row.name] = reading
+        if rule == BY_DOSE:
+            occasions[row.name] = ByDose(
+                int(cells.read((*at, "spacing"), limited(whole_number, "The number of doses", least=1), 1.0))
+            )
+        elif rule == BY_TIME:
+            occasions[row.name] = cells.read(
+                (*at, "spacing"), partial(_by_time, unit=model.unit("time")), ByTime(), required=True
+            )
+        elif row.name not in covariates:
+            cells.note(
+                (*at, "rule"), f"Add a covariate named {row.name}: Groups, Categorical, or from a table."
+            )
+    return occasions, readings
+
+
+def _by_time(text: str, unit: str) -> ByTime:
+    times = parse_times(text, unit)
+    if not len(times) or times.max() <= 0:
+        raise EtascopeError("Give a length above 0, or the times at which occasions start.")
+    return ByTime(every=float(times[0])) if len(times) == 1 else ByTime(tuple(times.tolist()))

@@ -1,0 +1,210 @@
+"""The meaning of a regimen's tables: doses, single changes, bands, adherence, rules and overrides."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from etascope.core.errors import EtascopeError
+from etascope.core.numbers import parse_number
+from etascope.dosing.clock import as_written
+from etascope.dosing.regimen import Adherence, Regimen, Rule, Series, Sizing, Start
+from etascope.language.model import Model
+from etascope.project.document import Place
+from etascope.project.reading.dose_rows import read_amount, read_series
+from etascope.project.reading.overrides import Override, read_overrides
+from etascope.project.reading.problems import Cells, choose, limited
+from etascope.project.reading.quantities import (
+    parse_factor,
+    parse_percent,
+    parse_quantity,
+    parse_time,
+    parse_times,
+)
+
+SKIP = "Skip"
+MAX_VISITS = 500
+
+
+@dataclass(frozen=True)
+class Arm:
+    index: int  # Among the project's regimens.
+    id: int  # The regimen's saved id.
+    name: str
+    regimen: Regimen
+    planned: Regimen  # Before single doses were changed.
+    has_cycles: bool
+    overrides: tuple[Override, ...]
+
+
+def read_arm(cells: Cells, index: int, model: Model, covariates: Sequence[str]) -> Arm:
+    place: Place = ("regimens", index)
+    bands, planned, has_cycles = _read_bands(cells, place, model, covariates), [], False
+    steady_at: set[float] = set()
+    for at, row in cells.rows((*place, "doses")):
+        cycles = read_series(cells, at, row, model, covariates, bands)
+        planned += cycles
+        has_cycles |= len(cycles) > 1
+        if cycles and cycles[0].start is Start.STEADY:
+            if cycles[0].time in steady_at:
+                cells.note(
+                    (*at, "start"), f"This would replace the steady state above. Choose “{Start.ADD_STEADY}”."
+                )
+            steady_at.add(cycles[0].time)
+    regimen = Regimen(tuple(planned), _read_adherence(cells, place, model), _read_rules(cells, place, model))
+    if regimen.goes_dose_by_dose and any(each.start is not Start.PLAIN for each in planned):
+        cause = "Missed doses, timing errors and rules need listed doses, with no steady state or reset."
+        cells.note(
+            next((*at, "start") for at, row in cells.rows((*place, "doses")) if row.start.strip()), cause
+        )
+    changed = replace(regimen, series=_with_changes(cells, place, regimen, model, covariates))
+    overrides = read_overrides(cells, (*place, "overrides"), model, covariates)
+    saved = cells.project.regimens[index]
+    return Arm(index, saved.id, saved.name, changed, regimen, has_cycles, overrides)
+
+
+def _read_bands(cells: Cells, place: Place, model: Model, covariates: Sequence[str]) -> Sizing:
+    dose_of = limited(partial(parse_quantity, target=model.unit("dosing")), "A dose", least=0)
+    bands: dict[float | str, float] = {}
+    for at, row in cells.rows((*place, "bands")):
+        start = (
+            row.start.strip()
+            if row.start.strip()[:1] not in "0123456789.-<>≤≥"
+            else cells.read((*at, "start"), parse_number, -math.inf)
+        )
+        if start in bands:
+            cells.note((*at, "start"), "Another band starts here too.")
+        bands[start] = cells.read((*at, "amount"), dose_of, 0.0, required=True)
+    covariate = (
+        cells.read((*place, "band_covariate"), partial(choose, options=covariates), "", required=True)
+        if bands
+        else ""
+    )
+    return Sizing(
+        covariate, tuple(sorted(bands.items(), key=lambda band: 0 if isinstance(band[0], str) else band[0]))
+    )
+
+
+def _with_changes(
+    cells: Cells, place: Place, regimen: Regimen, model: Model, covariates: Sequence[str]
+) -> tuple[Series, ...]:
+    time_of = partial(parse_time, unit=model.unit("time"))
+    unchanged, changed = list(regimen.series), []
+    for at, row in cells.rows((*place, "changes")):
+        planned = float(as_written(np.array(cells.read((*at, "planned"), time_of, math.nan, required=True))))
+        time = cells.read((*at, "time"), time_of, planned)
+        found = [each for each in unchanged if planned in each.times]
+        if not found or any(each.start is not Start.PLAIN and each.time == planned for each in found):
+            cells.note(
+                (*at, "planned"),
+                "Change that dose in its own row." if found else "No unchanged dose is planned at this time.",
+            )
+            continue
+        for each in found:
+            number = int(np.argmax(each.times == planned))
+            unchanged.remove(each)
+            unchanged += [
+                each.part(first, count)
+                for first, count in ((0, number), (number + 1, each.count - number - 1))
+                if count
+            ]
+            dose = replace(each.part(number, 1), time=time)
+            if row.amount.strip().casefold() not in (SKIP.casefold(), "0"):
+                changed.append(cells.read((*at, "amount"), partial(_resized, dose, model, covariates), dose))
+                if changed[-1] != dose and (regimen.visits <= time).any():
+                    cells.note((*at, "amount"), "The rules set this dose's size. It can be moved or skipped.")
+    return (*unchanged, *changed)
+
+
+def _resized(dose: Series, model: Model, covariates: Sequence[str], text: str) -> Series:
+    if (factor := parse_factor(text)) is not None:
+        bands = tuple((start, amount * factor) for start, amount in dose.sizing.bands)
+        # Twice a dose is two of its tablets, and not the one tablet that comes nearest.
+        tablets = factor if factor.is_integer() and factor > 0 else 1
+        sizing = replace(
+            dose.sizing,
+            bands=bands,
+            strengths=tuple(each * tablets for each in dose.sizing.strengths),
+            cap=dose.sizing.cap * factor or math.inf,
+        )
+        return replace(dose, amount=dose.amount * factor, sizing=sizing)
+    amount, per = read_amount(text, model, covariates)
+    return replace(
+        dose, amount=amount, sizing=replace(dose.sizing, covariate=per, bands=()) if per else Sizing()
+    )
+
+
+def _read_adherence(cells: Cells, place: Place, model: Model) -> Adherence:
+    missed = cells.read((*place, "missed"), limited(parse_percent, "The share", least=0, most=100), 0.0) / 100
+    shortest = max(missed / (1 - missed), 1) if missed < 1 else 1
+    run_length = cells.read(
+        (*place, "run_length"), limited(parse_number, "At this share, a run", least=shortest), 0.0
+    )
+    timing = cells.read(
+        (*place, "timing"), limited(partial(parse_time, unit=model.unit("time")), "An SD", least=0), 0.0
+    )
+    return Adherence(missed, run_length, timing)
+
+
+def _action(text: str, model: Model) -> tuple[float, float, bool]:
+    """The factor, the shift, and whether to hold."""
+    rest, holds = re.subn(r"(?i)\bhold\b[,;]?( then| and)?", "", text)
+    rest = rest.strip(" ,;").replace("−", "-")
+    dose_of = partial(parse_quantity, target=model.unit("dosing"))
+    if not rest or rest.casefold() == "keep":
+        return 1.0, 0.0, bool(holds)
+    if (factor := parse_factor(rest)) is not None:
+        return factor, 0.0, bool(holds)
+    if rest[0] == "=":
+        return 0.0, dose_of(rest[1:]), bool(holds)
+    if rest[0] not in "+-":
+        raise EtascopeError("Write +25%, -1 mg, ×2, = 5 mg, Hold, or Hold and one of those.")
+    rest = rest[0] + rest[1:].strip()
+    return (
+        (1 + parse_percent(rest) / 100, 0.0, bool(holds))
+        if rest.endswith("%")
+        else (1.0, dose_of(rest), bool(holds))
+    )
+
+
+def _read_rules(cells: Cells, place: Place, model: Model) -> tuple[Rule, ...]:
+    names, rules = [output.name for output in model.outputs], []
+    dose_of = limited(partial(parse_quantity, target=model.unit("dosing")), "A dose", least=0)
+    visits: tuple[float, ...] = ()
+    for at, _ in cells.rows((*place, "rules")):
+        # An empty cell means the visits of the row above.
+        visits = cells.read(
+            (*at, "visits"),
+            lambda text: tuple(as_written(parse_times(text, model.unit("time"))).tolist()),
+            visits,
+            required=not visits,
+        )
+        if len(visits) > MAX_VISITS or min(visits, default=0) < 0:
+            cells.note((*at, "visits"), f"There can be up to {MAX_VISITS} visits, from time 0 on.")
+        output = cells.read((*at, "output"), partial(choose, options=names), names[0])
+        level_of = partial(parse_quantity, target=model.unit(output))
+        above = cells.read((*at, "above"), level_of, -math.inf)
+        below = cells.read(
+            (*at, "below"),
+            limited(level_of, "With both limits the rule applies between them, so this", above=above),
+            math.inf,
+        )
+        action = cells.read((*at, "action"), partial(_action, model=model), (1.0, 0.0, False), required=True)
+        least = cells.read((*at, "least"), dose_of, 0.0)
+        most = cells.read((*at, "most"), limited(dose_of, "The largest dose", least=least), math.inf)
+        rules.append(Rule(visits, names.index(output), above, below, *action, least, most))
+    return tuple(rules)
+
+
+def is_misnamed(arm: Arm, model: Model) -> bool:
+    """The dose finder names a regimen by its dose and interval, which may be edited afterwards."""
+    dose, time = (re.escape(f" {model.unit(of)}".rstrip()) for of in ("dosing", "time"))
+    named = re.fullmatch(rf"(\d+(?:\.\d+)?){dose} every (\d+(?:\.\d+)?){time}( over .*)?", arm.name)
+    return named is not None and not any(
+        not each.sizing.covariate
+        and np.allclose((each.amount, each.interval), (float(named[1]), float(named[2])))
+        for each in arm.planned.series
+    )
