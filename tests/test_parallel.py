@@ -20,7 +20,7 @@ from etascope.core import parallel
 from etascope.core.cache import Cache
 from etascope.formats.project_file import save_project
 from etascope.project.document import Project
-from etascope.project.study import Who, study_of
+from etascope.project.study import SubjectSample, study_of
 from etascope_app.cli import main
 from etascope_app.workers.export_jobs import export_dataset, export_measures
 from support import REFERENCE, function
@@ -209,5 +209,5 @@ def test_ctrl_c_or_a_killed_worker_ends_with_a_message_and_leaves_nothing(tmp_pa
 def test_values_for_each_subject_stay_with_them_across_parts(monkeypatch):
     split_finely(monkeypatch)
     study, weights = study_of(PROJECT), np.arange(41.0)
-    frame = pd.concat(datasets.study_dataset(study, Who(values={"WT": weights})).frames())
+    frame = pd.concat(datasets.study_dataset(study, SubjectSample(values={"WT": weights})).frames())
     assert (frame.WT == frame.SUBJECT - 1).all()

@@ -8,10 +8,17 @@ import pytest
 from click.testing import CliRunner
 
 from etascope.formats.project_file import save_project
-from etascope.project.document import CovariateRow, DoseRow, Population, Project, Regimen, Table
+from etascope.project.document import (
+    CovariateRow,
+    DoseRow,
+    PopulationEntry,
+    Project,
+    RegimenEntry,
+    StoredTable,
+)
 from etascope_app.cli import main
 
-WARD = Table(
+WARD = StoredTable(
     source="ward.csv",
     lines=(
         "ID\tNAME\tMRN\tDOB\tWT\tHT\tCRCL\tDIET",
@@ -32,8 +39,8 @@ MODEL = """function() {
 }"""
 PROJECT = Project(
     model=MODEL,
-    regimens=(Regimen(doses=(DoseRow(time="0", amount="5 mg/kg", interval="12", count="2"),)),),
-    population=Population(table=WARD, covariates=(CovariateRow(name="BMI", distribution="BMI"),)),
+    regimens=(RegimenEntry(doses=(DoseRow(time="0", amount="5 mg/kg", interval="12", count="2"),)),),
+    population=PopulationEntry(table=WARD, covariates=(CovariateRow(name="BMI", distribution="BMI"),)),
     sampling="1, 8",
     subjects=12,
 )

@@ -19,7 +19,7 @@ from etascope.formats.exports.record import Record
 from etascope.formats.exports.table_writers import xpt_names
 from etascope.formats.project_file import read_project, save_project
 from etascope.project.document import Project
-from etascope.project.study import Who, study_of
+from etascope.project.study import SubjectSample, study_of
 from etascope_app.cli import main
 from etascope_app.workers.export_jobs import export_bands, export_parameters
 from support import function
@@ -46,7 +46,7 @@ def project(subjects=5, **export):
 
 
 def written(path, project, **options):
-    dataset = study_dataset(study_of(project), Who())
+    dataset = study_dataset(study_of(project), SubjectSample())
     write_dataset(dataset, path, Record.of("data set", project), **{"missing": ""} | options)
     return dataset
 
@@ -165,7 +165,7 @@ def test_a_data_set_notes_the_covariates_out_of_range_in_its_own_regimens(tmp_pa
     ranged = Project(
         model=text, regimens=regimens, population=people, sampling="1", export={"skip": ["Left out"]}
     )
-    dataset = study_dataset(study_of(ranged), Who(3))
+    dataset = study_dataset(study_of(ranged), SubjectSample(3))
     write_dataset(dataset, tmp_path / "out.csv", record := Record.of("data set", ranged))
     assert dataset.notices == record.notes
     (note,) = record.notes
@@ -176,7 +176,7 @@ def test_unsolved_subjects_are_counted_and_named_by_their_ids_in_the_file(tmp_pa
     text = function("eta ~ 1", "d/dt(a) <- -a\ny <- a * sqrt(1 + eta)")
     regimens = [{"doses": [{"time": "0", "amount": "1"}]}]
     repeated = Project(model=text, regimens=regimens, sampling="1", subjects=10, export={"replicates": 20})
-    write_dataset(dataset := study_dataset(study_of(repeated), Who()), tmp_path / "out.csv")
+    write_dataset(dataset := study_dataset(study_of(repeated), SubjectSample()), tmp_path / "out.csv")
     samples = pd.read_csv(tmp_path / "out.csv", na_values=".").query("EVID == 0")
     unsolved = set(samples.ID[samples.IPRED.isna()])
     assert {int(each) for each in dataset.failures} == unsolved and len(unsolved) > 10

@@ -3,13 +3,13 @@ import json
 from etascope.formats.exports.record import Record
 from etascope.formats.library.bundled import first_example
 from etascope.formats.report.html import write_report
-from etascope.project.document import Table
+from etascope.project.document import StoredTable
 
-DATA = Table(source="study.csv", lines=("ID\tTIME\tDV", "patient-17\t2\t31.5"))
+DATA = StoredTable(source="study.csv", lines=("ID\tTIME\tDV", "patient-17\t2\t31.5"))
 
 
 def test_a_record_names_tables_of_people_without_copying_them():
-    people = Table(source="ward.csv", lines=("NAME\tWT", "patient-17\t61"))
+    people = StoredTable(source="ward.csv", lines=("NAME\tWT", "patient-17\t61"))
     project = first_example().having(("data",), DATA).having(("population", "table"), people)
     text = Record.of("data set", project).as_json("out.csv")
     assert "patient-17" not in text

@@ -9,7 +9,7 @@ from etascope import EtascopeError, parse_model
 from etascope.language.builder.menus import new_model
 from etascope.language.builder.structures import Structure
 from etascope.language.edits.covariates import (
-    Form,
+    EffectForm,
     add_covariate_effect,
     covariate_effects,
     remove_covariate_effect,
@@ -80,7 +80,7 @@ def values(text, name):
 @pytest.mark.parametrize("way", LOG_NORMAL + LOGIT_NORMAL)
 def test_a_covariate_effect_multiplies_the_parameter_and_nothing_else(way):
     model = written(*way)
-    text = add_covariate_effect(model, first(model), "WT", Form.POWER, 70)
+    text = add_covariate_effect(model, first(model), "WT", EffectForm.POWER, 70)
     assert values(text, "CL") == pytest.approx(values(model.text, "CL") * (WEIGHTS / 70) ** 0.5)
     assert (values(text, "V") == values(model.text, "V")).all()
     edited = parse_model(text)
@@ -115,7 +115,7 @@ def test_another_distribution_keeps_the_typical_value(way, distribution):
 
 def test_a_logarithm_that_is_one_part_of_a_sum_has_an_effect_of_its_own():
     model = written("p <- -0.9", "MU_1 <- p\nCL <- exp(MU_1) + b")
-    text = with_effect(model, "exp(MU_1)", "WT", Form.POWER, Reference("70"))
+    text = with_effect(model, "exp(MU_1)", "WT", EffectForm.POWER, Reference("70"))
     assert values(text, "CL") == pytest.approx(np.exp(-0.9) * (WEIGHTS / 70) ** 0.5 + 0.5)
 
 
@@ -127,7 +127,7 @@ def test_a_nonmem_run_in_mu_form_gets_its_effect_on_the_clearance(tmp_path):
     model = etascope.read_nonmem(tmp_path / "run.mod").model
     assert list(effect_titles(model).values())[:2] == ["CL", "V"]
     for title, exponent in (("CL", 0.75), ("V", 1)):
-        text = with_effect(model, title, "WT", Form.ALLOMETRIC, Reference("70"))
+        text = with_effect(model, title, "WT", EffectForm.ALLOMETRIC, Reference("70"))
         assert values(text, title) == pytest.approx(values(model.text, title) * (WEIGHTS / 70) ** exponent)
 
 
@@ -146,13 +146,14 @@ def test_the_reference_does_not_depend_on_who_is_simulated(covariate, sources, e
     model = written("tCL <- 0.4", "CL <- tCL * (AGE / 55)^b")
     for source in sources:
         assert (
-            usual_reference(model, Population({covariate: source}), covariate, Form.POWER).value == expected
+            usual_reference(model, Population({covariate: source}), covariate, EffectForm.POWER).value
+            == expected
         )
 
 
 def test_a_covariate_without_a_convention_asks_for_its_reference():
     with pytest.raises(EtascopeError, match="value of ALB at which CL has its present value"):
-        with_effect(written(*LOG_NORMAL[0]), "CL", "ALB", Form.POWER, Reference())
+        with_effect(written(*LOG_NORMAL[0]), "CL", "ALB", EffectForm.POWER, Reference())
 
 
 def test_bioavailability_can_be_one_and_varies_log_normally_unless_asked():

@@ -13,7 +13,7 @@ from scipy.linalg import expm
 import etascope
 from etascope.formats.models.nonmem.stream import ControlStreamError
 from etascope.formats.project_file import read_project
-from etascope.project.study import Who, study_of
+from etascope.project.study import SubjectSample, study_of
 from nonmem.small_run import BOLUS, DATA, RECORDS, TIMES, predicted
 
 
@@ -206,7 +206,7 @@ def test_a_finished_run_opens_with_its_estimates_and_their_uncertainty(write):
     assert len(project.data.lines) == 5
     assert "The run finished." in project.about
     assert "Warning" not in project.about
-    assert study.sampled(study.reference, Who(1))["PRED"][0] == pytest.approx(BOLUS)
+    assert study.sampled(study.reference, SubjectSample(1))["PRED"][0] == pytest.approx(BOLUS)
 
 
 def test_a_difference_from_the_stored_pred_is_shown(write):
@@ -225,7 +225,7 @@ def test_the_regimen_gives_what_the_first_subject_got(write):
     data = "1,0,100,.,50,12,1,1\n1,1,.,1\n1,13,.,1\n1,20,30,.,.,4,2,.\n1,30,.,1\n"
     path = write(data, INPUT="ID TIME AMT DV RATE II ADDL SS")
     study = study_of(read_project(path))
-    assert study.sampled(study.reference, Who(1))["PRED"] == pytest.approx(predicted(path))
+    assert study.sampled(study.reference, SubjectSample(1))["PRED"] == pytest.approx(predicted(path))
 
 
 def test_the_command_line_takes_the_runs_own_data(write):

@@ -8,7 +8,7 @@ import pytest
 
 import etascope
 from etascope.formats.project_file import read_project
-from etascope.project.study import Who, study_of
+from etascope.project.study import SubjectSample, study_of
 from nonmem.small_run import BOLUS, DATA, RECORDS, TIMES, predicted
 
 INDUCED = "CL=2+.2*TIME\nV=10\nS1=V"
@@ -27,10 +27,10 @@ def test_in_a_project_time_steps_in_the_data_set_and_runs_on_in_a_curve(write):
     path = write(PK=INDUCED)
     study = study_of(read_project(path))
     smooth, stepped = 10 * np.exp(-0.2 * TIMES - 0.01 * TIMES**2), predicted(path)[0]
-    assert study.sampled(study.reference, Who(1))["PRED"][0] == pytest.approx(stepped)
+    assert study.sampled(study.reference, SubjectSample(1))["PRED"][0] == pytest.approx(stepped)
     table = etascope.read_events(path.parent / "data.csv")
-    assert study.simulate(table, study.reference, Who(1))["PRED"][0] == pytest.approx(stepped)
-    assert study.run(study.reference, TIMES, Who(1))["PRED"][0] == pytest.approx(smooth, rel=1e-4)
+    assert study.simulate(table, study.reference, SubjectSample(1))["PRED"][0] == pytest.approx(stepped)
+    assert study.run(study.reference, TIMES, SubjectSample(1))["PRED"][0] == pytest.approx(smooth, rel=1e-4)
     assert f"by up to {(smooth - stepped).max() / stepped.max():.2g} of" in study.project.about
 
 

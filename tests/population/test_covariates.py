@@ -15,7 +15,7 @@ from etascope import (
     parse_model,
 )
 from etascope.language.edits.covariates import (
-    Form,
+    EffectForm,
     add_covariate_effect,
     covariate_effects,
     remove_covariate_effect,
@@ -132,12 +132,12 @@ MODEL = parse_model(
 @pytest.mark.parametrize(
     ("parameter", "form", "factor"),
     [
-        ("lcl", Form.POWER, 2**0.5),
-        ("lcl", Form.ALLOMETRIC, 2**0.75),
-        ("v", Form.ALLOMETRIC, 1 / 2),
-        ("lcl", Form.LINEAR, 1 + 0.005 * 50),
-        ("lcl", Form.EXPONENTIAL, np.exp(0.005 * 50)),
-        ("lcl", Form.MATURATION, 100**3.4 / (100**3.4 + 50**3.4)),
+        ("lcl", EffectForm.POWER, 2**0.5),
+        ("lcl", EffectForm.ALLOMETRIC, 2**0.75),
+        ("v", EffectForm.ALLOMETRIC, 1 / 2),
+        ("lcl", EffectForm.LINEAR, 1 + 0.005 * 50),
+        ("lcl", EffectForm.EXPONENTIAL, np.exp(0.005 * 50)),
+        ("lcl", EffectForm.MATURATION, 100**3.4 / (100**3.4 + 50**3.4)),
     ],
 )
 def test_covariate_effects_are_added_and_removed_without_code(parameter, form, factor):
@@ -159,14 +159,14 @@ def test_covariate_effects_are_added_and_removed_without_code(parameter, form, f
 )
 def test_a_covariate_effect_multiplies_the_natural_value_however_the_parameter_is_used(equations):
     model = parse_model(function("lv <- log(10)\neta ~ 0.1", equations))
-    text = add_covariate_effect(model, "lv", "WT", Form.POWER, 25)
+    text = add_covariate_effect(model, "lv", "WT", EffectForm.POWER, 25)
     assert run(text, *samples(1, WT=100), typical=True)["IPRED"].item() == pytest.approx(100 / (10 * 2))
     without = remove_covariate_effect(parse_model(text), 0)
     assert run(without, *samples(1, WT=100), typical=True)["IPRED"].item() == pytest.approx(100 / 10)
 
 
 def test_a_categorical_effect_has_a_ratio_for_each_other_category_whatever_its_name():
-    text = add_covariate_effect(MODEL, "lcl", "G", Form.CATEGORICAL, categories=["*1/*3", 'a "b"'])
+    text = add_covariate_effect(MODEL, "lcl", "G", EffectForm.CATEGORICAL, categories=["*1/*3", 'a "b"'])
     first, second = list(parse_model(text).parameters)[1:3]
     rows = [{"ID": index, "TIME": 0, "G": label} for index, label in enumerate(["*1/*1", "*1/*3", 'a "b"'])]
     assert run(text, *rows, typical=True, values={first: 0.5, second: 3})["cl"].ravel() == pytest.approx(

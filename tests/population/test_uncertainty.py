@@ -8,8 +8,8 @@ from etascope.analyses.profiles.analysis import pictures
 from etascope.core.cache import Cache
 from etascope.formats.library.bundled import first_example
 from etascope.formats.tables.text_table import any_table, kept_lines
-from etascope.project.document import DoseRow, Table, Uncertainty, ValueRow
-from etascope.project.study import Who, check, study_of
+from etascope.project.document import DoseRow, StoredTable, Uncertainty, ValueRow
+from etascope.project.study import SubjectSample, check, study_of
 from support import function
 
 MODEL = parse_model(
@@ -73,7 +73,7 @@ def test_a_covariance_matrix_is_read_as_people_paste_it(text):
     draws = study_of(
         bolus(
             method="Covariance matrix",
-            matrix=Table(lines=kept_lines(any_table(text, "pasted").columns, "pasted")),
+            matrix=StoredTable(lines=kept_lines(any_table(text, "pasted").columns, "pasted")),
             draws="5000",
         )
     ).draws
@@ -81,14 +81,20 @@ def test_a_covariance_matrix_is_read_as_people_paste_it(text):
 
 
 def test_a_draw_table_with_an_unknown_column_is_refused_with_a_hint():
-    (problem,) = check(bolus(method="Table of draws", table=Table(lines=("lcl", "1")))).problems.values()
+    (problem,) = check(
+        bolus(method="Table of draws", table=StoredTable(lines=("lcl", "1")))
+    ).problems.values()
     assert "Did you mean lCL?" in problem.cause
 
 
 @pytest.mark.parametrize("new_subjects", [False, True])
 def test_subjects_are_nested_in_draws_in_the_data_set(new_subjects):
-    project = bolus(method="Table of draws", table=Table(lines=("lV", "1", "2")), new_subjects=new_subjects)
-    dataset = study_dataset(study_of(project.having(("export", "draws"), True)), Who(3), keep=["V", "eta.V"])
+    project = bolus(
+        method="Table of draws", table=StoredTable(lines=("lV", "1", "2")), new_subjects=new_subjects
+    )
+    dataset = study_dataset(
+        study_of(project.having(("export", "draws"), True)), SubjectSample(3), keep=["V", "eta.V"]
+    )
     first, second = (frame.groupby("ID").first() for frame in dataset.frames())
     assert (first.index.tolist(), second.index.tolist(), second.SUBJECT.tolist()) == (
         [1, 2, 3],

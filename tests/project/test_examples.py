@@ -11,8 +11,8 @@ from etascope.analyses.shared.measuring import Measurer
 from etascope.core.cache import Cache
 from etascope.formats.library.bundled import examples, library_models
 from etascope.formats.project_file import read_project
-from etascope.project.document import DoseRow, Exposure, Regimen
-from etascope.project.study import Who, check, study_of
+from etascope.project.document import DoseRow, ExposureEntry, RegimenEntry
+from etascope.project.study import SubjectSample, check, study_of
 
 
 def example(drug):
@@ -20,12 +20,12 @@ def example(drug):
 
 
 def typical(drug, measure, window="Steady state", level="", regimen=0, dose=None, **covariates):
-    project = example(drug).having(("exposure",), Exposure(measure=measure, window=window, level=level))
+    project = example(drug).having(("exposure",), ExposureEntry(measure=measure, window=window, level=level))
     if dose:
-        project = project.having(("regimens",), (Regimen(doses=(DoseRow(time="0", **dose),)),))
+        project = project.having(("regimens",), (RegimenEntry(doses=(DoseRow(time="0", **dose),)),))
     study = study_of(project, "exposure")
     count = max((np.size(value) for value in covariates.values()), default=1)
-    return Measurer(study, Who(count, typical=True, central=True, values=covariates)).values(
+    return Measurer(study, SubjectSample(count, typical=True, central=True, values=covariates)).values(
         study.arms[regimen], study.question
     )
 
@@ -95,10 +95,10 @@ def test_tacrolimus():
     project = example("Tacrolimus")
     study = study_of(
         project.having(("model",), project.model.replace("blood ~", "plasma ~")).having(
-            ("exposure",), Exposure(measure="Cavg", window="Steady state")
+            ("exposure",), ExposureEntry(measure="Cavg", window="Steady state")
         )
     )
-    who = Who(1, typical=True, values={"FFM": 60, "CYP3A5": 0, "HCT": 0.33})
+    who = SubjectSample(1, typical=True, values={"FFM": 60, "CYP3A5": 0, "HCT": 0.33})
     assert Measurer(study, who).values(study.arms[0], study.question) == pytest.approx(0.233, abs=0.0005)
     run = study.run(study.arms[0], np.linspace(0, 12, 2000), who)
     assert np.interp(0.233, np.sort(run["plasma"][0]), np.sort(run["blood"][0])) == pytest.approx(
@@ -118,8 +118,8 @@ def test_phenytoin():
 
 def test_a_third_of_adults_have_no_steady_state_on_300_mg_of_phenytoin():
     study = study_of(example("Phenytoin"))
-    unsettled = np.isnan(Measurer(study, Who()).values(study.arms[1], study.question))
-    limits = study.run(study.arms[1], np.zeros(1), Who())["Vmax"][:, 0]
+    unsettled = np.isnan(Measurer(study, SubjectSample()).values(study.arms[1], study.question))
+    limits = study.run(study.arms[1], np.zeros(1), SubjectSample())["Vmax"][:, 0]
     assert unsettled.tolist() == (limits <= 300).tolist()
     assert stats.binomtest(unsettled.sum(), len(unsettled), 0.34).pvalue > 0.01
 

@@ -22,7 +22,7 @@ from etascope.estimation.intervals.bootstrap import bootstrap
 from etascope.formats.library.bundled import examples
 from etascope.formats.project_file import read_project, save_project
 from etascope.formats.report.html import write_report
-from etascope.project.document import DoseRow, Project, Regimen, Table, ValueRow
+from etascope.project.document import DoseRow, Project, RegimenEntry, StoredTable, ValueRow
 from etascope.project.edits.model import enter
 from etascope.project.study import study_of
 
@@ -37,7 +37,7 @@ def table(y):
         f"{index + 1}\t0\t{x}\t{'<b>' if index % 2 else 'A'}\t{dv}"
         for index, (x, dv) in enumerate(zip(X, y, strict=True))
     )
-    return Table(source="Line", lines=("ID\tTIME\tX\tARM\tDV", *rows))
+    return StoredTable(source="Line", lines=("ID\tTIME\tX\tARM\tDV", *rows))
 
 
 def fitted(project):
@@ -123,7 +123,7 @@ def test_the_contour_is_where_the_regressions_likelihood_has_fallen(lines):
 def test_each_output_has_its_own_checks():
     model = "ini({a <- 1; b <- 1; s <- c(0, 1)})\nmodel({\ny <- a\nz <- b\ny ~ add(s)\nz ~ add(s)\n})"
     rows = (f"{index // 4 + 1}\t{index}\t{index % 2 + 1}\t{dv}" for index, dv in enumerate(Y))
-    project = fitted(Project(model=model, data=Table(lines=("ID\tTIME\tDVID\tDV", *rows))))
+    project = fitted(Project(model=model, data=StoredTable(lines=("ID\tTIME\tDVID\tDV", *rows))))
     for show in (fit_checks.predictions, fit_checks.check, fit_checks.bands):
         (points,) = marks(page(show, project, {"Output": "z"}).drawing.panels[0], "Observed")
         assert points.y == pytest.approx(Y[1::2])
@@ -199,7 +199,7 @@ def test_the_report_has_each_fit_and_keeps_its_name_as_text(theophylline, tmp_pa
 
 def test_observed_points_belong_to_their_own_regimen(theophylline):
     regimens = tuple(
-        Regimen(name=dose, doses=(DoseRow(time="0", amount=dose, route="Oral"),))
+        RegimenEntry(name=dose, doses=(DoseRow(time="0", amount=dose, route="Oral"),))
         for dose in ("319.992", "318.56")
     )
     observed = next(

@@ -7,10 +7,10 @@ import pytest
 from etascope import EtascopeError
 from etascope.analyses.fit import fits
 from etascope.estimation.results import Profile, Sample
-from etascope.project.document import Project, Table
+from etascope.project.document import Project, StoredTable
 
 MODEL = "ini({a <- 1; s <- c(0, 1)})\nmodel({\ny <- a\ny ~ add(s)\n})"
-DATA = Table(source="Study", lines=("ID\tTIME\tDV", "1\t0\t2", "2\t0\t3", "3\t0\t5"))
+DATA = StoredTable(source="Study", lines=("ID\tTIME\tDV", "1\t0\t2", "2\t0\t3", "3\t0\t5"))
 PROFILES = (Profile("a", (1.0, 2.0), (4.0, 1.0), 1.0, 5.0),)
 
 

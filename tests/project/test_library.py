@@ -17,9 +17,9 @@ from etascope.formats.library.catalogue import (
     search,
     shipped,
 )
-from etascope.project.document import CovariateRow, Regimen, StepRow, Table, ValueRow
+from etascope.project.document import CovariateRow, RegimenEntry, StepRow, StoredTable, ValueRow
 from etascope.project.provenance import facts
-from etascope.project.study import Who, study_of
+from etascope.project.study import SubjectSample, study_of
 from support import assert_within_peak, dose, samples, table
 
 ENTRIES = {each.title: each for each in shipped()}
@@ -220,7 +220,7 @@ def test_each_model_agrees_with_its_independent_answer(title):
     study = study_of(ENTRIES[title].load())
     outputs = range(len(study.model.outputs))
     for output, expected in zip(outputs, ANSWERS[title](study.sampling), strict=True):
-        run = study.run(study.reference, study.sampling, Who(1, typical=True), output=output)
+        run = study.run(study.reference, study.sampling, SubjectSample(1, typical=True), output=output)
         assert_within_peak(run["IPRED"][0], expected)
 
 
@@ -267,7 +267,7 @@ def test_the_antiepileptics_have_their_published_residual_errors(title, added, s
 
 def test_a_bounded_response_is_observed_with_the_beta_variance():
     study = study_of(ENTRIES["Bounded response"].load())
-    scores = study.run(study.reference, np.zeros(1), Who(4000))["DV"].ravel()
+    scores = study.run(study.reference, np.zeros(1), SubjectSample(4000))["DV"].ravel()
     assert stats.kstest(scores, stats.beta(35, 15).cdf).pvalue > 0.01
 
 
@@ -333,10 +333,10 @@ def test_the_search_knows_synonyms(query, expected):
 
 
 def test_an_own_model_is_kept_without_study_data_and_never_replaced(tmp_path):
-    project = ENTRIES["Vancomycin"].load().having(("regimens",), (Regimen(name="Mine"),))
+    project = ENTRIES["Vancomycin"].load().having(("regimens",), (RegimenEntry(name="Mine"),))
     folder = tmp_path / "models"
     assert not list(own_models(folder))
-    add_own_model(folder, "Ward 3", project.having(("data",), Table(lines=("ID\tDV",))))
+    add_own_model(folder, "Ward 3", project.having(("data",), StoredTable(lines=("ID\tDV",))))
     for title in ("ward 3", "../up", " ", ".hidden"):
         with pytest.raises(EtascopeError, match="name"):
             add_own_model(folder, title, project)

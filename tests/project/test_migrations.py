@@ -9,7 +9,7 @@ import pytest
 from etascope import EtascopeError
 from etascope.analyses.shared.measuring import Measurer
 from etascope.formats.project_file import content_of, read_project, save_project
-from etascope.project.study import Who, check, study_of
+from etascope.project.study import SubjectSample, check, study_of
 
 RELEASED = Path(__file__).parents[1] / "released"
 VERSION_1 = RELEASED / "version-1"
@@ -39,7 +39,7 @@ def test_every_saved_value_is_still_there(path, tmp_path):
 def test_targets_have_the_values_that_the_release_gave(path):
     expected = json.loads((path.parent / "target-values.json").read_text("utf-8"))[path.stem]
     study = study_of(read_project(path), "targets")
-    values = [Measurer(study, Who()).judged(arm, study.targets)[0] for arm in study.arms]
+    values = [Measurer(study, SubjectSample()).judged(arm, study.targets)[0] for arm in study.arms]
     np.testing.assert_allclose(values, expected, rtol=1e-5)
 
 

@@ -9,7 +9,7 @@ from etascope.core.cache import Cache
 from etascope.formats.library.bundled import first_example, library_models
 from etascope.formats.project_file import read_project
 from etascope.language.reading.reader import parse_model
-from etascope.project.document import Regimen, TargetRow
+from etascope.project.document import RegimenEntry, TargetRow
 from etascope.project.edits.nonmem_doses import as_nonmem, from_nonmem
 from etascope.project.study import study_of
 
@@ -43,7 +43,7 @@ def test_a_dose_by_weight_does_not_show_its_factor_as_the_amount():
         {"time": "12", "amount": "1000", "route": "IV"},
     ]
     project = read_project(library_models()["Vancomycin"])
-    study = study_of(project.having(("regimens",), (Regimen.model_validate({"doses": doses}),)))
+    study = study_of(project.having(("regimens",), (RegimenEntry.model_validate({"doses": doses}),)))
     headings, rows = as_nonmem(study.reference.regimen, study.model)
     assert [row[headings.index("AMT")] for row in rows] == ["varies", "1000"]
 

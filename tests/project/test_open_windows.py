@@ -9,7 +9,7 @@ from etascope.analyses.exposure.analysis import asked, exposure_view
 from etascope.analyses.shared.measuring import Measurer
 from etascope.core.cache import Cache
 from etascope.project.document import Project
-from etascope.project.study import Who, study_of
+from etascope.project.study import SubjectSample, study_of
 
 ORAL = "d/dt(depot) = -ka * depot\nd/dt(central) = ka * depot - cl * central / 50\n"
 ONE_DOSE = [{"time": "0", "amount": "100"}]
@@ -24,7 +24,7 @@ def project(model, measure="AUC", window="Last interval", level="", doses=ONE_DO
 def measured(of, **values):
     study = study_of(of, "exposure")
     count = max((np.size(each) for each in values.values()), default=1)
-    return Measurer(study, Who(count, values=values)).values(study.reference, asked(study))
+    return Measurer(study, SubjectSample(count, values=values)).values(study.reference, asked(study))
 
 
 def with_covariates(**values):

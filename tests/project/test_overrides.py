@@ -7,7 +7,7 @@ from scipy.special import expit, logit
 from etascope import EtascopeError
 from etascope.project.document import Project
 from etascope.project.reading.overrides import meaning
-from etascope.project.study import Who, study_of
+from etascope.project.study import SubjectSample, study_of
 from support import function
 
 INI = "lCL <- log(4)\ntCL <- 4\nlF <- logit(0.5)\nb <- 0.75\nV <- 40\neta ~ 0.09"
@@ -30,7 +30,7 @@ def study(equations, overrides, ini=INI, covariates=(WEIGHT,), steps=(), table=(
 
 
 def run_of(of, **who):
-    return of.run(of.reference, TIMES, Who(**who))
+    return of.run(of.reference, TIMES, SubjectSample(**who))
 
 
 WAYS = [

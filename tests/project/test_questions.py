@@ -18,7 +18,7 @@ from etascope.formats.library.bundled import examples
 from etascope.formats.project_file import read_project
 from etascope.metrics.statistics import shares
 from etascope.project.document import Project
-from etascope.project.study import Who, study_of
+from etascope.project.study import SubjectSample, study_of
 from etascope_app.workers import export_jobs
 from support import function
 
@@ -44,7 +44,7 @@ def table(result):
 
 def typical(of):
     study = study_of(of, "exposure")
-    return Measurer(study, Who(1, typical=True)).values(study.reference, asked(study)).item()
+    return Measurer(study, SubjectSample(1, typical=True)).values(study.reference, asked(study)).item()
 
 
 @pytest.mark.parametrize(("hits", "count"), [(0, 6), (6, 6), (3, 6), (0, 1000), (412, 1000)])

@@ -7,9 +7,9 @@ from scipy import stats
 
 from etascope.analyses.dataset.parts import study_dataset
 from etascope.analyses.fit import fits
-from etascope.project.document import CovariateRow, DoseRow, Population, Project, Regimen, RuleRow
+from etascope.project.document import CovariateRow, DoseRow, PopulationEntry, Project, RegimenEntry, RuleRow
 from etascope.project.edits import regimens as regimen_edits
-from etascope.project.study import Who, study_of
+from etascope.project.study import SubjectSample, study_of
 from support import function
 
 INI = "eta.V ~ 0.1\nocc.F ~ 0.03922 | OCC\nsite.V ~ 0.1 | SITE\nerr <- 0.2"
@@ -19,7 +19,7 @@ d/dt(central) <- depot - 0.2 * central
 f(depot) <- exp(occ.F)
 cp <- central / V
 cp ~ prop(err)"""
-PEOPLE = Population(
+PEOPLE = PopulationEntry(
     covariates=(
         CovariateRow(name="WT", distribution="Uniform", low="50", high="90"),
         CovariateRow(name="SITE", distribution="Groups", value="4"),
@@ -36,7 +36,7 @@ def project_of(*regimens, subjects=400):
 
 
 def rows_by_regimen(project, keep=()):
-    frame = pd.concat(study_dataset(study_of(project), Who(), keep=keep).frames())
+    frame = pd.concat(study_dataset(study_of(project), SubjectSample(), keep=keep).frames())
     frame = frame.assign(REGIMEN=frame.get("REGIMEN", study_of(project).arms[0].name))
     return {
         name: rows.drop(columns=["ID", "SUBJECT", "REGIMEN"], errors="ignore").reset_index(drop=True)
@@ -47,7 +47,7 @@ def rows_by_regimen(project, keep=()):
 def test_a_crossover_of_twelve_has_the_power_that_theory_gives():
     """PowerTOST gives 56.6% for a ratio of 0.95 and a CV of 20% within subjects."""
     trials, size = 2000, 12
-    products = (Regimen(doses=(DoseRow(time="0", amount=amount),)) for amount in ("100", "95"))
+    products = (RegimenEntry(doses=(DoseRow(time="0", amount=amount),)) for amount in ("100", "95"))
     project = project_of(*products, subjects=trials * size).having(("sampling",), "2")
     # The model is linear, so any one level is in proportion to the AUC.
     reference, test = (np.log(rows.query("EVID == 0").IPRED) for rows in rows_by_regimen(project).values())
@@ -58,7 +58,7 @@ def test_a_crossover_of_twelve_has_the_power_that_theory_gives():
 
 
 def test_the_people_are_shared_and_their_errors_and_occasions_are_not():
-    twins = project_of(*[Regimen(doses=(SERIES,))] * 2)
+    twins = project_of(*[RegimenEntry(doses=(SERIES,))] * 2)
     first, second = rows_by_regimen(twins, ["eta.V", "site.V", "occ.F"]).values()
     shared = ["WT", "SITE", "eta.V", "site.V", "PRED"]
     pd.testing.assert_frame_equal(first[shared], second[shared])
@@ -76,19 +76,21 @@ def test_the_people_are_shared_and_their_errors_and_occasions_are_not():
     ],
 )
 def test_adherence_and_the_levels_that_rules_read_differ_in_a_data_set_but_not_on_the_screen(cells, column):
-    twins = project_of(*[Regimen(doses=(SERIES,), **cells)] * 2, subjects=100)
+    twins = project_of(*[RegimenEntry(doses=(SERIES,), **cells)] * 2, subjects=100)
     twins = twins.having(("model",), twins.model.replace("0.03922", "0"))
     first, second = rows_by_regimen(twins).values()
     assert not first[column].equals(second[column])
     study = study_of(twins)
-    np.testing.assert_array_equal(*(study.run(arm, np.array([40.0]), Who())["DV"] for arm in study.arms))
+    np.testing.assert_array_equal(
+        *(study.run(arm, np.array([40.0]), SubjectSample())["DV"] for arm in study.arms)
+    )
 
 
 def test_the_first_regimen_has_the_draws_of_the_screen():
-    project = project_of(*[Regimen(doses=(SERIES,), missed="30")] * 2, subjects=20)
+    project = project_of(*[RegimenEntry(doses=(SERIES,), missed="30")] * 2, subjects=20)
     study = study_of(project)
     levels = rows_by_regimen(project)["R1"].query("EVID == 0").DV
-    np.testing.assert_allclose(levels, study.sampled(study.arms[0], Who())["DV"].ravel())
+    np.testing.assert_allclose(levels, study.sampled(study.arms[0], SubjectSample())["DV"].ravel())
 
 
 @pytest.mark.parametrize(
@@ -104,7 +106,7 @@ def test_the_first_regimen_has_the_draws_of_the_screen():
     ],
 )
 def test_no_edit_of_the_list_changes_a_regimens_rows(edit):
-    project = project_of(*[Regimen(doses=(SERIES,), missed="20")] * 3, subjects=10)
+    project = project_of(*[RegimenEntry(doses=(SERIES,), missed="20")] * 3, subjects=10)
     before, edited = rows_by_regimen(project), edit(project)
     ids = {regimen.name: regimen.id for regimen in edited.regimens}
     for name, rows in rows_by_regimen(edited).items():
@@ -114,7 +116,9 @@ def test_no_edit_of_the_list_changes_a_regimens_rows(edit):
 def test_a_fit_of_simulated_regimens_counts_no_subject_twice():
     """The standard error of a mean is the SD over the root of the number of different people."""
     model = function("mu <- 10\neta ~ 4\nerr <- 0.1", "y <- mu + eta\ny ~ add(err)")
-    project = Project(model=model, regimens=(Regimen(), Regimen(name="B")), sampling="1, 2", subjects=40)
+    project = Project(
+        model=model, regimens=(RegimenEntry(), RegimenEntry(name="B")), sampling="1, 2", subjects=40
+    )
     result, table = fits.fit_simulation(project)
     headings, *lines = (line.split("\t") for line in table.lines)
     means = pd.DataFrame(lines, columns=headings).astype({"ID": int, "DV": float}).groupby("ID").DV.mean()

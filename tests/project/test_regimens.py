@@ -16,7 +16,7 @@ from etascope.core.cache import Cache
 from etascope.metrics.measures import AUC
 from etascope.project.document import Project
 from etascope.project.edits import regimens as regimen_edits
-from etascope.project.study import Who, check, study_of
+from etascope.project.study import SubjectSample, check, study_of
 from support import function
 
 MODEL = function(
@@ -35,7 +35,8 @@ def project(doses=(DAILY,), regimen=(), **parts):
 
 def data(of, subjects=50, typical=False, keep=()):
     return pd.concat(
-        study_dataset(study_of(of), Who(subjects, typical=typical), keep=keep).frames(), ignore_index=True
+        study_dataset(study_of(of), SubjectSample(subjects, typical=typical), keep=keep).frames(),
+        ignore_index=True,
     )
 
 
@@ -196,9 +197,9 @@ def test_each_measure_and_window_matches_its_closed_form(measure, window, level,
         project(exposure={"measure": measure, "window": window, "level": level, "unbound": "0.5"}),
         "exposure",
     )
-    assert Measurer(study, Who(1, typical=True)).values(study.arms[0], asked(study)) == pytest.approx(
-        expected, rel=1e-4
-    )
+    assert Measurer(study, SubjectSample(1, typical=True)).values(
+        study.arms[0], asked(study)
+    ) == pytest.approx(expected, rel=1e-4)
 
 
 def test_the_terminal_half_life_of_two_compartments_and_a_steady_state_of_two_daily_doses():
@@ -210,7 +211,10 @@ def test_the_terminal_half_life_of_two_compartments_and_a_steady_state_of_two_da
             exposure={"measure": "Half-life", "window": "Steady state"},
         )
     )
-    measurer, slowest = Measurer(study, Who(1)), -np.roots([1, 0.1 + 0.2 + 2 / 30, 0.1 * 2 / 30]).max()
+    measurer, slowest = (
+        Measurer(study, SubjectSample(1)),
+        -np.roots([1, 0.1 + 0.2 + 2 / 30, 0.1 * 2 / 30]).max(),
+    )
     assert measurer.values(study.arms[0], study.question) == pytest.approx(np.log(2) / slowest)
     assert measurer.values(study.arms[0], replace(study.question, metric=AUC)) == pytest.approx(150, rel=1e-5)
 
@@ -353,7 +357,7 @@ def test_a_wrong_target_stops_only_the_views_that_need_it():
 
 def measured(of, subjects=1, typical=True):
     study = study_of(of, "exposure")
-    return Measurer(study, Who(subjects, typical=typical)).values(study.reference, study.question)
+    return Measurer(study, SubjectSample(subjects, typical=typical)).values(study.reference, study.question)
 
 
 def test_a_dose_taken_early_does_not_spoil_the_trough_at_a_visit():
@@ -382,7 +386,7 @@ def test_a_resized_dose_under_rules_is_refused():
 )
 def test_rounding_that_removes_a_dose_or_a_change_is_reported(row, rules, note):
     study = study_of(project([DAILY | row], {"rules": rules}))
-    assert note in " ".join(study.sampled(study.reference, Who(3)).notes)
+    assert note in " ".join(study.sampled(study.reference, SubjectSample(3)).notes)
 
 
 def test_doses_after_the_last_sample_leave_no_row_that_looks_missed():
@@ -429,7 +433,10 @@ def test_a_subject_who_is_not_back_in_range_has_no_time_for_it():
 )
 def test_verdicts_speak_of_unbound_exposure(row, unbound, verdict):
     study = study_of(project(targets={"rows": [row | {"window": "Steady state", "unbound": unbound}]}))
-    assert Measurer(study, Who(1, typical=True)).verdicts(study.reference, study.targets)[-1] == verdict
+    assert (
+        Measurer(study, SubjectSample(1, typical=True)).verdicts(study.reference, study.targets)[-1]
+        == verdict
+    )
 
 
 def test_the_finder_names_the_doses_that_it_gives():

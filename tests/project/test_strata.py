@@ -9,7 +9,7 @@ from etascope.analyses.profiles.analysis import pictures
 from etascope.core.cache import Cache
 from etascope.formats.exports.dataset_file import write_dataset
 from etascope.project.document import Project
-from etascope.project.study import Who, study_of
+from etascope.project.study import SubjectSample, study_of
 from support import function
 
 MODEL = function(
@@ -54,16 +54,18 @@ def test_each_stratum_has_its_own_confidence_bands():
 @pytest.mark.parametrize("values", [{}, {"SEX": "female"}])
 def test_the_stratum_of_a_row_is_that_of_its_subject(tmp_path, values):
     study = study_of(project(uncertainty=UNCERTAIN, export={"draws": True}))
-    frame = pd.concat(study_dataset(study, Who(8, values=values)).frames())
+    frame = pd.concat(study_dataset(study, SubjectSample(8, values=values)).frames())
     assert (frame.STRATUM.astype(str) == "SEX " + frame.SEX).all()
-    write_dataset(study_dataset(study, Who(8, values=values)), tmp_path / "data.csv", for_nonmem=True)
+    write_dataset(
+        study_dataset(study, SubjectSample(8, values=values)), tmp_path / "data.csv", for_nonmem=True
+    )
     coded = pd.read_csv(tmp_path / "data.csv")
     assert (coded.STRATUM == coded.SEX).all()
 
 
 def test_f_is_female():
     study = study_of(project(view={}))
-    run = study.sampled(study.reference, Who(3, values={"SEX": ["F", "M", "female"]}))
+    run = study.sampled(study.reference, SubjectSample(3, values={"SEX": ["F", "M", "female"]}))
     assert run["CL"][:, 0].tolist() == [0.5, 1, 0.5]
 
 

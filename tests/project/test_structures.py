@@ -13,7 +13,7 @@ from etascope.language.edits.residuals import Residual, set_residual
 from etascope.language.meaning.parameters import describe_parameters, set_parameter
 from etascope.project.document import DoseRow
 from etascope.project.edits.model import Route, edit_model, set_structure
-from etascope.project.study import Who, study_of
+from etascope.project.study import SubjectSample, study_of
 from support import assert_within_peak
 
 flags = dict.fromkeys(["oral", "lag", "bioavailability", "metabolite"], st.booleans())
@@ -28,7 +28,7 @@ def rewritten(project, old, new):
 
 def typical(project, times):
     study = study_of(project)
-    return study.run(study.reference, times, Who(1, typical=True), output=0)["IPRED"][0]
+    return study.run(study.reference, times, SubjectSample(1, typical=True), output=0)["IPRED"][0]
 
 
 @settings(max_examples=12, phases=[Phase.generate])  # Shrinking would take minutes.
@@ -83,7 +83,7 @@ def test_the_absorption_comes_back_after_an_iv_route():
 def test_a_concentration_without_an_error_stays_an_output_beside_a_response():
     project = edit_model(first_example(), lambda model: set_residual(model, 0, Residual.NONE))
     study = study_of(set_structure(project, Structure(response=Response.DIRECT)))
-    run = study.run(study.reference, np.ones(1), Who(3), output=0)
+    run = study.run(study.reference, np.ones(1), SubjectSample(3), output=0)
     assert study.model.unit("cp") == "mg/L" and (run["DV"] == run["cp"]).all()
 
 

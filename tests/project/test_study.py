@@ -8,7 +8,7 @@ from etascope.core.cache import Cache
 from etascope.formats.library.bundled import first_example
 from etascope.project.document import DoseRow
 from etascope.project.reading.quantities import parse_quantity, parse_times
-from etascope.project.study import Who, check, study_of
+from etascope.project.study import SubjectSample, check, study_of
 
 DOSES = ("regimens", 0, "doses")
 
@@ -104,7 +104,7 @@ def test_a_wrong_cell_is_named(row, cell, cause):
 )
 def test_the_dosing_table_means_what_it_says(rows, amount_at_6):
     study = study_of(with_doses(*rows).having(("sampling",), "6"))
-    assert study.sampled(study.arms[0], Who(1, typical=True))["central"].item() == pytest.approx(
+    assert study.sampled(study.arms[0], SubjectSample(1, typical=True))["central"].item() == pytest.approx(
         amount_at_6(0.135 / 8)
     )
 

@@ -7,8 +7,8 @@ from scipy import stats
 from etascope.analyses.variability.analysis import AGAINST, COVARIATES, EFFECTS, PAIRS, PARAMETERS, gallery
 from etascope.core.cache import Cache
 from etascope.metrics.spreads import spread
-from etascope.project.document import Project, Table
-from etascope.project.study import Who, study_of
+from etascope.project.document import Project, StoredTable
+from etascope.project.study import SubjectSample, study_of
 from support import function
 
 MODEL = function(
@@ -38,7 +38,7 @@ def shown(project, subject):
 
 def subjects_by_sex(project):
     study = study_of(project)
-    frame = study.sampled(study.reference, Who()).to_frame(["CL", "SEX", "WT", "eta.CL", "eta.V"])
+    frame = study.sampled(study.reference, SubjectSample()).to_frame(["CL", "SEX", "WT", "eta.CL", "eta.V"])
     return [group for _, group in frame.groupby("ID").first().groupby("SEX", observed=True)]
 
 
@@ -107,7 +107,7 @@ def test_a_stratum_has_the_draws_of_its_own_sites():
     sites = {"name": "SITE", "distribution": "Groups", "value": "3"}
     split = project(model, (SEX, WEIGHT, sites), subjects=30, view={"split": "SITE"})
     study = study_of(split)
-    frame = study.sampled(study.reference, Who()).to_frame(["SITE", "eta.site"])
+    frame = study.sampled(study.reference, SubjectSample()).to_frame(["SITE", "eta.site"])
     (found,) = [each for each in shown(split, EFFECTS).spreads if "SITE" in each.title]
     assert found.marks[:, 1] == pytest.approx(frame.groupby("SITE")["eta.site"].first().to_numpy())
 
@@ -123,7 +123,7 @@ def test_the_length_of_the_plot_changes_nothing(sampling):
 
 
 def test_a_column_that_nothing_uses_is_not_shown():
-    ward = Table(source="ward.csv", lines=("NAME\tRECORD\tWT", "Ann\t4711\t60", "Bo\t4712\t80"))
+    ward = StoredTable(source="ward.csv", lines=("NAME\tRECORD\tWT", "Ann\t4711\t60", "Bo\t4712\t80"))
     found = shown(project(covariates=[SEX], subjects=20).having(("population", "table"), ward), COVARIATES)
     assert [each.title for each in found.spreads] == ["WT"] and "Ann" not in found.remark
 

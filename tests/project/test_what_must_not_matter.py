@@ -13,7 +13,7 @@ from etascope.analyses.sensitivity.analysis import sensitivity
 from etascope.analyses.shared.measuring import Measurer
 from etascope.core.cache import Cache
 from etascope.project.document import Project
-from etascope.project.study import Who, study_of
+from etascope.project.study import SubjectSample, study_of
 from support import function
 
 MODEL = function(
@@ -61,7 +61,7 @@ def answers(of):
         for arm in study.arms:
             questions = all_questions(study)
             for question, values in zip(
-                questions, Measurer(study, Who(), cache).answers(arm, questions), strict=True
+                questions, Measurer(study, SubjectSample(), cache).answers(arm, questions), strict=True
             ):
                 found[arm.name, question.metric.name] = values if isinstance(values, np.ndarray) else np.nan
     except EtascopeError as error:

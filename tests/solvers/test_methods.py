@@ -7,7 +7,7 @@ from scipy.linalg import expm
 from etascope.core.arrays import count_below, expand_ranges
 from etascope.solvers.exponential import Exponential
 from etascope.solvers.matrices import invert
-from etascope.solvers.problem import Equations
+from etascope.solvers.problem import OdeSystem
 from etascope.solvers.rodas5p import Rodas5P
 from etascope.solvers.tsit5 import Tsit5
 
@@ -30,7 +30,7 @@ def test_steps_have_order_five_and_interpolants_order_four(method):
 
     h, t = np.array([0.2, 0.1]), np.full(2, 0.3)
     y = 1 / (2 + np.sin(t))[None]
-    stepper = method(Equations(slope, jacobian, False, np.zeros((1, 1))), [], -(y**2) * np.cos(t))
+    stepper = method(OdeSystem(slope, jacobian, False, np.zeros((1, 1))), [], -(y**2) * np.cos(t))
     end, _ = stepper.attempt(t, y, h, y)
     powers = np.empty((5, 2))
     stepper.interpolant(0, powers)

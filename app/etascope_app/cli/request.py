@@ -20,7 +20,7 @@ from etascope.language.reading.expressions import Expressions
 from etascope.language.syntax.parser import parse
 from etascope.population.ranges import by_subject, range_notes
 from etascope.project.document import MAX_SEED, Project
-from etascope.project.study import Study, Who, study_of
+from etascope.project.study import Study, SubjectSample, study_of
 from etascope.simulation.simulate import MAX_SUBJECTS, Carry
 from etascope_app.cli.options import limits_of, pairs, read_table, readings_of
 
@@ -79,7 +79,7 @@ class Request:
             raise EtascopeError("Choose one of --cores and --scheduler.")
         self.kept = listed_names(self.keep)
         values = {name: _value(text) for name, text in pairs("--set", self.assignments).items()}
-        self.who = Who(self.subjects, typical=self.typical, values=values, progress=self.progress)
+        self.who = SubjectSample(self.subjects, typical=self.typical, values=values, progress=self.progress)
 
     @cached_property
     def nonmem(self) -> "NonmemRun | None":
@@ -176,14 +176,16 @@ class Request:
         # The data set of a project's own regimens checks the valid ranges itself.
         return self._noted(dataset) if self.events else dataset
 
-    def _dataset(self, who: Who, limits: dict[str, float], draws: bool, decompose: bool) -> "Dataset":
+    def _dataset(
+        self, who: SubjectSample, limits: dict[str, float], draws: bool, decompose: bool
+    ) -> "Dataset":
         from etascope.analyses.dataset.parts import ModelDataset, study_dataset
-        from etascope.analyses.shared.parts import Share, Where
+        from etascope.analyses.shared.parts import Cores, SubjectRange
 
-        events, where = self.events, Where(self.scheduler, self.cores)
+        events, where = self.events, Cores(self.scheduler, self.cores)
         if self.study is None:
             recipe = self._recipe(limits)
-            run = recipe.run(Share(who, events=events))
+            run = recipe.run(SubjectRange(who, events=events))
             return ModelDataset(run, self.kept, decompose, who=who, events=events, where=where, recipe=recipe)
         dataset = study_dataset(
             replace(self.study, limits={**self.study.limits, **limits}), who, events, self.kept
@@ -208,7 +210,7 @@ class Request:
     def metrics(self, start: float, end: float, above: float | None) -> "tuple[Generator[Any], int, Dataset]":
         """The table in parts, its number of rows, and what is found out while they are made."""
         from etascope.analyses.exposure.subject_tables import WindowMetrics, in_parts
-        from etascope.analyses.shared.parts import Share, Where
+        from etascope.analyses.shared.parts import Cores, SubjectRange
         from etascope.analyses.shared.recipes import StudyRecipe
         from etascope.formats.exports.table_writers import prepared
         from etascope.simulation.dataset import Dataset
@@ -220,14 +222,14 @@ class Request:
         recipe = StudyRecipe.of(study, [*self.kept, *self.who.values]) if study else self._recipe({})
         make = WindowMetrics(recipe, start, end, above, self.kept)
         if events and not events.is_design:
-            run = make.run(0, Share(self.who, events=events))
+            run = make.run(0, SubjectRange(self.who, events=events))
             count = len(run)
         else:
-            run = make.run(0, Share(replace(self.who, count=1), events=events))
+            run = make.run(0, SubjectRange(replace(self.who, count=1), events=events))
             count = self.subjects or (study.project.subjects if study else 1)
         copies = len(study.arms) if study and not events else 1
-        where = Where(self.scheduler, self.cores)
+        where = Cores(self.scheduler, self.cores)
         finish = partial(prepared, suffix=self.out.suffix, missing=".")
-        parts = in_parts(make, Share(self.who, 0, events, run.ids), count, copies, where, finish)
+        parts = in_parts(make, SubjectRange(self.who, 0, events, run.ids), count, copies, where, finish)
         findings = self._noted(Dataset(run, subjects=count))
         return findings.gathered(parts, count), count * copies, findings

@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QGridLayout, QLabel, QPushButton
 
-from etascope.language.edits.covariates import Form, covariate_effects, remove_covariate_effect
+from etascope.language.edits.covariates import EffectForm, covariate_effects, remove_covariate_effect
 from etascope.language.meaning.individual import effect_titles
 from etascope.language.model import Model
 from etascope.population.effects import Reading, readings
@@ -74,13 +74,13 @@ class CovariateEffectSection(Section):
         self._covariate = Choice("Covariate", "Add covariates to the table above first.")
         self._parameter = Choice("On parameter", "The parameter that the covariate changes.")
         self._form = Choice(
-            "Form", "Allometric fixes the exponent at 0.75, 1 or -0.25, by the parameter's unit.", Form
+            "Form", "Allometric fixes the exponent at 0.75, 1 or -0.25, by the parameter's unit.", EffectForm
         )
         self._reference = Field("Reference", _REFERENCE_TIP, 6)
         self._form.chosen.connect(self._show_reference)
         self._covariate.chosen.connect(self._suggest)
         session.replaced.connect(self._reference.clear)
-        session.replaced.connect(lambda: self._form.show_value(Form.POWER))
+        session.replaced.connect(lambda: self._form.show_value(EffectForm.POWER))
         self._add = button("Add", self._add_effect, tip="Its size then appears among the parameters.")
         self._add.setAccessibleName("Add a covariate effect")
         parts = (
@@ -123,7 +123,7 @@ class CovariateEffectSection(Section):
 
     def _suggest(self, name: str) -> None:
         self._reference.clear()
-        self._form.show_value(Form.CATEGORICAL if self._usual().categories else Form.POWER)
+        self._form.show_value(EffectForm.CATEGORICAL if self._usual().categories else EffectForm.POWER)
         self._show_reference()
 
     def _show_reference(self, *_: object) -> None:
@@ -133,7 +133,7 @@ class CovariateEffectSection(Section):
         study = self.session.checked.study
         if study is None:
             return Reference()
-        form = Form(self._form.currentText())
+        form = EffectForm(self._form.currentText())
         return usual_reference(study.model, study.population, self._covariate.currentText(), form)
 
     def _add_effect(self) -> None:
@@ -142,7 +142,7 @@ class CovariateEffectSection(Section):
             with_effect,
             title=self._parameter.currentText(),
             covariate=covariate,
-            form=Form(self._form.currentText()),
+            form=EffectForm(self._form.currentText()),
             reference=Reference(self._reference.text().strip() or usual.value, usual.categories),
         )
         self.session.edit_model(f"add an effect of {covariate}", change)

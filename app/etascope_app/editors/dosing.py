@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QFormLayout, QSizePolicy, QStackedWidget, QWidget
 
 from etascope.core.numbers import format_number
 from etascope.dosing.regimen import Start
-from etascope.project.document import BandRow, ChangeRow, DoseRow, Place, Regimen, Row, RuleRow, ValueRow
+from etascope.project.document import BandRow, ChangeRow, DoseRow, Place, RegimenEntry, Row, RuleRow, ValueRow
 from etascope.project.edits.nonmem_doses import as_nonmem, from_nonmem
 from etascope.project.reading.dose_rows import BY_BANDS, MODELLED, routes
 from etascope.project.reading.overrides import meaning, override_names
@@ -40,7 +40,7 @@ _HINTS = {
     "overrides": "To ask “what if”, name a parameter or a covariate, and its value in this regimen.",
 }
 # What each further page holds, to say which are in force while they are out of sight.
-_IN_USE: dict[str, Callable[[Regimen], object]] = {
+_IN_USE: dict[str, Callable[[RegimenEntry], object]] = {
     "Cycles, rounding": lambda regimen: any(each.cycles + each.rounding + each.cap for each in regimen.doses),
     "Single doses": lambda regimen: regimen.changes,
     "Dose bands": lambda regimen: regimen.bands,

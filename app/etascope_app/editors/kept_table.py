@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QWidget
 
 from etascope.formats.tables.imports import Use
-from etascope.project.document import Place, Table
+from etascope.project.document import Place, StoredTable
 from etascope.project.reading.quantities import shortened
 from etascope_app.editors.table_import import TableImport
 from etascope_app.session import Session
@@ -24,7 +24,7 @@ class KeptTable(QWidget):
         self._preview.setFixedHeight(130)
         self._remove = button(
             "Remove",
-            lambda: session.set(f"remove the {name.lower()}", place, Table()),
+            lambda: session.set(f"remove the {name.lower()}", place, StoredTable()),
             tip="Take the table out of the project.",
         )
         tools = (
@@ -40,11 +40,11 @@ class KeptTable(QWidget):
                 heading, self._summary, self._preview, Complaint(session, lambda: [place], say_where=False)
             )
         )
-        self._shown: Table | None = None
+        self._shown: StoredTable | None = None
         session.changed.connect(self._refresh)
 
     def _refresh(self) -> None:
-        table: Table = self._session.project.at(self._place)
+        table: StoredTable = self._session.project.at(self._place)
         if table is not self._shown:
             self._shown = table
             headings, *rows = [line.split("\t") for line in table.lines[: _SHOWN_ROWS + 1]] or [[]]

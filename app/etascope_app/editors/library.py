@@ -24,7 +24,7 @@ from etascope.formats.library.catalogue import (
     search,
     shipped,
 )
-from etascope_app.editors.library_preview import Preview
+from etascope_app.editors.library_preview import LibraryPreview
 from etascope_app.session import Session
 from etascope_app.theme import theme
 from etascope_app.widgets.basics import STRETCH, button, card, column, describe, row
@@ -62,7 +62,7 @@ class Library(QDialog):
             placeholderText="Search: TMDD, indirect response, oral…", clearButtonEnabled=True
         )
         describe(self.query, "Search the library", "Searches names, kinds, descriptions and synonyms.")
-        self.list, self.preview = QListWidget(), Preview()
+        self.list, self.preview = QListWidget(), LibraryPreview()
         describe(self.list, "Models")
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         for widget in (self.query, self.list):

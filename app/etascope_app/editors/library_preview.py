@@ -58,7 +58,7 @@ def _parameters(model: Model) -> list[list[str]]:
     ]
 
 
-class Preview(QScrollArea):
+class LibraryPreview(QScrollArea):
     def __init__(self) -> None:
         super().__init__()
         self.setWidgetResizable(True)

@@ -8,11 +8,11 @@ from etascope_app.theme import theme
 from etascope_app.widgets.basics import column, describe, label
 from etascope_app.widgets.editor import CodeEditor
 from etascope_app.widgets.fields import bring_forward
-from etascope_app.workers.live_answer import Feed
+from etascope_app.workers.live_answer import LiveAnswer
 
 
 class ModelTextPanel(QWidget):
-    def __init__(self, feed: Feed) -> None:
+    def __init__(self, feed: LiveAnswer) -> None:
         super().__init__()
         self._feed, self._session = feed, feed.session
         self._showing = False

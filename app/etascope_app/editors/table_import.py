@@ -20,7 +20,7 @@ from etascope.dosing.events import as_text
 from etascope.formats.tables.column_roles import ROLES, roles_of
 from etascope.formats.tables.files import BINARY, SUFFIXES
 from etascope.formats.tables.imports import Use, likely_use
-from etascope.formats.tables.text_table import Table
+from etascope.formats.tables.text_table import ParsedTable
 from etascope.language.model import Model
 from etascope.language.unit_labels import with_unit
 from etascope.project.document import Project
@@ -82,7 +82,7 @@ class ImportDialog(QDialog):
         self._session, self._source, self._asked_use = session, source, use
         self._sheets = Sheets({})
         self.worker, self._is_quick = Worker(self), _is_quick(content)
-        self._table: Table | None = None
+        self._table: ParsedTable | None = None
         self._result: Project | None = None
         self._renamed: dict[str, str] = {}
         self._use, self._sheet, self._cells = QComboBox(), QComboBox(), QTableWidget()
@@ -144,13 +144,13 @@ class ImportDialog(QDialog):
             self.worker.process.kill()  # It writes nothing, so there is nothing to wait for.
         self.worker.stop()
 
-    def _receive(self, answer: Sheets | Table | Verdict) -> None:
+    def _receive(self, answer: Sheets | ParsedTable | Verdict) -> None:
         if isinstance(answer, Sheets):
             self._sheets = answer
             self._sheet.addItems(list(answer.texts))
             self._which.setVisible(len(answer.texts) > 1)
             self._read_sheet()
-        elif isinstance(answer, Table):
+        elif isinstance(answer, ParsedTable):
             self._show_table(answer)
         else:
             self._say(answer.text, answer.project, is_error=answer.project is None)
@@ -161,7 +161,7 @@ class ImportDialog(QDialog):
         self._cells.setColumnCount(0)
         self._run(jobs.parse, self._sheets.texts[self._sheet.currentText()], self._source)
 
-    def _show_table(self, table: Table) -> None:
+    def _show_table(self, table: ParsedTable) -> None:
         self._table = table
         lines = table.lines[:_SHOWN_ROWS].tolist()
         self._cells.setRowCount(len(lines) + 1)

@@ -16,7 +16,7 @@ DOCS = ROOT / "docs"
 
 
 @dataclass(frozen=True)
-class Section:
+class ManualSection:
     title: str
     anchor: str
     text: str
@@ -26,8 +26,8 @@ class Section:
 
 
 @dataclass(frozen=True)
-class Page:
-    sections: tuple[Section, ...]  # The first bears the page's title.
+class ManualPage:
+    sections: tuple[ManualSection, ...]  # The first bears the page's title.
     html: str
 
 
@@ -40,7 +40,7 @@ def page_names() -> list[str]:
     return [name for name in dict.fromkeys([*listed, *present]) if name in present]
 
 
-def read_page(path: Path) -> Page:
+def read_page(path: Path) -> ManualPage:
     source = path.read_text(encoding="utf-8")
     tokens, lines = _MARKDOWN.parse(source), source.split("\n")
     headings: dict[str, tuple[str, int]] = {}
@@ -56,8 +56,8 @@ def read_page(path: Path) -> Page:
             token.attrSet("id", anchor)
     ends = [*(start for _, start in headings.values()), len(lines)][1:]
     sections = (
-        Section(title, anchor, "\n".join(lines[start:end]))
+        ManualSection(title, anchor, "\n".join(lines[start:end]))
         for (anchor, (title, start)), end in zip(headings.items(), ends, strict=True)
     )
     html = _MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {})
-    return Page(tuple(sections), html.replace("\n</code></pre>", "</code></pre>"))
+    return ManualPage(tuple(sections), html.replace("\n</code></pre>", "</code></pre>"))

@@ -4,7 +4,7 @@ from PySide6.QtCore import QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QFont, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from etascope.figures.diagram import Area, Box, Diagram, Line, Stroke
+from etascope.figures.diagram import Area, CompartmentBox, Diagram, DiagramLine, Stroke
 from etascope_app.theme import theme
 from etascope_app.widgets.basics import as_tip
 
@@ -73,7 +73,7 @@ class DiagramView(QWidget):
                 area = _rectangle(label.area).adjusted(-4, -2, 4, 2)
                 self._write(painter, area, label.text, _colour(label.stroke), 11)
 
-    def _paint_line(self, painter: QPainter, line: Line) -> None:
+    def _paint_line(self, painter: QPainter, line: DiagramLine) -> None:
         colour = _colour(line.stroke)
         dashes = {Stroke.INFLUENCE: Qt.PenStyle.DashLine, Stroke.READING: Qt.PenStyle.DotLine}
         painter.setPen(
@@ -92,7 +92,7 @@ class DiagramView(QWidget):
         elif line.stroke is not Stroke.READING:
             painter.drawPolygon([_point(tip + back / abs(back) * each) for each in (-1, 8 + 4j, 8 - 4j)])
 
-    def _paint_box(self, painter: QPainter, box: Box) -> None:
+    def _paint_box(self, painter: QPainter, box: CompartmentBox) -> None:
         colours, area = theme().colours, _rectangle(box.area)
         painter.setPen(QPen(QColor(colours.accent if box.is_compartment else colours.muted), 1.2))
         painter.setBrush(QColor(colours.selection if box.is_compartment else colours.surface))

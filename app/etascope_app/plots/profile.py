@@ -9,7 +9,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent
 
-from etascope.analyses.profiles.result import Curves, Picture
+from etascope.analyses.profiles.result import Curves, Profiles
 from etascope.core.arrays import Array
 from etascope.core.numbers import format_number
 from etascope.language.unit_labels import with_unit
@@ -26,7 +26,7 @@ _ACROSS = 4
 _REACH = 3  # How many times the curves' range the axis grows to, for confidence bands.
 
 
-def _arrangement(picture: Picture) -> list[tuple[str, int, str]]:
+def _arrangement(picture: Profiles) -> list[tuple[str, int, str]]:
     """For each set of curves: its panel's title, its colour, and what that colour stands for."""
     many_arms, split = len({each.arm for each in picture.curves}) > 1, len(picture.strata) > 1
     places = []
@@ -43,7 +43,7 @@ def _arrangement(picture: Picture) -> list[tuple[str, int, str]]:
     return places
 
 
-def _footnote(picture: Picture) -> str:
+def _footnote(picture: Profiles) -> str:
     notes = [picture.observed.caption if picture.observed else "", *picture.notes]
     if picture.failures:
         notes.append(summarise_failures(picture.failures, picture.subjects).splitlines()[0])
@@ -60,7 +60,7 @@ class ProfilePlot(Canvas):
     def __init__(self) -> None:
         super().__init__("Concentration plot")
         self.setMinimumHeight(160)
-        self.picture: Picture | None = None
+        self.picture: Profiles | None = None
         self.limits = (0.0, 1.0)
         self.is_stale = False
         self.readout = Readout()
@@ -77,7 +77,7 @@ class ProfilePlot(Canvas):
         self._shape = None
         self.draw(self.picture, dragging=False)
 
-    def _build(self, picture: Picture, places: list[tuple[str, int, str]]) -> None:
+    def _build(self, picture: Profiles, places: list[tuple[str, int, str]]) -> None:
         colours, titles = theme().colours, list(dict.fromkeys(title for title, _, _ in places))
         rows = math.ceil(len(titles) / _ACROSS)
         across = math.ceil(len(titles) / rows)
@@ -113,7 +113,7 @@ class ProfilePlot(Canvas):
         self.legend = self.add_legend([], rows, across)
         self._span, self._levels, self._level_items, self._cursor = None, None, [], None
 
-    def draw(self, picture: Picture | None, *, dragging: bool) -> None:
+    def draw(self, picture: Profiles | None, *, dragging: bool) -> None:
         self.picture = picture
         if picture is None:
             self._drop_items()
@@ -171,7 +171,7 @@ class ProfilePlot(Canvas):
         self.clear()
         self._shape = None
 
-    def _draw_levels(self, picture: Picture) -> None:
+    def _draw_levels(self, picture: Profiles) -> None:
         levels = [tuple(self._scaled(np.array(pair)).tolist()) for pair in picture.shaded], picture.limit
         if levels == self._levels:
             return
@@ -198,7 +198,7 @@ class ProfilePlot(Canvas):
         scaled: Array = np.clip(values, low - 3 * (high - low), high + 3 * (high - low))
         return scaled
 
-    def _fit(self, picture: Picture, *, hold: bool) -> None:
+    def _fit(self, picture: Profiles, *, hold: bool) -> None:
         """During a drag the range only grows, in large steps: the curves move and the axes do not."""
         parts: list[Any] = [np.ravel(picture.shaded), picture.observed.values if picture.observed else []]
         for each in picture.curves:

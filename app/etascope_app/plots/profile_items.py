@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QBrush, QColor
 
 from etascope.analyses.profiles.observed import ANYBODY, NOBODY, Observed
-from etascope.analyses.profiles.result import Curves, Picture
+from etascope.analyses.profiles.result import Curves, Profiles
 from etascope.core.arrays import Array
 from etascope.metrics.statistics import CONFIDENCE
 from etascope_app.plots.canvas import SEPARATOR, Band, dots, pen, set_points, swatch
@@ -21,7 +21,7 @@ _MOST_POINTS = 2400
 _MOST_MARKS = 200
 
 
-def band_opacity(picture: Picture, crowded: bool) -> float:
+def band_opacity(picture: Profiles, crowded: bool) -> float:
     return 0.12 if crowded or len(picture.project.view.bands) > 3 else 0.2
 
 
@@ -94,7 +94,7 @@ class DataPoints:
 class Traces:
     """They stay, and get new data."""
 
-    def __init__(self, axes: Any, colour: int, picture: Picture, *, crowded: bool) -> None:
+    def __init__(self, axes: Any, colour: int, picture: Profiles, *, crowded: bool) -> None:
         colours, series = theme().colours, theme().series
         self.axes, self.colour = axes, colour
         self.bands = {width: Band() for width in sorted(picture.project.view.bands, reverse=True)}
@@ -125,7 +125,7 @@ class Traces:
             axes.addItem(item, ignoreBounds=True)
 
     def show(
-        self, curves: Curves, picture: Picture, scale: Scale, mark_height: float, *, smooth: bool
+        self, curves: Curves, picture: Profiles, scale: Scale, mark_height: float, *, smooth: bool
     ) -> None:
         times, (start, end) = curves.times, self.axes.viewRange()[0]
         outline = _Outline(times, start, end)
@@ -167,7 +167,7 @@ def _ink(alpha: float) -> QColor:
     return colour
 
 
-def legend(picture: Picture, names: dict[int, str], crowded: bool) -> str:
+def legend(picture: Profiles, names: dict[int, str], crowded: bool) -> str:
     """`names` says what each colour stands for."""
     view, first = picture.project.view, picture.curves[0]
     base = theme().series(next(iter(names))) if len(names) == 1 else _ink(1)

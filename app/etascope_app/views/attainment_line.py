@@ -12,7 +12,7 @@ from etascope_app.plots.canvas import swatch
 from etascope_app.plots.comparisons import share_colours
 from etascope_app.session import Session
 from etascope_app.widgets.basics import describe
-from etascope_app.workers.live_answer import Feed
+from etascope_app.workers.live_answer import LiveAnswer
 from etascope_app.workers.live_jobs import judge
 from etascope_app.workers.worker import Worker
 
@@ -43,7 +43,7 @@ class AttainmentLine(QWidget):
         self._label = QLabel(self, wordWrap=True, textFormat=Qt.TextFormat.RichText)
         tip = f"Who meets every target, with a {CONFIDENCE}% Monte Carlo interval. Grey: out of date."
         describe(self._label, "Attainment", tip)
-        self._session, self.feed = session, Feed(session, worker, judge, ("targets",), active=False)
+        self._session, self.feed = session, LiveAnswer(session, worker, judge, ("targets",), active=False)
         self._timer = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
         self._timer.timeout.connect(lambda: self.setEnabled(self.feed.is_current))
         self.feed.status_changed.connect(self._draw)

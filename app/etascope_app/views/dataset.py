@@ -9,12 +9,12 @@ from etascope.analyses.shared.unused_columns import unused_columns
 from etascope_app.help.glossary import DATA_ITEMS
 from etascope_app.session import Session
 from etascope_app.views.fit.start import SIMULATED_TIP
-from etascope_app.views.result_page import View
+from etascope_app.views.result_page import ResultPage
 from etascope_app.widgets.basics import STRETCH, add_item, button, describe, label, menu_button, row
 from etascope_app.widgets.fields import switch
 from etascope_app.widgets.table import ResultTable
-from etascope_app.workers.export_jobs import FORMS, NONMEM, Form
-from etascope_app.workers.jobs import Preview, preview_dataset
+from etascope_app.workers.export_jobs import FORMS, NONMEM, TableFormat
+from etascope_app.workers.jobs import DatasetPreview, preview_dataset
 from etascope_app.workers.worker import Worker
 
 _DECOMPOSITION_TIP = (
@@ -23,9 +23,9 @@ _DECOMPOSITION_TIP = (
 )
 
 
-class DatasetPage(View):
+class DatasetPage(ResultPage):
     def __init__(
-        self, session: Session, worker: Worker, export: Callable[[Form], None], fit: Callable[[], None]
+        self, session: Session, worker: Worker, export: Callable[[TableFormat], None], fit: Callable[[], None]
     ) -> None:
         super().__init__(session, worker, preview_dataset)
         self.table, self.summary = ResultTable("Data set preview", DATA_ITEMS), label(role="muted", wrap=True)
@@ -72,7 +72,7 @@ class DatasetPage(View):
             self.session.set("change the replicates", ("export", "replicates"), count)
 
     def draw(self) -> None:
-        preview: Preview | None = self.feed.result
+        preview: DatasetPreview | None = self.feed.result
         self.table.show_cells(*((preview.headings, preview.rows) if preview else ((), ())))
         self.summary.setText(_summary(preview) if preview else "")
         if preview and "BY_RESIDUAL" in preview.headings:
@@ -109,7 +109,7 @@ class DatasetPage(View):
             add_item(menu, f"{form.title}…", partial(self._export, form))
 
 
-def _summary(preview: Preview) -> str:
+def _summary(preview: DatasetPreview) -> str:
     subject = preview.project.view.subject
     shown = (
         f"Subject {subject} is" if 0 < subject <= preview.project.subjects else f"{len(preview.rows):,} are"

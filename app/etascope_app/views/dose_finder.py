@@ -17,13 +17,13 @@ from PySide6.QtWidgets import (
 
 from etascope.analyses.dose_finder.analysis import Findings, find_doses
 from etascope.analyses.dose_finder.candidates import REPEATING, row_choices
-from etascope.analyses.exposure.analysis import Cells
+from etascope.analyses.exposure.analysis import TextTable
 from etascope.project.edits.regimens import adopt
 from etascope_app.help.glossary import ATTAINMENT
 from etascope_app.plots.comparisons import DosePlot
 from etascope_app.session import Session
 from etascope_app.theme import theme
-from etascope_app.views.result_page import View, side_by_side
+from etascope_app.views.result_page import ResultPage, side_by_side
 from etascope_app.widgets.basics import (
     STRETCH,
     IconButton,
@@ -77,7 +77,7 @@ class _Outlined(QStyledItemDelegate):
             painter.restore()
 
 
-class FinderPage(View):
+class FinderPage(ResultPage):
     def __init__(self, session: Session, worker: Worker, show_targets: Callable[[], None]) -> None:
         super().__init__(session, worker, find_doses, "targets", "finder")
         controls = row()
@@ -162,7 +162,7 @@ class FinderPage(View):
             for stratum in self._best_strata
             for index in range(len(result.candidates))
         ]
-        for table, cells in ((self.best, Cells.of(best)), (self.everything, Cells.of(everything))):
+        for table, cells in ((self.best, TextTable.of(best)), (self.everything, TextTable.of(everything))):
             table.show_cells(cells.headings, cells.rows)
             table.context = {"Question": result.sentence}
         self._draw_stratum()

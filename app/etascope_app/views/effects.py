@@ -3,16 +3,16 @@
 import numpy as np
 from PySide6.QtWidgets import QTabWidget
 
-from etascope.analyses.profiles.result import Picture
+from etascope.analyses.profiles.result import Profiles
 from etascope_app.plots.histograms import Histograms
 from etascope_app.widgets.basics import STRETCH, button, column, holder, label, row, scrolling
 from etascope_app.widgets.fields import Count
 from etascope_app.widgets.table import ResultTable
-from etascope_app.workers.live_answer import Feed
+from etascope_app.workers.live_answer import LiveAnswer
 
 
 class EffectsPanel(QTabWidget):
-    def __init__(self, feed: Feed) -> None:
+    def __init__(self, feed: LiveAnswer) -> None:
         super().__init__()
         self._feed, session = feed, feed.session
         self.plot = Histograms("Random effect histograms", 3, detailed=False)
@@ -37,7 +37,7 @@ class EffectsPanel(QTabWidget):
         feed.status_changed.connect(self._show_status)
 
     def _draw(self) -> None:
-        picture: Picture | None = self._feed.result
+        picture: Profiles | None = self._feed.result
         spreads, person = (picture.spreads, picture.person) if picture else ((), None)
         chosen = person.effects if person else [np.empty(0)] * len(spreads)
         self.plot.draw(spreads, chosen, (), dragging=self._feed.session.is_dragging)

@@ -14,7 +14,7 @@ from etascope_app.plots.comparisons import BoxPlot
 from etascope_app.plots.scatter import ScatterPlots, Scatters
 from etascope_app.plots.sensitivity import SensitivityPlot
 from etascope_app.session import Session
-from etascope_app.views.result_page import View, side_by_side
+from etascope_app.views.result_page import ResultPage, side_by_side
 from etascope_app.widgets.basics import STRETCH, IconButton, column, holder, label, row, scrolling
 from etascope_app.widgets.fields import CellChoice, CellField, Choice, with_suggestions
 from etascope_app.widgets.table import ResultTable, brought_forward
@@ -54,7 +54,7 @@ def _question(session: Session, *more: QWidget | None) -> QHBoxLayout:
     return row(measure, output, label("over"), times, label("Level"), level, for_level, *more)
 
 
-class ExposurePage(View):
+class ExposurePage(ResultPage):
     def __init__(self, session: Session, worker: Worker, export: Callable[[], None]) -> None:
         super().__init__(session, worker, exposure_view, "exposure")
         self.boxes, self.scatter, self.table = (
@@ -99,7 +99,7 @@ class ExposurePage(View):
         self.table.context = {"Question": self.sentence.text()}
 
 
-class SensitivityPage(View):
+class SensitivityPage(ResultPage):
     def __init__(self, session: Session, worker: Worker) -> None:
         super().__init__(session, worker, sensitivity, "exposure", "sensitivity")
         self.plot = SensitivityPlot("Tornado and forest plots")

@@ -18,7 +18,7 @@ from etascope_app.widgets.banner import Banner
 from etascope_app.widgets.basics import STRETCH, add_item, chip, column, holder, label, row
 from etascope_app.widgets.fields import CellChoice, CellField, switch
 from etascope_app.workers import live_jobs
-from etascope_app.workers.live_answer import Feed
+from etascope_app.workers.live_answer import LiveAnswer
 from etascope_app.workers.worker import Worker
 
 _BANDS = (50, 80, 90, 95, 99)
@@ -45,7 +45,7 @@ _UNCERTAIN = {
 
 
 class ProfilesPanel(QWidget):
-    def __init__(self, feed: Feed, judge: Worker) -> None:
+    def __init__(self, feed: LiveAnswer, judge: Worker) -> None:
         super().__init__()
         self.feed, self._session = feed, feed.session
         session = feed.session

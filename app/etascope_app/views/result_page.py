@@ -9,16 +9,16 @@ from PySide6.QtWidgets import QLayout, QSplitter, QWidget
 from etascope_app.session import Session
 from etascope_app.widgets.banner import Activity, Banner
 from etascope_app.widgets.basics import column, label
-from etascope_app.workers.live_answer import Feed
+from etascope_app.workers.live_answer import LiveAnswer
 from etascope_app.workers.service import Job
 from etascope_app.workers.worker import Worker
 
 
-class View(QWidget):
+class ResultPage(QWidget):
     def __init__(self, session: Session, worker: Worker, job: Job, *needs: str) -> None:
         super().__init__()
         self.session = session
-        self.feed = Feed(session, worker, job, needs, active=False)
+        self.feed = LiveAnswer(session, worker, job, needs, active=False)
         self.banner = Banner(self.feed, self._notice)
         self.sentence = label(wrap=True)  # What the result answers.
         self.sentence.setAccessibleName("Question")

@@ -13,7 +13,7 @@ from etascope_app.help.glossary import ATTAINMENT
 from etascope_app.plots.comparisons import AttainmentPlot
 from etascope_app.session import Session
 from etascope_app.views.exposure import LEVEL_TIP, UNBOUND_TIP, WINDOW_TIP
-from etascope_app.views.result_page import View, side_by_side
+from etascope_app.views.result_page import ResultPage, side_by_side
 from etascope_app.widgets.basics import STRETCH, IconButton, chip, column, label, row, scrolling
 from etascope_app.widgets.fields import CellField, Choice
 from etascope_app.widgets.sheet import Sheet, SheetColumn
@@ -24,7 +24,7 @@ _ROWS = 3
 _UNCERTAIN = (f"{CONFIDENCE}% CI", "P(beats")
 
 
-class TargetsPage(View):
+class TargetsPage(ResultPage):
     def __init__(self, session: Session, worker: Worker) -> None:
         super().__init__(session, worker, attainment, "targets")
         columns = [

@@ -4,13 +4,13 @@ from etascope.analyses.variability.analysis import SUBJECTS, Gallery, gallery
 from etascope_app.plots.histograms import Histograms
 from etascope_app.plots.scatter import ScatterPlots, Scatters
 from etascope_app.session import Session
-from etascope_app.views.result_page import View
+from etascope_app.views.result_page import ResultPage
 from etascope_app.widgets.basics import column, label, row, scrolling
 from etascope_app.widgets.fields import Choice
 from etascope_app.workers.worker import Worker
 
 
-class GalleryView(View):
+class GalleryView(ResultPage):
     def __init__(self, session: Session, worker: Worker) -> None:
         super().__init__(session, worker, gallery)
         self.feed.arguments = (SUBJECTS[0],)

@@ -6,7 +6,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFrame, QProgressBar, QSizePolicy, QWidget
 
 from etascope_app.widgets.basics import as_tip, button, label, restyle, row
-from etascope_app.workers.live_answer import Feed
+from etascope_app.workers.live_answer import LiveAnswer
 from etascope_app.workers.worker import Worker
 
 _PATIENCE_MS = 700  # Quicker work shows no progress bar.
@@ -17,7 +17,7 @@ def _shortened(text: str, most: int = 400) -> str:
 
 
 class Banner(QFrame):
-    def __init__(self, feed: Feed, notice: Callable[[], str] = str) -> None:
+    def __init__(self, feed: LiveAnswer, notice: Callable[[], str] = str) -> None:
         """`notice` gives what to say about a result that is up to date. Its first two lines are shown."""
         super().__init__()
         self._feed, self._notice = feed, notice

@@ -20,7 +20,7 @@ class Heading:
 
 
 @dataclass(frozen=True)
-class Block:
+class PastedBlock:
     lines: list[dict[int, str]]  # The cells of each line, by column.
     has_headings: bool
 
@@ -43,7 +43,7 @@ def read_grid(text: str) -> Grid:
 
 def read_block(
     grid: Grid, headings: Sequence[Heading], left: int, translate: Callable[[Grid], Grid]
-) -> Block:
+) -> PastedBlock:
     """The cells under their own headings, or else from the column `left` on."""
     first = next(index for index, line in enumerate(grid) if any(line))
     table = translate(grid[first:])
@@ -62,7 +62,7 @@ def read_block(
         lines.append(
             {index: f"{cell} {unit}" if unit and cell[-1:].isdigit() else cell for index, unit, cell in cells}
         )
-    return Block(lines, has_headings)
+    return PastedBlock(lines, has_headings)
 
 
 def _targets(

@@ -33,7 +33,7 @@ from etascope_app.session import Session
 from etascope_app.theme import theme
 from etascope_app.widgets.basics import IconButton, add_item, as_tip, describe, offer_choices
 from etascope_app.widgets.fields import bring_forward
-from etascope_app.widgets.pasting import Block, Grid, Heading, read_block, read_grid
+from etascope_app.widgets.pasting import Grid, Heading, PastedBlock, read_block, read_grid
 from etascope_app.widgets.table import copy_selection
 
 MAX_ROWS = 5000
@@ -320,7 +320,7 @@ class Sheet(QTableView):
             cells = {(row, column): text for row, line in rows for column, text in line.items()}
             self.write(cells, "paste into")
 
-    def _replace_rows(self, block: Block, top: int, last_selected: int) -> None:
+    def _replace_rows(self, block: PastedBlock, top: int, last_selected: int) -> None:
         """A pasted row keeps nothing of an old one, whose interval would repeat a pasted dose."""
         old = self._rows.rows
         new = [

@@ -8,7 +8,7 @@ from PySide6.QtCore import QAbstractTableModel, QMimeData, QModelIndex, QPersist
 from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QTableView
 
-from etascope.analyses.exposure.analysis import Cells
+from etascope.analyses.exposure.analysis import TextTable
 from etascope.core.numbers import inert
 from etascope_app.help.glossary import explain
 from etascope_app.widgets.basics import as_tip, describe
@@ -47,7 +47,9 @@ def _folded(heading: str) -> str:
     return f"{heading[:middle]}\n{heading[middle + 1 :]}"
 
 
-def brought_forward(cells: Cells, starts: tuple[str, ...], after: str) -> tuple[list[str], list[list[str]]]:
+def brought_forward(
+    cells: TextTable, starts: tuple[str, ...], after: str
+) -> tuple[list[str], list[list[str]]]:
     """Headings and rows, with the columns whose headings start so moved to just after another."""
     places = list(range(len(cells.headings)))
     if after in cells.headings:

@@ -6,7 +6,7 @@ from PySide6.QtCore import QSize
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QSizePolicy, QStatusBar, QToolBar, QToolButton, QWidget
 
-from etascope.analyses.profiles.result import Picture
+from etascope.analyses.profiles.result import Profiles
 from etascope.formats.library.bundled import examples
 from etascope.project.document import MAX_SUBJECTS
 from etascope.project.reading.population_rows import covariate_names
@@ -17,7 +17,7 @@ from etascope_app.widgets.fields import CellChoice, CellField, Count
 from etascope_app.window.actions import keys_of, title_of
 from etascope_app.window.exports import Exports
 from etascope_app.workers.fitter import Fitter
-from etascope_app.workers.live_answer import Feed
+from etascope_app.workers.live_answer import LiveAnswer
 
 _MESSAGE_MS = 10_000
 
@@ -90,7 +90,7 @@ def example_links(commands: Mapping[str, QAction]) -> QWidget:
 
 
 class StatusBar(QStatusBar):
-    def __init__(self, live: Feed, exports: Exports, fitter: Fitter) -> None:
+    def __init__(self, live: LiveAnswer, exports: Exports, fitter: Fitter) -> None:
         super().__init__(sizeGripEnabled=False)
         self._live = live
         self.summary = label(role="muted")
@@ -108,7 +108,7 @@ class StatusBar(QStatusBar):
         self.showMessage(f"  {text}", _MESSAGE_MS)
 
     def _summarise(self) -> None:
-        picture: Picture | None = self._live.result
+        picture: Profiles | None = self._live.result
         text = f"{picture.subjects:,} subject{'s' * (picture.subjects != 1)}" if picture else ""
         if picture and picture.curves:  # Nothing is solved for a hidden plot.
             text += f", {picture.solver} solver, {picture.seconds * 1000:,.0f} ms"

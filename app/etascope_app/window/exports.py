@@ -19,12 +19,16 @@ from etascope_app.widgets.fields import bring_forward, commit_typing
 from etascope_app.window.actions import Command
 from etascope_app.window.documents import Documents
 from etascope_app.workers import export_jobs as jobs
-from etascope_app.workers.export_jobs import NONMEM, TABLES, Form, Outcome
-from etascope_app.workers.live_answer import Feed
+from etascope_app.workers.export_jobs import NONMEM, TABLES, ExportOutcome, TableFormat
+from etascope_app.workers.live_answer import LiveAnswer
 from etascope_app.workers.service import Job
 from etascope_app.workers.worker import Worker
 
-_PLOTS = (Form("PNG image", ".png"), Form("SVG drawing", ".svg"), Form("PDF drawing", ".pdf"))
+_PLOTS = (
+    TableFormat("PNG image", ".png"),
+    TableFormat("SVG drawing", ".svg"),
+    TableFormat("PDF drawing", ".pdf"),
+)
 _REFUSED = "Nothing was exported"
 
 
@@ -40,7 +44,7 @@ class Exports(QObject):
         self.worker = Worker(self, yields=True)
         self.worker.result.connect(self._exported)
         self.worker.failed.connect(lambda error: show_error(window, _REFUSED, str(error)))
-        self._feeds: dict[QWidget, Feed] = {}
+        self._feeds: dict[QWidget, LiveAnswer] = {}
 
     def commands(self) -> list[Command]:
         return [
@@ -64,7 +68,7 @@ class Exports(QObject):
             commit_typing()
             bring_forward(page)
 
-    def export_dataset(self, form: Form = NONMEM) -> None:
+    def export_dataset(self, form: TableFormat = NONMEM) -> None:
         self._export(partial(jobs.export_dataset, for_nonmem=form == NONMEM), "the data set", "", [form])
 
     def export_parameters(self) -> None:
@@ -77,13 +81,13 @@ class Exports(QObject):
         self._export(jobs.export_bands, "the bands", "bands", TABLES)
 
     def export_model(self) -> None:
-        self._export(jobs.export_model, "the model", "for rxode2", [Form("R script", ".R")])
+        self._export(jobs.export_model, "the model", "for rxode2", [TableFormat("R script", ".R")])
 
     def export_report(self) -> None:
         job = partial(jobs.export_report, title=self._documents.title)
-        self._export(job, "a report", "report", [Form("Web page", ".html")], "exposure", "targets")
+        self._export(job, "a report", "report", [TableFormat("Web page", ".html")], "exposure", "targets")
 
-    def _ask(self, what: str, ending: str, forms: Sequence[Form]) -> Path | None:
+    def _ask(self, what: str, ending: str, forms: Sequence[TableFormat]) -> Path | None:
         filters = ";;".join(f"{form.title} (*{form.suffix})" for form in forms)
         name = f"{self._documents.title} {ending}".strip() + forms[0].suffix
         path = ask_path(self._window, f"Export {what}", filters, name)
@@ -91,7 +95,7 @@ class Exports(QObject):
             return path
         return None
 
-    def _export(self, job: Job, what: str, ending: str, forms: Sequence[Form], *needs: str) -> None:
+    def _export(self, job: Job, what: str, ending: str, forms: Sequence[TableFormat], *needs: str) -> None:
         commit_typing()
         if problems := self._session.checked.blocking(*needs):
             show_error(self._window, _REFUSED, f"Put this right first. {problems[0]}")
@@ -100,12 +104,12 @@ class Exports(QObject):
         elif path := self._ask(what, ending, forms):
             self.worker.submit(job, self._session.project, path)
 
-    def _exported(self, outcome: Outcome) -> None:
+    def _exported(self, outcome: ExportOutcome) -> None:
         self.announced.emit(outcome.written)
         if cautions := [each for each in outcome.cautions if each]:
             show_error(self._window, "Exported, with notes", "\n\n".join([outcome.written, *cautions]))
 
-    def offer_plots(self, panel: QWidget, feed: Feed) -> None:
+    def offer_plots(self, panel: QWidget, feed: LiveAnswer) -> None:
         """Let a panel's plots be copied and exported, whenever `feed` is up to date."""
         self._feeds[panel] = feed
         for canvas in panel.findChildren(Canvas):

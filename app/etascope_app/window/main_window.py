@@ -40,10 +40,10 @@ from etascope_app.window.bugs import Bugs
 from etascope_app.window.documents import Documents
 from etascope_app.window.exports import Exports
 from etascope_app.window.menus import add_menus
-from etascope_app.window.workspace import Page, Workspace
+from etascope_app.window.workspace import Tab, Workspace
 from etascope_app.workers import live_jobs
 from etascope_app.workers.fitter import Fitter
-from etascope_app.workers.live_answer import Feed
+from etascope_app.workers.live_answer import LiveAnswer
 from etascope_app.workers.worker import Worker
 
 _USUAL_SIZE = QSize(1366, 768)
@@ -55,7 +55,7 @@ class MainWindow(QMainWindow):
         super().__init__()
         theme()
         self.session = Session(first_example(), self)
-        self.live = Feed(self.session, worker, live_jobs.draw)
+        self.live = LiveAnswer(self.session, worker, live_jobs.draw)
         self.documents = Documents(self, self.session)
         self.exports = Exports(self, self.session, self.documents, lambda: self.views.currentWidget())
         self.tables = TableImport(self, self.session)
@@ -114,20 +114,20 @@ class MainWindow(QMainWindow):
             DatasetPage(session, worker, exports.export_dataset, self.fit.fit_simulated),
         )
         side = {
-            "Model": Page(controls),
-            "Population": Page(population_page(session)),
-            "Uncertainty": Page(UncertaintyPage(session)),
-            "Model text": Page(ModelTextPanel(self.live)),
+            "Model": Tab(controls),
+            "Population": Tab(population_page(session)),
+            "Uncertainty": Tab(UncertaintyPage(session)),
+            "Model text": Tab(ModelTextPanel(self.live)),
         }
         views = {
-            "Profiles": Page(self.profiles, "window.md"),
-            "Variability": Page(self.gallery, "population.md#views"),
-            "Exposure": Page(self.exposure, "exposure.md"),
-            "Targets": Page(self.targets, "exposure.md#targets"),
-            "Dose finder": Page(self.finder, "exposure.md#dose-finder"),
-            "Sensitivity": Page(self.sensitivity, "exposure.md#sensitivity"),
-            "Fit": Page(self.fit, "fit-view.md", is_tall=True),
-            "Data set": Page(self.dataset, "exports.md#the-data-set"),
+            "Profiles": Tab(self.profiles, "window.md"),
+            "Variability": Tab(self.gallery, "population.md#views"),
+            "Exposure": Tab(self.exposure, "exposure.md"),
+            "Targets": Tab(self.targets, "exposure.md#targets"),
+            "Dose finder": Tab(self.finder, "exposure.md#dose-finder"),
+            "Sensitivity": Tab(self.sensitivity, "exposure.md#sensitivity"),
+            "Fit": Tab(self.fit, "fit-view.md", is_tall=True),
+            "Data set": Tab(self.dataset, "exports.md#the-data-set"),
         }
         for view in (self.gallery, self.exposure, self.targets, self.finder, self.sensitivity, self.dataset):
             exports.offer_plots(view, view.feed)

@@ -16,7 +16,7 @@ _LARGEST = 20_000  # Pixels; a remembered size beyond it is damage.
 
 
 @dataclass(frozen=True)
-class Page:
+class Tab:
     widget: QWidget
     topic: str = ""  # Its place in the manual.
     is_tall: bool = False  # It takes the room of the doses too.
@@ -31,7 +31,7 @@ def _splitter(orientation: Qt.Orientation, panes: dict[QWidget, int], growing: i
     return splitter
 
 
-def _fill(tabs: QTabWidget, name: str, pages: Mapping[str, Page]) -> None:
+def _fill(tabs: QTabWidget, name: str, pages: Mapping[str, Tab]) -> None:
     for title, page in pages.items():
         tabs.addTab(page.widget, title)
         page.widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
@@ -50,8 +50,8 @@ class Workspace(QWidget):
     def __init__(
         self,
         parent: QWidget,
-        side: Mapping[str, Page],
-        views: Mapping[str, Page],
+        side: Mapping[str, Tab],
+        views: Mapping[str, Tab],
         dosing: QWidget,
         effects: QTabWidget,
     ) -> None:
@@ -80,7 +80,7 @@ class Workspace(QWidget):
             splitter.splitterMoved.connect(lambda *_, key=key, moved=splitter: remember(key, moved.sizes()))
 
     @property
-    def view(self) -> Page:
+    def view(self) -> Tab:
         return self._pages[self.views.currentIndex()]
 
     def focus_next_pane(self, step: int) -> None:

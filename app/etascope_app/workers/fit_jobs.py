@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from etascope import EtascopeError
-from etascope.analyses.exposure.analysis import Cells
+from etascope.analyses.exposure.analysis import TextTable
 from etascope.analyses.fit.fits import fit_of, fit_simulation, fit_study, saved_priors
-from etascope.analyses.fit.page import Control, Inquiry, Page
+from etascope.analyses.fit.page import Control, FitPage, Inquiry
 from etascope.core.cache import Cache
 from etascope.core.numbers import parse_number
 from etascope.core.parallel import workers
 from etascope.core.progress import Progress
 from etascope.estimation.results import Result
-from etascope.project.document import KeptFit, Project, Table
-from etascope_app.workers.export_jobs import Outcome
-from etascope_app.workers.service import Report
+from etascope.project.document import KeptFit, Project, StoredTable
+from etascope_app.workers.export_jobs import ExportOutcome
+from etascope_app.workers.service import JobProgress
 
 _WITH_INTERVALS = ("Intervals", "Profile", "Bootstrap", "Posterior", "Bands", "New observations")
 
@@ -23,7 +23,7 @@ _WITH_INTERVALS = ("Intervals", "Profile", "Bootstrap", "Posterior", "Bands", "N
 @dataclass(frozen=True)
 class NewFit:
     result: Result
-    table: Table
+    table: StoredTable
     is_simulated: bool
 
 
@@ -34,7 +34,7 @@ class LaterResult:
 
 
 @dataclass(frozen=True)
-class Question:
+class FitPageRequest:
     kept: KeptFit
     reference: KeptFit
     page: str
@@ -43,15 +43,15 @@ class Question:
 
 @dataclass(frozen=True)
 class Answer:
-    question: Question
-    fits: Cells
+    question: FitPageRequest
+    fits: TextTable
     verdict: str
     notice: str
-    page: Page | None = None  # It follows in a second answer.
+    page: FitPage | None = None  # It follows in a second answer.
     controls: Sequence[Control] = ()
 
 
-def fit(cache: Cache, project: Project, is_simulated: bool, *, progress: Report) -> Iterator[NewFit]:
+def fit(cache: Cache, project: Project, is_simulated: bool, *, progress: JobProgress) -> Iterator[NewFit]:
     """On the way it sends each step's objective."""
     result, table = (fit_simulation if is_simulated else fit_study)(project, progress, progress.send)
     yield NewFit(result, table, is_simulated)
@@ -91,7 +91,9 @@ def follow_up(
     yield LaterResult(kept, found.result)
 
 
-def answer(cache: Cache, project: Project, question: Question, *, progress: Progress) -> Iterator[Answer]:
+def answer(
+    cache: Cache, project: Project, question: FitPageRequest, *, progress: Progress
+) -> Iterator[Answer]:
     from etascope.analyses.fit import checks as fit_checks
     from etascope.analyses.fit import intervals as fit_intervals
     from etascope.analyses.fit import tables as fit_tables
@@ -125,15 +127,15 @@ def answer(cache: Cache, project: Project, question: Question, *, progress: Prog
     try:
         page = pages[question.page](inquiry)
     except EtascopeError as error:
-        page = Page(str(error))
+        page = FitPage(str(error))
     yield replace(first, page=page, controls=inquiry.controls)
 
 
 def export_fit(
     cache: Cache, project: Project, kept: KeptFit, folder: Path, *, progress: Progress
-) -> Iterator[Outcome]:
+) -> Iterator[ExportOutcome]:
     from etascope.estimation.summary import cautions
     from etascope.formats.exports.fit_files import write_fit
 
     write_fit(fit_of(project, kept), folder, progress)
-    yield Outcome(f"Wrote {kept.name} to the folder {folder.name}.", cautions(kept.result))
+    yield ExportOutcome(f"Wrote {kept.name} to the folder {folder.name}.", cautions(kept.result))

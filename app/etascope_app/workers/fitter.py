@@ -9,8 +9,8 @@ from etascope.project.document import KeptFit
 from etascope.project.reading.problems import Problem
 from etascope_app.session import Session
 from etascope_app.workers import fit_jobs
-from etascope_app.workers.fit_jobs import LaterResult, NewFit, Question
-from etascope_app.workers.live_answer import Feed
+from etascope_app.workers.fit_jobs import FitPageRequest, LaterResult, NewFit
+from etascope_app.workers.live_answer import LiveAnswer
 from etascope_app.workers.worker import Worker
 
 
@@ -68,10 +68,10 @@ class Fitter(QObject):
             self._session.edit(title, lambda project: with_later_result(project, found.before, found.after))
 
 
-class FitFeed(Feed):
+class LiveFitPage(LiveAnswer):
     """A kept fit has its own model and data, so the rest of the project neither blocks nor renews it."""
 
-    question: Question | None = None
+    question: FitPageRequest | None = None
     _asked: object = None
 
     def __init__(self, session: Session, worker: Worker) -> None:
@@ -88,7 +88,7 @@ class FitFeed(Feed):
         is_whole = self.result is not None and self.result.page is not None
         return is_whole and self.result.question == self.question and not self.worker.is_busy
 
-    def ask(self, question: Question | None) -> None:
+    def ask(self, question: FitPageRequest | None) -> None:
         self.question = question
         if (question, self.session.project.fitting.fits) != self._asked:
             self.refresh()

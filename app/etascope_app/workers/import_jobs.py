@@ -10,7 +10,7 @@ from etascope.core.progress import Progress
 from etascope.dosing.doubts import in_window_words
 from etascope.formats.tables.files import read_sheets
 from etascope.formats.tables.imports import Use, imported
-from etascope.formats.tables.text_table import Table, any_table
+from etascope.formats.tables.text_table import ParsedTable, any_table
 from etascope.project.document import Project
 
 
@@ -32,7 +32,7 @@ def load(cache: Cache, path: Path, *, progress: Progress) -> Iterator[Sheets | V
         yield Verdict(str(error))
 
 
-def parse(cache: Cache, text: str, source: str, *, progress: Progress) -> Iterator[Table | Verdict]:
+def parse(cache: Cache, text: str, source: str, *, progress: Progress) -> Iterator[ParsedTable | Verdict]:
     try:
         yield any_table(text, source, progress)
     except EtascopeError as error:
@@ -42,7 +42,7 @@ def parse(cache: Cache, text: str, source: str, *, progress: Progress) -> Iterat
 def judge(
     cache: Cache,
     project: Project,
-    table: Table,
+    table: ParsedTable,
     source: str,
     use: Use,
     renamed: Mapping[str, str],

@@ -12,7 +12,7 @@ from etascope_app.workers.service import Job
 from etascope_app.workers.worker import Worker
 
 
-class Feed(QObject):
+class LiveAnswer(QObject):
     """Runs `job(cache, project, *arguments)` whenever the project changes, and keeps the last good result.
 
     `needs` names the side places of the project that the job reads. Feeds that share a worker must not be

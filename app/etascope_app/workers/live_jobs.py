@@ -5,22 +5,22 @@ from collections.abc import Iterator
 
 from etascope.analyses.attainment.analysis import OnTarget, on_target
 from etascope.analyses.profiles.analysis import pictures
-from etascope.analyses.profiles.result import Picture
+from etascope.analyses.profiles.result import Profiles
 from etascope.core.cache import Cache
 from etascope.project.document import Project
-from etascope_app.workers.service import Report
+from etascope_app.workers.service import JobProgress
 
 _SLOW_SECONDS = 0.2
 
 
-def draw(cache: Cache, project: Project, *, progress: Report) -> Iterator[Picture]:
+def draw(cache: Cache, project: Project, *, progress: JobProgress) -> Iterator[Profiles]:
     for picture in pictures(cache, project, progress=progress, for_screen=True):
         yield picture
         if picture.is_preview:
             progress.rest()
 
 
-def judge(cache: Cache, project: Project, *, progress: Report) -> Iterator[OnTarget]:
+def judge(cache: Cache, project: Project, *, progress: JobProgress) -> Iterator[OnTarget]:
     if cache.seconds_to_judge > _SLOW_SECONDS:
         progress.rest()
     began, least = time.perf_counter(), cache.seconds_to_judge

@@ -29,7 +29,7 @@ _REST_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
-class Request:
+class JobRequest:
     number: int
     job: Job
     arguments: tuple[Any, ...]
@@ -60,7 +60,7 @@ def serve(connection: Connection, newest: Any, cancelled: Any, yields: bool) -> 
     try:
         while request := connection.recv():
             cache.begin_job()
-            progress = Report(request.number, connection, newest, cancelled, grace)
+            progress = JobProgress(request.number, connection, newest, cancelled, grace)
             is_starved = _answer(request, cache, connection, progress) and progress.grace
             grace = min(2 * grace, _MOST_GRACE) if is_starved else _GRACE_SECONDS
             connection.send(Reply(request.number, "done"))
@@ -68,7 +68,7 @@ def serve(connection: Connection, newest: Any, cancelled: Any, yields: bool) -> 
         pass  # The window has gone.
 
 
-class Report:
+class JobProgress:
     """The progress of one request. Calling it ends a job that is no longer wanted."""
 
     def __init__(
@@ -100,7 +100,7 @@ class Report:
         self.grace = 0
 
 
-def _answer(request: Request, cache: Cache, connection: Connection, progress: Report) -> bool:
+def _answer(request: JobRequest, cache: Cache, connection: Connection, progress: JobProgress) -> bool:
     """Whether the job was overtaken."""
     try:
         for result in request.job(cache, *request.arguments, progress=progress):

@@ -10,7 +10,7 @@ from typing import Any
 from PySide6.QtCore import QObject, Signal
 
 from etascope import EtascopeError
-from etascope_app.workers.service import Job, Reply, Request, serve
+from etascope_app.workers.service import Job, JobRequest, Reply, serve
 
 _CONTEXT = multiprocessing.get_context("spawn")
 
@@ -29,8 +29,8 @@ class Worker(QObject):
         self._yields = yields
         self.process: BaseProcess | None = None
         self._newest, self._cancelled = _CONTEXT.RawValue("q", 0), _CONTEXT.RawValue("q", 0)
-        self._running: Request | None = None
-        self._waiting: Request | None = None
+        self._running: JobRequest | None = None
+        self._waiting: JobRequest | None = None
         self._retried = 0
         self._replied.connect(self._receive)
 
@@ -52,7 +52,7 @@ class Worker(QObject):
 
     def submit(self, job: Job, *arguments: Any) -> None:
         self._newest.value += 1
-        self._waiting = Request(self._newest.value, job, arguments)
+        self._waiting = JobRequest(self._newest.value, job, arguments)
         if not self._running:
             self._send_next()
 

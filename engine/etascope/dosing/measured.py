@@ -16,7 +16,7 @@ _BELOW = re.compile(r"(?i)<\s*(?P<limit>.*)|blq|bql|bloq|blloq")
 
 
 @dataclass(frozen=True, eq=False)
-class Measured:
+class DependentValues:
     """A value for each row. Below the limit of quantification it is that limit, or NaN if none is given."""
 
     values: Array
@@ -24,9 +24,9 @@ class Measured:
     is_written_below: Array  # In the DV cell itself, and not only by a flag beside it.
 
 
-def measured(events: Events) -> Measured:
+def measured(events: Events) -> DependentValues:
     if "DV" not in events.columns:
-        return Measured(np.full(len(events), np.nan), *np.zeros((2, len(events)), dtype=bool))
+        return DependentValues(np.full(len(events), np.nan), *np.zeros((2, len(events)), dtype=bool))
     labels, codes = categorise(events["DV"])
     used = events["MDV"] == 0
     values, below = np.full(len(labels), np.nan), np.zeros(len(labels), dtype=bool)
@@ -41,4 +41,4 @@ def measured(events: Events) -> Measured:
     is_below = below[codes]
     for flag in filter(None, map(events.find, ("CENS", "BLQ"))):
         is_below |= events[flag] == 1
-    return Measured(np.where(used, values[codes], np.nan), is_below & used, below[codes] & used)
+    return DependentValues(np.where(used, values[codes], np.nan), is_below & used, below[codes] & used)

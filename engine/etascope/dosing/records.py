@@ -42,7 +42,7 @@ class Records:
 
 
 @dataclass(frozen=True)
-class _Reader:
+class _RecordReader:
     """A model, equal to any that reads a table in the same way, as those of a drag do."""
 
     structure: Hashable
@@ -51,13 +51,13 @@ class _Reader:
 
 def read_records(model: Model, events: Events) -> Records:
     outputs = tuple((each.name, each.label, each.prediction) for each in model.outputs)
-    reader = _Reader((model.compartments, model.default_compartment, outputs), model)
+    reader = _RecordReader((model.compartments, model.default_compartment, outputs), model)
     is_kept = len(events) <= _KEPT_ROWS and not events["TIME"].flags.writeable
     return (_read if is_kept else _read.__wrapped__)(reader, events)
 
 
 @lru_cache(maxsize=32)
-def _read(reader: _Reader, events: Events) -> Records:
+def _read(reader: _RecordReader, events: Events) -> Records:
     model = reader.model
     time = as_written(events["TIME"])
     compartment, switch = _compartments(model, events)

@@ -12,7 +12,7 @@ from etascope.dosing.events import as_text, categorise
 from etascope.estimation.fit import Fit, estimate, require_converged
 from etascope.estimation.likelihood import Likelihood
 from etascope.estimation.methods.linear import fixed_effects
-from etascope.estimation.results import APPROXIMATIONS, GroupFit, Groups, Result
+from etascope.estimation.results import APPROXIMATIONS, GroupFit, GroupFits, Result
 from etascope.estimation.search import TOLERANCE
 from etascope.estimation.space import Space
 from etascope.language.meaning.parameters import describe_parameters
@@ -150,7 +150,9 @@ def by_group(fit: Fit, column: str, *, pool: Workers | None = None, progress: Pr
     undecided = sum(each.undecided for each in fits) - fit.result.undecided
     freedom = max((len(fits) - 1) * len(fit.result.estimated) - undecided, 0)
     p_value = _tail(statistic, freedom) if all(each.converged for each in fits) else None
-    return replace(fit, result=replace(fit.result, groups=Groups(heading, fits, statistic, freedom, p_value)))
+    return replace(
+        fit, result=replace(fit.result, groups=GroupFits(heading, fits, statistic, freedom, p_value))
+    )
 
 
 def _group_fit(part: Fit, progress: Progress) -> Result:

@@ -101,7 +101,7 @@ class GroupFit:
 
 
 @dataclass(frozen=True)
-class Groups:
+class GroupFits:
     """Separate fits for each value of a column."""
 
     column: str
@@ -132,7 +132,7 @@ class Result:
     contour: Contour | None = None
     bootstrap: Sample | None = None
     posterior: Sample | None = None
-    groups: Groups | None = None
+    groups: GroupFits | None = None
     undecided: int = 0  # The directions in which the likelihood is level.
 
     @property

@@ -20,7 +20,7 @@ Limits = tuple[float | None, float | None]
 
 
 @dataclass(frozen=True)
-class Line:
+class EstimateRow:
     name: str
     title: str
     unit: str
@@ -49,7 +49,7 @@ def _wald(space: Space, estimate: Estimate) -> Limits | None:
     return max(value - reach, lower), min(value + reach, upper)
 
 
-def summarise(result: Result) -> list[Line]:
+def summarise(result: Result) -> list[EstimateRow]:
     model, values, lines = parse_model(result.model), result.values, []
     space = Space(model)
     parameters = describe_parameters(model)
@@ -78,7 +78,9 @@ def summarise(result: Result) -> list[Line]:
         }
         intervals = {kind: _natural(scale, limits) for kind, limits in written.items() if limits}
         error = estimate.error and estimate.error * slope
-        lines.append(Line(name, title, unit, scale, natural, error, estimate.status, remark, intervals))
+        lines.append(
+            EstimateRow(name, title, unit, scale, natural, error, estimate.status, remark, intervals)
+        )
     return lines
 
 

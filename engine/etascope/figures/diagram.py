@@ -63,7 +63,7 @@ class Area:
 
 
 @dataclass(frozen=True)
-class Box:
+class CompartmentBox:
     area: Area
     name: str
     outputs: tuple[str, ...] = ()  # Those that are read from it alone.
@@ -71,7 +71,7 @@ class Box:
 
 
 @dataclass(frozen=True, eq=False)
-class Line:
+class DiagramLine:
     points: Array
     stroke: Stroke
 
@@ -85,8 +85,8 @@ class Label:
 
 @dataclass(frozen=True, eq=False)
 class Diagram:
-    boxes: tuple[Box, ...]
-    lines: tuple[Line, ...]
+    boxes: tuple[CompartmentBox, ...]
+    lines: tuple[DiagramLine, ...]
     labels: tuple[Label, ...]
     bounds: Area
     description: str
@@ -99,9 +99,9 @@ def _curve(start: complex, control: complex, end: complex) -> Array:
 class _Sheet:
     """Takes lines and words one by one, and puts each where it meets the least."""
 
-    def __init__(self, boxes: Sequence[Box]) -> None:
+    def __init__(self, boxes: Sequence[CompartmentBox]) -> None:
         self.boxes = boxes
-        self.lines: list[Line] = []
+        self.lines: list[DiagramLine] = []
         self.labels: list[Label] = []
         self._ink: Array = np.empty(0, dtype=complex)
         self._centres = np.array([box.area.centre for box in boxes])
@@ -123,12 +123,12 @@ class _Sheet:
         near = self._ink[reach.holds(self._ink, 7)]
         return int((abs(points[:, None] - near) < 6).any(axis=1).sum())
 
-    def _add(self, points: Array, stroke: Stroke) -> Line:
-        self.lines.append(Line(points, stroke))
+    def _add(self, points: Array, stroke: Stroke) -> DiagramLine:
+        self.lines.append(DiagramLine(points, stroke))
         self._ink = np.concatenate([self._ink, points])
         return self.lines[-1]
 
-    def join(self, source: Area, target: Area, stroke: Stroke, *, beside: bool = False) -> Line:
+    def join(self, source: Area, target: Area, stroke: Stroke, *, beside: bool = False) -> DiagramLine:
         """Straight if the way is free. `beside` leaves room for the line that comes back."""
         start, end = source.centre, target.centre
         if source.size.imag > _BOX.imag >= target.size.imag:
@@ -163,7 +163,7 @@ class _Sheet:
         actors: Sequence[Area],
         *,
         inward: bool,
-    ) -> Line:
+    ) -> DiagramLine:
         """A short arrow to or from nowhere, with its words at the free end."""
 
         def candidate(degrees: int) -> tuple[Array, Area]:
@@ -196,7 +196,7 @@ class _Sheet:
         others = self.areas if area.size.real else []
         return int(area.holds(self._ink, 1).sum()) + 20 * sum(map(area.meets, others))
 
-    def name(self, line: Line, text: str) -> None:
+    def name(self, line: DiagramLine, text: str) -> None:
         """Words beside a line. They are left out rather than written over something."""
         words = Area(0, _size(text))
         for index in (12, 8, 16) if text else ():
@@ -217,7 +217,7 @@ def _caption(arrow: Arrow) -> str:
     return "transit" if arrow.link is Link.TRANSIT else text if len(text) <= _LONGEST_LABEL else ""
 
 
-def _boxes(network: Network, columns: int) -> dict[str, Box]:
+def _boxes(network: Network, columns: int) -> dict[str, CompartmentBox]:
     shown, apart = defaultdict(list), {}
     for name, sources in network.outputs:
         if len(sources) == 1:
@@ -242,7 +242,9 @@ def _boxes(network: Network, columns: int) -> dict[str, Box]:
             )
         elif grid.bars:
             area = Area(complex(area.centre.real, row * _ROW_BESIDE_BARS), _BOX)
-        boxes[key] = Box(area, apart[key][0] if key in apart else key, tuple(shown[key]), key not in apart)
+        boxes[key] = CompartmentBox(
+            area, apart[key][0] if key in apart else key, tuple(shown[key]), key not in apart
+        )
     return boxes
 
 

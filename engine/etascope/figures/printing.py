@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from etascope.analyses.attainment.analysis import TargetPlot
 from etascope.analyses.exposure.analysis import ExposureView
-from etascope.analyses.profiles.result import Picture
+from etascope.analyses.profiles.result import Profiles
 from etascope.figures.drawing import INK, Drawing, Mark
 from etascope.language.unit_labels import with_unit
 
@@ -58,7 +58,7 @@ def _dash_levels(axes: Any, low: float, high: float) -> None:
         axes.axhline(level, color=_TARGET, linestyle="--", linewidth=0.8)
 
 
-def profiles(figure: Figure, picture: Picture) -> None:
+def profiles(figure: Figure, picture: Profiles) -> None:
     panels = _panels(figure, len(picture.strata), 3, 3.2, sharey=True)
     handles = {}
     for each in picture.curves:
@@ -99,7 +99,7 @@ def profiles(figure: Figure, picture: Picture) -> None:
     _legend(figure, handles)
 
 
-def effects(figure: Figure, picture: Picture) -> None:
+def effects(figure: Figure, picture: Profiles) -> None:
     for axes, spread in zip(_panels(figure, len(picture.spreads), 4, 1.6), picture.spreads, strict=True):
         axes.stairs(spread.densities[0], spread.edges, fill=True, color=_colour(0), alpha=0.35)
         axes.plot(spread.grid, spread.curves[0], color="black", linewidth=1)

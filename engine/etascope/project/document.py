@@ -92,7 +92,7 @@ class ValueRow(Row):
     value: str = ""
 
 
-class Regimen(Part):
+class RegimenEntry(Part):
     # Keys the regimen's own draws in a data set, whatever its name or place.
     id: int = Field(default=1, ge=1, le=MAX_SEED)
     name: str = "Regimen 1"
@@ -136,7 +136,7 @@ class LevelRow(Row):
     reading: str = ""
 
 
-class Table(Part):
+class StoredTable(Part):
     """A table that was loaded or pasted. It is kept in the project, with tabs between the cells of a line."""
 
     source: str = ""
@@ -144,19 +144,19 @@ class Table(Part):
     centres: tuple[float, ...] = ()  # Of a fit's draws: each column's estimate, so that they follow an edit.
 
 
-class Population(Part):
+class PopulationEntry(Part):
     covariates: tuple[CovariateRow, ...] = ()
     correlations: tuple[CorrelationRow, ...] = ()
     steps: tuple[StepRow, ...] = ()
-    table: Table = Table()
+    table: StoredTable = StoredTable()
     levels: tuple[LevelRow, ...] = ()
 
 
 class Uncertainty(Part):
     method: Literal["None", "Standard errors", "Covariance matrix", "Table of draws"] = "None"
     errors: tuple[ValueRow, ...] = ()
-    matrix: Table = Table()
-    table: Table = Table()
+    matrix: StoredTable = StoredTable()
+    table: StoredTable = StoredTable()
     draws: str = "200"
     new_subjects: bool = False
 
@@ -184,7 +184,7 @@ class Targets(Part):
     mics: tuple[MicRow, ...] = ()
 
 
-class Exposure(Part):
+class ExposureEntry(Part):
     measure: str = "AUC"
     window: str = "Last interval"
     level: str = ""
@@ -207,13 +207,13 @@ class KeptFit(Part):
     result: Result
 
 
-def next_id(taken: Iterable[Regimen | KeptFit]) -> int:
+def next_id(taken: Iterable[RegimenEntry | KeptFit]) -> int:
     return max((each.id for each in taken), default=0) + 1
 
 
 class FittedData(Part):
     key: str
-    table: Table
+    table: StoredTable
 
 
 class Fitting(Part):
@@ -251,7 +251,7 @@ class Refusal(Part):
     cause: str
 
 
-class View(Part):
+class ViewSettings(Part):
     output: str = ""
     bands: tuple[Literal[50, 80, 90, 95, 99], ...] = (50, 90)
     residual: bool = False
@@ -272,32 +272,32 @@ class View(Part):
 class Project(Part):
     about: str = ""
     model: str
-    regimens: tuple[Regimen, ...] = Field(default=(Regimen(),), min_length=1)
+    regimens: tuple[RegimenEntry, ...] = Field(default=(RegimenEntry(),), min_length=1)
     reference: int = Field(default=0, ge=0)
     sampling: str = ""
     predose: bool = False
     limits: tuple[ValueRow, ...] = ()
-    population: Population = Population()
+    population: PopulationEntry = PopulationEntry()
     uncertainty: Uncertainty = Uncertainty()
-    data: Table = Table()  # A study's doses, observations and covariates, in NONMEM's layout.
+    data: StoredTable = StoredTable()  # A study's doses, observations and covariates, in NONMEM's layout.
     carry: Literal["locf", "nocb"] = "locf"
     subjects: int = Field(default=1000, ge=1, le=MAX_SUBJECTS)
     seed: int = Field(default=1, ge=0, le=MAX_SEED)
-    exposure: Exposure = Exposure()
+    exposure: ExposureEntry = ExposureEntry()
     targets: Targets = Targets()
     finder: Finder = Finder()
     sensitivity: str = "20"
     fitting: Fitting = Fitting()
     export: Export = Export()
-    view: View = View()
+    view: ViewSettings = ViewSettings()
     refusals: tuple[Refusal, ...] = ()
     shelf: tuple[Shelved, ...] = Field(default=(), exclude=True)
 
     @field_validator("regimens")
     @classmethod
-    def _with_distinct_ids(cls, regimens: tuple[Regimen, ...]) -> tuple[Regimen, ...]:
+    def _with_distinct_ids(cls, regimens: tuple[RegimenEntry, ...]) -> tuple[RegimenEntry, ...]:
         """Two regimens with one id, as in a file written by a script, would share their errors."""
-        distinct: list[Regimen] = []
+        distinct: list[RegimenEntry] = []
         for regimen in regimens:
             is_taken = any(regimen.id == earlier.id for earlier in distinct)
             distinct.append(regimen.having(("id",), next_id((*regimens, *distinct))) if is_taken else regimen)

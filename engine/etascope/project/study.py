@@ -32,9 +32,9 @@ from etascope.population.distributions import Groups
 from etascope.population.uncertainty import Draws
 from etascope.project.document import Place, Project
 from etascope.project.provenance import validity_notes
-from etascope.project.reading.overrides import Scenario, overridden
+from etascope.project.reading.overrides import SimulationInputs, overridden
 from etascope.project.reading.population_rows import covariate_names, read_population
-from etascope.project.reading.problems import Cells, Problem, limited
+from etascope.project.reading.problems import CellReader, Problem, limited
 from etascope.project.reading.quantities import (
     is_same_unit,
     parse_list,
@@ -56,7 +56,7 @@ _SMALL = 50_000  # Up to this size, keeping the regimens' common exponentials co
 
 
 @dataclass(frozen=True, eq=False)
-class Who:
+class SubjectSample:
     """The subjects of one run, where they are not simply the project's."""
 
     count: int | None = None
@@ -116,7 +116,7 @@ class Study:
     def _solvers(self) -> ExactSolvers:
         return {}
 
-    def simulate(self, events: Events, arm: Arm, who: Who, *, is_data_set: bool = False) -> Run:
+    def simulate(self, events: Events, arm: Arm, who: SubjectSample, *, is_data_set: bool = False) -> Run:
         """Give a table to the subjects, under the arm's overrides."""
         project, model, seed = self.project, who.model or self.model, self.project.seed
         if self.draws and who.draw is not None:
@@ -126,7 +126,7 @@ class Study:
         if is_data_set or SERIES not in events.columns:  # A curve's points are not rows.
             model, events = by_rows(model, events)
         population = replace(self.population, central=who.central)
-        scenario = overridden(Scenario(model, who.values, population), arm.overrides)
+        scenario = overridden(SimulationInputs(model, who.values, population), arm.overrides)
         count = who.count or (project.subjects if events.is_design else None)
         run = simulate(
             who.adapt(scenario.model) if who.adapt else scenario.model,
@@ -151,7 +151,7 @@ class Study:
         self,
         arm: Arm,
         times: Array,
-        who: Who,
+        who: SubjectSample,
         *,
         output: int | None = None,
         regimen: Regimen | None = None,
@@ -163,7 +163,7 @@ class Study:
             partial(self.simulate, arm=arm, who=who), regimen or arm.regimen, times, outputs, predose=predose
         )
 
-    def unsolved_run(self, arm: Arm, who: Who) -> Run:
+    def unsolved_run(self, arm: Arm, who: SubjectSample) -> Run:
         """For who the subjects are, which needs no solving. Rules would need it, so they are left out."""
         return self.run(arm, np.array([self._last_event]), who, regimen=replace(arm.regimen, rules=()))
 
@@ -172,7 +172,7 @@ class Study:
         doses = [each.last for arm in self.arms for each in arm.regimen.series]
         return max([0.0, *doses, *(step.time for step in self.population.steps)])
 
-    def sampled(self, arm: Arm, who: Who) -> Run:
+    def sampled(self, arm: Arm, who: SubjectSample) -> Run:
         """The data set's run: every output at every sampling time."""
         if not len(self.sampling):
             raise EtascopeError("There are no sampling times, so the data set would have no observations.")
@@ -181,7 +181,7 @@ class Study:
             give, arm.regimen, self.sampling, range(len(self.model.outputs)), predose=self.project.predose
         )
 
-    def starting_covariates(self, who: Who) -> dict[str, Array]:
+    def starting_covariates(self, who: SubjectSample) -> dict[str, Array]:
         """In the population itself, so the same for every arm."""
         run = self.simulate(
             design((), np.zeros(1)), replace(self.reference, overrides=()), replace(who, typical=True)
@@ -191,27 +191,27 @@ class Study:
         }
 
     def typical_covariates(self, arm: Arm, members: Array, count: int) -> dict[str, Array]:
-        """The middle covariates of a stratum, as values to give. Without a split, `Who.central` has them."""
+        """The middle covariates of a stratum, as values to give. Without a split, `SubjectSample.central` has them."""
         if not self.split:
             return {}
         population = self.population
         fixed = {*population.occasions, *(each.name for each in arm.overrides if not each.relative)}
         return {
             name: middle(Column.constant(each[members])).values[0]
-            for name, each in self.starting_covariates(Who(count)).items()
+            for name, each in self.starting_covariates(SubjectSample(count)).items()
             if name not in fixed and not isinstance(population.covariates.get(name), Derived)
         }
 
     def strata(self, count: int) -> Strata:
         if not self.split:
             return Strata.whole(count)
-        return stratify(self.split, self.starting_covariates(Who(count))[self.split], self.cuts)
+        return stratify(self.split, self.starting_covariates(SubjectSample(count))[self.split], self.cuts)
 
-    def regrouped(self, strata: Strata, who: Who) -> Strata:
+    def regrouped(self, strata: Strata, who: SubjectSample) -> Strata:
         """The strata of subjects who are drawn anew, or whose covariates are set."""
         return strata.of(self.starting_covariates(who)[self.split]) if self.split else strata
 
-    def range_notes(self, who: Who) -> Iterator[str]:
+    def range_notes(self, who: SubjectSample) -> Iterator[str]:
         """Where these subjects leave what the model was made for."""
         span = design((), np.array([self.start, self._last_event]))
 
@@ -222,7 +222,7 @@ class Study:
 
     def validity(self) -> Iterator[str]:
         """Where the project leaves what the model was made for, or a regimen what its name says."""
-        yield from self.range_notes(Who())
+        yield from self.range_notes(SubjectSample())
         yield from (
             f"The doses of “{arm.name}” are not what its name says."
             for arm in self.arms
@@ -287,7 +287,7 @@ class Checked:
 
 @lru_cache(maxsize=2)
 def check(project: Project) -> Checked:
-    cells = Cells(project)
+    cells = CellReader(project)
     try:
         model = parse_model(project.model)
     except ModelError as error:
@@ -342,7 +342,7 @@ def check(project: Project) -> Checked:
     return replace(checked, study=None) if checked.blocking() else checked
 
 
-def _note_refusals(cells: Cells, model: Model) -> None:
+def _note_refusals(cells: CellReader, model: Model) -> None:
     try:
         check_correlations(model)
     except ModelError as error:

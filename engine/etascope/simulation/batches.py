@@ -15,14 +15,14 @@ from etascope.dosing.schedule import Schedule, build_schedule
 from etascope.expressions.graph import TIME, Bindings, Formula, Kind, Node, symbols
 from etascope.expressions.noise import peak
 from etascope.language.model import Model
-from etascope.simulation.impossible import Watch, checks_of
-from etascope.simulation.loop import Course, Table, run_loop
-from etascope.simulation.propagator import ExactSolvers, Motion
+from etascope.simulation.impossible import NegativeValueMonitor, checks_of
+from etascope.simulation.loop import Sweep, TableRows, run_loop
+from etascope.simulation.propagator import ExactSolvers, Propagator
 from etascope.simulation.steady_state import SteadyState
-from etascope.simulation.subject_state import Body
+from etascope.simulation.subject_state import SubjectState
 from etascope.simulation.system import System, system_of
 from etascope.solvers.adaptive import TOLERANCE
-from etascope.solvers.problem import Leg, Samples, Stall
+from etascope.solvers.problem import LaneFailure, Samples, Segment
 
 _MAX_LANES = 10_240  # For the adaptive solvers. With fewer, numpy's cost per call outweighs the cache.
 _SAMPLE_BUDGET = 1 << 23  # Numbers that one batch may hold for its samples and stops,
@@ -30,7 +30,7 @@ _MATRIX_BUDGET = 1 << 18  # and in one matrix.
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class SimulationProblem:
     """A model, a table, and who is in it."""
 
     model: Model
@@ -44,7 +44,7 @@ class Problem:
     def system(self) -> System:
         return system_of(self.model, self.records.infused, self.records.gated)
 
-    def of(self, subjects: Array) -> "Problem":
+    def of(self, subjects: Array) -> "SimulationProblem":
         return replace(self, inputs=self.inputs.of(subjects), designs=self.designs[subjects])
 
 
@@ -55,7 +55,7 @@ def _keep_freed_memory() -> None:
 
 
 def batches(
-    problem: Problem, samples: Array, followed: Sequence[Node], progress: Progress
+    problem: SimulationProblem, samples: Array, followed: Sequence[Node], progress: Progress
 ) -> Iterator["Batch"]:
     """`samples` gives the numbers that each episode records; one with none is not solved.
 
@@ -109,7 +109,7 @@ class _Checkpoint:
 class Batch:
     def __init__(
         self,
-        problem: Problem,
+        problem: SimulationProblem,
         subjects: Array,
         episodes: Array,
         changes: Array,
@@ -128,15 +128,17 @@ class Batch:
             np.where(records.events.is_reset[self.lanes.first], opening, np.minimum(opening, 0))
         )
         self.inputs = self.lanes.inputs.at(self.lanes.first)
-        self.motion = Motion(self.system, len(subjects), problem.tolerance, self._checkpoint, problem.solvers)
+        self.motion = Propagator(
+            self.system, len(subjects), problem.tolerance, self._checkpoint, problem.solvers
+        )
         self._checks = checks_of(problem.model, records)
-        self._watch = Watch(self._checks, self.system.states, len(subjects), records)
-        self.stalls: list[Stall] = self._watch.at_start(self.inputs, self.start)
+        self._watch = NegativeValueMonitor(self._checks, self.system.states, len(subjects), records)
+        self.stalls: list[LaneFailure] = self._watch.at_start(self.inputs, self.start)
 
     def schedule(self) -> Schedule:
         return build_schedule(self.problem.model, self.lanes, self._changes)
 
-    def body(self, wanted: Sequence[Node]) -> Body:
+    def body(self, wanted: Sequence[Node]) -> SubjectState:
         """The lanes at their start."""
         y = np.zeros((len(self.system.states), len(self.subjects)))
         for index, value in enumerate(self.system.initial(self.inputs | {TIME: self.start})):
@@ -144,10 +146,10 @@ class Batch:
         undefined = np.flatnonzero(~np.isfinite(y).all(axis=0))
         if len(undefined):
             times = np.broadcast_to(self.start, len(self.subjects))[undefined]
-            self.stalls.append(Stall(undefined, times, "an initial value is not a number"))
+            self.stalls.append(LaneFailure(undefined, times, "an initial value is not a number"))
         for stall in self.stalls:
             y[:, stall.lanes] = np.nan
-        return Body(self.problem.model, self.system, y, symbols(wanted, Kind.HISTORY))
+        return SubjectState(self.problem.model, self.system, y, symbols(wanted, Kind.HISTORY))
 
     def samples(self, times: Array, wanted: Sequence[Node]) -> Samples:
         states = np.array(
@@ -157,16 +159,22 @@ class Batch:
         return Samples(collapse(times), states, np.empty((len(states), len(times), len(self.subjects))))
 
     def run(
-        self, schedule: Schedule, course: Course, body: Body, on_leg: Callable[[Leg, Bindings], None]
+        self,
+        schedule: Schedule,
+        course: Sweep,
+        body: SubjectState,
+        on_leg: Callable[[Segment, Bindings], None],
     ) -> None:
-        def after_leg(leg: Leg, values: Bindings) -> None:
+        def after_leg(leg: Segment, values: Bindings) -> None:
             self._checkpoint.done = float(leg.last[0]) / max(len(course.samples.times), 1)
             self._checkpoint()
             self.stalls += self._watch.after(leg, values, course.samples, body.y)
             on_leg(leg, values)
 
         steady_state = SteadyState(self.problem.model, self.system, self.lanes, self._checkpoint)
-        table = Table(replace(self.lanes, inputs=self.lanes.inputs.only(self._followed)), steady_state.settle)
+        table = TableRows(
+            replace(self.lanes, inputs=self.lanes.inputs.only(self._followed)), steady_state.settle
+        )
         stalls = run_loop(schedule, course, body, self.motion, self.inputs, table, after_leg)
         self.stalls += [stall for stall in stalls if len(stall.lanes)]
 

@@ -27,7 +27,7 @@ ROWS_AT_ONCE = 250_000
 Finish = Callable[[pd.DataFrame], Any]
 
 
-class Part(NamedTuple):
+class DatasetPart(NamedTuple):
     """Some subjects' rows, and what was found out about them."""
 
     tables: Sequence[Any]
@@ -62,7 +62,7 @@ class Dataset:
         """`finish(frame)` for each frame, perhaps from other processes. Closing it ends them."""
         yield from map(finish, self.frames(in_time_order=in_time_order))
 
-    def gathered(self, parts: Iterable[tuple[int, Part]], subjects: int) -> Generator[Any]:
+    def gathered(self, parts: Iterable[tuple[int, DatasetPart]], subjects: int) -> Generator[Any]:
         """The tables of the parts. Those with the same number are one run of so many subjects."""
         for _, same in groupby(parts, key=itemgetter(0)):
             notes = []

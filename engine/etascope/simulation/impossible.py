@@ -11,14 +11,14 @@ from etascope.dosing.records import Records
 from etascope.expressions.graph import INPUTS, TIME, Bindings, Formula, Kind, Node, symbols
 from etascope.language.meaning.roles import Role, roles
 from etascope.language.model import Model
-from etascope.solvers.problem import Leg, Samples, Stall
+from etascope.solvers.problem import LaneFailure, Samples, Segment
 
 _ROUNDING = 1e-12
 _SOLVER_NOISE = 1e-5  # As a share of the largest dose or amount.
 
 
 @dataclass(frozen=True)
-class Checks:
+class RoleChecks:
     """A model's roles, apart by whether their values can change between two rows of the table."""
 
     steady: tuple[Role, ...]
@@ -51,29 +51,29 @@ class _Equations:
         return isinstance(other, _Equations) and self._key() == other._key()
 
 
-def checks_of(model: Model, records: Records) -> Checks:
+def checks_of(model: Model, records: Records) -> RoleChecks:
     dosed = np.unique(records.compartment[records.events.is_dose]).tolist() if model.compartments else []
     return _checks(_Equations(model), tuple(model.compartment_names[index] for index in dosed))
 
 
 @lru_cache(maxsize=16)
-def _checks(equations: _Equations, dosed: tuple[str, ...]) -> Checks:
+def _checks(equations: _Equations, dosed: tuple[str, ...]) -> RoleChecks:
     found = roles(equations.model, dosed)
     moving = tuple(role for role in found if role.value.uses(Kind.TIME | Kind.STATE))
     steady = tuple(role for role in found if role not in moving)
-    return Checks(steady, moving, *(Formula(role.value for role in each) for each in (steady, moving)))
+    return RoleChecks(steady, moving, *(Formula(role.value for role in each) for each in (steady, moving)))
 
 
-class Watch:
+class NegativeValueMonitor:
     """Follows one batch through the event loop, and reports each lane once."""
 
-    def __init__(self, checks: Checks, states: Sequence[Node], lanes: int, records: Records) -> None:
+    def __init__(self, checks: RoleChecks, states: Sequence[Node], lanes: int, records: Records) -> None:
         self._checks, self._states = checks, states
         self._is_sound = np.ones(lanes, dtype=bool)
         self._largest = np.full(lanes, records.events["AMT"].max() if checks.states else 0.0)
         self._judged: list[Array] | None = None  # The inputs when the steady roles were last looked at.
 
-    def at_start(self, values: Bindings, time: Array, among: Array | bool = True) -> list[Stall]:
+    def at_start(self, values: Bindings, time: Array, among: Array | bool = True) -> list[LaneFailure]:
         """The lanes whose inputs are impossible from this time on."""
         formula = self._checks.steady_values
         inputs = [values[node] for node in formula.symbols]
@@ -85,7 +85,7 @@ class Watch:
             stalls += self._stalls(role, values, (value < -_ROUNDING) & among, time)
         return stalls
 
-    def after(self, leg: Leg, values: Bindings, samples: Samples, y: Array) -> list[Stall]:
+    def after(self, leg: Segment, values: Bindings, samples: Samples, y: Array) -> list[LaneFailure]:
         """The lanes that became impossible on a leg, at whose end the amounts are `y`."""
         if not self._checks.steady and not self._checks.moving:
             return []
@@ -104,7 +104,7 @@ class Watch:
 
     def _at_moments(
         self, values: Bindings, times: Array, is_own: Array, amounts: dict[int, Array]
-    ) -> list[Stall]:
+    ) -> list[LaneFailure]:
         """All arrays are moments by lanes."""
         if not is_own.any():
             return []
@@ -119,7 +119,7 @@ class Watch:
             stalls += self._stalls(role, values, first < np.inf, first)
         return stalls
 
-    def _stalls(self, role: Role, values: Bindings, is_negative: Array, times: Array) -> list[Stall]:
+    def _stalls(self, role: Role, values: Bindings, is_negative: Array, times: Array) -> list[LaneFailure]:
         is_new = is_negative & self._is_sound
         if not is_new.any():
             return []
@@ -131,4 +131,4 @@ class Watch:
             if ((value < 0) & is_new).any()
         ]
         cause = f"{role.title} is negative" + (f" ({', '.join(at_fault)})" if at_fault else "")
-        return [Stall(np.flatnonzero(is_new), np.broadcast_to(times, is_new.shape)[is_new], cause)]
+        return [LaneFailure(np.flatnonzero(is_new), np.broadcast_to(times, is_new.shape)[is_new], cause)]

@@ -9,13 +9,13 @@ from etascope.core.arrays import Array, distinct, pick
 from etascope.dosing.doses import PROBLEMS, Lanes
 from etascope.dosing.schedule import Action, Schedule
 from etascope.expressions.graph import Bindings, Node
-from etascope.simulation.propagator import Motion
-from etascope.simulation.subject_state import Body
-from etascope.solvers.problem import Leg, Samples, Stall
+from etascope.simulation.propagator import Propagator
+from etascope.simulation.subject_state import SubjectState
+from etascope.solvers.problem import LaneFailure, Samples, Segment
 
 
 @dataclass(frozen=True)
-class Course:
+class Sweep:
     """How far the lanes go, and what is recorded on the way."""
 
     start: Array
@@ -26,32 +26,34 @@ class Course:
 
 
 @dataclass(frozen=True)
-class Table:
+class TableRows:
     """What the loop needs for the stops that come from rows other than doses."""
 
     lanes: Lanes
-    settle: Callable[[Body, Array, Array], list[Stall]]  # Applies the steady state of (chosen lanes, rows).
+    settle: Callable[
+        [SubjectState, Array, Array], list[LaneFailure]
+    ]  # Applies the steady state of (chosen lanes, rows).
 
 
 def run_loop(
     schedule: Schedule,
-    course: Course,
-    body: Body,
-    motion: Motion,
+    course: Sweep,
+    body: SubjectState,
+    motion: Propagator,
     inputs: dict[Node, Array],
-    table: Table | None = None,
-    on_leg: Callable[[Leg, Bindings], None] = lambda leg, values: None,
-) -> list[Stall]:
+    table: TableRows | None = None,
+    on_leg: Callable[[Segment, Bindings], None] = lambda leg, values: None,
+) -> list[LaneFailure]:
     """Take `body` through the schedule. A lane that fails is reported, and its state becomes NaN.
 
     `inputs` follows the changes on the way.
     """
     stops = schedule.stops
-    stalls: list[Stall] = []
+    stalls: list[LaneFailure] = []
     clock, sampled = course.start, np.zeros(1, dtype=np.intp)
     for index, cut in enumerate(course.cuts):
         time = stops.time[index] if index < len(stops.time) else np.full(1, np.inf)
-        leg = Leg(clock, np.minimum(time, course.end), np.minimum(time, course.limit), sampled, cut)
+        leg = Segment(clock, np.minimum(time, course.end), np.minimum(time, course.limit), sampled, cut)
         values = {**inputs, **body.values}
         body.y, failed = motion.advance(body.y, values, leg, course.samples)
         stalls += failed
@@ -81,8 +83,8 @@ def run_loop(
 
 
 def _give(
-    schedule: Schedule, body: Body, action: int, chosen: Array, which: Array, now: Array
-) -> list[Stall]:
+    schedule: Schedule, body: SubjectState, action: int, chosen: Array, which: Array, now: Array
+) -> list[LaneFailure]:
     rate = pick(schedule.rate, which)
     if action == Action.END_INFUSION:
         body.end_infusion(chosen, pick(schedule.doses.compartment, which), rate)
@@ -95,6 +97,6 @@ def _give(
     body.y[:, problem > 0] = np.nan
     times = np.broadcast_to(now, problem.shape)
     return [
-        Stall(np.flatnonzero(problem == code), times[problem == code], PROBLEMS[code])
+        LaneFailure(np.flatnonzero(problem == code), times[problem == code], PROBLEMS[code])
         for code in set(problem.tolist()) - {0}
     ]

@@ -10,7 +10,7 @@ from etascope.dosing.events import BY_CLOCK, Events, categorise
 from etascope.dosing.table_units import covariate_unit
 from etascope.expressions.graph import ONE, Kind, symbols
 from etascope.language.model import Model
-from etascope.simulation.batches import Problem
+from etascope.simulation.batches import SimulationProblem
 
 _COUNTED = re.compile(r"(.*(?: in| for|a DV:) )([\d,]+)( of [\d,]+)?( subjects\b.*|\. Each .*)")
 _ABSENT = re.compile(r".*(?:which no subject has|There are no doses|and there are none)")
@@ -56,7 +56,7 @@ def table_notes(model: Model, events: Events) -> Iterator[str]:
             yield f"{name} is in {unit}, and is not converted. Is that the unit that the model expects?"
 
 
-def dosing_notes(problem: Problem) -> Iterator[str]:
+def dosing_notes(problem: SimulationProblem) -> Iterator[str]:
     model, records, system = problem.model, problem.records, problem.system
     events = records.events
     yield from table_notes(model, events)

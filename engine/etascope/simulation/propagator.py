@@ -11,7 +11,7 @@ from etascope.expressions.graph import TIME, Bindings
 from etascope.simulation.system import System
 from etascope.solvers.adaptive import AdaptiveSolver
 from etascope.solvers.exact import ExactSolver
-from etascope.solvers.problem import Leg, Samples, Stall
+from etascope.solvers.problem import LaneFailure, Samples, Segment
 
 MAX_SWITCHES = 100_000  # Between two stops.
 
@@ -20,7 +20,7 @@ _REMEMBERED_MATRICES = 4  # A switch that comes and goes meets the same matrices
 ExactSolvers = dict[Hashable, ExactSolver]
 
 
-class Motion:
+class Propagator:
     def __init__(
         self,
         system: System,
@@ -36,7 +36,9 @@ class Motion:
         if not system.is_exact:
             self.adaptive = AdaptiveSolver(system.numerical[0], lanes, tolerance, checkpoint)
 
-    def advance(self, y: Array, bindings: Bindings, leg: Leg, samples: Samples) -> tuple[Array, list[Stall]]:
+    def advance(
+        self, y: Array, bindings: Bindings, leg: Segment, samples: Samples
+    ) -> tuple[Array, list[LaneFailure]]:
         if not len(y) or not (leg.end > leg.start).any():
             samples.hold(y, leg.first, leg.last)
             return y, []
@@ -44,7 +46,7 @@ class Motion:
             bindings = self._before_first_dose(y, bindings, leg)
         if not self._system.switches:
             return self._solve(y, bindings, leg, samples)
-        stalls: list[Stall] = []
+        stalls: list[LaneFailure] = []
         for _ in range(MAX_SWITCHES):
             self._checkpoint()
             held, flip = self._system.switches.hold(bindings, leg.start, leg.end)
@@ -52,7 +54,7 @@ class Motion:
             last = np.where(
                 flip < leg.end, np.clip(count_below(samples.times, flip), leg.first, leg.last), leg.last
             )
-            part = Leg(leg.start, np.minimum(flip, leg.end), np.minimum(flip, leg.limit), leg.first, last)
+            part = Segment(leg.start, np.minimum(flip, leg.end), np.minimum(flip, leg.limit), leg.first, last)
             y, more = self._solve(y, held, part, samples)
             stalls += more
             leg = replace(leg, start=part.end, first=last)
@@ -63,10 +65,10 @@ class Motion:
         y[:, lanes] = np.nan
         return y, [
             *stalls,
-            Stall(lanes, start[lanes], f"a condition on time flips more than {MAX_SWITCHES:,} times"),
+            LaneFailure(lanes, start[lanes], f"a condition on time flips more than {MAX_SWITCHES:,} times"),
         ]
 
-    def _before_first_dose(self, y: Array, bindings: Bindings, leg: Leg) -> Bindings:
+    def _before_first_dose(self, y: Array, bindings: Bindings, leg: Segment) -> Bindings:
         """tad() has no value yet. Where that cannot matter, as with an empty depot, give it one."""
         missing = {fact: np.isnan(bindings[fact]) for fact in self._system.dose_times}
         if not any(each.any() for each in missing.values()):
@@ -89,7 +91,9 @@ class Motion:
         )
         return {**bindings, **{fact: np.where(same, aged(1)[fact], bindings[fact]) for fact in missing}}
 
-    def _solve(self, y: Array, bindings: Bindings, leg: Leg, samples: Samples) -> tuple[Array, list[Stall]]:
+    def _solve(
+        self, y: Array, bindings: Bindings, leg: Segment, samples: Samples
+    ) -> tuple[Array, list[LaneFailure]]:
         if self.adaptive:
             return self.adaptive.advance(y, self._system.numerical[1](bindings), leg, samples)
         parts = self._system.inflow(bindings) if self._system.has_inflow else []
@@ -108,7 +112,7 @@ class Motion:
         lanes = np.flatnonzero(~np.isfinite(moved).all(axis=0) & np.isfinite(y).all(axis=0))
         moved[:, lanes] = np.nan
         cause = "a rate constant has no finite value, or an amount became infinite"
-        return moved, [Stall(lanes, np.broadcast_to(leg.start, y.shape[1])[lanes], cause)]
+        return moved, [LaneFailure(lanes, np.broadcast_to(leg.start, y.shape[1])[lanes], cause)]
 
     def _exact_solver(self, bindings: Bindings) -> ExactSolver:
         inputs = [bindings[node] for node in self._system.coefficients.symbols]

@@ -18,11 +18,11 @@ from etascope.language.model import DOSE_AMOUNT, Family, Model
 from etascope.population.cohort import Cohort
 from etascope.population.draws import is_plain_number, time_keys, uniform
 from etascope.population.residuals import observe
-from etascope.simulation.batches import Problem
-from etascope.simulation.impossible import Watch, checks_of
+from etascope.simulation.batches import SimulationProblem
+from etascope.simulation.impossible import NegativeValueMonitor, checks_of
 from etascope.simulation.notes import dosing_notes
-from etascope.simulation.solve import Piece, solve
-from etascope.solvers.problem import WHY_UNDEFINED, Stall
+from etascope.simulation.solve import BatchResult, solve
+from etascope.solvers.problem import WHY_UNDEFINED, LaneFailure
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -60,7 +60,12 @@ class Run:
     """`run["cp"]` is an array of subjects by observation times. `run.to_frame()` is the data set."""
 
     def __init__(
-        self, problem: Problem, cohort: Cohort, seed: int, typical: bool, progress: Progress = no_progress
+        self,
+        problem: SimulationProblem,
+        cohort: Cohort,
+        seed: int,
+        typical: bool,
+        progress: Progress = no_progress,
     ) -> None:
         if len(problem.model.outputs) > 1:
             which = Stepwise(
@@ -139,10 +144,10 @@ class Run:
         return [self._failures[subject] for subject in sorted(self._failures)]
 
     @cached_property
-    def _impossible_at_start(self) -> list[Stall]:
+    def _impossible_at_start(self) -> list[LaneFailure]:
         problem = self.problem
         rows = self.events.bounds[problem.designs[: 1 if self.events.is_design else None]]
-        watch = Watch(checks_of(self.model, problem.records), (), len(self), problem.records)
+        watch = NegativeValueMonitor(checks_of(self.model, problem.records), (), len(self), problem.records)
         return watch.at_start(problem.inputs.at(rows), np.minimum(problem.records.time[rows], 0))
 
     def __getitem__(self, name: str) -> Array:
@@ -298,7 +303,7 @@ class Run:
 
     def pieces(
         self, rows: Array, nodes: Sequence[Node], subjects: Array, progress: Progress | None = None
-    ) -> Iterator[Piece]:
+    ) -> Iterator[BatchResult]:
         """Solve some subjects, batch by batch, and note who fails."""
         problem = self.problem
         if len(subjects) < len(self):
@@ -312,7 +317,7 @@ class Run:
                 self._check_defined(piece, piece.values[list(nodes).index(self.prediction)])
             yield piece
 
-    def _check_defined(self, piece: Piece, prediction: Array) -> None:
+    def _check_defined(self, piece: BatchResult, prediction: Array) -> None:
         suspects = np.flatnonzero(~(prediction.max(axis=0) < np.inf))
         rows = np.broadcast_to(piece.rows, prediction.shape)[:, suspects]
         undefined = ~(prediction[:, suspects] < np.inf) & (rows >= 0) & (self.events["EVID"][rows] == 0)

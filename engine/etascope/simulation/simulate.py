@@ -20,7 +20,7 @@ from etascope.population.columns import Column
 from etascope.population.design import Population
 from etascope.population.draws import regimen_seed
 from etascope.population.effects import Reading, draw_block
-from etascope.simulation.batches import Problem
+from etascope.simulation.batches import SimulationProblem
 from etascope.simulation.run import Run
 from etascope.simulation.steady_state import check_can_settle
 
@@ -95,7 +95,7 @@ def simulate(
         _redraw_occasions(model, events, cohort, own_seed)
     for name, spread in spreads.items():
         cohort.effects[name] = replace(cohort.effects[name], values=cohort.effects[name].values * spread)
-    problem = Problem(model, records, cohort.inputs(model), cohort.designs)
+    problem = SimulationProblem(model, records, cohort.inputs(model), cohort.designs)
     check_can_settle(model, problem.system, records)
     run = Run(problem, cohort, seed, typical, progress)
     run.limits, run.regimen_seed = limits, own_seed

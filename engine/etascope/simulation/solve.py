@@ -11,25 +11,25 @@ from etascope.core.progress import Progress, no_progress
 from etascope.dosing.schedule import SAMPLE
 from etascope.expressions.graph import TIME, Bindings, Formula, Kind, Node, rewrite, symbol, symbols
 from etascope.expressions.noise import denoised
-from etascope.simulation.batches import Batch, Problem, batches
-from etascope.simulation.loop import Course
-from etascope.solvers.problem import Leg, Stall
+from etascope.simulation.batches import Batch, SimulationProblem, batches
+from etascope.simulation.loop import Sweep
+from etascope.solvers.problem import LaneFailure, Segment
 
 
 @dataclass(frozen=True)
-class Piece:
+class BatchResult:
     """The result for one batch."""
 
     subjects: Array
     rows: Array  # Samples by lanes, filled up with -1.
     values: list[Array]  # For each wanted expression: samples by lanes.
-    stalls: list[Stall]
+    stalls: list[LaneFailure]
     is_stiff: bool
 
 
 def solve(
-    problem: Problem, rows: Array, wanted: Sequence[Node], progress: Progress = no_progress
-) -> Iterator[Piece]:
+    problem: SimulationProblem, rows: Array, wanted: Sequence[Node], progress: Progress = no_progress
+) -> Iterator[BatchResult]:
     """The wanted expressions on the table's rising `rows`, just after each row has acted."""
     width = max(len(symbols(wanted, Kind.STATE)), len(wanted))
     for batch in batches(
@@ -55,12 +55,12 @@ def _readout(wanted: tuple[Node, ...]) -> tuple[Formula, dict[Node, Formula]]:
     return Formula(denoised(rewrite(wanted, note_down), 0.0)), noted
 
 
-def _solve_batch(batch: Batch, rows: Array, wanted: tuple[Node, ...]) -> Piece:
+def _solve_batch(batch: Batch, rows: Array, wanted: tuple[Node, ...]) -> BatchResult:
     (formula, to_note), count = _readout(wanted), len(batch.subjects)
     samples, schedule = batch.samples(batch.lanes.times(rows), wanted), batch.schedule()
     times, noted = samples.times, {node: np.full((len(rows), count), np.nan) for node in to_note}
 
-    def note(leg: Leg, values: Bindings) -> None:
+    def note(leg: Segment, values: Bindings) -> None:
         for node, part in to_note.items():
             lanes, index = expand_ranges(np.broadcast_to(leg.first, count), np.broadcast_to(leg.last, count))
             at_samples = {each: take_lanes(values[each], lanes) for each in part.symbols if each is not TIME}
@@ -72,7 +72,7 @@ def _solve_batch(batch: Batch, rows: Array, wanted: tuple[Node, ...]) -> Piece:
     cuts = np.maximum(count_below(times, schedule.stops.time), count_below(listed, schedule.stops.order))
     cuts = collapse(np.concatenate([cuts, np.broadcast_to((rows >= 0).sum(axis=0), (1, cuts.shape[1]))]))
     end = np.where(times < np.inf, times, -np.inf).max(axis=0)
-    batch.run(schedule, Course(batch.start, end, np.full(1, np.inf), samples, cuts), batch.body(wanted), note)
+    batch.run(schedule, Sweep(batch.start, end, np.full(1, np.inf), samples, cuts), batch.body(wanted), note)
     results = batch.evaluate(formula, batch.lanes.inputs.only(formula.symbols).at(rows) | noted, samples)
     is_stiff = batch.motion.adaptive is not None and bool(batch.motion.adaptive.is_stiff.any())
-    return Piece(batch.subjects, rows, results, batch.stalls, is_stiff)
+    return BatchResult(batch.subjects, rows, results, batch.stalls, is_stiff)

@@ -12,12 +12,12 @@ from etascope.dosing.records import Records
 from etascope.dosing.schedule import intervals_of, period_schedule, steady_series
 from etascope.expressions.graph import TIME, Bindings, Kind, Node, ordered, symbols
 from etascope.language.model import Model
-from etascope.simulation.loop import Course, run_loop
-from etascope.simulation.propagator import Motion
-from etascope.simulation.subject_state import Body
+from etascope.simulation.loop import Sweep, run_loop
+from etascope.simulation.propagator import Propagator
+from etascope.simulation.subject_state import SubjectState
 from etascope.simulation.system import System, gate
 from etascope.solvers.fixed_point import affine_fixed_point, nonlinear_fixed_point
-from etascope.solvers.problem import Samples, Stall
+from etascope.solvers.problem import LaneFailure, Samples
 
 NO_STEADY_STATE = "there is no steady state: the amounts keep changing from dose to dose"
 
@@ -63,7 +63,7 @@ class SteadyState:
     lanes: Lanes
     checkpoint: Callable[[], None]
 
-    def settle(self, body: Body, chosen: Array, rows: Array) -> list[Stall]:
+    def settle(self, body: SubjectState, chosen: Array, rows: Array) -> list[LaneFailure]:
         """Put the chosen lanes into the state just before the dose of their steady-state row."""
         records, count = self.lanes.records, body.y.shape[1]
         adds = records.events["SS"][rows] == 2
@@ -98,7 +98,9 @@ class SteadyState:
         failures.append((unsettled, NO_STEADY_STATE))
         for failed, _ in failures:
             body.y[:, failed] = np.nan
-        return [Stall(failed, np.broadcast_to(time[0], count)[failed], cause) for failed, cause in failures]
+        return [
+            LaneFailure(failed, np.broadcast_to(time[0], count)[failed], cause) for failed, cause in failures
+        ]
 
 
 @dataclass(frozen=True)
@@ -113,7 +115,7 @@ class _Period:
         if not len(lanes):
             return start
         if not self.owner.system.is_affine:
-            motion = Motion(self.owner.system, len(lanes), _TOLERANCE, self.owner.checkpoint)
+            motion = Propagator(self.owner.system, len(lanes), _TOLERANCE, self.owner.checkpoint)
             self._map(lanes, motion)(start)
             assert motion.adaptive
             least = np.nan_to_num(motion.adaptive.peaks * self.owner.system.numerical[0].floors)
@@ -126,7 +128,7 @@ class _Period:
         columns = [(period(unit[:, None] * push) - offset) / push for unit in np.eye(len(start))]
         return affine_fixed_point(np.stack(columns, axis=1), offset, start)
 
-    def _map(self, lanes: Array, shared: Motion | None = None) -> Callable[[Array], Array]:
+    def _map(self, lanes: Array, shared: Propagator | None = None) -> Callable[[Array], Array]:
         """The function from these lanes' state to their state one period later."""
         model, system = self.owner.model, self.owner.system
         time, interval = (collapse(take_lanes(each, lanes)) for each in (self.time, self.interval))
@@ -134,19 +136,19 @@ class _Period:
             self.series.map(lambda field: collapse(take_lanes(field, lanes))), time, interval
         )
         end, cuts = as_written(interval[0]), np.zeros((len(schedule.stops.time) + 1, 1), dtype=np.intp)
-        course = Course(np.zeros(1), end, end, Samples.none(len(lanes)), cuts)
+        course = Sweep(np.zeros(1), end, end, Samples.none(len(lanes)), cuts)
         values = {node: take_lanes(value, lanes) for node, value in self.values.items()}
         if system.is_exact:
-            shared = Motion(system, len(lanes), _TOLERANCE, self.owner.checkpoint)
+            shared = Propagator(system, len(lanes), _TOLERANCE, self.owner.checkpoint)
 
         def after_one_period(y: Array) -> Array:
-            body = Body(model, system, y.copy(), [])
+            body = SubjectState(model, system, y.copy(), [])
             body.values |= {gate(index): values[gate(index)] for index in system.gated}
             run_loop(
                 schedule,
                 course,
                 body,
-                shared or Motion(system, len(lanes), _TOLERANCE, self.owner.checkpoint),
+                shared or Propagator(system, len(lanes), _TOLERANCE, self.owner.checkpoint),
                 values,
             )
             failed = np.isnan(body.y).all(axis=0)

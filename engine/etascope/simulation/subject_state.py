@@ -21,7 +21,7 @@ class _Pulse:
 _NO_PULSE = _Pulse(tuple(np.full(1, value) for value in (0.0, 0.0, 1.0, 1.0, 0.0)), np.full(1, -np.inf))
 
 
-class Body:
+class SubjectState:
     def __init__(self, model: Model, system: System, y: Array, also_needed: list[Node]) -> None:
         self.y = y
         self._model, self._system = model, system

@@ -27,7 +27,7 @@ from etascope.expressions.noise import denoised, peak
 from etascope.expressions.operations import COMPARISONS, TINY
 from etascope.language.model import Compartment, Model
 from etascope.simulation.switches import Switches
-from etascope.solvers.problem import Equations
+from etascope.solvers.problem import OdeSystem
 
 # Shares of a state's peak, down to which it is solved to the relative tolerance.
 _STRICT_FLOOR = 1e-12
@@ -126,7 +126,7 @@ class System:
         return [index for index in range(len(self.states)) if index not in left]
 
     @cached_property
-    def numerical(self) -> tuple[Equations, Callable[[Bindings], list[Array]]]:
+    def numerical(self) -> tuple[OdeSystem, Callable[[Bindings], list[Array]]]:
         """The equations for the adaptive solver, and the function that works out their constants."""
         deciding = {state: symbol(Kind.SOLVER, "deciding", state.name) for state in self.states}
         # A dose counts as a moment older than it is, so that tad()^-0.5 can be integrated from its start.
@@ -143,7 +143,7 @@ class System:
         decide = Kernel(thresholds, list(map(str, range(len(thresholds)))), self.states, memory, after=slope)
         places = [f"{row}, {column}" for row, column in entries]
         jacobian = Kernel(list(entries.values()), places, self.states, memory, after=decide)
-        equations = Equations(
+        equations = OdeSystem(
             slope.run, jacobian.run, self.is_autonomous, self._floors(), len(thresholds), decide.run
         )
         return equations, jacobian.constants

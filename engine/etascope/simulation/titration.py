@@ -14,9 +14,9 @@ from etascope.language.model import DOSE_AMOUNT, Output
 from etascope.population.draws import time_keys, uniform
 from etascope.population.residuals import observe
 from etascope.simulation.batches import Batch, batches
-from etascope.simulation.loop import Course
+from etascope.simulation.loop import Sweep
 from etascope.simulation.run import Run
-from etascope.simulation.subject_state import Body
+from etascope.simulation.subject_state import SubjectState
 
 
 def titrate(
@@ -79,7 +79,13 @@ def _measured_nodes(outputs: dict[int, Output]) -> list[Node]:
 
 
 def _visit(
-    run: Run, batch: Batch, body: Body, outputs: dict[int, Output], clock: Array, since: float, visit: float
+    run: Run,
+    batch: Batch,
+    body: SubjectState,
+    outputs: dict[int, Output],
+    clock: Array,
+    since: float,
+    visit: float,
 ) -> dict[int, Array]:
     """Move on to a visit, and measure each output there, ahead of any dose."""
     wanted = _measured_nodes(outputs)
@@ -88,7 +94,7 @@ def _visit(
     stops = schedule.stops.time
     # The one sample comes after every real stop.
     cuts = collapse(np.concatenate([np.isinf(stops), np.ones((1, stops.shape[1]))]).astype(np.intp))
-    batch.run(schedule, Course(clock, end, end, samples, cuts), body, lambda leg, values: None)
+    batch.run(schedule, Sweep(clock, end, end, samples, cuts), body, lambda leg, values: None)
     results = iter(batch.evaluate(Formula(denoised(wanted, 0.0)), batch.inputs | body.values, samples))
     measured = {}
     for index, output in outputs.items():

@@ -14,9 +14,9 @@ from etascope.core.progress import Progress, unmeasured
 from etascope.dosing.rows import episode_ends
 from etascope.expressions.graph import INPUTS, Bindings, Formula, Node, symbols
 from etascope.expressions.noise import denoised
-from etascope.simulation.batches import Batch, Problem, batches
-from etascope.simulation.loop import Course
-from etascope.solvers.problem import Leg, Stall
+from etascope.simulation.batches import Batch, SimulationProblem, batches
+from etascope.simulation.loop import Sweep
+from etascope.solvers.problem import LaneFailure, Segment
 
 # A leg is halved this many times towards its start, and each part has this many panels.
 _FINENESS = ((6, 4), (10, 12), (14, 64), (18, 512))
@@ -31,11 +31,11 @@ class Trace:
     start: Array  # Panels by lanes. A panel that a lane does not use has no width.
     width: Array
     values: Array  # Five evenly spaced points by panels by lanes.
-    stalls: list[Stall]
+    stalls: list[LaneFailure]
 
 
 def trace(
-    problem: Problem, output: Node, start: float, end: float, progress: Progress, level: int = 0
+    problem: SimulationProblem, output: Node, start: float, end: float, progress: Progress, level: int = 0
 ) -> Iterator[Trace]:
     """At a jump on either edge, the window holds the side that faces inward."""
     records, shares = problem.records, _shares(*_FINENESS[level])
@@ -103,14 +103,12 @@ def _trace_batch(
     samples = batch.samples(times.reshape(-1, times.shape[-1]), [output])
     values = np.empty((len(samples.times), count))
 
-    def evaluate(leg: Leg, inputs: Bindings) -> None:
+    def evaluate(leg: Segment, inputs: Bindings) -> None:
         if leg.last[0] > leg.first[0]:
             chosen = slice(leg.first[0], leg.last[0])
             (values[chosen],) = batch.evaluate(formula, inputs, samples, chosen)
 
-    course = Course(
-        batch.start, finish, np.full(1, np.inf), samples, (np.cumsum(used) * len(shares))[:, None]
-    )
+    course = Sweep(batch.start, finish, np.full(1, np.inf), samples, (np.cumsum(used) * len(shares))[:, None])
     batch.run(schedule, course, batch.body([output]), evaluate)
     by_leg = values.reshape(len(times), len(shares), count)
     panels = np.stack([by_leg[:, point : len(shares) - 4 + point : 4] for point in range(5)]).reshape(

@@ -12,7 +12,7 @@ import numpy as np
 
 from etascope.core.arrays import Array, take_lanes
 from etascope.solvers.dense import DenseOutput
-from etascope.solvers.problem import WHY_UNDEFINED, Equations, Leg, Samples, Stall
+from etascope.solvers.problem import WHY_UNDEFINED, LaneFailure, OdeSystem, Samples, Segment
 from etascope.solvers.rodas5p import Rodas5P
 from etascope.solvers.tsit5 import Tsit5
 
@@ -28,7 +28,7 @@ _STRICT_STEPS = 100  # Enough to follow a state down twelve powers of ten.
 
 
 @dataclass
-class _Group:
+class _LaneGroup:
     """Lanes that step together. Times count from the start of the leg."""
 
     lanes: Array
@@ -43,13 +43,13 @@ class _Group:
     last_sample: Array
     milestone: Array  # Where the lane was at the last look at its pace.
 
-    def take(self, chosen: Array) -> "_Group":
-        return _Group(*(getattr(self, field.name).take(chosen, axis=-1) for field in fields(self)))
+    def take(self, chosen: Array) -> "_LaneGroup":
+        return _LaneGroup(*(getattr(self, field.name).take(chosen, axis=-1) for field in fields(self)))
 
     @staticmethod
-    def join(groups: Sequence["_Group"]) -> "_Group":
-        names = [field.name for field in fields(_Group)]
-        return _Group(
+    def join(groups: Sequence["_LaneGroup"]) -> "_LaneGroup":
+        names = [field.name for field in fields(_LaneGroup)]
+        return _LaneGroup(
             *(np.concatenate([getattr(group, name) for group in groups], axis=-1) for name in names)
         )
 
@@ -58,7 +58,7 @@ class AdaptiveSolver:
     """Holds what the lanes carry from one leg to the next."""
 
     def __init__(
-        self, equations: Equations, lanes: int, tolerance: float, checkpoint: Callable[[], None]
+        self, equations: OdeSystem, lanes: int, tolerance: float, checkpoint: Callable[[], None]
     ) -> None:
         self._equations, self._tolerance, self._checkpoint = equations, tolerance, checkpoint
         self.peaks = np.zeros((len(equations.floors), lanes))
@@ -66,8 +66,8 @@ class AdaptiveSolver:
         self._h = np.full(lanes, np.inf)
 
     def advance(
-        self, y: Array, constants: Sequence[Array], leg: Leg, samples: Samples
-    ) -> tuple[Array, list[Stall]]:
+        self, y: Array, constants: Sequence[Array], leg: Segment, samples: Samples
+    ) -> tuple[Array, list[LaneFailure]]:
         """The state at the leg's end. Lanes whose state is NaN are passed over."""
         count = y.shape[1]
         start, end, limit, first, last = (
@@ -77,7 +77,7 @@ class AdaptiveSolver:
         if not moving.all():
             samples.hold(y, first, np.where(moving, first, last))
         zeros = np.zeros(count)
-        everyone = _Group(
+        everyone = _LaneGroup(
             np.arange(count),
             y,
             self.peaks,
@@ -94,7 +94,7 @@ class AdaptiveSolver:
         stiff = [everyone.take(np.flatnonzero(moving & self.is_stiff))]
         stiff += run.integrate(Tsit5, everyone.take(np.flatnonzero(moving & ~self.is_stiff)))
         if any(len(group.lanes) for group in stiff):
-            group = _Group.join(stiff)
+            group = _LaneGroup.join(stiff)
             self.is_stiff[group.lanes] = True
             run.integrate(Rodas5P, group)
         y = y.copy()
@@ -106,7 +106,7 @@ class AdaptiveSolver:
 class _LegRun:
     def __init__(
         self,
-        equations: Equations,
+        equations: OdeSystem,
         tolerance: float,
         constants: Sequence[Array],
         samples: Samples,
@@ -115,11 +115,11 @@ class _LegRun:
         self._equations, self._tolerance, self._constants = equations, tolerance, constants
         self._samples, self._checkpoint = samples, checkpoint
         self.finished: list[tuple[Array, ...]] = []  # Lanes, states, peaks and steps. Later entries win.
-        self.stalls: list[Stall] = []
+        self.stalls: list[LaneFailure] = []
 
-    def integrate(self, method: type[Tsit5] | type[Rodas5P], group: _Group) -> list[_Group]:
+    def integrate(self, method: type[Tsit5] | type[Rodas5P], group: _LaneGroup) -> list[_LaneGroup]:
         """Take the group to the end of the leg, and return the lanes that turned out to be stiff."""
-        handed_over: list[_Group] = []
+        handed_over: list[_LaneGroup] = []
         steps = 0
         while len(group.lanes):
             constants = [take_lanes(value, group.lanes) for value in self._constants]
@@ -164,7 +164,7 @@ class _LegRun:
     def _step(
         self,
         stepper: Tsit5 | Rodas5P,
-        group: _Group,
+        group: _LaneGroup,
         constants: list[Array],
         dense: DenseOutput,
         running: Array,
@@ -209,11 +209,11 @@ class _LegRun:
             stepper.settle(rejected, now + h, end, group.peaks)
         return running, scale
 
-    def _memory(self, group: _Group, deciding: Array) -> Array:
+    def _memory(self, group: _LaneGroup, deciding: Array) -> Array:
         return np.concatenate([group.peaks, deciding]) if self._equations.thresholds else group.peaks
 
     def _missed_jump(
-        self, stepper: Tsit5 | Rodas5P, group: _Group, constants: list[Array], now: Array, h: Array
+        self, stepper: Tsit5 | Rodas5P, group: _LaneGroup, constants: list[Array], now: Array, h: Array
     ) -> Array:
         """A bound on the error from deciding thresholds at the start of the step.
 
@@ -238,7 +238,7 @@ class _LegRun:
         return np.asarray(jump)
 
     def _overshot(
-        self, group: _Group, end: Array, least: Array, time: Array, constants: list[Array]
+        self, group: _LaneGroup, end: Array, least: Array, time: Array, constants: list[Array]
     ) -> Array:
         """Lanes in which a state went below zero although nothing drains it there.
 
@@ -253,7 +253,7 @@ class _LegRun:
             crossed &= (slope >= 0) & (group.peaks > 1e-9 * group.peaks.max(axis=0))
         return np.flatnonzero(crossed.any(axis=0))
 
-    def _stalled(self, group: _Group, slope: Array, running: Array, steps: int) -> Array:
+    def _stalled(self, group: _LaneGroup, slope: Array, running: Array, steps: int) -> Array:
         if (
             steps % _PACE_EVERY
             and np.abs(slope).max() + np.abs(group.y).max() < 1e200
@@ -284,13 +284,13 @@ class _LegRun:
         stalled = np.zeros_like(running)
         for found, cause in causes:
             if found.any():
-                self.stalls.append(Stall(group.lanes[found], (group.origin + group.t)[found], cause))
+                self.stalls.append(LaneFailure(group.lanes[found], (group.origin + group.t)[found], cause))
                 stalled |= found
         group.y[:, stalled] = np.nan
         return stalled
 
 
-def _opening_step(group: _Group, slope: Array) -> Array:
+def _opening_step(group: _LaneGroup, slope: Array) -> Array:
     """Part of the time in which a state would change by its own size, unless steps were shorter before."""
     size = np.abs(group.y) + 0.1 * group.peaks
     h: Array = np.fmin(0.5 * np.where(size > 0, size / np.abs(slope), np.inf).min(axis=0), group.h)

@@ -8,7 +8,7 @@ import numpy as np
 from etascope.core.arrays import Array, pick
 from etascope.solvers.exponential import Exponential
 from etascope.solvers.matrices import product, times_vector
-from etascope.solvers.problem import Leg, Samples
+from etascope.solvers.problem import Samples, Segment
 
 # Samples whose maps are kept together. Regular doses or a regular grid meet the same block again.
 _BLOCK, _BLOCK_OF_FEW = 32, 128  # With few lanes, a longer block still fits the cache.
@@ -38,7 +38,7 @@ class ExactSolver:
         self._maps: dict[tuple[bytes, bytes], _Map] = {}
         self._bytes = 0
 
-    def advance(self, y: Array, inflow: Array | None, leg: Leg, samples: Samples) -> Array:
+    def advance(self, y: Array, inflow: Array | None, leg: Segment, samples: Samples) -> Array:
         # Rounding lets steps that are equal as written share one exponential.
         digits = 12 - math.floor(math.log10(max(1.0, np.abs(leg.start).max(), np.abs(leg.end).max())))
         moved = self._step((leg.end - leg.start).round(digits), inflow is not None)(y, inflow)
@@ -49,7 +49,9 @@ class ExactSolver:
                 self._sample_apart(y, inflow, leg, samples)
         return moved
 
-    def _sample_shared(self, y: Array, inflow: Array | None, leg: Leg, samples: Samples, digits: int) -> None:
+    def _sample_shared(
+        self, y: Array, inflow: Array | None, leg: Segment, samples: Samples, digits: int
+    ) -> None:
         times, forced = samples.times[:, 0], inflow is not None
         first, last = (
             (leg.first, leg.last)
@@ -94,7 +96,7 @@ class ExactSolver:
             if high < end:
                 y, clock = self._step(offsets[-1:], forced)(y, inflow), times[high - 1 : high]
 
-    def _sample_apart(self, y: Array, inflow: Array | None, leg: Leg, samples: Samples) -> None:
+    def _sample_apart(self, y: Array, inflow: Array | None, leg: Segment, samples: Samples) -> None:
         lanes = np.arange(y.shape[1])
         if len(lanes) >= _MANY_LANES and len(leg.first) == len(leg.last) == 1:
             gaps = np.round(np.diff(samples.times[leg.first[0] : leg.last[0], 0]), 9)
@@ -113,7 +115,7 @@ class ExactSolver:
                 values += np.einsum("sijl,il->sjl", of_input[samples.states], inflow)
             samples.values[:, index[wanted], np.nonzero(wanted)[1]] = values[:, wanted]
 
-    def _sample_in_turn(self, y: Array, inflow: Array | None, leg: Leg, samples: Samples) -> None:
+    def _sample_in_turn(self, y: Array, inflow: Array | None, leg: Segment, samples: Samples) -> None:
         """From each sample to the next. Where the lanes' gaps repeat, so does the exponential."""
         times = samples.times[leg.first[0] : leg.last[0]]
         gaps = np.diff(times, axis=0, prepend=np.broadcast_to(leg.start, (1, times.shape[1])))
@@ -163,7 +165,7 @@ class ExactSolver:
         return new
 
 
-def _sample_ends(y: Array, moved: Array, leg: Leg, samples: Samples) -> Leg:
+def _sample_ends(y: Array, moved: Array, leg: Segment, samples: Samples) -> Segment:
     """Samples at a shared leg's very ends need no map. Without them, like legs meet the same block."""
     if max(map(len, (leg.start, leg.end, leg.first, leg.last))) > 1:
         return leg

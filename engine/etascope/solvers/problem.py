@@ -18,7 +18,7 @@ WHY_UNDEFINED = (
 
 
 @dataclass(frozen=True)
-class Equations:
+class OdeSystem:
     slope: Function  # Writes dy/dt, states by lanes.
     jacobian: Function  # Writes the entries of d(slope)/dy that are not always zero.
     autonomous: bool
@@ -51,7 +51,7 @@ class Samples:
 
 
 @dataclass(frozen=True)
-class Leg:
+class Segment:
     """A stretch of time without a jump. Each field has one entry, or one for each lane."""
 
     start: Array
@@ -64,7 +64,7 @@ class Leg:
 
 
 @dataclass(frozen=True)
-class Stall:
+class LaneFailure:
     """Lanes that could not be solved past a time."""
 
     lanes: Array

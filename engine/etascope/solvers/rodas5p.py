@@ -10,7 +10,7 @@ import numpy as np
 from etascope.core.arrays import Array
 from etascope.solvers.matrices import add_to_diagonal, invert, times_vector
 from etascope.solvers.probe import probe_weights
-from etascope.solvers.problem import Equations
+from etascope.solvers.problem import OdeSystem
 
 _GAMMA = 0.21193756319429014
 _NODES = (0.0, 0.6358126895828704, 0.4095798393397535, 0.9769306725060716, 0.4288403609558664, 1.0, 1.0, 1.0)
@@ -61,7 +61,7 @@ _CAUTION = 4  # The embedded estimate overstates the error by more than this.
 
 
 class Rodas5P:
-    def __init__(self, equations: Equations, constants: Sequence[Array], slope: Array) -> None:
+    def __init__(self, equations: OdeSystem, constants: Sequence[Array], slope: Array) -> None:
         self._equations, self._constants = equations, constants
         self.slope = slope
         self._terms = np.empty((9, *slope.shape))

@@ -9,7 +9,7 @@ import numpy as np
 
 from etascope.core.arrays import Array
 from etascope.solvers.probe import probe_weights
-from etascope.solvers.problem import Equations
+from etascope.solvers.problem import OdeSystem
 
 _NODES = (0.161, 0.327, 0.9, 0.9800255409045097, 1.0, 1.0)
 # fmt: off
@@ -44,7 +44,7 @@ _DEFECT_WEIGHT = 0.5  # A defect builds up over only part of the step.
 
 
 class Tsit5:
-    def __init__(self, equations: Equations, constants: Sequence[Array], slope: Array) -> None:
+    def __init__(self, equations: OdeSystem, constants: Sequence[Array], slope: Array) -> None:
         self._equations, self._constants = equations, constants
         self.slope = slope
         self._end_slope = np.empty_like(slope)

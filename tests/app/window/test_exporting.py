@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMessageBox
 
 from etascope.formats.library.bundled import first_example
 from etascope.formats.project_file import read_project, save_project
-from etascope.project.document import Table
+from etascope.project.document import StoredTable
 
 
 def export(user, path, act):
@@ -103,7 +103,7 @@ def test_saving_asks_before_it_replaces_what_another_window_saved(user, tmp_path
 
 
 def test_an_unused_column_of_the_covariate_table_is_exported_once_it_is_chosen(user):
-    ward = Table(source="ward.csv", lines=("NAME\tAGE", "Patient-1\t61", "Patient-2\t48"))
+    ward = StoredTable(source="ward.csv", lines=("NAME\tAGE", "Patient-1\t61", "Patient-2\t48"))
     user.start_afresh(first_example().having(("population", "table"), ward).having(("subjects",), 10))
     user.click("Export data")
     assert not {"NAME", "AGE"} & set(user.result(user.window.dataset.feed).headings)

@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QInputDialog
 
 from etascope.formats.project_file import read_project
-from etascope.project.document import DoseRow, Regimen
+from etascope.project.document import DoseRow, RegimenEntry
 from etascope_app.views.fit.terms import PAGE_TIPS
 from user import LEFT
 
@@ -155,7 +155,7 @@ def test_observed_points_go_to_their_regimens_panel_and_exports_say_whose_they_a
     user = analyst
     doses = ("319.992", "318.56")
     regimens = tuple(
-        Regimen(name=each, doses=(DoseRow(time="0", amount=each, route="Oral"),)) for each in doses
+        RegimenEntry(name=each, doses=(DoseRow(time="0", amount=each, route="Oral"),)) for each in doses
     )
     user.window.session.open(user.project.having(("regimens",), regimens).having(("view", "until"), "25"))
     user.open_tab("Profiles")

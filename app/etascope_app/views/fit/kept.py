@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QInputDialog, QTableView, QWidget
 
-from etascope.analyses.exposure.analysis import Cells
+from etascope.analyses.exposure.analysis import TextTable
 from etascope.analyses.fit.fits import adopted, renamed, without_fit
 from etascope.estimation.adoption import Source, sources
 from etascope.project.document import KeptFit
@@ -84,7 +84,7 @@ class KeptFits(QWidget):
             self.use.setEnabled(kept.result.converged)
         self.use.setVisible(bool(names))
 
-    def show_fits(self, cells: Cells, verdict: str) -> None:
+    def show_fits(self, cells: TextTable, verdict: str) -> None:
         table, fits = self.table, self._session.project.fitting.fits
         self._is_filling = True
         table.show_cells(cells.headings, cells.rows)

@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QSizePolicy, QStackedWidget, QWidget
 
-from etascope.analyses.fit.page import Page
+from etascope.analyses.fit.page import FitPage
 from etascope.formats.tables.imports import Use
 from etascope.project.document import KeptFit, ValueRow
 from etascope_app.editors.table_import import TableImport
@@ -34,8 +34,8 @@ from etascope_app.widgets.dialogs import ask_path
 from etascope_app.widgets.fields import CellField, bring_forward, commit_typing
 from etascope_app.widgets.sheet import Sheet, SheetColumn
 from etascope_app.widgets.table import ResultTable
-from etascope_app.workers.fit_jobs import Answer, Question, export_fit
-from etascope_app.workers.fitter import FitFeed, Fitter
+from etascope_app.workers.fit_jobs import Answer, FitPageRequest, export_fit
+from etascope_app.workers.fitter import Fitter, LiveFitPage
 from etascope_app.workers.worker import Worker
 
 _FOLLOW_UPS = {
@@ -74,7 +74,7 @@ def _page_list() -> QListWidget:
 class FitView(QWidget):
     def __init__(self, session: Session, worker: Worker, fitter: Fitter, exporter: Worker) -> None:
         super().__init__()
-        self.session, self.fitter, self.feed = session, fitter, FitFeed(session, worker)
+        self.session, self.fitter, self.feed = session, fitter, LiveFitPage(session, worker)
         self.fits, self.pages, self.controls = (
             KeptFits(session, partial(self._export, exporter)),
             _page_list(),
@@ -218,11 +218,11 @@ class FitView(QWidget):
         )
         self._advice.setText(ready if data.lines else _NO_DATA)
         if not (before and kept and (before.kept.result, before.page) == (kept.result, self.page)):
-            self._show_page(Page())  # Or it would pass for the new one.
+            self._show_page(FitPage())  # Or it would pass for the new one.
         if not before or before.page != self.page:
             self.controls.show_controls(())
         self.feed.ask(
-            Question(kept, self.fits.reference, self.page, dict(self.controls.chosen)) if kept else None
+            FitPageRequest(kept, self.fits.reference, self.page, dict(self.controls.chosen)) if kept else None
         )
         self._show_tools()
 
@@ -250,7 +250,7 @@ class FitView(QWidget):
             self._show_page(answer.page)
             self._show_tools()
 
-    def _show_page(self, page: Page) -> None:
+    def _show_page(self, page: FitPage) -> None:
         self.plot.setAccessibleName(f"{self.page} of {self.fits.kept.name}" if self.fits.kept else "Fit plot")
         self.plot.footnote = f"{self.plot.accessibleName()}. {page.caption}"
         self.plot.show_result(page.drawing)

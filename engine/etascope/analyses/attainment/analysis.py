@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from etascope.analyses.exposure.analysis import Cells, steady_state_notes
+from etascope.analyses.exposure.analysis import TextTable, steady_state_notes
 from etascope.analyses.shared.measuring import Measurer
 from etascope.analyses.shared.questions import swept_targets
 from etascope.core.arrays import Array
@@ -17,7 +17,7 @@ from etascope.metrics.statistics import CONFIDENCE, CONFIDENCE_LIMITS, Shares, c
 from etascope.metrics.strata import Strata
 from etascope.project.document import Project
 from etascope.project.reading.regimen_rows import Arm
-from etascope.project.study import Study, Who, study_of
+from etascope.project.study import Study, SubjectSample, study_of
 from etascope.simulation.steady_state import NO_STEADY_STATE
 
 ALL_TARGETS = "All targets"
@@ -61,7 +61,7 @@ class TargetPlot:
 class Attainment:
     project: Project
     sentence: str = ""
-    table: Cells = field(default_factory=lambda: Cells((), ()))
+    table: TextTable = field(default_factory=lambda: TextTable((), ()))
     plots: tuple[TargetPlot, ...] = ()
     notes: tuple[str, ...] = ()
 
@@ -87,7 +87,7 @@ def on_target(cache: Cache, project: Project, progress: Progress = no_progress) 
     study = study_of(project, "targets")
     if not study.targets:
         return OnTarget(project, "", {})
-    measurer = Measurer(study, Who(progress=progress), cache)
+    measurer = Measurer(study, SubjectSample(progress=progress), cache)
     found = {arm.name: shares(measurer.verdicts(arm, study.targets)[-1]) for arm in study.arms}
     pooled = replace(study, split="").whom
     return OnTarget(project, f"{targets_phrase(study, study.arms)}; all {pooled}.", found)
@@ -163,7 +163,7 @@ def attainment(cache: Cache, project: Project, *, progress: Progress = no_progre
         yield Attainment(project)
         return
     strata = study.strata(project.subjects)
-    measurer = Measurer(study, Who(progress=unmeasured(progress)), cache)
+    measurer = Measurer(study, SubjectSample(progress=unmeasured(progress)), cache)
     groups = [
         _Group(arm, stratum, name, members, target)
         for target in range(len(targets) + (len(targets) > 1))
@@ -197,11 +197,11 @@ def attainment(cache: Cache, project: Project, *, progress: Progress = no_progre
         row["Subjects"] = f"{len(group.members):,}"
     notes = [*measurer.notes(), *steady_state_notes(study, [each.question for each in targets])]
     notes += filter(None, [study.why_certain])
-    view = Attainment(project, _sentence(study), Cells.of(rows), tuple(plots), tuple(notes))
+    view = Attainment(project, _sentence(study), TextTable.of(rows), tuple(plots), tuple(notes))
     yield view
     if study.draws:
         more, notes = _under_uncertainty(study, strata, groups, progress)
-        table = Cells.of([row | cells for row, cells in zip(rows, more, strict=True)])
+        table = TextTable.of([row | cells for row, cells in zip(rows, more, strict=True)])
         yield replace(view, table=table, notes=(*view.notes, *notes))
 
 
@@ -250,7 +250,7 @@ def _under_uncertainty(
     assert study.draws
     within, with_failures = np.empty((len(study.draws), len(groups))), 0
     for draw in range(len(within)):
-        measurer = Measurer(study, Who(draw=draw, progress=part_of(progress, draw, len(within))))
+        measurer = Measurer(study, SubjectSample(draw=draw, progress=part_of(progress, draw, len(within))))
         judged = {arm: measurer.verdicts(arm, study.targets) for arm in study.arms}
         members = dict(study.regrouped(strata, measurer.who).groups())
         within[draw] = [

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from etascope.analyses.shared.parts import Make, Plan, Share, Where, unchanged
+from etascope.analyses.shared.parts import Cores, Make, PartPlan, SubjectRange, unchanged
 from etascope.analyses.shared.recipes import ModelRecipe, StudyRecipe, named
 from etascope.core.errors import EtascopeError
 from etascope.dosing.events import Events
 from etascope.dosing.nonmem import nonmem_items
 from etascope.metrics.strata import Strata
 from etascope.project.reading.regimen_rows import Arm
-from etascope.project.study import Study, Who
-from etascope.simulation.dataset import ROWS_AT_ONCE, Dataset, Finish, Part, frames, row_count
+from etascope.project.study import Study, SubjectSample
+from etascope.simulation.dataset import ROWS_AT_ONCE, Dataset, DatasetPart, Finish, frames, row_count
 from etascope.simulation.run import Run
 
 
@@ -30,7 +30,7 @@ class _Layout:
     in_time_order: bool
     has_duration: bool
 
-    def part(self, run: Run) -> Part:
+    def part(self, run: Run) -> DatasetPart:
         tables = list(
             frames(
                 run,
@@ -43,16 +43,16 @@ class _Layout:
         for frame in tables:
             if self.has_duration and "DUR" not in frame:
                 frame.insert(list(frame.columns).index("II"), "DUR", 0.0)
-        return Part(tables, run.failures_so_far, run.notes)
+        return DatasetPart(tables, run.failures_so_far, run.notes)
 
 
 @dataclass(kw_only=True)
 class _InParts(Dataset):
     """`run` only describes the subjects. Each part has a run of its own."""
 
-    who: Who
+    who: SubjectSample
     events: Events | None = None  # In place of the regimens.
-    where: Where = field(default_factory=Where)
+    where: Cores = field(default_factory=Cores)
 
     def _examples(self) -> Sequence[Run]:
         """A run with each kind of rows."""
@@ -63,7 +63,7 @@ class _InParts(Dataset):
         raise NotImplementedError
 
     def _parts(
-        self, where: Where | None, finish: Finish, subjects: int | None, in_time_order: bool
+        self, where: Cores | None, finish: Finish, subjects: int | None, in_time_order: bool
     ) -> Generator[Any]:
         examples, count = self._examples(), len(self.run)
         has_duration = any("DUR" in nonmem_items(each.model, each.problem.records) for each in examples)
@@ -72,7 +72,7 @@ class _InParts(Dataset):
         if subjects:
             count = at_once = min(count, max(subjects, 2))
         self.subjects = count * copies
-        plan = Plan(make, Share(self.who, 0, self.events, self.run.ids), count, copies, at_once)
+        plan = PartPlan(make, SubjectRange(self.who, 0, self.events, self.run.ids), count, copies, at_once)
         return self.gathered(plan.parts(where, finish), count)
 
     def frames(self, *, subjects: int | None = None, in_time_order: bool = False) -> Iterator[pd.DataFrame]:
@@ -82,7 +82,7 @@ class _InParts(Dataset):
         return self._parts(self.where, finish, None, in_time_order)
 
 
-def _model_part(recipe: ModelRecipe, layout: _Layout, copy: int, share: Share) -> Part:
+def _model_part(recipe: ModelRecipe, layout: _Layout, copy: int, share: SubjectRange) -> DatasetPart:
     return layout.part(recipe.run(share))
 
 
@@ -109,7 +109,7 @@ class _Copies:
     def __len__(self) -> int:
         return self.recipe.project.export.replicates * len(self.draws) * len(self.arms)
 
-    def __call__(self, copy: int, share: Share) -> Part:
+    def __call__(self, copy: int, share: SubjectRange) -> DatasetPart:
         study, project = self.recipe.study(), self.recipe.project
         replicate, within = divmod(copy, len(self.draws) * len(self.arms))
         draw, arm = self.draws[within // len(self.arms)], study.arms[self.arms[within % len(self.arms)]]
@@ -186,7 +186,7 @@ class StudyDataset(_InParts):
         self.notes |= dict.fromkeys(notes)
 
     def _parts(
-        self, where: Where | None, finish: Finish, subjects: int | None, in_time_order: bool
+        self, where: Cores | None, finish: Finish, subjects: int | None, in_time_order: bool
     ) -> Generator[Any]:
         if not self.events:
             self._note_ranges()
@@ -205,7 +205,7 @@ class StudyDataset(_InParts):
 
 
 def study_dataset(
-    study: Study, who: Who, events: Events | None = None, keep: Sequence[str] = ()
+    study: Study, who: SubjectSample, events: Events | None = None, keep: Sequence[str] = ()
 ) -> StudyDataset:
     export, arm = study.project.export, study.reference
     kept = [*(name for name in export.keep if name in study.model.variables), *keep]

@@ -26,7 +26,7 @@ from etascope.metrics.statistics import Shares, Summary, combined, shares, summa
 from etascope.metrics.strata import Strata
 from etascope.metrics.windows import STEADY
 from etascope.project.document import Project
-from etascope.project.study import Who, study_of
+from etascope.project.study import SubjectSample, study_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,12 +98,12 @@ def find_doses(cache: Cache, project: Project, *, progress: Progress = no_progre
     if not candidates:
         raise EtascopeError("Every infusion is longer than every interval.")
     first, proportional = study.targets[0], _is_proportional(varied)
-    measurer, all_shares, summaries, arms = Measurer(study, Who(), cache), [], [], {}
+    measurer, all_shares, summaries, arms = Measurer(study, SubjectSample(), cache), [], [], {}
     for number, candidate in enumerate(candidates):
         solved = candidate
         if proportional:
             solved = varied.candidate(candidates[0].dose, candidate.interval, candidate.infusion)
-        measurer.who = Who(progress=part_of(progress, number, len(candidates)))
+        measurer.who = SubjectSample(progress=part_of(progress, number, len(candidates)))
         measurer.scale = candidate.dose / solved.dose if proportional else 1.0
         measurer.who.progress(0)
         arm = arms[candidate.interval] = solved.arm(study)
@@ -111,7 +111,9 @@ def find_doses(cache: Cache, project: Project, *, progress: Progress = no_progre
         ranked = measurer.ranked(arm, first.question, values[0])
         all_shares.append(tuple(shares(verdict[-1][members]) for _, members in strata.groups()))
         summaries.append(tuple(summarise(ranked[members]) for _, members in strata.groups()))
-    only_limit = _met_without_drug(Measurer(study, Who(progress=unmeasured(progress)), cache), strata)
+    only_limit = _met_without_drug(
+        Measurer(study, SubjectSample(progress=unmeasured(progress)), cache), strata
+    )
     best = tuple(
         _best(candidates, [each[stratum] for each in all_shares], goal, highest=only_limit[stratum])
         for stratum in range(len(strata.names))

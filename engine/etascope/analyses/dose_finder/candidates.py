@@ -14,10 +14,10 @@ from etascope.core.numbers import format_number
 from etascope.dosing.regimen import Series, Sizing, even_interval, joined
 from etascope.language.model import Model
 from etascope.metrics.windows import STEADY
-from etascope.project.document import Project, Regimen
+from etascope.project.document import Project, RegimenEntry
 from etascope.project.reading.dose_rows import read_series
 from etascope.project.reading.population_rows import covariate_names
-from etascope.project.reading.problems import Cells
+from etascope.project.reading.problems import CellReader
 from etascope.project.reading.regimen_rows import Arm, read_arm
 from etascope.project.study import Study
 
@@ -31,7 +31,7 @@ class Candidate:
     infusion: float
     dose_text: str
     schedule_text: str
-    regimen: Regimen
+    regimen: RegimenEntry
 
     @property
     def name(self) -> str:
@@ -39,7 +39,9 @@ class Candidate:
 
     def arm(self, study: Study) -> Arm:
         index = study.reference.index
-        cells = Cells(study.project.having(("regimens", index), self.regimen.having(("name",), self.name)))
+        cells = CellReader(
+            study.project.having(("regimens", index), self.regimen.having(("name",), self.name))
+        )
         arm = read_arm(cells, index, study.model, covariate_names(study.project, study.model))
         if cells.problems:
             raise EtascopeError(f"{self.name} cannot be given. {next(iter(cells.problems.values())).cause}")
@@ -63,7 +65,7 @@ class Varied:
 
     @classmethod
     def of(cls, study: Study) -> "Varied":
-        project, model, cells = study.project, study.model, Cells(study.project)
+        project, model, cells = study.project, study.model, CellReader(study.project)
         rows = {
             int(at[-1]): read_series(cells, at, row, model, covariate_names(project, model), Sizing())
             for at, row in cells.rows(("regimens", study.reference.index, "doses"))
@@ -82,7 +84,7 @@ class Varied:
         return cls(study, {index: rows[index] for index in chosen}, tuple(sorted(rows.keys() - chosen)))
 
     @property
-    def regimen(self) -> Regimen:
+    def regimen(self) -> RegimenEntry:
         return self.study.project.regimens[self.study.reference.index]
 
     @property

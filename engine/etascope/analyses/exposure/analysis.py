@@ -18,16 +18,16 @@ from etascope.metrics.statistics import Summary, geometric_ratio, summarise
 from etascope.metrics.time_course import NotMeasurableError
 from etascope.project.document import Project
 from etascope.project.reading.regimen_rows import Arm
-from etascope.project.study import Study, Who, study_of
+from etascope.project.study import Study, SubjectSample, study_of
 
 
 @dataclass(frozen=True)
-class Cells:
+class TextTable:
     headings: tuple[str, ...]
     rows: tuple[tuple[str, ...], ...]
 
     @classmethod
-    def of(cls, rows: Sequence[dict[str, str]]) -> "Cells":
+    def of(cls, rows: Sequence[dict[str, str]]) -> "TextTable":
         """From rows that have their cells by heading. One that a row lacks is empty."""
         headings = tuple(dict.fromkeys(heading for row in rows for heading in row))
         return cls(headings, tuple(tuple(row.get(heading, "") for heading in headings) for row in rows))
@@ -46,7 +46,7 @@ class ExposureView:
     project: Project
     sentence: str
     heading: str
-    table: Cells
+    table: TextTable
     boxes: tuple[Box, ...]  # None, if the chosen measure has no meaning here. The notes say why.
     regimens: dict[int, str]
     strata: tuple[str, ...]
@@ -109,7 +109,7 @@ def _against_covariate(study: Study, values: dict[Arm, Array]) -> Scatter | None
         (everyone < max(POINTS // len(values), 1)) | (everyone == study.project.view.subject - 1)
     ]
     # A regimen may override the covariate.
-    runs = [study.unsolved_run(arm, Who(typical=True)) for arm in values]
+    runs = [study.unsolved_run(arm, SubjectSample(typical=True)) for arm in values]
     x = np.concatenate(
         [run.cohort.at_start(run.cohort.covariate(covariate), run.events)[shown] for run in runs]
     )
@@ -146,11 +146,15 @@ def exposure_view(
     cache: Cache, project: Project, *, progress: Progress = no_progress
 ) -> Iterator[ExposureView]:
     study = study_of(project, "exposure")
-    chosen, strata, measurer = asked(study), study.strata(project.subjects), Measurer(study, Who(), cache)
+    chosen, strata, measurer = (
+        asked(study),
+        study.strata(project.subjects),
+        Measurer(study, SubjectSample(), cache),
+    )
     values: dict[Question, dict[Arm, Array]] = {question: {} for question in all_questions(study)}
     notes = steady_state_notes(study, [chosen])
     for number, arm in enumerate(study.arms):
-        measurer.who = Who(progress=part_of(progress, number, len(study.arms)))
+        measurer.who = SubjectSample(progress=part_of(progress, number, len(study.arms)))
         for question, answer in shown_values(measurer, arm).items():
             if isinstance(answer, np.ndarray):
                 values[question][arm] = measurer.ranked(arm, question, answer)
@@ -158,7 +162,7 @@ def exposure_view(
                 notes.append(str(answer))
     if not any(np.isfinite(each).any() for by_arm in values.values() for each in by_arm.values()):
         raise EtascopeError(next(iter([*notes, *measurer.failure_notes()]), "No subject has a value."))
-    middle = Measurer(study, Who(1, typical=True, central=True, progress=unmeasured(progress)))
+    middle = Measurer(study, SubjectSample(1, typical=True, central=True, progress=unmeasured(progress)))
     typical = {} if study.split else {arm: shown_values(middle, arm) for arm in study.arms}
     times = dict(zip(study.arms, chosen.times(study.model, study.arms, study.display), strict=True))
     rows, boxes, selected = [], [], project.view.subject - 1
@@ -197,7 +201,7 @@ def exposure_view(
         project=project,
         sentence=exposure_sentence(study),
         heading=chosen.heading(study.model, study.display),
-        table=Cells.of(rows),
+        table=TextTable.of(rows),
         boxes=tuple(boxes),
         regimens={arm.index: arm.name for arm in study.arms},
         strata=tuple(map(strata.short, strata.names)),

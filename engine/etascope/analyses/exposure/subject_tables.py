@@ -13,7 +13,7 @@ import pandas as pd
 
 from etascope.analyses.exposure.analysis import asked, shown_values
 from etascope.analyses.shared.measuring import Measurer
-from etascope.analyses.shared.parts import Make, Plan, Share, Where, unchanged
+from etascope.analyses.shared.parts import Cores, Make, PartPlan, SubjectRange, unchanged
 from etascope.analyses.shared.recipes import ModelRecipe, StudyRecipe, named
 from etascope.analyses.variability.analysis import individual_parameters
 from etascope.core.arrays import Array
@@ -21,7 +21,7 @@ from etascope.core.errors import EtascopeError
 from etascope.expressions.graph import INPUTS
 from etascope.metrics.exposure import Exposure, exposure
 from etascope.project.study import notes_of
-from etascope.simulation.dataset import Finish, Part
+from etascope.simulation.dataset import DatasetPart, Finish
 from etascope.simulation.notes import merged_notes
 from etascope.simulation.run import Run
 
@@ -43,10 +43,10 @@ def exposure_frame(ids: Array, exposure: Exposure, above: float | None) -> pd.Da
 
 
 def in_parts(
-    make: Make, everyone: Share, subjects: int, copies: int, where: Where | None, finish: Finish
-) -> Generator[tuple[int, Part]]:
+    make: Make, everyone: SubjectRange, subjects: int, copies: int, where: Cores | None, finish: Finish
+) -> Generator[tuple[int, DatasetPart]]:
     """For so few subjects at a time that memory stays small."""
-    plan = Plan(make, everyone, subjects, copies, _SUBJECTS_AT_ONCE)
+    plan = PartPlan(make, everyone, subjects, copies, _SUBJECTS_AT_ONCE)
     return plan.parts(where and replace(where, most=_MOST_CORES), finish)
 
 
@@ -60,7 +60,7 @@ class WindowMetrics:
     above: float | None
     keep: Sequence[str]
 
-    def run(self, copy: int, share: Share) -> Run:
+    def run(self, copy: int, share: SubjectRange) -> Run:
         if isinstance(self.recipe, ModelRecipe):
             return self.recipe.run(share)
         study = self.recipe.study()
@@ -68,7 +68,7 @@ class WindowMetrics:
             return named(study.simulate(share.events, study.reference, share.who), share)
         return study.run(study.arms[copy], np.array([self.end]), share.who)
 
-    def __call__(self, copy: int, share: Share) -> Part:
+    def __call__(self, copy: int, share: SubjectRange) -> DatasetPart:
         study = self.recipe.study() if isinstance(self.recipe, StudyRecipe) else None
         run, levels = self.run(copy, share), [] if self.above is None else [self.above]
         output = run.model.outputs[study.output if study else 0].name
@@ -77,10 +77,10 @@ class WindowMetrics:
         )
         if study and len(study.arms) > 1 and not share.events:
             frame.insert(1, "REGIMEN", study.arms[copy].name)
-        return Part([frame.assign(**starting_values(run, self.keep))], run.failures_so_far, run.notes)
+        return DatasetPart([frame.assign(**starting_values(run, self.keep))], run.failures_so_far, run.notes)
 
 
-def _measures(recipe: StudyRecipe, copy: int, share: Share) -> Part:
+def _measures(recipe: StudyRecipe, copy: int, share: SubjectRange) -> DatasetPart:
     study = recipe.study()
     arm, measurer = study.arms[copy], Measurer(study, share.who)
     run, (window,) = study.unsolved_run(arm, share.who), asked(study).times(study.model, [arm], study.display)
@@ -97,13 +97,13 @@ def _measures(recipe: StudyRecipe, copy: int, share: Share) -> Part:
     }
     frame = pd.DataFrame({"ID": run.ids, "REGIMEN": arm.name} | columns | covariates | {"WINDOW": window})
     failures = list(measurer.failures.get(arm.name, {}).values())
-    return Part([frame], failures, [*notes, *measurer.run_notes[arm.name]])
+    return DatasetPart([frame], failures, [*notes, *measurer.run_notes[arm.name]])
 
 
-def _gathered(make: Make, findings: Measurer, where: Where | None, finish: Finish) -> Generator[Any]:
+def _gathered(make: Make, findings: Measurer, where: Cores | None, finish: Finish) -> Generator[Any]:
     """The parts' tables. Their failures and notes go to `findings`."""
     study, subjects = findings.study, findings.study.project.subjects
-    parts = in_parts(make, Share(findings.who), subjects, len(study.arms), where, finish)
+    parts = in_parts(make, SubjectRange(findings.who), subjects, len(study.arms), where, finish)
     with closing(parts):
         for copy, same in groupby(parts, key=itemgetter(0)):
             notes = []
@@ -115,13 +115,13 @@ def _gathered(make: Make, findings: Measurer, where: Where | None, finish: Finis
 
 
 def subject_measures(
-    findings: Measurer, where: Where | None = None, finish: Finish = unchanged
+    findings: Measurer, where: Cores | None = None, finish: Finish = unchanged
 ) -> Generator[Any]:
     """Every measure of the exposure page, for each subject, with the covariates."""
     return _gathered(partial(_measures, StudyRecipe.of(findings.study)), findings, where, finish)
 
 
-def _parameters(recipe: StudyRecipe, copy: int, share: Share) -> Part:
+def _parameters(recipe: StudyRecipe, copy: int, share: SubjectRange) -> DatasetPart:
     study = recipe.study()
     arm = study.arms[copy]
     run = study.unsolved_run(arm, share.who)
@@ -131,7 +131,7 @@ def _parameters(recipe: StudyRecipe, copy: int, share: Share) -> Part:
         | individual_parameters(run)
         | {name: run.cohort.at_start(column, run.events) for name, column in columns.items()}
     )
-    return Part([frame], run.failures_so_far, notes_of(run))
+    return DatasetPart([frame], run.failures_so_far, notes_of(run))
 
 
 def subject_parameters(findings: Measurer) -> Generator[pd.DataFrame]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from etascope.analyses.fit.page import Inquiry, Page
+from etascope.analyses.fit.page import FitPage, Inquiry
 from etascope.analyses.profiles.observed import MAX_POINTS
 from etascope.core.arrays import Array
 from etascope.core.errors import EtascopeError
@@ -73,7 +73,7 @@ def _axis_title(inquiry: Inquiry, against: str) -> str:
     return with_unit(against, inquiry.model.unit("time") * (against in (TIME, AFTER_DOSE)))
 
 
-def predictions(inquiry: Inquiry) -> Page:
+def predictions(inquiry: Inquiry) -> FitPage:
     (output, rows), found = _rows(inquiry), inquiry.diagnostics.residuals
     is_log, y, censored = inquiry.switch("Log axis", _LOG_TIP), found.observed[rows], found.is_censored[rows]
     predicted = {
@@ -95,10 +95,10 @@ def predictions(inquiry: Inquiry) -> Page:
         titles = inquiry.titled(output, title), inquiry.titled(output, "Observed")
         panels.append(Panel(marks, *titles, log_x=is_log, log_y=is_log))
     caption = "In a good fit the points scatter evenly about the line of identity."
-    return Page(caption + _off_axis(is_log, y, *predicted.values()), None, Drawing(panels, 2))
+    return FitPage(caption + _off_axis(is_log, y, *predicted.values()), None, Drawing(panels, 2))
 
 
-def residuals(inquiry: Inquiry) -> Page:
+def residuals(inquiry: Inquiry) -> FitPage:
     (output, rows), found, panels = _rows(inquiry), inquiry.diagnostics.residuals, []
     for name, scores, title, predicted in (
         ("CWRES", found.cwres, "PRED", found.pred),
@@ -120,10 +120,10 @@ def residuals(inquiry: Inquiry) -> Page:
         + " CWRES needs a normal or log-normal error." * (not np.isfinite(found.cwres[rows]).any())
         + f" Observations with no residual, such as censored ones: {missing:,}." * bool(missing)
     )
-    return Page(caption, None, Drawing.of(panels, 2))
+    return FitPage(caption, None, Drawing.of(panels, 2))
 
 
-def subjects(inquiry: Inquiry) -> Page:
+def subjects(inquiry: Inquiry) -> FitPage:
     (output, rows), found = _rows(inquiry), inquiry.diagnostics.residuals
     ids, present = inquiry.diagnostics.individuals.ids, np.unique(found.subject[rows]).tolist()
     if not _times(inquiry):
@@ -150,7 +150,7 @@ def subjects(inquiry: Inquiry) -> Page:
         y_title = inquiry.titled(output) * (index % across == 0)
         panels.append(Panel(marks, x_title, y_title, f"ID {ids[curve.subject]}", log_y=is_log))
     values = found.observed[rows & np.isin(found.subject, shown)]
-    return Page(f"Each panel has its own axes.{_off_axis(is_log, values)}", None, Drawing(panels, across))
+    return FitPage(f"Each panel has its own axes.{_off_axis(is_log, values)}", None, Drawing(panels, across))
 
 
 def _by_category(labels: Array, values: Array, names: Sequence[str]) -> list[Mark]:
@@ -167,7 +167,7 @@ def _by_category(labels: Array, values: Array, names: Sequence[str]) -> list[Mar
     return marks
 
 
-def effects(inquiry: Inquiry) -> Page:
+def effects(inquiry: Inquiry) -> FitPage:
     people, views = inquiry.diagnostics.individuals, describe_effects(inquiry.model)
     if not people.effects:
         raise EtascopeError("The model has no random effects of subjects.")
@@ -200,7 +200,7 @@ def effects(inquiry: Inquiry) -> Page:
         "A trend suggests a covariate that the model lacks. With shrinkage above about 30%, "
         "these plots mislead."
     )
-    return Page(caption, None, Drawing.of(panels, 3))
+    return FitPage(caption, None, Drawing.of(panels, 3))
 
 
 def _percentiles(panel: CheckPanel) -> list[Mark]:
@@ -234,7 +234,7 @@ def _times(inquiry: Inquiry) -> list[str]:
     return [TIME] * bool(np.ptp(inquiry.diagnostics.residuals.time))
 
 
-def check(inquiry: Inquiry) -> Page:
+def check(inquiry: Inquiry) -> FitPage:
     output, covariates = inquiry.output(), inquiry.diagnostics.individuals.covariates
     numbers = [name for name, values in covariates.items() if values.dtype != object]
     axes = [*_times(inquiry), *[AFTER_DOSE] * bool(inquiry.fit.events.is_dose.any()), *numbers] or [TIME]
@@ -268,7 +268,7 @@ def check(inquiry: Inquiry) -> Page:
         above = (replace(each, x_title="", x_numbers=False) for each in panels)
         shares = (_share_below(each, x_title) for each in found.panels)
         drawing = Drawing([*above, *shares], len(panels), ends_in_strip=True)
-    return Page(
+    return FitPage(
         found.method + _off_axis(is_log, np.concatenate([each.y for each in found.panels])), None, drawing
     )
 
@@ -294,7 +294,7 @@ def _scenario(inquiry: Inquiry, output: int, varied: str, variable: str = "") ->
     )
 
 
-def bands(inquiry: Inquiry) -> Page:
+def bands(inquiry: Inquiry) -> FitPage:
     model, output, variable = inquiry.model, inquiry.output(), ""
     numbers = [name for name, each in model.covariates.items() if not each.categories and name != "DV"]
     against = inquiry.choice("Against", "What runs along the plot.", [*_times(inquiry), *numbers] or [TIME])
@@ -320,10 +320,10 @@ def bands(inquiry: Inquiry) -> Page:
     marks.append(Mark("line", found.x, found.typical, 1, "Typical"))
     panel = Panel(marks, _axis_title(inquiry, against), variable or inquiry.titled(output), log_y=is_log)
     method = found.method if with_data else found.method.partition(" The points")[0]
-    return Page(method + _off_axis(is_log and with_data, found.observed), None, Drawing([panel], 1))
+    return FitPage(method + _off_axis(is_log and with_data, found.observed), None, Drawing([panel], 1))
 
 
-def new_observations(inquiry: Inquiry) -> Page:
+def new_observations(inquiry: Inquiry) -> FitPage:
     output = inquiry.output()
     if inquiry.model.outputs[output].family is Family.LIKELIHOOD:
         raise EtascopeError("An ll() line gives no way to simulate observations.")
@@ -337,4 +337,4 @@ def new_observations(inquiry: Inquiry) -> Page:
     panel = Panel(
         marks, inquiry.titled(output), title=f"Typical {typical}; 95% from {low} to {high}", y_numbers=False
     )
-    return Page(found.method, None, Drawing([panel], 1))
+    return FitPage(found.method, None, Drawing([panel], 1))

@@ -17,11 +17,11 @@ from etascope.estimation.adoption import Source, fitted_model, uncertainty_of
 from etascope.estimation.results import Options, Result
 from etascope.language.reading.reader import parse_model
 from etascope.population.uncertainty import Covariance, estimate_of
-from etascope.project.document import Export, FittedData, KeptFit, Project, Table, Uncertainty, next_id
+from etascope.project.document import Export, FittedData, KeptFit, Project, StoredTable, Uncertainty, next_id
 from etascope.project.edits.study_data import MAX_DATA_CELLS, kept_events
 from etascope.project.reading.population_rows import covariate_names, level_readings
 from etascope.project.reading.quantities import parse_quantity
-from etascope.project.study import Who, study_of
+from etascope.project.study import SubjectSample, study_of
 
 if TYPE_CHECKING:
     from etascope.estimation.fit import Fit
@@ -60,7 +60,9 @@ def saved_priors(project: Project) -> dict[str, str]:
     return priors
 
 
-def _estimate(project: Project, table: Table, options: Options, progress: Progress, watch: Watch) -> Result:
+def _estimate(
+    project: Project, table: StoredTable, options: Options, progress: Progress, watch: Watch
+) -> Result:
     from etascope.estimation.fit import fit_task
     from etascope.estimation.likelihood import Task
 
@@ -69,7 +71,7 @@ def _estimate(project: Project, table: Table, options: Options, progress: Progre
 
 def fit_study(
     project: Project, progress: Progress = no_progress, watch: Watch = lambda ofv: None
-) -> tuple[Result, Table]:
+) -> tuple[Result, StoredTable]:
     """The project's model, fitted to its study data."""
     if not project.data.lines:
         raise EtascopeError("There are no study data to fit. Import a table first.")
@@ -79,13 +81,13 @@ def fit_study(
 
 def fit_simulation(
     project: Project, progress: Progress = no_progress, watch: Watch = lambda ofv: None
-) -> tuple[Result, Table]:
+) -> tuple[Result, StoredTable]:
     """The model, fitted to the data set that it simulates. Its starting values are the true ones."""
     from etascope.analyses.dataset.parts import study_dataset  # It loads pandas.
 
     _check_room(project)
     study = study_of(project.having(("export",), Export(skip=project.export.skip)))
-    dataset, lines = study_dataset(study, Who(progress=progress)), list[str]()
+    dataset, lines = study_dataset(study, SubjectSample(progress=progress)), list[str]()
     # The same subjects under several IDs would make the standard errors too small.
     dataset.in_parallel_groups = len(dataset.arms) > 1
     for arm in dataset.arms:
@@ -103,7 +105,7 @@ def fit_simulation(
                 "subjects or sampling times."
             )
         lines += frame.to_csv(sep="\t", index=False, header=not lines, float_format="%.12g").splitlines()
-    table = Table(source="Simulated data", lines=tuple(lines))
+    table = StoredTable(source="Simulated data", lines=tuple(lines))
     result = _estimate(project, table, replace(fit_options(project), lloq=()), progress, watch)
     notes = [*result.notes, dataset.warning]
     if dataset.in_parallel_groups:
@@ -123,7 +125,7 @@ def _with_fits(project: Project, fits: Iterable[KeptFit], tables: Iterable[Fitte
     return project.having(("fitting", "fits"), fits).having(("fitting", "tables"), needed)
 
 
-def with_fit(project: Project, result: Result, table: Table, *, is_simulated: bool = False) -> Project:
+def with_fit(project: Project, result: Result, table: StoredTable, *, is_simulated: bool = False) -> Project:
     fits = project.fitting.fits
     name = next(
         name
@@ -169,7 +171,7 @@ def with_later_result(project: Project, before: KeptFit, after: Result) -> Proje
     raise EtascopeError(f"{before.name} was removed while this ran, so the result is not kept.")
 
 
-def data_of(project: Project, kept: KeptFit) -> Table:
+def data_of(project: Project, kept: KeptFit) -> StoredTable:
     for each in project.fitting.tables:
         if each.key == kept.data:
             return each.table
@@ -205,5 +207,7 @@ def adopted(project: Project, kept: KeptFit, source: Source | None) -> Project:
     return project.model_copy(update=changes | {"carry": kept.result.options.carry or project.carry})
 
 
-def _table(source: str, names: Iterable[str], rows: Iterable[Iterable[float]]) -> Table:
-    return Table(source=source, lines=("\t".join(names), *("\t".join(map(as_text, row)) for row in rows)))
+def _table(source: str, names: Iterable[str], rows: Iterable[Iterable[float]]) -> StoredTable:
+    return StoredTable(
+        source=source, lines=("\t".join(names), *("\t".join(map(as_text, row)) for row in rows))
+    )

@@ -7,13 +7,13 @@ import numpy as np
 from scipy import interpolate, stats
 
 from etascope.analyses.fit import tables as fit_tables
-from etascope.analyses.fit.page import Inquiry, Page
+from etascope.analyses.fit.page import FitPage, Inquiry
 from etascope.analyses.fit.tables import INTERVAL_KINDS
 from etascope.core.arrays import Array
 from etascope.core.errors import EtascopeError
 from etascope.estimation.intervals.profile import THRESHOLD, can_profile
 from etascope.estimation.results import Contour, Sample
-from etascope.estimation.summary import Line
+from etascope.estimation.summary import EstimateRow
 from etascope.figures.drawing import INK, Drawing, Mark, Panel, histogram, levels, uprights
 from etascope.language.unit_labels import with_unit
 
@@ -21,33 +21,33 @@ _MOST_PAIRED = 8
 _REGIONS = {f"{percent}%": float(stats.chi2.ppf(percent / 100, 2)) for percent in (50, 95, 99)}
 
 
-def _natural(line: Line, values: Iterable[float]) -> Array:
+def _natural(line: EstimateRow, values: Iterable[float]) -> Array:
     return np.array([line.scale.natural(value) for value in values])
 
 
-def _title(line: Line) -> str:
+def _title(line: EstimateRow) -> str:
     return with_unit(line.title, line.unit)
 
 
-def _limits(line: Line, kind: str) -> Array:
+def _limits(line: EstimateRow, kind: str) -> Array:
     return np.array(line.intervals.get(kind, (None, None)), dtype=float)
 
 
-def _anchors(inquiry: Inquiry, line: Line) -> list[Mark]:
+def _anchors(inquiry: Inquiry, line: EstimateRow) -> list[Mark]:
     marks = [uprights(line.value, name="Estimate")]
     if inquiry.kept.is_simulated:
         marks.append(uprights(fit_tables.true_value(inquiry, line), colour=4, name="True value"))
     return marks
 
 
-def intervals(inquiry: Inquiry) -> Page:
+def intervals(inquiry: Inquiry) -> FitPage:
     caption = (
         "95% intervals. The covariance's is an approximation that suits large studies. ? is a "
         "limit that was not found."
     )
     lines = [line for line in inquiry.lines.values() if line.intervals]
     if not lines or not inquiry.switch("Plot", "Draw the intervals in place of the table."):
-        return Page(caption, fit_tables.intervals(inquiry))
+        return FitPage(caption, fit_tables.intervals(inquiry))
     kinds, panels = [kind for kind in INTERVAL_KINDS if any(kind in line.intervals for line in lines)], []
     for line in lines:
         marks = _anchors(inquiry, line)
@@ -59,12 +59,12 @@ def intervals(inquiry: Inquiry) -> Page:
             ]
         marks.append(Mark("line", np.full(2, np.nan), np.array([0.5, 0.5 - len(kinds)])))  # Room at the ends.
         panels.append(Panel(marks, title=_title(line), y_numbers=False))
-    return Page(
+    return FitPage(
         "95% intervals. A single point is a limit whose partner was not found.", None, Drawing.of(panels, 4)
     )
 
 
-def profiles(inquiry: Inquiry) -> Page:
+def profiles(inquiry: Inquiry) -> FitPage:
     panels: list[Panel] = []
     for each in inquiry.result.profiles:
         line, rises = inquiry.lines[each.name], np.array(each.rises)
@@ -85,10 +85,10 @@ def profiles(inquiry: Inquiry) -> Page:
         "One value is held while the others are fitted again. Its 95% limits are where the OFV "
         "has risen by 3.84."
     )
-    return Page(caption, None, Drawing.of(panels, 4) if panels else None)
+    return FitPage(caption, None, Drawing.of(panels, 4) if panels else None)
 
 
-def _regions(found: Contour, first: Line, second: Line) -> list[Mark]:
+def _regions(found: Contour, first: EstimateRow, second: EstimateRow) -> list[Mark]:
     x, y, rises = np.array(found.first), np.array(found.second), np.array(found.rises, dtype=float)
     if np.isfinite(rises).all() and (np.diff(x) > 0).all() and (np.diff(y) > 0).all():
         surface = interpolate.RectBivariateSpline(x, y, rises)
@@ -108,7 +108,7 @@ def _regions(found: Contour, first: Line, second: Line) -> list[Mark]:
     ]
 
 
-def contour(inquiry: Inquiry) -> Page:
+def contour(inquiry: Inquiry) -> FitPage:
     found, names = inquiry.result.contour, can_profile(inquiry.fit)
     if len(names) < 2:
         raise EtascopeError("A contour needs two values that can be profiled.")
@@ -120,7 +120,7 @@ def contour(inquiry: Inquiry) -> Page:
         "where the OFV rises by less than 5.99."
     )
     if not found:
-        return Page(caption)
+        return FitPage(caption)
     first, second = (inquiry.lines[name] for name in found.names)
     x, y = np.meshgrid(_natural(first, found.first), _natural(second, found.second), indexing="ij")
     failed = np.isnan(np.array(found.rises, dtype=float))
@@ -130,10 +130,10 @@ def contour(inquiry: Inquiry) -> Page:
         Mark("points", np.array([first.value]), np.array([second.value]), 1, "Estimate"),
         *([Mark("censored", x[failed], y[failed], INK, "Failed refits")] * bool(failed.any())),
     ]
-    return Page(caption, None, Drawing([Panel(marks, _title(first), _title(second))], 1))
+    return FitPage(caption, None, Drawing([Panel(marks, _title(first), _title(second))], 1))
 
 
-def _density(inquiry: Inquiry, line: Line, values: Array, kind: str) -> Panel:
+def _density(inquiry: Inquiry, line: EstimateRow, values: Array, kind: str) -> Panel:
     marks = [
         histogram(values),
         *_anchors(inquiry, line),
@@ -145,16 +145,16 @@ def _density(inquiry: Inquiry, line: Line, values: Array, kind: str) -> Panel:
     return Panel(marks, title=_title(line), y_numbers=False)
 
 
-def _sample(inquiry: Inquiry, sample: Sample, kind: str) -> Page:
+def _sample(inquiry: Inquiry, sample: Sample, kind: str) -> FitPage:
     if not sample.rows:
-        return Page(sample.method)
+        return FitPage(sample.method)
     lines = [inquiry.lines[name] for name in sample.names]
     values = {line.name: _natural(line, sample.column(line.name)) for line in lines}
     against = {f"Against {line.title}": line for line in lines if len(lines) > 1}
     options = ["Densities", *["Pairs"] * (1 < len(lines) <= _MOST_PAIRED), *against]
     shown = inquiry.choice("Show", "Each value by itself, every pair, or all against one.", options)
 
-    def points(x: Line, y: Line) -> list[Mark]:
+    def points(x: EstimateRow, y: EstimateRow) -> list[Mark]:
         return [
             Mark("points", values[x.name], values[y.name], 0, "Refits" if kind == "bootstrap" else "Draws"),
             Mark("points", np.array([x.value]), np.array([y.value]), 1, "Estimate"),
@@ -183,19 +183,19 @@ def _sample(inquiry: Inquiry, sample: Sample, kind: str) -> Page:
             for column in range(last)
         ]
         drawing = Drawing(cells, last)
-    return Page(sample.method, None, drawing)
+    return FitPage(sample.method, None, drawing)
 
 
-def bootstrap(inquiry: Inquiry) -> Page:
+def bootstrap(inquiry: Inquiry) -> FitPage:
     if sample := inquiry.result.bootstrap:
         return _sample(inquiry, sample, "bootstrap")
-    return Page("A bootstrap fits the model again to many studies, each of subjects drawn from this one.")
+    return FitPage("A bootstrap fits the model again to many studies, each of subjects drawn from this one.")
 
 
-def posterior(inquiry: Inquiry) -> Page:
+def posterior(inquiry: Inquiry) -> FitPage:
     if sample := inquiry.result.posterior:
         return _sample(inquiry, sample, "posterior")
-    return Page(
+    return FitPage(
         "Draws from the posterior weigh the likelihood with your priors. A value without one has "
         "a flat prior."
     )

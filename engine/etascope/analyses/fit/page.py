@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
-from etascope.analyses.exposure.analysis import Cells
+from etascope.analyses.exposure.analysis import TextTable
 from etascope.analyses.fit.fits import fit_of
 from etascope.core.cache import Cache
 from etascope.core.progress import Progress
@@ -19,13 +19,13 @@ from etascope.project.document import KeptFit, Project
 if TYPE_CHECKING:
     from etascope.estimation.diagnostics.residuals import Diagnostics
     from etascope.estimation.fit import Fit
-    from etascope.estimation.summary import Line
+    from etascope.estimation.summary import EstimateRow
 
 
 @dataclass(frozen=True)
-class Page:
+class FitPage:
     caption: str = ""
-    table: Cells | None = None
+    table: TextTable | None = None
     drawing: Drawing | None = None
 
 
@@ -85,7 +85,7 @@ class Inquiry:
         return fit_of(self.project, self.kept)
 
     @cached_property
-    def lines(self) -> "dict[str, Line]":
+    def lines(self) -> "dict[str, EstimateRow]":
         from etascope.estimation.summary import summarise
 
         return {line.name: line for line in summarise(self.result)}

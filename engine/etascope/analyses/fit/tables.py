@@ -5,15 +5,15 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from etascope.analyses.exposure.analysis import Cells
+from etascope.analyses.exposure.analysis import TextTable
 from etascope.analyses.fit.fits import data_of
-from etascope.analyses.fit.page import Inquiry, Page
+from etascope.analyses.fit.page import FitPage, Inquiry
 from etascope.core.errors import EtascopeError
 from etascope.core.numbers import format_number, format_result
 from etascope.dosing.events import as_text
 from etascope.estimation.comparison import LEAST_SUBJECTS, MAX_GROUPS, ratio_test, why_not_comparable
 from etascope.estimation.results import Result
-from etascope.estimation.summary import Limits, Line
+from etascope.estimation.summary import EstimateRow, Limits
 from etascope.language.unit_labels import with_unit
 from etascope.population.uncertainty import estimate_of
 from etascope.project.document import KeptFit, Project
@@ -22,11 +22,11 @@ INTERVAL_KINDS = ("covariance", "profile", "bootstrap", "posterior")
 _SHORT_METHODS = {"maximum likelihood": "ML", "exact maximum likelihood": "Exact ML"}
 
 
-def _cells(rows: Iterable[dict[str, str]]) -> Cells:
+def _cells(rows: Iterable[dict[str, str]]) -> TextTable:
     """Without the columns that are empty."""
     rows = list(rows)
     headings = tuple(name for name in rows[0] if any(row[name] for row in rows))
-    return Cells(headings, tuple(tuple(row[name] for name in headings) for row in rows))
+    return TextTable(headings, tuple(tuple(row[name] for name in headings) for row in rows))
 
 
 def _number(value: float | None) -> str:
@@ -68,7 +68,7 @@ def _test(kept: KeptFit, reference: KeptFit) -> tuple[str, str]:
     ).strip()
 
 
-def comparison(project: Project, reference: KeptFit) -> tuple[Cells, list[str]]:
+def comparison(project: Project, reference: KeptFit) -> tuple[TextTable, list[str]]:
     """The table of all fits, and for each a sentence on its test. What cannot be compared is in brackets."""
     rows, verdicts = [], []
     for kept in project.fitting.fits:
@@ -93,15 +93,15 @@ def comparison(project: Project, reference: KeptFit) -> tuple[Cells, list[str]]:
     return _cells(rows), verdicts
 
 
-def true_value(inquiry: Inquiry, line: Line) -> float:
+def true_value(inquiry: Inquiry, line: EstimateRow) -> float:
     """Of a fit to simulated data, which started from the truth."""
     return line.scale.natural(estimate_of(inquiry.model, line.name))
 
 
-def estimates(inquiry: Inquiry) -> Page:
+def estimates(inquiry: Inquiry) -> FitPage:
     result, shrinkage = inquiry.result, inquiry.diagnostics.shrinkage
 
-    def cells(line: Line) -> dict[str, str]:
+    def cells(line: EstimateRow) -> dict[str, str]:
         truth = true_value(inquiry, line) if inquiry.kept.is_simulated else None
         low, high = line.intervals.get("covariance", (None, None))
         is_missed = truth is not None and low is not None and high is not None and not low <= truth <= high
@@ -131,10 +131,10 @@ def estimates(inquiry: Inquiry) -> Page:
         caption += (
             f" {result.method} also has a bias of a few percent, which shows with hundreds of subjects."
         ) * (result.method in ("FOCEI", "Laplace"))
-    return Page(" ".join([caption, *result.notes]), _cells(map(cells, inquiry.lines.values())))
+    return FitPage(" ".join([caption, *result.notes]), _cells(map(cells, inquiry.lines.values())))
 
 
-def intervals(inquiry: Inquiry) -> Cells:
+def intervals(inquiry: Inquiry) -> TextTable:
     return _cells(
         {"Parameter": with_unit(line.title, line.unit), "Estimate": _number(line.value)}
         | {kind.capitalize(): _interval(line.intervals.get(kind)) for kind in INTERVAL_KINDS}
@@ -142,7 +142,7 @@ def intervals(inquiry: Inquiry) -> Cells:
     )
 
 
-def correlations(inquiry: Inquiry) -> Page:
+def correlations(inquiry: Inquiry) -> FitPage:
     titles = [inquiry.lines[name].title for name in inquiry.result.errors]
     if len(titles) < 2:
         raise EtascopeError("Correlations need two estimates with standard errors.")
@@ -150,29 +150,29 @@ def correlations(inquiry: Inquiry) -> Page:
         (title, *(f"{value:.2f}" * (column <= index) for column, value in enumerate(values)))
         for index, (title, values) in enumerate(zip(titles, inquiry.result.correlations, strict=True))
     )
-    return Page(
+    return FitPage(
         "Between the estimates, on the scale of the model text. Near 1 or −1, the data can "
         "hardly tell two apart.",
-        Cells(("Estimate of", *titles), tuple(rows)),
+        TextTable(("Estimate of", *titles), tuple(rows)),
     )
 
 
-def individuals(inquiry: Inquiry) -> Page:
+def individuals(inquiry: Inquiry) -> FitPage:
     people, shared = inquiry.diagnostics.individuals, inquiry.diagnostics.shared
     which = inquiry.choice(
         "Of", "Subjects, or the levels of an effect that they share.", ["Subjects", *shared]
     )
     if which in shared:
         rows = tuple((level, _number(value)) for level, value in shared[which].items())
-        return Page("The most likely effect of each level.", Cells(("Level", which), rows))
+        return FitPage("The most likely effect of each level.", TextTable(("Level", which), rows))
     columns: dict[str, Sequence[str]] = {"ID": people.ids}
     for name, values in (people.parameters | people.effects | people.covariates).items():
         columns[name] = [
             as_text(each) if values.dtype == object else _number(each) for each in values.tolist()
         ]
-    return Page(
+    return FitPage(
         "Each subject's most likely values. What changes with time is that of their first observation.",
-        Cells(tuple(columns), tuple(zip(*columns.values(), strict=True))),
+        TextTable(tuple(columns), tuple(zip(*columns.values(), strict=True))),
     )
 
 
@@ -186,7 +186,7 @@ def group_columns(inquiry: Inquiry) -> list[str]:
     return sorted(usable, key=lambda name: len(sizes[name]))
 
 
-def groups(inquiry: Inquiry) -> Page:
+def groups(inquiry: Inquiry) -> FitPage:
     found, columns = inquiry.result.groups, group_columns(inquiry)
     if not columns:
         raise EtascopeError(
@@ -196,7 +196,7 @@ def groups(inquiry: Inquiry) -> Page:
     columns.sort(key=lambda name: not found or name != found.column)
     inquiry.choice("Column", "The column whose values each get a fit of their own.", columns)
     if not found:
-        return Page(
+        return FitPage(
             f"Fit each group of {columns[0] if len(columns) == 1 else 'a column'} by itself, to test whether "
             "the groups differ in any value."
         )
@@ -210,8 +210,8 @@ def groups(inquiry: Inquiry) -> Page:
         own = (_number(line.scale.natural(each.get(line.name, math.nan))) for each in values)
         rows.append((with_unit(line.title, line.unit), _number(line.value), *own))
     test = "not every fit converged, so there is no test" if found.p_value is None else _chance(found.p_value)
-    return Page(
+    return FitPage(
         f"Separate fits by {found.column} against one: likelihood ratio {found.statistic:.2f} on "
         f"{found.freedom} df, {test}.",
-        Cells(("", "Together", *(f"{found.column} {each.label}" for each in found.fits)), tuple(rows)),
+        TextTable(("", "Together", *(f"{found.column} {each.label}" for each in found.fits)), tuple(rows)),
     )

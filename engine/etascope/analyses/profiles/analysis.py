@@ -8,9 +8,9 @@ from dataclasses import replace
 import numpy as np
 
 from etascope.analyses.profiles.confidence import with_confidence
-from etascope.analyses.profiles.curves import Solved, curves_of, plot_key, plot_run
+from etascope.analyses.profiles.curves import SubjectCurves, curves_of, plot_key, plot_run
 from etascope.analyses.profiles.observed import observed_points
-from etascope.analyses.profiles.result import Picture
+from etascope.analyses.profiles.result import Profiles
 from etascope.analyses.profiles.subject import describe_subject
 from etascope.analyses.variability.analysis import effect_spreads
 from etascope.core.cache import Cache
@@ -21,7 +21,7 @@ from etascope.metrics.measures import Dimension
 from etascope.metrics.strata import Strata
 from etascope.project.document import Project
 from etascope.project.reading.regimen_rows import Arm
-from etascope.project.study import Study, Who, notes_of, study_of
+from etascope.project.study import Study, SubjectSample, notes_of, study_of
 from etascope.simulation.run import Run
 
 _PREVIEW_SUBJECTS = 200
@@ -30,7 +30,7 @@ _SLOW_SECONDS = 0.2  # A picture that takes longer is preceded by one of the fir
 
 def pictures(
     cache: Cache, project: Project, *, progress: Progress = no_progress, for_screen: bool = False
-) -> Iterator[Picture]:
+) -> Iterator[Profiles]:
     """The picture of all subjects. Where that is slow, a preview comes first, and uncertainty follows.
 
     Bands that are only `for_screen` have seven digits, which nearly halves the time to sort the subjects.
@@ -54,21 +54,21 @@ def pictures(
         yield picture
 
 
-def effects_only(cache: Cache, project: Project, *, progress: Progress = no_progress) -> Iterator[Picture]:
+def effects_only(cache: Cache, project: Project, *, progress: Progress = no_progress) -> Iterator[Profiles]:
     """While the plot is hidden: the random effects and the chosen subject, with no curves."""
     began, study = time.perf_counter(), study_of(project)
-    runs = {study.reference: study.unsolved_run(study.reference, Who())}
+    runs = {study.reference: study.unsolved_run(study.reference, SubjectSample())}
     yield _picture(study, {}, runs, began, unmeasured(progress), is_preview=False)
 
 
 def _simulated(
     cache: Cache, study: Study, subjects: int, progress: Progress, for_screen: bool = True
-) -> Picture:
+) -> Profiles:
     began, runs, solved = time.perf_counter(), {}, {}
     for number, arm in enumerate(study.arms):
-        who = Who(subjects, progress=part_of(progress, number, len(study.arms)))
+        who = SubjectSample(subjects, progress=part_of(progress, number, len(study.arms)))
         times, runs[arm] = plot_run(cache, study, arm, who)
-        whole = Solved.of(study, times, runs[arm])
+        whole = SubjectCurves.of(study, times, runs[arm])
         with np.errstate(over="ignore"):
             solved[arm] = replace(whole, banded=whole.banded.astype(np.float32)) if for_screen else whole
     return _picture(
@@ -78,13 +78,13 @@ def _simulated(
 
 def _picture(
     study: Study,
-    solved: Mapping[Arm, Solved],
+    solved: Mapping[Arm, SubjectCurves],
     runs: Mapping[Arm, Run],
     began: float,
     progress: Progress,
     *,
     is_preview: bool,
-) -> Picture:
+) -> Profiles:
     view, reference = study.project.view, runs[study.reference]
     subjects = solved[study.reference].true.shape[1] if solved else len(reference)
     output, strata = study.model.outputs[study.output].name, study.strata(subjects)
@@ -107,7 +107,7 @@ def _picture(
         if 0 < view.subject <= study.project.subjects and not is_preview
         else None
     )
-    return Picture(
+    return Profiles(
         project=study.project,
         subjects=subjects,
         curves=tuple(
@@ -143,7 +143,7 @@ def _residual_notes(study: Study, progress: Progress) -> Iterator[str]:
     ):
         return
     run = study.sampled(
-        study.reference, Who(min(study.project.subjects, _PREVIEW_SUBJECTS), progress=progress)
+        study.reference, SubjectSample(min(study.project.subjects, _PREVIEW_SUBJECTS), progress=progress)
     )
     prediction, *arguments = run.evaluate([run.prediction, *run.error_arguments])
     observed = run.observed(

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from etascope.analyses.profiles.result import Picture
+from etascope.analyses.profiles.result import Profiles
 
 
-def band_frames(picture: Picture) -> Iterator[pd.DataFrame]:
+def band_frames(picture: Profiles) -> Iterator[pd.DataFrame]:
     """A row for each regimen, stratum and time, in the units that are shown."""
     for each in picture.curves:
         levels = {50.0: each.median}

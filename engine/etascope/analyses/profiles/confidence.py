@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from etascope.analyses.profiles.curves import banded, plot_key
-from etascope.analyses.profiles.result import Picture
+from etascope.analyses.profiles.result import Profiles
 from etascope.core.arrays import Array
 from etascope.core.cache import Cache
 from etascope.core.progress import Progress, part_of
 from etascope.metrics.bands import percentiles
 from etascope.metrics.statistics import CONFIDENCE_LIMITS
-from etascope.project.study import Study, Who
+from etascope.project.study import Study, SubjectSample
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +22,7 @@ class _Draw:
     has_unsolved: bool
 
 
-def with_confidence(cache: Cache, study: Study, picture: Picture, progress: Progress) -> Iterator[Picture]:
+def with_confidence(cache: Cache, study: Study, picture: Profiles, progress: Progress) -> Iterator[Profiles]:
     """Simulate the population once for each draw. Only percentiles are kept, so memory stays small."""
     assert study.draws
     view, count, strata = study.project.view, len(study.draws), study.strata(picture.subjects)
@@ -44,7 +44,9 @@ def with_confidence(cache: Cache, study: Study, picture: Picture, progress: Prog
     shown = time.perf_counter()
     while True:
         if len(done) < count:
-            who = Who(picture.subjects, draw=len(done), progress=part_of(progress, len(done), count))
+            who = SubjectSample(
+                picture.subjects, draw=len(done), progress=part_of(progress, len(done), count)
+            )
             values = [banded(study, study.run(arm, grids[arm.index], who)) for arm in study.arms]
             groups = study.regrouped(strata, who).groups()
             bands = [

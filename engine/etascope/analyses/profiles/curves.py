@@ -19,7 +19,7 @@ from etascope.metrics.strata import Strata
 from etascope.population.draws import uniform
 from etascope.population.residuals import observe
 from etascope.project.reading.regimen_rows import Arm
-from etascope.project.study import Study, Who
+from etascope.project.study import Study, SubjectSample
 from etascope.simulation.run import Failure, Run
 
 INDIVIDUALS = 30
@@ -28,7 +28,7 @@ _DRAW_LINES = 100
 
 
 @dataclass(frozen=True, eq=False)
-class Solved:
+class SubjectCurves:
     """Arrays are times by subjects."""
 
     times: Array
@@ -37,7 +37,7 @@ class Solved:
     failures: tuple[Failure, ...]
 
     @classmethod
-    def of(cls, study: Study, times: Array, run: Run) -> "Solved":
+    def of(cls, study: Study, times: Array, run: Run) -> "SubjectCurves":
         return cls(times, run.evaluate([run.prediction])[0], banded(study, run), tuple(run.failures))
 
 
@@ -58,7 +58,7 @@ def grid(cache: Cache, study: Study, arm: Arm) -> Array:
     """The plot's times. They follow the typical subject's doses, so most edits leave them as they are."""
 
     def make() -> Array:
-        who, regimen = Who(1, typical=True, central=True), replace(arm.regimen, rules=())
+        who, regimen = SubjectSample(1, typical=True, central=True), replace(arm.regimen, rules=())
         return plot_times(
             jumps(study.run(arm, np.array([study.end]), who, regimen=regimen)), study.start, study.end
         )
@@ -69,7 +69,7 @@ def grid(cache: Cache, study: Study, arm: Arm) -> Array:
     return cache.get(key, make, len)
 
 
-def plot_run(cache: Cache, study: Study, arm: Arm, who: Who) -> tuple[Array, Run]:
+def plot_run(cache: Cache, study: Study, arm: Arm, who: SubjectSample) -> tuple[Array, Run]:
     """The grid, and the run on it, which may be solved already."""
     times, subjects = grid(cache, study, arm), who.count or study.project.subjects
 
@@ -99,7 +99,7 @@ def banded(study: Study, run: Run) -> Array:
 
 
 def curves_of(
-    study: Study, arm: Arm, solved: Solved, strata: Strata, progress: Progress, *, with_draws: bool
+    study: Study, arm: Arm, solved: SubjectCurves, strata: Strata, progress: Progress, *, with_draws: bool
 ) -> Iterator[Curves]:
     view, factor, doses = study.project.view, study.display.output_factor, arm.regimen.dose_times
     pace, subjects = study.display.time_factor, solved.true.shape[1]
@@ -142,6 +142,8 @@ def _typical_by_draw(
         return np.empty((len(times), 0))
     values = {**study.draws.parameters, **study.typical_covariates(arm, members, subjects)}
     run = study.run(
-        arm, times, Who(len(study.draws), typical=True, central=True, values=values, progress=progress)
+        arm,
+        times,
+        SubjectSample(len(study.draws), typical=True, central=True, values=values, progress=progress),
     )
     return run.evaluate([run.prediction])[0]

@@ -8,7 +8,7 @@ import numpy as np
 from etascope.core.arrays import Array
 from etascope.dosing.events import Events, Evid, categorise
 from etascope.dosing.regimen import Series, design
-from etascope.project.document import Table
+from etascope.project.document import StoredTable
 from etascope.project.edits.study_data import first_course, kept_events
 
 _MAX_DOSES = 100_000  # Of one subject. Longer histories match nothing.
@@ -63,14 +63,16 @@ def dose_groups(events: Events, compartments: Sequence[str], default: int) -> li
 
 
 @lru_cache(maxsize=2)
-def _kept_histories(table: Table, compartments: tuple[str, ...], default: int) -> list[tuple[Array, float]]:
+def _kept_histories(
+    table: StoredTable, compartments: tuple[str, ...], default: int
+) -> list[tuple[Array, float]]:
     histories, ends = _histories(kept_events(table), compartments, default)
     return list(zip(map(_one_by_one, histories), ends.tolist(), strict=True))
 
 
 @lru_cache(maxsize=4)
 def dosed_as(
-    table: Table, regimens: tuple[tuple[Series, ...], ...], compartments: tuple[str, ...], default: int
+    table: StoredTable, regimens: tuple[tuple[Series, ...], ...], compartments: tuple[str, ...], default: int
 ) -> Array:
     """For each subject, whether the doses up to their last sample are those of one of the regimens."""
     designs = (design(series, np.zeros(1)) for series in regimens)

@@ -14,7 +14,7 @@ from etascope.dosing.records import observed_outputs
 from etascope.dosing.regimen import Series
 from etascope.metrics.strata import Strata
 from etascope.population.columns import numeric, table_column
-from etascope.project.document import Table
+from etascope.project.document import StoredTable
 from etascope.project.edits.study_data import first_course, kept_events
 from etascope.project.study import Study
 
@@ -42,7 +42,7 @@ class Observed:
 
 @lru_cache(maxsize=4)
 def _given(
-    table: Table, regimens: tuple[tuple[Series, ...], ...], compartments: tuple[str, ...], default: int
+    table: StoredTable, regimens: tuple[tuple[Series, ...], ...], compartments: tuple[str, ...], default: int
 ) -> Array:
     """Regimens by subjects."""
     return np.array([dosed_as(table, (series,), compartments, default) for series in regimens])

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from etascope.analyses.profiles.observed import Observed
-from etascope.analyses.profiles.subject import Person
+from etascope.analyses.profiles.subject import SubjectDetails
 from etascope.core.arrays import Array
 from etascope.metrics.spreads import Spread
 from etascope.project.document import Project
@@ -31,13 +31,13 @@ class Curves:
 
 
 @dataclass(frozen=True, eq=False)
-class Picture:
+class Profiles:
     project: Project
     subjects: int
     curves: tuple[Curves, ...]
     strata: tuple[str, ...]
     spreads: tuple[Spread, ...]
-    person: Person | None
+    person: SubjectDetails | None
     shaded: tuple[tuple[float, float], ...]  # Levels that a target asks for.
     sampling: Array
     limit: float | None

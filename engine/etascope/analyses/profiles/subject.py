@@ -10,14 +10,14 @@ from etascope.core.numbers import format_number
 from etascope.dosing.events import as_text
 from etascope.language.meaning.parameters import describe_parameters
 from etascope.language.model import DOSE_AMOUNT
-from etascope.project.study import Study, Who
+from etascope.project.study import Study, SubjectSample
 from etascope.simulation.run import Run
 
 _MOST_DOSES = 200
 
 
 @dataclass(frozen=True, eq=False)
-class Person:
+class SubjectDetails:
     number: int
     facts: tuple[tuple[str, str], ...]
     effects: tuple[Array, ...]
@@ -33,9 +33,9 @@ def _listed(values: Array) -> str:
     return ", ".join(texts[:12]) + ", …" * (len(texts) > 12)
 
 
-def describe_subject(study: Study, number: int, pace: float, factor: float) -> Person:
+def describe_subject(study: Study, number: int, pace: float, factor: float) -> SubjectDetails:
     study = study if len(study.sampling) else replace(study, sampling=np.array([study.end]))
-    runs = {arm: study.sampled(arm, Who(1, first=number)) for arm in study.arms}
+    runs = {arm: study.sampled(arm, SubjectSample(1, first=number)) for arm in study.arms}
     run, units = (
         runs[study.reference],
         {view.variable: view.unit for view in describe_parameters(study.model).values()},
@@ -58,7 +58,7 @@ def describe_subject(study: Study, number: int, pace: float, factor: float) -> P
             prediction[shown] * factor,
             observed[shown] * factor,
         )
-    return Person(number, tuple(facts), effects, observations)
+    return SubjectDetails(number, tuple(facts), effects, observations)
 
 
 def _doses(run: Run, title: str) -> list[tuple[str, str]]:

@@ -19,9 +19,9 @@ from etascope.metrics.statistics import CONFIDENCE_LIMITS
 from etascope.population.derived import Derived
 from etascope.population.distributions import Categorical, Groups
 from etascope.project.document import Project
-from etascope.project.reading.overrides import Override, Scenario, overridden
+from etascope.project.reading.overrides import Override, SimulationInputs, overridden
 from etascope.project.reading.regimen_rows import Arm
-from etascope.project.study import Who, notes_of, study_of
+from etascope.project.study import SubjectSample, notes_of, study_of
 
 _MOST_CATEGORIES = 8
 _Case = tuple[str, object]  # A parameter or a covariate, and the value that it gets.
@@ -71,7 +71,9 @@ class _TypicalSubject:
     def cohort_values(self) -> dict[str, Array]:
         """Their covariates on the reference regimen, with those that are calculated from others."""
         study = self.measurer.study
-        run = study.unsolved_run(study.reference, Who(1, typical=True, central=True, values=self.covariates))
+        run = study.unsolved_run(
+            study.reference, SubjectSample(1, typical=True, central=True, values=self.covariates)
+        )
         return {name: run.cohort.at_start(each, run.events) for name, each in run.cohort.covariates.items()}
 
 
@@ -91,7 +93,7 @@ def sensitivity(
     cache: Cache, project: Project, *, progress: Progress = no_progress
 ) -> Iterator[Sensitivities]:
     study = study_of(project, "exposure", "sensitivity")
-    measurer = Measurer(study, Who(typical=True, central=True, progress=unmeasured(progress)))
+    measurer = Measurer(study, SubjectSample(typical=True, central=True, progress=unmeasured(progress)))
     found, notes = [], []
     for name, members in study.strata(project.subjects).groups():
         if not len(members):
@@ -107,8 +109,8 @@ def sensitivity(
         np.isnan(effect.ratios).any() for each in found for effect in (*each.parameters, *each.covariates)
     ):
         notes.append("Some changes leave the typical subject without a result, and have no bar.")
-    population = Measurer(study, Who())
-    population.take_note("", [], notes_of(study.unsolved_run(study.reference, Who())))
+    population = Measurer(study, SubjectSample())
+    population.take_note("", [], notes_of(study.unsolved_run(study.reference, SubjectSample())))
     yield Sensitivities(project, tuple(found), (*notes, *population.notes()))
 
 
@@ -145,7 +147,7 @@ def _parameter_effects(subject: _TypicalSubject) -> tuple[float, tuple[Effect, .
     views, change = describe_parameters(study.model), study.search.change / 100
     # The regimen's overrides of parameters are applied here, before the changes. Later they would undo them.
     own = [each for each in study.reference.overrides if each.variable or each.name in views]
-    scenario = overridden(Scenario(study.model, {}, study.population), own)
+    scenario = overridden(SimulationInputs(study.model, {}, study.population), own)
     base = {
         name: np.atleast_1d(scenario.values.get(name, each.value))
         for name, each in study.model.parameters.items()
@@ -211,7 +213,7 @@ def _ratios(results: Array) -> Array:
 def _covariate_cases(subject: _TypicalSubject) -> Iterator[tuple[str, list[_Case], list[str], Array]]:
     """Each covariate at its 5th and 95th percentile, or in its other categories; and its typical value."""
     study, centres = subject.measurer.study, subject.cohort_values()
-    plain = study.unsolved_run(study.reference, Who(typical=True))
+    plain = study.unsolved_run(study.reference, SubjectSample(typical=True))
     for name in study.population.names:
         source = study.population.covariates.get(name)
         if (

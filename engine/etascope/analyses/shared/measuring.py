@@ -21,7 +21,7 @@ from etascope.metrics.time_course import NotMeasurableError, Solution, TimeCours
 from etascope.metrics.windows import Period
 from etascope.project.reading.quantities import conversion
 from etascope.project.reading.regimen_rows import Arm
-from etascope.project.study import Study, Who, notes_of
+from etascope.project.study import Study, SubjectSample, notes_of
 from etascope.simulation.run import Failure, Run
 from etascope.simulation.steady_state import NO_STEADY_STATE
 
@@ -36,7 +36,7 @@ class _ArmSubjects:
 
     study: Study
     arm: Arm
-    who: Who
+    who: SubjectSample
     cache: Cache
     runs: list[Run] = field(default_factory=list)  # Those that answers rest on, solved now or before.
 
@@ -128,7 +128,7 @@ class Measurer:
     """It gathers the failures and the notes of all that it is asked, so that no result can lose them."""
 
     study: Study
-    who: Who
+    who: SubjectSample
     cache: Cache = field(default_factory=Cache)
     scale: float = 1.0  # Multiplies the output, where doses do no more than that.
     failures: dict[str, dict[str, Failure]] = field(default_factory=dict)  # By regimen and subject.

@@ -13,15 +13,15 @@ from etascope.core.arrays import Array
 from etascope.core.parallel import core_count, in_order, workers
 from etascope.core.progress import Progress, no_progress, part_of
 from etascope.dosing.events import Events
-from etascope.project.study import Who
-from etascope.simulation.dataset import Finish, Part
+from etascope.project.study import SubjectSample
+from etascope.simulation.dataset import DatasetPart, Finish
 
 _COPIES_AT_ONCE = 50
 _WORTH_A_POOL = 4.0  # Seconds of work. A process takes about one to start.
 
 
 @dataclass(frozen=True)
-class Where:
+class Cores:
     """Without a scheduler or a number of cores, long work gets all cores, up to `most`."""
 
     scheduler: str | None = None
@@ -30,28 +30,30 @@ class Where:
 
 
 @dataclass(frozen=True, eq=False)
-class Share:
+class SubjectRange:
     """Some consecutive subjects."""
 
-    who: Who
+    who: SubjectSample
     offset: int = 0  # How many come before them.
     events: Events | None = None  # In place of the regimens.
     ids: Array | None = None  # Whether a table's IDs are numbers or text depends on all of them.
 
 
 # Makes one copy, such as a regimen, of a share. It is sent to workers, so it holds no model and no path.
-Make = Callable[[int, Share], Part]
+Make = Callable[[int, SubjectRange], DatasetPart]
 
 
 def unchanged(frame: pd.DataFrame) -> pd.DataFrame:
     return frame
 
 
-def _reporting(share: Share, progress: Progress) -> Share:
+def _reporting(share: SubjectRange, progress: Progress) -> SubjectRange:
     return replace(share, who=replace(share.who, progress=progress))
 
 
-def _some_copies(make: Make, finish: Finish, copies: range, share: Share, progress: Progress) -> list[Part]:
+def _some_copies(
+    make: Make, finish: Finish, copies: range, share: SubjectRange, progress: Progress
+) -> list[DatasetPart]:
     parts = (
         make(copy, _reporting(share, part_of(progress, number, len(copies))))
         for number, copy in enumerate(copies)
@@ -60,14 +62,14 @@ def _some_copies(make: Make, finish: Finish, copies: range, share: Share, progre
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class PartPlan:
     make: Make
-    everyone: Share
+    everyone: SubjectRange
     subjects: int
     copies: int
     at_once: int  # Subjects.
 
-    def shares(self) -> Iterator[Share]:
+    def shares(self) -> Iterator[SubjectRange]:
         """None is of one subject among several, whose rows would be read as a design."""
         who, events, ids = self.everyone.who, self.everyone.events, self.everyone.ids
         count = max(min(-(-self.subjects // self.at_once), self.subjects // 2), 1)
@@ -80,13 +82,13 @@ class Plan:
                 who, first=who.first + start, count=end - start, values=values, progress=no_progress
             )
             if events is None or events.is_design:
-                yield Share(some, start, events)
+                yield SubjectRange(some, start, events)
             else:
-                yield Share(
+                yield SubjectRange(
                     some, start, events.of(np.arange(start, end)), None if ids is None else ids[start:end]
                 )
 
-    def parts(self, where: Where | None, finish: Finish = unchanged) -> Generator[tuple[int, Part]]:
+    def parts(self, where: Cores | None, finish: Finish = unchanged) -> Generator[tuple[int, DatasetPart]]:
         """Each copy's parts in order, with its number. Without `where`, each is made here when asked for."""
         shares, progress = list(self.shares()), self.everyone.who.progress
         step = max(min(self.at_once // self.subjects, _COPIES_AT_ONCE), 1) if where else 1
@@ -108,7 +110,7 @@ class Plan:
             yield from enumerate(parts, start=starts[number // len(shares)])
 
 
-def _spread(tasks: Sequence[Sequence[Any]], where: Where, progress: Progress) -> Iterator[list[Part]]:
+def _spread(tasks: Sequence[Sequence[Any]], where: Cores, progress: Progress) -> Iterator[list[DatasetPart]]:
     cores, done = where.cores, 0
     if not cores and not where.scheduler:
         # Only the clock knows what a model costs. The choice changes no result.

@@ -16,7 +16,7 @@ from etascope.language.unit_labels import with_unit
 from etascope.metrics.measures import AUC, DAILY_AUC, HALF_LIFE, METRICS, RECOVERY, Dimension, Metric
 from etascope.metrics.windows import LAST, NAMED_WINDOWS, STEADY, Dosing, Window
 from etascope.project.document import Place
-from etascope.project.reading.problems import Cells, choose, limited
+from etascope.project.reading.problems import CellReader, choose, limited
 from etascope.project.reading.quantities import (
     conversion,
     parse_percent,
@@ -192,7 +192,7 @@ def parse_levels(text: str, unit: str, mic: float) -> tuple[float, ...]:
     return levels
 
 
-def read_question(cells: Cells, place: Place, model: Model, output: int) -> Question:
+def read_question(cells: CellReader, place: Place, model: Model, output: int) -> Question:
     """From the cells `measure`, `window`, `level` and `unbound` at a place."""
     name = model.outputs[output].name
     unit = model.unit(name)
@@ -223,7 +223,7 @@ def _fraction(text: str) -> float:
     return parse_percent(text) / 100 if "%" in text else parse_number(text)
 
 
-def read_exposure(cells: Cells, model: Model, output: int) -> Question:
+def read_exposure(cells: CellReader, model: Model, output: int) -> Question:
     """The question of the Exposure and Sensitivity pages."""
     question = read_question(cells, ("exposure",), model, output)
     has_lapses = any(
@@ -238,7 +238,7 @@ def read_exposure(cells: Cells, model: Model, output: int) -> Question:
     return question
 
 
-def read_targets(cells: Cells, model: Model) -> tuple[Target, ...]:
+def read_targets(cells: CellReader, model: Model) -> tuple[Target, ...]:
     names, targets = [output.name for output in model.outputs], []
     for at, row in cells.rows(("targets", "rows")):
         output = names.index(cells.read((*at, "output"), partial(choose, options=names), names[0]))
@@ -254,7 +254,7 @@ def read_targets(cells: Cells, model: Model) -> tuple[Target, ...]:
     return tuple(targets)
 
 
-def _with_values(cells: Cells, place: Place, model: Model, question: Question) -> Question:
+def _with_values(cells: CellReader, place: Place, model: Model, question: Question) -> Question:
     """True values, or measured ones."""
     if cells.read((*place, "values"), partial(choose, options=(TRUE, MEASURED)), TRUE) == TRUE:
         return question

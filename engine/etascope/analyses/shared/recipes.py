@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
-from etascope.analyses.shared.parts import Share
+from etascope.analyses.shared.parts import SubjectRange
 from etascope.analyses.shared.unused_columns import without_unused_columns
 from etascope.language.reading.reader import parse_model
 from etascope.population.design import Population
@@ -43,7 +43,7 @@ class ModelRecipe:
     levels: Mapping[str, Reading] = field(default_factory=dict)
     limits: Mapping[str, float] = field(default_factory=dict)
 
-    def run(self, share: Share) -> Run:
+    def run(self, share: SubjectRange) -> Run:
         assert share.events is not None
         who = share.who
         run = simulate(
@@ -62,7 +62,7 @@ class ModelRecipe:
         return named(run, share)
 
 
-def named(run: Run, share: Share) -> Run:
+def named(run: Run, share: SubjectRange) -> Run:
     """The run, with its subjects' IDs as the whole table has them."""
     if share.ids is not None:
         run.ids = share.ids

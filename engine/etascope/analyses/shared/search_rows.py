@@ -9,7 +9,7 @@ from etascope.analyses.shared.questions import Target, swept_targets
 from etascope.core.numbers import format_number, is_number, parse_number
 from etascope.language.model import Model
 from etascope.project.reading.dose_rows import read_amount
-from etascope.project.reading.problems import Cells, limited
+from etascope.project.reading.problems import CellReader, limited
 from etascope.project.reading.quantities import (
     parse_list,
     parse_percent,
@@ -46,7 +46,7 @@ def _with_shared_unit(text: str, parse: Callable[[str], float]) -> list[float]:
     return list(parse_list(text, parse).tolist())
 
 
-def _read_doses(cells: Cells, model: Model, covariates: Sequence[str]) -> tuple[str | None, list[float]]:
+def _read_doses(cells: CellReader, model: Model, covariates: Sequence[str]) -> tuple[str | None, list[float]]:
     stated: dict[str, str] = {}  # What each unit that was typed is per, by its covariate.
 
     def dose_of(text: str) -> float:
@@ -64,7 +64,9 @@ def _read_doses(cells: Cells, model: Model, covariates: Sequence[str]) -> tuple[
     return next(iter(stated.values()), None), doses
 
 
-def read_search(cells: Cells, model: Model, covariates: Sequence[str], targets: Sequence[Target]) -> Search:
+def read_search(
+    cells: CellReader, model: Model, covariates: Sequence[str], targets: Sequence[Target]
+) -> Search:
     goal = cells.read(("targets", "goal"), limited(parse_percent, "The goal", above=0, most=100), 90.0)
     output = next((targets[index].question.output for index in swept_targets(targets)), 0)
     mic_of = limited(

@@ -21,7 +21,7 @@ from etascope.metrics.strata import Strata
 from etascope.population.effects import Reading
 from etascope.population.uncertainty import natural_draws
 from etascope.project.document import Project
-from etascope.project.study import Study, Who, notes_of, study_of
+from etascope.project.study import Study, SubjectSample, notes_of, study_of
 from etascope.simulation.run import Run, summarise_failures
 
 EFFECTS, PARAMETERS, COVARIATES = "Random effects and residuals", "Individual parameters", "Covariates"
@@ -134,7 +134,7 @@ def gallery(
         strata, notes = Strata.whole(0), [study.why_certain]
         samples, scatters, remarks = _of_uncertainty(study)
     else:
-        run = _reference_run(study, Who(progress=progress))
+        run = _reference_run(study, SubjectSample(progress=progress))
         strata = study.strata(len(run))
         samples, scatters, remarks = _of_subjects(study, run, strata, subject)
         notes = list(_notes(study, run, samples))
@@ -153,7 +153,7 @@ def gallery(
     )
 
 
-def _reference_run(study: Study, who: Who) -> Run:
+def _reference_run(study: Study, who: SubjectSample) -> Run:
     """Without samples it lasts until the last dose, which starts the last occasion."""
     if len(study.sampling):
         return study.sampled(study.reference, who)
@@ -164,7 +164,7 @@ def _notes(study: Study, run: Run, samples: Sequence[_Sample]) -> Iterator[str]:
     if run.failures_so_far:
         yield summarise_failures(run.failures_so_far, len(run), shown=1).replace("\n", " ")
     yield from notes_of(run)
-    yield from replace(study, arms=(study.reference,)).range_notes(Who())
+    yield from replace(study, arms=(study.reference,)).range_notes(SubjectSample())
     for each in samples:
         if missing := np.count_nonzero(~np.isfinite(each.values)):
             yield f"{each.title}: {missing:,} of {len(each.values):,} are not finite, and are left out."

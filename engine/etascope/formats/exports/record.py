@@ -14,7 +14,7 @@ from typing import Any
 from etascope.core.errors import EtascopeError
 from etascope.formats.files import Drafts, replacing_together
 from etascope.formats.project_file import content_of
-from etascope.project.document import Project, Table
+from etascope.project.document import Project, StoredTable
 
 
 @dataclass
@@ -54,11 +54,11 @@ def _without_people(project: Project) -> tuple[dict[str, object], dict[str, obje
     """Exports get passed on, so tables of real people are named and not copied."""
     left_out: dict[str, object] = {}
     for name, place in (("study data", ("data",)), ("covariate table", ("population", "table"))):
-        table: Table = project.at(place)
+        table: StoredTable = project.at(place)
         if table.lines:
             digest = sha256("\n".join(table.lines).encode(errors="backslashreplace")).hexdigest()
             left_out[name] = {"source": table.source, "rows": len(table.lines) - 1, "sha256": digest}
-            project = project.having(place, Table())
+            project = project.having(place, StoredTable())
     if project.fitting.fits:
         left_out["fits"] = [each.name for each in project.fitting.fits]
         project = project.having(("fitting", "fits"), ()).having(("fitting", "tables"), ())

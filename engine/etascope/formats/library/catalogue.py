@@ -11,7 +11,7 @@ from etascope.formats.library.bundled import examples, library_models, words_of
 from etascope.formats.library.templates import TEMPLATES
 from etascope.formats.project_file import SUFFIX, read_project, save_project
 from etascope.language.reading.reader import parse_model
-from etascope.project.document import Fitting, Project, Table
+from etascope.project.document import Fitting, Project, StoredTable
 
 DRUGS, EXAMPLES, OWN = "Drugs", "Worked examples", "My models"
 _OWN_SUFFIXES = (SUFFIX, ".r", ".txt")
@@ -70,7 +70,7 @@ def add_own_model(folder: Path, title: str, project: Project) -> None:
         raise EtascopeError(f"You already have a model named “{title}”. Choose another name.")
     parse_model(project.model)
     make_folder(folder)
-    kept = project.model_copy(update={"data": Table(), "fitting": Fitting(), "refusals": ()})
+    kept = project.model_copy(update={"data": StoredTable(), "fitting": Fitting(), "refusals": ()})
     save_project(kept, folder / f"{title}{SUFFIX}")
 
 

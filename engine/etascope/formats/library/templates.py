@@ -8,7 +8,7 @@ from etascope.language.builder.structures import Absorption, Binding, Eliminatio
 from etascope.language.edits.variability import add_effect, set_variance
 from etascope.language.meaning.parameters import describe_parameters, set_parameter
 from etascope.language.reading.reader import parse_model
-from etascope.project.document import DoseRow, Project, Regimen, View
+from etascope.project.document import DoseRow, Project, RegimenEntry, ViewSettings
 from etascope.project.edits.model import Route, dose_cells
 
 _VARIANCE = 0.09
@@ -44,9 +44,11 @@ class Template:
         return Project(
             about="The values are illustrative, and of no real drug.",
             model=model.text,
-            regimens=(Regimen(doses=(DoseRow(**{"time": "0", "amount": "500", **cells, **self.dose}),)),),
+            regimens=(
+                RegimenEntry(doses=(DoseRow(**{"time": "0", "amount": "500", **cells, **self.dose}),)),
+            ),
             sampling=self.sampling,
-            view=View(output=model.outputs[-1].name, log_axis=self.log_axis),
+            view=ViewSettings(output=model.outputs[-1].name, log_axis=self.log_axis),
         )
 
 

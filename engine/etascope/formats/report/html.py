@@ -13,13 +13,13 @@ from typing import Any, TypeVar
 import jinja2
 
 from etascope.analyses.attainment.analysis import attainment
-from etascope.analyses.exposure.analysis import Cells, exposure_view
+from etascope.analyses.exposure.analysis import TextTable, exposure_view
 from etascope.analyses.fit import checks as fit_checks
 from etascope.analyses.fit import intervals as fit_intervals
 from etascope.analyses.fit import tables as fit_tables
 from etascope.analyses.fit.page import Inquiry
 from etascope.analyses.profiles.analysis import pictures
-from etascope.analyses.profiles.result import Picture
+from etascope.analyses.profiles.result import Profiles
 from etascope.core.cache import Cache
 from etascope.core.errors import EtascopeError
 from etascope.core.numbers import format_number
@@ -53,7 +53,7 @@ class _Section:
     warnings: Sequence[str] = ()
     facts: dict[str, str] = field(default_factory=dict)
     figures: dict[str, str] = field(default_factory=dict)  # By caption.
-    tables: list[tuple[str, Cells]] = field(default_factory=list)
+    tables: list[tuple[str, TextTable]] = field(default_factory=list)
     later: dict[str, str] = field(default_factory=dict)  # Figures that follow the tables.
     text: str = ""  # A fit's model.
 
@@ -97,12 +97,12 @@ def _image(draw: Callable[..., None], result: Any) -> str:
     return "data:image/svg+xml;base64," + base64.b64encode(figures.as_svg(draw, result)).decode()
 
 
-def _typed(rows: Sequence[Row], **headings: str) -> Cells:
+def _typed(rows: Sequence[Row], **headings: str) -> TextTable:
     """A table as it was entered, without its empty rows and columns."""
     filled = [dict(row) for row in rows if not row.is_blank]
     names = [name for name in (filled[0] if filled else ()) if any(row[name].strip() for row in filled)]
     titles = tuple((_HEADINGS | headings).get(name, name.capitalize()) for name in names)
-    return Cells(titles, tuple(tuple(row[name] for name in names) for row in filled))
+    return TextTable(titles, tuple(tuple(row[name] for name in names) for row in filled))
 
 
 def _with_named_spread(row: CovariateRow) -> CovariateRow:
@@ -139,14 +139,17 @@ def _model(study: Study) -> _Section:
         "Model",
         facts={key.capitalize(): model.metadata.get(key, "") for key in ("description", "reference", "note")},
         tables=[
-            ("Parameters", Cells(("Parameter", "Value", "Unit", "Description"), parameters)),
-            ("Random effects", Cells(("Name", "On", "Distribution", "Variance", "CV %", "Level"), effects)),
-            ("Correlations of random effects", Cells(("First", "Second", "Correlation"), correlations)),
+            ("Parameters", TextTable(("Parameter", "Value", "Unit", "Description"), parameters)),
+            (
+                "Random effects",
+                TextTable(("Name", "On", "Distribution", "Variance", "CV %", "Level"), effects),
+            ),
+            ("Correlations of random effects", TextTable(("First", "Second", "Correlation"), correlations)),
         ],
     )
 
 
-def _assumptions(study: Study, picture: Picture) -> _Section:
+def _assumptions(study: Study, picture: Profiles) -> _Section:
     project, people, model = study.project, study.project.population, study.model
     units = ("time", "dosing", *(output.name for output in model.outputs))
     facts = {
@@ -192,19 +195,19 @@ def _regimens(study: Study) -> _Section:
             (f"{arm.name}: dose rules", _typed(regimen.rules)),
             (
                 f"{arm.name}: overrides",
-                Cells.of(
+                TextTable.of(
                     [{"Meaning": meaning(study.model, study.population, each)} for each in arm.overrides]
                 ),
             ),
             (
                 f"{arm.name}: adherence",
-                Cells(("Missed %", "Missed in a row", "SD of timing"), (adherence,) * any(adherence)),
+                TextTable(("Missed %", "Missed in a row", "SD of timing"), (adherence,) * any(adherence)),
             ),
         ]
     return section
 
 
-def _profiles(picture: Picture) -> _Section:
+def _profiles(picture: Profiles) -> _Section:
     view = picture.project.view
     caption = f"The median of {'measurements' if view.residual else 'subjects, without residual error'}."
     if view.bands:

@@ -10,7 +10,7 @@ from etascope.core.errors import TableError, suggest
 from etascope.dosing.doubts import names_read_by
 from etascope.dosing.events import ITEMS, categorise, is_filled
 from etascope.formats.tables.clock_times import DATE, DATE_ITEMS, DAY_FIRST, has_clock_times
-from etascope.formats.tables.text_table import Table, heading_of, unit_in
+from etascope.formats.tables.text_table import ParsedTable, heading_of, unit_in
 from etascope.language.model import Model
 from etascope.language.unit_labels import is_unit
 
@@ -44,7 +44,7 @@ def named(columns: Collection[str], names: Collection[str]) -> list[str]:
     return [column for column in columns if column not in ROLES and plain(column) in names]
 
 
-def roles_of(table: Table, renamed: Mapping[str, str], model: Model | None = None) -> dict[str, str]:
+def roles_of(table: ParsedTable, renamed: Mapping[str, str], model: Model | None = None) -> dict[str, str]:
     """For each column: its item, or its name as a covariate, or nothing."""
     headings = list(table.columns)
     for heading in renamed:
@@ -74,7 +74,9 @@ def roles_of(table: Table, renamed: Mapping[str, str], model: Model | None = Non
     return roles
 
 
-def stated_units(table: Table, headings: Mapping[str, str], renamed: Mapping[str, str]) -> dict[str, str]:
+def stated_units(
+    table: ParsedTable, headings: Mapping[str, str], renamed: Mapping[str, str]
+) -> dict[str, str]:
     """By each column's new name: the unit in that name, or in the header, or in the old name."""
     units = {
         name: unit_in(renamed.get(heading, ""))

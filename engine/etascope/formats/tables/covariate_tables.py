@@ -10,13 +10,13 @@ from etascope.dosing.events import is_filled
 from etascope.dosing.table_units import covariate_unit, factor_between, scaled
 from etascope.formats.tables.column_roles import stated_units
 from etascope.formats.tables.missing_codes import as_numbers, code_message, coded_cells
-from etascope.formats.tables.text_table import Table
+from etascope.formats.tables.text_table import ParsedTable
 from etascope.formats.tables.unit_columns import UnitColumn, in_one_unit, unit_column_names
 from etascope.language.model import Model
 
 
 def covariates_for_model(
-    table: Table, headings: Mapping[str, str], renamed: Mapping[str, str], model: Model
+    table: ParsedTable, headings: Mapping[str, str], renamed: Mapping[str, str], model: Model
 ) -> tuple[dict[str, Array], list[str]]:
     """The columns by their new names, which `headings` maps to the old; and notes on what was converted."""
     columns = {name: table.columns[heading] for name, heading in headings.items()}

@@ -25,7 +25,7 @@ from etascope.formats.tables.limit_flags import with_limit_flags
 from etascope.formats.tables.missing_codes import without_missing_codes
 from etascope.formats.tables.row_doubts import row_doubts
 from etascope.formats.tables.table_times import clock_hours, on_one_clock
-from etascope.formats.tables.text_table import Table, find_header, heading_of, parse_table
+from etascope.formats.tables.text_table import ParsedTable, find_header, heading_of, parse_table
 from etascope.formats.tables.unit_columns import with_unit_columns
 from etascope.language.model import Model
 
@@ -60,7 +60,7 @@ def read_events(
 
 def read_event_table(
     source: "PathLike | pd.DataFrame", renamed: Mapping[str, str], sheet: str | None
-) -> Table:
+) -> ParsedTable:
     # In any letter case, so that a slip in a name is pointed out once the header is found.
     times = _TIMES | {old.upper() for old, new in renamed.items() if heading_of(new).upper() in _TIMES}
 
@@ -82,7 +82,7 @@ def read_event_table(
     return parse_table(sheets[sheet], name, is_header)
 
 
-def events_of(table: Table, renamed: Mapping[str, str], model: Model | None = None) -> Events:
+def events_of(table: ParsedTable, renamed: Mapping[str, str], model: Model | None = None) -> Events:
     """The events, still in the table's units. A column that is renamed to itself is taken as it is."""
     headings: dict[str, str] = {}
     for heading, role in roles_of(table, renamed, model).items():
@@ -132,7 +132,7 @@ def _noting_amounts(events: Events, heading: str) -> Events:
     )
 
 
-def _refuse_spreadsheet_errors(table: Table, heading: str) -> None:
+def _refuse_spreadsheet_errors(table: ParsedTable, heading: str) -> None:
     if table.columns[heading].dtype != object:
         return
     labels, codes = categorise(table.columns[heading])

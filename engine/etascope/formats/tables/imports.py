@@ -13,11 +13,10 @@ from etascope.dosing.table_units import for_model
 from etascope.formats.tables.column_roles import roles_of
 from etascope.formats.tables.covariate_tables import covariates_for_model
 from etascope.formats.tables.event_table import events_of
-from etascope.formats.tables.text_table import Table, heading_of, kept_lines
+from etascope.formats.tables.text_table import ParsedTable, heading_of, kept_lines
 from etascope.language.model import Model
 from etascope.language.reading.reader import parse_model
-from etascope.project import document
-from etascope.project.document import Project
+from etascope.project.document import Project, StoredTable
 from etascope.project.edits.study_data import MAX_DATA_CELLS, with_covariate_table, with_regimen_of
 from etascope.simulation.notes import table_notes
 
@@ -34,7 +33,7 @@ class Use(StrEnum):
         return self in (Use.DATA, Use.REGIMEN)
 
 
-def likely_use(table: Table, model: Model | None) -> Use:
+def likely_use(table: ParsedTable, model: Model | None) -> Use:
     roles = set(roles_of(table, {}, model).values())
     many = any(name.upper() == "ID" and (values != values[0]).any() for name, values in table.columns.items())
     if roles & {"TIME", "AMT", "DV"}:
@@ -45,7 +44,7 @@ def likely_use(table: Table, model: Model | None) -> Use:
 
 
 def imported(
-    project: Project, table: Table, source: str, use: Use, renamed: Mapping[str, str]
+    project: Project, table: ParsedTable, source: str, use: Use, renamed: Mapping[str, str]
 ) -> tuple[Project, str]:
     """The project with the table in it, and a sentence on what was found."""
     if use.has_events:
@@ -62,7 +61,7 @@ def imported(
     columns, notes = {name: table.columns[heading] for name, heading in headings.items()}, list[str]()
     if use is Use.COVARIATES:
         columns, notes = covariates_for_model(table, headings, renamed, parse_model(project.model))
-    kept = document.Table(source=source, lines=kept_lines(columns, source))
+    kept = StoredTable(source=source, lines=kept_lines(columns, source))
     summary = " ".join([f"{len(table.lines):,} rows of {', '.join(columns)}.", *table.notes, *notes])
     if use is Use.COVARIATES:
         return with_covariate_table(project, kept), summary
@@ -78,7 +77,7 @@ def _with_events(
     names = dict.fromkeys([*(item for item in ITEMS if item in events.columns), *events.columns])
     columns = {name: events[name] for name in names if not _is_blank(name, events[name])}
     kept = project.having(
-        ("data",), document.Table(source=source, lines=kept_lines(columns, source, MAX_DATA_CELLS))
+        ("data",), StoredTable(source=source, lines=kept_lines(columns, source, MAX_DATA_CELLS))
     )
     remarks = dict.fromkeys([*events.notes, *table_notes(model, events)])
     if use is Use.REGIMEN:

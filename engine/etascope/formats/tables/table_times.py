@@ -13,7 +13,7 @@ from etascope.dosing.events import BY_CLOCK, Events, as_text, categorise
 from etascope.dosing.periods import by_period, from_first_dose, refuse_other_restarts, with_washouts
 from etascope.formats.tables.clock_times import DATE, DATE_ITEMS, elapsed_hours, has_clock_times
 from etascope.formats.tables.column_roles import ROLES, named, plain
-from etascope.formats.tables.text_table import Table
+from etascope.formats.tables.text_table import ParsedTable
 
 # A period may hold several occasions, so it comes first.
 _PERIODS = re.compile(r"(A|STUDY|TRT|TREATMENT)?(PERIOD|PERIODE|PER|PRD)(N|C|NO|NUM|NUMBER|ID)?")
@@ -26,7 +26,7 @@ _LIKE_A_DATE = re.compile(r"\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}")
 _EARLIEST_SERIAL_DATE = 30_000  # 1982, in a spreadsheet's count of days.
 
 
-def clock_hours(table: Table, headings: Mapping[str, str]) -> Array | None:
+def clock_hours(table: ParsedTable, headings: Mapping[str, str]) -> Array | None:
     """Hours since some midnight. Nothing, where TIME holds elapsed time already."""
 
     def where(rows: Array) -> str:
@@ -72,7 +72,7 @@ def _periods(names: Collection[str]) -> list[str]:
     return [name for kind in (_PERIODS, _OCCASIONS) for name in names if kind.fullmatch(plain(name))]
 
 
-def _refuse_unread_dates(table: Table, headings: Mapping[str, str], same_course: Array) -> None:
+def _refuse_unread_dates(table: ParsedTable, headings: Mapping[str, str], same_course: Array) -> None:
     """Times of day, beside a column that shows that the day changes."""
     for name, heading in headings.items():
         if name in ROLES:

@@ -40,7 +40,7 @@ _POINT_MAY_GROUP = re.compile(r"[+-]?[1-9]\d{0,2}(\.\d{3})+")
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class ParsedTable:
     """Columns of floats, with NaN where a value is missing, or of text, with "" there."""
 
     columns: dict[str, Array]
@@ -123,7 +123,7 @@ def find_header(text: str, is_header: Callable[[Sequence[str]], bool]) -> tuple[
 
 def parse_table(
     text: str, name: str, is_header: Callable[[Sequence[str]], bool], progress: Progress = no_progress
-) -> Table:
+) -> ParsedTable:
     header = find_header(text, is_header)
     if header is None:
         raise TableError(f"{name} has no header near its top. A table of events needs one with TIME.")
@@ -169,7 +169,7 @@ def parse_table(
         for place, (heading, distinct, found) in enumerate(zip(headings, labels, codes, strict=True))
         if heading or any(distinct)
     }
-    table = Table(columns, np.array(lines, dtype=np.intp), source, units)
+    table = ParsedTable(columns, np.array(lines, dtype=np.intp), source, units)
     return _noting_comments(table, comments)
 
 
@@ -189,7 +189,7 @@ def _without_comments(
             yield line, row
 
 
-def _noting_comments(table: Table, comments: list[tuple[int, str]]) -> Table:
+def _noting_comments(table: ParsedTable, comments: list[tuple[int, str]]) -> ParsedTable:
     if not comments:
         return table
     heading, first = next(iter(table.columns.items()))
@@ -268,7 +268,7 @@ def _number(label: str, has_commas: bool) -> float:
     return parse_number(label.replace(",", ".") if has_commas else label)
 
 
-def any_table(text: str, name: str, progress: Progress = no_progress) -> Table:
+def any_table(text: str, name: str, progress: Progress = no_progress) -> ParsedTable:
     """A table with a header of any names."""
     table = parse_table(text, name, lambda names: bool(names) and not any(map(is_number, names)), progress)
     if not len(table.lines):

@@ -91,7 +91,7 @@ _FREE_DRUG = [
 
 
 @dataclass(frozen=True)
-class Measured:
+class ExtraOutput:
     """An output besides cp, with the residual error that it starts with."""
 
     error: str
@@ -101,10 +101,10 @@ class Measured:
 
 
 MEASURED = {
-    "cm": Measured("prop({0})", "prop.sd.cm", 'c(0, 0.2); label("Proportional error")', "{concentration}"),
-    "response": Measured("add({0})", "add.sd.response", 'c(0, 5); label("Additive error, SD")', "%"),
-    "ANC": Measured("prop({0})", "prop.sd.ANC", 'c(0, 0.2); label("Proportional error")', "10^9/L"),
-    "score": Measured("dbeta(shape1, shape2)"),  # rxode2 takes only names here.
+    "cm": ExtraOutput("prop({0})", "prop.sd.cm", 'c(0, 0.2); label("Proportional error")', "{concentration}"),
+    "response": ExtraOutput("add({0})", "add.sd.response", 'c(0, 5); label("Additive error, SD")', "%"),
+    "ANC": ExtraOutput("prop({0})", "prop.sd.ANC", 'c(0, 0.2); label("Proportional error")', "10^9/L"),
+    "score": ExtraOutput("dbeta(shape1, shape2)"),  # rxode2 takes only names here.
 }
 
 

@@ -23,7 +23,7 @@ from etascope.language.text import (
 )
 
 
-class Form(StrEnum):
+class EffectForm(StrEnum):
     POWER = "Power"
     ALLOMETRIC = "Allometric"
     LINEAR = "Linear"
@@ -63,7 +63,7 @@ def add_covariate_effect(
     model: Model,
     parameter: str,
     covariate: str,
-    form: Form,
+    form: EffectForm,
     reference: float = 1.0,
     categories: Sequence[str] = (),
 ) -> str:
@@ -71,9 +71,9 @@ def add_covariate_effect(
 
     The factor is 1 at `reference`, or for maturation one half. `categories` are those that differ from 1.
     """
-    if form in (Form.POWER, Form.ALLOMETRIC, Form.MATURATION) and reference <= 0:
+    if form in (EffectForm.POWER, EffectForm.ALLOMETRIC, EffectForm.MATURATION) and reference <= 0:
         raise EtascopeError("The reference value must be above 0.")
-    if (form is Form.CATEGORICAL) != bool(categories):
+    if (form is EffectForm.CATEGORICAL) != bool(categories):
         raise EtascopeError(
             f"{covariate} has categories: choose Categorical."
             if categories
@@ -89,24 +89,28 @@ def add_covariate_effect(
         return name
 
     match form:
-        case Form.POWER | Form.ALLOMETRIC:
-            value = "0.5" if form is Form.POWER else f"fixed({_allometric_exponent(view.title, view.unit):g})"
+        case EffectForm.POWER | EffectForm.ALLOMETRIC:
+            value = (
+                "0.5"
+                if form is EffectForm.POWER
+                else f"fixed({_allometric_exponent(view.title, view.unit):g})"
+            )
             factor = f"({covariate} / {centre})^{new(covariate, value, f'Exponent of {covariate} on {stem}')}"
-        case Form.LINEAR | Form.EXPONENTIAL:
+        case EffectForm.LINEAR | EffectForm.EXPONENTIAL:
             slope = new(
                 covariate,
                 format_number(0.25 / (abs(reference) or 1), 1),
                 f"Change in {stem} for each unit of {covariate}",
             )
             change = f"{slope} * ({covariate} - {centre})"
-            factor = f"(1 + {change})" if form is Form.LINEAR else f"exp({change})"
-        case Form.MATURATION:
+            factor = f"(1 + {change})" if form is EffectForm.LINEAR else f"exp({change})"
+        case EffectForm.MATURATION:
             half, hill = (
                 new("tm50", f"c(0, {centre})", f"{covariate} at half of mature {stem}"),
                 new("hill", "c(0, 3.4)", "Steepness of maturation"),
             )
             factor = f"(1 / (1 + ({half} / {covariate})^{hill}))"
-        case Form.CATEGORICAL:
+        case EffectForm.CATEGORICAL:
             numbers = all(map(is_number, categories))
             ratios = {
                 each: new(

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from etascope.core.errors import EtascopeError
 from etascope.core.numbers import is_number, parse_number
 from etascope.dosing.events import as_text, categorise
-from etascope.language.edits.covariates import Form, add_covariate_effect, covariate_effects
+from etascope.language.edits.covariates import EffectForm, add_covariate_effect, covariate_effects
 from etascope.language.meaning.individual import effect_titles
 from etascope.language.meaning.parameters import describe_parameters
 from etascope.language.model import Model
@@ -39,10 +39,10 @@ class Reference:
     categories: tuple[str, ...] = ()
 
 
-def usual_reference(model: Model, population: Population, covariate: str, form: Form) -> Reference:
+def usual_reference(model: Model, population: Population, covariate: str, form: EffectForm) -> Reference:
     """The one that the model already has, or else the conventional one. Many covariates have neither."""
     categories = _categories(population, covariate)
-    if form is Form.MATURATION:
+    if form is EffectForm.MATURATION:
         return Reference(_HALF_MATURE.get(covariate.upper(), ""), categories)
     stated = _in_model(model, covariate)
     if categories:
@@ -76,7 +76,7 @@ def _conventional(population: Population, covariate: str) -> str:
     return usual or ("0" if is_switch else "")
 
 
-def with_effect(model: Model, title: str, covariate: str, form: Form, reference: Reference) -> str:
+def with_effect(model: Model, title: str, covariate: str, form: EffectForm, reference: Reference) -> str:
     """The model's text, with an effect on the parameter that has this title."""
     name = next(name for name, each in effect_titles(model).items() if each == title)
     variable = describe_parameters(model)[name].variable
@@ -86,9 +86,11 @@ def with_effect(model: Model, title: str, covariate: str, form: Form, reference:
     ):
         raise EtascopeError(f"{covariate} already has an effect on {title}. Remove that one first.")
     value, categories = reference.value, reference.categories
-    is_categorical = form is Form.CATEGORICAL or not all(map(is_number, categories))
+    is_categorical = form is EffectForm.CATEGORICAL or not all(map(is_number, categories))
     if not value or (categories and is_categorical and value not in categories):
-        where = f"{title} is half mature" if form is Form.MATURATION else f"{title} has its present value"
+        where = (
+            f"{title} is half mature" if form is EffectForm.MATURATION else f"{title} has its present value"
+        )
         raise EtascopeError(f"Type the value of {covariate} at which {where}.")
     if categories and is_categorical:
         others = [each for each in categories if each != value]

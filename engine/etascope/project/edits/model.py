@@ -21,7 +21,7 @@ from etascope.project.document import (
     Place,
     Project,
     Refusal,
-    Regimen,
+    RegimenEntry,
     Row,
     Shelved,
 )
@@ -220,7 +220,7 @@ def project_for(text: str) -> Project:
         model = parse_model(text)
     except EtascopeError:
         return Project(
-            model=text, regimens=(Regimen(doses=(DoseRow(time="0", amount="100"),)),), sampling=_SAMPLING
+            model=text, regimens=(RegimenEntry(doses=(DoseRow(time="0", amount="100"),)),), sampling=_SAMPLING
         )
     usual = {
         key.removeprefix("regimen."): value
@@ -232,7 +232,7 @@ def project_for(text: str) -> Project:
     )
     project = Project(
         model=text,
-        regimens=(Regimen(doses=doses),),
+        regimens=(RegimenEntry(doses=doses),),
         sampling=model.metadata.get("sampling", _SAMPLING),
         carry=model.carry,
     )

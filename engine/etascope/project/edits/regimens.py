@@ -3,7 +3,7 @@
 from etascope.analyses.dose_finder.candidates import Candidate
 from etascope.core.errors import EtascopeError
 from etascope.core.numbers import format_number
-from etascope.project.document import ChangeRow, Project, Regimen, next_id
+from etascope.project.document import ChangeRow, Project, RegimenEntry, next_id
 from etascope.project.reading.quantities import parse_time
 from etascope.project.reading.regimen_rows import SKIP
 from etascope.project.study import study_of
@@ -16,7 +16,7 @@ def _free_name(project: Project, wanted: str) -> str:
     return next(name for n in range(1, len(taken) + 2) if (name := wanted + f" ({n})" * (n > 1)) not in taken)
 
 
-def add_regimen(project: Project, regimen: Regimen) -> Project:
+def add_regimen(project: Project, regimen: RegimenEntry) -> Project:
     if len(project.regimens) >= MAX_REGIMENS:
         raise EtascopeError(f"A project can have {MAX_REGIMENS} regimens. Delete one first.")
     name = _free_name(project, regimen.name)

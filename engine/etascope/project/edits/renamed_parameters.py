@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from etascope.expressions.graph import Kind, symbols
 from etascope.language.meaning.parameters import describe_parameters
 from etascope.language.model import Model
-from etascope.project.document import Place, Project, Table
+from etascope.project.document import Place, Project, StoredTable
 
 
 def following_renames(project: Project, old: Model, new: Model) -> Project:
@@ -28,7 +28,7 @@ def following_renames(project: Project, old: Model, new: Model) -> Project:
     for index in range(len(project.regimens)):
         project = _rows_renamed(project, ("regimens", index, "overrides"), titles)
     for field in ("matrix", "table"):
-        table: Table = project.at(("uncertainty", field))
+        table: StoredTable = project.at(("uncertainty", field))
         lines = ("\t".join(names.get(cell, cell) for cell in line.split("\t")) for line in table.lines)
         project = project.having(("uncertainty", field, "lines"), tuple(lines))
     return project

@@ -11,7 +11,7 @@ from etascope.dosing.events import DOSE_ITEMS, Events, as_text, build_events, ca
 from etascope.dosing.measured import NOT_COVARIATES
 from etascope.language.model import Model
 from etascope.population.columns import table_column
-from etascope.project.document import DoseRow, Project, Regimen, Table
+from etascope.project.document import DoseRow, Project, RegimenEntry, StoredTable
 from etascope.project.edits.nonmem_doses import from_nonmem
 from etascope.project.edits.regimens import add_regimen
 
@@ -19,7 +19,7 @@ MAX_DATA_CELLS = 1_000_000
 
 
 @lru_cache(maxsize=2)
-def kept_events(table: Table) -> Events:
+def kept_events(table: StoredTable) -> Events:
     headings, *rows = [line.split("\t") for line in table.lines]
     if not rows or any(len(row) != len(headings) for row in rows):
         raise EtascopeError("The lines of the study data have different numbers of cells.")
@@ -45,7 +45,7 @@ def with_regimen_of(project: Project, model: Model, subject: int) -> Project:
         raise EtascopeError(f"{name} has no doses.")
     if not first_course(events)[rows].all():
         raise EtascopeError(f"The clock of {name} starts again at a reset, and a regimen's cannot.")
-    return add_regimen(project, Regimen(name=name, doses=dose_rows_of(events, rows, model)))
+    return add_regimen(project, RegimenEntry(name=name, doses=dose_rows_of(events, rows, model)))
 
 
 def first_course(events: Events) -> Array:
@@ -78,10 +78,10 @@ def with_covariates_of_data(project: Project, model: Model) -> Project:
     if not cells:
         raise EtascopeError("The study data have no covariate with a value for every subject.")
     lines = ("\t".join(cells), *map("\t".join, zip(*cells.values(), strict=True)))
-    return with_covariate_table(project, Table(source=project.data.source, lines=lines))
+    return with_covariate_table(project, StoredTable(source=project.data.source, lines=lines))
 
 
-def with_covariate_table(project: Project, table: Table) -> Project:
+def with_covariate_table(project: Project, table: StoredTable) -> Project:
     """Its columns take the place of listed covariates of the same names."""
     taken = set(table.lines[0].casefold().split("\t"))
     others = tuple(row for row in project.population.covariates if row.name.strip().casefold() not in taken)

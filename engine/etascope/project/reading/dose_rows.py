@@ -12,7 +12,7 @@ from etascope.dosing.regimen import Series, Sizing, Start
 from etascope.dosing.rows import MAX_DOSES
 from etascope.language.model import Model
 from etascope.project.document import DoseRow, Place
-from etascope.project.reading.problems import Cells, choose, limited
+from etascope.project.reading.problems import CellReader, choose, limited
 from etascope.project.reading.quantities import (
     conversion,
     parse_list,
@@ -97,7 +97,7 @@ def read_amount(text: str, model: Model, covariates: Sequence[str]) -> tuple[flo
 
 
 def read_series(
-    cells: Cells, place: Place, row: DoseRow, model: Model, covariates: Sequence[str], bands: Sizing
+    cells: CellReader, place: Place, row: DoseRow, model: Model, covariates: Sequence[str], bands: Sizing
 ) -> list[Series]:
     """One series for each cycle of the row."""
     time_of = partial(parse_time, unit=model.unit("time"))
@@ -170,7 +170,7 @@ def read_series(
 
 
 def _read_size(
-    cells: Cells,
+    cells: CellReader,
     place: Place,
     row: DoseRow,
     model: Model,

@@ -24,7 +24,7 @@ from etascope.language.syntax.tree import Binary, Name, Number, Syntax, walk
 from etascope.language.text import assignment_of, uses
 from etascope.population.design import Population
 from etascope.project.document import Place
-from etascope.project.reading.problems import Cells, choose
+from etascope.project.reading.problems import CellReader, choose
 from etascope.project.reading.quantities import parse_factor, parse_quantity
 
 _PER_SIZE = re.compile(r"[/(*·. ](kg|m\^?[2²])")
@@ -40,7 +40,7 @@ class Override:
 
 
 @dataclass(frozen=True, eq=False)
-class Scenario:
+class SimulationInputs:
     """What a simulation is given, besides the doses."""
 
     model: Model
@@ -54,7 +54,7 @@ def override_names(model: Model, covariates: Sequence[str]) -> list[str]:
 
 
 def read_overrides(
-    cells: Cells, place: Place, model: Model, covariates: Sequence[str]
+    cells: CellReader, place: Place, model: Model, covariates: Sequence[str]
 ) -> tuple[Override, ...]:
     overrides: dict[str, Override] = {}
     for at, _ in cells.rows(place):
@@ -107,7 +107,7 @@ def _natural(view: ParameterView) -> Node:
     return {Scale.LINEAR: written, Scale.LOG: exp(written), Scale.LOGIT: expit(written)}[view.scale]
 
 
-def overridden(scenario: Scenario, overrides: Sequence[Override]) -> Scenario:
+def overridden(scenario: SimulationInputs, overrides: Sequence[Override]) -> SimulationInputs:
     """A value that is given for everyone, as by --set, yields to an override.
 
     A covariate's values for each subject stay: with those, a caller varies it from the regimen's value.
@@ -131,7 +131,7 @@ def overridden(scenario: Scenario, overrides: Sequence[Override]) -> Scenario:
             population = replace(population, steps=steps)
     if held := tuple(each for each in overrides if each.variable):
         model = replace(_holding(model.text, held), parameters=model.parameters, blocks=model.blocks)
-    return Scenario(model, values, population)
+    return SimulationInputs(model, values, population)
 
 
 @lru_cache(maxsize=32)

@@ -15,9 +15,9 @@ from etascope.population.derived import EQUATIONS, Derived
 from etascope.population.design import ByDose, ByTime, Population, Source, Step
 from etascope.population.distributions import Categorical, Fixed, Groups, LogNormal, Normal, Uniform
 from etascope.population.effects import Reading
-from etascope.project.document import CovariateRow, Place, Project, Table
+from etascope.project.document import CovariateRow, Place, Project, StoredTable
 from etascope.project.reading.dose_rows import whole_number
-from etascope.project.reading.problems import Cells, Problem, choose, limited
+from etascope.project.reading.problems import CellReader, Problem, choose, limited
 from etascope.project.reading.quantities import parse_factor, parse_percent, parse_time, parse_times
 
 FIXED, NORMAL, UNIFORM, CATEGORICAL, GROUPS = "Fixed", "Normal", "Uniform", "Categorical", "Groups"
@@ -30,7 +30,7 @@ _HERE: Place = ("population",)
 
 
 @lru_cache(maxsize=8)
-def table_columns(table: Table) -> dict[str, Array]:
+def table_columns(table: StoredTable) -> dict[str, Array]:
     """Numbers where every cell of a column is one, and otherwise text."""
     rows = [line.split("\t") for line in table.lines]
     if any(len(row) != len(rows[0]) for row in rows):
@@ -71,7 +71,7 @@ def _spelled(name: str, model: Model | None) -> str:
     )
 
 
-def read_population(cells: Cells, model: Model) -> Population:
+def read_population(cells: CellReader, model: Model) -> Population:
     sources: dict[str, Source] = {}
     for at, row in cells.rows((*_HERE, "covariates")):
         name = _spelled(row.name, model)
@@ -135,7 +135,7 @@ def read_population(cells: Cells, model: Model) -> Population:
     return Population()
 
 
-def _check_fits(cells: Cells, place: Place, name: str, source: Source, model: Model) -> None:
+def _check_fits(cells: CellReader, place: Place, name: str, source: Source, model: Model) -> None:
     """Text where the model calculates, or a category that it never asks for, is found here and not later."""
     covariate = model.covariates.get(name)
     labels = (
@@ -164,7 +164,7 @@ def _categories(text: str) -> Categorical:
     return Categorical(dict.fromkeys(shares, 1.0) if unstated else shares)
 
 
-def _read_source(cells: Cells, place: Place, row: CovariateRow) -> Source:
+def _read_source(cells: CellReader, place: Place, row: CovariateRow) -> Source:
     kind = cells.read((*place, "distribution"), partial(choose, options=DISTRIBUTIONS), FIXED)
     low = cells.read((*place, "low"), parse_number, -math.inf, required=kind == UNIFORM)
     high = cells.read(
@@ -234,7 +234,7 @@ def _read_source(cells: Cells, place: Place, row: CovariateRow) -> Source:
     return nothing
 
 
-def _read_table(cells: Cells, model: Model, sources: dict[str, Source]) -> dict[str, Array]:
+def _read_table(cells: CellReader, model: Model, sources: dict[str, Source]) -> dict[str, Array]:
     with cells.checking((*_HERE, "table")):
         table = {
             _spelled(name, model): column
@@ -256,7 +256,7 @@ def _read_table(cells: Cells, model: Model, sources: dict[str, Source]) -> dict[
     return {}
 
 
-def _read_step(cells: Cells, place: Place, model: Model, names: list[str]) -> Step:
+def _read_step(cells: CellReader, place: Place, model: Model, names: list[str]) -> Step:
     name = cells.read((*place, "name"), partial(choose, options=names), "", required=True)
     time = cells.read(
         (*place, "time"),
@@ -286,7 +286,7 @@ def level_readings(project: Project, model: Model) -> dict[str, Reading]:
 
 
 def _read_levels(
-    cells: Cells, model: Model, covariates: list[str]
+    cells: CellReader, model: Model, covariates: list[str]
 ) -> tuple[dict[str, ByDose | ByTime], dict[str, Reading]]:
     used = {block.level for block in model.blocks if block.level}
     occasions: dict[str, ByDose | ByTime] = {level: ByDose() for level in used if level not in covariates}

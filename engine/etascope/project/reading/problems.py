@@ -41,7 +41,7 @@ class Problem:
         return cls((), str(error), "")
 
 
-class Cells:
+class CellReader:
     """Reads a project's cells, and notes every problem rather than stopping at the first."""
 
     def __init__(self, project: Project) -> None:

@@ -16,7 +16,7 @@ from etascope.language.model import Model
 from etascope.project.document import Place
 from etascope.project.reading.dose_rows import read_amount, read_series
 from etascope.project.reading.overrides import Override, read_overrides
-from etascope.project.reading.problems import Cells, choose, limited
+from etascope.project.reading.problems import CellReader, choose, limited
 from etascope.project.reading.quantities import (
     parse_factor,
     parse_percent,
@@ -40,7 +40,7 @@ class Arm:
     overrides: tuple[Override, ...]
 
 
-def read_arm(cells: Cells, index: int, model: Model, covariates: Sequence[str]) -> Arm:
+def read_arm(cells: CellReader, index: int, model: Model, covariates: Sequence[str]) -> Arm:
     place: Place = ("regimens", index)
     bands, planned, has_cycles = _read_bands(cells, place, model, covariates), [], False
     steady_at: set[float] = set()
@@ -66,7 +66,7 @@ def read_arm(cells: Cells, index: int, model: Model, covariates: Sequence[str]) 
     return Arm(index, saved.id, saved.name, changed, regimen, has_cycles, overrides)
 
 
-def _read_bands(cells: Cells, place: Place, model: Model, covariates: Sequence[str]) -> Sizing:
+def _read_bands(cells: CellReader, place: Place, model: Model, covariates: Sequence[str]) -> Sizing:
     dose_of = limited(partial(parse_quantity, target=model.unit("dosing")), "A dose", least=0)
     bands: dict[float | str, float] = {}
     for at, row in cells.rows((*place, "bands")):
@@ -89,7 +89,7 @@ def _read_bands(cells: Cells, place: Place, model: Model, covariates: Sequence[s
 
 
 def _with_changes(
-    cells: Cells, place: Place, regimen: Regimen, model: Model, covariates: Sequence[str]
+    cells: CellReader, place: Place, regimen: Regimen, model: Model, covariates: Sequence[str]
 ) -> tuple[Series, ...]:
     time_of = partial(parse_time, unit=model.unit("time"))
     unchanged, changed = list(regimen.series), []
@@ -137,7 +137,7 @@ def _resized(dose: Series, model: Model, covariates: Sequence[str], text: str) -
     )
 
 
-def _read_adherence(cells: Cells, place: Place, model: Model) -> Adherence:
+def _read_adherence(cells: CellReader, place: Place, model: Model) -> Adherence:
     missed = cells.read((*place, "missed"), limited(parse_percent, "The share", least=0, most=100), 0.0) / 100
     shortest = max(missed / (1 - missed), 1) if missed < 1 else 1
     run_length = cells.read(
@@ -170,7 +170,7 @@ def _action(text: str, model: Model) -> tuple[float, float, bool]:
     )
 
 
-def _read_rules(cells: Cells, place: Place, model: Model) -> tuple[Rule, ...]:
+def _read_rules(cells: CellReader, place: Place, model: Model) -> tuple[Rule, ...]:
     names, rules = [output.name for output in model.outputs], []
     dose_of = limited(partial(parse_quantity, target=model.unit("dosing")), "A dose", least=0)
     visits: tuple[float, ...] = ()

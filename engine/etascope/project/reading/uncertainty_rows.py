@@ -20,17 +20,17 @@ from etascope.population.uncertainty import (
     draw_parameters,
     estimate_of,
 )
-from etascope.project.document import Place, Table
+from etascope.project.document import Place, StoredTable
 from etascope.project.reading.dose_rows import whole_number
 from etascope.project.reading.population_rows import table_columns
-from etascope.project.reading.problems import Cells, limited
+from etascope.project.reading.problems import CellReader, limited
 from etascope.project.reading.quantities import parse_percent, parse_quantity
 
 _HERE: Place = ("uncertainty",)
 _COUNTERS = {"row", "draw", "run", "sample", "iteration", "replicate", "id", "ofv", "obj", "chain"}
 
 
-def read_uncertainty(cells: Cells, model: Model) -> Draws | None:
+def read_uncertainty(cells: CellReader, model: Model) -> Draws | None:
     settings = cells.project.uncertainty
     if settings.method == "None":
         return None
@@ -77,7 +77,7 @@ def _standard_error(model: Model, name: str, text: str) -> float:
     return error / value / (1 - value if view.scale is Scale.LOGIT else 1)
 
 
-def _numbers(table: Table, names: list[str]) -> Array:
+def _numbers(table: StoredTable, names: list[str]) -> Array:
     columns = table_columns(table)
     for name in names:
         if columns[name].dtype == object:
@@ -85,7 +85,7 @@ def _numbers(table: Table, names: list[str]) -> Array:
     return np.array([columns[name] for name in names])
 
 
-def _covariance(table: Table) -> Covariance:
+def _covariance(table: StoredTable) -> Covariance:
     """A first column may name the rows. One triangle is enough."""
     columns = table_columns(table)
     names = list(columns)
@@ -106,7 +106,7 @@ def _covariance(table: Table) -> Covariance:
     )
 
 
-def _draws(table: Table, model: Model) -> DrawTable:
+def _draws(table: StoredTable, model: Model) -> DrawTable:
     names = [name for name in table_columns(table) if name.casefold() not in _COUNTERS]
     columns = dict(zip(names, _numbers(table, names), strict=True))
     centres = dict(zip(table.lines[0].split("\t"), table.centres, strict=False))

@@ -10,7 +10,7 @@ from lark import Lark, LarkError
 
 from etascope.formats.models.nonmem.estimates import number
 from etascope.formats.models.nonmem.protection import protected
-from etascope.formats.models.nonmem.stream import ControlStreamError, Line, Stream
+from etascope.formats.models.nonmem.stream import ControlStreamError, RecordLine, Stream
 from etascope.formats.models.nonmem.terms import ONE, VARIABLE, ZERO, Leaf, Term, constant, make, walk
 
 _MAX_TERMS = 20_000
@@ -31,20 +31,22 @@ def _parser() -> Lark:
     return Lark.open("code.lark", rel_to=__file__, parser="lalr")
 
 
-def statements(stream: Stream, name: str) -> list[Line]:
+def statements(stream: Stream, name: str) -> list[RecordLine]:
     """A record's lines in capitals, with continued ones joined and $ABBREVIATED's replacements made."""
     replacements = dict(_replacements(stream))
-    lines: list[Line] = []
+    lines: list[RecordLine] = []
     for line in stream.lines(name):
         code = line.code.strip().upper()
         for old, new in replacements.items():
             code = re.sub(rf"(?<!\w){re.escape(old)}(?!\w)", new, code)
         if lines and lines[-1].code.endswith("&"):
-            lines[-1] = Line(lines[-1].number, lines[-1].code[:-1] + code.removeprefix("&"), line.comment)
+            lines[-1] = RecordLine(
+                lines[-1].number, lines[-1].code[:-1] + code.removeprefix("&"), line.comment
+            )
         elif code and not (
             name == "ERROR" and re.fullmatch(r"\((ONLY OBS\w*|OBS\w* ONLY|EVERY EVENT)\)", code)
         ):
-            lines.append(Line(line.number, code, line.comment))
+            lines.append(RecordLine(line.number, code, line.comment))
     return lines
 
 
@@ -82,12 +84,12 @@ class Scope:
     protects: bool = False  # Whether $ABBREVIATED PROTECT guards every operation.
     positive: Collection[str] = ()  # The parameters and data items that need no such guard.
 
-    def run(self, lines: Sequence[Line]) -> None:
+    def run(self, lines: Sequence[RecordLine]) -> None:
         rest = iter(lines)
         if stray := self._block(rest, nested=False):
             raise ControlStreamError(stray.number, "this has no IF above it.")
 
-    def _block(self, lines: Iterator[Line], *, nested: bool) -> Line | None:
+    def _block(self, lines: Iterator[RecordLine], *, nested: bool) -> RecordLine | None:
         """Up to the ELSE or ENDIF that ends it."""
         for line in lines:
             if re.fullmatch(r"ELSE|END\s*IF|ELSE\s*IF\s*\(.*", line.code):
@@ -98,17 +100,17 @@ class Scope:
                 self._assign(line, nested=nested)
         return None
 
-    def _branch(self, line: Line, lines: Iterator[Line], *, nested: bool) -> None:
+    def _branch(self, line: RecordLine, lines: Iterator[RecordLine], *, nested: bool) -> None:
         condition, rest = _split_if(line)
         starts = re.fullmatch(r"\(\s*A_0FLG\s*(\.EQ\.|==)\s*1\s*\)", condition)
         test = ONE if starts else self.read(condition, line.number)
         before = self.values
         count, self.values = len(self.assigned), dict(before)
-        end: Line | None = Line(line.number, "ENDIF", "")
+        end: RecordLine | None = RecordLine(line.number, "ENDIF", "")
         if rest == "THEN":
             end = self._block(lines, nested=nested or test.value != 1)
         else:
-            self._assign(Line(line.number, rest, line.comment), nested=nested or test.value != 1)
+            self._assign(RecordLine(line.number, rest, line.comment), nested=nested or test.value != 1)
         then, self.values = self.values, dict(before)
         if starts and any(then[name] is not before.get(name) for name in then if not name.startswith("A_0(")):
             raise ControlStreamError(line.number, "under A_0FLG, only A_0 can be assigned.")
@@ -116,7 +118,9 @@ class Scope:
             end = self._block(lines, nested=nested or test.value != 0)
             end = end if end and end.code.startswith("END") else None
         elif end and end.code.startswith("ELSE"):
-            self._branch(Line(end.number, end.code[4:].strip(), ""), lines, nested=nested or test.value != 0)
+            self._branch(
+                RecordLine(end.number, end.code[4:].strip(), ""), lines, nested=nested or test.value != 0
+            )
         if end is None:
             raise ControlStreamError(line.number, "this IF has no ENDIF.")
         if test.value is not None:
@@ -135,7 +139,7 @@ class Scope:
         is_zero = self.in_error and Leaf.STATE in value.leaves and name not in {"Y", *self.early}
         return ZERO if is_zero else Term(Leaf.UNSET, text=name, line=line)
 
-    def _assign(self, line: Line, *, nested: bool) -> None:
+    def _assign(self, line: RecordLine, *, nested: bool) -> None:
         found = _ASSIGNMENT.fullmatch(line.code)
         if line.code.startswith('"'):
             raise ControlStreamError(line.number, "verbatim code is not supported.")
@@ -224,7 +228,7 @@ def _length(term: Term, known: dict[Term, int]) -> int:
     return known[term]
 
 
-def _split_if(line: Line) -> tuple[str, str]:
+def _split_if(line: RecordLine) -> tuple[str, str]:
     start, depth = line.code.index("("), 0
     for place in range(start, len(line.code)):
         depth += {"(": 1, ")": -1}.get(line.code[place], 0)

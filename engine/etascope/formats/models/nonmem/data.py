@@ -11,7 +11,7 @@ import numpy as np
 from etascope.core.arrays import Array
 from etascope.core.errors import EtascopeError
 from etascope.formats.models.nonmem.estimates import NUMBER, number
-from etascope.formats.models.nonmem.stream import ControlStreamError, Record, Stream, find_file
+from etascope.formats.models.nonmem.stream import ControlRecord, ControlStreamError, Stream, find_file
 from etascope.formats.models.nonmem.terms import OPERATORS
 from etascope.formats.text_files import read_text
 
@@ -41,7 +41,7 @@ _TEST = re.compile(
 
 
 @dataclass(frozen=True)
-class Column:
+class InputItem:
     name: str
     synonym: str
     dropped: bool
@@ -68,8 +68,8 @@ class Data:
             raise ControlStreamError(self.line, f"{self.file.name}, line {self.lines[wrong][0]}: {cause}")
 
 
-def read_input(stream: Stream) -> list[Column]:
-    columns: list[Column] = []
+def read_input(stream: Stream) -> list[InputItem]:
+    columns: list[InputItem] = []
     for line in stream.joined("INPUT").lines:
         for word in re.sub(r"\s*=\s*", "=", line.code.upper()).replace(",", " ").split():
             if not re.fullmatch(r"[A-Z]\w*(=[A-Z]\w*)?", word):
@@ -82,7 +82,7 @@ def read_input(stream: Stream) -> list[Column]:
                 if not dropped and any(label in (c.name, c.synonym) and not c.dropped for c in columns):
                     raise ControlStreamError(line.number, f"{label} is listed twice.")
             labels = sorted(labels, key=lambda label: label not in (*ITEMS, "L2")) or [""]
-            columns.append(Column(labels[0], labels[-1], dropped))
+            columns.append(InputItem(labels[0], labels[-1], dropped))
     return columns
 
 
@@ -121,7 +121,7 @@ class _Test:
         return bool(compare(np.nan_to_num(value), number(self.text)))
 
 
-def _tests(text: str, columns: list[Column], line: int) -> list[_Test]:
+def _tests(text: str, columns: list[InputItem], line: int) -> list[_Test]:
     tests = []
     for part in re.split(r"(?i),|\.OR\.", text):
         found = _TEST.fullmatch(part.strip())
@@ -141,7 +141,9 @@ def _tests(text: str, columns: list[Column], line: int) -> list[_Test]:
     return tests
 
 
-def _options(record: Record, start: int, columns: list[Column]) -> tuple[str, dict[str, list[_Test]]]:
+def _options(
+    record: ControlRecord, start: int, columns: list[InputItem]
+) -> tuple[str, dict[str, list[_Test]]]:
     """The characters that mark a comment; and the tests, under IGN or ACC."""
     marks = ""
     tests: dict[str, list[_Test]] = {}
@@ -157,7 +159,7 @@ def _options(record: Record, start: int, columns: list[Column]) -> tuple[str, di
     return marks or "#", tests
 
 
-def read_data(stream: Stream, columns: list[Column], folder: Path) -> Data | None:
+def read_data(stream: Stream, columns: list[InputItem], folder: Path) -> Data | None:
     """None if the file is not there."""
     record, (name, start) = stream.joined("DATA"), data_name(stream)
     marks, tests = _options(record, start, columns)

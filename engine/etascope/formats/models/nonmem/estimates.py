@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from etascope.core.arrays import Array
-from etascope.formats.models.nonmem.stream import ControlStreamError, Record, Stream
+from etascope.formats.models.nonmem.stream import ControlRecord, ControlStreamError, Stream
 
 MAX_VALUES = 200
 NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[ED][+-]?\d+)?"
@@ -33,7 +33,7 @@ class Theta:
 
 
 @dataclass(frozen=True, eq=False)
-class Block:
+class VarianceBlock:
     line: int
     first: int  # The number of its first random effect.
     source: int  # That of the block of which it is the SAME, or else `first`.
@@ -51,8 +51,8 @@ class Block:
 @dataclass(frozen=True)
 class Estimates:
     thetas: tuple[Theta, ...]
-    omega: tuple[Block, ...]
-    sigma: tuple[Block, ...]
+    omega: tuple[VarianceBlock, ...]
+    sigma: tuple[VarianceBlock, ...]
 
 
 @dataclass
@@ -86,7 +86,7 @@ def _word(text: str, line: int) -> str:
     raise ControlStreamError(line, f"“{text}” is not supported among initial estimates.")
 
 
-def _items(record: Record, text: str) -> tuple[list[_Item], set[str]]:
+def _items(record: ControlRecord, text: str) -> tuple[list[_Item], set[str]]:
     """The values, each with the options in or behind it; and the options ahead of them all."""
     items: list[_Item] = []
     leading: set[str] = set()
@@ -116,7 +116,7 @@ def _items(record: Record, text: str) -> tuple[list[_Item], set[str]]:
     return items, leading
 
 
-def read_thetas(record: Record) -> list[Theta]:
+def read_thetas(record: ControlRecord) -> list[Theta]:
     items, leading = _items(record, _blanked(_SEARCH_OPTIONS, record.text.upper()))
     thetas = []
     for item in items:
@@ -133,7 +133,7 @@ def read_thetas(record: Record) -> list[Theta]:
     return thetas
 
 
-def _without_bound(record: Record, item: _Item) -> _Item:
+def _without_bound(record: ControlRecord, item: _Item) -> _Item:
     """NM-TRAN reads (0, value), which is written like a THETA, as one variance."""
     if item.is_repeated or len(item.values) == 1:
         return item
@@ -145,8 +145,8 @@ def _without_bound(record: Record, item: _Item) -> _Item:
     raise ControlStreamError(item.line, cause)
 
 
-def read_blocks(records: list[Record]) -> tuple[Block, ...]:
-    blocks: list[Block] = []
+def read_blocks(records: list[ControlRecord]) -> tuple[VarianceBlock, ...]:
+    blocks: list[VarianceBlock] = []
     for record in records:
         head = {word[:3]: argument.strip() for word, argument in _HEAD.findall(record.text.upper())}
         text = _blanked(_HEAD, record.text.upper())
@@ -186,7 +186,7 @@ def read_blocks(records: list[Record]) -> tuple[Block, ...]:
     return tuple(blocks)
 
 
-def _block(before: list[Block], items: list[_Item], size: int, words: set[str]) -> Block:
+def _block(before: list[VarianceBlock], items: list[_Item], size: int, words: set[str]) -> VarianceBlock:
     matrix = np.zeros((size, size))
     matrix[np.tril_indices(size)] = [item.values[0] for item in items]
     if (np.diag(matrix) < 0).any() or not np.isfinite(matrix).all():
@@ -203,4 +203,6 @@ def _block(before: list[Block], items: list[_Item], size: int, words: set[str]) 
     rows = [items[row * (row + 1) // 2 : (row + 1) * (row + 2) // 2] for row in range(size)]
     symbols = tuple(next((item.symbol for item in row if item.symbol), "") for row in rows)
     comments = tuple(row[-1].comment for row in rows)
-    return Block(items[0].line, first, first, matrix, "FIXED" in words, symbols, comments, matrix == 0)
+    return VarianceBlock(
+        items[0].line, first, first, matrix, "FIXED" in words, symbols, comments, matrix == 0
+    )

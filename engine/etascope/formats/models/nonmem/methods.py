@@ -4,14 +4,14 @@ import re
 from dataclasses import dataclass, replace
 
 from etascope.formats.models.nonmem.estimates import Estimates
-from etascope.formats.models.nonmem.stream import ControlStreamError, Record, Stream
+from etascope.formats.models.nonmem.stream import ControlRecord, ControlStreamError, Stream
 
 _FILES = re.compile(r"""\b(\w*FILE|MSFO?|FORMAT|DELIM)\s*=\s*("[^"]*"|'[^']*'|\S+)""")
 _UNCONSTRAINED = 1e6  # With every variance fixed at this, NONMEM leaves the effects' density out.
 
 
 @dataclass(frozen=True)
-class Step:
+class EstimationStep:
     """The options in force at one $ESTIMATION record. They carry over to the next."""
 
     line: int = 0
@@ -37,7 +37,7 @@ class Step:
         return "FOCEI" if interaction else "FOCE"
 
 
-def _following(step: Step, record: Record, text: str) -> Step:
+def _following(step: EstimationStep, record: ControlRecord, text: str) -> EstimationStep:
     step = replace(step, line=record.line)
     if found := re.search(r"\bMET[A-Z]*\s*=?\s*(\w+)|\b(COND[A-Z]*)", text):
         word = found[1] or found[2]
@@ -61,9 +61,9 @@ def _following(step: Step, record: Record, text: str) -> Step:
     return step
 
 
-def last_step(stream: Stream) -> Step | None:
+def last_step(stream: Stream) -> EstimationStep | None:
     """The last step that estimates; or else the last that only evaluates."""
-    step, estimating, evaluating = Step(), None, None
+    step, estimating, evaluating = EstimationStep(), None, None
     for record in stream.all("ESTIMATION"):
         text = _FILES.sub(" ", record.text.upper())
         step = _following(step, record, text)
@@ -74,7 +74,7 @@ def last_step(stream: Stream) -> Step | None:
     return estimating or evaluating
 
 
-def check_can_fit(step: Step | None, estimates: Estimates) -> None:
+def check_can_fit(step: EstimationStep | None, estimates: Estimates) -> None:
     """Refuse the objectives that a fit here does not have."""
     if estimates.omega and all(
         each.fixed and (each.matrix.diagonal() == _UNCONSTRAINED).all() for each in estimates.omega

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from etascope.dosing.row_time import ROW_TIME
-from etascope.formats.models.nonmem.estimates import Block, Estimates, Theta
+from etascope.formats.models.nonmem.estimates import Estimates, Theta, VarianceBlock
 from etascope.formats.models.nonmem.names import Names
 from etascope.formats.models.nonmem.terms import ROW_AMOUNT, VARIABLE, Leaf, Term, numeral, walk, write
 from etascope.formats.models.nonmem.translation import RESERVED, Translation
@@ -51,7 +51,7 @@ def _theta(theta: Theta) -> str:
     return f"c({numeral(theta.lower)}, {value})" if theta.lower > -math.inf else value
 
 
-def _covariance(block: Block, names: Names) -> str:
+def _covariance(block: VarianceBlock, names: Names) -> str:
     if block.source != block.first:
         return f"same({', '.join(names.etas[block.source + index] for index in range(len(block.matrix)))})"
     values = [

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from etascope.formats.models.nonmem.estimates import Block, Estimates
-from etascope.formats.models.nonmem.stream import ControlStreamError, Line
+from etascope.formats.models.nonmem.estimates import Estimates, VarianceBlock
+from etascope.formats.models.nonmem.stream import ControlStreamError, RecordLine
 from etascope.formats.models.nonmem.terms import ONE, Leaf, Term
 
 
@@ -18,11 +18,11 @@ class Names:
         return Term(Leaf.PARAMETER, text=self.sds[number]) if number in self.sds else ONE
 
 
-def _symbols(blocks: tuple[Block, ...]) -> dict[int, tuple[str, int]]:
+def _symbols(blocks: tuple[VarianceBlock, ...]) -> dict[int, tuple[str, int]]:
     return {n: (symbol, b.line) for b in blocks for n, symbol in zip(b.numbers, b.symbols, strict=True)}
 
 
-def choose_names(estimates: Estimates, code: list[Line]) -> Names:
+def choose_names(estimates: Estimates, code: list[RecordLine]) -> Names:
     """From a label, or else a short comment or the variable that the code makes of it, or else the number."""
 
     def variable(array: str, number: int, *, alone: bool) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from etascope.core.arrays import Array
-from etascope.formats.models.nonmem.estimates import Block, Estimates, read_blocks, read_thetas
+from etascope.formats.models.nonmem.estimates import Estimates, VarianceBlock, read_blocks, read_thetas
 from etascope.formats.models.nonmem.names import Names
 from etascope.formats.models.nonmem.stream import ControlStreamError, Stream
 from etascope.formats.models.nonmem.terms import numeral
@@ -23,7 +23,7 @@ def _count(stream: Stream, name: str) -> int:
 def own_estimates(stream: Stream, listed: Estimates) -> Estimates:
     """Without the values that NTHETA, NETA and NEPS set apart for the prior."""
 
-    def first(blocks: tuple[Block, ...], count: int) -> tuple[Block, ...]:
+    def first(blocks: tuple[VarianceBlock, ...], count: int) -> tuple[VarianceBlock, ...]:
         return tuple(each for each in blocks if not count or each.first <= count)
 
     return Estimates(
@@ -51,7 +51,7 @@ def _is_for_estimation(stream: Stream) -> bool:
     return not clauses or any(not re.search(r"SIM|ICALL\D*4", clause) for clause in clauses)
 
 
-def _joined(blocks: Sequence[Block]) -> Array:
+def _joined(blocks: Sequence[VarianceBlock]) -> Array:
     size = sum(len(each.matrix) for each in blocks)
     matrix, start = np.zeros((size, size)), 0
     for each in blocks:
@@ -118,13 +118,18 @@ def prior_lines(stream: Stream, listed: Estimates, names: Names) -> list[str]:
     return lines
 
 
-def _with_prior(blocks: Sequence[Block], count: int) -> list[Block]:
+def _with_prior(blocks: Sequence[VarianceBlock], count: int) -> list[VarianceBlock]:
     """A series of SAME blocks counts once."""
     return [each for each in blocks if each.first <= count and each.source == each.first]
 
 
 def _wishart(
-    block: Block, numbers: Sequence[int], names: dict[int, str], freedom: float, modes: Array, line: int
+    block: VarianceBlock,
+    numbers: Sequence[int],
+    names: dict[int, str],
+    freedom: float,
+    modes: Array,
+    line: int,
 ) -> Iterator[str]:
     """Nothing for a block that is fixed, or whose prior has no degrees of freedom and so is flat."""
     if not block.fixed and freedom > 0:

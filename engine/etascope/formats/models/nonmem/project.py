@@ -19,7 +19,14 @@ from etascope.formats.tables.text_table import kept_lines
 from etascope.language.model import Model
 from etascope.language.reading.reader import parse_model
 from etascope.population.uncertainty import draw_parameters
-from etascope.project.document import DoseRow, Population, Project, Regimen, Table, Uncertainty
+from etascope.project.document import (
+    DoseRow,
+    PopulationEntry,
+    Project,
+    RegimenEntry,
+    StoredTable,
+    Uncertainty,
+)
 from etascope.project.edits.model import add_missing_covariates, project_for
 from etascope.project.edits.study_data import MAX_DATA_CELLS, dose_rows_of, first_course
 from etascope.project.reading.dose_rows import routes
@@ -102,13 +109,17 @@ def _uncertainty(run: NonmemRun) -> tuple[Uncertainty, str]:
     return Uncertainty(method="Covariance matrix", matrix=matrix), sentence
 
 
-def _table(source: str, columns: Mapping[str, Array]) -> Table:
-    return Table(source=source, lines=kept_lines(columns, source, MAX_DATA_CELLS)) if columns else Table()
+def _table(source: str, columns: Mapping[str, Array]) -> StoredTable:
+    return (
+        StoredTable(source=source, lines=kept_lines(columns, source, MAX_DATA_CELLS))
+        if columns
+        else StoredTable()
+    )
 
 
 def _with_data(project: Project, model: Model, events: Events, source: str) -> tuple[Project, list[str]]:
     baseline = {name: events[name][events.bounds[:-1]] for name in model.covariates}
-    project = project.having(("population",), Population(table=_table(source, baseline)))
+    project = project.having(("population",), PopulationEntry(table=_table(source, baseline)))
     sentences = []
     if varying := [name for name in baseline if (events[name] != baseline[name][events.owner]).any()]:
         sentences.append(f"The population keeps each subject's first {', '.join(varying)}; the data vary.")
@@ -129,7 +140,7 @@ def _with_regimens(project: Project, model: Model, events: Events) -> tuple[Proj
         group[0]: np.flatnonzero(course & (events.owner == group[0])) for group in groups[:_MAX_REGIMENS]
     }
     regimens = tuple(
-        Regimen(
+        RegimenEntry(
             name=f"As ID {events.ids[subject]}" if events.ids else "As in the data",
             hidden=subject != groups[0][0],
             doses=dose_rows_of(events, rows, model),

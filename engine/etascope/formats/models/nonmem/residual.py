@@ -12,13 +12,13 @@ _TWO = constant(2)
 
 
 @dataclass(frozen=True)
-class Residual:
+class ResidualTerms:
     prediction: Term
     terms: Mapping[str, Term]  # The SD of add, prop or lnorm.
     sds_add: bool = False
 
 
-def read_residual(y: Term, sds: Mapping[str, Term], positive: set[str], line: int) -> Residual:
+def read_residual(y: Term, sds: Mapping[str, Term], positive: set[str], line: int) -> ResidualTerms:
     """`sds` holds each EPS's SD, and `positive` the parameters that are above zero."""
     if Leaf.EPS not in y.leaves:
         raise ControlStreamError(line, "Y has no EPS. Likelihoods and single-subject data are not supported.")
@@ -37,7 +37,9 @@ def read_residual(y: Term, sds: Mapping[str, Term], positive: set[str], line: in
     rest = [each for each in factors if Leaf.EPS not in each.leaves]
     shift = exponents[0].pop("", ZERO)
     prediction = _product(rest if shift.value == 0 else [*rest, make("exp", shift)])
-    return Residual(prediction, {"lnorm": _pooled([make("*", sds[n], f) for n, f in exponents[0].items()])})
+    return ResidualTerms(
+        prediction, {"lnorm": _pooled([make("*", sds[n], f) for n, f in exponents[0].items()])}
+    )
 
 
 def _linear(term: Term) -> _Linear | None:
@@ -106,9 +108,9 @@ def _root(square: Term, prediction: Term) -> list[Term] | None:
     return half
 
 
-def _normal(prediction: Term, sds: list[Term], positive: set[str]) -> Residual:
+def _normal(prediction: Term, sds: list[Term], positive: set[str]) -> ResidualTerms:
     """add() and prop() where they say the same; otherwise add() of the whole SD."""
-    general = Residual(prediction, {"add": _pooled(sds)})
+    general = ResidualTerms(prediction, {"add": _pooled(sds)})
     parts: list[list[Term]] = []
     sds_add = False
     for sd in sds:
@@ -133,7 +135,7 @@ def _normal(prediction: Term, sds: list[Term], positive: set[str]) -> Residual:
         if name is None or name in terms or any(Leaf.STATE in each.leaves for each in rest):
             return general
         terms[name] = _product([each.bare if each.bare.kind is Leaf.PARAMETER else each for each in rest])
-    return Residual(prediction, dict(sorted(terms.items())), sds_add)
+    return ResidualTerms(prediction, dict(sorted(terms.items())), sds_add)
 
 
 def _never_negative(term: Term, positive: set[str]) -> bool:

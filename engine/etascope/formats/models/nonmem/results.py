@@ -9,9 +9,9 @@ import numpy as np
 
 from etascope.core.arrays import Array
 from etascope.core.errors import EtascopeError
-from etascope.formats.models.nonmem.estimates import Block, Estimates, number
+from etascope.formats.models.nonmem.estimates import Estimates, VarianceBlock, number
 from etascope.formats.models.nonmem.names import Names
-from etascope.formats.models.nonmem.stream import Record, Stream, find_file
+from etascope.formats.models.nonmem.stream import ControlRecord, Stream, find_file
 from etascope.formats.text_files import read_text
 from etascope.population.uncertainty import Covariance
 
@@ -44,7 +44,7 @@ class Listing:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RunResults:
     estimates: Estimates
     sentences: list[str]
     file: Path | None = None  # The .ext, if the estimates are its final ones.
@@ -75,18 +75,18 @@ def read_listings(file: Path) -> list[Listing]:
     return listings
 
 
-def read_outcome(stream: Stream, initial: Estimates, control: Path) -> Outcome:
+def read_outcome(stream: Stream, initial: Estimates, control: Path) -> RunResults:
     steps = [each for each in stream.all("ESTIMATION") if each.option("METH?O?D?").upper() != "CHAIN"]
     named = [name for each in steps if (name := each.option("FILE"))]
     name = named[-1] if named else f"{control.stem}.ext"
     file = find_file(control.parent, name)
     fallback = "The values are the control stream's initial estimates"
     if file is None:
-        return Outcome(initial, [f"{fallback}: there is no {name}."], is_estimated=bool(steps))
+        return RunResults(initial, [f"{fallback}: there is no {name}."], is_estimated=bool(steps))
     listings = read_listings(file)
     final = listings[-1].row(_FINAL) if listings else None
     if final is None or len(listings) < _steps_in_last_file(steps):
-        return Outcome(
+        return RunResults(
             initial, [f"The run did not finish: {file.name} has no final estimates.", f"{fallback}."]
         )
     code = next(iter((listings[-1].row(_TERMINATION) or {}).values()), None)
@@ -97,7 +97,7 @@ def read_outcome(stream: Stream, initial: Estimates, control: Path) -> Outcome:
     )
     which = f" (the last of its {len(listings):,} tables)" * (len(listings) > 1)
     sentences = [f"The values are the final estimates in {file.name}{which}.", ending]
-    return Outcome(
+    return RunResults(
         _updated(initial, final, file, has_prior=bool(stream.all("PRIOR"))),
         sentences,
         file,
@@ -105,7 +105,7 @@ def read_outcome(stream: Stream, initial: Estimates, control: Path) -> Outcome:
     )
 
 
-def _steps_in_last_file(steps: list[Record]) -> int:
+def _steps_in_last_file(steps: list[ControlRecord]) -> int:
     """FILE holds for the later steps too."""
     name, count = "", 0
     for step in steps:
@@ -124,7 +124,7 @@ def _updated(initial: Estimates, final: dict[str, float], file: Path, *, has_pri
         unread.discard(name)
         return final[name]
 
-    def block(array: str, old: Block) -> Block:
+    def block(array: str, old: VarianceBlock) -> VarianceBlock:
         rows = [[value(f"{array}({max(i, j)},{min(i, j)})") for j in old.numbers] for i in old.numbers]
         return replace(old, matrix=np.array(rows))
 
@@ -147,7 +147,7 @@ def _updated(initial: Estimates, final: dict[str, float], file: Path, *, has_pri
     return Estimates(tuple(thetas), omega, sigma)
 
 
-def read_covariance(outcome: Outcome, names: Names, control: Path) -> tuple[Covariance | None, str]:
+def read_covariance(outcome: RunResults, names: Names, control: Path) -> tuple[Covariance | None, str]:
     """On the scale of the model text, and a sentence about it."""
     # FILE renames the .ext alone.
     file = outcome.file and find_file(control.parent, f"{control.stem}.cov")

@@ -18,7 +18,7 @@ from etascope.formats.models.nonmem.estimates import Estimates, read_estimates
 from etascope.formats.models.nonmem.methods import check_can_fit, check_simulation, last_step
 from etascope.formats.models.nonmem.model_text import model_text
 from etascope.formats.models.nonmem.priors import own_estimates, prior_lines
-from etascope.formats.models.nonmem.results import Outcome, read_outcome, stored_predictions
+from etascope.formats.models.nonmem.results import RunResults, read_outcome, stored_predictions
 from etascope.formats.models.nonmem.rows import events_of, refuse_shared_errors, with_defaults
 from etascope.formats.models.nonmem.stream import ControlStreamError, Stream, is_control_stream, read_stream
 from etascope.formats.models.nonmem.translation import Translation, event_ids, translate
@@ -47,7 +47,7 @@ class NonmemRun:
     path: Path
     stream: Stream
     data: Data | None
-    outcome: Outcome
+    outcome: RunResults
     translation: Translation
 
     def adapt(self, events: Events) -> Events:

@@ -31,16 +31,16 @@ class ControlStreamError(EtascopeError):
 
 
 @dataclass(frozen=True)
-class Line:
+class RecordLine:
     number: int
     code: str
     comment: str
 
 
 @dataclass(frozen=True)
-class Record:
+class ControlRecord:
     name: str
-    lines: list[Line]
+    lines: list[RecordLine]
 
     @property
     def line(self) -> int:
@@ -50,7 +50,7 @@ class Record:
     def text(self) -> str:
         return "\n".join(line.code for line in self.lines)
 
-    def line_at(self, offset: int) -> Line:
+    def line_at(self, offset: int) -> RecordLine:
         return self.lines[self.text.count("\n", 0, offset)]
 
     def option(self, name: str) -> str:
@@ -60,22 +60,22 @@ class Record:
 
 @dataclass(frozen=True)
 class Stream:
-    records: tuple[Record, ...]
+    records: tuple[ControlRecord, ...]
 
-    def all(self, name: str) -> list[Record]:
+    def all(self, name: str) -> list[ControlRecord]:
         return [record for record in self.records if record.name == name]
 
-    def lines(self, name: str) -> list[Line]:
+    def lines(self, name: str) -> list[RecordLine]:
         return [line for record in self.all(name) for line in record.lines]
 
     def require(self, name: str) -> None:
         if not self.all(name):
             raise ControlStreamError(self.records[0].line, f"the problem has no ${name} record.")
 
-    def joined(self, name: str) -> Record:
+    def joined(self, name: str) -> ControlRecord:
         """The records of this name as one. There must be some."""
         self.require(name)
-        return Record(name, self.lines(name))
+        return ControlRecord(name, self.lines(name))
 
 
 def is_control_stream(text: str) -> bool:
@@ -83,14 +83,14 @@ def is_control_stream(text: str) -> bool:
 
 
 def read_stream(text: str) -> Stream:
-    records: list[Record] = []
+    records: list[ControlRecord] = []
     for number, whole in enumerate(text.split("\n"), 1):
         code, _, comment = whole.partition(";")
         if start := re.match(r"\s*\$(\w*)", code):
-            records.append(Record(_record_name(start[1].upper(), number), []))
+            records.append(ControlRecord(_record_name(start[1].upper(), number), []))
             code = code[start.end() :]
         if records:
-            records[-1].lines.append(Line(number, code, comment.strip()))
+            records[-1].lines.append(RecordLine(number, code, comment.strip()))
         elif code.strip():
             raise ControlStreamError(number, "only comments can stand before the first record.")
     stream = Stream(tuple(records))

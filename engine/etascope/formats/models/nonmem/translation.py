@@ -15,11 +15,11 @@ from etascope.formats.models.nonmem.compartments import (
     linear_derivatives,
     rests_when_empty,
 )
-from etascope.formats.models.nonmem.data import ITEMS, Column, Data
+from etascope.formats.models.nonmem.data import ITEMS, Data, InputItem
 from etascope.formats.models.nonmem.estimates import Estimates
 from etascope.formats.models.nonmem.names import Names, choose_names, parameter_terms
-from etascope.formats.models.nonmem.residual import Residual, read_residual
-from etascope.formats.models.nonmem.stream import ControlStreamError, Line, Stream
+from etascope.formats.models.nonmem.residual import ResidualTerms, read_residual
+from etascope.formats.models.nonmem.stream import ControlStreamError, RecordLine, Stream
 from etascope.formats.models.nonmem.terms import ONE, ROW_ID, ZERO, Leaf, Term, constant, make, walk
 
 _PROPERTIES = {"F{}": "f({})", "ALAG{}": "alag({})", "R{}": "rate({})", "D{}": "dur({})", "A_0({})": "{}(0)"}
@@ -28,11 +28,11 @@ _MAX_OUTPUTS = 8
 
 
 @dataclass(frozen=True)
-class Output:
+class TranslatedOutput:
     compartment: int
     code: int | None  # The value of the item that tells the outputs apart.
     y: Term
-    residual: Residual
+    residual: ResidualTerms
 
 
 @dataclass
@@ -41,7 +41,7 @@ class Translation:
     names: Names
     variables: list[Term] = field(default_factory=list)
     equations: dict[str, Term] = field(default_factory=dict)  # By their left side.
-    outputs: list[Output] = field(default_factory=list)
+    outputs: list[TranslatedOutput] = field(default_factory=list)
     at_first_row: set[str] = field(default_factory=set)  # Columns that are read once for each subject.
     rests: bool = True  # Whether nothing happens before the first dose.
     selector: str = ""  # The item besides CMT that tells the outputs apart.
@@ -75,7 +75,7 @@ def event_ids(data: Data, layout: Layout) -> Array:
 def translate(
     stream: Stream,
     layout: Layout,
-    columns: list[Column],
+    columns: list[InputItem],
     data: Data | None,
     estimates: Estimates,
     selector: str,
@@ -140,7 +140,7 @@ def translate(
         refuse_leaves([y])
         refuse_unset([y], table, rows)
         residual = read_residual(y, sds, positive | set(names.sds.values()), y.line or record.line)
-        result.outputs.append(Output(compartment, value, y, residual))
+        result.outputs.append(TranslatedOutput(compartment, value, y, residual))
         result.variables += variables
     if not result.outputs:
         raise ControlStreamError(
@@ -157,16 +157,16 @@ def _scaled_amount(layout: Layout, compartment: int, pk: Scope) -> Term:
     return make("/", layout.state(compartment), scales[0] if scales else ONE)
 
 
-def _reads(lines: list[Line], label: str) -> bool:
+def _reads(lines: list[RecordLine], label: str) -> bool:
     return any(re.search(rf"\b{label}\b", line.code) for line in lines)
 
 
-def _compared_values(lines: list[Line], column: Column) -> set[int]:
+def _compared_values(lines: list[RecordLine], column: InputItem) -> set[int]:
     test = rf"\b(?:{column.name}|{column.synonym})\s*(?:\.EQN?\.|\.NEN?\.|==|/=)\s*(\d+)"
     return {int(value) for line in lines for value in re.findall(test, line.code)}
 
 
-def _named_compartments(lines: list[Line], columns: list[Column], layout: Layout) -> list[int]:
+def _named_compartments(lines: list[RecordLine], columns: list[InputItem], layout: Layout) -> list[int]:
     """Without data: the default one, and those with which $ERROR compares CMT."""
     named = {layout.observed: None}
     for column in (each for each in columns if each.name == "CMT" and not each.dropped):
@@ -178,7 +178,7 @@ def _named_compartments(lines: list[Line], columns: list[Column], layout: Layout
     return list(named)
 
 
-def find_selector(stream: Stream, layout: Layout, columns: list[Column], data: Data) -> str:
+def find_selector(stream: Stream, layout: Layout, columns: list[InputItem], data: Data) -> str:
     """An item that the code of Y tests, and that tells a subject's observations of one time apart."""
     lines = statements(stream, "ERROR" if layout.advan else "PRED")
     rows = event_ids(data, layout) == 0
@@ -204,7 +204,7 @@ def _check_methods(stream: Stream, estimates: Estimates) -> None:
             raise ControlStreamError(block.line, "correlated residual errors are not supported.")
 
 
-def _spelled(columns: list[Column], **terms: Term) -> dict[str, Term]:
+def _spelled(columns: list[InputItem], **terms: Term) -> dict[str, Term]:
     """Data items under both of their names."""
     return {
         label: terms[each.name]
@@ -214,7 +214,7 @@ def _spelled(columns: list[Column], **terms: Term) -> dict[str, Term]:
     }
 
 
-def _column_terms(columns: list[Column], layout: Layout) -> dict[str, Term]:
+def _column_terms(columns: list[InputItem], layout: Layout) -> dict[str, Term]:
     terms = {}
     for name in (column.name for column in columns if not column.dropped):
         own = column_name(name, layout)
