@@ -28,7 +28,7 @@ from etascope.project.document import Project
 from etascope.project.edits import model as edits
 from etascope.project.edits.covariate_effects import Reference, usual_reference, with_effect
 from etascope.project.study import study_of
-from nonmem.small_run import DATA, RECORDS
+from formats.models.nonmem.small_run import DATA, RECORDS
 from support import function, run, samples
 
 # The parameter's name and value, and how the text makes CL of it.

@@ -5,7 +5,7 @@ import pytest
 
 import etascope
 from etascope.formats.project_file import read_project
-from nonmem.small_run import BOLUS, TIMES
+from formats.models.nonmem.small_run import BOLUS, TIMES
 
 NAMES = ["THETA1", "THETA2", "SIGMA(1,1)", "OMEGA(1,1)", "OMEGA(2,1)", "OMEGA(2,2)"]
 FINAL = [2, 10, 0.04, 0.09, 0.03, 0.16]

@@ -1,6 +1,6 @@
 import pytest
 
-from nonmem.small_run import DATA, RECORDS
+from formats.models.nonmem.small_run import DATA, RECORDS
 
 
 @pytest.fixture

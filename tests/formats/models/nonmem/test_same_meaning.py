@@ -7,7 +7,7 @@ from scipy.integrate import quad
 import etascope
 from etascope.formats.models.nonmem.stream import ControlStreamError
 from etascope.formats.project_file import read_project
-from nonmem.small_run import BOLUS, RECORDS, TIMES, predicted
+from formats.models.nonmem.small_run import BOLUS, RECORDS, TIMES, predicted
 
 PK = RECORDS["PK"]
 BY_AMOUNT = f"{PK}\nF1=1\nIF(AMT.GE.100) F1=.5"

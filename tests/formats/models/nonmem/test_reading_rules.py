@@ -9,7 +9,7 @@ import pytest
 import etascope
 from etascope.formats.project_file import read_project
 from etascope.project.study import SubjectSample, study_of
-from nonmem.small_run import BOLUS, DATA, RECORDS, TIMES, predicted
+from formats.models.nonmem.small_run import BOLUS, DATA, RECORDS, TIMES, predicted
 
 INDUCED = "CL=2+.2*TIME\nV=10\nS1=V"
 

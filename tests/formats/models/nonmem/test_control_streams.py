@@ -14,7 +14,7 @@ import etascope
 from etascope.formats.models.nonmem.stream import ControlStreamError
 from etascope.formats.project_file import read_project
 from etascope.project.study import SubjectSample, study_of
-from nonmem.small_run import BOLUS, DATA, RECORDS, TIMES, predicted
+from formats.models.nonmem.small_run import BOLUS, DATA, RECORDS, TIMES, predicted
 
 
 def central_amount(peripheries, depot):

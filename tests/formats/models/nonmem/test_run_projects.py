@@ -6,7 +6,7 @@ import pytest
 from etascope.analyses.profiles.analysis import pictures
 from etascope.core.cache import Cache
 from etascope.formats.project_file import read_project
-from nonmem.small_run import BOLUS
+from formats.models.nonmem.small_run import BOLUS
 
 INPUT = "ID TIME AMT DV RATE II ADDL EVID"
 
