@@ -53,4 +53,4 @@ def steps(user):
 
     user.click("Use in simulation")
     user.open_tab("Targets")
-    assert "95% CI" in user.result(window.targets.feed).table.headings
+    assert "95% CI" in user.result(window.targets.feed).tables[0].headings

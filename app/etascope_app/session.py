@@ -8,11 +8,11 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
 from etascope import EtascopeError
+from etascope.analyses.registry import CheckedProject, check
 from etascope.language.model import Model
 from etascope.project.document import Place, Project
 from etascope.project.edits.model import edit_model
 from etascope.project.reading.problems import Problem
-from etascope.project.study import Checked, check
 
 _UNDO_STEPS = 1000
 _PAUSE_SECONDS = 1.5  # Typing or arrow keys with shorter pauses are one step.
@@ -46,7 +46,7 @@ class Session(QObject):
         self.history.setUndoLimit(_UNDO_STEPS)
         self.is_dragging = False
         self.project = project
-        self.checked: Checked = check(project)
+        self.checked: CheckedProject = check(project)
         # The last model that could be read. Panels keep showing it while the text has a fault.
         self.model: Model | None = self.checked.model
         self._last_edit: tuple[Hashable, float] = (None, 0.0)

@@ -1,7 +1,9 @@
 """Population pharmacokinetics in plain numpy. See docs/python.md."""
 
+from etascope.analyses.registry import ask
 from etascope.core.errors import EtascopeError, LimitError, ModelError, TableError
 from etascope.formats.models.model_file import read_model, read_nonmem
+from etascope.formats.project_file import read_project
 from etascope.formats.tables.event_table import read_events
 from etascope.language.reading.reader import parse_model
 from etascope.metrics.exposure import exposure
@@ -33,11 +35,13 @@ __all__ = [
     "TableError",
     "Uniform",
     "UnsolvedWarning",
+    "ask",
     "draw_parameters",
     "exposure",
     "parse_model",
     "read_events",
     "read_model",
     "read_nonmem",
+    "read_project",
     "simulate",
 ]

@@ -5,12 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from asking import answer, stages
 from etascope import EtascopeError
-from etascope.analyses.attainment.analysis import on_target
-from etascope.analyses.dose_finder.analysis import find_doses
-from etascope.core.cache import Cache
+from etascope.analyses.dose_finder.candidates import adopt
 from etascope.project.document import Project
-from etascope.project.edits.regimens import adopt
 from support import function
 
 MODEL = function(
@@ -37,7 +35,7 @@ def project(doses, target, finder, **parts):
 
 
 def starred(of):
-    (found,) = find_doses(Cache(), of)
+    (found,) = stages("doses", of)
     return found.candidates[found.best[0]].name, found
 
 
@@ -81,7 +79,7 @@ def test_targets_that_only_limit_the_dose_star_the_highest_that_is_safe(target, 
     name, found = starred(
         project([DAILY], target | {"window": "Steady state"}, {"doses": "25, 50, 100, 200"})
     )
-    assert name == f"{expected} mg every 24 h" and ("highest" in found.verdict) == (expected == 100)
+    assert name == f"{expected} mg every 24 h" and ("highest" in found.conclusion) == (expected == 100)
 
 
 def test_a_constant_infusion_has_its_rate_varied():
@@ -93,11 +91,11 @@ def test_a_constant_infusion_has_its_rate_varied():
 def test_it_claims_no_more_than_it_tried_and_gives_its_monte_carlo_error():
     target = {"measure": "AUC", "window": "Steady state", "low": "100"}
     _, found = starred(project([DAILY], target, {"doses": "50, 100"}))
-    assert "cannot be reached with these regimens" in found.verdict and "possible" not in found.verdict
+    assert "cannot be reached with these regimens" in found.conclusion and "possible" not in found.conclusion
     low, high = map(float, found.row(1, 0)["95% MC interval"].split(" to "))
     assert low < 50 < high and high - low == pytest.approx(2 * 196 * np.sqrt(0.25 / 200), abs=0.5)
-    (none,) = find_doses(Cache(), project([DAILY], target, {"doses": "1, 2"}))
-    assert none.best == (None,) and "none puts anybody on target" in none.verdict
+    (none,) = stages("doses", project([DAILY], target, {"doses": "1, 2"}))
+    assert none.best == (None,) and "none puts anybody on target" in none.conclusion
 
 
 def test_other_intervals_need_doses_that_repeat_at_one():
@@ -128,6 +126,6 @@ def test_an_answer_that_is_added_as_a_regimen_gives_its_figure(doses, window, me
     low = {"Cmax": 11, "AUC": 800 if window == "Whole course" else 100}[measure]
     target = {"measure": measure, "window": window, "low": low}
     of = project(doses, target, {"doses": "50, 100, 200 mg", **finder}, subjects=40)
-    (found,) = find_doses(Cache(), of)
+    (found,) = stages("doses", of)
     for candidate, (share,) in zip(found.candidates, found.shares, strict=True):
-        assert on_target(Cache(), adopt(of, candidate)).shares[candidate.name] == share
+        assert answer("attainment", adopt(of, candidate), is_brief=True).on_target[candidate.name] == share

@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from asking import stages
 from etascope import EtascopeError, fitting
 from etascope.analyses.fit import checks as fit_checks
 from etascope.analyses.fit import fits
 from etascope.analyses.fit import intervals as fit_intervals
 from etascope.analyses.fit import tables as fit_tables
 from etascope.analyses.fit.page import Inquiry
-from etascope.analyses.profiles.analysis import pictures
 from etascope.analyses.profiles.observed import NOBODY
 from etascope.core.cache import Cache
 from etascope.core.progress import no_progress
@@ -22,9 +22,9 @@ from etascope.estimation.intervals.bootstrap import bootstrap
 from etascope.formats.library.bundled import examples
 from etascope.formats.project_file import read_project, save_project
 from etascope.formats.report.html import write_report
+from etascope.project.checks import study_of
 from etascope.project.document import DoseRow, Project, RegimenEntry, StoredTable, ValueRow
 from etascope.project.edits.model import enter
-from etascope.project.study import study_of
 
 LINE = "ini({a <- 1; b <- 1; s <- c(0, 1)})\nmodel({\ny <- a + b * X\ny ~ add(s)\n})"
 FLAT = "ini({a <- 1; s <- c(0, 1)})\nmodel({\ny <- a\ny ~ add(s)\n})"
@@ -203,7 +203,7 @@ def test_observed_points_belong_to_their_own_regimen(theophylline):
         for dose in ("319.992", "318.56")
     )
     observed = next(
-        pictures(Cache(), theophylline.having(("regimens",), regimens).having(("view", "until"), "25"))
+        stages("profiles", theophylline.having(("regimens",), regimens).having(("view", "until"), "25"))
     ).observed
     assert observed.owners([0, 1]).tolist() == [0] * 11 + [1] * 11
     assert observed.owners([1]).tolist() == [NOBODY] * 11 + [1] * 11

@@ -4,12 +4,10 @@ import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
 
+from asking import chosen_measure, stages
 from etascope import EtascopeError
-from etascope.analyses.exposure.analysis import asked, exposure_view
-from etascope.analyses.shared.measuring import Measurer
-from etascope.core.cache import Cache
 from etascope.project.document import Project
-from etascope.project.study import SubjectSample, study_of
+from etascope.project.study import SubjectSample
 
 ORAL = "d/dt(depot) = -ka * depot\nd/dt(central) = ka * depot - cl * central / 50\n"
 ONE_DOSE = [{"time": "0", "amount": "100"}]
@@ -22,9 +20,8 @@ def project(model, measure="AUC", window="Last interval", level="", doses=ONE_DO
 
 
 def measured(of, **values):
-    study = study_of(of, "exposure")
     count = max((np.size(each) for each in values.values()), default=1)
-    return Measurer(study, SubjectSample(count, values=values)).values(study.reference, asked(study))
+    return chosen_measure(of, SubjectSample(count, values=values))
 
 
 def with_covariates(**values):
@@ -130,8 +127,8 @@ def test_what_has_no_value_without_an_end_asks_for_one(model, measure, level, wh
 
 
 def test_the_page_gives_what_has_a_meaning_and_says_why_the_rest_has_none():
-    (view,) = exposure_view(Cache(), project(NEUTROPHILS, subjects=3))
-    measures = [row[0] for row in view.table.rows]
+    (view,) = stages("exposure", project(NEUTROPHILS, subjects=3))
+    measures = [row[0] for row in view.tables[0].rows]
     assert "Cmin" in measures and not {"AUC", "Cavg", "Trough"} & {*measures} and not view.boxes
     assert "does not return to zero" in view.notes[0] and "0 to infinity" in view.sentence
 

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from asking import stages
 from etascope import read_model
-from etascope.analyses.profiles.analysis import effects_only, pictures
 from etascope.core.cache import Cache
 from etascope.metrics.grid import plot_times
 from etascope.project.document import Project
@@ -24,7 +24,7 @@ def saturable(**regimen):
 
 def first_picture(cache, project):
     cache.seconds_each = 1.0
-    return next(pictures(cache, project))
+    return next(stages("profiles", project, cache, is_live=True))
 
 
 @pytest.mark.parametrize(("field", "name", "value"), [("value", "tvm", 3), ("variance", "eta.vm", 0.4)])
@@ -34,7 +34,7 @@ def test_a_preview_is_a_real_solve_of_the_first_subjects(field, name, value, reg
     first_picture(cache, project)
     project = enter(project, field, (name,), str(value))
     preview = first_picture(cache, project)
-    (real,) = pictures(Cache(), project.having(("subjects",), preview.subjects))
+    (real,) = stages("profiles", project.having(("subjects",), preview.subjects), is_live=True)
     assert preview.is_preview and preview.subjects < project.subjects and preview.person is None
     np.testing.assert_allclose(preview.curves[0].bands[90], real.curves[0].bands[90], rtol=1e-6)
 
@@ -43,14 +43,17 @@ def test_the_last_picture_is_no_preview():
     cache, project = Cache(), saturable()
     first_picture(cache, project)
     project = enter(project, "value", ("tv",), "43")
-    (preview, whole), (*_, fresh) = pictures(cache, project), pictures(Cache(), project)
+    (preview, whole), (*_, fresh) = (
+        stages("profiles", project, cache, is_live=True),
+        stages("profiles", project, is_live=True),
+    )
     assert preview.is_preview and not whole.is_preview
     np.testing.assert_allclose(whole.curves[0].median, fresh.curves[0].median, rtol=1e-12)
 
 
 def test_a_hidden_plot_gets_the_same_random_effects_and_no_curves():
     project = saturable().having(("subjects",), 50)
-    (hidden,), (shown,) = effects_only(Cache(), project), pictures(Cache(), project)
+    (hidden,), (shown,) = stages("profiles", project, has_curves=False), stages("profiles", project)
     assert not hidden.curves
     for first, second in zip(hidden.spreads, shown.spreads, strict=True):
         np.testing.assert_array_equal(first.densities, second.densities)

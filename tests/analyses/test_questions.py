@@ -5,21 +5,17 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from asking import answer, chosen_measure, question, stages
 from etascope import EtascopeError
-from etascope.analyses.attainment.analysis import attainment
-from etascope.analyses.dose_finder.analysis import find_doses
-from etascope.analyses.exposure.analysis import asked, exposure_view
-from etascope.analyses.profiles.analysis import pictures
 from etascope.analyses.profiles.band_table import band_frames
-from etascope.analyses.sensitivity.analysis import sensitivity
-from etascope.analyses.shared.measuring import Measurer
+from etascope.analyses.registry import analysis_named
 from etascope.core.cache import Cache
+from etascope.formats.exports.analysis_file import write_analysis
 from etascope.formats.library.bundled import examples
 from etascope.formats.project_file import read_project
 from etascope.metrics.statistics import shares
 from etascope.project.document import Project
-from etascope.project.study import SubjectSample, study_of
-from etascope_app.workers import export_jobs
+from etascope.project.study import SubjectSample
 from support import function
 
 DAILY = {"time": "0", "amount": "100", "interval": "24", "count": "14"}
@@ -39,12 +35,11 @@ def project(text=None, doses=(DAILY,), **parts):
 
 
 def table(result):
-    return pd.DataFrame(result.table.rows, columns=result.table.headings)
+    return pd.DataFrame(result.tables[0].rows, columns=result.tables[0].headings)
 
 
 def typical(of):
-    study = study_of(of, "exposure")
-    return Measurer(study, SubjectSample(1, typical=True)).values(study.reference, asked(study)).item()
+    return chosen_measure(of, SubjectSample(1, typical=True)).item()
 
 
 @pytest.mark.parametrize(("hits", "count"), [(0, 6), (6, 6), (3, 6), (0, 1000), (412, 1000)])
@@ -60,7 +55,7 @@ def test_only_a_drugs_concentration_has_an_unbound_fraction(output):
     text = model(more="effect <- 100 * cp / (2 + cp)\ncrp <- 50 - cp\neffect ~ add(s)\ncrp ~ add(s)")
     row = {"measure": "Cmax", "window": "Day 1", "low": "1", "output": output, "unbound": "0.1"}
     with pytest.raises(EtascopeError, match=f"{output} is not a drug's concentration"):
-        study_of(project(text, targets={"rows": [row]}), "targets")
+        question("attainment", project(text, targets={"rows": [row]}))
 
 
 @pytest.mark.parametrize(
@@ -75,10 +70,10 @@ def test_a_target_is_on_true_values_or_on_measured_ones_and_says_which(measure, 
     of = project(
         model("1"), subjects=4000, sampling=sampling, targets={"rows": [row | {"values": "Measured"}]}
     )
-    result = next(attainment(Cache(), of))
+    result = next(stages("attainment", of))
     assert result.plots[0].bars[0][1].within == pytest.approx(100 * expected, abs=2.5)
     assert f"{measure} of measured cp, 0 to 24 h: ≥ 1 mg/L; 4,000 simulated subjects." == result.sentence
-    true = next(attainment(Cache(), of.having(("targets", "rows", 0, "values"), "")))
+    true = next(stages("attainment", of.having(("targets", "rows", 0, "values"), "")))
     assert (
         true.plots[0].bars[0][1].within == (0 if measure == "Trough" else 100)
         and "of true cp" in true.sentence
@@ -90,7 +85,7 @@ def test_each_target_has_its_own_shares_below_and_above():
         {"measure": "AUC", "window": "Steady state", **each}
         for each in ({"low": 80}, {"low": 50, "high": 130})
     ]
-    found = table(next(attainment(Cache(), project(subjects=4000, targets={"rows": rows}))))
+    found = table(next(stages("attainment", project(subjects=4000, targets={"rows": rows}))))
     below, not_above = 100 * stats.norm.cdf(np.log([0.8, 1.3]) / 0.3)
     assert found.Target.tolist() == ["AUC: ≥ 80", "AUC: 50 to 130", "All targets"]
     assert found["Above %"][[0, 2]].tolist() == ["0.0", ""]
@@ -103,7 +98,7 @@ def test_each_target_has_its_own_shares_below_and_above():
 
 def test_each_target_has_its_own_curve_against_the_mic():
     rows = [{"measure": "% time above", "window": "Day 1", "level": "MIC", "low": low} for low in (40, 100)]
-    result = next(attainment(Cache(), project(subjects=4000, targets={"rows": rows})))
+    result = next(stages("attainment", project(subjects=4000, targets={"rows": rows})))
     for plot, hours in zip(result.plots, (9.6, 24, 24), strict=True):
         fastest = np.maximum(10 * np.log(10 / plot.levels) / hours, 1e-9)
         np.testing.assert_allclose(
@@ -143,8 +138,8 @@ def test_the_half_life_is_that_of_the_windows_own_clearance(text, parts):
 def test_recovery_from_a_missed_dose_ignores_ordinary_peaks():
     steady = DAILY | {"interval": "6", "count": "20", "start": "Steady state"}
     trough = 10 / np.expm1(0.6)
-    question = {"measure": "Time to recover", "window": "24 to 120", "level": "11 to 15"}
-    of = project(doses=[steady], exposure=question)
+    asked = {"measure": "Time to recover", "window": "24 to 120", "level": "11 to 15"}
+    of = project(doses=[steady], exposure=asked)
     with pytest.raises(EtascopeError, match="No regimen has a late"):
         typical(of)
     skipped = Project.model_validate(
@@ -159,7 +154,7 @@ def test_recovery_from_a_missed_dose_ignores_ordinary_peaks():
 
 def test_on_time_dosing_recovers_soonest():
     example = read_project(next(path for name, path in examples().items() if name.startswith("Tacrolimus")))
-    (view,) = exposure_view(Cache(), example.having(("subjects",), 100))
+    (view,) = stages("exposure", example.having(("subjects",), 100))
     slowest = {view.regimens[box.regimen]: box.summary.percentiles[3] for box in view.boxes}
     assert slowest["On time"] == 0 < slowest["9 h late"] < slowest["Skip"]
 
@@ -173,7 +168,7 @@ def test_sensitivity_is_of_each_stratums_own_typical_subject():
         exposure={"measure": "AUC", "window": "Steady state"},
         view={"split": "WT", "cuts": "50"},
     )
-    light, heavy = next(sensitivity(Cache(), of)).strata
+    light, heavy = next(stages("sensitivity", of)).strata
     assert [light.typical, heavy.typical] == pytest.approx([5000 / 30, 5000 / 70], rel=0.03)
     assert [each.ratios[0] for each in heavy.covariates] == pytest.approx([70 / 52, 70 / 88], rel=0.03)
     assert "typical subject of WT ≥50" in heavy.sentence
@@ -190,28 +185,28 @@ OUT_OF_RANGE = project(
 NOTES = ("WT of 20 is outside the range", "Rounding takes a dose down to nothing")
 
 
-@pytest.mark.parametrize("job", [pictures, exposure_view, attainment, find_doses, sensitivity])
-def test_every_page_has_the_notes_and_a_cache_keeps_them(job):
+@pytest.mark.parametrize("name", ["profiles", "exposure", "attainment", "doses", "sensitivity"])
+def test_every_page_has_the_notes_and_a_cache_keeps_them(name):
     cache = Cache()
     for _ in range(2):
-        *_, result = job(cache, OUT_OF_RANGE)
+        result = answer(name, OUT_OF_RANGE, cache)
         assert all(note in " ".join(result.notes) for note in NOTES)
 
 
 @pytest.mark.parametrize(
-    "job", [export_jobs.export_measures, export_jobs.export_parameters, export_jobs.export_bands]
+    "name", ["profiles", "variability", "exposure", "attainment", "doses", "sensitivity"]
 )
-def test_every_export_has_the_notes(job, tmp_path):
-    (outcome,) = job(Cache(), OUT_OF_RANGE, tmp_path / "out.csv", progress=lambda _: None)
+def test_every_export_has_the_notes(name, tmp_path):
+    said = write_analysis(OUT_OF_RANGE, analysis_named(name), tmp_path / "out.csv")
     (record,) = tmp_path.glob("*.json")
-    assert all(note in " ".join(outcome.cautions) and note in record.read_text("utf-8") for note in NOTES)
+    assert all(note in " ".join(said) and note in record.read_text("utf-8") for note in NOTES)
 
 
 def test_the_bands_count_only_those_who_are_in_them_and_a_cache_keeps_the_draws_warning():
     uncertainty = {"method": "Standard errors", "errors": [{"name": "lCL", "value": "0.1"}], "draws": "20"}
     of = project(model("sqrt(eta.CL + lCL)"), subjects=40, uncertainty=uncertainty)
     cache = Cache()
-    first, second = (list(pictures(cache, of))[-1] for _ in range(2))
+    first, second = (list(stages("profiles", of, cache))[-1] for _ in range(2))
     (frame,) = band_frames(first)
     assert 5 < len(first.failures) == 40 - frame.SUBJECTS.iloc[-1]
     assert first.notes == second.notes and "draws some subjects have no result" in " ".join(second.notes)

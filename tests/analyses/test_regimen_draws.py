@@ -5,11 +5,12 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from etascope.analyses.dataset.parts import study_dataset
+from asking import dataset_of
 from etascope.analyses.fit import fits
+from etascope.project.checks import study_of
 from etascope.project.document import CovariateRow, DoseRow, PopulationEntry, Project, RegimenEntry, RuleRow
 from etascope.project.edits import regimens as regimen_edits
-from etascope.project.study import SubjectSample, study_of
+from etascope.project.study import SubjectSample
 from support import function
 
 INI = "eta.V ~ 0.1\nocc.F ~ 0.03922 | OCC\nsite.V ~ 0.1 | SITE\nerr <- 0.2"
@@ -36,7 +37,7 @@ def project_of(*regimens, subjects=400):
 
 
 def rows_by_regimen(project, keep=()):
-    frame = pd.concat(study_dataset(study_of(project), SubjectSample(), keep=keep).frames())
+    frame = pd.concat(dataset_of(project, SubjectSample(), keep=keep).frames())
     frame = frame.assign(REGIMEN=frame.get("REGIMEN", study_of(project).arms[0].name))
     return {
         name: rows.drop(columns=["ID", "SUBJECT", "REGIMEN"], errors="ignore").reset_index(drop=True)

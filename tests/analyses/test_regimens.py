@@ -1,22 +1,19 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
+from asking import chosen_measure, dataset_of, stages
 from etascope import EtascopeError, read_events, simulate
-from etascope.analyses.attainment.analysis import attainment
-from etascope.analyses.dataset.parts import study_dataset
-from etascope.analyses.dose_finder.analysis import find_doses
-from etascope.analyses.exposure.analysis import asked, exposure_view
-from etascope.analyses.sensitivity.analysis import sensitivity
+from etascope.analyses.attainment.analysis import ATTAINMENT
+from etascope.analyses.dose_finder.candidates import adopt
+from etascope.analyses.registry import asked_of, check
 from etascope.analyses.shared.measuring import Measurer
 from etascope.core.cache import Cache
-from etascope.metrics.measures import AUC
+from etascope.project.checks import study_of
 from etascope.project.document import Project
 from etascope.project.edits import regimens as regimen_edits
-from etascope.project.study import SubjectSample, check, study_of
+from etascope.project.study import SubjectSample
 from support import function
 
 MODEL = function(
@@ -35,7 +32,7 @@ def project(doses=(DAILY,), regimen=(), **parts):
 
 def data(of, subjects=50, typical=False, keep=()):
     return pd.concat(
-        study_dataset(study_of(of), SubjectSample(subjects, typical=typical), keep=keep).frames(),
+        dataset_of(of, SubjectSample(subjects, typical=typical), keep=keep).frames(),
         ignore_index=True,
     )
 
@@ -193,41 +190,28 @@ def test_regimens_share_their_subjects_and_a_scenario_overrides_parameters_and_c
     ],
 )
 def test_each_measure_and_window_matches_its_closed_form(measure, window, level, expected):
-    study = study_of(
-        project(exposure={"measure": measure, "window": window, "level": level, "unbound": "0.5"}),
-        "exposure",
-    )
-    assert Measurer(study, SubjectSample(1, typical=True)).values(
-        study.arms[0], asked(study)
-    ) == pytest.approx(expected, rel=1e-4)
+    of = project(exposure={"measure": measure, "window": window, "level": level, "unbound": "0.5"})
+    assert measured(of) == pytest.approx(expected, rel=1e-4)
 
 
 def test_the_terminal_half_life_of_two_compartments_and_a_steady_state_of_two_daily_doses():
     text = "cl = 1; v = 10; q = 2; vp = 30; ka = 1; cp = linCmt()"
-    study = study_of(
-        project(
-            [DAILY, DAILY | {"time": "10", "amount": "50"}],
-            model=text,
-            exposure={"measure": "Half-life", "window": "Steady state"},
-        )
-    )
-    measurer, slowest = (
-        Measurer(study, SubjectSample(1)),
-        -np.roots([1, 0.1 + 0.2 + 2 / 30, 0.1 * 2 / 30]).max(),
-    )
-    assert measurer.values(study.arms[0], study.question) == pytest.approx(np.log(2) / slowest)
-    assert measurer.values(study.arms[0], replace(study.question, metric=AUC)) == pytest.approx(150, rel=1e-5)
+    doses = [DAILY, DAILY | {"time": "10", "amount": "50"}]
+    of = project(doses, model=text, exposure={"measure": "Half-life", "window": "Steady state"})
+    slowest = -np.roots([1, 0.1 + 0.2 + 2 / 30, 0.1 * 2 / 30]).max()
+    assert measured(of) == pytest.approx(np.log(2) / slowest)
+    assert measured(of.having(("exposure", "measure"), "AUC")) == pytest.approx(150, rel=1e-5)
 
 
 AUC_TARGET = {"measure": "AUC", "window": "Steady state", "low": "80", "high": "150"}
 
 
 def table_of(result):
-    return pd.DataFrame(result.table.rows, columns=result.table.headings)
+    return pd.DataFrame(result.tables[0].rows, columns=result.tables[0].headings)
 
 
 def test_attainment_matches_the_log_normal_distribution_within_its_error():
-    row = table_of(next(attainment(Cache(), project(subjects=4000, targets={"rows": [AUC_TARGET]})))).iloc[0]
+    row = table_of(next(stages("attainment", project(subjects=4000, targets={"rows": [AUC_TARGET]})))).iloc[0]
     below, not_above = 100 * stats.norm.cdf(np.log([0.8, 1.5]) / 0.3)
     exact = stats.binomtest(round(40 * float(row["Within %"])), 4000).proportion_ci()
     assert list(map(float, row["95% MC interval"].split(" to "))) == pytest.approx(
@@ -242,7 +226,9 @@ def test_attainment_over_mics_gives_the_breakpoint_and_the_response_from_one_sol
     target = {"measure": "AUC", "window": "Steady state", "level": "MIC", "low": "50"}
     mics = [{"mic": mic, "isolates": count} for mic, count in (("1", "3"), ("2", "1"), ("4", "0"))]
     result = next(
-        attainment(cache := Cache(), project(subjects=4000, targets={"rows": [target], "mics": mics}))
+        stages(
+            "attainment", project(subjects=4000, targets={"rows": [target], "mics": mics}), cache := Cache()
+        )
     )
     expected = 100 * stats.norm.cdf(np.log(2 / np.array([1, 2, 4])) / 0.3)
     np.testing.assert_allclose(result.plots[0].curves[0].percent, expected, atol=2.6)
@@ -254,7 +240,7 @@ def test_under_uncertainty_attainment_has_an_interval_and_regimens_a_chance_to_w
     uncertainty = {"method": "Standard errors", "errors": [{"name": "lCL", "value": "10%"}], "draws": "150"}
     of = project(subjects=600, uncertainty=uncertainty, targets={"rows": [AUC_TARGET | {"high": "125"}]})
     of = regimen_edits.add_regimen(of, project([DAILY | {"amount": "110"}]).regimens[0])
-    rows = table_of(list(attainment(Cache(), of))[-1])
+    rows = table_of(list(stages("attainment", of))[-1])
     low, high = map(float, rows["95% CI"][0].split(" to "))
     assert low == pytest.approx(45.5, abs=5) and high == pytest.approx(54.3, abs=4)
     # The larger dose wins where clearance is more than 4.9% above its estimate.
@@ -268,21 +254,21 @@ def test_the_finder_picks_the_least_drug_that_reaches_the_goal(extra):
         targets={"rows": [{"measure": "AUC per 24 h", "window": "Steady state", "low": "100"}]},
         finder={"doses": "50 to 200 by 50", "intervals": "12, 24"},
     )
-    (found,) = find_doses(Cache(), of.having(("model",), MODEL.replace("-CL * cp", f"-CL * cp{extra}")))
+    (found,) = stages("doses", of.having(("model",), MODEL.replace("-CL * cp", f"-CL * cp{extra}")))
     clearance = data(of, 300, keep=["CL"]).groupby("ID").CL.first()
     assert [each[0].within for each in found.shares] == pytest.approx(
         [100 * np.mean(each.dose * 24 / each.interval / clearance >= 100) for each in found.candidates]
     )
     best = found.candidates[found.best[0]]
-    assert best.name == "150 mg every 24 h" and "is reached" in found.verdict
-    assert study_of(regimen_edits.adopt(of, best)).arms[1].regimen.series[0].amount == 150
+    assert best.name == "150 mg every 24 h" and "is reached" in found.conclusion
+    assert study_of(adopt(of, best)).arms[1].regimen.series[0].amount == 150
 
 
 def test_exposure_against_a_covariate_has_each_regimen_and_the_selected_subject():
     question = {"measure": "Cmax", "window": "First dose", "against": "WT"}
     of = project([DAILY | {"amount": "1 mg/kg"}], population=WEIGHTS, exposure=question, subjects=600)
     of = regimen_edits.add_regimen(of, project([DAILY | {"amount": "2 mg/kg"}]).regimens[0])
-    scatter = next(exposure_view(Cache(), of.having(("view", "subject"), 555))).scatter
+    scatter = next(stages("exposure", of.having(("view", "subject"), 555))).scatter
     assert scatter.subjects.tolist() == [*range(1, 501), 555] * 2
     np.testing.assert_allclose(scatter.y, (1 + scatter.colours) * scatter.x / 10, rtol=1e-6)
 
@@ -290,7 +276,7 @@ def test_exposure_against_a_covariate_has_each_regimen_and_the_selected_subject(
 def test_sensitivity_to_parameters_and_covariates():
     of = project(population=WEIGHTS, subjects=20_000, exposure={"measure": "AUC", "window": "Steady state"})
     (result,) = next(
-        sensitivity(Cache(), of.having(("model",), MODEL.replace("eta.CL)\n", "eta.CL) * WT / 55\n")))
+        stages("sensitivity", of.having(("model",), MODEL.replace("eta.CL)\n", "eta.CL) * WT / 55\n")))
     ).strata
     assert [(each.label, each.ratios) for each in result.parameters] == [
         ("CL", pytest.approx((1.25, 1 / 1.2), rel=1e-4)),
@@ -305,7 +291,7 @@ def test_sensitivity_moves_a_parameter_from_the_value_that_the_regimen_gives_it(
         regimen={"overrides": [{"name": "CL", "value": value}]},
         exposure={"measure": "AUC", "window": "Steady state"},
     )
-    (result,) = next(sensitivity(Cache(), of)).strata
+    (result,) = next(stages("sensitivity", of)).strata
     assert result.typical == pytest.approx(100 / 2, rel=1e-4)
     assert result.parameters[0].ratios == pytest.approx((1 / 0.8, 1 / 1.2), rel=1e-4)
 
@@ -317,7 +303,7 @@ def test_sensitivity_applies_the_regimens_factor_on_a_covariate_once():
         exposure={"measure": "AUC", "window": "Steady state"},
     )
     text = MODEL.replace("eta.CL)\n", "eta.CL) * (1 + WT / 100)\n")
-    (result,) = next(sensitivity(Cache(), of.having(("model",), text))).strata
+    (result,) = next(stages("sensitivity", of.having(("model",), text))).strata
     weights = [float(each.label.split()[1]) for each in result.covariates]
     assert weights == pytest.approx([29, 191], abs=4)
     assert [each.ratios[0] for each in result.covariates] == pytest.approx(
@@ -351,13 +337,12 @@ def test_a_wrong_target_stops_only_the_views_that_need_it():
         project(targets={"rows": [{"measure": "% time above", "window": "First dose", "low": "40"}]})
     )
     assert (
-        checked.study and not checked.blocking() and "needs a level" in checked.blocking("targets")[0].cause
+        checked.study and not checked.blocking() and "needs a level" in checked.blocking(ATTAINMENT)[0].cause
     )
 
 
 def measured(of, subjects=1, typical=True):
-    study = study_of(of, "exposure")
-    return Measurer(study, SubjectSample(subjects, typical=typical)).values(study.reference, study.question)
+    return chosen_measure(of, SubjectSample(subjects, typical=typical))
 
 
 def test_a_dose_taken_early_does_not_spoil_the_trough_at_a_visit():
@@ -432,17 +417,18 @@ def test_a_subject_who_is_not_back_in_range_has_no_time_for_it():
     ],
 )
 def test_verdicts_speak_of_unbound_exposure(row, unbound, verdict):
-    study = study_of(project(targets={"rows": [row | {"window": "Steady state", "unbound": unbound}]}))
+    of = project(targets={"rows": [row | {"window": "Steady state", "unbound": unbound}]})
+    study, asked = asked_of(of, ATTAINMENT)
     assert (
-        Measurer(study, SubjectSample(1, typical=True)).verdicts(study.reference, study.targets)[-1]
+        Measurer(study, SubjectSample(1, typical=True)).verdicts(study.reference, asked.targets)[-1]
         == verdict
     )
 
 
 def test_the_finder_names_the_doses_that_it_gives():
     found = next(
-        find_doses(
-            Cache(),
+        stages(
+            "doses",
             project(
                 [DAILY | {"rounding": "250", "cap": "400"}],
                 {"changes": [{"planned": "24", "amount": "Skip"}]},
@@ -468,7 +454,7 @@ def test_subjects_who_never_settle_rank_highest():
     text = MODEL.replace("-CL * cp", "-4.5 * CL * cp / (1 + cp)")
     asked = {"measure": "Cavg", "window": "Steady state"}
     constant = DAILY | {"infusion": "24"}
-    (view,) = exposure_view(Cache(), project([constant], model=text, subjects=200, exposure=asked))
+    (view,) = stages("exposure", project([constant], model=text, subjects=200, exposure=asked))
     most = 4.5 * data(project(model=text), 200, keep=["CL"]).groupby("ID").CL.first().to_numpy()
     levels = np.where(most > 100 / 24, (100 / 24) / (most - 100 / 24), 1e99)
     summary = view.boxes[0].summary
@@ -478,7 +464,9 @@ def test_subjects_who_never_settle_rank_highest():
         and np.isnan(summary.geometric_mean)
         and "rank highest" in view.notes[0]
     )
-    assert float(view.table.rows[0][view.table.headings.index("Typical")]) == pytest.approx(12.5, rel=1e-3)
+    assert float(view.tables[0].rows[0][view.tables[0].headings.index("Typical")]) == pytest.approx(
+        12.5, rel=1e-3
+    )
 
 
 @pytest.mark.parametrize(

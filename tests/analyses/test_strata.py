@@ -4,12 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from etascope.analyses.dataset.parts import study_dataset
-from etascope.analyses.profiles.analysis import pictures
-from etascope.core.cache import Cache
+from asking import dataset_of, stages
 from etascope.formats.exports.dataset_file import write_dataset
+from etascope.project.checks import study_of
 from etascope.project.document import Project
-from etascope.project.study import SubjectSample, study_of
+from etascope.project.study import SubjectSample
 from support import function
 
 MODEL = function(
@@ -41,7 +40,7 @@ def project(**parts):
 
 
 def picture(of):
-    return list(pictures(Cache(), of))[-1]
+    return list(stages("profiles", of))[-1]
 
 
 def test_each_stratum_has_its_own_confidence_bands():
@@ -53,12 +52,10 @@ def test_each_stratum_has_its_own_confidence_bands():
 
 @pytest.mark.parametrize("values", [{}, {"SEX": "female"}])
 def test_the_stratum_of_a_row_is_that_of_its_subject(tmp_path, values):
-    study = study_of(project(uncertainty=UNCERTAIN, export={"draws": True}))
-    frame = pd.concat(study_dataset(study, SubjectSample(8, values=values)).frames())
+    of = project(uncertainty=UNCERTAIN, export={"draws": True})
+    frame = pd.concat(dataset_of(of, SubjectSample(8, values=values)).frames())
     assert (frame.STRATUM.astype(str) == "SEX " + frame.SEX).all()
-    write_dataset(
-        study_dataset(study, SubjectSample(8, values=values)), tmp_path / "data.csv", for_nonmem=True
-    )
+    write_dataset(dataset_of(of, SubjectSample(8, values=values)), tmp_path / "data.csv", for_nonmem=True)
     coded = pd.read_csv(tmp_path / "data.csv")
     assert (coded.STRATUM == coded.SEX).all()
 

@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from etascope.analyses.variability.analysis import AGAINST, COVARIATES, EFFECTS, PAIRS, PARAMETERS, gallery
-from etascope.core.cache import Cache
+from asking import answer
+from etascope.analyses.variability.analysis import AGAINST, COVARIATES, EFFECTS, PAIRS, PARAMETERS
 from etascope.metrics.spreads import spread
+from etascope.project.checks import study_of
 from etascope.project.document import Project, StoredTable
-from etascope.project.study import SubjectSample, study_of
+from etascope.project.study import SubjectSample
 from support import function
 
 MODEL = function(
@@ -33,7 +34,7 @@ def project(model=MODEL, covariates=(SEX, WEIGHT), **more):
 
 
 def shown(project, subject):
-    return next(gallery(Cache(), project, subject))
+    return answer("variability", project, topic=subject)
 
 
 def subjects_by_sex(project):
@@ -68,11 +69,11 @@ def test_correlations_are_of_each_stratum_alone():
 
 def test_the_page_says_whom_it_shows_and_gives_the_categories_of_each_stratum():
     women, men = subjects_by_sex(project())
-    assert shown(project(), EFFECTS).remark == (
+    assert shown(project(), EFFECTS).sentence == (
         f"4,000 simulated subjects on “Once”, by SEX: female (n = {len(women):,}), male (n = {len(men):,})."
     )
     light = [np.count_nonzero(each.WT < 50) for each in (women, men)]
-    remark = shown(project(view={"split": "WT", "cuts": "50"}), COVARIATES).remark
+    remark = shown(project(view={"split": "WT", "cuts": "50"}), COVARIATES).sentence
     assert f"female {light[0] / sum(light):.1%}" in remark.split("SEX in WT ≥50")[0]
 
 
@@ -88,7 +89,7 @@ def test_notes_on_impossible_values_and_on_the_valid_range_are_carried(subject):
 @pytest.mark.parametrize("subject", [EFFECTS, PARAMETERS, COVARIATES, PAIRS, AGAINST])
 def test_an_empty_stratum_has_no_numbers(subject):
     found = shown(project(subjects=50, view={"split": "WT", "cuts": "500"}), subject)
-    assert "≥500 (n = 0)" in found.remark and (found.spreads or found.scatters)
+    assert "≥500 (n = 0)" in found.sentence and (found.spreads or found.scatters)
     assert all(np.isnan(each.marks[1]).all() and np.isfinite(each.marks[0]).all() for each in found.spreads)
     assert all(each.by_stratum[1].endswith(("undefined", "no values")) for each in found.scatters)
 
@@ -125,7 +126,7 @@ def test_the_length_of_the_plot_changes_nothing(sampling):
 def test_a_column_that_nothing_uses_is_not_shown():
     ward = StoredTable(source="ward.csv", lines=("NAME\tRECORD\tWT", "Ann\t4711\t60", "Bo\t4712\t80"))
     found = shown(project(covariates=[SEX], subjects=20).having(("population", "table"), ward), COVARIATES)
-    assert [each.title for each in found.spreads] == ["WT"] and "Ann" not in found.remark
+    assert [each.title for each in found.spreads] == ["WT"] and "Ann" not in found.sentence
 
 
 def test_tied_values_share_their_rank():

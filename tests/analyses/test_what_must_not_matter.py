@@ -5,15 +5,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from asking import question, stages
 from etascope import EtascopeError
-from etascope.analyses.attainment.analysis import attainment
-from etascope.analyses.dose_finder.analysis import find_doses
-from etascope.analyses.exposure.analysis import all_questions, exposure_view
-from etascope.analyses.sensitivity.analysis import sensitivity
 from etascope.analyses.shared.measuring import Measurer
 from etascope.core.cache import Cache
+from etascope.project.checks import study_of
 from etascope.project.document import Project
-from etascope.project.study import SubjectSample, study_of
+from etascope.project.study import SubjectSample
 from support import function
 
 MODEL = function(
@@ -56,21 +54,21 @@ def project(regimens, window, target=None, **parts):
 
 def answers(of):
     """Every number that the pages give, by regimen where it has one."""
-    study, cache, found = study_of(of, "exposure", "targets"), Cache(), {}
+    study, cache, found = study_of(of), Cache(), {}
     try:
         for arm in study.arms:
-            questions = all_questions(study)
-            for question, values in zip(
+            questions = question("exposure", of).measures(study.model)
+            for measure, values in zip(
                 questions, Measurer(study, SubjectSample(), cache).answers(arm, questions), strict=True
             ):
-                found[arm.name, question.metric.name] = values if isinstance(values, np.ndarray) else np.nan
+                found[arm.name, measure.metric.name] = values if isinstance(values, np.ndarray) else np.nan
     except EtascopeError as error:
         return {"refused": float("no steady state" in str(error))}
-    for label, each in next(attainment(cache, of)).plots[0].bars:
+    for label, each in next(stages("attainment", of, cache)).plots[0].bars:
         found["on target", label] = each.below, each.within, each.above
-    (doses,) = find_doses(cache, of)
+    (doses,) = stages("doses", of, cache)
     found["finder"] = [each[0].within for each in doses.shares]
-    (effects,) = next(sensitivity(cache, of)).strata
+    (effects,) = next(stages("sensitivity", of, cache)).strata
     found["tornado"] = [each.ratios for each in sorted(effects.parameters, key=lambda each: each.label)]
     return found
 
@@ -159,7 +157,7 @@ def test_display_units_change_a_number_by_its_unit_alone():
     plain = project([[{"time": 0, "amount": 100}]], "0 to 48")
     shown = plain.having(("view", "time_unit"), "day").having(("view", "output_unit"), "ng/mL")
     before, after = (
-        {row[0]: float(row[1] or "nan") for row in next(exposure_view(Cache(), each)).table.rows}
+        {row[0]: float(row[1] or "nan") for row in next(stages("exposure", each)).tables[0].rows}
         for each in (plain, shown)
     )
     for old, new, factor in (
@@ -170,4 +168,4 @@ def test_display_units_change_a_number_by_its_unit_alone():
         ("% time below 2 to 6", "% time below 2 to 6 mg/L", 1),
     ):
         assert after[new] == pytest.approx(before[old] * factor, rel=1e-3)
-    assert "0 to 2 day" in next(exposure_view(Cache(), shown)).sentence
+    assert "0 to 2 day" in next(stages("exposure", shown)).sentence

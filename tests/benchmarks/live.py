@@ -60,6 +60,7 @@ class Watcher(QObject):
         self._live, self._judged = window.live, window.profiles.attainment.feed
         self._bands, self._etas = window.profiles.plot.viewport(), window.effects.plot.viewport()
         self._painted, self.stalls, self._beat = {}, [], time.perf_counter()
+        self._projects = {}
         for widget in (self._bands, self._etas):
             widget.installEventFilter(self)
         timer = QTimer(self, interval=10, timerType=Qt.TimerType.PreciseTimer)
@@ -76,16 +77,17 @@ class Watcher(QObject):
     def eventFilter(self, widget, event):
         if event.type() == QEvent.Type.Paint:
             self._painted[widget] = self._live.result
+            self._projects[widget] = self._live.project
         return False
 
     def shows(self, project, *, whole):
         """Whether bands and etas are painted; and if `whole`, those of all subjects with their attainment."""
-        picture, etas, judged = self._painted[self._bands], self._painted[self._etas], self._judged.result
-        if picture.project.model != project.model:
+        picture, etas = self._painted[self._bands], self._painted[self._etas]
+        if self._projects[self._bands].model != project.model:
             return False
         if [each.sd for each in etas.spreads] != [each.sd for each in picture.spreads]:
             return False
-        return not whole or (not picture.is_preview and judged.project.model == project.model)
+        return not whole or (not picture.is_preview and self._judged.project.model == project.model)
 
 
 def wait(condition):

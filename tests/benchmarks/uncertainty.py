@@ -10,8 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from etascope import read_model
-from etascope.analyses.profiles.analysis import pictures
-from etascope.core.cache import Cache
+from etascope.analyses.answer import Work
+from etascope.analyses.profiles.analysis import PROFILES
+from etascope.analyses.registry import answers
 from etascope.project.document import Project
 
 model = read_model(Path(__file__).parents[1] / "reference" / "linear" / "model.R")
@@ -25,7 +26,7 @@ project = Project.model_validate(
     }
 )
 moments = [time.perf_counter()]
-*_, last = pictures(Cache(), project, progress=lambda share: moments.append(time.perf_counter()))
+*_, last = answers(project, PROFILES, Work(lambda share: moments.append(time.perf_counter())))
 print(f"{last.draws[0]} draws of {last.subjects:,} subjects: {time.perf_counter() - moments[0]:.1f} s")
 print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")
 print(f"Longest wait for a chance to cancel: {np.diff(moments).max():.2f} s")

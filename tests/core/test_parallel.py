@@ -13,16 +13,18 @@ import pytest
 from click.testing import CliRunner
 from distributed import LocalCluster
 
+from asking import dataset_of
 from etascope.analyses.dataset import parts as datasets
-from etascope.analyses.exposure import subject_tables as metrics
-from etascope.analyses.shared import parts
+from etascope.analyses.registry import analysis_named
+from etascope.analyses.shared import parts, subject_table
 from etascope.core import parallel
 from etascope.core.cache import Cache
+from etascope.formats.exports.analysis_file import write_analysis
 from etascope.formats.project_file import save_project
 from etascope.project.document import Project
-from etascope.project.study import SubjectSample, study_of
+from etascope.project.study import SubjectSample
 from etascope_app.cli import main
-from etascope_app.workers.export_jobs import export_dataset, export_measures
+from etascope_app.workers.export_jobs import export_dataset
 from support import REFERENCE, function
 
 # V is negative in some subjects, and the square root fails for others.
@@ -94,7 +96,7 @@ def pool_processes():
 
 def split_finely(monkeypatch):
     monkeypatch.setattr(datasets, "ROWS_AT_ONCE", 60)
-    monkeypatch.setattr(metrics, "_SUBJECTS_AT_ONCE", 12)
+    monkeypatch.setattr(subject_table, "_SUBJECTS_AT_ONCE", 12)
 
 
 def written(folder, command):
@@ -162,9 +164,9 @@ def test_long_work_gets_all_cores_but_exposure_no_more_than_fit_in_a_gigabyte(fo
     monkeypatch.setattr(parts, "core_count", lambda: 64)
     monkeypatch.setattr(parts, "workers", lambda _, cores: asked.append(cores) or parallel.workers(cores=1))
     list(export_dataset(Cache(), PROJECT, folder / "out.csv", for_nonmem=True, progress=lambda share: None))
-    (outcome,) = export_measures(Cache(), PROJECT, folder / "out.csv", progress=lambda share: None)
+    notes = write_analysis(PROJECT, analysis_named("exposure"), folder / "out.csv")
     assert asked == [64, 3]
-    assert "of 41 subjects have no value" in outcome.cautions[-1]
+    assert "of 41 subjects have no value" in " ".join(notes)
 
 
 def test_a_cancelled_export_leaves_no_process_and_no_draft(folder, monkeypatch):
@@ -208,6 +210,6 @@ def test_ctrl_c_or_a_killed_worker_ends_with_a_message_and_leaves_nothing(tmp_pa
 
 def test_values_for_each_subject_stay_with_them_across_parts(monkeypatch):
     split_finely(monkeypatch)
-    study, weights = study_of(PROJECT), np.arange(41.0)
-    frame = pd.concat(datasets.study_dataset(study, SubjectSample(values={"WT": weights})).frames())
+    weights = np.arange(41.0)
+    frame = pd.concat(dataset_of(PROJECT, SubjectSample(values={"WT": weights})).frames())
     assert (frame.WT == frame.SUBJECT - 1).all()

@@ -24,10 +24,10 @@ from etascope.language.meaning.parameters import (
 )
 from etascope.population.design import Population
 from etascope.population.distributions import Categorical, Fixed, Normal
+from etascope.project.checks import study_of
 from etascope.project.document import Project
 from etascope.project.edits import model as edits
 from etascope.project.edits.covariate_effects import Reference, usual_reference, with_effect
-from etascope.project.study import study_of
 from formats.models.nonmem.small_run import DATA, RECORDS
 from support import function, run, samples
 

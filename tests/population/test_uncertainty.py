@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from asking import dataset_of, stages
 from etascope import Covariance, DrawTable, EtascopeError, StandardErrors, draw_parameters, parse_model
-from etascope.analyses.dataset.parts import study_dataset
-from etascope.analyses.profiles.analysis import pictures
-from etascope.core.cache import Cache
+from etascope.analyses.registry import check
 from etascope.formats.library.bundled import first_example
 from etascope.formats.tables.text_table import any_table, kept_lines
+from etascope.project.checks import study_of
 from etascope.project.document import DoseRow, StoredTable, Uncertainty, ValueRow
-from etascope.project.study import SubjectSample, check, study_of
+from etascope.project.study import SubjectSample
 from support import function
 
 MODEL = parse_model(
@@ -53,7 +53,7 @@ def test_confidence_bands_match_the_closed_form_and_are_kept_apart_from_the_spre
     project = bolus(method="Standard errors", errors=[ValueRow(name="lV", value="10%")], draws="400").having(
         ("subjects",), 300
     )
-    *_, picture = pictures(Cache(), project.having(("view", "until"), "1"))
+    *_, picture = stages("profiles", project.having(("view", "until"), "1"))
     curves, factors = picture.curves[0], np.exp(np.array([-1.96, 1.96]) * 0.1)
     np.testing.assert_allclose([edge[0] for edge in curves.typical], 10 * factors, rtol=0.035)
     for (low, high), centre in zip(curves.confidence, (curves.median, *curves.bands[90]), strict=True):
@@ -92,9 +92,7 @@ def test_subjects_are_nested_in_draws_in_the_data_set(new_subjects):
     project = bolus(
         method="Table of draws", table=StoredTable(lines=("lV", "1", "2")), new_subjects=new_subjects
     )
-    dataset = study_dataset(
-        study_of(project.having(("export", "draws"), True)), SubjectSample(3), keep=["V", "eta.V"]
-    )
+    dataset = dataset_of(project.having(("export", "draws"), True), SubjectSample(3), keep=["V", "eta.V"])
     first, second = (frame.groupby("ID").first() for frame in dataset.frames())
     assert (first.index.tolist(), second.index.tolist(), second.SUBJECT.tolist()) == (
         [1, 2, 3],

@@ -6,10 +6,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from asking import question
 from etascope import EtascopeError
+from etascope.analyses.registry import check
 from etascope.analyses.shared.measuring import Measurer
 from etascope.formats.project_file import content_of, read_project, save_project
-from etascope.project.study import SubjectSample, check, study_of
+from etascope.project.checks import study_of
+from etascope.project.study import SubjectSample
 
 RELEASED = Path(__file__).parents[1] / "released"
 VERSION_1 = RELEASED / "version-1"
@@ -38,8 +41,11 @@ def test_every_saved_value_is_still_there(path, tmp_path):
 @pytest.mark.parametrize("path", SAVED, ids=lambda path: path.stem)
 def test_targets_have_the_values_that_the_release_gave(path):
     expected = json.loads((path.parent / "target-values.json").read_text("utf-8"))[path.stem]
-    study = study_of(read_project(path), "targets")
-    values = [Measurer(study, SubjectSample()).judged(arm, study.targets)[0] for arm in study.arms]
+    study = study_of(read_project(path))
+    values = [
+        Measurer(study, SubjectSample()).judged(arm, question("attainment", study.project).targets)[0]
+        for arm in study.arms
+    ]
     np.testing.assert_allclose(values, expected, rtol=1e-5)
 
 

@@ -1,17 +1,13 @@
 import pytest
 
+from asking import answer
 from etascope import EtascopeError
-from etascope.analyses.attainment.analysis import attainment
-from etascope.analyses.dose_finder.analysis import find_doses
-from etascope.analyses.exposure.analysis import exposure_view
-from etascope.analyses.sensitivity.analysis import sensitivity
-from etascope.core.cache import Cache
 from etascope.formats.library.bundled import first_example, library_models
 from etascope.formats.project_file import read_project
 from etascope.language.reading.reader import parse_model
+from etascope.project.checks import study_of
 from etascope.project.document import RegimenEntry, TargetRow
 from etascope.project.edits.nonmem_doses import as_nonmem, from_nonmem
-from etascope.project.study import study_of
 
 
 def dose_rows(*lines):
@@ -52,7 +48,7 @@ def test_leaving_the_valid_range_is_said_above_every_result():
     project = read_project(library_models()["Vancomycin"]).having(("subjects",), 5)
     project = project.having(("population", "covariates", 1, "value"), "300")
     project = project.having(("targets", "rows"), (TargetRow(measure="Cmax", window="First dose", low="1"),))
-    for job in (exposure_view, attainment, sensitivity, find_doses):
+    for name in ("exposure", "attainment", "sensitivity", "doses"):
         assert "WT of 300 is outside" in " ".join(
-            next(job(Cache(), project.having(("finder", "doses"), "500"))).notes
+            answer(name, project.having(("finder", "doses"), "500")).notes
         )

@@ -1,13 +1,16 @@
 """An override holds throughout, and says what the named value is."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.special import expit, logit
 
 from etascope import EtascopeError
+from etascope.project.checks import study_of
 from etascope.project.document import Project
 from etascope.project.reading.overrides import meaning
-from etascope.project.study import SubjectSample, study_of
+from etascope.project.study import SubjectSample
 from support import function
 
 INI = "lCL <- log(4)\ntCL <- 4\nlF <- logit(0.5)\nb <- 0.75\nV <- 40\neta ~ 0.09"
@@ -160,4 +163,9 @@ def test_an_override_that_cannot_be_meant_is_refused(overrides, cause):
 )
 def test_each_override_says_what_it_means(equations, override, sentence):
     of = study(equations, [override], steps=[("WT", "100")])
-    assert meaning(of.model, of.population, of.reference.overrides[0]) == sentence
+    assert (
+        meaning(
+            of.model, replace(of.reference.population, steps=of.reference.changes), of.reference.overrides[0]
+        )
+        == sentence
+    )

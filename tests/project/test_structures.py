@@ -11,9 +11,10 @@ from etascope.language.builder.menus import structure_of
 from etascope.language.builder.structures import Absorption, Binding, Response, Structure
 from etascope.language.edits.residuals import Residual, set_residual
 from etascope.language.meaning.parameters import describe_parameters, set_parameter
+from etascope.project.checks import study_of
 from etascope.project.document import DoseRow
 from etascope.project.edits.model import Route, edit_model, set_structure
-from etascope.project.study import SubjectSample, study_of
+from etascope.project.study import SubjectSample
 from support import assert_within_peak
 
 flags = dict.fromkeys(["oral", "lag", "bioavailability", "metabolite"], st.booleans())

@@ -2,13 +2,14 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from asking import stages
 from etascope import EtascopeError
-from etascope.analyses.profiles.analysis import pictures
-from etascope.core.cache import Cache
+from etascope.analyses.registry import check
 from etascope.formats.library.bundled import first_example
+from etascope.project.checks import study_of
 from etascope.project.document import DoseRow
 from etascope.project.reading.quantities import parse_quantity, parse_times
-from etascope.project.study import SubjectSample, check, study_of
+from etascope.project.study import SubjectSample
 
 DOSES = ("regimens", 0, "doses")
 
@@ -20,7 +21,7 @@ def with_doses(*rows):
 
 
 def picture(project):
-    return list(pictures(Cache(), project))[-1]
+    return list(stages("profiles", project))[-1]
 
 
 @pytest.mark.parametrize(

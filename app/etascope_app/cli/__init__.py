@@ -13,9 +13,12 @@ import click
 os.environ.update(OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1", OMP_NUM_THREADS="1")
 
 from etascope import EtascopeError
+from etascope.analyses.answer import Work
+from etascope.analyses.registry import ANALYSES, analysis_named, asked_of
 from etascope.formats.library.bundled import locate, named_model
 from etascope.formats.project_file import read_project
 from etascope.formats.source_files import check_output, source_files
+from etascope.project.checks import study_of
 from etascope_app.cli.console import progress_bar, tell
 from etascope_app.cli.fit import fit_command
 from etascope_app.cli.options import carry_option, level_option, table_options, worker_options
@@ -163,25 +166,42 @@ def metrics_command(start: float, end: float, above: float | None, **options: An
     tell([*findings.notes, *changes], findings.warning)
 
 
+_EXPORTS = {analysis.export_name or analysis.name: analysis for analysis in ANALYSES}
+
+
 @main.command("export")
-@click.argument("what", type=click.Choice(["parameters", "exposure", "bands", "rxode2"]))
+@click.argument("what", type=click.Choice([*_EXPORTS, "rxode2"]))
 @click.argument("file", type=click.Path(path_type=Path))
 @click.option("-o", "--out", required=True, type=click.Path(path_type=Path), help="The file to write.")
 def export_command(what: str, file: Path, out: Path) -> None:
-    """Write a project's individual parameters, exposure or bands as a table, or its model for rxode2."""
-    from etascope.core.cache import Cache
-    from etascope_app.workers import export_jobs
+    """Write the table behind one of a project's results, or its model for rxode2."""
+    from etascope.formats.exports.analysis_file import write_analysis
+    from etascope.formats.models.rxode2_text import write_rxode2
 
-    job = {
-        "parameters": export_jobs.export_parameters,
-        "exposure": export_jobs.export_measures,
-        "bands": export_jobs.export_bands,
-        "rxode2": export_jobs.export_model,
-    }[what]
     check_output(out, *source_files(file))
-    with progress_bar("Exporting") as progress:
-        (outcome,) = job(Cache(), named_model(file) or read_project(file), out, progress=progress)
-    tell(filter(None, outcome.cautions))
+    project = named_model(file) or read_project(file)
+    if what in _EXPORTS:
+        with progress_bar("Exporting") as progress:
+            notes = write_analysis(project, _EXPORTS[what], out, progress)
+        tell(filter(None, notes))
+    else:
+        study = study_of(project)
+        write_rxode2(study.model, out, project.carry, study.reference.population.levels)
+
+
+@main.command("ask")
+@click.argument("what", type=click.Choice([analysis.name for analysis in ANALYSES]))
+@click.argument("file", type=click.Path(path_type=Path))
+def ask_command(what: str, file: Path) -> None:
+    """Print the answer to one of a project's questions, as the window shows it."""
+    analysis = analysis_named(what)
+    study, question = asked_of(named_model(file) or read_project(file), analysis)
+    with progress_bar("Computing") as progress:
+        answer = analysis.whole_answer(study, question, Work(progress))
+    click.echo("\n".join(filter(None, [answer.sentence, answer.conclusion])))
+    for table in answer.tables:
+        click.echo(f"\n{table.title}\n{table.to_frame().to_string(index=False, na_rep='')}")
+    tell(answer.notes)
 
 
 @main.command("report")

@@ -8,6 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from etascope import EtascopeError, LimitError, Run, parse_model, read_model
+from etascope.analyses.dataset.analysis import DATASET
+from etascope.analyses.registry import asked_of
+from etascope.analyses.shared.display_units import read_output
 from etascope.core.progress import Progress
 from etascope.dosing.events import ITEMS, Events
 from etascope.dosing.rows import extended_to
@@ -19,8 +22,10 @@ from etascope.language.model import Model
 from etascope.language.reading.expressions import Expressions
 from etascope.language.syntax.parser import parse
 from etascope.population.ranges import by_subject, range_notes
+from etascope.project.checks import study_of
 from etascope.project.document import MAX_SEED, Project
-from etascope.project.study import Study, SubjectSample, study_of
+from etascope.project.reading.problems import CellReader
+from etascope.project.study import Study, SubjectSample
 from etascope.simulation.simulate import MAX_SUBJECTS, Carry
 from etascope_app.cli.options import limits_of, pairs, read_table, readings_of
 
@@ -117,8 +122,12 @@ class Request:
         changes = {"seed": self.seed, "carry": self.carry}
         given = {name: value for name, value in changes.items() if value is not None}
         study = study_of(project.model_copy(update=given))
-        levels = {**study.population.levels, **readings_of(study.model, self.levels)}
-        return replace(study, population=replace(study.population, levels=levels))
+        levels = readings_of(study.model, self.levels)
+        arms = (
+            replace(arm, population=replace(arm.population, levels={**arm.population.levels, **levels}))
+            for arm in study.arms
+        )
+        return replace(study, arms=tuple(arms))
 
     @cached_property
     def model(self) -> Model:
@@ -187,8 +196,9 @@ class Request:
             recipe = self._recipe(limits)
             run = recipe.run(SubjectRange(who, events=events))
             return ModelDataset(run, self.kept, decompose, who=who, events=events, where=where, recipe=recipe)
+        _, question = asked_of(self.study.project, DATASET)
         dataset = study_dataset(
-            replace(self.study, limits={**self.study.limits, **limits}), who, events, self.kept
+            replace(self.study, limits={**self.study.limits, **limits}), question, who, events, self.kept
         )
         dataset.where = where
         dataset.decompose |= decompose
@@ -209,9 +219,10 @@ class Request:
 
     def metrics(self, start: float, end: float, above: float | None) -> "tuple[Generator[Any], int, Dataset]":
         """The table in parts, its number of rows, and what is found out while they are made."""
-        from etascope.analyses.exposure.subject_tables import WindowMetrics, in_parts
+        from etascope.analyses.exposure.subject_tables import WindowMetrics
         from etascope.analyses.shared.parts import Cores, SubjectRange
         from etascope.analyses.shared.recipes import StudyRecipe
+        from etascope.analyses.shared.subject_table import in_parts
         from etascope.formats.exports.table_writers import prepared
         from etascope.simulation.dataset import Dataset
 
@@ -220,7 +231,8 @@ class Request:
         study = self.study
         events = extended_to(self.events, end) if self.events else None
         recipe = StudyRecipe.of(study, [*self.kept, *self.who.values]) if study else self._recipe({})
-        make = WindowMetrics(recipe, start, end, above, self.kept)
+        output = read_output(CellReader(study.project), study.model) if study else 0
+        make = WindowMetrics(recipe, start, end, above, self.kept, output)
         if events and not events.is_design:
             run = make.run(0, SubjectRange(self.who, events=events))
             count = len(run)

@@ -134,7 +134,7 @@ class CovariateEffectSection(Section):
         if study is None:
             return Reference()
         form = EffectForm(self._form.currentText())
-        return usual_reference(study.model, study.population, self._covariate.currentText(), form)
+        return usual_reference(study.model, study.reference.population, self._covariate.currentText(), form)
 
     def _add_effect(self) -> None:
         usual, covariate = self._usual(), self._covariate.currentText()

@@ -1,18 +1,20 @@
 """The regimens, each with its tables, and the sampling times."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtWidgets import QFormLayout, QSizePolicy, QStackedWidget, QWidget
 
 from etascope.core.numbers import format_number
 from etascope.dosing.regimen import Start
+from etascope.project.arm import Arm
 from etascope.project.document import BandRow, ChangeRow, DoseRow, Place, RegimenEntry, Row, RuleRow, ValueRow
 from etascope.project.edits.nonmem_doses import as_nonmem, from_nonmem
 from etascope.project.reading.dose_rows import BY_BANDS, MODELLED, routes
 from etascope.project.reading.overrides import meaning, override_names
 from etascope.project.reading.population_rows import covariate_names
-from etascope.project.reading.regimen_rows import SKIP, Arm
+from etascope.project.reading.regimen_rows import SKIP
 from etascope_app.editors.regimens import RegimenBar
 from etascope_app.help.glossary import DATA_ITEMS
 from etascope_app.session import Session
@@ -365,7 +367,9 @@ class DosingPanel(QWidget):
     def _show_meanings(self) -> None:
         arm, study = self._arm(), self._session.checked.study
         said = (
-            [meaning(study.model, study.population, each) for each in arm.overrides] if arm and study else []
+            [meaning(study.model, replace(arm.population, steps=arm.changes), each) for each in arm.overrides]
+            if arm and study
+            else []
         )
         self.meanings.setText(" ".join(said))
         self.meanings.setVisible(bool(said))

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 
-from etascope.analyses.attainment.analysis import INTERVAL
+from etascope.analyses.registry import ANALYSES
+from etascope.analyses.shared.share_cells import INTERVAL
 from etascope.metrics.measures import METRICS
 from etascope.metrics.statistics import CONFIDENCE
 from etascope.metrics.windows import NAMED_WINDOWS
@@ -20,14 +21,8 @@ TABS = {
     "Population": "Who is simulated: covariates such as weight, and their effects on the parameters.",
     "Uncertainty": "How well the typical values and variances are known.",
     "Model text": "The same model in the rxode2/nlmixr2 language, to read or to edit.",
-    "Profiles": "The output over time: the median subject, and bands that hold most of the others.",
-    "Variability": "How random effects, parameters and covariates are spread among the subjects.",
-    "Exposure": "AUC, peak, trough and other measures of each subject, by regimen.",
-    "Targets": "The share of subjects whose exposure is within limits that you set.",
-    "Dose finder": "Tries many doses and intervals, and marks the best that meets the targets.",
-    "Sensitivity": "Which parameters and covariates change the exposure most.",
+    **{analysis.title: analysis.description for analysis in ANALYSES},
     "Fit": "Estimates the model's values from a study's data.",
-    "Data set": "The simulated study as a table, ready to export.",
     "Random effects": (
         "Each subject's random effect (eta, η) is how far their parameter lies from the typical value."
     ),

@@ -8,8 +8,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 
 from etascope.analyses.attainment.analysis import TargetPlot
-from etascope.analyses.dose_finder.analysis import Findings
-from etascope.analyses.exposure.analysis import ExposureView
+from etascope.analyses.dose_finder.analysis import FinderAnswer
+from etascope.analyses.exposure.analysis import ExposureAnswer
 from etascope.core.numbers import format_number
 from etascope.language.unit_labels import with_unit
 from etascope_app.plots.canvas import (
@@ -39,11 +39,11 @@ def share_colours() -> dict[str, QColor]:
 
 
 class BoxPlot(Chart):
-    def plot_result(self, result: ExposureView) -> None:
+    def plot_result(self, result: ExposureAnswer) -> None:
         axes, order, split = self.add_axes(), list(result.regimens), len(result.strata) > 1
         set_title(axes, "left", result.heading)
         name_ticks(axes, "bottom", result.strata if split else [""] * len(order))
-        set_title(axes, "bottom", result.project.view.split * split)
+        set_title(axes, "bottom", result.split)
         width = 0.8 / len(order) if split else 0.6
         shown = [
             *(value for box in result.boxes for value in box.summary.percentiles),
@@ -154,7 +154,7 @@ class DosePlot(Chart):
 
     stratum = 0
 
-    def plot_result(self, result: Findings) -> None:
+    def plot_result(self, result: FinderAnswer) -> None:
         if not result.candidates:
             return
         axes, entries, values = self.add_axes(), [], list(result.limits)

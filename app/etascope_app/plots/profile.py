@@ -13,7 +13,6 @@ from etascope.analyses.profiles.result import Curves, Profiles
 from etascope.core.arrays import Array
 from etascope.core.numbers import format_number
 from etascope.language.unit_labels import with_unit
-from etascope.simulation.run import summarise_failures
 from etascope_app.plots.canvas import Canvas, dots, nice_ceiling, pen, set_points, set_title, shade
 from etascope_app.plots.captions import Readout
 from etascope_app.plots.profile_items import DataPoints, Traces, legend
@@ -32,22 +31,15 @@ def _arrangement(picture: Profiles) -> list[tuple[str, int, str]]:
     places = []
     for each in picture.curves:
         stratum = f"{picture.strata[each.stratum]} (n = {each.count:,})" if split else ""
-        if split and (many_arms or picture.project.view.panels):
+        if split and (many_arms or picture.view.panels):
             places.append((stratum, each.arm.index, each.arm.name))
         elif split:
             places.append(("", each.stratum, stratum))
         else:
             places.append(
-                (each.arm.name * (many_arms and picture.project.view.panels), each.arm.index, each.arm.name)
+                (each.arm.name * (many_arms and picture.view.panels), each.arm.index, each.arm.name)
             )
     return places
-
-
-def _footnote(picture: Profiles) -> str:
-    notes = [picture.observed.caption if picture.observed else "", *picture.notes]
-    if picture.failures:
-        notes.append(summarise_failures(picture.failures, picture.subjects).splitlines()[0])
-    return " ".join(dict.fromkeys(filter(None, notes)))
 
 
 class ProfilePlot(Canvas):
@@ -87,7 +79,7 @@ class ProfilePlot(Canvas):
             axes.setMouseEnabled(x=True, y=False)
             axes.getViewBox().sigRangeChangedManually.connect(self._follow_zoom)
             axes.setXLink(self.panels[0] if index else None)
-            axes.getAxis("left").setLogMode(picture.project.view.log_axis)
+            axes.getAxis("left").setLogMode(picture.view.log_axis)
             axes.getAxis("bottom").strides = _STRIDES.get(picture.time_unit[:1].lower(), ())
             axes.getAxis("bottom").least_gap = 44 * (across > 1)
             self.ci.layout.setColumnStretchFactor(index % across, 1)
@@ -118,8 +110,8 @@ class ProfilePlot(Canvas):
         if picture is None:
             self._drop_items()
             return
-        self.footnote = _footnote(picture)
-        view, places = picture.project.view, _arrangement(picture)
+        self.footnote = " ".join([picture.sentence, *picture.notes])
+        view, places = picture.view, _arrangement(picture)
         titles = list(dict.fromkeys(title for title, _, _ in places))
         layout = [(titles.index(title), colour) for title, colour, _ in places]
         shape = (layout, view.bands, view.log_axis, picture.output, picture.output_unit, picture.time_unit)
@@ -192,7 +184,7 @@ class ProfilePlot(Canvas):
 
     def _scaled(self, values: Array) -> Array:
         """The one place where values become plot coordinates. Far outside the plot they are cut off."""
-        if self.picture and self.picture.project.view.log_axis:
+        if self.picture and self.picture.view.log_axis:
             values = np.log10(np.maximum(values, 1e-300))
         low, high = self.limits
         scaled: Array = np.clip(values, low - 3 * (high - low), high + 3 * (high - low))
@@ -221,7 +213,7 @@ class ProfilePlot(Canvas):
         )
         low, high = values.min(initial=0), values.max(initial=0)
         values = np.append(values, np.clip(drawn[np.isfinite(drawn)], _REACH * low, _REACH * high))
-        if picture.project.view.log_axis:
+        if picture.view.log_axis:
             values = values[values > 0]
             needed = (
                 (math.log10(np.quantile(values, 0.01)), math.log10(values.max()))
@@ -237,7 +229,7 @@ class ProfilePlot(Canvas):
             high = high if high > low else low + 1
         if not hold:
             self.limits = low, high
-        elif needed[1] > self.limits[1] or (needed[0] < self.limits[0] and not picture.project.view.log_axis):
+        elif needed[1] > self.limits[1] or (needed[0] < self.limits[0] and not picture.view.log_axis):
             self.limits = min(low, self.limits[0]), max(high, self.limits[1])
         span = float(picture.curves[0].times[0]), float(picture.curves[0].times[-1])
         margin = 0.008 * (span[1] - span[0])

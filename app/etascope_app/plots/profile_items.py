@@ -22,7 +22,7 @@ _MOST_MARKS = 200
 
 
 def band_opacity(picture: Profiles, crowded: bool) -> float:
-    return 0.12 if crowded or len(picture.project.view.bands) > 3 else 0.2
+    return 0.12 if crowded or len(picture.view.bands) > 3 else 0.2
 
 
 def _set_many(item: Any, times: Array, curves: Iterable[Array], scale: Scale) -> None:
@@ -97,7 +97,7 @@ class Traces:
     def __init__(self, axes: Any, colour: int, picture: Profiles, *, crowded: bool) -> None:
         colours, series = theme().colours, theme().series
         self.axes, self.colour = axes, colour
-        self.bands = {width: Band() for width in sorted(picture.project.view.bands, reverse=True)}
+        self.bands = {width: Band() for width in sorted(picture.view.bands, reverse=True)}
         for band in self.bands.values():
             band.setBrush(series(colour, band_opacity(picture, crowded)))
         self.confidence = [Band() for _ in range(3)]
@@ -169,7 +169,7 @@ def _ink(alpha: float) -> QColor:
 
 def legend(picture: Profiles, names: dict[int, str], crowded: bool) -> str:
     """`names` says what each colour stands for."""
-    view, first = picture.project.view, picture.curves[0]
+    view, first = picture.view, picture.curves[0]
     base = theme().series(next(iter(names))) if len(names) == 1 else _ink(1)
     entries = [swatch(base, "Median", "━━")]
     for layers, width in enumerate(sorted(view.bands, reverse=True), start=1):
@@ -190,7 +190,7 @@ def legend(picture: Profiles, names: dict[int, str], crowded: bool) -> str:
     ] * (picture.limit is not None)
     entries += [swatch(base, "Dose", "▼"), "○&nbsp;Sample"] if len(entries) < 6 else []
     if picture.is_preview:
-        entries.append(f"<b>Preview: {picture.subjects:,} of {picture.project.subjects:,} subjects</b>")
+        entries.append(f"<b>Preview: {picture.subjects:,} of {picture.all_subjects:,} subjects</b>")
     elif picture.draws[0] < picture.draws[1]:
         entries.append(f"<b>{picture.draws[0]:,} of {picture.draws[1]:,} draws</b>")
     named = (

@@ -6,28 +6,29 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QLabel, QWidget
 
-from etascope.analyses.attainment.analysis import OnTarget, percent_text
+from etascope.analyses.attainment.analysis import ATTAINMENT, AttainmentAnswer
+from etascope.analyses.shared.share_cells import percent_text
 from etascope.metrics.statistics import CONFIDENCE
 from etascope_app.plots.canvas import swatch
 from etascope_app.plots.comparisons import share_colours
 from etascope_app.session import Session
 from etascope_app.widgets.basics import describe
+from etascope_app.workers.answer_jobs import judge
 from etascope_app.workers.live_answer import LiveAnswer
-from etascope_app.workers.live_jobs import judge
 from etascope_app.workers.worker import Worker
 
 _PATIENCE_MS = 150  # Figures that are renewed sooner are not greyed as old, which would only flicker.
 
 
-def attainment_line(result: OnTarget) -> str:
+def attainment_line(result: AttainmentAnswer) -> str:
     colours, parts = share_colours(), []
-    for name, each in result.shares.items():
+    for name, each in result.on_target.items():
         sides = ",&nbsp;".join(
             swatch(colours[side], f"{getattr(each, side):.0f}", mark)
             for side, mark in (("below", "below"), ("above", "above"), ("unsolved", "no&nbsp;value"))
             if getattr(each, side) >= 0.5
         )
-        lead = f"{html.escape(name).replace(' ', '&nbsp;')}:&nbsp;" if len(result.shares) > 1 else ""
+        lead = f"{html.escape(name).replace(' ', '&nbsp;')}:&nbsp;" if len(result.on_target) > 1 else ""
         low, high = each.interval
         share = f"{lead}<b>{html.escape(percent_text(each.within))}%</b>&nbsp;[{low:.0f}–{high:.0f}]"
         parts.append(f"{share}&nbsp;({sides})" if sides else share)
@@ -43,7 +44,10 @@ class AttainmentLine(QWidget):
         self._label = QLabel(self, wordWrap=True, textFormat=Qt.TextFormat.RichText)
         tip = f"Who meets every target, with a {CONFIDENCE}% Monte Carlo interval. Grey: out of date."
         describe(self._label, "Attainment", tip)
-        self._session, self.feed = session, LiveAnswer(session, worker, judge, ("targets",), active=False)
+        self._session, self.feed = (
+            session,
+            LiveAnswer(session, worker, ATTAINMENT, judge, active=False, is_brief=True),
+        )
         self._timer = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
         self._timer.timeout.connect(lambda: self.setEnabled(self.feed.is_current))
         self.feed.status_changed.connect(self._draw)
@@ -55,17 +59,17 @@ class AttainmentLine(QWidget):
         if study and problems:
             text = html.escape(f"The target cannot be judged. {problems[0]}")
         else:
-            text = attainment_line(result) if result and result.shares else "On target: …"
+            text = attainment_line(result) if result and result.on_target else "On target: …"
         if text != self._label.text():
             self._label.setText(text)
             self._fit()
-        if (study and problems) or (result and result.project == session.project):
+        if (study and problems) or (self.feed.project == session.project):
             self._timer.stop()
             self.setEnabled(True)
         elif not self._timer.isActive():
             self._timer.start()
         if study:
-            self.setVisible(bool(study.targets or problems))
+            self.setVisible(bool(problems) or any(not row.is_blank for row in session.project.targets.rows))
 
     def _fit(self) -> None:
         """During a drag it only grows: a line that came and went would make the plot jump."""

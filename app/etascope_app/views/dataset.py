@@ -5,6 +5,8 @@ from functools import partial
 
 from PySide6.QtWidgets import QMenu, QSpinBox
 
+from etascope.analyses.answer import TextTable
+from etascope.analyses.dataset.analysis import DATASET
 from etascope.analyses.shared.unused_columns import unused_columns
 from etascope_app.help.glossary import DATA_ITEMS
 from etascope_app.session import Session
@@ -14,7 +16,6 @@ from etascope_app.widgets.basics import STRETCH, add_item, button, describe, lab
 from etascope_app.widgets.fields import switch
 from etascope_app.widgets.table import ResultTable
 from etascope_app.workers.export_jobs import FORMS, NONMEM, TableFormat
-from etascope_app.workers.jobs import DatasetPreview, preview_dataset
 from etascope_app.workers.worker import Worker
 
 _DECOMPOSITION_TIP = (
@@ -27,8 +28,8 @@ class DatasetPage(ResultPage):
     def __init__(
         self, session: Session, worker: Worker, export: Callable[[TableFormat], None], fit: Callable[[], None]
     ) -> None:
-        super().__init__(session, worker, preview_dataset)
-        self.table, self.summary = ResultTable("Data set preview", DATA_ITEMS), label(role="muted", wrap=True)
+        super().__init__(session, worker, DATASET)
+        self.table = ResultTable("Data set preview", DATA_ITEMS)
         self._draws = switch(
             session,
             ("export", "draws"),
@@ -59,7 +60,7 @@ class DatasetPage(ResultPage):
                 "Export CSV…", partial(export, NONMEM), primary=True, tip="Write every row, ready for NONMEM."
             ),
         )
-        self.arrange([controls, self.summary], self.table)
+        self.arrange([controls], self.table)
         session.changed.connect(self._show_options)
 
     def _show_options(self) -> None:
@@ -72,11 +73,10 @@ class DatasetPage(ResultPage):
             self.session.set("change the replicates", ("export", "replicates"), count)
 
     def draw(self) -> None:
-        preview: DatasetPreview | None = self.feed.result
-        self.table.show_cells(*((preview.headings, preview.rows) if preview else ((), ())))
-        self.summary.setText(_summary(preview) if preview else "")
-        if preview and "BY_RESIDUAL" in preview.headings:
-            self.table.scrollTo(self.table.cells.index(0, preview.headings.index("BY_RESIDUAL")))
+        table = self.feed.result.tables[0] if self.feed.result else TextTable((), ())
+        self.table.show_cells(table.headings, table.rows)
+        if "BY_RESIDUAL" in table.headings:
+            self.table.scrollTo(self.table.cells.index(0, table.headings.index("BY_RESIDUAL")))
 
     def _add_choice(self, menu: QMenu, field: str, name: str, title: str = "") -> None:
         names = self.session.project.at(("export", field))
@@ -107,20 +107,3 @@ class DatasetPage(ResultPage):
     def _offer_forms(self, menu: QMenu) -> None:
         for form in FORMS:
             add_item(menu, f"{form.title}…", partial(self._export, form))
-
-
-def _summary(preview: DatasetPreview) -> str:
-    subject = preview.project.view.subject
-    shown = (
-        f"Subject {subject} is" if 0 < subject <= preview.project.subjects else f"{len(preview.rows):,} are"
-    )
-    key = f" Codes: {preview.key}." if preview.key else ""
-    export = preview.project.export
-    replicates = f" in each of {export.replicates:,} replicates" * (export.replicates > 1)
-    skipped = [each.name for each in preview.project.regimens if each.name in export.skip]
-    omitted = [*skipped, *(name for name in preview.columns if name in export.omit)]
-    left_out = f" Left out: {', '.join(omitted)}." * bool(omitted)
-    return (
-        f"{preview.total_rows:,} rows for {preview.project.subjects:,} subjects{replicates}. {shown} shown, "
-        f"to six digits.{left_out}{key}"
-    )

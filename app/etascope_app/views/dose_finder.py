@@ -15,10 +15,8 @@ from PySide6.QtWidgets import (
     QTabWidget,
 )
 
-from etascope.analyses.dose_finder.analysis import Findings, find_doses
-from etascope.analyses.dose_finder.candidates import REPEATING, row_choices
-from etascope.analyses.exposure.analysis import TextTable
-from etascope.project.edits.regimens import adopt
+from etascope.analyses.dose_finder.analysis import DOSE_FINDER, FinderAnswer
+from etascope.analyses.dose_finder.candidates import REPEATING, adopt, row_choices
 from etascope_app.help.glossary import ATTAINMENT
 from etascope_app.plots.comparisons import DosePlot
 from etascope_app.session import Session
@@ -79,7 +77,7 @@ class _Outlined(QStyledItemDelegate):
 
 class FinderPage(ResultPage):
     def __init__(self, session: Session, worker: Worker, show_targets: Callable[[], None]) -> None:
-        super().__init__(session, worker, find_doses, "targets", "finder")
+        super().__init__(session, worker, DOSE_FINDER)
         controls = row()
         for field, (name, hint, tip) in _FIELDS.items():
             controls.addWidget(label(name))
@@ -144,9 +142,8 @@ class FinderPage(ResultPage):
         self.draw()
 
     def draw(self) -> None:
-        result: Findings | None = self.feed.result
-        self.verdict.setText(result.verdict if result else "")
-        self.state_question(result.sentence if result else "")
+        result: FinderAnswer | None = self.feed.result
+        self.verdict.setText(result.conclusion if result else "")
         self._results.setVisible(bool(result and result.candidates))
         self._advice.setVisible(bool(result and not result.candidates))
         self._to_targets.setVisible(all(each.is_blank for each in self.session.project.targets.rows))
@@ -156,13 +153,7 @@ class FinderPage(ResultPage):
         self.stratum.offer(result.strata)
         self.stratum.setVisible(split)
         self._best_strata = [stratum for stratum, each in enumerate(result.shares[0]) if each.count]
-        best = [result.row(result.best[stratum], stratum) for stratum in self._best_strata]
-        everything = [
-            result.row(index, stratum)
-            for stratum in self._best_strata
-            for index in range(len(result.candidates))
-        ]
-        for table, cells in ((self.best, TextTable.of(best)), (self.everything, TextTable.of(everything))):
+        for table, cells in zip((self.best, self.everything), result.tables, strict=True):
             table.show_cells(cells.headings, cells.rows)
             table.context = {"Question": result.sentence}
         self._draw_stratum()
@@ -172,7 +163,7 @@ class FinderPage(ResultPage):
         self._draw_stratum()
 
     def _draw_stratum(self, name: str = "") -> None:
-        result: Findings | None = self.feed.result
+        result: FinderAnswer | None = self.feed.result
         if not result or not result.candidates:
             return
         stratum = self.plot.stratum = max(self.stratum.currentIndex(), 0)
@@ -204,6 +195,6 @@ class FinderPage(ResultPage):
                 self.heat_map.setCurrentItem(item)
 
     def _adopt_selected(self, *_: object) -> None:
-        if (item := self.heat_map.currentItem()) and self.feed.result.project == self.session.project:
+        if (item := self.heat_map.currentItem()) and self.feed.project == self.session.project:
             candidate = self.feed.result.candidates[item.data(Qt.ItemDataRole.UserRole)]
             self.session.edit(f"add {candidate.name}", partial(adopt, candidate=candidate))

@@ -45,7 +45,7 @@ class EffectsPanel(QTabWidget):
         if picture and picture.is_preview:
             return
         facts = list(person.facts if person else ())
-        if picture and any(each.rules for each in picture.project.regimens):
+        if picture and picture.has_rules:
             facts.sort(key=lambda fact: "dose at " not in fact[0].lower())  # What the rules did comes first.
         self.facts.show_cells(("Name", "Value"), facts)
         if (number := person.number if person else 0) != self._subject:

@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QHBoxLayout, QWidget
 
-from etascope.analyses.exposure.analysis import ExposureView, exposure_view
-from etascope.analyses.sensitivity.analysis import Sensitivities, sensitivity
+from etascope.analyses.exposure.analysis import EXPOSURE, ExposureAnswer
+from etascope.analyses.sensitivity.analysis import SENSITIVITY, SensitivityAnswer
 from etascope.analyses.shared.questions import WINDOWS
 from etascope.metrics.measures import METRICS
 from etascope.project.reading.population_rows import covariate_names
-from etascope_app.help.glossary import EXPOSURE
+from etascope_app.help import glossary
 from etascope_app.plots.comparisons import BoxPlot
 from etascope_app.plots.scatter import ScatterPlots, Scatters
 from etascope_app.plots.sensitivity import SensitivityPlot
@@ -56,11 +56,11 @@ def _question(session: Session, *more: QWidget | None) -> QHBoxLayout:
 
 class ExposurePage(ResultPage):
     def __init__(self, session: Session, worker: Worker, export: Callable[[], None]) -> None:
-        super().__init__(session, worker, exposure_view, "exposure")
+        super().__init__(session, worker, EXPOSURE)
         self.boxes, self.scatter, self.table = (
             BoxPlot("Box plot"),
             ScatterPlots("Exposure against a covariate"),
-            ResultTable("Exposure table", EXPOSURE),
+            ResultTable("Exposure table", glossary.EXPOSURE),
         )
         self.scatter.picked.connect(self.select)
         against = CellChoice(
@@ -81,11 +81,9 @@ class ExposurePage(ResultPage):
         self.draw()
 
     def draw(self) -> None:
-        result: ExposureView | None = self.feed.result
+        result: ExposureAnswer | None = self.feed.result
         scatter = (
-            Scatters([result.scatter], result.regimens, result.project.view.subject)
-            if result and result.scatter
-            else None
+            Scatters([result.scatter], result.regimens, result.subject) if result and result.scatter else None
         )
         self.boxes.setVisible(scatter is None)
         self.scatter.setVisible(scatter is not None)
@@ -93,15 +91,14 @@ class ExposurePage(ResultPage):
         self.boxes.show_result(result if result and result.boxes and not scatter else None)
         self.scatter.show_result(scatter)
         self.table.show_cells(
-            *(brought_forward(result.table, ("Ratio to",), "Regimen") if result else ((), ()))
+            *(brought_forward(result.tables[0], ("Ratio to",), "Regimen") if result else ((), ()))
         )
-        self.state_question(result.sentence if result else "")
         self.table.context = {"Question": self.sentence.text()}
 
 
 class SensitivityPage(ResultPage):
     def __init__(self, session: Session, worker: Worker) -> None:
-        super().__init__(session, worker, sensitivity, "exposure", "sensitivity")
+        super().__init__(session, worker, SENSITIVITY)
         self.plot = SensitivityPlot("Tornado and forest plots")
         self.stratum = Choice("Stratum", "The stratum whose typical subject is shown.")
         self.stratum.chosen.connect(lambda _: self.draw())
@@ -113,7 +110,7 @@ class SensitivityPage(ResultPage):
         self.arrange([controls], scrolling(column(self.plot)))
 
     def draw(self) -> None:
-        result: Sensitivities | None = self.feed.result
+        result: SensitivityAnswer | None = self.feed.result
         strata = result.strata if result else ()
         self.stratum.offer([each.stratum for each in strata])
         self.stratum.setVisible(any(each.stratum for each in strata))

@@ -6,18 +6,17 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QCursor, QHideEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QMenu, QWidget
 
-from etascope.analyses.profiles.analysis import effects_only
+from etascope.analyses.profiles.analysis import PROFILES
 from etascope.analyses.profiles.curves import INDIVIDUALS
 from etascope.metrics.statistics import CONFIDENCE
+from etascope.project.document import Project
 from etascope.project.edits.regimens import change_dose
 from etascope.project.reading.quantities import units_like
-from etascope.simulation.run import summarise_failures
 from etascope_app.plots.profile import ProfilePlot
 from etascope_app.views.attainment_line import AttainmentLine
 from etascope_app.widgets.banner import Banner
 from etascope_app.widgets.basics import STRETCH, add_item, chip, column, holder, label, row
 from etascope_app.widgets.fields import CellChoice, CellField, switch
-from etascope_app.workers import live_jobs
 from etascope_app.workers.live_answer import LiveAnswer
 from etascope_app.workers.worker import Worker
 
@@ -108,6 +107,7 @@ class ProfilesPanel(QWidget):
         layout.setStretchFactor(self.plot, 1)
         self.setLayout(layout)
         self._before_drag = session.project
+        self._drawn: Project | None = None
         session.changed.connect(self._show_options)
         session.drag_ended.connect(self._draw)
         feed.arrived.connect(self._draw)
@@ -136,8 +136,8 @@ class ProfilesPanel(QWidget):
             choice.setVisible(choice.count() > 1)
         for width, widget in self._bands.items():
             widget.setChecked(width in project.view.bands)
-        if study:
-            self._switches["panels"].setVisible((len(study.arms) > 1) != bool(study.split))
+        if study and (question := self._session.checked.question(PROFILES)):
+            self._switches["panels"].setVisible((len(study.arms) > 1) != bool(question.split.covariate))
             self._uncertain.setVisible(study.draws is not None)
         self._place_axes()
 
@@ -145,11 +145,11 @@ class ProfilesPanel(QWidget):
         self._place_axes()
 
     def showEvent(self, event: QShowEvent) -> None:
-        self.feed.switch(live_jobs.draw)
+        self.feed.change(has_curves=True)
 
     def hideEvent(self, event: QHideEvent) -> None:
         if self.window().isVisible():  # Else it is closing, and its worker has stopped.
-            self.feed.switch(effects_only)
+            self.feed.change(has_curves=False)
 
     def _place_axes(self) -> None:
         """The axes' controls go to the second row where they would squeeze the first."""
@@ -167,9 +167,7 @@ class ProfilesPanel(QWidget):
 
     def _show_status(self) -> None:
         result = self.feed.result
-        was_hidden = (
-            result and not result.curves and self.plot.picture and self.plot.picture.project != result.project
-        )
+        was_hidden = result and not result.curves and self.plot.picture and self._drawn != self.feed.project
         stale = bool(self.feed.problems or self.feed.was_cancelled or was_hidden)
         self.plot.set_stale(stale)
 
@@ -177,6 +175,7 @@ class ProfilesPanel(QWidget):
         picture = self.feed.result
         if picture and not picture.curves:
             return
+        self._drawn = self.feed.project
         self.plot.draw(picture, dragging=self._session.is_dragging)
         self.caption.setText(picture.observed.caption if picture and picture.observed else "")
         self.caption.setVisible(bool(self.caption.text()))
@@ -204,9 +203,5 @@ class ProfilesPanel(QWidget):
 
     def _notice(self) -> str:
         picture = self.feed.result
-        if picture.failures:
-            return summarise_failures(picture.failures, picture.subjects).replace(
-                "on.\n", "on; the bands are of the rest.\n", 1
-            )
         caption = picture.observed.caption if picture.observed else ""
         return "\n".join(note for note in picture.notes if note != caption)

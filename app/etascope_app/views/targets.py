@@ -3,13 +3,13 @@
 from PySide6.QtWidgets import QStackedWidget
 
 from etascope import EtascopeError
-from etascope.analyses.attainment.analysis import Attainment, attainment
+from etascope.analyses.attainment.analysis import ATTAINMENT, AttainmentAnswer
 from etascope.analyses.shared.questions import MEASURED, MIC, TRUE, WINDOWS
 from etascope.metrics.measures import CAVG, CMAX, METRICS
 from etascope.metrics.statistics import CONFIDENCE
 from etascope.metrics.windows import LAST, STEADY, Window
 from etascope.project.document import MicRow, TargetRow
-from etascope_app.help.glossary import ATTAINMENT
+from etascope_app.help import glossary
 from etascope_app.plots.comparisons import AttainmentPlot
 from etascope_app.session import Session
 from etascope_app.views.exposure import LEVEL_TIP, UNBOUND_TIP, WINDOW_TIP
@@ -26,7 +26,7 @@ _UNCERTAIN = (f"{CONFIDENCE}% CI", "P(beats")
 
 class TargetsPage(ResultPage):
     def __init__(self, session: Session, worker: Worker) -> None:
-        super().__init__(session, worker, attainment, "targets")
+        super().__init__(session, worker, ATTAINMENT)
         columns = [
             SheetColumn(
                 "measure",
@@ -93,7 +93,10 @@ class TargetsPage(ResultPage):
             self._sheets.setCurrentIndex,
         )
         self._sheets.currentChanged.connect(self._show_sheet)
-        self.plot, self.table = AttainmentPlot("Attainment plot"), ResultTable("Attainment table", ATTAINMENT)
+        self.plot, self.table = (
+            AttainmentPlot("Attainment plot"),
+            ResultTable("Attainment table", glossary.ATTAINMENT),
+        )
         self._hint = label(
             "A target is a measure with one or two limits, such as a trough of 10 to 20. "
             "This page then shows the share of subjects who meet all targets.",
@@ -134,7 +137,8 @@ class TargetsPage(ResultPage):
     def _new_target(self) -> TargetRow:
         """One that the regimens can answer, about the output in view."""
         study = self.session.checked.study
-        output = study.model.outputs[study.output].name if study and study.output else ""
+        names, shown = self.session.output_names(), self.session.project.view.output
+        output = shown if shown in names[1:] else ""
         try:
             for arm in study.arms if study else ():
                 Window(STEADY).period(arm)
@@ -143,11 +147,11 @@ class TargetsPage(ResultPage):
         return TargetRow(measure=CAVG.name, window=STEADY, output=output)
 
     def _unit(self, row: int) -> str:
-        study, rows = self.session.checked.study, self.session.project.targets.rows
-        filled = [index for index, each in enumerate(rows) if not each.is_blank]
-        if not study or row not in filled or len(filled) != len(study.targets):
+        model, question = self.session.model, self.session.checked.question(ATTAINMENT)
+        filled = [index for index, each in enumerate(self.session.project.targets.rows) if not each.is_blank]
+        if not model or not question or row not in filled:
             return ""
-        return study.targets[filled.index(row)].question.unit(study.model)
+        return question.targets[filled.index(row)].question.unit(model)
 
     def _show_sheet(self, index: int) -> None:
         self._as_mics.setChecked(bool(index))
@@ -155,13 +159,14 @@ class TargetsPage(ResultPage):
             tool.setEnabled(not index)
 
     def draw(self) -> None:
-        result: Attainment | None = self.feed.result
+        result: AttainmentAnswer | None = self.feed.result
         plots = result.plots if result else ()
         self.plotted.offer([each.name for each in plots])
         self.plotted.setVisible(len(plots) > 1)
         self._hint.setVisible(not plots)
         self.table.setVisible(self._hint.isHidden())
         self.plot.show_result(plots[self.plotted.currentIndex()] if plots else None)
-        self.state_question(result.sentence if result else "")
         self.table.context = {"Question": self.sentence.text()}
-        self.table.show_cells(*(brought_forward(result.table, _UNCERTAIN, "Above %") if result else ((), ())))
+        self.table.show_cells(
+            *(brought_forward(result.tables[0], _UNCERTAIN, "Above %") if result and plots else ((), ()))
+        )

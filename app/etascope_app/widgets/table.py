@@ -8,7 +8,7 @@ from PySide6.QtCore import QAbstractTableModel, QMimeData, QModelIndex, QPersist
 from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QTableView
 
-from etascope.analyses.exposure.analysis import TextTable
+from etascope.analyses.answer import TextTable
 from etascope.core.numbers import inert
 from etascope_app.help.glossary import explain
 from etascope_app.widgets.basics import as_tip, describe

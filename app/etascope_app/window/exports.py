@@ -3,10 +3,16 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import QObject, QPoint, Qt, Signal
 from PySide6.QtWidgets import QApplication, QMenu, QWidget
 
+from etascope.analyses.answer import Analysis
+from etascope.analyses.dataset.analysis import DATASET
+from etascope.analyses.exposure.analysis import EXPOSURE
+from etascope.analyses.profiles.analysis import PROFILES
+from etascope.analyses.variability.analysis import VARIABILITY
 from etascope.formats.exports.record import Record, recorded
 from etascope.formats.source_files import check_output
 from etascope_app.plots.canvas import Canvas
@@ -69,23 +75,29 @@ class Exports(QObject):
             bring_forward(page)
 
     def export_dataset(self, form: TableFormat = NONMEM) -> None:
-        self._export(partial(jobs.export_dataset, for_nonmem=form == NONMEM), "the data set", "", [form])
+        self._export(
+            partial(jobs.export_dataset, for_nonmem=form == NONMEM), "the data set", "", [form], DATASET
+        )
 
     def export_parameters(self) -> None:
-        self._export(jobs.export_parameters, "individual parameters", "parameters", TABLES)
+        self.export_table(VARIABILITY, "individual parameters")
 
     def export_measures(self) -> None:
-        self._export(jobs.export_measures, "each subject's exposure", "exposure", TABLES, "exposure")
+        self.export_table(EXPOSURE, "each subject's exposure")
 
     def export_bands(self) -> None:
-        self._export(jobs.export_bands, "the bands", "bands", TABLES)
+        self.export_table(PROFILES, "the bands")
+
+    def export_table(self, analysis: Analysis[Any, Any], what: str) -> None:
+        job = partial(jobs.export_analysis, name=analysis.name)
+        self._export(job, what, analysis.export_name or analysis.name, TABLES, analysis)
 
     def export_model(self) -> None:
         self._export(jobs.export_model, "the model", "for rxode2", [TableFormat("R script", ".R")])
 
     def export_report(self) -> None:
         job = partial(jobs.export_report, title=self._documents.title)
-        self._export(job, "a report", "report", [TableFormat("Web page", ".html")], "exposure", "targets")
+        self._export(job, "a report", "report", [TableFormat("Web page", ".html")])
 
     def _ask(self, what: str, ending: str, forms: Sequence[TableFormat]) -> Path | None:
         filters = ";;".join(f"{form.title} (*{form.suffix})" for form in forms)
@@ -95,9 +107,16 @@ class Exports(QObject):
             return path
         return None
 
-    def _export(self, job: Job, what: str, ending: str, forms: Sequence[TableFormat], *needs: str) -> None:
+    def _export(
+        self,
+        job: Job,
+        what: str,
+        ending: str,
+        forms: Sequence[TableFormat],
+        analysis: Analysis[Any, Any] | None = None,
+    ) -> None:
         commit_typing()
-        if problems := self._session.checked.blocking(*needs):
+        if problems := self._session.checked.blocking(analysis):
             show_error(self._window, _REFUSED, f"Put this right first. {problems[0]}")
         elif self.worker.is_busy:
             show_error(self._window, _REFUSED, "Another export is running. Wait for it, or cancel it.")

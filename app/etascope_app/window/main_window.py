@@ -8,6 +8,7 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QResizeEvent
 from PySide6.QtWidgets import QMainWindow
 
 from etascope import EtascopeError
+from etascope.analyses.profiles.analysis import PROFILES
 from etascope.formats.library.bundled import first_example
 from etascope.formats.tables.files import SUFFIXES
 from etascope_app.editors.covariates import LevelSection, MissingSection
@@ -41,7 +42,7 @@ from etascope_app.window.documents import Documents
 from etascope_app.window.exports import Exports
 from etascope_app.window.menus import add_menus
 from etascope_app.window.workspace import Tab, Workspace
-from etascope_app.workers import live_jobs
+from etascope_app.workers import answer_jobs
 from etascope_app.workers.fitter import Fitter
 from etascope_app.workers.live_answer import LiveAnswer
 from etascope_app.workers.worker import Worker
@@ -55,7 +56,9 @@ class MainWindow(QMainWindow):
         super().__init__()
         theme()
         self.session = Session(first_example(), self)
-        self.live = LiveAnswer(self.session, worker, live_jobs.draw)
+        self.live = LiveAnswer(
+            self.session, worker, PROFILES, answer_jobs.draw, is_live=True, has_curves=True
+        )
         self.documents = Documents(self, self.session)
         self.exports = Exports(self, self.session, self.documents, lambda: self.views.currentWidget())
         self.tables = TableImport(self, self.session)

@@ -1,26 +1,17 @@
 """The worker's jobs that write files. Heavy libraries are loaded only there."""
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from etascope.analyses.exposure.analysis import exposure_sentence
-from etascope.analyses.profiles.analysis import pictures
-from etascope.analyses.shared.measuring import Measurer
+from etascope.analyses.dataset.analysis import DATASET
+from etascope.analyses.registry import analysis_named, asked_of
 from etascope.core.cache import Cache
-from etascope.core.progress import Progress, unmeasured
+from etascope.core.progress import Progress
 from etascope.formats.exports.record import Record
-from etascope.formats.models.rxode2_text import differences, write_rxode2
+from etascope.project.checks import study_of
 from etascope.project.document import Project
-from etascope.project.study import SubjectSample, study_of
-from etascope.simulation.run import summarise_failures
-
-if TYPE_CHECKING:
-    import pandas as pd
+from etascope.project.study import SubjectSample
 
 
 @dataclass(frozen=True)
@@ -45,85 +36,37 @@ class ExportOutcome:
     cautions: Sequence[str] = ()
 
 
-def _who(path: Path, progress: Progress) -> SubjectSample:
-    """For Excel, writing takes nearly all the time, so the bar follows that."""
-    return SubjectSample(progress=unmeasured(progress) if path.suffix.lower() == ".xlsx" else progress)
-
-
-def _write(
-    parts: "Iterable[pd.DataFrame]",
-    path: Path,
-    record: Record,
-    rows: int,
-    progress: Progress,
-    findings: Callable[[], Iterable[str]] = tuple,
-) -> list[str]:
-    from etascope.formats.exports.dataset_file import write_frames
-
-    return write_frames(parts, path, record, rows=rows, missing="", progress=progress, findings=findings)
-
-
 def export_dataset(
     cache: Cache, project: Project, path: Path, *, for_nonmem: bool, progress: Progress
 ) -> Iterator[ExportOutcome]:
     from etascope.analyses.dataset.parts import study_dataset
     from etascope.formats.exports.dataset_file import write_dataset
+    from etascope.formats.exports.table_writers import computing_progress
 
-    dataset, record = study_dataset(study_of(project), _who(path, progress)), Record.of("data set", project)
-    files = write_dataset(
-        dataset, path, record, for_nonmem=for_nonmem, missing="." * for_nonmem, progress=progress
-    )
+    who = SubjectSample(progress=computing_progress(path, progress))
+    dataset, record = study_dataset(*asked_of(project, DATASET), who), Record.of("data set", project)
+    missing = "." if for_nonmem else ""
+    files = write_dataset(dataset, path, record, for_nonmem=for_nonmem, missing=missing, progress=progress)
     written = f"Wrote {dataset.row_count():,} rows to {' and '.join(each.name for each in files)}."
     yield ExportOutcome(written, dataset.notices)
 
 
-def export_measures(
-    cache: Cache, project: Project, path: Path, *, progress: Progress
+def export_analysis(
+    cache: Cache, project: Project, path: Path, *, name: str, progress: Progress
 ) -> Iterator[ExportOutcome]:
-    from etascope.analyses.exposure.subject_tables import subject_measures
-    from etascope.analyses.shared.parts import Cores
-    from etascope.formats.exports.table_writers import prepared
+    from etascope.formats.exports.analysis_file import write_analysis
 
-    study, record = study_of(project, "exposure"), Record.of("exposure", project)
-    everyone, rows = Measurer(study, _who(path, progress)), project.subjects * len(study.arms)
-    record.notes += [exposure_sentence(study), "A measure that has no meaning in the window is empty."]
-    finish = partial(prepared, suffix=path.suffix, missing="")
-    with closing(subject_measures(everyone, Cores(), finish)) as parts:
-        changes = _write(parts, path, record, rows, progress, everyone.notes)
-    yield ExportOutcome(f"Wrote {path.name}.", [*changes, *everyone.notes()])
-
-
-def export_parameters(
-    cache: Cache, project: Project, path: Path, *, progress: Progress
-) -> Iterator[ExportOutcome]:
-    from etascope.analyses.exposure.subject_tables import subject_parameters
-
-    study, record = study_of(project), Record.of("individual parameters", project)
-    everyone, rows = Measurer(study, _who(path, progress)), project.subjects * len(study.arms)
-    with closing(subject_parameters(everyone)) as parts:
-        changes = _write(parts, path, record, rows, progress, everyone.notes)
-    yield ExportOutcome(f"Wrote {path.name}.", [*changes, *everyone.notes()])
-
-
-def export_bands(
-    cache: Cache, project: Project, path: Path, *, progress: Progress
-) -> Iterator[ExportOutcome]:
-    from etascope.analyses.profiles.band_table import band_frames
-
-    (picture,) = deque(pictures(cache, project, progress=progress), maxlen=1)
-    record, rows = Record.of("bands", project), sum(len(each.times) for each in picture.curves)
-    unsolved = [summarise_failures(picture.failures, picture.subjects)] if picture.failures else []
-    record.notes += [*picture.notes, *unsolved]
-    changes = _write(band_frames(picture), path, record, rows, progress)
-    yield ExportOutcome(f"Wrote {path.name}.", [*changes, *picture.notes, *unsolved])
+    yield ExportOutcome(f"Wrote {path.name}.", write_analysis(project, analysis_named(name), path, progress))
 
 
 def export_model(
     cache: Cache, project: Project, path: Path, *, progress: Progress
 ) -> Iterator[ExportOutcome]:
-    model = study_of(project).model
-    write_rxode2(model, path, project.carry)
-    yield ExportOutcome(f"Wrote {path.name}.", list(differences(model, project.carry)))
+    from etascope.formats.models.rxode2_text import write_rxode2
+
+    study = study_of(project)
+    write_rxode2(study.model, path, project.carry, study.reference.population.levels)
+    yield ExportOutcome(f"Wrote {path.name}.")
 
 
 def export_report(

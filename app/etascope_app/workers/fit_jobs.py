@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from etascope import EtascopeError
-from etascope.analyses.exposure.analysis import TextTable
+from etascope.analyses.answer import TextTable
 from etascope.analyses.fit.fits import fit_of, fit_simulation, fit_study, saved_priors
 from etascope.analyses.fit.page import Control, FitPage, Inquiry
 from etascope.core.cache import Cache
@@ -14,6 +14,7 @@ from etascope.core.parallel import workers
 from etascope.core.progress import Progress
 from etascope.estimation.results import Result
 from etascope.project.document import KeptFit, Project, StoredTable
+from etascope_app.workers.answer_jobs import Answered
 from etascope_app.workers.export_jobs import ExportOutcome
 from etascope_app.workers.service import JobProgress
 
@@ -42,7 +43,7 @@ class FitPageRequest:
 
 
 @dataclass(frozen=True)
-class Answer:
+class FitPageAnswer:
     question: FitPageRequest
     fits: TextTable
     verdict: str
@@ -93,7 +94,7 @@ def follow_up(
 
 def answer(
     cache: Cache, project: Project, question: FitPageRequest, *, progress: Progress
-) -> Iterator[Answer]:
+) -> Iterator[Answered]:
     from etascope.analyses.fit import checks as fit_checks
     from etascope.analyses.fit import intervals as fit_intervals
     from etascope.analyses.fit import tables as fit_tables
@@ -121,14 +122,14 @@ def answer(
     table, verdicts = fit_tables.comparison(project, fits[fits.index(question.reference)])
     result = question.kept.result
     warnings = cautions(result) if question.page in _WITH_INTERVALS else result.warnings
-    first = Answer(question, table, verdicts[fits.index(question.kept)], " ".join(warnings))
-    yield first
+    first = FitPageAnswer(question, table, verdicts[fits.index(question.kept)], " ".join(warnings))
+    yield Answered(project, first)
     inquiry = Inquiry(cache, project, question.kept, progress, question.chosen)
     try:
         page = pages[question.page](inquiry)
     except EtascopeError as error:
         page = FitPage(str(error))
-    yield replace(first, page=page, controls=inquiry.controls)
+    yield Answered(project, replace(first, page=page, controls=inquiry.controls))
 
 
 def export_fit(

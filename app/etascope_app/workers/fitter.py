@@ -75,7 +75,7 @@ class LiveFitPage(LiveAnswer):
     _asked: object = None
 
     def __init__(self, session: Session, worker: Worker) -> None:
-        super().__init__(session, worker, fit_jobs.answer, active=False)
+        super().__init__(session, worker, None, fit_jobs.answer, active=False)
         session.changed.disconnect(self.refresh)  # The view asks anew.
         session.dragged.disconnect(self._start_early)
 

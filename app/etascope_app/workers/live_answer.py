@@ -5,30 +5,41 @@ from typing import Any
 from PySide6.QtCore import QObject, Signal
 
 from etascope import EtascopeError
+from etascope.analyses.answer import Analysis
 from etascope.project.document import Project
 from etascope.project.reading.problems import Problem
 from etascope_app.session import Session
+from etascope_app.workers import answer_jobs
+from etascope_app.workers.answer_jobs import Answered
 from etascope_app.workers.service import Job
 from etascope_app.workers.worker import Worker
 
 
 class LiveAnswer(QObject):
-    """Runs `job(cache, project, *arguments)` whenever the project changes, and keeps the last good result.
+    """Asks an analysis again whenever the project changes, and keeps the last good answer.
 
-    `needs` names the side places of the project that the job reads. Feeds that share a worker must not be
-    active together.
+    Those that share a worker must not be active together.
     """
 
     arrived = Signal()
     status_changed = Signal()
 
     def __init__(
-        self, session: Session, worker: Worker, job: Job, needs: tuple[str, ...] = (), *, active: bool = True
+        self,
+        session: Session,
+        worker: Worker,
+        analysis: Analysis[Any, Any] | None,
+        job: Job = answer_jobs.answer,
+        *,
+        active: bool = True,
+        **changes: Any,
     ) -> None:
+        """`changes` replace parts of the project's question."""
         super().__init__(session)
-        self.session, self.worker, self._job, self._needs, self._active = session, worker, job, needs, active
-        self.arguments: tuple[Any, ...] = ()
+        self.session, self.worker, self.analysis = session, worker, analysis
+        self._job, self._active, self._changes = job, active, changes
         self.result: Any = None
+        self.project: Project | None = None  # The one that `result` is about.
         self.was_cancelled = False
         self._error: Problem | None = None
         self._early: Project | None = None
@@ -43,12 +54,12 @@ class LiveAnswer(QObject):
     @property
     def problems(self) -> list[Problem]:
         """Why the result is out of date, and will stay so."""
-        return [*self.session.checked.blocking(*self._needs), *([self._error] if self._error else [])]
+        return [*self.session.checked.blocking(self.analysis), *([self._error] if self._error else [])]
 
     @property
     def is_current(self) -> bool:
         settled = not self.worker.is_busy and not self.problems and not self.was_cancelled
-        return settled and self.result is not None and self.result.project == self.session.project
+        return settled and self.result is not None and self.project == self.session.project
 
     def set_active(self, active: bool) -> None:
         """A hidden view costs nothing."""
@@ -57,10 +68,15 @@ class LiveAnswer(QObject):
         self._active = active
         self.refresh()
 
-    def switch(self, job: Job) -> None:
-        if job is not self._job:
-            self._job = job
+    def change(self, **changes: Any) -> None:
+        """Replace parts of the question that the project does not keep."""
+        if self._changes | changes != self._changes:
+            self._changes |= changes
             self.refresh()
+
+    def _submit(self, project: Project) -> None:
+        assert self.analysis
+        self.worker.submit(self._job, project, self.analysis.name, dict(self._changes))
 
     def cancel(self) -> None:
         self.worker.cancel()
@@ -72,7 +88,7 @@ class LiveAnswer(QObject):
         early, self._early = self._early, None
         if self._active and not self.problems:
             if early is not self.session.project:
-                self.worker.submit(self._job, self.session.project, *self.arguments)
+                self._submit(self.session.project)
         elif self._active:
             self.worker.cancel()
         self.status_changed.emit()
@@ -81,17 +97,17 @@ class LiveAnswer(QObject):
         """The worker need not wait while the window checks the edit. A problem still cancels it."""
         if self._active and not self.problems:
             self._early = project
-            self.worker.submit(self._job, project, *self.arguments)
+            self._submit(project)
 
     def _forget(self) -> None:
         if self._active:
             self.worker.cancel()
-        self.result = None
+        self.result = self.project = None
         self.arrived.emit()
 
-    def _receive(self, result: Any) -> None:
+    def _receive(self, answered: Answered) -> None:
         if self._active:
-            self.result = result
+            self.result, self.project = answered.answer, answered.project
             self.arrived.emit()
             self.status_changed.emit()
 

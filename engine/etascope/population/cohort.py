@@ -209,7 +209,7 @@ def _check_categories(covariate: Covariate, column: Column) -> list[str]:
     if not covariate.categories:
         return []
     if any(matches(column, text).any() for text in covariate.categories):
-        return [*_near_misses(covariate, column), *_other_sexes(covariate, column)]
+        return _near_misses(covariate, column) or _other_sexes(covariate, column)
     compared = " and ".join(f'"{text}"' for text in covariate.categories)
     if not column.is_text and not all(text.isdecimal() for text in covariate.categories):
         raise ModelError(

@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from typing import Any
 
-from etascope.analyses.shared.questions import is_drug_concentration
 from etascope.core.errors import EtascopeError
 from etascope.core.numbers import format_number
+from etascope.language.meaning.concentrations import is_drug_concentration
 from etascope.language.reading.reader import parse_model
 from etascope.metrics.measures import BACK_IN_RANGE, RECOVERY
+from etascope.project.checks import read_plot_span, read_study
 from etascope.project.document import Project
-from etascope.project.study import check
+from etascope.project.reading.problems import CellReader
 
 Content = dict[str, Any]
 
@@ -31,12 +32,19 @@ def _from_version_1(content: Content) -> Content:
     for question in questions:
         if has_lapses and _holds(question, "measure", BACK_IN_RANGE.name):
             question["measure"] = RECOVERY.name
-    of_plot = [each for each in questions if _holds(each, "window", "Whole plot")]
-    # With a fault elsewhere there is no plot. The cell then stays as it is, and asks for its times.
-    if of_plot and (study := check(Project.model_validate(content)).study):
-        for question in of_plot:
-            question["window"] = f"{format_number(study.start)} to {format_number(study.end)}"
+    if of_plot := [each for each in questions if _holds(each, "window", "Whole plot")]:
+        _give_plot_times(content, of_plot)
     return content
+
+
+def _give_plot_times(content: Content, questions: list[Content]) -> None:
+    """With a fault elsewhere there is no plot. The cells then stay as they are, and ask for their times."""
+    cells = CellReader(Project.model_validate(content))
+    read = read_study(cells.project)
+    if read.study and not read.problems:
+        start, end = read_plot_span(cells, read.study)
+        for question in () if cells.problems else questions:
+            question["window"] = f"{format_number(start)} to {format_number(end)}"
 
 
 def _holds(row: Content, cell: str, text: str) -> bool:

@@ -8,7 +8,7 @@ from etascope.language.builder.menus import structure_of
 from etascope.language.model import Model
 from etascope.population.columns import Column
 from etascope.population.ranges import range_notes, valid_range
-from etascope.project.reading.regimen_rows import Arm
+from etascope.project.arm import Arm
 
 
 def facts(model: Model) -> dict[str, str]:
@@ -34,14 +34,13 @@ def validity_notes(
     yield from _absorption_notes(model, [each for arm in arms for each in arm.regimen.series])
     if not model.ranges:
         return
-    plain = [arm for arm in arms if not arm.overrides]
-    shared = list(range_notes(model, covariates(plain[0]))) if plain else []
+    alike = {arm.conditions: arm for arm in arms}
+    notes = {conditions: list(range_notes(model, covariates(arm))) for conditions, arm in alike.items()}
+    plain = [notes[arm.conditions] for arm in arms if not arm.overrides] or [[]]
+    shared = [note for note in plain[0] if all(note in own for own in plain)]
     yield from shared
     for arm in arms:
-        if arm.overrides:
-            yield from (
-                f"{arm.name}: {note}" for note in range_notes(model, covariates(arm)) if note not in shared
-            )
+        yield from (f"{arm.name}: {note}" for note in notes[arm.conditions] if note not in shared)
 
 
 def _absorption_notes(model: Model, doses: Sequence[Series]) -> Iterator[str]:

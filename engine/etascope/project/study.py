@@ -1,63 +1,45 @@
 """A checked project: numbers in place of text, ready to be simulated."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, partial
 from itertools import combinations
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from etascope.analyses.shared.display_units import DisplayUnits
-from etascope.analyses.shared.questions import Question, Target, read_exposure, read_targets
-from etascope.analyses.shared.search_rows import Search, read_search
 from etascope.core.arrays import Array
-from etascope.core.errors import EtascopeError, ModelError
-from etascope.core.numbers import parse_number
+from etascope.core.errors import EtascopeError
 from etascope.core.progress import Progress, no_progress
 from etascope.dosing.events import Events
 from etascope.dosing.regimen import Regimen, design
 from etascope.dosing.row_time import by_rows
 from etascope.dosing.rows import SERIES
 from etascope.language.builder.menus import structure_of
-from etascope.language.meaning.parameters import describe_effects, describe_parameters
+from etascope.language.meaning.parameters import describe_parameters
 from etascope.language.model import Model
-from etascope.language.reading.reader import parse_model
-from etascope.metrics.strata import Strata, stratify
-from etascope.population.columns import Column, middle
-from etascope.population.correlation import check_correlations
-from etascope.population.derived import Derived
-from etascope.population.design import Population
+from etascope.population.columns import Column
 from etascope.population.distributions import Groups
 from etascope.population.uncertainty import Draws
-from etascope.project.document import Place, Project
+from etascope.project.arm import Arm
+from etascope.project.document import Project
 from etascope.project.provenance import validity_notes
 from etascope.project.reading.overrides import SimulationInputs, overridden
-from etascope.project.reading.population_rows import covariate_names, read_population
-from etascope.project.reading.problems import CellReader, Problem, limited
 from etascope.project.reading.quantities import (
     is_same_unit,
-    parse_list,
-    parse_quantity,
-    parse_time,
-    parse_times,
 )
-from etascope.project.reading.regimen_rows import Arm, is_misnamed, read_arm
-from etascope.project.reading.uncertainty_rows import read_uncertainty
+from etascope.project.reading.regimen_rows import is_misnamed
 from etascope.simulation.propagator import ExactSolvers
 from etascope.simulation.run import Run
 from etascope.simulation.simulate import simulate
 from etascope.simulation.treatment import treat
-
-# A problem in one of these stops only the views that need it.
-SIDE_PLACES = ("exposure", "targets", "finder", "sensitivity")
 
 _SMALL = 50_000  # Up to this size, keeping the regimens' common exponentials costs little memory.
 
 
 @dataclass(frozen=True, eq=False)
 class SubjectSample:
-    """The subjects of one run, where they are not simply the project's."""
+    """Which of an arm's subjects a run has, and how they are drawn. By default, all of them as they are."""
 
     count: int | None = None
     first: int = 1
@@ -74,43 +56,29 @@ class SubjectSample:
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    project: Project
+    """A model and its arms. What is asked of them is no part of it: each analysis has its own question."""
+
+    project: Project  # For its seed, its number of subjects and the like.
     model: Model
     arms: tuple[Arm, ...]  # Those that are not hidden.
     sampling: Array
-    limits: Mapping[str, float]
-    population: Population
-    draws: Draws | None
-    why_certain: str  # Why there are no draws, although the project has some.
-    output: int  # The one that is shown.
-    start: float  # Of the plot. No measure may depend on these two.
-    end: float
-    split: str
-    cuts: tuple[float, ...]
-    question: Question
-    targets: tuple[Target, ...]  # None, if one of them has a problem.
-    search: Search
+    limits: Mapping[str, float]  # Of quantification, by output.
+    draws: Draws | None  # Of the uncertain parameters.
+    why_certain: str = ""  # Why there are no draws, although the project has some.
+
+    @property
+    def subjects(self) -> int:
+        """In each arm."""
+        return self.project.subjects
 
     @property
     def reference(self) -> Arm:
         return next((arm for arm in self.arms if arm.index == self.project.reference), self.arms[0])
 
     @cached_property
-    def display(self) -> DisplayUnits:
-        view = self.project.view
-        return DisplayUnits.of(self.model, self.output, view.time_unit, view.output_unit)
-
-    @property
-    def whom(self) -> str:
-        """Whom a result is about, for its sentence."""
-        count = self.project.subjects
-        words = f"{count:,} simulated {'subject' if count == 1 else 'subjects'}"
-        return f"{words}, by {self.split}" if self.split else words
-
-    @cached_property
     def fingerprint(self) -> tuple[Hashable, ...]:
         """All that decides a run, besides the arm and the subjects. The model comes first."""
-        return self.project.model, self.project.population, self.project.seed, self.project.carry
+        return self.project.model, self.project.seed, self.project.carry
 
     @cached_property
     def _solvers(self) -> ExactSolvers:
@@ -125,7 +93,7 @@ class Study:
             seed += (who.draw + 1) * project.uncertainty.new_subjects << 32
         if is_data_set or SERIES not in events.columns:  # A curve's points are not rows.
             model, events = by_rows(model, events)
-        population = replace(self.population, central=who.central)
+        population = replace(arm.population, steps=arm.changes, central=who.central)
         scenario = overridden(SimulationInputs(model, who.values, population), arm.overrides)
         count = who.count or (project.subjects if events.is_design else None)
         run = simulate(
@@ -153,14 +121,13 @@ class Study:
         times: Array,
         who: SubjectSample,
         *,
-        output: int | None = None,
+        output: int = 0,
         regimen: Regimen | None = None,
         predose: bool = False,
     ) -> Run:
-        """The arm's doses, or others in their place, with samples of one output: by default the one shown."""
-        outputs = [self.output if output is None else output]
+        """The arm's doses, or others in their place, with samples of one output."""
         return treat(
-            partial(self.simulate, arm=arm, who=who), regimen or arm.regimen, times, outputs, predose=predose
+            partial(self.simulate, arm=arm, who=who), regimen or arm.regimen, times, [output], predose=predose
         )
 
     def unsolved_run(self, arm: Arm, who: SubjectSample) -> Run:
@@ -170,7 +137,7 @@ class Study:
     @property
     def _last_event(self) -> float:
         doses = [each.last for arm in self.arms for each in arm.regimen.series]
-        return max([0.0, *doses, *(step.time for step in self.population.steps)])
+        return max([0.0, *doses, *(step.time for arm in self.arms for step in arm.changes)])
 
     def sampled(self, arm: Arm, who: SubjectSample) -> Run:
         """The data set's run: every output at every sampling time."""
@@ -181,39 +148,16 @@ class Study:
             give, arm.regimen, self.sampling, range(len(self.model.outputs)), predose=self.project.predose
         )
 
-    def starting_covariates(self, who: SubjectSample) -> dict[str, Array]:
-        """In the population itself, so the same for every arm."""
-        run = self.simulate(
-            design((), np.zeros(1)), replace(self.reference, overrides=()), replace(who, typical=True)
-        )
+    def starting_covariates(self, arm: Arm, who: SubjectSample) -> dict[str, Array]:
+        """In the arm's population itself, whatever its overrides."""
+        run = self.simulate(design((), np.zeros(1)), replace(arm, overrides=()), replace(who, typical=True))
         return {
             name: run.cohort.at_start(column, run.events) for name, column in run.cohort.covariates.items()
         }
 
-    def typical_covariates(self, arm: Arm, members: Array, count: int) -> dict[str, Array]:
-        """The middle covariates of a stratum, as values to give. Without a split, `SubjectSample.central` has them."""
-        if not self.split:
-            return {}
-        population = self.population
-        fixed = {*population.occasions, *(each.name for each in arm.overrides if not each.relative)}
-        return {
-            name: middle(Column.constant(each[members])).values[0]
-            for name, each in self.starting_covariates(SubjectSample(count)).items()
-            if name not in fixed and not isinstance(population.covariates.get(name), Derived)
-        }
-
-    def strata(self, count: int) -> Strata:
-        if not self.split:
-            return Strata.whole(count)
-        return stratify(self.split, self.starting_covariates(SubjectSample(count))[self.split], self.cuts)
-
-    def regrouped(self, strata: Strata, who: SubjectSample) -> Strata:
-        """The strata of subjects who are drawn anew, or whose covariates are set."""
-        return strata.of(self.starting_covariates(who)[self.split]) if self.split else strata
-
     def range_notes(self, who: SubjectSample) -> Iterator[str]:
         """Where these subjects leave what the model was made for."""
-        span = design((), np.array([self.start, self._last_event]))
+        span = design((), np.array([0.0, self._last_event]))
 
         def covariates(arm: Arm) -> Mapping[str, Column]:
             return self.simulate(span, arm, replace(who, typical=True)).cohort.covariates
@@ -230,19 +174,14 @@ class Study:
         )
 
     def notes(self) -> Iterator[str]:
+        """What may not be meant in the model or a population."""
         model = self.model
         yield from self.validity()
-        for arm in self.arms:
-            for each in arm.regimen.series:
-                if (
-                    each.is_steady
-                    and each.count == 1
-                    and each.interval
-                    and each.time == arm.regimen.dose_times[-1] < self.end - each.interval
-                ):
-                    yield "After the steady state's one dose, dosing stops. Enter a number of doses to go on."
         groups = {
-            each.count: name for name, each in self.population.covariates.items() if isinstance(each, Groups)
+            each.count: name
+            for arm in self.arms
+            for name, each in arm.population.covariates.items()
+            if isinstance(each, Groups)
         }
         for few, many in combinations(sorted(groups), 2):
             if many % few:
@@ -268,107 +207,3 @@ def notes_of(run: Run) -> list[str]:
     """Without the readings of levels, which stand beside the controls that change them."""
     readings = [reading.describe(level) for level, reading in run.cohort.readings.items()]
     return [note for note in run.notes if note not in readings]
-
-
-@dataclass(frozen=True, eq=False)
-class Checked:
-    """What can be made of a project. There is a study only if nothing blocks it."""
-
-    model: Model | None
-    study: Study | None
-    problems: Mapping[Place, Problem]
-
-    def blocking(self, *needed: str) -> list[Problem]:
-        """The problems that stop a view which needs these side places too."""
-        return [
-            each for place, each in self.problems.items() if place[0] not in SIDE_PLACES or place[0] in needed
-        ]
-
-
-@lru_cache(maxsize=2)
-def check(project: Project) -> Checked:
-    cells = CellReader(project)
-    try:
-        model = parse_model(project.model)
-    except ModelError as error:
-        return Checked(None, None, {("model",): Problem.of(error)})
-    _note_refusals(cells, model)
-    covariates, unit = covariate_names(project, model), model.unit("time")
-    population = read_population(cells, model)
-    shown = [index for index, regimen in enumerate(project.regimens) if not regimen.hidden] or [0]
-    arms = tuple(read_arm(cells, index, model, covariates) for index in shown)
-    sampling = cells.read(("sampling",), partial(parse_times, unit=unit), np.empty(0))
-    start, end = _span(arms, sampling)
-    end = cells.read(
-        ("view", "until"), limited(partial(parse_time, unit=unit), "The plot's end", above=start), end
-    )
-    outputs = [output.name for output in model.outputs]
-    output = outputs.index(project.view.output) if project.view.output in outputs else 0
-    limits = {
-        row.name: cells.read((*at, "value"), partial(parse_quantity, target=model.unit(row.name)), 0.0)
-        for at, row in cells.rows(("limits",))
-        if row.name in outputs and row.value.strip()
-    }
-    split = project.view.split if project.view.split in covariates else ""
-    cuts = (
-        cells.read(("view", "cuts"), lambda text: tuple(parse_list(text, parse_number).tolist()), ())
-        if split
-        else ()
-    )
-    targets = read_targets(cells, model)
-    draws = read_uncertainty(cells, model) if cells.is_sound(("correlations",)) else None
-    astray = draws.astray() if draws else []
-    study = Study(
-        project=project,
-        model=model,
-        arms=arms,
-        sampling=sampling,
-        limits=limits,
-        population=population,
-        draws=None if astray else draws,
-        why_certain=" ".join(
-            f"{name} lies outside the draws of it, so no uncertainty is shown." for name in astray[:1]
-        ),
-        output=output,
-        start=start,
-        end=end,
-        split=split,
-        cuts=cuts,
-        question=read_exposure(cells, model, output),
-        search=read_search(cells, model, covariates, targets),
-        targets=targets if cells.is_sound(("targets",)) else (),
-    )
-    checked = Checked(model, study, cells.problems)
-    return replace(checked, study=None) if checked.blocking() else checked
-
-
-def _note_refusals(cells: CellReader, model: Model) -> None:
-    try:
-        check_correlations(model)
-    except ModelError as error:
-        cells.add(Problem(("correlations",), error.cause, "Variability", error.span))
-    titles = {name: view.title for name, view in describe_parameters(model).items()}
-    titles |= {name: f"variability of {view.title}" for name, view in describe_effects(model).items()}
-    for refusal in cells.project.refusals:
-        if refusal.field == "count" or all(name in titles for name in refusal.names):
-            where = " and ".join(titles.get(name, name) for name in refusal.names)
-            cells.add(Problem(("entry", refusal.field, *refusal.names), refusal.cause, where))
-
-
-def _span(arms: Sequence[Arm], sampling: Array) -> tuple[float, float]:
-    """From the first dose or time 0, to the last sample or the end of the last interval."""
-    doses = [series for arm in arms for series in arm.regimen.series]
-    start = min([0.0, *sampling[:1], *(series.time for series in doses)])
-    end = max(
-        [*sampling[-1:], *(series.last + max(series.interval, series.duration) for series in doses)],
-        default=0.0,
-    )
-    return float(start), float(end if end > max([start, *(series.last for series in doses)]) else end + 24)
-
-
-def study_of(project: Project, *needed: str) -> Study:
-    """The study, or an error that lists what stops it."""
-    checked = check(project)
-    if checked.study is None or checked.blocking(*needed):
-        raise EtascopeError("\n".join(map(str, checked.blocking(*needed))))
-    return checked.study

@@ -96,7 +96,7 @@ def test_attainment_follows_a_drag_and_the_target_is_shaded(user):
     user.open_tab("Profiles")
     shown = []
     for _ in user.drag("CL slider", 0.5, 0.6, 0.9):
-        (shares,) = user.result(user.window.profiles.attainment.feed).shares.values()
+        (shares,) = user.result(user.window.profiles.attainment.feed).on_target.values()
         assert f"{shares.within:.1f}%" in user.find("Attainment").text()
         shown.append(shares.below)
     assert shown[0] < 50 < shown[1] and user.picture().shaded == ((15, 25),)

@@ -8,8 +8,7 @@ from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication, QWidget
 
 import memory
-from etascope.analyses.profiles.analysis import pictures
-from etascope.core.cache import Cache
+from asking import stages
 from etascope.formats.library.bundled import examples
 from monkey import Monkey
 from user import LEFT
@@ -28,7 +27,7 @@ def assert_the_plot_equals_a_fresh_computation(user):
                 live.problems
                 or (
                     live.result
-                    and live.result.project == user.project
+                    and live.project == user.project
                     and not live.result.is_preview
                     and live.result.curves
                 )
@@ -40,7 +39,7 @@ def assert_the_plot_equals_a_fresh_computation(user):
     user.qtbot.mouseDClick(window.profiles.plot.viewport(), LEFT)  # Zooms out.
     plot, fresh = (
         window.profiles.plot,
-        next(each for each in pictures(Cache(), user.project, for_screen=True) if not each.is_preview),
+        next(each for each in stages("profiles", user.project, is_live=True) if not each.is_preview),
     )
     for traces, curves in zip(plot.traces, fresh.curves, strict=True):
         x, y = traces.median.getData()

@@ -28,7 +28,7 @@ def test_the_chosen_columns_and_replicates_go_to_excel(user, tmp_path):
         export(user, tmp_path / "d.xlsx", lambda: user.pick("Export as", "Excel workbook…")),
         engine="openpyxl",
     )
-    assert list(frame) == preview.headings and "PRED" not in frame
+    assert tuple(frame) == preview.tables[0].headings and "PRED" not in frame
     assert len(frame) == preview.total_rows and frame.ID.nunique() == 30
 
 
@@ -106,6 +106,6 @@ def test_an_unused_column_of_the_covariate_table_is_exported_once_it_is_chosen(u
     ward = StoredTable(source="ward.csv", lines=("NAME\tAGE", "Patient-1\t61", "Patient-2\t48"))
     user.start_afresh(first_example().having(("population", "table"), ward).having(("subjects",), 10))
     user.click("Export data")
-    assert not {"NAME", "AGE"} & set(user.result(user.window.dataset.feed).headings)
+    assert not {"NAME", "AGE"} & set(user.result(user.window.dataset.feed).tables[0].headings)
     user.pick("More columns", "Covariate table: AGE")
-    assert {"NAME", "AGE"} & set(user.result(user.window.dataset.feed).headings) == {"AGE"}
+    assert {"NAME", "AGE"} & set(user.result(user.window.dataset.feed).tables[0].headings) == {"AGE"}

@@ -91,7 +91,7 @@ def test_theophylline_goes_from_data_to_a_dose(analyst, tmp_path):
         float(cell) == float(f"{float(cell):.6g}") for cell in user.find("Covariance matrix").cells.rows[0]
     )
     user.open_tab("Targets")
-    attainment = user.result(user.window.targets.feed).table
+    attainment = user.result(user.window.targets.feed).tables[0]
     assert any("CI" in heading for heading in attainment.headings) and user.window.dosing.isVisible()
 
     user.open_tab("Data set")

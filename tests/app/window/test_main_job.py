@@ -268,7 +268,7 @@ def test_a_saved_project_reopens_with_the_same_numbers(user, tmp_path):
     user.qtbot.keyClicks(user.find("CL"), "1")  # Typed, but not yet entered.
     user.with_file(tmp_path / "mine", lambda: user.press(Qt.Key.Key_S, CONTROL))
     saved = user.picture()
-    assert "log(0.135)" not in saved.project.model and not user.window.isWindowModified()
+    assert "log(0.135)" not in user.window.live.project.model and not user.window.isWindowModified()
     user.press(Qt.Key.Key_N, CONTROL)
     assert user.project == first_example()
     user.with_file(tmp_path / "mine.etascope", lambda: user.press(Qt.Key.Key_O, CONTROL))
@@ -296,9 +296,9 @@ def test_the_data_set_is_previewed_and_exported(user, tmp_path):
     user.with_file(path := tmp_path / "data.csv", lambda: user.click("Export CSV"))
     user.wait(lambda: not user.window.exports.worker.is_busy)
     lines = path.read_text().splitlines()
-    assert lines[0].split(",") == preview.headings
+    assert tuple(lines[0].split(",")) == preview.tables[0].headings
     assert list(map(float, lines[2].split(",")[-4:])) == pytest.approx(
-        list(map(float, preview.rows[1][-4:])), rel=1e-5
+        list(map(float, preview.tables[0].rows[1][-4:])), rel=1e-5
     )
     frame = pd.read_csv(path, na_values=".").query("EVID == 0")
     k = 0.135 / frame.V

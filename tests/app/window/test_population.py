@@ -39,7 +39,7 @@ def test_covariates_get_effects_and_split_every_view(user):
         ("V (L)", 3),
     ]
     user.open_tab("Data set")
-    assert "STRATUM" in user.result(user.window.dataset.feed).headings
+    assert "STRATUM" in user.result(user.window.dataset.feed).tables[0].headings
 
 
 def test_a_name_in_the_text_is_offered_as_a_covariate_and_a_pasted_table_gives_it_values(user):
@@ -119,7 +119,7 @@ def test_the_decomposition_and_blq_flags_are_shown_and_exported(user, tmp_path):
     user.open_tab("Data set")
     user.click("Decomposition switch")
     assert {"TYPICAL", "BY_SUBJECT", "BY_RESIDUAL", "BLQ"} <= set(
-        user.result(user.window.dataset.feed).headings
+        user.result(user.window.dataset.feed).tables[0].headings
     )
     user.with_file(path := tmp_path / "data.csv", lambda: user.click("Export CSV"))
     user.wait(lambda: not user.window.exports.worker.is_busy)

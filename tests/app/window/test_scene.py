@@ -13,8 +13,7 @@ import pytest
 from PySide6.QtCore import QPoint, QRectF
 from PySide6.QtWidgets import QApplication, QGraphicsScene
 
-from etascope.analyses.profiles.analysis import pictures
-from etascope.core.cache import Cache
+from asking import stages
 from etascope.formats.library.bundled import examples
 from etascope.formats.project_file import read_project
 from etascope_app.plots.canvas import Canvas, set_title
@@ -49,7 +48,7 @@ def test_the_readout_leaves_nothing_in_the_index_as_examples_come_and_go(qtbot):
     user = User(qtbot, plot)
     kept = []  # Alive, so that a stale pointer fails the test without crashing it.
     for path in list(examples().values())[:3]:
-        *_, picture = pictures(Cache(), read_project(path).having(("subjects",), 30), for_screen=True)
+        *_, picture = stages("profiles", read_project(path).having(("subjects",), 30), is_live=True)
         plot.draw(picture, dragging=False)
         readings = set()
         for _ in range(12):

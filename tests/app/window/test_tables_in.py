@@ -44,7 +44,7 @@ def test_a_dropped_table_is_remapped_drawn_and_simulated(user, tmp_path):
     user.click("Use its covariates")
     user.pick("Add a subject's doses as a regimen", "B")
     assert user.project.population.table.lines == ("WT", "60", "90")
-    assert [each.amount for each in user.picture().curves[-1].arm.regimen.series] == [200]
+    assert [each.amount for each in user.window.session.checked.study.arms[-1].regimen.series] == [200]
     save_project(user.project, tmp_path / "study.etascope")
     assert read_project(tmp_path / "study.etascope") == user.project
 

@@ -1,4 +1,3 @@
-import operator
 import sys
 import threading
 
@@ -6,7 +5,6 @@ import pytest
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication, QMessageBox, QPushButton
 
-from etascope.analyses.profiles.analysis import pictures
 from etascope.formats.project_file import read_project
 from user import LEFT
 
@@ -49,11 +47,11 @@ def test_a_flood_of_errors_is_one_dialog_whose_details_can_be_copied(user, monke
 def test_an_error_in_a_worker_is_shown_and_marks_the_plot_out_of_date(user):
     live = user.window.live
     user.picture()
-    live.switch(operator.add)  # No job can be called like this.
+    live.change(view=None)  # No question can be answered without its view.
     user.wait(lambda: boxes(user))
     (message,) = user.messages()
-    assert "still open" in message and "TypeError" in message
+    assert "still open" in message and "AttributeError" in message
     assert user.window.profiles.banner.message.text().startswith("Out of date. ")
-    live.switch(pictures)
+    live._changes.pop("view")
     user.type("Seed", "3")
-    assert user.picture().project.seed == 3
+    assert user.picture() and live.project.seed == 3

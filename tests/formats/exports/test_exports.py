@@ -11,17 +11,16 @@ import pytest
 from click.testing import CliRunner
 
 import etascope
-from etascope.analyses.dataset.parts import study_dataset
-from etascope.core.cache import Cache
-from etascope.core.progress import no_progress
+from asking import dataset_of
+from etascope.analyses.registry import analysis_named
+from etascope.formats.exports.analysis_file import write_analysis
 from etascope.formats.exports.dataset_file import write_dataset, write_frames
 from etascope.formats.exports.record import Record
 from etascope.formats.exports.table_writers import xpt_names
 from etascope.formats.project_file import read_project, save_project
 from etascope.project.document import Project
-from etascope.project.study import SubjectSample, study_of
+from etascope.project.study import SubjectSample
 from etascope_app.cli import main
-from etascope_app.workers.export_jobs import export_bands, export_parameters
 from support import function
 
 MODEL = function(
@@ -46,7 +45,7 @@ def project(subjects=5, **export):
 
 
 def written(path, project, **options):
-    dataset = study_dataset(study_of(project), SubjectSample())
+    dataset = dataset_of(project, SubjectSample())
     write_dataset(dataset, path, Record.of("data set", project), **{"missing": ""} | options)
     return dataset
 
@@ -124,8 +123,8 @@ def test_the_record_makes_the_same_file_again(tmp_path):
 
 
 def test_the_bands_are_the_percentiles_of_the_individual_parameters_curves(tmp_path):
-    for job in (export_parameters, export_bands):
-        list(job(Cache(), project(101), tmp_path / f"{job.__name__}.parquet", progress=no_progress))
+    for analysis in map(analysis_named, ("variability", "profiles")):
+        write_analysis(project(101), analysis, tmp_path / f"export_{analysis.export_name}.parquet")
     people, bands = (
         pd.read_parquet(tmp_path / f"export_{name}.parquet").query("REGIMEN == '=1+1'")
         for name in ("parameters", "bands")
@@ -165,7 +164,7 @@ def test_a_data_set_notes_the_covariates_out_of_range_in_its_own_regimens(tmp_pa
     ranged = Project(
         model=text, regimens=regimens, population=people, sampling="1", export={"skip": ["Left out"]}
     )
-    dataset = study_dataset(study_of(ranged), SubjectSample(3))
+    dataset = dataset_of(ranged, SubjectSample(3))
     write_dataset(dataset, tmp_path / "out.csv", record := Record.of("data set", ranged))
     assert dataset.notices == record.notes
     (note,) = record.notes
@@ -176,7 +175,7 @@ def test_unsolved_subjects_are_counted_and_named_by_their_ids_in_the_file(tmp_pa
     text = function("eta ~ 1", "d/dt(a) <- -a\ny <- a * sqrt(1 + eta)")
     regimens = [{"doses": [{"time": "0", "amount": "1"}]}]
     repeated = Project(model=text, regimens=regimens, sampling="1", subjects=10, export={"replicates": 20})
-    write_dataset(dataset := study_dataset(study_of(repeated), SubjectSample()), tmp_path / "out.csv")
+    write_dataset(dataset := dataset_of(repeated, SubjectSample()), tmp_path / "out.csv")
     samples = pd.read_csv(tmp_path / "out.csv", na_values=".").query("EVID == 0")
     unsolved = set(samples.ID[samples.IPRED.isna()])
     assert {int(each) for each in dataset.failures} == unsolved and len(unsolved) > 10

@@ -4,15 +4,14 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from etascope.analyses.dose_finder.analysis import find_doses
+from asking import chosen_measure, stages
 from etascope.analyses.fit.fits import fit_study
-from etascope.analyses.profiles.analysis import pictures
-from etascope.analyses.shared.measuring import Measurer
-from etascope.core.cache import Cache
+from etascope.analyses.registry import check
 from etascope.formats.library.bundled import examples, library_models
 from etascope.formats.project_file import read_project
+from etascope.project.checks import study_of
 from etascope.project.document import DoseRow, ExposureEntry, RegimenEntry
-from etascope.project.study import SubjectSample, check, study_of
+from etascope.project.study import SubjectSample
 
 
 def example(drug):
@@ -23,10 +22,9 @@ def typical(drug, measure, window="Steady state", level="", regimen=0, dose=None
     project = example(drug).having(("exposure",), ExposureEntry(measure=measure, window=window, level=level))
     if dose:
         project = project.having(("regimens",), (RegimenEntry(doses=(DoseRow(time="0", **dose),)),))
-    study = study_of(project, "exposure")
     count = max((np.size(value) for value in covariates.values()), default=1)
-    return Measurer(study, SubjectSample(count, typical=True, central=True, values=covariates)).values(
-        study.arms[regimen], study.question
+    return chosen_measure(
+        project, SubjectSample(count, typical=True, central=True, values=covariates), regimen
     )
 
 
@@ -36,7 +34,7 @@ def typical(drug, measure, window="Steady state", level="", regimen=0, dose=None
 def test_everything_that_ships_opens_and_draws(path):
     project = read_project(path).having(("subjects",), 20)
     assert not check(project).problems
-    picture = next(pictures(Cache(), project))
+    picture = next(stages("profiles", project))
     assert (
         not picture.failures
         and np.nanmax(picture.curves[0].median if picture.curves[0].count else picture.curves[1].median) > 0
@@ -57,9 +55,9 @@ def test_vancomycin_cannot_put_nine_in_ten_on_target():
         else row
         for row in project.population.covariates
     )
-    (found,) = find_doses(Cache(), project.having(("population", "covariates"), fixed))
+    (found,) = stages("doses", project.having(("population", "covariates"), fixed))
     assert max(each[0].within for each in found.shares) == pytest.approx(40.3, abs=2.4)
-    assert "90% cannot be reached" in found.verdict
+    assert "90% cannot be reached" in found.conclusion
 
 
 @pytest.mark.parametrize(
@@ -99,7 +97,7 @@ def test_tacrolimus():
         )
     )
     who = SubjectSample(1, typical=True, values={"FFM": 60, "CYP3A5": 0, "HCT": 0.33})
-    assert Measurer(study, who).values(study.arms[0], study.question) == pytest.approx(0.233, abs=0.0005)
+    assert chosen_measure(study.project, who) == pytest.approx(0.233, abs=0.0005)
     run = study.run(study.arms[0], np.linspace(0, 12, 2000), who)
     assert np.interp(0.233, np.sort(run["plasma"][0]), np.sort(run["blood"][0])) == pytest.approx(
         8.2, abs=0.05
@@ -118,7 +116,7 @@ def test_phenytoin():
 
 def test_a_third_of_adults_have_no_steady_state_on_300_mg_of_phenytoin():
     study = study_of(example("Phenytoin"))
-    unsettled = np.isnan(Measurer(study, SubjectSample()).values(study.arms[1], study.question))
+    unsettled = np.isnan(chosen_measure(study.project, SubjectSample(), 1))
     limits = study.run(study.arms[1], np.zeros(1), SubjectSample())["Vmax"][:, 0]
     assert unsettled.tolist() == (limits <= 300).tolist()
     assert stats.binomtest(unsettled.sum(), len(unsettled), 0.34).pvalue > 0.01

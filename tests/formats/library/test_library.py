@@ -17,9 +17,10 @@ from etascope.formats.library.catalogue import (
     search,
     shipped,
 )
+from etascope.project.checks import study_of
 from etascope.project.document import CovariateRow, RegimenEntry, StepRow, StoredTable, ValueRow
 from etascope.project.provenance import facts
-from etascope.project.study import SubjectSample, study_of
+from etascope.project.study import SubjectSample
 from support import assert_within_peak, dose, samples, table
 
 ENTRIES = {each.title: each for each in shipped()}
@@ -267,7 +268,7 @@ def test_the_antiepileptics_have_their_published_residual_errors(title, added, s
 
 def test_a_bounded_response_is_observed_with_the_beta_variance():
     study = study_of(ENTRIES["Bounded response"].load())
-    scores = study.run(study.reference, np.zeros(1), SubjectSample(4000))["DV"].ravel()
+    scores = study.run(study.reference, np.zeros(1), SubjectSample(4000), output=1)["DV"].ravel()
     assert stats.kstest(scores, stats.beta(35, 15).cdf).pvalue > 0.01
 
 

@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QInputDialog, QTableView, QWidget
 
-from etascope.analyses.exposure.analysis import TextTable
+from etascope.analyses.answer import TextTable
 from etascope.analyses.fit.fits import adopted, renamed, without_fit
 from etascope.estimation.adoption import Source, sources
 from etascope.project.document import KeptFit

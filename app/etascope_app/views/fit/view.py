@@ -34,7 +34,7 @@ from etascope_app.widgets.dialogs import ask_path
 from etascope_app.widgets.fields import CellField, bring_forward, commit_typing
 from etascope_app.widgets.sheet import Sheet, SheetColumn
 from etascope_app.widgets.table import ResultTable
-from etascope_app.workers.fit_jobs import Answer, FitPageRequest, export_fit
+from etascope_app.workers.fit_jobs import FitPageAnswer, FitPageRequest, export_fit
 from etascope_app.workers.fitter import Fitter, LiveFitPage
 from etascope_app.workers.worker import Worker
 
@@ -242,7 +242,7 @@ class FitView(QWidget):
             restyle(self.banner, "severe", True)
 
     def _draw(self) -> None:
-        answer: Answer | None = self.feed.result
+        answer: FitPageAnswer | None = self.feed.result
         if answer:
             self.fits.show_fits(answer.fits, answer.verdict)
         if answer and answer.page:

@@ -1,27 +1,36 @@
 """Who meets the targets: by regimen and stratum, against the MIC, and under uncertainty."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
-from etascope.analyses.exposure.analysis import TextTable, steady_state_notes
-from etascope.analyses.shared.measuring import Measurer
-from etascope.analyses.shared.questions import swept_targets
+from etascope.analyses.answer import Analysis, Answer, TextTable, Work
+from etascope.analyses.shared.measuring import Measurer, steady_state_notes
+from etascope.analyses.shared.questions import Target, read_goal, read_targets, swept_targets
+from etascope.analyses.shared.share_cells import (
+    interval_text,
+    percent_text,
+    share_cells,
+    targets_phrase,
+    unsolved_heading,
+)
+from etascope.analyses.shared.split import Split, read_split
 from etascope.core.arrays import Array
-from etascope.core.cache import Cache
 from etascope.core.numbers import format_number
-from etascope.core.progress import Progress, no_progress, part_of, unmeasured
+from etascope.core.progress import Progress, part_of, unmeasured
+from etascope.language.model import Model
 from etascope.language.unit_labels import with_unit
 from etascope.metrics.statistics import CONFIDENCE, CONFIDENCE_LIMITS, Shares, combined, shares, verdicts
 from etascope.metrics.strata import Strata
-from etascope.project.document import Project
-from etascope.project.reading.regimen_rows import Arm
-from etascope.project.study import Study, SubjectSample, study_of
-from etascope.simulation.steady_state import NO_STEADY_STATE
+from etascope.project.arm import Arm
+from etascope.project.reading.problems import CellReader, limited
+from etascope.project.reading.quantities import parse_percent, parse_quantity
+from etascope.project.study import Study, SubjectSample
 
 ALL_TARGETS = "All targets"
-INTERVAL = f"{CONFIDENCE}% MC interval"
+_USUAL_MICS = 2.0 ** np.arange(-3, 7)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,75 +66,38 @@ class TargetPlot:
     level_title: str = ""
 
 
-@dataclass(frozen=True, eq=False)
-class Attainment:
-    project: Project
-    sentence: str = ""
-    table: TextTable = field(default_factory=lambda: TextTable((), ()))
+@dataclass(frozen=True)
+class AttainmentQuestion:
+    targets: tuple[Target, ...]
+    goal: float = 90.0  # The percentage of subjects who should meet them.
+    split: Split = field(default_factory=Split)
+    mics: Mapping[float, float] = field(default_factory=dict)  # The number of isolates at each.
+    # For the line under the live plot: only who meets all targets, in each arm as a whole.
+    is_brief: bool = False
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class AttainmentAnswer(Answer):
+    on_target: dict[str, Shares] = field(default_factory=dict)  # By arm, in all its subjects and all targets.
     plots: tuple[TargetPlot, ...] = ()
-    notes: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, eq=False)
-class OnTarget:
-    """The line under the live plot."""
-
-    project: Project
-    sentence: str
-    shares: dict[str, Shares]  # By regimen.
-
-
-def targets_phrase(study: Study, arms: Sequence[Arm]) -> str:
-    return "; and ".join(target.phrase(study.model, arms) for target in study.targets)
-
-
-def _sentence(study: Study) -> str:
-    return f"{targets_phrase(study, study.arms)}; {study.whom}."
+def read_question(cells: CellReader, study: Study) -> AttainmentQuestion:
+    model, targets = study.model, read_targets(cells, study.model)
+    output = next((targets[index].question.output for index in swept_targets(targets)), 0)
+    mic_of = limited(
+        partial(parse_quantity, target=model.unit(model.outputs[output].name)), "An MIC", above=0
+    )
+    mics: dict[float, float] = {}
+    for at, _ in cells.rows(("targets", "mics")):
+        mic = cells.read((*at, "mic"), lambda text: mic_of(text.lstrip("≤<= ")), 1.0, required=True)
+        isolates = cells.read((*at, "isolates"), limited(parse_percent, "A count", least=0), 0.0)
+        mics[mic] = mics.get(mic, 0) + isolates
+    return AttainmentQuestion(targets, read_goal(cells), read_split(cells, study), dict(sorted(mics.items())))
 
 
-def on_target(cache: Cache, project: Project, progress: Progress = no_progress) -> OnTarget:
-    study = study_of(project, "targets")
-    if not study.targets:
-        return OnTarget(project, "", {})
-    measurer = Measurer(study, SubjectSample(progress=progress), cache)
-    found = {arm.name: shares(measurer.verdicts(arm, study.targets)[-1]) for arm in study.arms}
-    pooled = replace(study, split="").whom
-    return OnTarget(project, f"{targets_phrase(study, study.arms)}; all {pooled}.", found)
-
-
-def percent_text(value: float) -> str:
-    """Only none and all are written as 0.0 and 100.0."""
-    if np.isnan(value):
-        return ""
-    return "<0.1" if 0 < value < 0.05 else ">99.9" if 99.95 <= value < 100 else f"{value:.1f}"
-
-
-def interval_text(low: float, high: float) -> str:
-    return "" if np.isnan(low) else f"{low:.1f} to {high:.1f}"
-
-
-def share_cells(found: Shares, *, has_sides: bool, unsolved_heading: str) -> dict[str, str]:
-    """With several targets together, below and above mean nothing. Without a heading, nobody is unsolved."""
-    cells = {
-        "Below %": percent_text(found.below) if has_sides else "",
-        "Within %": percent_text(found.within),
-        "Above %": percent_text(found.above) if has_sides else "",
-    }
-    if unsolved_heading:
-        cells[unsolved_heading] = percent_text(found.unsolved)
-    return cells | {INTERVAL: interval_text(*found.interval)}
-
-
-def unsolved_heading(measurer: Measurer, found: Sequence[Shares]) -> str:
-    causes = {each.cause for own in measurer.failures.values() for each in own.values()}
-    if not any(each.unsolved > 0 for each in found):
-        return ""
-    return "No steady state %" if causes == {NO_STEADY_STATE} else "No result %"
-
-
-def _at_each_level(measurer: Measurer, arm: Arm, levels: Array) -> list[Array]:
+def _at_each_level(measurer: Measurer, arm: Arm, targets: Sequence[Target], levels: Array) -> list[Array]:
     """For each target, and last for all: levels by subjects, whether it is met. Nothing is solved again."""
-    targets = measurer.study.targets
     swept = swept_targets(targets)
     questions = [
         replace(each.question, levels=(level,)) if index in swept else each.question
@@ -148,87 +120,101 @@ def _label(study: Study, group: _Group) -> str:
     return ", ".join(filter(None, [group.stratum_name, regimen]))
 
 
-def _target_name(study: Study, index: int) -> str:
-    if index == len(study.targets):
+def _target_name(targets: Sequence[Target], model: Model, index: int) -> str:
+    if index == len(targets):
         return ALL_TARGETS
-    titles = [each.title(study.model) for each in study.targets]
+    titles = [each.title(model) for each in targets]
     is_unique = titles.count(titles[index]) == 1
-    return titles[index] if is_unique else f"{titles[index]}, {study.targets[index].question.window.name}"
+    return titles[index] if is_unique else f"{titles[index]}, {targets[index].question.window.name}"
 
 
-def attainment(cache: Cache, project: Project, *, progress: Progress = no_progress) -> Iterator[Attainment]:
-    study = study_of(project, "targets")
-    targets = study.targets
+def answer(study: Study, question: AttainmentQuestion, work: Work) -> Iterator[AttainmentAnswer]:
+    targets, split = question.targets, Split() if question.is_brief else question.split
     if not targets:
-        yield Attainment(project)
+        yield AttainmentAnswer(sentence="There is no target yet.")
         return
-    strata = study.strata(project.subjects)
-    measurer = Measurer(study, SubjectSample(progress=unmeasured(progress)), cache)
+    measurer = Measurer(study, SubjectSample(progress=unmeasured(work.progress)), work.cache)
+    judged = {arm: measurer.verdicts(arm, targets) for arm in study.arms}
+    found = AttainmentAnswer(
+        sentence=f"{targets_phrase(targets, study.model, study.arms)}; {split.whom(study)}.",
+        on_target={arm.name: shares(verdicts[-1]) for arm, verdicts in judged.items()},
+    )
+    if question.is_brief:
+        yield found
+        return
+    strata = split.strata(study)
     groups = [
-        _Group(arm, stratum, name, members, target)
+        _Group(arm, stratum, name, np.flatnonzero(strata[arm].index == stratum), target)
         for target in range(len(targets) + (len(targets) > 1))
-        for stratum, (name, members) in enumerate(strata.groups())
+        for stratum, name in enumerate(strata[study.reference].names)
         for arm in study.arms
     ]
-    judged = {arm: measurer.verdicts(arm, targets) for arm in study.arms}
-    found = [shares(judged[each.arm][each.target][each.members]) for each in groups]
-    rows, unsolved = [], unsolved_heading(measurer, found)
-    for group, own in zip(groups, found, strict=True):
-        row = {"Target": _target_name(study, group.target)} if len(targets) > 1 else {}
-        if study.split:
-            row[study.split] = strata.short(group.stratum_name)
+    within = {each: shares(judged[each.arm][each.target][each.members]) for each in groups}
+    rows, unsolved = [], unsolved_heading(measurer, list(within.values()))
+    for group, own in within.items():
+        row = {"Target": _target_name(targets, study.model, group.target)} if len(targets) > 1 else {}
+        if split.covariate:
+            row[split.covariate] = strata[group.arm].short(group.stratum_name)
         row["Regimen"] = group.arm.name
         rows.append(row | share_cells(own, has_sides=group.target < len(targets), unsolved_heading=unsolved))
     plots = [
         TargetPlot(
-            _target_name(study, target),
-            tuple(
-                (_label(study, each), own)
-                for each, own in zip(groups, found, strict=True)
-                if each.target == target
-            ),
-            study.search.goal,
+            _target_name(targets, study.model, target),
+            tuple((_label(study, each), own) for each, own in within.items() if each.target == target),
+            question.goal,
         )
         for target in range(groups[-1].target + 1)
     ]
     if swept_targets(targets):
-        plots = _with_levels(plots, measurer, groups, rows)
+        plots = _with_levels(question, plots, measurer, groups, rows)
     for group, row in zip(groups, rows, strict=True):
         row["Subjects"] = f"{len(group.members):,}"
     notes = [*measurer.notes(), *steady_state_notes(study, [each.question for each in targets])]
     notes += filter(None, [study.why_certain])
-    view = Attainment(project, _sentence(study), TextTable.of(rows), tuple(plots), tuple(notes))
-    yield view
+    found = replace(found, tables=(TextTable.of(rows, "Attainment"),), plots=tuple(plots), notes=tuple(notes))
+    yield found
     if study.draws:
-        more, notes = _under_uncertainty(study, strata, groups, progress)
-        table = TextTable.of([row | cells for row, cells in zip(rows, more, strict=True)])
-        yield replace(view, table=table, notes=(*view.notes, *notes))
+        more, notes = _under_uncertainty(study, question, strata, groups, work.progress)
+        table = TextTable.of([row | cells for row, cells in zip(rows, more, strict=True)], "Attainment")
+        yield replace(found, tables=(table,), notes=(*found.notes, *notes))
+
+
+ATTAINMENT = Analysis(
+    "attainment",
+    "Targets",
+    "The share of subjects whose exposure is within limits that you set.",
+    read_question,
+    answer,
+    is_asked=lambda question: bool(question.targets),
+)
 
 
 def _with_levels(
-    plots: list[TargetPlot], measurer: Measurer, groups: list[_Group], rows: list[dict[str, str]]
+    question: AttainmentQuestion,
+    plots: list[TargetPlot],
+    measurer: Measurer,
+    groups: list[_Group],
+    rows: list[dict[str, str]],
 ) -> list[TargetPlot]:
     """Adds a curve for each target whose level varies, and to the rows its breakpoint and response."""
-    study = measurer.study
-    swept, search = swept_targets(study.targets), study.search
-    question = study.targets[swept[0]].question
-    is_listed = question.is_mic or any(not row.is_blank for row in study.project.targets.mics)
-    levels = np.array(list(search.mics)) if is_listed else question.levels[0] * 2.0 ** np.arange(-3, 3.1, 0.5)
-    isolates = np.array(list(search.mics.values()))
-    met = {arm: _at_each_level(measurer, arm, levels) for arm in study.arms}
+    study, targets, swept = measurer.study, question.targets, swept_targets(question.targets)
+    first, isolates = targets[swept[0]].question, np.array(list(question.mics.values()))
+    levels = _USUAL_MICS if first.is_mic else first.levels[0] * 2.0 ** np.arange(-3, 3.1, 0.5)
+    if question.mics:
+        levels = np.array(list(question.mics))
+    met = {arm: _at_each_level(measurer, arm, targets, levels) for arm in study.arms}
     curves: dict[int, list[LevelCurve]] = {}
     for group, row in zip(groups, rows, strict=True):
-        is_all = group.target == len(study.targets)
-        if not len(group.members) or not (is_all or group.target in swept):
+        if not len(group.members) or group.target not in (*swept, len(targets)):
             continue
         percent = 100 * met[group.arm][group.target][:, group.members].mean(axis=1)
-        row["Breakpoint"] = _breakpoint(levels, percent, search.goal)
+        row["Breakpoint"] = _breakpoint(levels, percent, question.goal)
         if isolates.sum():
             row["Response %"] = percent_text(float(percent @ isolates / isolates.sum()))
         curve = LevelCurve(group.arm.index, group.stratum, _label(study, group), percent)
         curves.setdefault(group.target, []).append(curve)
-    unit = study.model.unit(study.model.outputs[question.output].name)
-    title = with_unit("MIC" if question.is_mic else "Level", unit)
+    unit = study.model.unit(study.model.outputs[first.output].name)
+    title = with_unit("MIC" if first.is_mic else "Level", unit)
     return [
         replace(plot, levels=levels, curves=tuple(curves.get(target, ())), level_title=title)
         for target, plot in enumerate(plots)
@@ -244,29 +230,34 @@ def _breakpoint(levels: Array, percent: Array, goal: float) -> str:
 
 
 def _under_uncertainty(
-    study: Study, strata: Strata, groups: list[_Group], progress: Progress
+    study: Study,
+    question: AttainmentQuestion,
+    strata: dict[Arm, Strata],
+    groups: list[_Group],
+    progress: Progress,
 ) -> tuple[list[dict[str, str]], list[str]]:
     """Further cells for each row, and notes."""
     assert study.draws
     within, with_failures = np.empty((len(study.draws), len(groups))), 0
     for draw in range(len(within)):
         measurer = Measurer(study, SubjectSample(draw=draw, progress=part_of(progress, draw, len(within))))
-        judged = {arm: measurer.verdicts(arm, study.targets) for arm in study.arms}
-        members = dict(study.regrouped(strata, measurer.who).groups())
+        judged = {arm: measurer.verdicts(arm, question.targets) for arm in study.arms}
+        own = {arm: question.split.regrouped(study, arm, strata[arm], measurer.who) for arm in study.arms}
         within[draw] = [
-            shares(judged[each.arm][each.target][members[each.stratum_name]]).within for each in groups
+            shares(judged[each.arm][each.target][own[each.arm].index == each.stratum]).within
+            for each in groups
         ]
         with_failures += bool(measurer.failures)
     places = {(each.arm, each.stratum, each.target): index for index, each in enumerate(groups)}
     rows = []
-    for group, own in zip(groups, within.T, strict=True):
+    for group, by_draw in zip(groups, within.T, strict=True):
         # Where each draw has new subjects, a stratum may have nobody in some.
-        known = np.isfinite(own)
-        limits = np.percentile(own[known], CONFIDENCE_LIMITS) if known.any() else (np.nan, np.nan)
+        known = np.isfinite(by_draw)
+        limits = np.percentile(by_draw[known], CONFIDENCE_LIMITS) if known.any() else (np.nan, np.nan)
         row = {f"{CONFIDENCE}% CI": interval_text(*limits)}
         if group.arm is not study.reference and known.any():
             reference = within[:, places[study.reference, group.stratum, group.target]]
-            row[f"P(beats {study.reference.name})"] = f"{np.mean((own > reference)[known]):.2f}"
+            row[f"P(beats {study.reference.name})"] = f"{np.mean((by_draw > reference)[known]):.2f}"
         rows.append(row)
     note = f"In {with_failures:,} of {len(within):,} draws some subjects have no result, and are off target."
     return rows, [note] if with_failures else []

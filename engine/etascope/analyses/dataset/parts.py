@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from etascope.analyses.dataset.question import DatasetQuestion
 from etascope.analyses.shared.parts import Cores, Make, PartPlan, SubjectRange, unchanged
 from etascope.analyses.shared.recipes import ModelRecipe, StudyRecipe, named
 from etascope.core.errors import EtascopeError
 from etascope.dosing.events import Events
 from etascope.dosing.nonmem import nonmem_items
 from etascope.metrics.strata import Strata
-from etascope.project.reading.regimen_rows import Arm
+from etascope.project.arm import Arm
 from etascope.project.study import Study, SubjectSample
 from etascope.simulation.dataset import ROWS_AT_ONCE, Dataset, DatasetPart, Finish, frames, row_count
 from etascope.simulation.run import Run
@@ -99,6 +100,7 @@ class _Copies:
     """Each copy of a subject, by regimen, replicate or draw, has its own ID. SUBJECT says who it is."""
 
     recipe: StudyRecipe
+    question: DatasetQuestion
     layout: _Layout
     subjects: int
     arms: Sequence[int]
@@ -107,7 +109,7 @@ class _Copies:
     in_parallel_groups: bool
 
     def __len__(self) -> int:
-        return self.recipe.project.export.replicates * len(self.draws) * len(self.arms)
+        return self.question.settings.replicates * len(self.draws) * len(self.arms)
 
     def __call__(self, copy: int, share: SubjectRange) -> DatasetPart:
         study, project = self.recipe.study(), self.recipe.project
@@ -121,7 +123,10 @@ class _Copies:
         run = named(
             study.simulate(share.events, arm, who) if share.events else study.sampled(arm, who), share
         )
-        own, part = self.strata and study.regrouped(self.strata, who), self.layout.part(run)
+        own, part = (
+            self.strata and self.question.split.regrouped(study, arm, self.strata, who),
+            self.layout.part(run),
+        )
         first_id = copy * self.subjects + share.offset + 1
         for frame in part.tables:
             place = pd.Index(run.ids).get_indexer(pd.Index(frame["ID"]))
@@ -135,7 +140,7 @@ class _Copies:
                 labels["REGIMEN"] = arm.name
             if draw is not None:
                 labels["DRAW"] = draw + 1
-            if project.export.replicates > 1:
+            if self.question.settings.replicates > 1:
                 labels["REP"] = replicate + 1
             for name, label in labels.items():
                 if name in frame:
@@ -152,6 +157,7 @@ class _Copies:
 @dataclass(kw_only=True)
 class StudyDataset(_InParts):
     study: Study
+    question: DatasetQuestion
     with_draws: bool = False
     in_parallel_groups: bool = False  # Each regimen has subjects of its own.
 
@@ -159,7 +165,7 @@ class StudyDataset(_InParts):
     def arms(self) -> Sequence[Arm]:
         if self.events:
             return [self.study.reference]
-        if arms := [arm for arm in self.study.arms if arm.name not in self.study.project.export.skip]:
+        if arms := [arm for arm in self.study.arms if arm.name not in self.question.settings.skip]:
             return arms
         raise EtascopeError("Every regimen is left out of the data set.")
 
@@ -177,11 +183,11 @@ class StudyDataset(_InParts):
 
     def row_count(self) -> int:
         each = sum(row_count(run) * len(self.run) // len(run) for run in self._examples())
-        return each * len(self._draws) * self.study.project.export.replicates
+        return each * len(self._draws) * self.question.settings.replicates
 
     def _note_ranges(self) -> None:
         notes = list(replace(self.study, arms=tuple(self.arms)).range_notes(self.who))
-        if self.study.model.ranges and self.study.project.export.replicates > 1:
+        if self.study.model.ranges and self.question.settings.replicates > 1:
             notes.append("The valid ranges were checked in the first replicate.")
         self.notes |= dict.fromkeys(notes)
 
@@ -194,20 +200,30 @@ class StudyDataset(_InParts):
 
     def _maker(self, layout: _Layout) -> tuple[Make, int]:
         study, count, strata = self.study, len(self.run), None
-        if study.split and not self.events:
-            strata = study.strata(max(study.project.subjects, self.who.first + count - 1))
+        if self.question.split.covariate and not self.events:
+            strata = self.question.split.strata(study, max(study.subjects, self.who.first + count - 1))[
+                study.reference
+            ]
             strata = replace(strata, index=strata.index[:0])  # Each part places its own subjects.
         places = {arm.index: place for place, arm in enumerate(study.arms)}
         arms = [places[arm.index] for arm in self.arms]
-        recipe = StudyRecipe.of(study, [*self.keep, *self.who.values])
-        copies = _Copies(recipe, layout, count, arms, self._draws, strata, self.in_parallel_groups)
+        recipe = StudyRecipe.of(
+            study, [*self.keep, *self.who.values, *self.question.columns, self.question.split.covariate]
+        )
+        copies = _Copies(
+            recipe, self.question, layout, count, arms, self._draws, strata, self.in_parallel_groups
+        )
         return copies, len(copies)
 
 
 def study_dataset(
-    study: Study, who: SubjectSample, events: Events | None = None, keep: Sequence[str] = ()
+    study: Study,
+    question: DatasetQuestion,
+    who: SubjectSample,
+    events: Events | None = None,
+    keep: Sequence[str] = (),
 ) -> StudyDataset:
-    export, arm = study.project.export, study.reference
+    export, arm = question.settings, study.reference
     kept = [*(name for name in export.keep if name in study.model.variables), *keep]
     plain = replace(arm, regimen=replace(arm.regimen, rules=()))  # This run only describes the subjects.
     run = study.simulate(events, arm, who) if events else study.sampled(plain, who)
@@ -217,6 +233,7 @@ def study_dataset(
         export.decompose,
         omit=export.omit,
         study=study,
+        question=question,
         who=who,
         events=events,
         with_draws=export.draws,

@@ -5,18 +5,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from etascope.analyses.attainment.analysis import (
+from etascope.analyses.answer import Analysis, Answer, TextTable, Work
+from etascope.analyses.dose_finder.candidates import Candidate, Varied
+from etascope.analyses.dose_finder.question import FinderQuestion, read_question
+from etascope.analyses.shared.measuring import Measurer
+from etascope.analyses.shared.share_cells import (
     interval_text,
     percent_text,
     share_cells,
     targets_phrase,
     unsolved_heading,
 )
-from etascope.analyses.dose_finder.candidates import Candidate, Varied
-from etascope.analyses.shared.measuring import Measurer
-from etascope.core.cache import Cache
 from etascope.core.errors import EtascopeError
-from etascope.core.progress import Progress, no_progress, part_of, unmeasured
+from etascope.core.progress import part_of, unmeasured
 from etascope.dosing.regimen import Regimen, Sizing
 from etascope.expressions.calculus import is_affine
 from etascope.expressions.graph import ZERO, Kind, substitute, symbols
@@ -25,27 +26,24 @@ from etascope.metrics.measures import ACCUMULATION
 from etascope.metrics.statistics import Shares, Summary, combined, shares, summarise, verdicts
 from etascope.metrics.strata import Strata
 from etascope.metrics.windows import STEADY
-from etascope.project.document import Project
-from etascope.project.study import SubjectSample, study_of
+from etascope.project.study import Study, SubjectSample
 
 
-@dataclass(frozen=True, eq=False)
-class Findings:
-    project: Project
-    sentence: str = ""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FinderAnswer(Answer):
+    """Its tables are of the best regimens, and of all."""
+
     candidates: tuple[Candidate, ...] = ()
     strata: tuple[str, ...] = ()
     shares: tuple[tuple[Shares, ...], ...] = ()  # By candidate and stratum.
     summaries: tuple[tuple[Summary, ...], ...] = ()  # Of the first target's measure.
     best: tuple[int | None, ...] = ()  # For each stratum. None where no regimen puts anybody on target.
-    verdict: str = ""
     heading: str = ""
     dose_unit: str = ""
     limits: tuple[float, float] = (0.0, 0.0)
     goal: float = 0.0
     has_sides: bool = True  # False with several targets.
     unsolved_heading: str = ""
-    notes: tuple[str, ...] = ()
 
     def row(self, index: int | None, stratum: int) -> dict[str, str]:
         """A candidate's row of a table."""
@@ -60,9 +58,8 @@ class Findings:
 
 def _is_proportional(varied: Varied) -> bool:
     """Whether twice the dose gives exactly twice the output, so that one solve serves all doses."""
-    study = varied.study
-    model, questions = study.model, [each.question for each in study.targets]
-    if study.reference.planned.rules or any(each.is_measured for each in questions):
+    model, questions = varied.study.model, [each.question for each in varied.question.targets]
+    if varied.arm.planned.rules or any(each.is_measured for each in questions):
         return False
     if any(each.rate or each.sizing.strengths or each.sizing.cap < np.inf for each in varied.series):
         return False
@@ -84,21 +81,21 @@ def _is_proportional(varied: Varied) -> bool:
 
 def _only_loading_is_kept(varied: Varied) -> bool:
     rows = [varied.regimen.doses[index] for index in varied.kept]
-    return not varied.study.project.finder.vary and not any(row.interval.strip() for row in rows)
+    return not varied.question.vary and not any(row.interval.strip() for row in rows)
 
 
-def find_doses(cache: Cache, project: Project, *, progress: Progress = no_progress) -> Iterator[Findings]:
-    study = study_of(project, "targets", "finder")
-    if not study.targets or not study.search.doses:
-        advice = "List the doses to try." if study.targets else "State a target on the Targets page first."
-        yield Findings(project, verdict=advice)
+def answer(study: Study, question: FinderQuestion, work: Work) -> Iterator[FinderAnswer]:
+    targets, goal, progress = question.targets, question.goal, work.progress
+    if not targets or not question.doses:
+        advice = "List the doses to try." if targets else "State a target on the Targets page first."
+        yield FinderAnswer(sentence=advice)
         return
-    varied = Varied.of(study)
-    candidates, strata, goal = tuple(varied.candidates()), study.strata(project.subjects), study.search.goal
+    varied = Varied.of(study, question)
+    candidates, strata = tuple(varied.candidates()), question.split.strata(study)[study.reference]
     if not candidates:
         raise EtascopeError("Every infusion is longer than every interval.")
-    first, proportional = study.targets[0], _is_proportional(varied)
-    measurer, all_shares, summaries, arms = Measurer(study, SubjectSample(), cache), [], [], {}
+    first, proportional = targets[0], _is_proportional(varied)
+    measurer, all_shares, summaries, arms = Measurer(study, SubjectSample(), work.cache), [], [], {}
     for number, candidate in enumerate(candidates):
         solved = candidate
         if proportional:
@@ -107,20 +104,18 @@ def find_doses(cache: Cache, project: Project, *, progress: Progress = no_progre
         measurer.scale = candidate.dose / solved.dose if proportional else 1.0
         measurer.who.progress(0)
         arm = arms[candidate.interval] = solved.arm(study)
-        values, verdict = measurer.judged(arm, study.targets)
+        values, verdict = measurer.judged(arm, targets)
         ranked = measurer.ranked(arm, first.question, values[0])
         all_shares.append(tuple(shares(verdict[-1][members]) for _, members in strata.groups()))
         summaries.append(tuple(summarise(ranked[members]) for _, members in strata.groups()))
-    only_limit = _met_without_drug(
-        Measurer(study, SubjectSample(progress=unmeasured(progress)), cache), strata
-    )
+    only_limit = _met_without_drug(varied, strata, work)
     best = tuple(
         _best(candidates, [each[stratum] for each in all_shares], goal, highest=only_limit[stratum])
         for stratum in range(len(strata.names))
     )
-    found = Findings(
-        project=project,
-        sentence=f"{targets_phrase(study, list(arms.values()))}; {study.whom}. {varied.describe()}",
+    asked = f"{targets_phrase(targets, study.model, list(arms.values()))}; {question.split.whom(study)}"
+    found = FinderAnswer(
+        sentence=f"{asked}. {varied.describe()}",
         candidates=candidates,
         strata=strata.names,
         shares=tuple(all_shares),
@@ -130,19 +125,40 @@ def find_doses(cache: Cache, project: Project, *, progress: Progress = no_progre
         dose_unit=varied.dose_unit,
         limits=(first.low, first.high),
         goal=goal,
-        has_sides=len(study.targets) == 1,
+        has_sides=len(targets) == 1,
         unsolved_heading=unsolved_heading(measurer, [each for own in all_shares for each in own]),
         notes=(*measurer.notes(), *_notes(varied, candidates)),
     )
-    yield replace(found, verdict=_verdict(found, only_limit))
+    filled = [stratum for stratum, each in enumerate(all_shares[0]) if each.count]
+    tables = (
+        TextTable.of([found.row(best[stratum], stratum) for stratum in filled], "Best regimens"),
+        TextTable.of(
+            [found.row(index, each) for each in filled for index in range(len(candidates))], "All regimens"
+        ),
+    )
+    verdict_text = _verdict(found, only_limit)
+    yield replace(found, tables=tables, conclusion=verdict_text)
 
 
-def _met_without_drug(measurer: Measurer, strata: Strata) -> list[bool]:
+DOSE_FINDER = Analysis(
+    "doses",
+    "Dose finder",
+    "Tries many doses and intervals, and marks the best that meets the targets.",
+    read_question,
+    answer,
+    is_asked=lambda question: bool(question.targets and question.doses),
+)
+
+
+def _met_without_drug(varied: Varied, strata: Strata, work: Work) -> list[bool]:
     """For each stratum: whether the goal is reached on placebo, so that the targets only limit the dose."""
-    study, arm = measurer.study, measurer.study.reference
+    arm, question = varied.arm, varied.question
+    measurer = Measurer(varied.study, SubjectSample(progress=unmeasured(work.progress)), work.cache)
     # A time of the peak or a half-life neither asks for drug nor limits it.
     targets = [
-        each for each in study.targets if each.question.metric.levels or each.question.metric.is_proportional
+        each
+        for each in question.targets
+        if each.question.metric.levels or each.question.metric.is_proportional
     ]
     if not targets:
         return [False] * len(strata.names)
@@ -150,14 +166,13 @@ def _met_without_drug(measurer: Measurer, strata: Strata) -> list[bool]:
         replace(each, amount=0.0, rate=0.0, sizing=Sizing(), interval=each.interval or float(each.is_steady))
         for each in arm.planned.series
     )
-    placebo = replace(arm, regimen=Regimen(series), planned=Regimen(series))
-    answers = measurer.answers(placebo, [each.question for each in targets])
+    answers = measurer.answers(arm.taking(Regimen(series)), [each.question for each in targets])
     each = []
-    for answer, target in zip(answers, targets, strict=True):
+    for values, target in zip(answers, targets, strict=True):
         # Where nothing can be measured, the output is flat: a level is zero, and a time never ends.
         flat = np.full(measurer.count, 0.0 if target.question.metric.is_proportional else np.inf)
-        each.append(verdicts(answer if isinstance(answer, np.ndarray) else flat, target.low, target.high))
-    return [shares(combined(each)[members]).within >= study.search.goal for _, members in strata.groups()]
+        each.append(verdicts(values if isinstance(values, np.ndarray) else flat, target.low, target.high))
+    return [shares(combined(each)[members]).within >= question.goal for _, members in strata.groups()]
 
 
 def _best(
@@ -173,7 +188,7 @@ def _best(
     return min(range(len(candidates)), key=rank) if any(each.within > 0 for each in results) else None
 
 
-def _verdict(found: Findings, only_limit: list[bool]) -> str:
+def _verdict(found: FinderAnswer, only_limit: list[bool]) -> str:
     strata = [stratum for stratum, each in enumerate(found.shares[0]) if each.count]
     marked = [found.shares[found.best[stratum] or 0][stratum] for stratum in strata]
     goal, (least, *_, most) = f"The goal of {found.goal:g}%", sorted(each.within for each in marked * 2)
@@ -201,11 +216,11 @@ def _verdict(found: Findings, only_limit: list[bool]) -> str:
 
 
 def _notes(varied: Varied, candidates: Sequence[Candidate]) -> Iterator[str]:
-    search, reference = varied.study.search, varied.study.reference
+    question, reference = varied.question, varied.arm
     if any(each.sizing.strengths or each.sizing.cap < np.inf for each in varied.series):
         yield f"Doses are rounded and capped as in {reference.name}."
     if reference.regimen != reference.planned:
         yield "Changes to single doses are left out: every dose is taken as planned."
     schedules = {(each.interval, each.infusion) for each in candidates}
-    if len(schedules) < max(len(search.intervals), 1) * max(len(search.infusions), 1):
+    if len(schedules) < max(len(question.intervals), 1) * max(len(question.infusions), 1):
         yield "An infusion that is longer than its interval is not tried."

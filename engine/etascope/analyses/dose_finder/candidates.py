@@ -9,16 +9,19 @@ from itertools import product
 
 import numpy as np
 
+from etascope.analyses.dose_finder.question import FinderQuestion
 from etascope.core.errors import EtascopeError
 from etascope.core.numbers import format_number
 from etascope.dosing.regimen import Series, Sizing, even_interval, joined
 from etascope.language.model import Model
 from etascope.metrics.windows import STEADY
+from etascope.project.arm import Arm
 from etascope.project.document import Project, RegimenEntry
+from etascope.project.edits.regimens import add_regimen
 from etascope.project.reading.dose_rows import read_series
 from etascope.project.reading.population_rows import covariate_names
 from etascope.project.reading.problems import CellReader
-from etascope.project.reading.regimen_rows import Arm, read_arm
+from etascope.project.reading.regimen_rows import read_arm
 from etascope.project.study import Study
 
 REPEATING, EVERY_DOSE = "Repeating doses", "Every dose"
@@ -38,14 +41,26 @@ class Candidate:
         return f"{self.dose_text} {self.schedule_text}".strip()
 
     def arm(self, study: Study) -> Arm:
-        index = study.reference.index
-        cells = CellReader(
-            study.project.having(("regimens", index), self.regimen.having(("name",), self.name))
-        )
-        arm = read_arm(cells, index, study.model, covariate_names(study.project, study.model))
-        if cells.problems:
-            raise EtascopeError(f"{self.name} cannot be given. {next(iter(cells.problems.values())).cause}")
-        return arm
+        return _reference_on(study, self.regimen.having(("name",), self.name))
+
+
+def _cells_with(study: Study, regimen: RegimenEntry) -> CellReader:
+    return CellReader(study.project.having(("regimens",), (regimen,)))
+
+
+def _reference_on(study: Study, regimen: RegimenEntry) -> Arm:
+    """The reference arm's subjects under its conditions, on other doses."""
+    cells = _cells_with(study, regimen)
+    read = read_arm(cells, 0, study.model, study.reference.population)
+    if cells.problems:
+        raise EtascopeError(f"{regimen.name} cannot be given. {next(iter(cells.problems.values())).cause}")
+    return replace(
+        study.reference,
+        name=read.name,
+        regimen=read.regimen,
+        planned=read.planned,
+        has_cycles=read.has_cycles,
+    )
 
 
 def row_choices(project: Project) -> list[str]:
@@ -60,32 +75,39 @@ class Varied:
     """The rows of the reference regimen that the candidates replace."""
 
     study: Study
+    question: FinderQuestion
+    arm: Arm  # The reference, on the regimen as it was typed.
     rows: dict[int, list[Series]]  # A row has one series for each of its cycles.
     kept: tuple[int, ...]  # The other rows that give a dose.
 
     @classmethod
-    def of(cls, study: Study) -> "Varied":
-        project, model, cells = study.project, study.model, CellReader(study.project)
+    def of(cls, study: Study, question: FinderQuestion) -> "Varied":
+        project, model, cells = study.project, study.model, _cells_with(study, question.regimen)
+        arm = _reference_on(study, question.regimen)
         rows = {
             int(at[-1]): read_series(cells, at, row, model, covariate_names(project, model), Sizing())
-            for at, row in cells.rows(("regimens", study.reference.index, "doses"))
+            for at, row in cells.rows(("regimens", 0, "doses"))
         }
         rows = {index: series for index, series in rows.items() if series and series[0].count}
         if not rows:
-            raise EtascopeError(f"{study.reference.name} has no dose to vary.")
-        wanted = project.finder.vary.strip()
+            raise EtascopeError(f"{arm.name} has no dose to vary.")
+        wanted = question.vary
         if wanted in ("", EVERY_DOSE):
-            repeating = [index for index, series in rows.items() if _repeats(series, study.reference)]
+            repeating = [index for index, series in rows.items() if _repeats(series, arm)]
             chosen = repeating if repeating and not wanted else list(rows)
         elif not (chosen := [index for index in rows if wanted == f"Row {index + 1}"]):
-            raise EtascopeError(
-                f"{study.reference.name} has no dose in {wanted.lower()}. Choose what to vary."
-            )
-        return cls(study, {index: rows[index] for index in chosen}, tuple(sorted(rows.keys() - chosen)))
+            raise EtascopeError(f"{arm.name} has no dose in {wanted.lower()}. Choose what to vary.")
+        return cls(
+            study,
+            question,
+            arm,
+            {index: rows[index] for index in chosen},
+            tuple(sorted(rows.keys() - chosen)),
+        )
 
     @property
     def regimen(self) -> RegimenEntry:
-        return self.study.project.regimens[self.study.reference.index]
+        return self.question.regimen
 
     @property
     def series(self) -> list[Series]:
@@ -106,7 +128,7 @@ class Varied:
     @property
     def dose_unit(self) -> str:
         """As it was typed in the finder. Bare numbers are for the same measure of size as the rows."""
-        model, per = self.study.model, self.study.search.per
+        model, per = self.study.model, self.question.per
         if self.is_constant_infusion:
             return f"{model.unit('dosing')}/{model.unit('time') or 'time'}"
         if per is None:
@@ -123,7 +145,7 @@ class Varied:
         unit, series = self.study.model.unit("time"), self.series
         first, last = format_number(series[0].time), format_number(max(each.last for each in series))
         span = f"at {first}" if first == last else f"from {first} to {last}"
-        words = f"Varied: {'the dose' if first == last else 'every dose'} of {self.study.reference.name}"
+        words = f"Varied: {'the dose' if first == last else 'every dose'} of {self.arm.name}"
         words = f"{words} {span} {unit}".strip()
         if self.kept:
             kept = [self.regimen.doses[index] for index in self.kept]
@@ -135,30 +157,30 @@ class Varied:
         return f"{words}."
 
     def candidates(self) -> Iterator[Candidate]:
-        search, first = self.study.search, self.series[0]
+        question, first = self.question, self.series[0]
         # At steady state it does not matter how many doses there are, so one dose can stand for a series.
-        is_steady = all(each.question.window.name == STEADY for each in self.study.targets)
-        if search.intervals and not (self.interval or (is_steady and self.series == [first])):
+        is_steady = all(each.question.window.name == STEADY for each in self.question.targets)
+        if question.intervals and not (self.interval or (is_steady and self.series == [first])):
             raise EtascopeError(
                 "To try other intervals, the doses to vary must repeat at one interval and by one route. "
                 "Choose one such row under Vary, or empty Intervals."
             )
-        doses, unit = search.doses, self.dose_unit
+        doses, unit = question.doses, self.dose_unit
         if "/" not in unit and len({replace(each.sizing, covariate="") for each in self.series}) == 1:
             doses = tuple(dict.fromkeys(first.sizing.practical(np.array(doses)).tolist()))  # As it is given.
         for interval, infusion, dose in product(
-            search.intervals or [self.interval], search.infusions or [first.duration], doses
+            question.intervals or [self.interval], question.infusions or [first.duration], doses
         ):
-            if infusion <= interval or not (interval and (search.intervals or search.infusions)):
+            if infusion <= interval or not (interval and (question.intervals or question.infusions)):
                 yield self.candidate(dose, interval, infusion)
 
     def candidate(self, dose: float, interval: float, infusion: float) -> Candidate:
-        search, model = self.study.search, self.study.model
+        question, model = self.question, self.study.model
         unit = self.dose_unit
         dose_text = f"{format_number(dose)}{'' if unit.startswith('/') else ' '}{unit}".strip()
         cells = {"infusion" if self.is_constant_infusion else "amount": dose_text}
         words = [f"every {_time(interval, model)}"] if interval else []
-        if search.infusions and not self.is_constant_infusion:
+        if question.infusions and not self.is_constant_infusion:
             cells["infusion"] = format_number(infusion) if infusion else ""
             words.append(f"over {_time(infusion, model)}" if infusion else "as a bolus")
         rows = dict(enumerate(self.regimen.doses))
@@ -189,3 +211,8 @@ def _repeats(row: list[Series], arm: Arm) -> bool:
         and first.times[0] in each.times
         for each in joined(arm.planned.series)
     )
+
+
+def adopt(project: Project, candidate: Candidate) -> Project:
+    """Add one of the dose finder's regimens."""
+    return add_regimen(project, candidate.regimen.having(("name",), candidate.name))

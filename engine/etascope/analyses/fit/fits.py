@@ -10,6 +10,8 @@ from functools import partial
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
+from etascope.analyses.dataset.question import DatasetQuestion
+from etascope.analyses.shared.split import read_split
 from etascope.core.errors import EtascopeError, LimitError
 from etascope.core.progress import Progress, no_progress
 from etascope.dosing.events import as_text
@@ -17,11 +19,13 @@ from etascope.estimation.adoption import Source, fitted_model, uncertainty_of
 from etascope.estimation.results import Options, Result
 from etascope.language.reading.reader import parse_model
 from etascope.population.uncertainty import Covariance, estimate_of
+from etascope.project.checks import study_of
 from etascope.project.document import Export, FittedData, KeptFit, Project, StoredTable, Uncertainty, next_id
 from etascope.project.edits.study_data import MAX_DATA_CELLS, kept_events
 from etascope.project.reading.population_rows import covariate_names, level_readings
+from etascope.project.reading.problems import CellReader
 from etascope.project.reading.quantities import parse_quantity
-from etascope.project.study import SubjectSample, study_of
+from etascope.project.study import SubjectSample
 
 if TYPE_CHECKING:
     from etascope.estimation.fit import Fit
@@ -86,8 +90,10 @@ def fit_simulation(
     from etascope.analyses.dataset.parts import study_dataset  # It loads pandas.
 
     _check_room(project)
-    study = study_of(project.having(("export",), Export(skip=project.export.skip)))
-    dataset, lines = study_dataset(study, SubjectSample(progress=progress)), list[str]()
+    study = study_of(project)
+    split = read_split(CellReader(project), study)
+    question = DatasetQuestion(Export(skip=project.export.skip), split, (split.covariate,))
+    dataset, lines = study_dataset(study, question, SubjectSample(progress=progress)), list[str]()
     # The same subjects under several IDs would make the standard errors too small.
     dataset.in_parallel_groups = len(dataset.arms) > 1
     for arm in dataset.arms:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
-from etascope.analyses.exposure.analysis import TextTable
+from etascope.analyses.answer import TextTable
 from etascope.analyses.fit.fits import fit_of
 from etascope.core.cache import Cache
 from etascope.core.progress import Progress

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from etascope.analyses.exposure.analysis import TextTable
+from etascope.analyses.answer import TextTable
 from etascope.analyses.fit.fits import data_of
 from etascope.analyses.fit.page import FitPage, Inquiry
 from etascope.core.errors import EtascopeError

@@ -1,4 +1,4 @@
-"""From a project to the live picture: bands, random effects and the chosen subject."""
+"""The output over time in each arm: bands, random effects and the chosen subject."""
 
 import math
 import time
@@ -7,133 +7,159 @@ from dataclasses import replace
 
 import numpy as np
 
+from etascope.analyses.answer import Analysis, ExportedTable, Finish, Work
 from etascope.analyses.profiles.confidence import with_confidence
 from etascope.analyses.profiles.curves import SubjectCurves, curves_of, plot_key, plot_run
 from etascope.analyses.profiles.observed import observed_points
+from etascope.analyses.profiles.question import ProfilesQuestion, read_question
 from etascope.analyses.profiles.result import Profiles
 from etascope.analyses.profiles.subject import describe_subject
 from etascope.analyses.variability.analysis import effect_spreads
 from etascope.core.cache import Cache
 from etascope.core.errors import EtascopeError
-from etascope.core.progress import Progress, no_progress, part_of, unmeasured
+from etascope.core.progress import Progress, part_of, unmeasured
 from etascope.language.model import Family
 from etascope.metrics.measures import Dimension
 from etascope.metrics.strata import Strata
-from etascope.project.document import Project
-from etascope.project.reading.regimen_rows import Arm
-from etascope.project.study import Study, SubjectSample, notes_of, study_of
-from etascope.simulation.run import Run
+from etascope.project.arm import Arm
+from etascope.project.study import Study, SubjectSample, notes_of
+from etascope.simulation.run import Run, summarise_failures
 
 _PREVIEW_SUBJECTS = 200
 _SLOW_SECONDS = 0.2  # A picture that takes longer is preceded by one of the first subjects.
 
 
-def pictures(
-    cache: Cache, project: Project, *, progress: Progress = no_progress, for_screen: bool = False
-) -> Iterator[Profiles]:
-    """The picture of all subjects. Where that is slow, a preview comes first, and uncertainty follows.
-
-    Bands that are only `for_screen` have seven digits, which nearly halves the time to sort the subjects.
-    """
-    study = study_of(project)
-    solved = all(plot_key(study, arm, project.subjects) in cache for arm in study.arms)
-    expected = 0 if solved else project.subjects * cache.seconds_each
-    if expected > _SLOW_SECONDS and project.subjects > 2 * _PREVIEW_SUBJECTS:
-        yield _simulated(cache, study, _PREVIEW_SUBJECTS, unmeasured(progress))
+def answer(study: Study, question: ProfilesQuestion, work: Work) -> Iterator[Profiles]:
+    """Where all subjects take long, a live answer starts with the first few. Uncertainty comes last."""
+    cache, progress = work.cache, work.progress
+    if not question.has_curves:
+        runs = {study.reference: study.unsolved_run(study.reference, SubjectSample())}
+        yield _profiles(study, question, {}, runs, time.perf_counter(), unmeasured(progress))
+        return
+    solved = all(plot_key(study, question, arm, study.subjects) in cache for arm in study.arms)
+    is_slow = not solved and study.subjects * cache.seconds_each > _SLOW_SECONDS
+    if question.is_live and is_slow and study.subjects > 2 * _PREVIEW_SUBJECTS:
+        yield _simulated(cache, study, question, _PREVIEW_SUBJECTS, unmeasured(progress))
     began, least = time.perf_counter(), cache.seconds_each
     try:
-        picture, least = _simulated(cache, study, project.subjects, progress, for_screen), 0
+        whole, least = _simulated(cache, study, question, study.subjects, progress), 0
     finally:
         if not solved:
-            cache.seconds_each = max((time.perf_counter() - began) / project.subjects, least)
-    if study.draws and project.view.percentile_bands:
-        picture = replace(picture, draws=(0, len(study.draws)))
-        yield picture
-        yield from with_confidence(cache, study, picture, progress)
+            cache.seconds_each = max((time.perf_counter() - began) / study.subjects, least)
+    if study.draws and question.view.percentile_bands:
+        whole = replace(whole, draws=(0, len(study.draws)))
+        yield whole
+        yield from with_confidence(cache, study, question, whole, progress)
     else:
-        yield picture
+        yield whole
 
 
-def effects_only(cache: Cache, project: Project, *, progress: Progress = no_progress) -> Iterator[Profiles]:
-    """While the plot is hidden: the random effects and the chosen subject, with no curves."""
-    began, study = time.perf_counter(), study_of(project)
-    runs = {study.reference: study.unsolved_run(study.reference, SubjectSample())}
-    yield _picture(study, {}, runs, began, unmeasured(progress), is_preview=False)
+def _export(study: Study, question: ProfilesQuestion, work: Work, finish: Finish) -> ExportedTable:
+    from etascope.analyses.profiles.band_table import band_frames  # It loads pandas.
+
+    whole = PROFILES.whole_answer(study, question, work)
+    rows = sum(len(each.times) for each in whole.curves)
+    return ExportedTable(
+        whole.sentence, (finish(each) for each in band_frames(whole)), rows, lambda: whole.notes
+    )
+
+
+PROFILES: Analysis[ProfilesQuestion, Profiles] = Analysis(
+    "profiles",
+    "Profiles",
+    "The output over time: the median subject, and bands that hold most of the others.",
+    read_question,
+    answer,
+    export_name="bands",
+    export=_export,
+)
 
 
 def _simulated(
-    cache: Cache, study: Study, subjects: int, progress: Progress, for_screen: bool = True
+    cache: Cache, study: Study, question: ProfilesQuestion, subjects: int, progress: Progress
 ) -> Profiles:
     began, runs, solved = time.perf_counter(), {}, {}
     for number, arm in enumerate(study.arms):
         who = SubjectSample(subjects, progress=part_of(progress, number, len(study.arms)))
-        times, runs[arm] = plot_run(cache, study, arm, who)
-        whole = SubjectCurves.of(study, times, runs[arm])
-        with np.errstate(over="ignore"):
-            solved[arm] = replace(whole, banded=whole.banded.astype(np.float32)) if for_screen else whole
-    return _picture(
-        study, solved, runs, began, unmeasured(progress), is_preview=subjects < study.project.subjects
-    )
+        times, runs[arm] = plot_run(cache, study, question, arm, who)
+        solved[arm] = SubjectCurves.of(study, question, times, runs[arm])
+        if question.is_live:
+            with np.errstate(over="ignore"):
+                solved[arm] = replace(solved[arm], banded=solved[arm].banded.astype(np.float32))
+    return _profiles(study, question, solved, runs, began, unmeasured(progress))
 
 
-def _picture(
+def _sentence(study: Study, question: ProfilesQuestion, subjects: int) -> str:
+    view, output = question.view, study.model.outputs[question.output].name
+    bands = f" and the middle {' and '.join(f'{width}%' for width in view.bands)}" if view.bands else ""
+    whom = question.split.whom(study)
+    if subjects < study.subjects:
+        whom = f"the first {subjects:,} of {whom}"
+    return f"The median{bands} of {'measured' if view.residual else 'true'} {output} over time; {whom}."
+
+
+def _profiles(
     study: Study,
+    question: ProfilesQuestion,
     solved: Mapping[Arm, SubjectCurves],
     runs: Mapping[Arm, Run],
     began: float,
     progress: Progress,
-    *,
-    is_preview: bool,
 ) -> Profiles:
-    view, reference = study.project.view, runs[study.reference]
-    subjects = solved[study.reference].true.shape[1] if solved else len(reference)
-    output, strata = study.model.outputs[study.output].name, study.strata(subjects)
-    pace, factor = study.display.time_factor, study.display.output_factor
-    notes = [
-        *study.notes(),
-        *(() if is_preview or not solved else _residual_notes(study, progress)),
-        *(note for run in runs.values() for note in notes_of(run)),
-    ]
+    view, display, reference = question.view, question.display, runs[study.reference]
+    subjects, output = len(reference), study.model.outputs[question.output].name
+    strata, is_whole = question.split.strata(study, subjects), subjects == study.subjects
+    failures = tuple({each.subject: each for own in solved.values() for each in own.failures}.values())
+    notes = [*study.notes(), *_dosing_notes(study, question.end)]
+    if failures:
+        notes.insert(0, f"{summarise_failures(failures, subjects)}\nThe bands are of the other subjects.")
+    if is_whole and solved:
+        notes += _residual_notes(study, progress)
+    notes += [note for run in runs.values() for note in notes_of(run)]
     observed = None
-    try:
-        observed = (
-            observed_points(study, strata, pace, factor) if solved and study.project.data.lines else None
-        )
-        notes += observed.notes if observed else ()
-    except EtascopeError as error:
-        notes.append(f"The study data are not drawn. {error}")
-    person = (
-        describe_subject(study, view.subject, pace, factor)
-        if 0 < view.subject <= study.project.subjects and not is_preview
-        else None
+    if solved and question.data:
+        try:
+            observed = observed_points(study, question, question.data, strata[study.reference])
+            notes += observed.notes
+        except EtascopeError as error:
+            notes.append(f"The study data are not drawn. {error}")
+    curves = (
+        each
+        for arm, own in solved.items()
+        for each in curves_of(study, question, arm, own, strata[arm], progress, with_draws=is_whole)
     )
+    factor = display.output_factor
     return Profiles(
-        project=study.project,
+        sentence=_sentence(study, question, subjects),
+        notes=tuple(dict.fromkeys(notes)),
+        view=view,
         subjects=subjects,
-        curves=tuple(
-            each
-            for arm in solved
-            for each in curves_of(study, arm, solved[arm], strata, progress, with_draws=not is_preview)
-        ),
-        strata=strata.names,
-        spreads=effect_spreads(reference, Strata.whole(len(reference))),
-        person=person,
-        shaded=tuple((low * factor, high * factor) for low, high in _shaded(study)),
-        sampling=study.sampling * pace,
+        all_subjects=study.subjects,
+        has_rules=any(arm.regimen.rules for arm in study.arms),
+        curves=tuple(curves),
+        strata=strata[study.reference].names,
+        spreads=effect_spreads(reference, Strata.whole(subjects)),
+        person=describe_subject(study, question) if is_whole and 0 < view.subject <= subjects else None,
+        shaded=tuple((low * factor, high * factor) for low, high in _shaded(question)),
+        sampling=study.sampling * display.time_factor,
         limit=study.limits[output] * factor if output in study.limits else None,
         output=output,
-        output_unit=study.display.output,
-        time_unit=study.display.time,
-        time_factor=pace,
-        failures=tuple(
-            {failure.subject: failure for each in solved.values() for failure in each.failures}.values()
-        ),
-        notes=tuple(dict.fromkeys(notes)),
+        output_unit=display.output,
+        time_unit=display.time,
+        time_factor=display.time_factor,
+        failures=failures,
         solver=reference.solver,
         seconds=time.perf_counter() - began,
         observed=observed,
-        is_preview=is_preview,
     )
+
+
+def _dosing_notes(study: Study, end: float) -> Iterator[str]:
+    for arm in study.arms:
+        for each in arm.regimen.series:
+            is_alone = each.is_steady and each.count == 1 and each.interval
+            if is_alone and each.time == arm.regimen.dose_times[-1] < end - each.interval:
+                yield "After the steady state's one dose, dosing stops. Enter a number of doses to go on."
 
 
 def _residual_notes(study: Study, progress: Progress) -> Iterator[str]:
@@ -143,7 +169,7 @@ def _residual_notes(study: Study, progress: Progress) -> Iterator[str]:
     ):
         return
     run = study.sampled(
-        study.reference, SubjectSample(min(study.project.subjects, _PREVIEW_SUBJECTS), progress=progress)
+        study.reference, SubjectSample(min(study.subjects, _PREVIEW_SUBJECTS), progress=progress)
     )
     prediction, *arguments = run.evaluate([run.prediction, *run.error_arguments])
     observed = run.observed(
@@ -156,16 +182,17 @@ def _residual_notes(study: Study, progress: Progress) -> Iterator[str]:
         )
 
 
-def _shaded(study: Study) -> Iterator[tuple[float, float]]:
-    for target in study.targets:
-        question = target.question
-        levels = [level / question.unbound for level in question.levels]
-        if question.output != study.output:
+def _shaded(question: ProfilesQuestion) -> Iterator[tuple[float, float]]:
+    """The levels of the output that the targets ask for."""
+    for target in question.targets:
+        measure = target.question
+        levels = [level / measure.unbound for level in measure.levels]
+        if measure.output != question.output:
             continue
-        if question.metric.levels:
+        if measure.metric.levels:
             yield levels[0], levels[-1]
-        elif question.metric.dimension in (Dimension.LEVEL, Dimension.DAILY_AREA):
-            hours = 24 if question.metric.dimension is Dimension.DAILY_AREA else 1
-            scale = math.prod(levels or [1 / question.unbound]) / hours
+        elif measure.metric.dimension in (Dimension.LEVEL, Dimension.DAILY_AREA):
+            hours = 24 if measure.metric.dimension is Dimension.DAILY_AREA else 1
+            scale = math.prod(levels or [1 / measure.unbound]) / hours
             limits = [limit * scale for limit in (target.low, target.high) if math.isfinite(limit)]
             yield limits[0], limits[-1]

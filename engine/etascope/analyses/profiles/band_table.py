@@ -16,7 +16,7 @@ def band_frames(picture: Profiles) -> Iterator[pd.DataFrame]:
         frame = pd.DataFrame({"REGIMEN": each.arm.name, "SUBJECTS": each.solved, "TIME": each.times})
         if len(picture.strata) > 1:
             frame.insert(1, "STRATUM", picture.strata[each.stratum])
-        frame["OUTPUT"], frame["RESIDUAL"] = picture.output, int(picture.project.view.residual)
+        frame["OUTPUT"], frame["RESIDUAL"] = picture.output, int(picture.view.residual)
         for level in sorted(levels):
             frame[f"P{level:g}"] = levels[level]
         for level, (low, high) in zip((50, min(levels), max(levels)), each.confidence, strict=False):

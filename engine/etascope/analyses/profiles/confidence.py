@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from etascope.analyses.profiles.curves import banded, plot_key
+from etascope.analyses.profiles.question import ProfilesQuestion
 from etascope.analyses.profiles.result import Profiles
 from etascope.core.arrays import Array
 from etascope.core.cache import Cache
@@ -22,20 +23,21 @@ class _Draw:
     has_unsolved: bool
 
 
-def with_confidence(cache: Cache, study: Study, picture: Profiles, progress: Progress) -> Iterator[Profiles]:
+def with_confidence(
+    cache: Cache, study: Study, question: ProfilesQuestion, picture: Profiles, progress: Progress
+) -> Iterator[Profiles]:
     """Simulate the population once for each draw. Only percentiles are kept, so memory stays small."""
     assert study.draws
-    view, count, strata = study.project.view, len(study.draws), study.strata(picture.subjects)
+    view, count, strata = question.view, len(study.draws), question.split.strata(study)
     levels = [50, *(50 + side * width / 2 for width in sorted(view.bands)[-1:] for side in (-1, 1))]
-    keys = tuple(plot_key(study, arm, picture.subjects) for arm in study.arms)
+    keys = tuple(plot_key(study, question, arm, picture.subjects) for arm in study.arms)
     key = (
         "confidence",
         keys,
         study.project.uncertainty,
         tuple(levels),
         view.residual,
-        study.split,
-        study.cuts,
+        question.split,
     )
     done: list[_Draw] = cache.get(
         key, list, lambda _: count * len(levels) * sum(len(each.times) for each in picture.curves)
@@ -47,19 +49,21 @@ def with_confidence(cache: Cache, study: Study, picture: Profiles, progress: Pro
             who = SubjectSample(
                 picture.subjects, draw=len(done), progress=part_of(progress, len(done), count)
             )
-            values = [banded(study, study.run(arm, grids[arm.index], who)) for arm in study.arms]
-            groups = study.regrouped(strata, who).groups()
+            values = [
+                banded(study, question, study.run(arm, grids[arm.index], who, output=question.output))
+                for arm in study.arms
+            ]
             bands = [
                 percentiles(each[:, members], levels).astype(np.float32)
-                for each in values
-                for _, members in groups
+                for arm, each in zip(study.arms, values, strict=True)
+                for _, members in question.split.regrouped(study, arm, strata[arm], who).groups()
             ]
             done.append(_Draw(bands, any(np.isnan(each[-1]).any() for each in values)))
         if len(done) == count or (len(done) >= 20 and time.perf_counter() - shown > 1):
             curves = []
             for index, each in enumerate(picture.curves):
                 by_level = (
-                    np.stack([draw.bands[index] for draw in done], axis=-1) * study.display.output_factor
+                    np.stack([draw.bands[index] for draw in done], axis=-1) * question.display.output_factor
                 )
                 limits = (percentiles(level, CONFIDENCE_LIMITS) for level in by_level)
                 curves.append(replace(each, confidence=tuple((low, high) for low, high in limits)))

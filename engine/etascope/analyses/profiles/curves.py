@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from etascope.analyses.profiles.result import Curves
+from etascope.analyses.profiles.question import ProfilesQuestion
+from etascope.analyses.profiles.result import ArmLabel, Curves
 from etascope.core.arrays import Array
 from etascope.core.cache import Cache
 from etascope.core.progress import Progress
@@ -18,7 +19,7 @@ from etascope.metrics.statistics import CONFIDENCE_LIMITS
 from etascope.metrics.strata import Strata
 from etascope.population.draws import uniform
 from etascope.population.residuals import observe
-from etascope.project.reading.regimen_rows import Arm
+from etascope.project.arm import Arm
 from etascope.project.study import Study, SubjectSample
 from etascope.simulation.run import Failure, Run
 
@@ -37,56 +38,71 @@ class SubjectCurves:
     failures: tuple[Failure, ...]
 
     @classmethod
-    def of(cls, study: Study, times: Array, run: Run) -> "SubjectCurves":
-        return cls(times, run.evaluate([run.prediction])[0], banded(study, run), tuple(run.failures))
+    def of(cls, study: Study, question: ProfilesQuestion, times: Array, run: Run) -> "SubjectCurves":
+        return cls(
+            times, run.evaluate([run.prediction])[0], banded(study, question, run), tuple(run.failures)
+        )
 
 
-def plot_key(study: Study, arm: Arm, subjects: int) -> Hashable:
+def plot_key(study: Study, question: ProfilesQuestion, arm: Arm, subjects: int) -> Hashable:
     return (
         "plot",
         study.fingerprint,
         arm.regimen,
-        arm.overrides,
+        arm.conditions,
         subjects,
-        study.output,
-        study.start,
-        study.end,
+        question.output,
+        question.start,
+        question.end,
     )
 
 
-def grid(cache: Cache, study: Study, arm: Arm) -> Array:
+def grid(cache: Cache, study: Study, question: ProfilesQuestion, arm: Arm) -> Array:
     """The plot's times. They follow the typical subject's doses, so most edits leave them as they are."""
 
     def make() -> Array:
         who, regimen = SubjectSample(1, typical=True, central=True), replace(arm.regimen, rules=())
         return plot_times(
-            jumps(study.run(arm, np.array([study.end]), who, regimen=regimen)), study.start, study.end
+            jumps(study.run(arm, np.array([question.end]), who, regimen=regimen)),
+            question.start,
+            question.end,
         )
 
     model, nodes = study.model, tuple(dosing_nodes(study.model))
     values = tuple(model.parameters[node.name].value for node in symbols(nodes, Kind.PARAMETER))
-    key = ("grid", nodes, values, study.fingerprint[1:], arm.regimen, arm.overrides, study.start, study.end)
+    key = (
+        "grid",
+        nodes,
+        values,
+        study.fingerprint[1:],
+        arm.regimen,
+        arm.conditions,
+        question.start,
+        question.end,
+    )
     return cache.get(key, make, len)
 
 
-def plot_run(cache: Cache, study: Study, arm: Arm, who: SubjectSample) -> tuple[Array, Run]:
+def plot_run(
+    cache: Cache, study: Study, question: ProfilesQuestion, arm: Arm, who: SubjectSample
+) -> tuple[Array, Run]:
     """The grid, and the run on it, which may be solved already."""
-    times, subjects = grid(cache, study, arm), who.count or study.project.subjects
+    times, subjects = grid(cache, study, question, arm), who.count or study.subjects
 
     def solve() -> Run:
-        run = study.run(arm, times, who)
-        run.evaluate(run.error_arguments if study.project.view.residual else [])
+        run = study.run(arm, times, who, output=question.output)
+        run.evaluate(run.error_arguments if question.view.residual else [])
         return run
 
-    run = cache.get(plot_key(study, arm, subjects), solve, lambda _: 2 * len(times) * subjects)
+    run = cache.get(plot_key(study, question, arm, subjects), solve, lambda _: 2 * len(times) * subjects)
     run.progress = who.progress  # A cached run may have more to solve.
     return times, run
 
 
-def banded(study: Study, run: Run) -> Array:
+def banded(study: Study, question: ProfilesQuestion, run: Run) -> Array:
     """The values that the bands describe: times by subjects."""
-    output = study.model.outputs[study.output]
-    if not study.project.view.residual or output.family is Family.NONE:
+    output = study.model.outputs[question.output]
+    if not question.view.residual or output.family is Family.NONE:
         return run.evaluate([run.prediction])[0]
     values, *arguments = run.evaluate([run.prediction, *run.error_arguments])
     # A band describes each time on its own, so one draw for each subject serves all times, and is smooth.
@@ -99,10 +115,17 @@ def banded(study: Study, run: Run) -> Array:
 
 
 def curves_of(
-    study: Study, arm: Arm, solved: SubjectCurves, strata: Strata, progress: Progress, *, with_draws: bool
+    study: Study,
+    question: ProfilesQuestion,
+    arm: Arm,
+    solved: SubjectCurves,
+    strata: Strata,
+    progress: Progress,
+    *,
+    with_draws: bool,
 ) -> Iterator[Curves]:
-    view, factor, doses = study.project.view, study.display.output_factor, arm.regimen.dose_times
-    pace, subjects = study.display.time_factor, solved.true.shape[1]
+    view, factor, doses = question.view, question.display.output_factor, arm.regimen.dose_times
+    pace, subjects = question.display.time_factor, solved.true.shape[1]
     times, true, values = solved.times, solved.true, solved.banded
     levels = [50, *(50 + side * width / 2 for width in view.bands for side in (-1, 1))]
     for stratum, (_, members) in enumerate(strata.groups()):
@@ -111,12 +134,14 @@ def curves_of(
         unsolved = np.isnan(own).sum(axis=1) if solved.failures else np.zeros(len(times), dtype=np.intp)
         shown = members[: view.individuals * max(INDIVIDUALS // len(strata.names), 5)]
         drawn = (
-            _typical_by_draw(study, arm, times, members[: len(members) * with_draws], subjects, progress)
+            _typical_by_draw(
+                study, question, arm, times, members[: len(members) * with_draws], subjects, progress
+            )
             * factor
         )
         low, high = percentiles(drawn, CONFIDENCE_LIMITS)
         yield Curves(
-            arm=arm,
+            arm=ArmLabel(arm.index, arm.name),
             stratum=stratum,
             count=len(members),
             solved=len(members) - unsolved,
@@ -127,23 +152,30 @@ def curves_of(
             },
             individuals={index + 1: true[:, index] * factor for index in shown.tolist()},
             chosen=true[:, view.subject - 1] * factor if view.subject - 1 in members else None,
-            dose_times=doses[doses <= study.end] * pace,
+            dose_times=doses[doses <= question.end] * pace,
             typical=(low, high) if drawn.size and view.typical_band else None,
             draw_lines=tuple(drawn[:, : _DRAW_LINES * view.draw_lines].T),
         )
 
 
 def _typical_by_draw(
-    study: Study, arm: Arm, times: Array, members: Array, subjects: int, progress: Progress
+    study: Study,
+    question: ProfilesQuestion,
+    arm: Arm,
+    times: Array,
+    members: Array,
+    subjects: int,
+    progress: Progress,
 ) -> Array:
     """The curve of a stratum's typical subject: times by draws."""
-    view = study.project.view
+    view = question.view
     if not (study.draws and len(members) and (view.typical_band or view.draw_lines)):
         return np.empty((len(times), 0))
-    values = {**study.draws.parameters, **study.typical_covariates(arm, members, subjects)}
+    values = {**study.draws.parameters, **question.split.typical_covariates(study, arm, members, subjects)}
     run = study.run(
         arm,
         times,
         SubjectSample(len(study.draws), typical=True, central=True, values=values, progress=progress),
+        output=question.output,
     )
     return run.evaluate([run.prediction])[0]

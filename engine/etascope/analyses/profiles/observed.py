@@ -7,6 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from etascope.analyses.profiles.dose_histories import dosed_as
+from etascope.analyses.profiles.question import ProfilesQuestion
 from etascope.core.arrays import Array
 from etascope.dosing.events import Events
 from etascope.dosing.measured import measured
@@ -48,10 +49,12 @@ def _given(
     return np.array([dosed_as(table, (series,), compartments, default) for series in regimens])
 
 
-def _dosed_alike(study: Study, events: Events, shown: Array) -> tuple[Array, str, dict[int, Array]]:
+def _dosed_alike(
+    study: Study, data: StoredTable, events: Events, shown: Array
+) -> tuple[Array, str, dict[int, Array]]:
     """The rows to draw, and each regimen's subjects. Points of other doses say nothing of the bands."""
     model, series = study.model, tuple(arm.regimen.series for arm in study.arms)
-    each = _given(study.project.data, series, model.compartment_names, model.default_compartment)
+    each = _given(data, series, model.compartment_names, model.default_compartment)
     matches = np.asarray(each.any(axis=0))
     given = {arm.index: own for arm, own in zip(study.arms, each, strict=True) if len(series) > 1}
     total, count = (len(np.unique(events.owner[rows])) for rows in (shown, shown & matches[events.owner]))
@@ -67,29 +70,31 @@ def _dosed_alike(study: Study, events: Events, shown: Array) -> tuple[Array, str
     return rows, f"Observed: {count:,} of {total:,} subjects, those given {regimen}{cut}.", given
 
 
-def observed_points(study: Study, strata: Strata, pace: float, factor: float) -> Observed:
-    events = kept_events(study.project.data)
+def observed_points(study: Study, question: ProfilesQuestion, table: StoredTable, strata: Strata) -> Observed:
+    events, pace, factor = kept_events(table), question.display.time_factor, question.display.output_factor
     data, time, notes = measured(events), events["TIME"], list[str]()
-    limit = study.limits.get(study.model.outputs[study.output].name, np.nan)
+    limit = study.limits.get(study.model.outputs[question.output].name, np.nan)
     values = np.where(data.is_below & np.isnan(data.values), limit, data.values)
-    shown = (np.isfinite(values) | data.is_below) & (observed_outputs(study.model, events) == study.output)
+    shown = (np.isfinite(values) | data.is_below) & (observed_outputs(study.model, events) == question.output)
     caption, given = "", dict[int, Array]()
     if shown.any() and events.is_dose.any():
-        alike, caption, given = _dosed_alike(study, events, shown)
+        alike, caption, given = _dosed_alike(study, table, events, shown)
         shown &= alike
         notes += filter(None, [caption])
     stratum = np.full(len(events), -1)
     reasons = {
-        "lie outside the plot's time": (time < study.start) | (time > study.end),
+        "lie outside the plot's time": (time < question.start) | (time > question.end),
         "are below a limit of quantification that is not stated": np.isnan(values),
     }
-    if study.split and (heading := events.find(study.split)):
+    if question.split.covariate and (heading := events.find(question.split.covariate)):
         column = table_column(events, heading, backward=False)
         column = column if strata.edges is None else numeric(heading, column, events)
         stratum = strata.of(column.on_first_rows(events)).index[events.owner]
-        reasons[f"are of a {study.split} that no simulated subject has"] = stratum < 0
-    elif study.split and shown.any():
-        notes.append(f"The study data have no {study.split}, so every panel shows all observations.")
+        reasons[f"are of a {question.split.covariate} that no simulated subject has"] = stratum < 0
+    elif question.split.covariate and shown.any():
+        notes.append(
+            f"The study data have no {question.split.covariate}, so every panel shows all observations."
+        )
     for reason, left_out in reasons.items():
         if count := np.count_nonzero(shown & left_out):
             notes.append(f"Observations that {reason} are not drawn: {count:,}.")

@@ -2,20 +2,26 @@
 
 from dataclasses import dataclass
 
+from etascope.analyses.answer import Answer
 from etascope.analyses.profiles.observed import Observed
 from etascope.analyses.profiles.subject import SubjectDetails
 from etascope.core.arrays import Array
 from etascope.metrics.spreads import Spread
-from etascope.project.document import Project
-from etascope.project.reading.regimen_rows import Arm
+from etascope.project.document import ViewSettings
 from etascope.simulation.run import Failure
+
+
+@dataclass(frozen=True)
+class ArmLabel:
+    index: int
+    name: str
 
 
 @dataclass(frozen=True, eq=False)
 class Curves:
     """One regimen in one stratum, in the units that are shown."""
 
-    arm: Arm
+    arm: ArmLabel
     stratum: int
     count: int
     solved: Array  # How many of them have a value at each time, and so are in the bands.
@@ -30,10 +36,12 @@ class Curves:
     confidence: tuple[tuple[Array, Array], ...] = ()  # Around the median, and the widest band's edges.
 
 
-@dataclass(frozen=True, eq=False)
-class Profiles:
-    project: Project
-    subjects: int
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Profiles(Answer):
+    view: ViewSettings
+    subjects: int  # Those who are drawn,
+    all_subjects: int  # and those of the whole answer.
+    has_rules: bool
     curves: tuple[Curves, ...]
     strata: tuple[str, ...]
     spreads: tuple[Spread, ...]
@@ -46,9 +54,11 @@ class Profiles:
     time_unit: str
     time_factor: float  # From the model's unit of time to the one shown.
     failures: tuple[Failure, ...]
-    notes: tuple[str, ...]
     solver: str
     seconds: float
     observed: Observed | None
-    is_preview: bool = False  # Of the first subjects only.
     draws: tuple[int, int] = (0, 0)  # How many are in the confidence bands, and how many will be.
+
+    @property
+    def is_preview(self) -> bool:
+        return self.subjects < self.all_subjects

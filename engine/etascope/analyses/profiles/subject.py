@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from etascope.analyses.variability.analysis import individual_parameters
+from etascope.analyses.profiles.question import ProfilesQuestion
+from etascope.analyses.shared.individual_parameters import individual_parameters
 from etascope.core.arrays import Array
 from etascope.core.numbers import format_number
 from etascope.dosing.events import as_text
@@ -33,8 +34,9 @@ def _listed(values: Array) -> str:
     return ", ".join(texts[:12]) + ", …" * (len(texts) > 12)
 
 
-def describe_subject(study: Study, number: int, pace: float, factor: float) -> SubjectDetails:
-    study = study if len(study.sampling) else replace(study, sampling=np.array([study.end]))
+def describe_subject(study: Study, question: ProfilesQuestion) -> SubjectDetails:
+    number, pace, factor = question.view.subject, question.display.time_factor, question.display.output_factor
+    study = study if len(study.sampling) else replace(study, sampling=np.array([question.end]))
     runs = {arm: study.sampled(arm, SubjectSample(1, first=number)) for arm in study.arms}
     run, units = (
         runs[study.reference],
@@ -52,7 +54,7 @@ def describe_subject(study: Study, number: int, pace: float, factor: float) -> S
         rows = run.events.observations
         prediction, *arguments = (each[:, 0] for each in run.evaluate([run.prediction, *run.error_arguments]))
         observed = run.observed(rows, np.zeros(1, dtype=np.intp), prediction, arguments)
-        shown = run.problem.records.output[rows] == study.output
+        shown = run.problem.records.output[rows] == question.output
         observations[arm.index] = (
             run.events["TIME"][rows[shown]] * pace,
             prediction[shown] * factor,

@@ -1,27 +1,30 @@
 """What moves an exposure measure: each parameter in turn, and each covariate across its range."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from etascope.analyses.exposure.analysis import asked
+from etascope.analyses.answer import Analysis, Answer, TextTable, Work
+from etascope.analyses.shared.display_units import DisplayUnits, read_display, read_output
 from etascope.analyses.shared.measuring import Measurer
+from etascope.analyses.shared.questions import Question, read_exposure
+from etascope.analyses.shared.split import Split, read_split
+from etascope.analyses.shared.unused_columns import columns_asked_for, without_unused_columns
 from etascope.core.arrays import Array
-from etascope.core.cache import Cache
 from etascope.core.errors import EtascopeError
-from etascope.core.numbers import format_number
-from etascope.core.progress import Progress, no_progress, unmeasured
+from etascope.core.numbers import format_number, format_result, parse_number
+from etascope.core.progress import unmeasured
 from etascope.dosing.events import as_text, categorise
 from etascope.language.meaning.parameters import Scale, describe_parameters
 from etascope.language.model import Model
-from etascope.metrics.statistics import CONFIDENCE_LIMITS
+from etascope.metrics.statistics import CONFIDENCE, CONFIDENCE_LIMITS
 from etascope.population.derived import Derived
 from etascope.population.distributions import Categorical, Groups
-from etascope.project.document import Project
+from etascope.project.arm import Arm
 from etascope.project.reading.overrides import Override, SimulationInputs, overridden
-from etascope.project.reading.regimen_rows import Arm
-from etascope.project.study import SubjectSample, notes_of, study_of
+from etascope.project.reading.problems import CellReader, limited
+from etascope.project.study import Study, SubjectSample, notes_of
 
 _MOST_CATEGORIES = 8
 _Case = tuple[str, object]  # A parameter or a covariate, and the value that it gets.
@@ -48,15 +51,23 @@ class Sensitivity:
     covariates: tuple[Effect, ...]
 
 
-@dataclass(frozen=True, eq=False)
-class Sensitivities:
-    project: Project
+@dataclass(frozen=True)
+class SensitivityQuestion:
+    measure: Question
+    display: DisplayUnits
+    change: float = 20.0  # How far each parameter is moved, in percent.
+    split: Split = field(default_factory=Split)
+    columns: tuple[str, ...] = ()  # Of a covariate table, to show although nothing uses them.
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SensitivityAnswer(Answer):
     strata: tuple[Sensitivity, ...]
-    notes: tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False)
 class _TypicalSubject:
+    question: SensitivityQuestion
     measurer: Measurer
     members: Array  # Whom they are typical of.
     covariates: dict[str, Array]
@@ -65,7 +76,7 @@ class _TypicalSubject:
         """For copies of them who differ in `values`."""
         measurer = self.measurer
         measurer.who = replace(measurer.who, count=count, values=self.covariates | values, model=model)
-        found = measurer.values(arm, asked(measurer.study))
+        found = measurer.values(arm, self.question.measure)
         return np.where(np.isfinite(found), found, np.nan)
 
     def cohort_values(self) -> dict[str, Array]:
@@ -89,18 +100,46 @@ def _without(arm: Arm, overrides: Sequence[Override]) -> Arm:
     return replace(arm, overrides=tuple(each for each in arm.overrides if each not in overrides))
 
 
-def sensitivity(
-    cache: Cache, project: Project, *, progress: Progress = no_progress
-) -> Iterator[Sensitivities]:
-    study = study_of(project, "exposure", "sensitivity")
-    measurer = Measurer(study, SubjectSample(typical=True, central=True, progress=unmeasured(progress)))
+def read_question(cells: CellReader, study: Study) -> SensitivityQuestion:
+    output = read_output(cells, study.model)
+    change_of = limited(lambda text: parse_number(text.strip(" ±%")), "The change", above=0, most=99)
+    return SensitivityQuestion(
+        measure=read_exposure(cells, study.model, output).undivided,
+        display=read_display(cells, study.model, output),
+        change=cells.read(("sensitivity",), change_of, 20.0),
+        split=read_split(cells, study),
+        columns=columns_asked_for(cells.project),
+    )
+
+
+def _table(strata: Sequence[Sensitivity]) -> TextTable:
+    rows = []
+    for each in strata:
+        stratum = {"Stratum": each.stratum} if each.stratum else {}
+        for effect in each.parameters:
+            for sign, ratio in zip("−+", effect.ratios, strict=True):
+                rows.append(
+                    stratum
+                    | {"Change": f"{effect.label} {sign}{each.change:g}%", "Ratio": format_result(ratio)}
+                )
+        for effect in each.covariates:
+            row = stratum | {"Change": effect.label, "Ratio": format_result(effect.ratios[0])}
+            if effect.interval:
+                row[f"{CONFIDENCE}% CI"] = " to ".join(map(format_result, effect.interval))
+            rows.append(row)
+    return TextTable.of(rows, "Ratios to the typical subject")
+
+
+def answer(study: Study, question: SensitivityQuestion, work: Work) -> Iterator[SensitivityAnswer]:
+    study = without_unused_columns(study, [*question.columns, question.split.covariate])
+    measurer = Measurer(study, SubjectSample(typical=True, central=True, progress=unmeasured(work.progress)))
     found, notes = [], []
-    for name, members in study.strata(project.subjects).groups():
+    for name, members in question.split.strata(study)[study.reference].groups():
         if not len(members):
             continue
-        covariates = study.typical_covariates(study.reference, members, project.subjects)
+        covariates = question.split.typical_covariates(study, study.reference, members, study.subjects)
         try:
-            found.append(_of_stratum(name, _TypicalSubject(measurer, members, covariates)))
+            found.append(_of_stratum(name, _TypicalSubject(question, measurer, members, covariates)))
         except _NoRatiosError as error:
             notes.append(f"{name}: {error}" if name else str(error))
     if not found:
@@ -111,7 +150,21 @@ def sensitivity(
         notes.append("Some changes leave the typical subject without a result, and have no bar.")
     population = Measurer(study, SubjectSample())
     population.take_note("", [], notes_of(study.unsolved_run(study.reference, SubjectSample())))
-    yield Sensitivities(project, tuple(found), (*notes, *population.notes()))
+    yield SensitivityAnswer(
+        sentence=" ".join(each.sentence for each in found),
+        tables=(_table(found),),
+        notes=(*notes, *population.notes()),
+        strata=tuple(found),
+    )
+
+
+SENSITIVITY = Analysis(
+    "sensitivity",
+    "Sensitivity",
+    "Which parameters and covariates change the exposure most.",
+    read_question,
+    answer,
+)
 
 
 class _NoRatiosError(EtascopeError):
@@ -120,20 +173,20 @@ class _NoRatiosError(EtascopeError):
 
 def _of_stratum(name: str, subject: _TypicalSubject) -> Sensitivity:
     study = subject.measurer.study
-    question, model = asked(study), study.model
+    question, display, model = subject.question.measure, subject.question.display, study.model
     typical, parameters = _parameter_effects(subject)
-    typical *= question.factor(model, study.display)
+    typical *= question.factor(model, display)
     traits = ", ".join(
         f"{covariate} {_as_typed(each)}"
         for covariate, each in subject.cohort_values().items()
         if covariate in model.covariates
     )
     whom = f"the typical subject{f' of {name}' if name else ''}{f' ({traits})' if traits else ''}"
-    value = f"{format_number(typical, 4)} {question.unit(model, study.display)}".strip()
-    phrase = question.phrase(model, [study.reference], study.display)
+    value = f"{format_number(typical, 4)} {question.unit(model, display)}".strip()
+    phrase = question.phrase(model, [study.reference], display)
     sentence = f"{phrase}; {whom} on {study.reference.name}: {value}."
     return Sensitivity(
-        name, sentence, typical, study.search.change, parameters, tuple(_covariate_effects(subject))
+        name, sentence, typical, subject.question.change, parameters, tuple(_covariate_effects(subject))
     )
 
 
@@ -144,10 +197,10 @@ def _as_typed(value: Array) -> str:
 def _parameter_effects(subject: _TypicalSubject) -> tuple[float, tuple[Effect, ...]]:
     """The typical subject's measure, and each parameter's effect on it, the largest first."""
     study = subject.measurer.study
-    views, change = describe_parameters(study.model), study.search.change / 100
+    views, change = describe_parameters(study.model), subject.question.change / 100
     # The regimen's overrides of parameters are applied here, before the changes. Later they would undo them.
     own = [each for each in study.reference.overrides if each.variable or each.name in views]
-    scenario = overridden(SimulationInputs(study.model, {}, study.population), own)
+    scenario = overridden(SimulationInputs(study.model, {}, study.reference.population), own)
     base = {
         name: np.atleast_1d(scenario.values.get(name, each.value))
         for name, each in study.model.parameters.items()
@@ -174,7 +227,7 @@ def _parameter_effects(subject: _TypicalSubject) -> tuple[float, tuple[Effect, .
             else "is zero"
         )
         raise _NoRatiosError(
-            f"For the typical subject, {study.question.metric} {why}, so there are no ratios. "
+            f"For the typical subject, {subject.question.measure.metric} {why}, so there are no ratios. "
             "Choose another measure, window or reference regimen."
         )
     effects = [
@@ -214,11 +267,11 @@ def _covariate_cases(subject: _TypicalSubject) -> Iterator[tuple[str, list[_Case
     """Each covariate at its 5th and 95th percentile, or in its other categories; and its typical value."""
     study, centres = subject.measurer.study, subject.cohort_values()
     plain = study.unsolved_run(study.reference, SubjectSample(typical=True))
-    for name in study.population.names:
-        source = study.population.covariates.get(name)
+    for name in study.reference.population.names:
+        source = study.reference.population.covariates.get(name)
         if (
             isinstance(source, Groups)
-            or name in study.population.occasions
+            or name in study.reference.population.occasions
             or (isinstance(source, Derived) and name not in study.model.covariates)
         ):
             continue

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from etascope.language.model import Model
+from etascope.project.reading.problems import CellReader
 from etascope.project.reading.quantities import conversion, units_like
 
 
@@ -22,3 +23,13 @@ class DisplayUnits:
     def of(cls, model: Model, output: int, time_unit: str = "", output_unit: str = "") -> "DisplayUnits":
         own = model.unit(model.outputs[output].name)
         return cls(*shown_unit(model.unit("time"), time_unit), *shown_unit(own, output_unit))
+
+
+def read_output(cells: CellReader, model: Model) -> int:
+    """The output that is in view."""
+    names, chosen = [output.name for output in model.outputs], cells.project.view.output
+    return names.index(chosen) if chosen in names else 0
+
+
+def read_display(cells: CellReader, model: Model, output: int) -> DisplayUnits:
+    return DisplayUnits.of(model, output, cells.project.view.time_unit, cells.project.view.output_unit)

@@ -19,8 +19,8 @@ from etascope.metrics.measures import TIME_ABOVE, TIME_BELOW, TIME_TO_STEADY_STA
 from etascope.metrics.statistics import combined, verdicts
 from etascope.metrics.time_course import NotMeasurableError, Solution, TimeCourse
 from etascope.metrics.windows import Period
+from etascope.project.arm import Arm
 from etascope.project.reading.quantities import conversion
-from etascope.project.reading.regimen_rows import Arm
 from etascope.project.study import Study, SubjectSample, notes_of
 from etascope.simulation.run import Failure, Run
 from etascope.simulation.steady_state import NO_STEADY_STATE
@@ -46,11 +46,11 @@ class _ArmSubjects:
 
     @property
     def count(self) -> int:
-        return self.who.count or self.study.project.subjects
+        return self.who.count or self.study.subjects
 
     @property
     def change_times(self) -> list[float]:
-        return [step.time for step in self.study.population.steps]
+        return [step.time for step in self.arm.changes]
 
     def run(
         self,
@@ -69,7 +69,7 @@ class _ArmSubjects:
         legs = 1 + 2 * np.count_nonzero((period.start <= times) & (times < period.end))
         if self.count * legs * _PANELS_IN_A_LEG < _KEPT_PANELS:
             solution = self.cache.get(
-                ("trace", self.study.fingerprint, self.arm.overrides, period, output, self._whom()),
+                ("trace", self.study.fingerprint, self.arm.conditions, period, output, self._whom()),
                 lambda: replace(solved := self._solve(period, output), traces=list(solved.traces)),
                 lambda kept: sum(each.values.size for each in kept.traces),
             )
@@ -136,7 +136,7 @@ class Measurer:
 
     @property
     def count(self) -> int:
-        return self.who.count or self.study.project.subjects
+        return self.who.count or self.study.subjects
 
     def values(self, arm: Arm, question: Question) -> Array:
         return self.all_values(arm, [question])[0]
@@ -260,3 +260,11 @@ def _verdict(target: Target, answers: dict[Question, Array | NotMeasurableError]
         for side in _sides(question)
     )
     return np.asarray(np.abs(verdict) * np.where(np.greater(above, below), 1, -1))
+
+
+def steady_state_notes(study: Study, questions: Sequence[Question]) -> list[str]:
+    return [
+        f"A steady state has every dose as planned, so it leaves out the single doses changed in {arm.name}."
+        for arm in study.arms
+        if arm.regimen != arm.planned and any(each.window.period(arm).is_steady for each in questions)
+    ]

@@ -9,13 +9,12 @@ from functools import partial
 from etascope.analyses.shared.display_units import DisplayUnits
 from etascope.core.errors import EtascopeError
 from etascope.core.numbers import format_number, parse_number
-from etascope.expressions.calculus import is_affine
-from etascope.expressions.graph import ZERO, Kind, substitute
+from etascope.language.meaning.concentrations import is_drug_concentration
 from etascope.language.model import Family, Model
 from etascope.language.unit_labels import with_unit
 from etascope.metrics.measures import AUC, DAILY_AUC, HALF_LIFE, METRICS, RECOVERY, Dimension, Metric
 from etascope.metrics.windows import LAST, NAMED_WINDOWS, STEADY, Dosing, Window
-from etascope.project.document import Place
+from etascope.project.document import Place, Project
 from etascope.project.reading.problems import CellReader, choose, limited
 from etascope.project.reading.quantities import (
     conversion,
@@ -30,8 +29,6 @@ WINDOWS = (*NAMED_WINDOWS, "Day 1", "0 to 24")
 MIC = "MIC"
 TRUE, MEASURED = "True", "Measured"
 
-_PER_VOLUME = re.compile(r"(?i).+/\s*[mdµμu]?l|[mµμunp]?M")
-
 
 @dataclass(frozen=True)
 class Question:
@@ -42,6 +39,11 @@ class Question:
     unbound: float = 1.0  # Multiplies the output, which is then a drug's concentration.
     is_mic: bool = False
     is_measured: bool = False  # In samples, with their residual error.
+
+    @property
+    def undivided(self) -> "Question":
+        """Without a level that would divide it, and the unbound fraction that goes with that level."""
+        return self if self.metric.levels else replace(self, levels=(), is_mic=False, unbound=1.0)
 
     @property
     def is_divided(self) -> bool:
@@ -149,16 +151,6 @@ def swept_targets(targets: Sequence[Target]) -> list[int]:
     return [index for index, question in single.items() if (question.output, question.levels) in first]
 
 
-def is_drug_concentration(model: Model, output: int) -> bool:
-    """It is zero before any dose, and has a concentration's unit or, with no unit, is linear in amounts."""
-    name, prediction = model.outputs[output].name, model.outputs[output].prediction
-    (before_dosing,) = substitute([prediction], {each.amount: each.initial for each in model.compartments})
-    if before_dosing is not ZERO:
-        return False
-    unit = model.unit(name)
-    return bool(_PER_VOLUME.fullmatch(unit)) if unit else is_affine([prediction], Kind.STATE)
-
-
 def parse_window(text: str, unit: str) -> Window:
     if match := re.fullmatch(r"(?i)\s*(day|week)\s*(\d+)\s*", text):
         length, number = conversion(match[1].lower(), unit), int(match[2])
@@ -252,6 +244,18 @@ def read_targets(cells: CellReader, model: Model) -> tuple[Target, ...]:
         high = cells.read((*at, "high"), limited(parse, "The upper limit", above=low), math.inf)
         targets.append(Target(question, low, high))
     return tuple(targets)
+
+
+def sound_targets(project: Project, model: Model) -> tuple[Target, ...]:
+    """For an answer that only marks the targets, and is not stopped by a wrong one: then there are none."""
+    cells = CellReader(project)
+    targets = read_targets(cells, model)
+    return () if cells.problems else targets
+
+
+def read_goal(cells: CellReader) -> float:
+    """The percentage of subjects who should meet the targets."""
+    return cells.read(("targets", "goal"), limited(parse_percent, "The goal", above=0, most=100), 90.0)
 
 
 def _with_values(cells: CellReader, place: Place, model: Model, question: Question) -> Question:

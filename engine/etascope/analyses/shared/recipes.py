@@ -5,32 +5,34 @@ from dataclasses import dataclass, field, replace
 
 from etascope.analyses.shared.parts import SubjectRange
 from etascope.analyses.shared.unused_columns import without_unused_columns
+from etascope.core.arrays import Array
 from etascope.language.reading.reader import parse_model
 from etascope.population.design import Population
 from etascope.population.effects import Reading
+from etascope.project.arm import Arm
+from etascope.project.checks import study_of
 from etascope.project.document import Project
-from etascope.project.study import Study, study_of
+from etascope.project.study import Study
 from etascope.simulation.run import Run
 from etascope.simulation.simulate import Carry, simulate
 
 
 @dataclass(frozen=True, eq=False)
 class StudyRecipe:
-    """A project, and what a command line may change in its study."""
+    """A study without its model and its draws, which the project gives again."""
 
     project: Project
-    levels: Mapping[str, Reading]
+    arms: tuple[Arm, ...]
+    sampling: Array
     limits: Mapping[str, float]
-    asked_for: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, study: Study, asked_for: Iterable[str] = ()) -> "StudyRecipe":
-        return cls(study.project, study.population.levels, study.limits, tuple(asked_for))
+    def of(cls, study: Study, asked_for: Iterable[str]) -> "StudyRecipe":
+        """Every exported table is made from this, so it lacks the unused columns of a covariate table."""
+        return cls(study.project, without_unused_columns(study, asked_for).arms, study.sampling, study.limits)
 
     def study(self) -> Study:
-        """Every exported table is made from this, so it lacks the unused columns of a covariate table."""
-        study = without_unused_columns(study_of(self.project), self.asked_for)
-        return replace(study, population=replace(study.population, levels=self.levels), limits=self.limits)
+        return replace(study_of(self.project), arms=self.arms, sampling=self.sampling, limits=self.limits)
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,28 +4,34 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from etascope.population.derived import Derived
+from etascope.project.arm import Arm
+from etascope.project.document import Project
 from etascope.project.study import Study
 
 
 def unused_columns(study: Study) -> list[str]:
-    """Those that neither the model, a calculated covariate, a regimen nor a result reads."""
-    model, population = study.model, study.population
-    derived = (source for source in population.covariates.values() if isinstance(source, Derived))
-    used = {
-        *model.covariates,
-        *(block.level for block in model.blocks),
-        *(name for source in derived for name in source.names),
-        *(step.name for step in population.steps),
-        *(series.sizing.covariate for arm in study.arms for series in arm.regimen.series),
-        *(override.name for arm in study.arms for override in arm.overrides),
-        study.split,
-        study.project.exposure.against,
-    }
-    return [name for name in population.table if name not in used]
+    """Those that neither the model, a calculated covariate nor any arm reads."""
+    used = {*study.model.covariates, *(block.level for block in study.model.blocks)}
+    for arm in study.arms:
+        derived = (source for source in arm.population.covariates.values() if isinstance(source, Derived))
+        used |= {name for source in derived for name in source.names}
+        used |= {step.name for step in arm.changes} | {override.name for override in arm.overrides}
+        used |= {series.sizing.covariate for series in arm.regimen.series}
+    return list(
+        dict.fromkeys(name for arm in study.arms for name in arm.population.table if name not in used)
+    )
 
 
-def without_unused_columns(study: Study, asked_for: Iterable[str] = ()) -> Study:
-    """The same subjects, with an unused column only if the project or `asked_for` names it."""
-    unwanted = set(unused_columns(study)) - {*study.project.export.keep, *asked_for}
-    table = {name: column for name, column in study.population.table.items() if name not in unwanted}
-    return replace(study, population=replace(study.population, table=table))
+def columns_asked_for(project: Project) -> tuple[str, ...]:
+    """Those that the user has added to the data set, or that a result is split by or plotted against."""
+    return (*project.export.keep, project.view.split, project.exposure.against)
+
+
+def without_unused_columns(study: Study, asked_for: Iterable[str]) -> Study:
+    unwanted = set(unused_columns(study)) - set(asked_for)
+
+    def pruned(arm: Arm) -> Arm:
+        table = {name: column for name, column in arm.population.table.items() if name not in unwanted}
+        return replace(arm, population=replace(arm.population, table=table))
+
+    return replace(study, arms=tuple(map(pruned, study.arms))) if unwanted else study

@@ -1,18 +1,18 @@
 """The views of who the subjects are: distributions, pairs, and parameters against covariates."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 
 import numpy as np
 
-from etascope.analyses.shared.unused_columns import without_unused_columns
+from etascope.analyses.answer import Analysis, Answer, ExportedTable, Finish, Work
+from etascope.analyses.shared.individual_parameters import individual_parameters
+from etascope.analyses.shared.split import Split, read_split
+from etascope.analyses.shared.unused_columns import columns_asked_for, without_unused_columns
 from etascope.core.arrays import Array
-from etascope.core.cache import Cache
 from etascope.core.numbers import format_number
-from etascope.core.progress import Progress, no_progress
 from etascope.dosing.events import categorise
-from etascope.expressions.graph import INPUTS
 from etascope.language.meaning.parameters import describe_effects, describe_parameters
 from etascope.language.model import Family
 from etascope.language.unit_labels import with_unit
@@ -20,8 +20,9 @@ from etascope.metrics.spreads import Spread, spread
 from etascope.metrics.strata import Strata
 from etascope.population.effects import Reading
 from etascope.population.uncertainty import natural_draws
-from etascope.project.document import Project
-from etascope.project.study import Study, SubjectSample, notes_of, study_of
+from etascope.project.arm import Arm
+from etascope.project.reading.problems import CellReader
+from etascope.project.study import Study, SubjectSample, notes_of
 from etascope.simulation.run import Run, summarise_failures
 
 EFFECTS, PARAMETERS, COVARIATES = "Random effects and residuals", "Individual parameters", "Covariates"
@@ -30,7 +31,7 @@ PAIRS, AGAINST, DRAWS = (
     "Parameters against covariates",
     "Pairs of uncertainty draws",
 )
-SUBJECTS = (EFFECTS, PARAMETERS, COVARIATES, PAIRS, AGAINST, DRAWS)
+TOPICS = (EFFECTS, PARAMETERS, COVARIATES, PAIRS, AGAINST, DRAWS)
 
 POINTS = 1000
 _POINTS_PER_STRATUM = 100
@@ -57,15 +58,22 @@ class Scatter:
     by_stratum: tuple[str, ...] = ()  # What holds within each stratum, where the subjects are split.
 
 
-@dataclass(frozen=True, eq=False)
-class Gallery:
-    project: Project
+@dataclass(frozen=True)
+class VariabilityQuestion:
+    topic: str = EFFECTS
+    split: Split = field(default_factory=Split)
+    arm: int | None = None  # The index of the arm whose subjects are shown; by default the reference's.
+    subject: int = 0  # One to mark, counted from 1.
+    columns: tuple[str, ...] = ()  # Of a covariate table, to show although nothing uses them.
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class VariabilityAnswer(Answer):
     spreads: tuple[Spread, ...]
     chosen: tuple[Array, ...]  # The selected subject's values in each spread.
     scatters: tuple[Scatter, ...]
     legend: tuple[str, ...]  # The strata, where the subjects are split.
-    remark: str  # What is shown, and of whom.
-    notes: tuple[str, ...]
+    subject: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,18 +91,6 @@ class _Sample:
 
     def of_subject(self, number: int) -> Array:
         return np.asarray(self.values[(self.whose == number - 1) & (self.whose >= 0)])
-
-
-def individual_parameters(run: Run) -> dict[str, Array]:
-    """The variables that vary by subject and not with the amounts, at each subject's first row."""
-    named = [view.variable for view in describe_parameters(run.model).values()]
-    named += [view.variable for view in describe_effects(run.model).values()]
-    nodes = {
-        name: run.model.variables[name]
-        for name in named
-        if name and not run.model.variables[name].uses(~INPUTS)
-    }
-    return dict(zip(nodes, run.at_start(list(nodes.values())), strict=True))
 
 
 def _effect_draws(run: Run, name: str, strata: Strata) -> tuple[Array, Array, Array]:
@@ -126,59 +122,84 @@ def effect_spreads(run: Run, strata: Strata) -> tuple[Spread, ...]:
     return tuple(each.spread(strata) for each in _effects(run, strata).values())
 
 
-def gallery(
-    cache: Cache, project: Project, subject: str, *, progress: Progress = no_progress
-) -> Iterator[Gallery]:
-    study = without_unused_columns(study_of(project))
-    if subject == DRAWS:
-        strata, notes = Strata.whole(0), [study.why_certain]
-        samples, scatters, remarks = _of_uncertainty(study)
-    else:
-        run = _reference_run(study, SubjectSample(progress=progress))
-        strata = study.strata(len(run))
-        samples, scatters, remarks = _of_subjects(study, run, strata, subject)
-        notes = list(_notes(study, run, samples))
-    if (plots := len(samples) + len(scatters)) > _MOST_PLOTS:
-        remarks.append(f"The first {_MOST_PLOTS} of {plots} plots are shown.")
-    elif not plots and len(remarks) < 2:
-        remarks = [_WANTING.get(subject, "Add a random effect under Variability.")]
-    yield Gallery(
-        project,
-        tuple(each.spread(strata) for each in samples[:_MOST_PLOTS]),
-        tuple(each.of_subject(project.view.subject) for each in samples[:_MOST_PLOTS]),
-        tuple(scatters[:_MOST_PLOTS]),
-        strata.names if strata.covariate else (),
-        " ".join(remarks),
-        tuple(dict.fromkeys(filter(None, notes))),
+def read_question(cells: CellReader, study: Study) -> VariabilityQuestion:
+    project = cells.project
+    return VariabilityQuestion(
+        split=read_split(cells, study), subject=project.view.subject, columns=columns_asked_for(project)
     )
 
 
-def _reference_run(study: Study, who: SubjectSample) -> Run:
+def answer(study: Study, question: VariabilityQuestion, work: Work) -> Iterator[VariabilityAnswer]:
+    study = without_unused_columns(study, [*question.columns, question.split.covariate])
+    arm = next((each for each in study.arms if each.index == question.arm), study.reference)
+    if question.topic == DRAWS:
+        strata, notes = Strata.whole(0), [study.why_certain]
+        samples, scatters, remarks = _of_uncertainty(study)
+    else:
+        run, strata = (
+            _run(study, arm, SubjectSample(progress=work.progress)),
+            question.split.strata(study)[arm],
+        )
+        samples, scatters, remarks = _of_subjects(study, question, arm, run, strata)
+        notes = list(_notes(replace(study, arms=(arm,)), run, samples))
+    if (plots := len(samples) + len(scatters)) > _MOST_PLOTS:
+        remarks.append(f"The first {_MOST_PLOTS} of {plots} plots are shown.")
+    elif not plots and len(remarks) < 2:
+        remarks = [_WANTING.get(question.topic, "Add a random effect under Variability.")]
+    yield VariabilityAnswer(
+        sentence=" ".join(remarks),
+        notes=tuple(dict.fromkeys(filter(None, notes))),
+        spreads=tuple(each.spread(strata) for each in samples[:_MOST_PLOTS]),
+        chosen=tuple(each.of_subject(question.subject) for each in samples[:_MOST_PLOTS]),
+        scatters=tuple(scatters[:_MOST_PLOTS]),
+        legend=strata.names if strata.covariate else (),
+        subject=question.subject,
+    )
+
+
+def _export(study: Study, question: VariabilityQuestion, work: Work, finish: Finish) -> ExportedTable:
+    from etascope.analyses.variability.parameter_table import parameter_table  # It loads pandas.
+
+    return parameter_table(study, question.columns, work, finish)
+
+
+VARIABILITY = Analysis(
+    "variability",
+    "Variability",
+    "How random effects, parameters and covariates are spread among the subjects.",
+    read_question,
+    answer,
+    export_name="parameters",
+    export=_export,
+)
+
+
+def _run(study: Study, arm: Arm, who: SubjectSample) -> Run:
     """Without samples it lasts until the last dose, which starts the last occasion."""
     if len(study.sampling):
-        return study.sampled(study.reference, who)
-    return study.run(study.reference, np.array([study.reference.regimen.dose_times.max(initial=0)]), who)
+        return study.sampled(arm, who)
+    return study.run(arm, np.array([arm.regimen.dose_times.max(initial=0)]), who)
 
 
 def _notes(study: Study, run: Run, samples: Sequence[_Sample]) -> Iterator[str]:
     if run.failures_so_far:
         yield summarise_failures(run.failures_so_far, len(run), shown=1).replace("\n", " ")
     yield from notes_of(run)
-    yield from replace(study, arms=(study.reference,)).range_notes(SubjectSample())
+    yield from study.range_notes(SubjectSample())
     for each in samples:
         if missing := np.count_nonzero(~np.isfinite(each.values)):
             yield f"{each.title}: {missing:,} of {len(each.values):,} are not finite, and are left out."
 
 
 def _of_subjects(
-    study: Study, run: Run, strata: Strata, subject: str
+    study: Study, question: VariabilityQuestion, arm: Arm, run: Run, strata: Strata
 ) -> tuple[list[_Sample], list[Scatter], list[str]]:
     """Histograms, scatter plots and remarks."""
-    everyone, chosen = np.arange(len(run)), study.project.view.subject
+    everyone, chosen = np.arange(len(run)), question.subject
     covariates = {
         name: run.cohort.at_start(column, run.events)
         for name, column in run.cohort.covariates.items()
-        if name not in study.population.occasions
+        if name not in arm.population.occasions
     }
     units = {view.variable: view.unit for view in describe_parameters(run.model).values()}
     parameters = {
@@ -187,20 +208,20 @@ def _of_subjects(
         if _varies(values)
     }
     sizes = ", ".join(f"{strata.short(name)} (n = {len(members):,})" for name, members in strata.groups())
-    split = f", by {study.split}: {sizes}" if study.split else ""
-    whom = f"{len(run):,} simulated subjects on “{study.reference.name}”{split}."
-    if subject == EFFECTS:
+    split = f", by {strata.covariate}: {sizes}" if strata.covariate else ""
+    whom = f"{len(run):,} simulated subjects on “{arm.name}”{split}."
+    if question.topic == EFFECTS:
         samples = list(_effects(run, strata).values())
         if not len(study.sampling):
             return samples, [], [whom, "Residuals need sampling times."]
         return [*samples, *_residuals(run, strata)], [], [whom]
-    if subject == PAIRS:
+    if question.topic == PAIRS:
         return [], list(_effect_pairs(run, strata, chosen)), [whom]
     whom = f"Starting values in {whom}"
-    if subject == PARAMETERS:
+    if question.topic == PARAMETERS:
         samples = [_Sample(title, values, everyone, strata.index) for title, values in parameters.items()]
         return samples, [], [whom]
-    if subject == COVARIATES:
+    if question.topic == COVARIATES:
         samples = [
             _Sample(name, values, everyone, strata.index)
             for name, values in covariates.items()

@@ -7,60 +7,13 @@ from pathlib import Path
 
 import pandas as pd
 
+from etascope.analyses.dataset.codes import CategoryKey
 from etascope.core.errors import EtascopeError
-from etascope.core.numbers import is_number, parse_number
 from etascope.core.progress import Progress, no_progress
-from etascope.dosing.events import as_text
 from etascope.formats.exports.record import Record, recorded, recorded_together, side_files_of
 from etascope.formats.exports.table_writers import SUFFIXES, Lines, check_limits, prepared, write_parts
 from etascope.formats.files import Drafts, PathLike, digest_of
 from etascope.simulation.dataset import Dataset, without
-from etascope.simulation.run import Run
-
-
-class CategoryKey:
-    """Numbers for text, which NONMEM cannot read."""
-
-    def __init__(self, run: Run) -> None:
-        # Sorted where all values are known, so that a preview and the whole file agree.
-        self._known = {
-            name: sorted(column.labels()[0])
-            for name, column in run.cohort.covariates.items()
-            if column.is_text
-        }
-        self._numbers: set[str] = set()  # Categories that are numbers already stay as they are.
-        self._codes: dict[str, dict[str, int]] = {}  # Only of columns that were written.
-
-    def coded(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """Changes the frame itself."""
-        for name in frame.select_dtypes(exclude="number"):
-            if name not in self._codes:
-                known = self._known.get(str(name), ())
-                self._codes[str(name)] = {label: code for code, label in enumerate(known, start=1)}
-            codes = self._codes[str(name)]
-            is_ordered = isinstance(frame[name].dtype, pd.CategoricalDtype)
-            labels = {
-                each: as_text(each)
-                for each in (frame[name].cat.categories if is_ordered else frame[name].unique())
-            }
-            frame[name] = frame[name].astype(object)
-            if name != "ID" and all(map(is_number, [*codes, *labels.values()])):
-                frame[name] = frame[name].map({each: parse_number(text) for each, text in labels.items()})
-                self._numbers.add(str(name))
-            else:
-                frame[name] = frame[name].map(
-                    {each: codes.setdefault(text, len(codes) + 1) for each, text in labels.items()}
-                )
-        return frame
-
-    def to_frame(self) -> pd.DataFrame:
-        rows = [
-            (name, code, label)
-            for name, codes in self._codes.items()
-            for label, code in codes.items()
-            if name not in self._numbers
-        ]
-        return pd.DataFrame(rows, columns=["COLUMN", "CODE", "MEANING"])
 
 
 def write_frames(

@@ -14,9 +14,9 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
+from etascope.analyses.dataset.codes import as_cells
 from etascope.core.errors import EtascopeError, LimitError
-from etascope.core.numbers import inert
-from etascope.core.progress import Progress, no_progress
+from etascope.core.progress import Progress, no_progress, unmeasured
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
 SUFFIXES = (*_SEPARATORS, ".xlsx", ".parquet", ".xpt")
@@ -106,23 +106,6 @@ def _checked(parts: Iterable[pd.DataFrame | Lines], path: Path) -> Iterator[pd.D
         rows += len(part)
         check_limits(path, rows)
         yield part if isinstance(part, Lines) else part[headings]
-
-
-def as_cells(column: pd.Series, missing: str = ".") -> list[str]:
-    """A column as it is written, with numbers that read back exactly."""
-    codes, distinct = pd.factorize(column)
-    if pd.api.types.is_numeric_dtype(column):
-        texts = [
-            repr(value + 0).removesuffix(".0") if abs(value) < np.inf else missing
-            for value in distinct.tolist()
-        ]
-    else:
-        texts = [inert(str(value)) for value in distinct]
-        texts = [
-            '"' + text.replace('"', '""') + '"' if set(text) & set(',\t\r\n"') else text for text in texts
-        ]
-    cells: list[str] = np.array([*texts, missing], dtype=object)[codes].tolist()
-    return cells
 
 
 def _write_text(parts: Iterable[pd.DataFrame | Lines], draft: Path, separator: str, missing: str) -> None:
@@ -259,3 +242,8 @@ def _is_whole_xpt(path: Path, rows: int, columns: int) -> bool:
     parts = columns * _XPT_DESCRIPTOR, rows * sum(layout.variable_storage_width.values())
     records = _XPT_HEADERS + sum(math.ceil(size / _XPT_RECORD) for size in parts)
     return path.stat().st_size == records * _XPT_RECORD
+
+
+def computing_progress(path: Path, progress: Progress) -> Progress:
+    """For Excel, writing takes nearly all the time, so the progress follows that and not the computing."""
+    return unmeasured(progress) if path.suffix.lower() == ".xlsx" else progress

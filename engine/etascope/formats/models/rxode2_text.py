@@ -77,8 +77,3 @@ def write_rxode2(
     text = rxode2_text(model, carry, levels)
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8")
-
-
-def differences(model: Model, carry: str) -> list[str]:
-    """None are left. This goes once the export job no longer asks."""
-    return []

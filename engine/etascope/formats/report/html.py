@@ -1,47 +1,45 @@
 """The report: one HTML file that refers to no other."""
 
 import base64
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from importlib.resources import files
 from itertools import combinations, product
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import jinja2
 
-from etascope.analyses.attainment.analysis import attainment
-from etascope.analyses.exposure.analysis import TextTable, exposure_view
+from etascope.analyses.answer import Analysis, Answer, TextTable, Work
+from etascope.analyses.attainment.analysis import AttainmentAnswer
+from etascope.analyses.exposure.analysis import ExposureAnswer
 from etascope.analyses.fit import checks as fit_checks
 from etascope.analyses.fit import intervals as fit_intervals
 from etascope.analyses.fit import tables as fit_tables
 from etascope.analyses.fit.page import Inquiry
-from etascope.analyses.profiles.analysis import pictures
 from etascope.analyses.profiles.result import Profiles
+from etascope.analyses.registry import ANALYSES, asked_of
+from etascope.analyses.variability.analysis import VariabilityAnswer
 from etascope.core.cache import Cache
 from etascope.core.errors import EtascopeError
 from etascope.core.numbers import format_number
 from etascope.core.progress import Progress, no_progress, part_of
 from etascope.estimation.summary import cautions
-from etascope.figures import printing as figures
 from etascope.formats.exports.record import Record, now
 from etascope.formats.files import replacing
+from etascope.formats.report import figures
 from etascope.language.meaning.parameters import (
     Distribution,
     cv_from_variance,
     describe_effects,
     describe_parameters,
 )
-from etascope.metrics.statistics import CONFIDENCE
+from etascope.project.checks import study_of
 from etascope.project.document import CovariateRow, Project, Row
 from etascope.project.reading.overrides import meaning
 from etascope.project.reading.population_rows import BY_MEDIAN
-from etascope.project.study import Study, study_of
-from etascope.simulation.run import summarise_failures
-
-_T = TypeVar("_T")
+from etascope.project.study import Study, SubjectSample
 
 _HEADINGS = {"count": "Doses", "start": "From", "low": "Lower limit", "high": "Upper limit"}
 _CARRIED = {"locf": "Forward from each row (locf)", "nocb": "Backward from each row (nocb)"}
@@ -62,19 +60,13 @@ def write_report(project: Project, path: Path, title: str, progress: Progress = 
     """Write the report, and return the warnings that it holds."""
     if path.suffix.lower() not in (".html", ".htm"):
         raise EtascopeError(f"{path.name}: the name must end in .html.")
-    study, cache = study_of(project, "exposure", "targets"), Cache()
-    parts = 3 + bool(project.fitting.fits)
+    study, cache = study_of(project), Cache()
+    parts = len(ANALYSES) + bool(project.fitting.fits)
     with replacing(path) as draft:
-        picture = _last(pictures(cache, project, progress=part_of(progress, 0, parts)))
-        sections = [
-            _model(study),
-            _assumptions(study, picture),
-            _regimens(study),
-            _profiles(picture),
-            _exposure(cache, study, part_of(progress, 1, parts)),
-            *_targets(cache, study, part_of(progress, 2, parts)),
-            *_fits(cache, project, part_of(progress, 3, parts)),
-        ]
+        sections = [_model(study), _assumptions(study), _regimens(study)]
+        for number, analysis in enumerate(ANALYSES):
+            sections += _answered(project, analysis, Work(part_of(progress, number, parts), cache))
+        sections += _fits(cache, project, part_of(progress, len(ANALYSES), parts))
         template = (files("etascope_resources") / "report.html").read_text(encoding="utf-8")
         environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
         page = environment.from_string(template).render(
@@ -87,10 +79,6 @@ def write_report(project: Project, path: Path, title: str, progress: Progress = 
         )
         draft.write_text(page, encoding="utf-8", errors="backslashreplace")
     return list(dict.fromkeys(warning for section in sections for warning in section.warnings if warning))
-
-
-def _last(stages: Iterable[_T]) -> _T:
-    return deque(stages, maxlen=1)[0]
 
 
 def _image(draw: Callable[..., None], result: Any) -> str:
@@ -149,13 +137,13 @@ def _model(study: Study) -> _Section:
     )
 
 
-def _assumptions(study: Study, picture: Profiles) -> _Section:
+def _assumptions(study: Study) -> _Section:
     project, people, model = study.project, study.project.population, study.model
     units = ("time", "dosing", *(output.name for output in model.outputs))
     facts = {
         "Subjects": f"{project.subjects:,}, the same under every regimen",
         "Seed": str(project.seed),
-        "Solver": picture.solver,
+        "Solver": study.unsolved_run(study.reference, SubjectSample(1)).solver,
         "Units": "; ".join(f"{name}: {model.unit(name)}" for name in units if model.unit(name)),
         "Sampling times": project.sampling,
         "Covariates carried": _CARRIED[project.carry] * bool(model.covariates),
@@ -168,13 +156,11 @@ def _assumptions(study: Study, picture: Profiles) -> _Section:
         "Changes of covariates": people.steps,
         "Levels of variability": people.levels,
         "Limits of quantification": project.limits,
+        "Targets": project.targets.rows,
         "Standard errors": project.uncertainty.errors * (project.uncertainty.method == "Standard errors"),
     }
-    section = _Section("Assumptions", picture.notes, facts)
+    section = _Section("Assumptions", facts=facts)
     section.tables = [(title, _typed(rows)) for title, rows in tables.items()]
-    if picture.spreads:
-        caption = "The random effects that were drawn, with the curves that they are drawn from."
-        section.figures[caption] = _image(figures.effects, picture)
     return section
 
 
@@ -196,7 +182,10 @@ def _regimens(study: Study) -> _Section:
             (
                 f"{arm.name}: overrides",
                 TextTable.of(
-                    [{"Meaning": meaning(study.model, study.population, each)} for each in arm.overrides]
+                    [
+                        {"Meaning": meaning(study.model, replace(arm.population, steps=arm.changes), each)}
+                        for each in arm.overrides
+                    ]
                 ),
             ),
             (
@@ -207,43 +196,33 @@ def _regimens(study: Study) -> _Section:
     return section
 
 
-def _profiles(picture: Profiles) -> _Section:
-    view = picture.project.view
-    caption = f"The median of {'measurements' if view.residual else 'subjects, without residual error'}."
-    if view.bands:
-        caption += f" Bands hold the middle {' and '.join(f'{width}%' for width in view.bands)}."
-    caption += f" Dotted: {CONFIDENCE}% CI of the median and the outer percentiles." * bool(picture.draws[1])
-    caption += " Dashed: the target." * bool(picture.shaded)
-    warnings = [summarise_failures(picture.failures, picture.subjects)] if picture.failures else []
-    return _Section("Profiles", warnings, figures={caption: _image(figures.profiles, picture)})
+def _figures(answer: Answer) -> dict[str, str]:
+    if isinstance(answer, Profiles):
+        return {answer.sentence: _image(figures.profiles, answer)}
+    if isinstance(answer, VariabilityAnswer) and answer.spreads:
+        return {answer.sentence: _image(figures.effects, answer)}
+    if isinstance(answer, ExposureAnswer) and answer.boxes:
+        return {"Median, quartiles, 5th and 95th percentile.": _image(figures.boxes, answer)}
+    if isinstance(answer, AttainmentAnswer):
+        plots = (plot for plot in answer.plots if plot.curves)
+        return {
+            f"{plot.name}. Dashed: the goal.": _image(figures.attainment_by_level, plot) for plot in plots
+        }
+    return {}
 
 
-def _exposure(cache: Cache, study: Study, progress: Progress) -> _Section:
+def _answered(project: Project, analysis: Analysis[Any, Any], work: Work) -> Iterator[_Section]:
     try:
-        view = _last(exposure_view(cache, study.project, progress=progress))
+        study, question = asked_of(project, analysis)
+        if not analysis.is_asked(question):
+            return
+        answer: Answer = analysis.whole_answer(study, question, work)
     except EtascopeError as error:
-        return _Section("Exposure", [f"Exposure cannot be measured. {error}"])
-    section = _Section("Exposure", view.notes, {"Question": view.sentence}, tables=[("Exposure", view.table)])
-    if view.boxes:
-        target = " Dashed: the target." if view.shaded else ""
-        section.figures[f"Median, quartiles, 5th and 95th percentile.{target}"] = _image(figures.boxes, view)
-    return section
-
-
-def _targets(cache: Cache, study: Study, progress: Progress) -> Iterator[_Section]:
-    if not study.targets:
+        yield _Section(analysis.title, [f"{analysis.title} has no answer. {error}"])
         return
-    entered = ("Targets", _typed(study.project.targets.rows))
-    try:
-        result = _last(attainment(cache, study.project, progress=progress))
-    except EtascopeError as error:
-        yield _Section("Targets", [f"The targets cannot be judged. {error}"], tables=[entered])
-        return
-    facts = {"Question": result.sentence, "Goal": f"{format_number(study.search.goal)}% of subjects"}
-    section = _Section("Targets", result.notes, facts, tables=[entered, ("Attainment", result.table)])
-    for plot in (plot for plot in result.plots if plot.curves):
-        section.figures[f"{plot.name}. Dashed: the goal."] = _image(figures.attainment_by_level, plot)
-    yield section
+    facts = {"Question": answer.sentence, "Answer": answer.conclusion}
+    tables = [(table.title, table) for table in answer.tables]
+    yield _Section(analysis.title, answer.notes, facts, _figures(answer), tables)
 
 
 def _fits(cache: Cache, project: Project, progress: Progress) -> Iterator[_Section]:

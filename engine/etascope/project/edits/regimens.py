@@ -1,12 +1,11 @@
 """Edits of the list of regimens, and of single doses."""
 
-from etascope.analyses.dose_finder.candidates import Candidate
 from etascope.core.errors import EtascopeError
 from etascope.core.numbers import format_number
+from etascope.project.checks import study_of
 from etascope.project.document import ChangeRow, Project, RegimenEntry, next_id
 from etascope.project.reading.quantities import parse_time
 from etascope.project.reading.regimen_rows import SKIP
-from etascope.project.study import study_of
 
 MAX_REGIMENS = 24
 
@@ -56,11 +55,6 @@ def delete_regimen(project: Project, index: int) -> Project:
     return project.having(("regimens",), project.regimens[:index] + project.regimens[index + 1 :]).having(
         ("reference",), reference
     )
-
-
-def adopt(project: Project, candidate: Candidate) -> Project:
-    """Add one of the dose finder's regimens."""
-    return add_regimen(project, candidate.regimen.having(("name",), candidate.name))
 
 
 def change_dose(project: Project, index: int, time: float, new_time: float | None) -> Project:

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -13,9 +13,12 @@ from etascope.core.numbers import parse_number
 from etascope.dosing.clock import as_written
 from etascope.dosing.regimen import Adherence, Regimen, Rule, Series, Sizing, Start
 from etascope.language.model import Model
+from etascope.population.design import Population
+from etascope.project.arm import Arm
 from etascope.project.document import Place
 from etascope.project.reading.dose_rows import read_amount, read_series
-from etascope.project.reading.overrides import Override, read_overrides
+from etascope.project.reading.overrides import read_overrides
+from etascope.project.reading.population_rows import covariate_names
 from etascope.project.reading.problems import CellReader, choose, limited
 from etascope.project.reading.quantities import (
     parse_factor,
@@ -29,18 +32,9 @@ SKIP = "Skip"
 MAX_VISITS = 500
 
 
-@dataclass(frozen=True)
-class Arm:
-    index: int  # Among the project's regimens.
-    id: int  # The regimen's saved id.
-    name: str
-    regimen: Regimen
-    planned: Regimen  # Before single doses were changed.
-    has_cycles: bool
-    overrides: tuple[Override, ...]
-
-
-def read_arm(cells: CellReader, index: int, model: Model, covariates: Sequence[str]) -> Arm:
+def read_arm(cells: CellReader, index: int, model: Model, population: Population) -> Arm:
+    """The project's subjects, with their changes over time, on one of its regimens."""
+    covariates = covariate_names(cells.project, model)
     place: Place = ("regimens", index)
     bands, planned, has_cycles = _read_bands(cells, place, model, covariates), [], False
     steady_at: set[float] = set()
@@ -63,7 +57,17 @@ def read_arm(cells: CellReader, index: int, model: Model, covariates: Sequence[s
     changed = replace(regimen, series=_with_changes(cells, place, regimen, model, covariates))
     overrides = read_overrides(cells, (*place, "overrides"), model, covariates)
     saved = cells.project.regimens[index]
-    return Arm(index, saved.id, saved.name, changed, regimen, has_cycles, overrides)
+    return Arm(
+        index=index,
+        id=saved.id,
+        name=saved.name,
+        population=replace(population, steps=()),
+        regimen=changed,
+        planned=regimen,
+        has_cycles=has_cycles,
+        overrides=overrides,
+        changes=tuple(population.steps),
+    )
 
 
 def _read_bands(cells: CellReader, place: Place, model: Model, covariates: Sequence[str]) -> Sizing:

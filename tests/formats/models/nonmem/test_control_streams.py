@@ -13,7 +13,8 @@ from scipy.linalg import expm
 import etascope
 from etascope.formats.models.nonmem.stream import ControlStreamError
 from etascope.formats.project_file import read_project
-from etascope.project.study import SubjectSample, study_of
+from etascope.project.checks import study_of
+from etascope.project.study import SubjectSample
 from formats.models.nonmem.small_run import BOLUS, DATA, RECORDS, TIMES, predicted
 
 

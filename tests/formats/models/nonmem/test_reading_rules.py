@@ -8,7 +8,8 @@ import pytest
 
 import etascope
 from etascope.formats.project_file import read_project
-from etascope.project.study import SubjectSample, study_of
+from etascope.project.checks import study_of
+from etascope.project.study import SubjectSample
 from formats.models.nonmem.small_run import BOLUS, DATA, RECORDS, TIMES, predicted
 
 INDUCED = "CL=2+.2*TIME\nV=10\nS1=V"
@@ -148,6 +149,6 @@ def test_the_output_is_named_for_what_it_is(write, changes, name):
 def test_importing_etascope_leaves_the_translator_unloaded():
     code = "import sys, etascope.formats.project_file; print(*sorted(sys.modules))"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert [name for name in loaded.split() if "formats.nonmem." in name] == [
+    assert [name for name in loaded.split() if "formats.models.nonmem." in name] == [
         "etascope.formats.models.nonmem.stream"
     ]

@@ -3,8 +3,7 @@
 import numpy as np
 import pytest
 
-from etascope.analyses.profiles.analysis import pictures
-from etascope.core.cache import Cache
+from asking import stages
 from etascope.formats.project_file import read_project
 from formats.models.nonmem.small_run import BOLUS
 
@@ -12,7 +11,7 @@ INPUT = "ID TIME AMT DV RATE II ADDL EVID"
 
 
 def picture_of(project):
-    return list(pictures(Cache(), project.having(("subjects",), 10)))[-1]
+    return list(stages("profiles", project.having(("subjects",), 10)))[-1]
 
 
 def subject(number, amount):

@@ -11,8 +11,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from etascope.analyses.attainment.analysis import TargetPlot
-from etascope.analyses.exposure.analysis import ExposureView
+from etascope.analyses.exposure.analysis import ExposureAnswer
 from etascope.analyses.profiles.result import Profiles
+from etascope.analyses.variability.analysis import VariabilityAnswer
 from etascope.figures.drawing import INK, Drawing, Mark
 from etascope.language.unit_labels import with_unit
 
@@ -90,7 +91,7 @@ def profiles(figure: Figure, picture: Profiles) -> None:
         if observed.caption:
             figure.suptitle(observed.caption, fontsize=8, color="0.35")
     medians = np.concatenate([each.median for each in picture.curves])
-    if picture.project.view.log_axis and (medians > 0).any():
+    if picture.view.log_axis and (medians > 0).any():
         panels[0].set_yscale("log")
         panels[0].yaxis.set_major_formatter("{x:g}")
         panels[0].yaxis.set_minor_formatter("")
@@ -99,7 +100,7 @@ def profiles(figure: Figure, picture: Profiles) -> None:
     _legend(figure, handles)
 
 
-def effects(figure: Figure, picture: Profiles) -> None:
+def effects(figure: Figure, picture: VariabilityAnswer) -> None:
     for axes, spread in zip(_panels(figure, len(picture.spreads), 4, 1.6), picture.spreads, strict=True):
         axes.stairs(spread.densities[0], spread.edges, fill=True, color=_colour(0), alpha=0.35)
         axes.plot(spread.grid, spread.curves[0], color="black", linewidth=1)
@@ -107,7 +108,7 @@ def effects(figure: Figure, picture: Profiles) -> None:
         axes.spines["left"].set_visible(False)
 
 
-def boxes(figure: Figure, view: ExposureView) -> None:
+def boxes(figure: Figure, view: ExposureAnswer) -> None:
     axes, order, handles = figure.subplots(), list(view.regimens), {}
     width = 0.8 / len(order)
     for box in (box for box in view.boxes if box.summary.count > box.summary.missing):
@@ -127,7 +128,7 @@ def boxes(figure: Figure, view: ExposureView) -> None:
     axes.set_xticks(range(len(view.strata)), view.strata)
     axes.set(ylabel=view.heading, xlim=(-0.6, len(view.strata) - 0.4))
     if len(view.strata) > 1:
-        axes.set_xlabel(view.project.view.split)
+        axes.set_xlabel(view.split)
     if view.shaded:
         _dash_levels(axes, *view.shaded)
     _legend(figure, handles)

@@ -1,38 +1,40 @@
-"""The meaning of the cells that steer a search: MICs, the goal, and the dose finder's candidates."""
+"""What the dose finder is asked to try."""
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
-from etascope.analyses.shared.questions import Target, swept_targets
-from etascope.core.numbers import format_number, is_number, parse_number
+from etascope.analyses.shared.questions import Target, read_goal, read_targets
+from etascope.analyses.shared.split import Split, read_split
+from etascope.core.numbers import format_number, is_number
 from etascope.language.model import Model
+from etascope.project.document import RegimenEntry
 from etascope.project.reading.dose_rows import read_amount
-from etascope.project.reading.problems import CellReader, limited
+from etascope.project.reading.population_rows import covariate_names
+from etascope.project.reading.problems import CellReader
 from etascope.project.reading.quantities import (
     parse_list,
-    parse_percent,
-    parse_quantity,
     parse_time,
     split_list,
     with_unit_of,
 )
+from etascope.project.study import Study
 
 MAX_CANDIDATES = 2000
 
-_USUAL_MICS = dict.fromkeys((2.0**power for power in range(-3, 7)), 0.0)
-
 
 @dataclass(frozen=True)
-class Search:
-    goal: float  # The percentage of subjects who should meet the target.
-    mics: dict[float, float]  # The number of isolates at each.
+class FinderQuestion:
+    targets: tuple[Target, ...]
+    goal: float  # The percentage of subjects who should meet them.
+    regimen: RegimenEntry  # As it was typed. The reference arm's subjects get it, with some cells retyped.
     doses: tuple[float, ...]
-    per: str | None  # What follows the stroke in mg/kg. Empty for flat doses, and None if no unit was typed.
-    intervals: tuple[float, ...]
-    infusions: tuple[float, ...]
-    change: float  # For the tornado plot, in percent.
+    per: str | None = None  # What follows the stroke in mg/kg. Empty for flat doses; None with no unit typed.
+    intervals: tuple[float, ...] = ()
+    infusions: tuple[float, ...] = ()
+    vary: str = ""  # Which rows get the doses. Empty for those that repeat.
+    split: Split = field(default_factory=Split)
 
 
 def _with_shared_unit(text: str, parse: Callable[[str], float]) -> list[float]:
@@ -64,45 +66,30 @@ def _read_doses(cells: CellReader, model: Model, covariates: Sequence[str]) -> t
     return next(iter(stated.values()), None), doses
 
 
-def read_search(
-    cells: CellReader, model: Model, covariates: Sequence[str], targets: Sequence[Target]
-) -> Search:
-    goal = cells.read(("targets", "goal"), limited(parse_percent, "The goal", above=0, most=100), 90.0)
-    output = next((targets[index].question.output for index in swept_targets(targets)), 0)
-    mic_of = limited(
-        partial(parse_quantity, target=model.unit(model.outputs[output].name)), "An MIC", above=0
-    )
-    mics: dict[float, float] = {}
-    for at, _ in cells.rows(("targets", "mics")):
-        mic = cells.read((*at, "mic"), lambda text: mic_of(text.lstrip("≤<= ")), 1.0, required=True)
-        mics[mic] = mics.get(mic, 0) + cells.read(
-            (*at, "isolates"), limited(parse_percent, "A count", least=0), 0.0
-        )
-    per, doses = _read_doses(cells, model, covariates)
+def read_question(cells: CellReader, study: Study) -> FinderQuestion:
+    project, model = cells.project, study.model
+    per, doses = _read_doses(cells, model, covariate_names(project, model))
     nothing: list[float] = []
     times_of = partial(_with_shared_unit, parse=partial(parse_time, unit=model.unit("time")))
     intervals, infusions = (
-        cells.read(("finder", field), times_of, nothing) for field in ("intervals", "infusions")
+        cells.read(("finder", cell), times_of, nothing) for cell in ("intervals", "infusions")
     )
-    for field, is_wrong in (
+    for cell, is_wrong in (
         ("intervals", min(intervals, default=1) <= 0),
         ("infusions", min(infusions, default=0) < 0),
     ):
         if is_wrong:
-            cells.note(("finder", field), f"{format_number(min([*intervals, *infusions]))} is too short.")
+            cells.note(("finder", cell), f"{format_number(min([*intervals, *infusions]))} is too short.")
     if len(doses) * max(len(intervals), 1) * max(len(infusions), 1) > MAX_CANDIDATES:
         cells.note(("finder", "doses"), f"There are more than {MAX_CANDIDATES:,} combinations. List fewer.")
-    change = cells.read(
-        ("sensitivity",),
-        limited(lambda text: parse_number(text.strip(" ±%")), "The change", above=0, most=99),
-        20.0,
-    )
-    return Search(
-        goal=goal,
-        mics=dict(sorted(mics.items())) or _USUAL_MICS,
+    return FinderQuestion(
+        targets=read_targets(cells, model),
+        goal=read_goal(cells),
+        regimen=project.regimens[study.reference.index],
         doses=tuple(dict.fromkeys(doses)),
         per=per,
         intervals=tuple(dict.fromkeys(intervals)),
         infusions=tuple(dict.fromkeys(infusions)),
-        change=change,
+        vary=project.finder.vary.strip(),
+        split=read_split(cells, study),
     )

@@ -1,0 +1,69 @@
+"""The data set's first rows, and what the whole of it holds."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from etascope.analyses.answer import Analysis, Answer, TextTable, Work
+from etascope.analyses.dataset.question import DatasetQuestion, read_question
+from etascope.project.reading.quantities import shortened
+from etascope.project.study import Study, SubjectSample
+
+_PREVIEW_ROWS = 500
+_MOST_CODES = 12
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class DatasetAnswer(Answer):
+    total_rows: int
+    columns: tuple[str, ...]  # Also those that are left out.
+
+
+def answer(study: Study, question: DatasetQuestion, work: Work) -> Iterator[DatasetAnswer]:
+    """The first rows of each arm; or, with a subject selected, that subject's."""
+    # These load pandas, for which the window does not wait when it starts.
+    from etascope.analyses.dataset.codes import CategoryKey, as_cells
+    from etascope.analyses.dataset.parts import study_dataset
+
+    settings, dataset = (
+        question.settings,
+        study_dataset(study, question, SubjectSample(progress=work.progress)),
+    )
+    each, total, key = _PREVIEW_ROWS // len(dataset.arms), dataset.row_count(), CategoryKey(dataset.run)
+    subjects, is_one = each // int(dataset.run.events.bounds[1]) + 1, 0 < question.subject <= study.subjects
+    if is_one:
+        who = SubjectSample(1, first=question.subject, progress=work.progress)
+        dataset, subjects = study_dataset(study, question, who), 1
+    columns, headings, rows = tuple[str, ...](), tuple[str, ...](), list[tuple[str, ...]]()
+    for frame in islice(dataset.frames(subjects=subjects), len(dataset.arms)):
+        coded = key.coded(dataset.chosen(frame)).head(each)
+        columns, headings = tuple(frame.columns), tuple(coded.columns)
+        rows += zip(*([shortened(cell) for cell in as_cells(coded[name])] for name in headings), strict=True)
+    replicates = f" in each of {settings.replicates:,} replicates" if settings.replicates > 1 else ""
+    shown = f"Subject {question.subject} is" if is_one else f"{len(rows):,} are"
+    sentence = f"{total:,} rows for {study.subjects:,} subjects{replicates}. {shown} shown, to six digits."
+    skipped = [arm.name for arm in study.arms if arm.name in settings.skip]
+    if omitted := [*skipped, *(name for name in columns if name in settings.omit)]:
+        sentence += f" Left out: {', '.join(omitted)}."
+    if codes := [f"{name} {code} = {text}" for name, code, text in key.to_frame().to_numpy()[:_MOST_CODES]]:
+        sentence += f" Codes: {'; '.join(codes)}."
+    # The count of failures would be of the few subjects in view.
+    notes = [note for note in dataset.notices if note != dataset.warning]
+    if dataset.warning:
+        notes.insert(
+            0, "Some of these subjects have no result. The export will say how many of all have none."
+        )
+    table = TextTable(headings, tuple(rows), "First rows")
+    yield DatasetAnswer(
+        sentence=sentence, tables=(table,), notes=tuple(notes), total_rows=total, columns=columns
+    )
+
+
+DATASET = Analysis(
+    "dataset",
+    "Data set",
+    "The simulated study as a table, ready to export.",
+    read_question,
+    answer,
+    is_asked=lambda question: False,  # It is written whole by `etascope simulate`.
+)

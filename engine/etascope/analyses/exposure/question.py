@@ -1,0 +1,66 @@
+"""What the Exposure page asks."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from etascope.analyses.shared.display_units import DisplayUnits, read_display, read_output
+from etascope.analyses.shared.measuring import Measurer
+from etascope.analyses.shared.questions import Question, Target, read_exposure, sound_targets
+from etascope.analyses.shared.split import Split, read_split
+from etascope.analyses.shared.unused_columns import columns_asked_for
+from etascope.core.arrays import Array
+from etascope.language.model import Model
+from etascope.metrics.measures import DAILY_AUC, METRICS
+from etascope.metrics.time_course import NotMeasurableError
+from etascope.project.arm import Arm
+from etascope.project.reading.problems import CellReader
+from etascope.project.study import Study
+
+
+@dataclass(frozen=True)
+class ExposureQuestion:
+    entered: Question  # Its level serves every measure of time in the table, whichever is chosen.
+    display: DisplayUnits
+    split: Split = field(default_factory=Split)
+    against: str = ""  # A covariate to plot the chosen measure against.
+    subject: int = 0  # One to mark, counted from 1.
+    targets: tuple[Target, ...] = ()  # One on the chosen measure is shaded.
+    columns: tuple[str, ...] = ()  # Of a covariate table, to export although nothing uses them.
+
+    @property
+    def chosen(self) -> Question:
+        return self.entered.undivided
+
+    def sentence(self, study: Study) -> str:
+        return f"{self.chosen.phrase(study.model, study.arms, self.display)}; {self.split.whom(study)}."
+
+    def measures(self, model: Model) -> list[Question]:
+        """The chosen one, and then every other that comes cheaply: first those that use the level."""
+        metrics = [each for each in METRICS if each.is_routine and each.levels <= len(self.entered.levels)]
+        metrics = [each for each in metrics if each is not DAILY_AUC or model.unit("time")]
+        metrics.sort(key=lambda each: not each.levels)
+        others = [replace(self.entered, metric=each).undivided for each in metrics]
+        return list(dict.fromkeys([self.chosen, *others]))
+
+    def values(self, measurer: Measurer, arm: Arm) -> dict[Question, Array | NotMeasurableError]:
+        """Every measure for each subject, in the units that are shown."""
+        model = measurer.study.model
+        measures = self.measures(model)
+        return {
+            each: found * each.factor(model, self.display) if isinstance(found, np.ndarray) else found
+            for each, found in zip(measures, measurer.answers(arm, measures), strict=True)
+        }
+
+
+def read_question(cells: CellReader, study: Study) -> ExposureQuestion:
+    project, output = cells.project, read_output(cells, study.model)
+    return ExposureQuestion(
+        entered=read_exposure(cells, study.model, output),
+        display=read_display(cells, study.model, output),
+        split=read_split(cells, study),
+        against=project.exposure.against,
+        subject=project.view.subject,
+        targets=sound_targets(project, study.model),
+        columns=columns_asked_for(project),
+    )

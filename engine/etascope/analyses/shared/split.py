@@ -1,0 +1,71 @@
+"""The part of a question that says by which covariate the subjects are split."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from etascope.core.arrays import Array
+from etascope.core.errors import EtascopeError
+from etascope.core.numbers import parse_number
+from etascope.metrics.strata import Strata, stratify
+from etascope.population.columns import Column, middle
+from etascope.population.derived import Derived
+from etascope.project.arm import Arm
+from etascope.project.reading.population_rows import covariate_names
+from etascope.project.reading.problems import CellReader
+from etascope.project.reading.quantities import parse_list
+from etascope.project.study import Study, SubjectSample
+
+
+@dataclass(frozen=True)
+class Split:
+    covariate: str = ""  # Empty for all subjects together.
+    cuts: tuple[float, ...] = ()
+
+    def whom(self, study: Study) -> str:
+        """Whom a result is about, for its sentence."""
+        words = f"{study.subjects:,} simulated {'subject' if study.subjects == 1 else 'subjects'}"
+        if len({arm.people for arm in study.arms}) > 1:
+            words += " of each arm's own population"
+        return f"{words}, by {self.covariate}" if self.covariate else words
+
+    def strata(self, study: Study, count: int | None = None) -> dict[Arm, Strata]:
+        """Every arm has the same strata, each with that arm's own subjects."""
+        count = count or study.subjects
+        if not self.covariate:
+            return dict.fromkeys(study.arms, Strata.whole(count))
+        populations = {arm.people: arm for arm in study.arms}
+        values = {key: self._values(study, arm, SubjectSample(count)) for key, arm in populations.items()}
+        common = stratify(self.covariate, np.concatenate(list(values.values())), self.cuts)
+        return {arm: common.of(values[arm.people]) for arm in study.arms}
+
+    def regrouped(self, study: Study, arm: Arm, strata: Strata, who: SubjectSample) -> Strata:
+        """The same strata, for subjects who are drawn anew or whose covariates are set."""
+        return strata.of(self._values(study, arm, who)) if self.covariate else strata
+
+    def _values(self, study: Study, arm: Arm, who: SubjectSample) -> Array:
+        covariates = study.starting_covariates(arm, who)
+        if self.covariate not in covariates:
+            raise EtascopeError(f"The subjects of {arm.name} have no {self.covariate} to be split by.")
+        return covariates[self.covariate]
+
+    def typical_covariates(self, study: Study, arm: Arm, members: Array, count: int) -> dict[str, Array]:
+        """The middle covariates of a stratum, as values to give. Unsplit, central subjects have them."""
+        if not self.covariate:
+            return {}
+        fixed = {*arm.population.occasions, *(each.name for each in arm.overrides if not each.relative)}
+        return {
+            name: middle(Column.constant(each[members])).values[0]
+            for name, each in study.starting_covariates(arm, SubjectSample(count)).items()
+            if name not in fixed and not isinstance(arm.population.covariates.get(name), Derived)
+        }
+
+
+def read_split(cells: CellReader, study: Study) -> Split:
+    covariate = cells.project.view.split
+    if covariate not in covariate_names(cells.project, study.model):
+        return Split()
+    cuts: tuple[float, ...] = cells.read(
+        ("view", "cuts"), lambda text: tuple(parse_list(text, parse_number).tolist()), ()
+    )
+    return Split(covariate, cuts)

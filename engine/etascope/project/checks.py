@@ -1,0 +1,91 @@
+"""From a project's cells to a study, or to problems that each have their place. Nothing is solved."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache, partial
+
+import numpy as np
+
+from etascope.core.errors import EtascopeError, ModelError
+from etascope.language.meaning.parameters import describe_effects, describe_parameters
+from etascope.language.model import Model
+from etascope.language.reading.reader import parse_model
+from etascope.population.correlation import check_correlations
+from etascope.project.document import Place, Project
+from etascope.project.reading.population_rows import read_population
+from etascope.project.reading.problems import CellReader, Problem, limited
+from etascope.project.reading.quantities import (
+    parse_quantity,
+    parse_time,
+    parse_times,
+)
+from etascope.project.reading.regimen_rows import read_arm
+from etascope.project.reading.uncertainty_rows import read_uncertainty
+from etascope.project.study import Study
+
+
+@dataclass(frozen=True, eq=False)
+class ReadStudy:
+    """With problems, the study holds stand-ins for the wrong cells, and serves only to check further ones."""
+
+    model: Model | None
+    study: Study | None
+    problems: Mapping[Place, Problem]
+
+
+@lru_cache(maxsize=2)
+def read_study(project: Project) -> ReadStudy:
+    cells = CellReader(project)
+    try:
+        model = parse_model(project.model)
+    except ModelError as error:
+        return ReadStudy(None, None, {("model",): Problem.of(error)})
+    _note_refusals(cells, model)
+    population = read_population(cells, model)
+    shown = [index for index, regimen in enumerate(project.regimens) if not regimen.hidden] or [0]
+    arms = tuple(read_arm(cells, index, model, population) for index in shown)
+    sampling = cells.read(("sampling",), partial(parse_times, unit=model.unit("time")), np.empty(0))
+    outputs = [output.name for output in model.outputs]
+    limits = {
+        row.name: cells.read((*at, "value"), partial(parse_quantity, target=model.unit(row.name)), 0.0)
+        for at, row in cells.rows(("limits",))
+        if row.name in outputs and row.value.strip()
+    }
+    draws = read_uncertainty(cells, model) if cells.is_sound(("correlations",)) else None
+    why_certain = ""
+    if draws and (astray := draws.astray()):
+        draws, why_certain = None, f"{astray[0]} lies outside the draws of it, so no uncertainty is shown."
+    return ReadStudy(model, Study(project, model, arms, sampling, limits, draws, why_certain), cells.problems)
+
+
+def study_of(project: Project) -> Study:
+    """The study, or an error that lists what stops it."""
+    read = read_study(project)
+    if read.study is None or read.problems:
+        raise EtascopeError("\n".join(map(str, read.problems.values())))
+    return read.study
+
+
+def _note_refusals(cells: CellReader, model: Model) -> None:
+    try:
+        check_correlations(model)
+    except ModelError as error:
+        cells.add(Problem(("correlations",), error.cause, "Variability", error.span))
+    titles = {name: view.title for name, view in describe_parameters(model).items()}
+    titles |= {name: f"variability of {view.title}" for name, view in describe_effects(model).items()}
+    for refusal in cells.project.refusals:
+        if refusal.field == "count" or all(name in titles for name in refusal.names):
+            where = " and ".join(titles.get(name, name) for name in refusal.names)
+            cells.add(Problem(("entry", refusal.field, *refusal.names), refusal.cause, where))
+
+
+def read_plot_span(cells: CellReader, study: Study) -> tuple[float, float]:
+    """From the first dose or time 0, to the end that was typed; or else the last sample or interval."""
+    doses, sampling = [series for arm in study.arms for series in arm.regimen.series], study.sampling
+    start = float(min([0.0, *sampling[:1], *(series.time for series in doses)]))
+    ends = [*sampling[-1:], *(series.last + max(series.interval, series.duration) for series in doses)]
+    end = float(max(ends, default=0.0))
+    if end <= max([start, *(series.last for series in doses)]):
+        end += 24
+    time_of = limited(partial(parse_time, unit=study.model.unit("time")), "The plot's end", above=start)
+    return start, cells.read(("view", "until"), time_of, end)
