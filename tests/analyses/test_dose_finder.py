@@ -42,7 +42,10 @@ def starred(of):
 def test_every_repeating_row_gets_the_dose_unless_one_is_chosen():
     doses = [DAILY, DAILY | {"time": "168", "amount": "200"}]
     of = project(doses, {"measure": "AUC", "window": "Day 3", "low": "35"}, {"doses": "25, 50, 100"})
-    name, found = starred(of)
+    with pytest.raises(EtascopeError, match="Under Vary, choose"):
+        starred(of)
+    assert starred(of.having(("regimens", 0, "doses", 1, "amount"), "100"))[0] == "50 mg every 24 h"
+    name, found = starred(of.having(("finder", "vary"), "Repeating doses"))
     assert name == "50 mg every 24 h" and found.shares[0][0].within < 10
     assert "every dose of Regimen 1 from 0 to 312 h" in found.sentence
     name, found = starred(of.having(("finder", "vary"), "Row 2"))
@@ -112,7 +115,7 @@ def test_other_intervals_need_doses_that_repeat_at_one():
             [DAILY | {"amount": "2 mg/kg", "rounding": "50"}],
             [LOADING, DAILY | {"time": "24"}],
             [DAILY, DAILY | {"time": "168", "amount": "50"}],
-            [DAILY | {"time": "168"}, DAILY | {"infusion": "1"}],
+            [DAILY | {"time": "168", "infusion": "2"}, DAILY | {"infusion": "1"}],
             [DAILY | {"start": "Steady state"}],
         ]
     ),
@@ -125,7 +128,33 @@ def test_other_intervals_need_doses_that_repeat_at_one():
 def test_an_answer_that_is_added_as_a_regimen_gives_its_figure(doses, window, measure, finder):
     low = {"Cmax": 11, "AUC": 800 if window == "Whole course" else 100}[measure]
     target = {"measure": measure, "window": window, "low": low}
-    of = project(doses, target, {"doses": "50, 100, 200 mg", **finder}, subjects=40)
+    of = project(
+        doses, target, {"doses": "50, 100, 200 mg", "vary": "Repeating doses", **finder}, subjects=40
+    )
     (found,) = stages("doses", of)
     for candidate, (share,) in zip(found.candidates, found.shares, strict=True):
         assert answer("attainment", adopt(of, candidate), is_brief=True).on_target[candidate.name] == share
+
+
+def test_a_new_interval_covers_the_whole_treatment():
+    doses = [DAILY | {"interval": "12", "count": "5"}]
+    target = {"measure": "Cmin", "window": "48 to 60", "low": "2"}
+    name, found = starred(project(doses, target, {"doses": "100, 500", "intervals": "24"}))
+    assert name == "100 mg every 24 h" and found.candidates[0].regimen.doses[0].count == "3"
+
+
+def test_a_load_and_an_infusion_need_a_choice_and_rates_keep_the_infusions_length():
+    doses = [LOADING, {"time": "1", "amount": "960", "infusion": "10 mg/h"}]
+    of = project(doses, {"measure": "Trough", "window": "0 to 96", "low": "14"}, {"doses": "10, 20, 30 mg/h"})
+    with pytest.raises(EtascopeError, match="Under Vary, choose"):
+        starred(of)
+    name, found = starred(of.having(("finder", "vary"), "Row 2"))
+    assert name == "20 mg/h for 96 h" and found.candidates[1].regimen.doses[1].amount == "1920"
+
+
+def test_an_added_regimen_of_several_rows_is_not_called_misnamed():
+    of = project(
+        [DAILY, DAILY | {"time": "12"}], {"measure": "Cmax", "window": "Day 2", "low": "1"}, {"doses": "50"}
+    )
+    name, found = starred(of)
+    assert name == "50 mg every 12 h" and not answer("attainment", adopt(of, found.candidates[0])).notes

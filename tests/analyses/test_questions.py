@@ -14,6 +14,7 @@ from etascope.formats.exports.analysis_file import write_analysis
 from etascope.formats.library.bundled import examples
 from etascope.formats.project_file import read_project
 from etascope.metrics.statistics import shares
+from etascope.project.checks import study_of
 from etascope.project.document import Project
 from etascope.project.study import SubjectSample
 from support import function
@@ -223,3 +224,42 @@ def test_kinetics_follow_an_override(measure, factor):
         exposure={"measure": measure, "window": "Steady state"},
     )
     assert typical(of) == pytest.approx(100 * factor, abs=1e-6 if measure == "Half-life" else 1)
+
+
+GROWING = {
+    "covariates": [{"name": "WT", "value": "50"}],
+    "steps": [{"name": "WT", "time": "72", "value": "60"}],
+}
+
+
+@pytest.mark.parametrize("window", ["Steady state", "Last interval"])
+@pytest.mark.parametrize(
+    "changes", [[], [{"planned": "96", "time": "97"}], [{"planned": "0", "amount": "Skip"}]]
+)
+def test_a_series_keeps_the_size_of_its_first_dose_in_every_window(window, changes):
+    regimen = {"doses": [DAILY | {"amount": "2 mg/kg"}], "changes": changes}
+    of = project(regimens=[regimen], population=GROWING, exposure={"measure": "AUC", "window": window})
+    assert typical(of) == pytest.approx(100, rel=1e-6)
+
+
+def test_a_steady_state_says_which_covariates_it_has_and_one_regimen_without_it_stops_no_other():
+    regimens = [
+        {"name": "Daily", "doses": [DAILY]},
+        {"name": "Once", "doses": [{"time": "0", "amount": "9"}]},
+    ]
+    of = project(regimens=regimens, population=GROWING, subjects=3, exposure={"window": "Steady state"})
+    found = answer("exposure", of)
+    assert "24 h at steady state with the covariates of 312 h" in found.sentence
+    assert set(table(found).Regimen) == {"Daily"} and "Once does not end in repeated doses" in found.notes[0]
+
+
+def test_the_gap_between_a_loading_bolus_and_an_infusion_is_no_dosing_interval():
+    doses = [{"time": "0", "amount": "100"}, {"time": "0.5", "amount": "1920", "infusion": "48"}]
+    assert typical(project(doses=doses)) == pytest.approx(2020, rel=1e-4)
+
+
+@pytest.mark.parametrize("response", ["50 - cp", "100 * cp / (1 + cp)"])
+def test_the_unit_of_concentration_is_the_drugs_whichever_output_comes_first(response):
+    text = model(more=f"bio <- {response}\nbio ~ add(s)").replace('cp = "mg/L"', 'concentration = "mg/L"')
+    read = study_of(project(text)).model
+    assert (read.outputs[0].name, read.unit("bio"), read.unit("cp")) == ("bio", "", "mg/L")

@@ -16,7 +16,7 @@ from PySide6.QtWidgets import (
 )
 
 from etascope.analyses.dose_finder.analysis import DOSE_FINDER, FinderAnswer
-from etascope.analyses.dose_finder.candidates import REPEATING, adopt, row_choices
+from etascope.analyses.dose_finder.candidates import USUAL, adopt, row_choices
 from etascope_app.help.glossary import ATTAINMENT
 from etascope_app.plots.comparisons import DosePlot
 from etascope_app.session import Session
@@ -86,7 +86,7 @@ class FinderPage(ResultPage):
             )
         tip = "Which rows of the reference regimen get the doses. The others stay as they are."
         vary = CellChoice(
-            session, ("finder", "vary"), "Vary", tip, lambda: row_choices(session.project), REPEATING
+            session, ("finder", "vary"), "Vary", tip, lambda: row_choices(session.project), USUAL
         )
         self._vary = holder(row(label("Vary"), vary), compact=True)
         session.changed.connect(

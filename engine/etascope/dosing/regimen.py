@@ -80,6 +80,7 @@ class Series:
     count: int = 1  # Zero for a reset alone.
     start: Start = Start.PLAIN
     sizing: Sizing = Sizing()
+    sized_at: float | None = None  # When its covariate is read, if that is not at its own first dose.
 
     @property
     def times(self) -> Array:
@@ -96,7 +97,12 @@ class Series:
     def part(self, first: int, count: int) -> "Series":
         """Some of the doses, counted from zero."""
         time = float(as_written(np.array(self.time + first * self.interval))) if first else self.time
-        return replace(self, time=time, count=count, start=Start.PLAIN if first else self.start)
+        return replace(self.moved_to(time), count=count, start=Start.PLAIN if first else self.start)
+
+    def moved_to(self, time: float) -> "Series":
+        """It keeps its size, whatever the subject weighs by then."""
+        is_sized_here = self.sized_at is None and bool(self.sizing.covariate)
+        return replace(self, time=time, sized_at=self.time if is_sized_here else self.sized_at)
 
     def split_at(self, times: Array) -> list["Series"]:
         """The same doses, with a part starting at each that is given at one of these times."""
@@ -179,7 +185,9 @@ def joined(listed: Sequence[Series]) -> list[Series]:
         return ordered  # A later reset or steady state cancels the doses that a series has left.
     alike: dict[Series, list[Series]] = {}
     for each in ordered:
-        alike.setdefault(replace(each, time=0, interval=0, count=0, start=Start.PLAIN), []).append(each)
+        alike.setdefault(
+            replace(each, time=0, interval=0, count=0, start=Start.PLAIN, sized_at=None), []
+        ).append(each)
     result: list[Series] = []
     for group in alike.values():
         even = even_interval(group)
@@ -190,7 +198,10 @@ def joined(listed: Sequence[Series]) -> list[Series]:
             if fitting := [place for place in places if each.count == 1 or place[1] == interval]:
                 interval, index = fitting[0][1], continued_at.pop(fitting[0])
                 result[index] = replace(
-                    result[index], interval=interval, count=result[index].count + each.count
+                    result[index],
+                    interval=interval,
+                    count=result[index].count + each.count,
+                    sized_at=each.moved_to(0).sized_at,
                 )
             else:
                 index = len(result)
@@ -224,6 +235,10 @@ def _design(regimen: tuple[Series, ...], times: bytes, outputs: tuple[int, ...],
         for index, each in enumerate(regimen)
         for part in (each.split_at(sampling) if predose else [each])
     ]
+    # A covariate can be read only from a row, so the earliest time at which a dose is sized needs one.
+    sized_at = min((each.sized_at for each in regimen if each.sized_at is not None), default=math.inf)
+    if regimen and sized_at < min(each.time for each in regimen):
+        numbered.append({"TIME": sized_at, "EVID": Evid.OTHER, "SS": 0})
     # What wipes the state goes first, so that it cannot wipe another dose of the same time.
     rows = sorted(numbered, key=lambda row: row["EVID"] == Evid.DOSE and row["SS"] != 1)
     samples = {"TIME": np.repeat(sampling, len(outputs)), "DVID": np.tile(np.add(outputs, 1), len(sampling))}

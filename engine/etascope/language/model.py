@@ -7,7 +7,8 @@ from functools import cached_property
 from typing import Literal
 
 from etascope.core.errors import EtascopeError, Span, suggest
-from etascope.expressions.graph import ONE, ZERO, Kind, Node, symbol
+from etascope.expressions.calculus import is_affine
+from etascope.expressions.graph import ONE, ZERO, Kind, Node, substitute, symbol
 from etascope.language.syntax.tree import Block, Call, Syntax
 
 
@@ -220,11 +221,22 @@ class Model:
         name = self.metadata.get("defaults.dose")
         return self.compartment_names.index(name) if name else 0
 
+    @cached_property
+    def _concentration(self) -> Output:
+        """The output that `units$concentration` is about: the first amount over a volume, or else the first."""
+        empty = {each.amount: each.initial for each in self.compartments}
+        for output in self.outputs if len(self.outputs) > 1 else ():
+            if substitute([output.prediction], empty)[0] is ZERO and is_affine(
+                [output.prediction], Kind.STATE
+            ):
+                return output
+        return self.outputs[0]
+
     def unit(self, of: str) -> str:
         """The declared unit of "time", of "dosing" or of an output; empty if the text does not say."""
         declared = {key.casefold(): value for key, value in self.metadata.items()}
         keys = [of, "dose"] if of == "dosing" else [of]
-        if self.outputs and of == self.outputs[0].name:
+        if self.outputs and of == self._concentration.name:
             keys.append("concentration")
         return next((declared[key] for each in keys if (key := f"units.{each}".casefold()) in declared), "")
 

@@ -11,8 +11,8 @@ from etascope.dosing.regimen import Regimen, Start
 from etascope.expressions.calculus import differentiate
 from etascope.expressions.graph import INPUTS, TIME, ZERO, Formula, Kind, Node, substitute, symbols
 from etascope.language.model import Compartment, Model
-from etascope.metrics.time_course import NotMeasurableError, TimeCourse
-from etascope.metrics.windows import STEADY, Window
+from etascope.metrics.time_course import TimeCourse
+from etascope.metrics.windows import STEADY, NotMeasurableError, Window
 from etascope.simulation.system import system_of
 
 _SHARE_OF_STEADY = 0.9
@@ -101,7 +101,7 @@ def time_to_steady_state(course: TimeCourse) -> Array:
             break
         times = interval * np.arange(intervals * _POINTS + 1) / _POINTS
         series = (
-            replace(each, time=each.time - first, count=intervals, start=Start.PLAIN)
+            replace(each, time=each.time - first, count=intervals, start=Start.PLAIN, sized_at=None)
             for each in steady.regimen.series
         )
         run = subjects.run(

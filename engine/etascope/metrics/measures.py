@@ -10,8 +10,8 @@ from etascope.core.arrays import Array
 from etascope.dosing.regimen import Regimen
 from etascope.metrics.follow_up import NOISE
 from etascope.metrics.kinetics import terminal_half_life, time_to_steady_state
-from etascope.metrics.time_course import NotMeasurableError, TimeCourse
-from etascope.metrics.windows import first_interval
+from etascope.metrics.time_course import TimeCourse
+from etascope.metrics.windows import NotMeasurableError, first_interval
 
 Levels = tuple[float, ...]
 

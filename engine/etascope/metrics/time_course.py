@@ -8,19 +8,14 @@ from typing import Protocol
 import numpy as np
 
 from etascope.core.arrays import Array
-from etascope.core.errors import EtascopeError
 from etascope.dosing.regimen import Regimen
 from etascope.language.model import Model
 from etascope.metrics.exposure import Exposure, measure
 from etascope.metrics.follow_up import FollowUp
-from etascope.metrics.windows import Dosing, Period
+from etascope.metrics.windows import Dosing, NotMeasurableError, Period
 from etascope.simulation.run import Run
 from etascope.simulation.steady_state import NO_STEADY_STATE
 from etascope.simulation.trace import Trace
-
-
-class NotMeasurableError(EtascopeError):
-    """A measure has no meaning for this output, window or regimen."""
 
 
 @dataclass(frozen=True, eq=False)

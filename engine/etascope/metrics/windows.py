@@ -1,20 +1,26 @@
 """The stretch of time that a measure is about. It follows from the doses, and never from the plot."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 
 from etascope.core.errors import EtascopeError
 from etascope.core.numbers import format_number
 from etascope.dosing.regimen import Regimen, Start
+from etascope.population.design import Step
 
 STEADY, LAST, FIRST, WHOLE = "Steady state", "Last interval", "First dose", "Whole course"
 NAMED_WINDOWS = {
     STEADY: "One interval of the repeating doses, as if they had always been given.",
-    LAST: "The last full dosing interval. After a single dose it has no end.",
+    LAST: "The last full dosing interval. Where doses do not repeat, the whole course.",
     FIRST: "From the first dose to the next. After a single dose it has no end.",
     WHOLE: "From the first dose until the drug has gone and any response has recovered.",
 }
+
+
+class NotMeasurableError(EtascopeError):
+    """A measure has no meaning for this output, window or regimen."""
 
 
 class Dosing(Protocol):
@@ -28,6 +34,8 @@ class Dosing(Protocol):
     def planned(self) -> Regimen: ...
     @property
     def has_cycles(self) -> bool: ...
+    @property
+    def changes(self) -> Sequence[Step]: ...
 
 
 @dataclass(frozen=True)
@@ -38,6 +46,7 @@ class Period:
     start: float
     end: float  # Infinite where each subject is followed until nothing changes any more.
     is_steady: bool = False
+    has_changes: bool = False  # Then a steady state is that of the covariates at its start.
 
     @property
     def is_open(self) -> bool:
@@ -50,7 +59,8 @@ class Period:
             return f"{format_number(value * factor, 6)} {unit}".strip()
 
         if self.is_steady:
-            return f"{time(self.end - self.start)} at steady state"
+            covariates = f" with the covariates of {time(self.start)}" if self.has_changes else ""
+            return f"{time(self.end - self.start)} at steady state{covariates}"
         if self.is_open:
             return f"{time(self.start)} to infinity"
         return f"{format_number(self.start * factor, 6)} to {time(self.end)}"
@@ -66,7 +76,9 @@ class Window:
         if self.name not in NAMED_WINDOWS:
             return Period(dosing.regimen, self.start, self.end)
         if not len(dosing.planned.dose_times):
-            raise EtascopeError(f"{dosing.name} has no doses, so state the window's times, such as 0 to 24.")
+            raise NotMeasurableError(
+                f"{dosing.name} has no doses, so state the window's times, such as 0 to 24."
+            )
         place = {STEADY: _steady_state, LAST: _last_interval, FIRST: _first_dose, WHOLE: _whole_course}
         return place[self.name](dosing)
 
@@ -83,13 +95,36 @@ def _first_dose(dosing: Dosing) -> Period:
     return Period(dosing.regimen, times[0], min(ends, default=math.inf))
 
 
+def _ends_in_like_doses(regimen: Regimen) -> bool:
+    """Whether the last gap is a dosing interval. That between a loading bolus and an infusion is none."""
+    times = regimen.dose_times[-2:]
+    if len(times) < 2:
+        return False
+    earlier, last = (
+        {
+            (each.compartment, each.rate > 0 or each.duration > 0)
+            for each in regimen.series
+            if time in each.times
+        }
+        for time in times
+    )
+    lengths = (
+        each.amount / each.rate if each.rate > 0 else each.duration
+        for each in regimen.series
+        if times[-1] in each.times
+    )
+    return earlier == last and max(lengths) <= times[1] - times[0]
+
+
 def _last_interval(dosing: Dosing) -> Period:
     times, repeating = dosing.planned.dose_times.tolist(), dosing.planned.maintenance
     if not repeating:
-        return Period(dosing.regimen, times[-1], 2 * times[-1] - times[-2] if len(times) > 1 else math.inf)
+        if not _ends_in_like_doses(dosing.planned):
+            return _whole_course(dosing)
+        return Period(dosing.regimen, times[-1], 2 * times[-1] - times[-2])
     interval = max(each.interval for each in repeating)
     if not interval:
-        raise EtascopeError(f"{dosing.name} has no dosing interval. Choose another window.")
+        raise NotMeasurableError(f"{dosing.name} has no dosing interval. Choose another window.")
     end = min(each.last + each.interval for each in repeating)
     return Period(dosing.regimen, max(end - interval, times[0]), end)
 
@@ -97,7 +132,7 @@ def _last_interval(dosing: Dosing) -> Period:
 def _steady_state(dosing: Dosing) -> Period:
     """The repeating doses, as if they had always been given, at the time of their last one."""
     repeating = sorted(dosing.planned.maintenance, key=lambda each: each.last)
-    reason = "has no repeated doses" if not repeating else ""
+    reason = "does not end in repeated doses" if not repeating else ""
     if (
         dosing.has_cycles
         or dosing.planned.goes_dose_by_dose
@@ -105,9 +140,9 @@ def _steady_state(dosing: Dosing) -> Period:
     ):
         reason = "has cycles, missed or mistimed doses, rules, or doses at different intervals"
     if reason:
-        raise EtascopeError(f"{dosing.name} {reason}, so it has no steady state. Choose another window.")
+        raise NotMeasurableError(f"{dosing.name} {reason}, so it has no steady state. Choose another window.")
     series = [
-        replace(each, time=each.last, count=2, start=Start.ADD_STEADY if index else Start.STEADY)
+        replace(each.moved_to(each.last), count=2, start=Start.ADD_STEADY if index else Start.STEADY)
         for index, each in enumerate(repeating)
     ]
     if not series[0].interval:
@@ -115,7 +150,13 @@ def _steady_state(dosing: Dosing) -> Period:
         series = [replace(each, amount=each.rate, interval=1.0) for each in series]
     # As in the last interval, the window opens with the first series, once all have started.
     start = series[0].time + (series[0].interval if series[-1].time > series[0].time else 0)
-    return Period(Regimen(tuple(series)), start, start + series[0].interval, is_steady=True)
+    return Period(
+        Regimen(tuple(series)),
+        start,
+        start + series[0].interval,
+        is_steady=True,
+        has_changes=bool(dosing.changes),
+    )
 
 
 def first_interval(dosing: Dosing) -> Period:

@@ -76,7 +76,11 @@ def _sized(run: Run, regimen: Regimen, series: Array, rows: Array) -> Array:
         if each.sizing.covariate and index in series:
             column = run.cohort.covariate(each.sizing.covariate)
             column = column if each.sizing.by_category else numeric(each.sizing.covariate, column)
-            value = column.on_rows(rows[np.argmax(series == index)], subjects)
+            own = rows[np.argmax(series == index)]
+            if each.sized_at is not None:
+                bounds = run.events.bounds[:-1]
+                own = bounds + np.add.reduceat(run.events["TIME"] <= each.sized_at, bounds) - 1
+            value = column.on_rows(own, subjects)
         sized.append(
             each.sizing.doses(each.amount, value) if each.sizing != Sizing() else each.amount * value
         )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from etascope.analyses.answer import Analysis, Answer, TextTable, Work
-from etascope.analyses.dose_finder.candidates import Candidate, Varied
+from etascope.analyses.dose_finder.candidates import REPEATING, Candidate, Varied
 from etascope.analyses.dose_finder.question import FinderQuestion, read_question
 from etascope.analyses.shared.measuring import Measurer
 from etascope.analyses.shared.share_cells import (
@@ -81,7 +81,7 @@ def _is_proportional(varied: Varied) -> bool:
 
 def _only_loading_is_kept(varied: Varied) -> bool:
     rows = [varied.regimen.doses[index] for index in varied.kept]
-    return not varied.question.vary and not any(row.interval.strip() for row in rows)
+    return varied.question.vary in ("", REPEATING) and not any(row.interval.strip() for row in rows)
 
 
 def answer(study: Study, question: FinderQuestion, work: Work) -> Iterator[FinderAnswer]:

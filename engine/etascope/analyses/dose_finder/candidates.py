@@ -3,6 +3,7 @@
 They are read like any other regimen, so one that is added to the project gives the figure that was shown.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import product
@@ -24,7 +25,7 @@ from etascope.project.reading.problems import CellReader
 from etascope.project.reading.regimen_rows import read_arm
 from etascope.project.study import Study
 
-REPEATING, EVERY_DOSE = "Repeating doses", "Every dose"
+USUAL, REPEATING, EVERY_DOSE = "As usual", "Repeating doses", "Every dose"
 
 
 @dataclass(frozen=True)
@@ -64,10 +65,10 @@ def _reference_on(study: Study, regimen: RegimenEntry) -> Arm:
 
 
 def row_choices(project: Project) -> list[str]:
-    """What the finder can vary, besides the repeating doses."""
+    """What the finder can be told to vary."""
     doses = project.regimens[min(project.reference, len(project.regimens) - 1)].doses
     rows = [f"Row {index + 1}" for index, row in enumerate(doses) if not row.is_blank]
-    return [EVERY_DOSE, *rows] if len(rows) > 1 else []
+    return [REPEATING, EVERY_DOSE, *rows] if len(rows) > 1 else []
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,9 +93,15 @@ class Varied:
         if not rows:
             raise EtascopeError(f"{arm.name} has no dose to vary.")
         wanted = question.vary
-        if wanted in ("", EVERY_DOSE):
+        if wanted in ("", REPEATING, EVERY_DOSE):
             repeating = [index for index, series in rows.items() if _repeats(series, arm)]
-            chosen = repeating if repeating and not wanted else list(rows)
+            chosen = repeating if repeating and wanted != EVERY_DOSE else list(rows)
+            sizes = {(rows[index][0].amount, rows[index][0].sizing.covariate) for index in chosen}
+            if not wanted and len(chosen) > 1 and (len(sizes) > 1 or not repeating):
+                raise EtascopeError(
+                    f"{arm.name} has several doses that could be varied, as a taper or a load and an infusion "
+                    "do. Under Vary, choose one row, or give the same dose to all."
+                )
         elif not (chosen := [index for index in rows if wanted == f"Row {index + 1}"]):
             raise EtascopeError(f"{arm.name} has no dose in {wanted.lower()}. Choose what to vary.")
         return cls(
@@ -118,10 +125,15 @@ class Varied:
         return all(each.is_steady and not each.interval for each in self.series)
 
     @property
+    def is_by_rate(self) -> bool:
+        """Whether the doses to try are rates of infusion."""
+        return self.is_constant_infusion or self.question.are_rates
+
+    @property
     def interval(self) -> float:
-        """Zero unless the doses could be one row: evenly spaced, and all by the same route."""
+        """Zero unless the doses could be one row: evenly spaced, and all given in the same way."""
         series = self.series
-        if len({each.compartment for each in series}) > 1:
+        if len({(each.compartment, each.rate > 0 or each.duration > 0) for each in series}) > 1:
             return 0.0
         return series[0].interval if len(series) == 1 and series[0].is_steady else even_interval(series)
 
@@ -129,7 +141,7 @@ class Varied:
     def dose_unit(self) -> str:
         """As it was typed in the finder. Bare numbers are for the same measure of size as the rows."""
         model, per = self.study.model, self.question.per
-        if self.is_constant_infusion:
+        if self.is_by_rate:
             return f"{model.unit('dosing')}/{model.unit('time') or 'time'}"
         if per is None:
             pers = {self.regimen.doses[index].amount.partition("/")[2].strip() for index in self.rows}
@@ -145,7 +157,7 @@ class Varied:
         unit, series = self.study.model.unit("time"), self.series
         first, last = format_number(series[0].time), format_number(max(each.last for each in series))
         span = f"at {first}" if first == last else f"from {first} to {last}"
-        words = f"Varied: {'the dose' if first == last else 'every dose'} of {self.arm.name}"
+        words = f"Varied: {'the dose' if sum(each.count for each in series) == 1 else 'every dose'} of {self.arm.name}"
         words = f"{words} {span} {unit}".strip()
         if self.kept:
             kept = [self.regimen.doses[index] for index in self.kept]
@@ -154,7 +166,7 @@ class Varied:
             )
             words += f". Kept: {', '.join(f'{row.amount} at {row.time}' for row in kept[:3])}"
             words += ", and more" if len(kept) > 3 else ""
-        return f"{words}."
+        return f"{words}. Its overrides hold." if self.arm.overrides else f"{words}."
 
     def candidates(self) -> Iterator[Candidate]:
         question, first = self.question, self.series[0]
@@ -162,8 +174,8 @@ class Varied:
         is_steady = all(each.question.window.name == STEADY for each in self.question.targets)
         if question.intervals and not (self.interval or (is_steady and self.series == [first])):
             raise EtascopeError(
-                "To try other intervals, the doses to vary must repeat at one interval and by one route. "
-                "Choose one such row under Vary, or empty Intervals."
+                "To try other intervals, the doses to vary must repeat at one interval, in the same way and "
+                "without rest days. Empty Intervals, or vary doses that do."
             )
         doses, unit = question.doses, self.dose_unit
         if "/" not in unit and len({replace(each.sizing, covariate="") for each in self.series}) == 1:
@@ -174,20 +186,39 @@ class Varied:
             if infusion <= interval or not (interval and (question.intervals or question.infusions)):
                 yield self.candidate(dose, interval, infusion)
 
+    def _infusion_length(self) -> float:
+        """That of the rows to vary, which stays as the rate changes."""
+        lengths = {each.amount / each.rate if each.rate > 0 else each.duration for each in self.series}
+        if (
+            len(lengths) > 1
+            or 0 in lengths
+            or any(each.sizing.covariate and each.rate for each in self.series)
+        ):
+            raise EtascopeError("To try rates, the rows to vary must be infusions of one length.")
+        return lengths.pop()
+
     def candidate(self, dose: float, interval: float, infusion: float) -> Candidate:
         question, model = self.question, self.study.model
         unit = self.dose_unit
         dose_text = f"{format_number(dose)}{'' if unit.startswith('/') else ' '}{unit}".strip()
         cells = {"infusion" if self.is_constant_infusion else "amount": dose_text}
         words = [f"every {_time(interval, model)}"] if interval else []
-        if question.infusions and not self.is_constant_infusion:
+        if not interval and len(self.rows) > 1:
+            words.append(f"in each of {len(self.rows)} rows")
+        if self.is_by_rate and not self.is_constant_infusion:
+            length = infusion if question.infusions else self._infusion_length()
+            cells = {"amount": format_number(dose * length), "infusion": format_number(length)}
+            words.append(f"for {_time(length, model)}")
+        elif question.infusions and not self.is_constant_infusion:
             cells["infusion"] = format_number(infusion) if infusion else ""
             words.append(f"over {_time(infusion, model)}" if infusion else "as a bolus")
         rows = dict(enumerate(self.regimen.doses))
         rows |= {index: rows[index].model_copy(update=cells) for index in self.rows}
         if interval != self.interval:
             # One row takes the place of them all, and lasts as long as they do.
-            count = max(round(sum(each.count for each in self.series) * self.interval / interval), 2)
+            count = max(
+                math.ceil(sum(each.count for each in self.series) * self.interval / interval - 1e-9), 2
+            )
             earliest = min(self.rows, key=lambda index: self.rows[index][0].time)
             schedule = {"interval": format_number(interval), "count": str(count), "cycle": "", "cycles": ""}
             rows[earliest] = rows[earliest].model_copy(update=schedule)

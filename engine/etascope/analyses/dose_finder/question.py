@@ -8,9 +8,10 @@ from functools import partial
 from etascope.analyses.shared.questions import Target, read_goal, read_targets
 from etascope.analyses.shared.split import Split, read_split
 from etascope.core.numbers import format_number, is_number
+from etascope.core.units import is_convertible
 from etascope.language.model import Model
 from etascope.project.document import RegimenEntry
-from etascope.project.reading.dose_rows import read_amount
+from etascope.project.reading.dose_rows import read_amount, read_infusion
 from etascope.project.reading.population_rows import covariate_names
 from etascope.project.reading.problems import CellReader
 from etascope.project.reading.quantities import (
@@ -23,6 +24,8 @@ from etascope.project.study import Study
 
 MAX_CANDIDATES = 2000
 
+_RATE = "time"
+
 
 @dataclass(frozen=True)
 class FinderQuestion:
@@ -31,9 +34,10 @@ class FinderQuestion:
     regimen: RegimenEntry  # As it was typed. The reference arm's subjects get it, with some cells retyped.
     doses: tuple[float, ...]
     per: str | None = None  # What follows the stroke in mg/kg. Empty for flat doses; None with no unit typed.
+    are_rates: bool = False  # The doses were typed as rates of infusion, such as mg/h.
     intervals: tuple[float, ...] = ()
     infusions: tuple[float, ...] = ()
-    vary: str = ""  # Which rows get the doses. Empty for those that repeat.
+    vary: str = ""  # Which rows get the doses. Empty for those that repeat, if they are alike.
     split: Split = field(default_factory=Split)
 
 
@@ -48,10 +52,18 @@ def _with_shared_unit(text: str, parse: Callable[[str], float]) -> list[float]:
     return list(parse_list(text, parse).tolist())
 
 
+def _is_rate(text: str) -> bool:
+    per = text.partition("/")[2].strip()
+    return bool(per) and is_convertible(per, "h")
+
+
 def _read_doses(cells: CellReader, model: Model, covariates: Sequence[str]) -> tuple[str | None, list[float]]:
     stated: dict[str, str] = {}  # What each unit that was typed is per, by its covariate.
 
     def dose_of(text: str) -> float:
+        if _is_rate(text):
+            stated[_RATE] = _RATE
+            return read_infusion(text, model)[0]
         amount, covariate = read_amount(text, model, covariates)
         if not is_number(text):
             stated[covariate] = text.partition("/")[2].strip()
@@ -61,7 +73,7 @@ def _read_doses(cells: CellReader, model: Model, covariates: Sequence[str]) -> t
     if len(stated) > 1 or min(doses, default=1) <= 0:
         cells.note(
             ("finder", "doses"),
-            "The doses must be above 0, and all flat or all for the same measure of size.",
+            "The doses must be above 0, and all flat, all rates, or all for the same measure of size.",
         )
     return next(iter(stated.values()), None), doses
 
@@ -88,6 +100,7 @@ def read_question(cells: CellReader, study: Study) -> FinderQuestion:
         regimen=project.regimens[study.reference.index],
         doses=tuple(dict.fromkeys(doses)),
         per=per,
+        are_rates=per == _RATE,
         intervals=tuple(dict.fromkeys(intervals)),
         infusions=tuple(dict.fromkeys(infusions)),
         vary=project.finder.vary.strip(),

@@ -113,7 +113,7 @@ def _table(
                 row[split] = strata[arm].short(name)
             if len(study.arms) > 1:
                 row["Regimen"] = arm.name
-            if len(set(times.values())) > 1:
+            if len(set(times.values()) - {""}) > 1:
                 row["Window"] = times[arm]
             row |= _statistics(summary)
             if typical:

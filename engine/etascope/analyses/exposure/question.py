@@ -12,7 +12,7 @@ from etascope.analyses.shared.unused_columns import columns_asked_for
 from etascope.core.arrays import Array
 from etascope.language.model import Model
 from etascope.metrics.measures import DAILY_AUC, METRICS
-from etascope.metrics.time_course import NotMeasurableError
+from etascope.metrics.windows import NotMeasurableError
 from etascope.project.arm import Arm
 from etascope.project.reading.problems import CellReader
 from etascope.project.study import Study

@@ -84,6 +84,8 @@ def _measures(recipe: StudyRecipe, question: ExposureQuestion, copy: int, share:
     covariates = {
         name: run.cohort.at_start(column, run.events) for name, column in run.cohort.covariates.items()
     }
+    if not window:
+        raise EtascopeError(notes[0])
     frame = pd.DataFrame({"ID": run.ids, "REGIMEN": arm.name} | columns | covariates | {"WINDOW": window})
     failures = list(measurer.failures.get(arm.name, {}).values())
     return DatasetPart([frame], failures, [*notes, *measurer.run_notes[arm.name]])

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -17,8 +17,8 @@ from etascope.metrics.exposure import traces
 from etascope.metrics.follow_up import NEVER_AT_REST, follow_up
 from etascope.metrics.measures import TIME_ABOVE, TIME_BELOW, TIME_TO_STEADY_STATE, TROUGH
 from etascope.metrics.statistics import combined, verdicts
-from etascope.metrics.time_course import NotMeasurableError, Solution, TimeCourse
-from etascope.metrics.windows import Period
+from etascope.metrics.time_course import Solution, TimeCourse
+from etascope.metrics.windows import STEADY, NotMeasurableError, Period, Window
 from etascope.project.arm import Arm
 from etascope.project.reading.quantities import conversion
 from etascope.project.study import Study, SubjectSample, notes_of
@@ -91,7 +91,7 @@ class _ArmSubjects:
             return Solution(followed.runs, followed.traces(output, period.start), followed)
         run = run_at(np.array([period.end]))
         if period.is_steady and len(period.regimen.series) > 1 and not run.problem.system.is_affine:
-            raise EtascopeError(
+            raise NotMeasurableError(
                 f"{self.arm.name} repeats several doses in a nonlinear model. Choose Last interval."
             )
         return Solution([run], traces(run, output, period.start, period.end), None)
@@ -146,20 +146,22 @@ class Measurer:
 
     def answers(self, arm: Arm, questions: Sequence[Question]) -> list[Array | NotMeasurableError]:
         """Each subject's value, or why there is none. One solve serves each window and output."""
-        subjects, courses = _ArmSubjects(self.study, arm, self.who, self.cache), {}
-        for window, output in dict.fromkeys((each.window, each.output) for each in questions):
+        subjects = _ArmSubjects(self.study, arm, self.who, self.cache)
+
+        @cache
+        def course(window: Window, output: int) -> TimeCourse:
             same = [each for each in questions if (each.window, each.output) == (window, output)]
             levels = sorted({level for each in same for level in _total_levels(each)})
-            courses[window, output] = TimeCourse(
-                subjects, arm, window.period(arm), output, levels, self.scale
-            )
+            return TimeCourse(subjects, arm, window.period(arm), output, levels, self.scale)
+
         answers: list[Array | NotMeasurableError] = []
         for question in questions:
             try:
                 with np.errstate(all="ignore"):
-                    answers.append(_answer(subjects, courses[question.window, question.output], question))
+                    answers.append(_answer(subjects, course(question.window, question.output), question))
             except NotMeasurableError as error:
                 answers.append(error)
+        self.run_notes.setdefault(arm.name, {})
         for run in subjects.runs:
             self.take_note(arm.name, run.failures_so_far, notes_of(run) if run is subjects.runs[0] else ())
         return answers
@@ -266,5 +268,5 @@ def steady_state_notes(study: Study, questions: Sequence[Question]) -> list[str]
     return [
         f"A steady state has every dose as planned, so it leaves out the single doses changed in {arm.name}."
         for arm in study.arms
-        if arm.regimen != arm.planned and any(each.window.period(arm).is_steady for each in questions)
+        if arm.regimen != arm.planned and any(each.window.name == STEADY for each in questions)
     ]

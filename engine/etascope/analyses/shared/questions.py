@@ -13,7 +13,7 @@ from etascope.language.meaning.concentrations import is_drug_concentration
 from etascope.language.model import Family, Model
 from etascope.language.unit_labels import with_unit
 from etascope.metrics.measures import AUC, DAILY_AUC, HALF_LIFE, METRICS, RECOVERY, Dimension, Metric
-from etascope.metrics.windows import LAST, NAMED_WINDOWS, STEADY, Dosing, Window
+from etascope.metrics.windows import LAST, NAMED_WINDOWS, STEADY, Dosing, NotMeasurableError, Window
 from etascope.project.document import Place, Project
 from etascope.project.reading.problems import CellReader, choose, limited
 from etascope.project.reading.quantities import (
@@ -104,9 +104,11 @@ class Question:
         if self.unbound != 1:
             kind += f" unbound (× {format_number(self.unbound, 4)})"
         output = model.outputs[self.output].name
-        times = self.times(model, dosings, display)
         name = self.window.name.lower()
-        if self.window.name == STEADY:
+        times = [each for each in self.times(model, dosings, display) if each]
+        if not times:
+            when = name
+        elif self.window.name == STEADY and not any(each.changes for each in dosings):
             when = times[0] if len(set(times)) == 1 else "one interval at steady state"
         elif len(set(times)) > 1:
             when = f"each regimen's {name}" if len(times) > 3 else f"{name} ({'; '.join(times)})"
@@ -117,9 +119,15 @@ class Question:
     def times(
         self, model: Model, dosings: Sequence[Dosing], display: DisplayUnits | None = None
     ) -> list[str]:
-        """The window's times for each regimen."""
+        """The window's times for each regimen. Empty for one that has no such window."""
         shown = display or DisplayUnits.of(model, self.output)
-        return [self.window.period(each).describe(shown.time, shown.time_factor) for each in dosings]
+        times = []
+        for each in dosings:
+            try:
+                times.append(self.window.period(each).describe(shown.time, shown.time_factor))
+            except NotMeasurableError:
+                times.append("")
+        return times
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import numpy as np
 from etascope.core.errors import EtascopeError
 from etascope.core.numbers import parse_number
 from etascope.dosing.clock import as_written
-from etascope.dosing.regimen import Adherence, Regimen, Rule, Series, Sizing, Start
+from etascope.dosing.regimen import Adherence, Regimen, Rule, Series, Sizing, Start, even_interval
 from etascope.language.model import Model
 from etascope.population.design import Population
 from etascope.project.arm import Arm
@@ -115,7 +115,7 @@ def _with_changes(
                 for first, count in ((0, number), (number + 1, each.count - number - 1))
                 if count
             ]
-            dose = replace(each.part(number, 1), time=time)
+            dose = each.part(number, 1).moved_to(time)
             if row.amount.strip().casefold() not in (SKIP.casefold(), "0"):
                 changed.append(cells.read((*at, "amount"), partial(_resized, dose, model, covariates), dose))
                 if changed[-1] != dose and (regimen.visits <= time).any():
@@ -207,8 +207,13 @@ def is_misnamed(arm: Arm, model: Model) -> bool:
     """The dose finder names a regimen by its dose and interval, which may be edited afterwards."""
     dose, time = (re.escape(f" {model.unit(of)}".rstrip()) for of in ("dosing", "time"))
     named = re.fullmatch(rf"(\d+(?:\.\d+)?){dose} every (\d+(?:\.\d+)?){time}( over .*)?", arm.name)
-    return named is not None and not any(
-        not each.sizing.covariate
-        and np.allclose((each.amount, each.interval), (float(named[1]), float(named[2])))
-        for each in arm.planned.series
+    if named is None:
+        return False
+    amount, interval = float(named[1]), float(named[2])
+    alike = [
+        each for each in arm.planned.series if not each.sizing.covariate and np.isclose(each.amount, amount)
+    ]
+    return (
+        not alike
+        or not np.isclose([even_interval(alike), *(each.interval for each in alike)], interval).any()
     )
