@@ -223,7 +223,7 @@ class Model:
 
     @cached_property
     def _concentration(self) -> Output:
-        """The output that `units$concentration` is about: the first amount over a volume, or else the first."""
+        """Whose unit `units$concentration` is: the first amount over a volume, or else the first output."""
         empty = {each.amount: each.initial for each in self.compartments}
         for output in self.outputs if len(self.outputs) > 1 else ():
             if substitute([output.prediction], empty)[0] is ZERO and is_affine(

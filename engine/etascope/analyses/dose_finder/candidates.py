@@ -99,8 +99,8 @@ class Varied:
             sizes = {(rows[index][0].amount, rows[index][0].sizing.covariate) for index in chosen}
             if not wanted and len(chosen) > 1 and (len(sizes) > 1 or not repeating):
                 raise EtascopeError(
-                    f"{arm.name} has several doses that could be varied, as a taper or a load and an infusion "
-                    "do. Under Vary, choose one row, or give the same dose to all."
+                    f"{arm.name} has several doses that could be varied, as a taper or a load and an "
+                    "infusion do. Under Vary, choose one row, or give the same dose to all."
                 )
         elif not (chosen := [index for index in rows if wanted == f"Row {index + 1}"]):
             raise EtascopeError(f"{arm.name} has no dose in {wanted.lower()}. Choose what to vary.")
@@ -157,7 +157,8 @@ class Varied:
         unit, series = self.study.model.unit("time"), self.series
         first, last = format_number(series[0].time), format_number(max(each.last for each in series))
         span = f"at {first}" if first == last else f"from {first} to {last}"
-        words = f"Varied: {'the dose' if sum(each.count for each in series) == 1 else 'every dose'} of {self.arm.name}"
+        which = "the dose" if sum(each.count for each in series) == 1 else "every dose"
+        words = f"Varied: {which} of {self.arm.name}"
         words = f"{words} {span} {unit}".strip()
         if self.kept:
             kept = [self.regimen.doses[index] for index in self.kept]
