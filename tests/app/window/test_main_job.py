@@ -268,11 +268,12 @@ def test_a_saved_project_reopens_with_the_same_numbers(user, tmp_path):
     user.qtbot.keyClicks(user.find("CL"), "1")  # Typed, but not yet entered.
     user.with_file(tmp_path / "mine", lambda: user.press(Qt.Key.Key_S, CONTROL))
     saved = user.picture()
-    assert "log(0.135)" not in user.window.live.project.model and not user.window.isWindowModified()
+    saved_project = user.project
+    assert "log(0.135)" not in saved_project.model and not user.window.isWindowModified()
     user.press(Qt.Key.Key_N, CONTROL)
     assert user.project == first_example()
     user.with_file(tmp_path / "mine.etascope", lambda: user.press(Qt.Key.Key_O, CONTROL))
-    assert user.project == saved.project
+    assert user.project == saved_project
     np.testing.assert_array_equal(user.picture().curves[0].bands[90], saved.curves[0].bands[90])
 
 
