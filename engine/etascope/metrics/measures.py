@@ -144,6 +144,11 @@ def _accumulation(course: TimeCourse, _: Levels) -> Array:
     return course.exposure.cavg / course.over(first).exposure.cavg
 
 
+def _fluctuation(course: TimeCourse, _: Levels) -> Array:
+    exposure = course.exposure
+    return 100 * (exposure.cmax - exposure.cmin) / np.where(exposure.cavg > 0, exposure.cavg, np.nan)
+
+
 CMAX = Metric(
     "Cmax",
     "The peak: the highest value in the window.",
@@ -264,6 +269,13 @@ ACCUMULATION = Metric(
     needs_end=True,
     direction=1,
 )
+FLUCTUATION = Metric(
+    "% fluctuation",
+    "The peak-to-trough fluctuation: Cmax less Cmin, as a percentage of Cavg.",
+    Dimension.PERCENT,
+    _fluctuation,
+    needs_end=True,
+)
 HALF_LIFE = Metric(
     "Half-life",
     "The time that the output takes to halve, late in a washout, with the parameters of the window's end.",
@@ -296,6 +308,7 @@ METRICS = (
     BACK_IN_RANGE,
     RECOVERY,
     ACCUMULATION,
+    FLUCTUATION,
     HALF_LIFE,
     TIME_TO_STEADY_STATE,
 )
