@@ -14,7 +14,7 @@ def test_pictures(user):
 
     def shoot(name, mode):
         theme().choose(mode)
-        user.picture()
+        user.profiles()
         user.qtbot.wait(400)
         user.window.grab().save(str(DOCS / "images" / f"{name}.png"))
 

@@ -9,10 +9,10 @@ def steps(user):
     """Yields the name of each picture, when the window shows it."""
     window = user.window
     for _ in user.drag("CL slider", 0.5, 0.55, 0.6):
-        user.picture()
+        user.profiles()
     user.pick("Add a random effect", "CL")
     user.fill("Doses", 0, Every="24", Doses="5")
-    assert len(user.picture().spreads) == 2
+    assert len(user.profiles().spreads) == 2
     yield "window-light"
 
     user.window.session.history.setClean()

@@ -1,14 +1,55 @@
 """Drives the real window with the mouse and the keyboard, and finds controls by their accessible names."""
 
-from PySide6.QtCore import QEvent, QPoint, QPointF, Qt, QTimer
+import multiprocessing
+from contextlib import contextmanager
+
+from PySide6.QtCore import (
+    QAbstractEventDispatcher,
+    QEvent,
+    QEventLoop,
+    QPoint,
+    QPointF,
+    QSettings,
+    Qt,
+    QTimer,
+)
 from PySide6.QtGui import QMouseEvent, QWheelEvent
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMessageBox, QTabBar, QWidget
 
 from etascope.formats.library.bundled import first_example
+from etascope_app.window.main_window import MainWindow
+from etascope_app.workers.worker import Worker
 
 LEFT, CONTROL = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.ControlModifier
-PATIENCE_MS = 60_000
+HANG_MS = 180_000  # A wait this long is a hang, even on a busy machine.
 _NONE, _PLAIN = Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier
+
+
+@contextmanager
+def opened_window(settings_folder):
+    """The main window, with preferences of its own. Closing it must end every process that it started."""
+    others = set(multiprocessing.active_children())
+    QSettings.setDefaultFormat(QSettings.Format.IniFormat)
+    QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(settings_folder))
+    window = MainWindow(Worker())
+    window.resize(1366, 768)
+    window.show()
+    try:
+        yield window
+    finally:
+        window.session.history.setClean()
+        is_closed = window.close()
+        # Left to Python's exit, these are destroyed in an order that can crash.
+        QApplication.clipboard().clear()
+        window.deleteLater()
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    assert is_closed and set(multiprocessing.active_children()) <= others
+
+
+def drain_events():
+    """Handle events until none is left, since one change of layout sets off another."""
+    while QAbstractEventDispatcher.instance().processEvents(QEventLoop.ProcessEventsFlag.AllEvents):
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
 
 
 class User:
@@ -33,14 +74,15 @@ class User:
         return self.window.session.project
 
     def wait(self, condition):
-        self.qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE_MS)
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=HANG_MS)
 
-    def result(self, feed):
-        self.wait(lambda: feed.is_current or feed.problems or QApplication.activeModalWidget())
-        assert not feed.problems and not self.messages()
-        return feed.result
+    def result(self, live):
+        """Wait until a view's answer is that of the project as it now stands."""
+        self.wait(lambda: live.is_current or live.problems or QApplication.activeModalWidget())
+        assert not live.problems and not self.messages()
+        return live.result
 
-    def picture(self):
+    def profiles(self):
         return self.result(self.window.live)
 
     def find(self, name):

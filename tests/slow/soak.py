@@ -16,17 +16,14 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from PySide6.QtCore import QEvent, QSettings
 from PySide6.QtWidgets import QApplication
 from pytestqt.qt_compat import qt_api
 from pytestqt.qtbot import QtBot
 
 import memory
 from etascope.formats.library.bundled import examples
-from etascope_app.window.main_window import MainWindow
-from etascope_app.workers.worker import Worker
 from monkey import Monkey
-from user import User
+from user import User, opened_window
 
 HANG_SECONDS = 180
 REPORT_SECONDS = 60
@@ -85,24 +82,15 @@ def main():
     warnings.simplefilter("error", RuntimeWarning)  # pyqtgraph reports the exceptions that it catches so.
     memory.load_libraries()
     qt_api.set_qt_api("pyside6")
-    application = QApplication([])
-    with tempfile.TemporaryDirectory() as settings:  # The user's own preferences stay as they are.
-        QSettings.setDefaultFormat(QSettings.Format.IniFormat)
-        QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, settings)
-        window = MainWindow(Worker())
+    QApplication([])
+    with tempfile.TemporaryDirectory() as settings, opened_window(settings) as window:
         window.bugs.catch_all()
-        window.resize(1366, 768)
-        window.show()
         user = User(QtBot(None), window)
         try:
             user.focus_window()
             bugs = soak(user, options.minutes, options.seed)
         finally:
             sys.excepthook = sys.__excepthook__
-            window.session.history.setClean()
-            window.close()
-            window.deleteLater()
-            application.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     if bugs:
         sys.exit("\n".join(bugs))
     print("Survived.")

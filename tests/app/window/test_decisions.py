@@ -1,12 +1,14 @@
 """Whole jobs, built from a library model with the mouse and the keyboard."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtWidgets import QApplication, QInputDialog
 
-from user import LEFT
+from user import LEFT, drain_events
 
 
 def table(user, view, name):
@@ -99,13 +101,13 @@ def test_attainment_follows_a_drag_and_the_target_is_shaded(user):
         (shares,) = user.result(user.window.profiles.attainment.feed).on_target.values()
         assert f"{shares.within:.1f}%" in user.find("Attainment").text()
         shown.append(shares.below)
-    assert shown[0] < 50 < shown[1] and user.picture().shaded == ((15, 25),)
+    assert shown[0] < 50 < shown[1] and user.profiles().shaded == ((15, 25),)
 
 
 def test_a_dose_is_moved_by_dragging_its_mark(user):
     user.fill("Doses", 0, Every="24", Doses="3")
-    user.picture()
-    user.qtbot.wait(1)
+    user.profiles()
+    drain_events()
     plot = user.window.profiles.plot
     height = plot.traces[0].doses.getData()[1][1]
     start, middle, end = (
@@ -115,9 +117,9 @@ def test_a_dose_is_moved_by_dragging_its_mark(user):
     user.qtbot.mousePress(plot.viewport(), LEFT, pos=start)
     for point in (middle, end):
         user.qtbot.mouseMove(plot.viewport(), point)
-        user.picture()
+        user.profiles()
     user.qtbot.mouseRelease(plot.viewport(), LEFT, pos=end)
-    assert user.picture().curves[0].dose_times == pytest.approx([0, 33, 48], abs=0.25)
+    assert user.profiles().curves[0].dose_times == pytest.approx([0, 33, 48], abs=0.25)
     user.undo()
     assert not user.project.regimens[0].changes
 
@@ -127,7 +129,7 @@ def test_regimens_are_compared_hidden_and_given_a_reference(user, tmp_path):
     user.fill("Doses", 0, Amount="1 g")
     user.pick("Regimen options", "Use as the reference")
     user.click("Panels switch")
-    assert len(user.picture().curves) == len(user.window.profiles.plot.panels) == 2
+    assert len(user.profiles().curves) == len(user.window.profiles.plot.panels) == 2
     user.open_tab("Exposure")
     user.choose("Measure", "Cmax")
     assert table(user, user.window.exposure, "Exposure table")["Ratio to Regimen 2"][:2].tolist() == [
@@ -140,9 +142,9 @@ def test_regimens_are_compared_hidden_and_given_a_reference(user, tmp_path):
     user.open_tab("Sensitivity")
     assert user.result(user.window.sensitivity.feed).strata[0].parameters[0].label == "V"
     user.pick("Regimen options", "Hide")
-    assert not user.picture().curves, "A hidden plot is not computed"
+    assert not user.profiles().curves, "A hidden plot is not computed"
     user.open_tab("Profiles")
-    assert [each.arm.name for each in user.picture().curves] == ["Regimen 1"]
+    assert [each.arm.name for each in user.profiles().curves] == ["Regimen 1"]
 
 
 def test_rules_change_doses_and_the_history_is_shown(user):
@@ -151,20 +153,23 @@ def test_rules_change_doses_and_the_history_is_shown(user):
     user.fill("Rules", 0, Visits="24", If_above="-1000", Then="-50%")
     user.open_tab("Subject")
     user.type("Subject", "7")
-    assert [value for name, value in user.picture().person.facts if name.startswith("Dose")] == [
+    assert [value for name, value in user.profiles().person.facts if name.startswith("Dose")] == [
         "500 mg",
         "250 mg",
         "250 mg",
     ]
 
 
-def test_no_key_is_lost_in_a_cell_that_is_clicked_twice(user):
+def test_no_key_is_lost_in_a_cell_that_is_clicked_twice(user, qapp, request):
+    """Qt may act on a second click after the double-click interval. Here that ends after one key."""
+    request.addfinalizer(partial(qapp.setDoubleClickInterval, qapp.doubleClickInterval()))
+    qapp.setDoubleClickInterval(0)
     sheet = user.find("Doses")
     point = sheet.visualRect(user.select_cell("Doses", 0, "Amount")).center()
     user.qtbot.mouseClick(sheet.viewport(), LEFT, pos=point)
     for key in "1250":
-        user.qtbot.wait(200)
         user.press(key)
+        drain_events()
     user.press(Qt.Key.Key_Return)
     user.wait(lambda: user.project.regimens[0].doses[0].amount != "500")
     assert user.project.regimens[0].doses[0].amount == "1250"

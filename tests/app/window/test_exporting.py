@@ -45,7 +45,7 @@ def test_the_file_menu_writes_tables_the_model_and_the_report(user, tmp_path):
 
 
 def test_plots_are_written_as_vectors_and_copied(user, tmp_path):
-    user.picture()
+    user.profiles()
     svg, pdf = (
         export(user, tmp_path / name, lambda: user.click("Export plot")) for name in ("p.svg", "p.pdf")
     )

@@ -12,7 +12,7 @@ from etascope.formats.project_file import read_project
 from etascope_app.window.documents import clear_recent_files, recent_files
 from etascope_app.window.main_window import MainWindow
 from etascope_app.workers.worker import Worker
-from user import LEFT
+from user import LEFT, drain_events
 
 LONG_NAMES = """f <- function() {
   ini({
@@ -66,7 +66,7 @@ def test_an_empty_dose_finder_leads_to_the_targets(user):
 
 
 def test_the_status_line_times_only_a_plot_that_is_shown(user):
-    user.picture()
+    user.profiles()
     assert user.window.status.summary.text().endswith(" ms")
     user.open_tab("Data set")
     user.wait(lambda: user.window.status.summary.text() == "1,000 subjects")
@@ -77,7 +77,7 @@ def test_long_names_and_small_correlations_are_not_clipped(user):
     field = user.find("Correlation of subject.intercept and subject.slope")
     assert field.text() == "-0.045"
     assert field.fontMetrics().horizontalAdvance(field.text()) <= field.width() - 14
-    user.qtbot.wait(1)
+    drain_events()
     page = user.window.side.widget(0)
     (name,) = [each for each in page.findChildren(QLabel) if each.text() == "subject.intercept"]
     assert name.width() >= name.sizeHint().width() and not page.horizontalScrollBar().maximum()

@@ -4,6 +4,7 @@ import json
 from dataclasses import replace
 
 import pandas as pd
+import psutil
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QInputDialog
@@ -145,8 +146,13 @@ def test_simulated_data_are_fitted_and_the_fit_is_renamed_and_removed(user):
 def test_a_fit_that_is_cancelled_or_outlived_leaves_nothing(analyst, stop):
     analyst.type("Subjects", "2000")
     analyst.click("Fit simulated data")
-    analyst.picture()
-    stop(analyst)
+    fitting = psutil.Process(analyst.window.fitter.worker.process.pid)
+    fitting.suspend()  # So that it cannot finish first, on any machine.
+    try:
+        analyst.profiles()
+        stop(analyst)
+    finally:
+        fitting.resume()
     analyst.wait(lambda: not analyst.window.fitter.worker.is_busy)
     assert not analyst.project.fitting.fits and analyst.find("Fit the model").isEnabled()
 
@@ -159,11 +165,11 @@ def test_observed_points_go_to_their_regimens_panel_and_exports_say_whose_they_a
     )
     user.window.session.open(user.project.having(("regimens",), regimens).having(("view", "until"), "25"))
     user.open_tab("Profiles")
-    user.picture()
+    user.profiles()
     (together,) = user.window.profiles.plot.points
     assert len({point.brush().color().name() for point in together.measured.points()}) == 2
     user.click("Panels switch")
-    user.picture()
+    user.profiles()
     assert [each.measured.getData()[1].max() for each in user.window.profiles.plot.points] == [10.5, 8.33]
     drawing = export(user, tmp_path / "p.svg", lambda: user.click("Export plot"))
     assert "2 of 12 subjects" in drawing.read_text(encoding="utf-8")

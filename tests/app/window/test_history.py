@@ -1,6 +1,9 @@
 """The edits of one drag are one step of the undo history."""
 
 import gc
+import math
+
+import pytest
 
 from etascope.formats.library.bundled import first_example
 from etascope.project.document import Project
@@ -28,6 +31,15 @@ def test_a_drag_keeps_none_of_the_projects_along_its_way(qapp):
     assert session.project == first_example()
     session.history.redo()
     assert session.project.seed == 209
+
+
+@pytest.mark.parametrize(("pause", "steps"), [(math.inf, 1), (0, 3)])
+def test_typing_is_one_step_until_the_user_pauses(qapp, monkeypatch, pause, steps):
+    monkeypatch.setattr("etascope_app.session._PAUSE_SECONDS", pause)
+    session = Session(first_example())
+    for seed in (10, 100, 1000):
+        session.set("change the seed", ("seed",), seed, "keys")
+    assert session.history.count() == steps
 
 
 def test_undo_returns_to_what_was_saved_in_the_middle_of_a_drag(qapp):

@@ -5,14 +5,15 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
 from etascope.formats.library.bundled import examples
+from user import drain_events
 
 
 def open_example(user, drug):
     user.menu("E&xamples", next(name for name in examples() if name.startswith(drug)))
 
 
-def fits(user, canvas):
-    user.qtbot.wait(1)
+def fits(canvas):
+    drain_events()
     return all(item.sceneBoundingRect().right() <= canvas.width() for item in canvas.ci.items)
 
 
@@ -31,12 +32,12 @@ def test_correlations_are_typed_one_after_another(user):
 
 
 def test_a_long_legend_wraps(user):
-    user.picture()
+    user.profiles()
     plot = user.window.profiles.plot
     height = plot.legend.size().height()
     plot.legend.set_text("A long entry " * 30)
     user.wait(lambda: plot.legend.size().height() > height)
-    assert fits(user, plot)
+    assert fits(plot)
 
 
 @pytest.mark.parametrize("drug", ["Levetiracetam", "Tacrolimus"])
@@ -44,7 +45,7 @@ def test_every_box_is_in_view(user, drug):
     open_example(user, drug)
     user.open_tab("Exposure")
     user.result(user.window.exposure.feed)
-    assert fits(user, user.window.exposure.boxes)
+    assert fits(user.window.exposure.boxes)
 
 
 def test_a_copy_names_its_window_and_is_never_out_of_date(user):

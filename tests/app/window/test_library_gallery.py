@@ -36,7 +36,7 @@ def test_a_model_is_found_and_opened_from_the_keyboard(user):
     assert (
         user.window.documents.title == "Target binding, quasi-steady" and user.window.documents.path is None
     )
-    assert user.find("Target binding").currentText() == "Quasi-steady" and not user.picture().failures
+    assert user.find("Target binding").currentText() == "Quasi-steady" and not user.profiles().failures
 
 
 def test_a_search_without_a_match_says_what_to_do_and_opens_nothing(user):
@@ -56,10 +56,10 @@ def test_a_drug_shows_its_range_and_leaving_it_shows_a_notice(user):
     user.qtbot.mouseClick(models.viewport(), LEFT, pos=at)
     user.qtbot.mouseDClick(models.viewport(), LEFT, pos=at)
     user.focus_window()
-    assert not user.picture().notes
+    assert not user.profiles().notes
     user.open_tab("Population")
     user.fill("Covariates", 0, Value="90")
-    user.picture()
+    user.profiles()
     assert "WT of 90 is outside the range" in words(user.window.profiles)
 
 
@@ -88,7 +88,7 @@ def test_the_menus_build_a_model_and_the_diagram_follows(user):
     user.click("Diagram switch")
     assert "central flows to metabolite" in told and "central acts on the input to response" in told
     assert user.project.regimens[0].doses[0].infusion == "Modelled duration"
-    median = user.picture().curves[0].median
+    median = user.profiles().curves[0].median
     assert median[0] == pytest.approx(100) and 20 < median.min() < 50
 
 

@@ -11,7 +11,7 @@ from user import CONTROL, LEFT
 
 
 def median_at(user, time):
-    curves = user.picture().curves[0]
+    curves = user.profiles().curves[0]
     return np.interp(time, curves.times, curves.median)
 
 
@@ -24,7 +24,7 @@ def visible_text(user):
 
 
 def test_the_example_is_drawn_at_the_start_with_everything_in_view(user):
-    assert (user.picture().subjects, [spread.sd for spread in user.picture().spreads]) == (1000, [0.5])
+    assert (user.profiles().subjects, [spread.sd for spread in user.profiles().spreads]) == (1000, [0.5])
     assert [user.find(name).text() for name in ("ka", "CL", "V", "V Variance", "Proportional")] == [
         "1.39",
         "0.135",
@@ -51,12 +51,12 @@ def test_a_structure_is_chosen_without_code(user):
     assert median_at(user, 1) == pytest.approx(500 / 0.135 * (1 - np.exp(-k)))
     user.choose("Compartments", "Three")
     user.choose("Elimination", "Michaelis–Menten")
-    assert user.picture().solver != "exact" and user.find("Vp2").text() == "20"
+    assert user.profiles().solver != "exact" and user.find("Vp2").text() == "20"
     assert "Vmax * cp / (Km + cp)" in user.project.model and "ka" not in user.project.model
 
 
 def test_the_text_can_be_edited_and_its_errors_are_marked_in_place(user):
-    good = user.picture()
+    good = user.profiles()
     user.open_tab("Model text")
     editor = user.find("Model text")
     user.wait(lambda: editor.document().firstBlock().layout().formats())
@@ -71,7 +71,7 @@ def test_the_text_can_be_edited_and_its_errors_are_marked_in_place(user):
     for _ in range(3):
         user.press(Qt.Key.Key_Backspace)
     user.qtbot.keyClicks(editor, "V")
-    assert user.picture().curves[0].median[1] == pytest.approx(2 * good.curves[0].median[1], rel=1e-3)
+    assert user.profiles().curves[0].median[1] == pytest.approx(2 * good.curves[0].median[1], rel=1e-3)
     assert not editor.marked_lines and not user.window.profiles.banner.isVisible()
     while user.window.session.history.canUndo():
         user.undo()
@@ -113,11 +113,11 @@ def test_variability_in_three_measures_with_correlations_and_histograms(user):
     user.type("V SD", "0.3")
     user.type("Correlation of CL and V", "0.6")
     assert "eta.V + eta.CL ~ cor(0.09, 0.6, 0.2231435513)" in user.project.model
-    for spread, plot in zip(user.picture().spreads, user.window.effects.plot.plots, strict=True):
+    for spread, plot in zip(user.profiles().spreads, user.window.effects.plot.plots, strict=True):
         assert (spread.densities * np.diff(spread.edges)).sum() == pytest.approx(1)
         assert plot.bars[0].getData()[0].max() == pytest.approx(4.5 * spread.sd)
     user.pick("Options for V", "Remove")
-    assert [spread.title for spread in user.picture().spreads] == ["η CL"]
+    assert [spread.title for spread in user.profiles().spreads] == ["η CL"]
 
 
 def test_an_impossible_correlation_is_named_and_can_be_passed_through(user):
@@ -127,17 +127,17 @@ def test_an_impossible_correlation_is_named_and_can_be_passed_through(user):
     user.type("Correlation of ka and V", "0.9")
     assert "cannot all hold" in visible_text(user) and user.find("Correlation of ka and CL").property("wrong")
     user.type("Correlation of ka and CL", "0.9")
-    assert len(user.picture().spreads) == 3
+    assert len(user.profiles().spreads) == 3
 
 
 def test_residual_error_widens_the_bands_when_it_is_shown(user):
     without_variability(user)
     user.choose("Residual error", "Both, variances add")
     user.type("Additive", "10")
-    low, high = user.picture().curves[0].bands[90]
+    low, high = user.profiles().curves[0].bands[90]
     assert (low == high).all()
     user.click("Residual error switch")
-    low, high = user.picture().curves[0].bands[90]
+    low, high = user.profiles().curves[0].bands[90]
     assert high[0] - low[0] == pytest.approx(2 * 1.645 * 10, rel=0.1)
 
 
@@ -153,7 +153,7 @@ def test_residual_error_widens_the_bands_when_it_is_shown(user):
     ],
 )
 def test_a_wrong_entry_stays_with_its_cause_and_blocks_exports(user, name, text, cause):
-    good = user.picture()
+    good = user.profiles()
     user.type(name, text)
     user.type("ka", "2")
     assert (user.find(name).text(), user.find(name).property("wrong")) == (text, True)
@@ -164,7 +164,7 @@ def test_a_wrong_entry_stays_with_its_cause_and_blocks_exports(user, name, text,
     user.click("Show me")
     assert user.find(name).hasFocus()
     user.type(name, "1")
-    assert user.picture() is not good
+    assert user.profiles() is not good
 
 
 def test_the_dosing_table_works_like_a_spreadsheet(user):
@@ -177,15 +177,15 @@ def test_the_dosing_table_works_like_a_spreadsheet(user):
     user.click("Delete rows")
     user.select_cell("Doses", 2, "Time")
     user.paste("Dose (g)\tTime (h)\tRoute\tInfusion\r\n0,1\t48\tiv\t0.5\r\n\r\n0,2\t72\toral\t\r\n")
-    assert user.picture().curves[0].dose_times.tolist() == [0, 12, 24, 36, 48, 72]
+    assert user.profiles().curves[0].dose_times.tolist() == [0, 12, 24, 36, 48, 72]
     user.choose("Dosing page", "NONMEM view")
     assert user.find("NONMEM events").cells.rows[2] == ["48", "1", "100", "2", "200", "0", "0", "0"]
-    before, raw = user.picture().curves[0].median, user.find("NONMEM events")
+    before, raw = user.profiles().curves[0].median, user.find("NONMEM events")
     raw.copy_all()
     user.choose("Dosing page", "Doses")
     user.select_cell("Doses", 0, "Time")
     user.press(Qt.Key.Key_V, CONTROL)
-    np.testing.assert_allclose(user.picture().curves[0].median, before)
+    np.testing.assert_allclose(user.profiles().curves[0].median, before)
     user.undo()
     user.select_cell("Doses", 3, "Amount")
     user.press(Qt.Key.Key_C, CONTROL)
@@ -220,7 +220,7 @@ def test_steady_state_resets_and_modelled_durations_are_in_the_table(user):
 
 
 def test_a_negative_dose_is_marked_in_its_cell(user):
-    user.picture()
+    user.profiles()
     user.fill("Doses", 0, Amount="-500")
     cell = user.select_cell("Doses", 0, "Amount")
     assert cell.data() == "-500" and "cannot be negative" in cell.data(Qt.ItemDataRole.ToolTipRole)
@@ -230,7 +230,7 @@ def test_a_negative_dose_is_marked_in_its_cell(user):
 def test_bands_individuals_log_axis_and_the_cursor(user):
     for name in ("50% band", "95% band", "Individuals switch", "Log axis switch"):
         user.click(name)
-    curves, plot = user.picture().curves[0], user.window.profiles.plot
+    curves, plot = user.profiles().curves[0], user.window.profiles.plot
     assert list(plot.traces[0].bands) == [95, 90] and len(curves.individuals) == 30
     np.testing.assert_allclose(plot.traces[0].median.getData()[1][1:], np.log10(curves.median[1:]))
     assert plot.traces[0].doses.getData()[0].tolist() == [0]
@@ -267,14 +267,14 @@ def test_a_saved_project_reopens_with_the_same_numbers(user, tmp_path):
     user.find("CL").setFocus()
     user.qtbot.keyClicks(user.find("CL"), "1")  # Typed, but not yet entered.
     user.with_file(tmp_path / "mine", lambda: user.press(Qt.Key.Key_S, CONTROL))
-    saved = user.picture()
+    saved = user.profiles()
     saved_project = user.project
     assert "log(0.135)" not in saved_project.model and not user.window.isWindowModified()
     user.press(Qt.Key.Key_N, CONTROL)
     assert user.project == first_example()
     user.with_file(tmp_path / "mine.etascope", lambda: user.press(Qt.Key.Key_O, CONTROL))
     assert user.project == saved_project
-    np.testing.assert_array_equal(user.picture().curves[0].bands[90], saved.curves[0].bands[90])
+    np.testing.assert_array_equal(user.profiles().curves[0].bands[90], saved.curves[0].bands[90])
 
 
 def test_a_damaged_file_or_a_cancelled_close_loses_nothing(user, tmp_path):
@@ -311,7 +311,7 @@ def test_the_data_set_is_previewed_and_exported(user, tmp_path):
 
 
 def test_the_plot_is_exported_as_png_in_light_colours_whatever_the_theme(user, tmp_path):
-    user.picture()
+    user.profiles()
     user.window.commands["Dark"].trigger()
     user.with_file(tmp_path / "plot.png", lambda: user.click("Export plot"))
     user.window.commands["Light"].trigger()
@@ -337,7 +337,7 @@ def test_switching_the_structure_and_back_loses_nothing(user):
         user.pick("Add a random effect", name)
     user.type("Correlation of ka and CL", "0.3")
     user.fill("Doses", 1, Time="24", Amount="100", Route="IV", Infusion="30 min")
-    before = user.picture().curves[0]
+    before = user.profiles().curves[0]
     for name, text in (
         ("Route", "IV bolus"),
         ("Elimination", "Michaelis–Menten"),
@@ -345,4 +345,4 @@ def test_switching_the_structure_and_back_loses_nothing(user):
         ("Elimination", "Linear"),
     ):
         user.choose(name, text)
-    np.testing.assert_allclose(user.picture().curves[0].bands[90], before.bands[90], rtol=1e-9)
+    np.testing.assert_allclose(user.profiles().curves[0].bands[90], before.bands[90], rtol=1e-9)

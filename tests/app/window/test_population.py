@@ -4,7 +4,7 @@ import pytest
 from PySide6.QtCore import QPointF
 
 from etascope.formats.project_file import read_project, save_project
-from user import LEFT
+from user import LEFT, drain_events
 
 
 def add_covariates(user):
@@ -14,7 +14,7 @@ def add_covariates(user):
 
 
 def click_at(user, plot, axes, x, y):
-    user.qtbot.wait(1)
+    drain_events()
     user.qtbot.mouseClick(
         plot.viewport(), LEFT, pos=plot.mapFromScene(axes.getViewBox().mapViewToScene(QPointF(x, y)))
     )
@@ -30,7 +30,7 @@ def test_covariates_get_effects_and_split_every_view(user):
     assert 'exp(lCL) * (WT / 70)^CL.WT * ifelse(SEX == "male", CL.male, 1)' in user.project.model
     user.choose("Split by", "WT")
     user.type("Split at", "60, 80")
-    light, _, heavy = user.picture().curves
+    light, _, heavy = user.profiles().curves
     assert light.median[-1] > 1.2 * heavy.median[-1] and light.count == pytest.approx(235, abs=45)
     user.open_tab("Variability")
     user.choose("Show", "Individual parameters")
@@ -48,14 +48,14 @@ def test_a_name_in_the_text_is_offered_as_a_covariate_and_a_pasted_table_gives_i
     )
     user.click("Add as covariates")
     user.fill("Covariates", 0, Value="140")
-    assert user.picture().curves[0].median[-1] < 2
+    assert user.profiles().curves[0].median[-1] < 2
     user.click("Delete rows of covariates")
     user.copy("wt\tsite\n35\tA\n70\tB\n")
     user.click("Paste covariate table")
     user.click("Import")
     user.focus_window()
     user.choose("Split by", "site")
-    first, second = user.picture().curves
+    first, second = user.profiles().curves
     assert first.count + second.count == 1000 and first.median[-1] > 2 * second.median[-1]
 
 
@@ -63,11 +63,11 @@ def test_occasions_are_added_and_their_reading_is_shown_changed_and_saved(user, 
     user.fill("Doses", 0, Every="24", Doses="3")
     user.pick("Add a random effect", "Between occasions", "CL")
     assert user.find("OCC reading").currentText() == "occasion"
-    assert [each.title for each in user.picture().spreads] == ["η V", "κ CL | OCC"]
+    assert [each.title for each in user.profiles().spreads] == ["η V", "κ CL | OCC"]
     user.choose("OCC reading", "shared")
     user.choose("OCC values", "By time")
     user.type("OCC spacing", "2 days")
-    assert np.count_nonzero(user.picture().spreads[1].densities) <= 3
+    assert np.count_nonzero(user.profiles().spreads[1].densities) <= 3
     save_project(user.project, tmp_path / "p.etascope")
     assert read_project(tmp_path / "p.etascope").population.levels[0].reading == "shared"
 
@@ -79,7 +79,7 @@ def test_uncertainty_is_drawn_apart_from_variability_and_can_be_cancelled(user):
     user.type("SE of CL", "20%")
     user.type("SE of V", "0.8")
     user.click("Line for each draw switch")
-    curves, legend = user.picture().curves[0], user.window.profiles.plot.legend.text.replace("&nbsp;", " ")
+    curves, legend = user.profiles().curves[0], user.window.profiles.plot.legend.text.replace("&nbsp;", " ")
     assert len(curves.confidence) == 3 and len(curves.draw_lines) == 30 and curves.typical
     assert all(
         words in legend for words in ("90% of subjects", "CI of the typical curve", "CI of percentiles")
@@ -100,10 +100,10 @@ def test_uncertainty_is_drawn_apart_from_variability_and_can_be_cancelled(user):
 def test_a_click_on_a_curve_or_a_point_selects_that_subject_everywhere(user):
     user.pick("Add a random effect", "CL")
     user.click("Individuals switch")
-    curves, plot = user.picture().curves[0], user.window.profiles.plot
+    curves, plot = user.profiles().curves[0], user.window.profiles.plot
     highest = max(curves.individuals, key=lambda subject: curves.individuals[subject][80])
     click_at(user, plot, plot.panels[0], curves.times[80], curves.individuals[highest][80] + 1)
-    person = user.picture().person
+    person = user.profiles().person
     assert person.number == highest and len(plot.traces[0].joins.getData()[0]) == 22
     assert {"eta.V", "V", "Dose at 0 h"} <= {name for name, _ in user.find("Subject's values").cells.rows}
     user.open_tab("Variability")
@@ -111,7 +111,7 @@ def test_a_click_on_a_curve_or_a_point_selects_that_subject_everywhere(user):
     (pair,), plots = user.result(user.window.gallery.feed).scatters, user.window.gallery.scatters
     assert pair.remark.startswith("r: set 0.00, sampled")
     click_at(user, plots, plots.points[0], pair.x.max(), pair.y[pair.x.argmax()])
-    assert user.picture().person.number == pair.subjects[pair.x.argmax()]
+    assert user.profiles().person.number == pair.subjects[pair.x.argmax()]
 
 
 def test_the_decomposition_and_blq_flags_are_shown_and_exported(user, tmp_path):

@@ -11,14 +11,14 @@ import sys
 
 import pytest
 from PySide6.QtCore import QPoint, QRectF
-from PySide6.QtWidgets import QApplication, QGraphicsScene
+from PySide6.QtWidgets import QGraphicsScene
 
 from asking import stages
 from etascope.formats.library.bundled import examples
 from etascope.formats.project_file import read_project
 from etascope_app.plots.canvas import Canvas, set_title
 from etascope_app.plots.profile import ProfilePlot
-from user import LEFT, User
+from user import LEFT, User, drain_events
 
 EVERYWHERE = QRectF(-1e4, -1e4, 2e4, 2e4)
 
@@ -34,8 +34,7 @@ def indexed(qtbot, canvas):
 
 def settle(canvas):
     """Lay the items out, and make the scene index them where they now are."""
-    for _ in range(3):
-        QApplication.processEvents()
+    drain_events()
     return canvas.scene().items(EVERYWHERE)
 
 
@@ -106,7 +105,6 @@ def test_a_drag_ends_quietly_when_its_plot_is_replaced(qtbot):
     settle(canvas)
 
     def pull(x):
-        qtbot.wait(20)  # pyqtgraph skips moves that come closer together.
         qtbot.mouseMove(canvas.viewport(), QPoint(x, 200))
 
     qtbot.mousePress(canvas.viewport(), LEFT, pos=QPoint(300, 200))

@@ -35,7 +35,7 @@ def test_a_dropped_table_is_remapped_drawn_and_simulated(user, tmp_path):
         "Subjects: 2. Doses: 2. Observations: 4. Below the limit of quantification: 1."
     )
     accept(user)
-    assert "outside the plot's time" in " ".join(user.picture().notes)
+    assert "outside the plot's time" in " ".join(user.profiles().notes)
     (points,) = user.window.profiles.plot.points
     np.testing.assert_array_equal(points.measured.getData(), [[2, 4], [5.5, 9]])
     np.testing.assert_array_equal(points.below.getData(), [[30], [0.5]])
@@ -87,7 +87,7 @@ def test_a_workbook_is_read_by_a_worker_and_converted(user, tmp_path):
     user.wait(lambda: not dialog.worker.is_busy)
     assert "DV is converted from ng/mL to mg/L." in dialog.verdict.text()
     accept(user)
-    user.picture()
+    user.profiles()
     np.testing.assert_allclose(user.window.profiles.plot.points[0].measured.getData(), [[1.5], [2.5]])
 
 

@@ -46,7 +46,7 @@ def test_a_flood_of_errors_is_one_dialog_whose_details_can_be_copied(user, monke
 
 def test_an_error_in_a_worker_is_shown_and_marks_the_plot_out_of_date(user):
     live = user.window.live
-    user.picture()
+    user.profiles()
     live.change(view=None)  # No question can be answered without its view.
     user.wait(lambda: boxes(user))
     (message,) = user.messages()
@@ -54,4 +54,4 @@ def test_an_error_in_a_worker_is_shown_and_marks_the_plot_out_of_date(user):
     assert user.window.profiles.banner.message.text().startswith("Out of date. ")
     live._changes.pop("view")
     user.type("Seed", "3")
-    assert user.picture() and live.project.seed == 3
+    assert user.profiles() and live.project.seed == 3

@@ -10,7 +10,7 @@ def test_each_stratum_has_its_line_and_caption_and_exports_carry_the_notes(user)
     user.type("Subjects", "200")
     user.open_tab("Population")
     user.fill("Covariates", 4, Max="400")
-    user.picture()
+    user.profiles()
     assert "CRCL is outside" in user.window.profiles.plot.footnote
     user.open_tab("Variability")
     user.choose("Show", "Individual parameters")

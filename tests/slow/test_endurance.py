@@ -11,11 +11,17 @@ import memory
 from asking import stages
 from etascope.formats.library.bundled import examples
 from monkey import Monkey
-from user import LEFT
+from user import LEFT, User, opened_window
 
 # Each round comes twice. A process keeps the memory of its largest job, so only a repeat can show a leak.
 SEEDS = (1, 2, 1, 2)
 ACTIONS_PER_MODEL = 60
+
+
+@pytest.fixture
+def user(qtbot, tmp_path):
+    with opened_window(tmp_path / "settings") as window:
+        yield User(qtbot, window)
 
 
 def assert_the_plot_equals_a_fresh_computation(user):
@@ -53,7 +59,7 @@ def assert_the_plot_equals_a_fresh_computation(user):
 def footprint(user, path):
     """Widgets, Python's objects, and the megabytes of the window and of its workers."""
     user.start_afresh()
-    user.picture()
+    user.profiles()
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     gc.collect()
     sizes = []
@@ -65,8 +71,7 @@ def footprint(user, path):
     return len(user.window.findChildren(QWidget)), len(gc.get_objects()), memory.megabytes(), max(sizes)
 
 
-def test_random_work_leaves_no_fault_no_growth_and_a_true_plot(lone_user, tmp_path):
-    user = lone_user
+def test_random_work_leaves_no_fault_no_growth_and_a_true_plot(user, tmp_path):
     memory.load_libraries()
     user.start_afresh()
     monkey, footprints = Monkey(user), []
