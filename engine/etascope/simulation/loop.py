@@ -37,29 +37,29 @@ class TableRows:
 
 def run_loop(
     schedule: Schedule,
-    course: Sweep,
-    body: SubjectState,
-    motion: Propagator,
+    sweep: Sweep,
+    state: SubjectState,
+    propagator: Propagator,
     inputs: dict[Node, Array],
     table: TableRows | None = None,
-    on_leg: Callable[[Segment, Bindings], None] = lambda leg, values: None,
+    on_segment: Callable[[Segment, Bindings], None] = lambda segment, values: None,
 ) -> list[LaneFailure]:
-    """Take `body` through the schedule. A lane that fails is reported, and its state becomes NaN.
+    """Take `state` through the schedule. A lane that fails is reported, and its state becomes NaN.
 
     `inputs` follows the changes on the way.
     """
     stops = schedule.stops
-    stalls: list[LaneFailure] = []
-    clock, sampled = course.start, np.zeros(1, dtype=np.intp)
-    for index, cut in enumerate(course.cuts):
+    failures: list[LaneFailure] = []
+    clock, sampled = sweep.start, np.zeros(1, dtype=np.intp)
+    for index, cut in enumerate(sweep.cuts):
         time = stops.time[index] if index < len(stops.time) else np.full(1, np.inf)
-        leg = Segment(clock, np.minimum(time, course.end), np.minimum(time, course.limit), sampled, cut)
-        values = {**inputs, **body.values}
-        body.y, failed = motion.advance(body.y, values, leg, course.samples)
-        stalls += failed
-        on_leg(leg, values)
-        clock, sampled = leg.end, cut
-        due = time <= course.end
+        segment = Segment(clock, np.minimum(time, sweep.end), np.minimum(time, sweep.limit), sampled, cut)
+        values = {**inputs, **state.values}
+        state.y, failed = propagator.advance(state.y, values, segment, sweep.samples)
+        failures += failed
+        on_segment(segment, values)
+        clock, sampled = segment.end, cut
+        due = time <= sweep.end
         if not due.any():
             break
         subject = stops.subject[index]
@@ -69,32 +69,32 @@ def run_loop(
                 continue
             which = subject if len(subject) == 1 else np.where(chosen, subject, subject[chosen.argmax()])
             if action in (Action.START_DOSE, Action.END_INFUSION):
-                stalls += _give(schedule, body, action, chosen, which, time)
+                failures += _give(schedule, state, action, chosen, which, time)
             elif table and action == Action.CHANGE_INPUTS:
                 changed = table.lanes.inputs.at(which, table.lanes.following(which))
                 stepwise = table.lanes.inputs.stepwise
                 inputs.update({node: np.where(chosen, changed[node], inputs[node]) for node in stepwise})
             elif table and action == Action.SWITCH_COMPARTMENT:
                 records = table.lanes.records
-                body.switch(chosen, records.compartment[which], records.switch[which] > 0)
+                state.switch(chosen, records.compartment[which], records.switch[which] > 0)
             elif table and action == Action.STEADY_STATE:
-                stalls += table.settle(body, chosen, which)
-    return stalls
+                failures += table.settle(state, chosen, which)
+    return failures
 
 
 def _give(
-    schedule: Schedule, body: SubjectState, action: int, chosen: Array, which: Array, now: Array
+    schedule: Schedule, state: SubjectState, action: int, chosen: Array, which: Array, now: Array
 ) -> list[LaneFailure]:
     rate = pick(schedule.rate, which)
     if action == Action.END_INFUSION:
-        body.end_infusion(chosen, pick(schedule.doses.compartment, which), rate)
+        state.end_infusion(chosen, pick(schedule.doses.compartment, which), rate)
         return []
     dose = schedule.doses.map(lambda field: pick(field, which))
-    body.start_dose(chosen, now, dose, pick(schedule.bolus, which), rate)
+    state.start_dose(chosen, now, dose, pick(schedule.bolus, which), rate)
     if not dose.problem.any():
         return []
-    problem = np.broadcast_to(dose.problem * chosen, body.y.shape[1])
-    body.y[:, problem > 0] = np.nan
+    problem = np.broadcast_to(dose.problem * chosen, state.y.shape[1])
+    state.y[:, problem > 0] = np.nan
     times = np.broadcast_to(now, problem.shape)
     return [
         LaneFailure(np.flatnonzero(problem == code), times[problem == code], PROBLEMS[code])

@@ -63,25 +63,25 @@ class SteadyState:
     lanes: Lanes
     checkpoint: Callable[[], None]
 
-    def settle(self, body: SubjectState, chosen: Array, rows: Array) -> list[LaneFailure]:
+    def settle(self, state: SubjectState, chosen: Array, rows: Array) -> list[LaneFailure]:
         """Put the chosen lanes into the state just before the dose of their steady-state row."""
-        records, count = self.lanes.records, body.y.shape[1]
+        records, count = self.lanes.records, state.y.shape[1]
         adds = records.events["SS"][rows] == 2
-        body.cancel_doses(chosen & ~adds)
+        state.cancel_doses(chosen & ~adds)
         series = steady_series(self.model, self.lanes, rows[None])
-        body.switch(chosen, series.compartment[0], np.ones(1, dtype=bool))
+        state.switch(chosen, series.compartment[0], np.ones(1, dtype=bool))
         time, interval = records.time[rows][None], intervals_of(self.lanes, rows[None])
-        values = self.lanes.inputs.at(rows) | {gate(i): body.values[gate(i)] for i in self.system.gated}
-        rest = np.zeros_like(body.y)
+        values = self.lanes.inputs.at(rows) | {gate(i): state.values[gate(i)] for i in self.system.gated}
+        rest = np.zeros_like(state.y)
         for index, value in enumerate(self.system.initial(values | {TIME: time[0]})):
             rest[index] = value * values.get(gate(index), 1)
         problem = np.broadcast_to(series.problem[0] * chosen, count)
-        lanes = np.flatnonzero(chosen & np.isfinite(body.y).all(axis=0) & (problem == 0))
+        lanes = np.flatnonzero(chosen & np.isfinite(state.y).all(axis=0) & (problem == 0))
         period = _Period(self, series, time, interval, values)
         steady = period.fixed_point(rest[:, lanes], lanes)
         adding = np.broadcast_to(adds, count)[lanes]
         if adding.any():
-            # What the body makes by itself is in the present state already, and must not count twice.
+            # What the state makes by itself is in the present state already, and must not count twice.
             silent = replace(
                 series,
                 delivered=0 * series.delivered,
@@ -89,15 +89,15 @@ class SteadyState:
                 transit=tuple(part * (index % 3 != 2) for index, part in enumerate(series.transit)),
             )
             baseline = replace(period, series=silent).fixed_point(rest[:, lanes[adding]], lanes[adding])
-            steady[:, adding] += body.y[:, lanes[adding]] - baseline
+            steady[:, adding] += state.y[:, lanes[adding]] - baseline
         kept = self.system.accumulators
         unsettled = lanes[np.isnan(steady).any(axis=0)]
-        steady[kept] = body.y[kept][:, lanes]
-        body.y[:, lanes] = steady
+        steady[kept] = state.y[kept][:, lanes]
+        state.y[:, lanes] = steady
         failures = [(np.flatnonzero(problem == code), PROBLEMS[code]) for code in set(problem.tolist()) - {0}]
         failures.append((unsettled, NO_STEADY_STATE))
         for failed, _ in failures:
-            body.y[:, failed] = np.nan
+            state.y[:, failed] = np.nan
         return [
             LaneFailure(failed, np.broadcast_to(time[0], count)[failed], cause) for failed, cause in failures
         ]
@@ -115,10 +115,12 @@ class _Period:
         if not len(lanes):
             return start
         if not self.owner.system.is_affine:
-            motion = Propagator(self.owner.system, len(lanes), _TOLERANCE, self.owner.checkpoint)
-            self._map(lanes, motion)(start)
-            assert motion.adaptive
-            least = np.nan_to_num(motion.adaptive.peaks * self.owner.system.numerical[0].floors)
+            propagator = Propagator(self.owner.system, len(lanes), _TOLERANCE, self.owner.checkpoint)
+            self._map(lanes, propagator)(start)
+            peaks = propagator.solver.peaks
+            least = (
+                np.zeros_like(start) if peaks is None else np.nan_to_num(peaks * self.owner.system.ode.floors)
+            )
             least[self.owner.system.accumulators] = 0
             return nonlinear_fixed_point(lambda y, chosen: self._map(lanes[chosen])(y), start, least)
         period = self._map(lanes)
@@ -136,23 +138,23 @@ class _Period:
             self.series.map(lambda field: collapse(take_lanes(field, lanes))), time, interval
         )
         end, cuts = as_written(interval[0]), np.zeros((len(schedule.stops.time) + 1, 1), dtype=np.intp)
-        course = Sweep(np.zeros(1), end, end, Samples.none(len(lanes)), cuts)
+        sweep = Sweep(np.zeros(1), end, end, Samples.none(len(lanes)), cuts)
         values = {node: take_lanes(value, lanes) for node, value in self.values.items()}
         if system.is_exact:
             shared = Propagator(system, len(lanes), _TOLERANCE, self.owner.checkpoint)
 
         def after_one_period(y: Array) -> Array:
-            body = SubjectState(model, system, y.copy(), [])
-            body.values |= {gate(index): values[gate(index)] for index in system.gated}
+            state = SubjectState(model, system, y.copy(), [])
+            state.values |= {gate(index): values[gate(index)] for index in system.gated}
             run_loop(
                 schedule,
-                course,
-                body,
+                sweep,
+                state,
                 shared or Propagator(system, len(lanes), _TOLERANCE, self.owner.checkpoint),
                 values,
             )
-            failed = np.isnan(body.y).all(axis=0)
-            body.y[system.accumulators] = np.where(failed, np.nan, 0)
-            return body.y
+            failed = np.isnan(state.y).all(axis=0)
+            state.y[system.accumulators] = np.where(failed, np.nan, 0)
+            return state.y
 
         return after_one_period

@@ -1,4 +1,4 @@
-"""Conditions on time alone. Each is held fixed until the moment it flips, and a leg ends there.
+"""Conditions on time alone. Each is held fixed until the moment it flips, and a segment ends there.
 
 So no step can pass a switch, and a model that is linear between its switches is solved exactly.
 """

@@ -1,6 +1,6 @@
 """A model's differential equations, made ready for the solver that suits them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -59,6 +59,8 @@ def _system(*arguments: Any) -> "System":
 
 
 class System:
+    """Provides the `Equations` protocol of the solvers."""
+
     def __init__(
         self,
         compartments: Sequence[Compartment],
@@ -95,20 +97,34 @@ class System:
         return self._jacobian(self._slopes)
 
     @cached_property
-    def coefficients(self) -> Formula:
+    def _coefficients(self) -> Formula:
         return Formula(self._entries.values())
 
     @cached_property
-    def inflow(self) -> Formula:
+    def _inflow(self) -> Formula:
         return Formula(substitute(self._slopes, dict.fromkeys(self.states, ZERO)))
 
     @cached_property
-    def has_inflow(self) -> bool:
-        return any(root is not ZERO for root in self.inflow.roots)
+    def _has_inflow(self) -> bool:
+        return any(root is not ZERO for root in self._inflow.roots)
+
+    def inflow(self, bindings: Bindings) -> Array | None:
+        """The zero-order input to each compartment, such as an infusion. None if there is none."""
+        parts = self._inflow(bindings) if self._has_inflow else []
+        if not any(part.any() for part in parts):
+            return None
+        return np.stack(np.broadcast_arrays(*map(np.atleast_1d, parts)))
+
+    @cached_property
+    def matrix_key(self) -> Hashable:
+        return len(self.states), tuple(self._entries.items())
+
+    def matrix_inputs(self, bindings: Bindings) -> list[Array]:
+        return [bindings[node] for node in self._coefficients.symbols]
 
     def matrix(self, bindings: Bindings) -> Array:
         """A in dy/dt = A y + inflow, for an exact system."""
-        values = self.coefficients(bindings)
+        values = self._coefficients(bindings)
         matrix = np.zeros(
             (len(self.states), len(self.states), max((value.size for value in values), default=1))
         )
@@ -125,8 +141,15 @@ class System:
             left -= unread
         return [index for index in range(len(self.states)) if index not in left]
 
+    @property
+    def ode(self) -> OdeSystem:
+        return self._compiled[0]
+
+    def ode_constants(self, bindings: Bindings) -> list[Array]:
+        return self._compiled[1](bindings)
+
     @cached_property
-    def numerical(self) -> tuple[OdeSystem, Callable[[Bindings], list[Array]]]:
+    def _compiled(self) -> tuple[OdeSystem, Callable[[Bindings], list[Array]]]:
         """The equations for the adaptive solver, and the function that works out their constants."""
         deciding = {state: symbol(Kind.SOLVER, "deciding", state.name) for state in self.states}
         # A dose counts as a moment older than it is, so that tad()^-0.5 can be integrated from its start.

@@ -7,21 +7,23 @@ is what keeps its steps short.
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
+from typing import ClassVar
 
 import numpy as np
 
 from etascope.core.arrays import Array, take_lanes
 from etascope.solvers.dense import DenseOutput
 from etascope.solvers.problem import WHY_UNDEFINED, LaneFailure, OdeSystem, Samples, Segment
+from etascope.solvers.protocol import Equations, InputValues, SolverSetup
 from etascope.solvers.rodas5p import Rodas5P
 from etascope.solvers.tsit5 import Tsit5
 
 TOLERANCE = 3e-5
-MAX_STEPS = 100_000  # For one lane on one leg.
+MAX_STEPS = 100_000  # For one lane on one segment.
 
 _SAFETY, _LEAST_FACTOR, _MOST_FACTOR = 0.87, 0.1, 4.0
 _REVIEW_EVERY = 8  # Steps between looks at stiffness and at lanes that are stuck.
-_PATIENCE = 24  # Explicit steps on a leg before a lane may count as stiff.
+_PATIENCE = 24  # Explicit steps on a segment before a lane may count as stiff.
 _STIFF = 1.5  # The step times the fastest rate. The explicit method is stable up to 3.5.
 _PACE_EVERY = 1000
 _STRICT_STEPS = 100  # Enough to follow a state down twelve powers of ten.
@@ -29,7 +31,7 @@ _STRICT_STEPS = 100  # Enough to follow a state down twelve powers of ten.
 
 @dataclass
 class _LaneGroup:
-    """Lanes that step together. Times count from the start of the leg."""
+    """Lanes that step together. Times count from the start of the segment."""
 
     lanes: Array
     y: Array
@@ -55,23 +57,35 @@ class _LaneGroup:
 
 
 class AdaptiveSolver:
-    """Holds what the lanes carry from one leg to the next."""
+    """For any equations. It carries each lane's step size, peaks and method from one segment to the next."""
 
-    def __init__(
-        self, equations: OdeSystem, lanes: int, tolerance: float, checkpoint: Callable[[], None]
-    ) -> None:
-        self._equations, self._tolerance, self._checkpoint = equations, tolerance, checkpoint
-        self.peaks = np.zeros((len(equations.floors), lanes))
-        self.is_stiff = np.zeros(lanes, dtype=bool)
-        self._h = np.full(lanes, np.inf)
+    methods: ClassVar[tuple[str, ...]] = ("explicit", "stiff")
+
+    def __init__(self, equations: Equations, setup: SolverSetup) -> None:
+        self._equations, self._constants = equations.ode, equations.ode_constants
+        self._tolerance, self._checkpoint = setup.tolerance, setup.checkpoint
+        self.peaks = np.zeros((len(equations.ode.floors), setup.lanes))
+        self.is_stiff = np.zeros(setup.lanes, dtype=bool)
+        self._h = np.full(setup.lanes, np.inf)
+
+    @staticmethod
+    def suits(equations: Equations) -> bool:
+        return True
+
+    @property
+    def method(self) -> str:
+        explicit, stiff = self.methods
+        return stiff if self.is_stiff.any() else explicit
 
     def advance(
-        self, y: Array, constants: Sequence[Array], leg: Segment, samples: Samples
+        self, y: Array, values: InputValues, segment: Segment, samples: Samples
     ) -> tuple[Array, list[LaneFailure]]:
-        """The state at the leg's end. Lanes whose state is NaN are passed over."""
+        """The state at the segment's end. Lanes whose state is NaN are passed over."""
+        constants = self._constants(values)
         count = y.shape[1]
         start, end, limit, first, last = (
-            np.broadcast_to(each, count) for each in (leg.start, leg.end, leg.limit, leg.first, leg.last)
+            np.broadcast_to(each, count)
+            for each in (segment.start, segment.end, segment.limit, segment.first, segment.last)
         )
         moving = (end > start) & np.isfinite(y).all(axis=0)
         if not moving.all():
@@ -90,7 +104,7 @@ class AdaptiveSolver:
             last,
             zeros,
         )
-        run = _LegRun(self._equations, self._tolerance, constants, samples, self._checkpoint)
+        run = _SegmentRun(self._equations, self._tolerance, constants, samples, self._checkpoint)
         stiff = [everyone.take(np.flatnonzero(moving & self.is_stiff))]
         stiff += run.integrate(Tsit5, everyone.take(np.flatnonzero(moving & ~self.is_stiff)))
         if any(len(group.lanes) for group in stiff):
@@ -100,10 +114,10 @@ class AdaptiveSolver:
         y = y.copy()
         for lanes, state, peaks, h in run.finished:
             y[:, lanes], self.peaks[:, lanes], self._h[lanes] = state, peaks, h
-        return y, run.stalls
+        return y, run.failures
 
 
-class _LegRun:
+class _SegmentRun:
     def __init__(
         self,
         equations: OdeSystem,
@@ -115,10 +129,10 @@ class _LegRun:
         self._equations, self._tolerance, self._constants = equations, tolerance, constants
         self._samples, self._checkpoint = samples, checkpoint
         self.finished: list[tuple[Array, ...]] = []  # Lanes, states, peaks and steps. Later entries win.
-        self.stalls: list[LaneFailure] = []
+        self.failures: list[LaneFailure] = []
 
     def integrate(self, method: type[Tsit5] | type[Rodas5P], group: _LaneGroup) -> list[_LaneGroup]:
-        """Take the group to the end of the leg, and return the lanes that turned out to be stiff."""
+        """Take the group to the end of the segment, and return the lanes that turned out to be stiff."""
         handed_over: list[_LaneGroup] = []
         steps = 0
         while len(group.lanes):
@@ -135,14 +149,14 @@ class _LegRun:
                 self._samples, group.lanes, group.origin, group.next_sample, group.last_sample
             )
             running = np.ones(len(group.lanes), dtype=bool)
-            stiff = stalled = ~running
+            stiff = failed = ~running
             # Finished lanes idle along until dropping them is worth the copying.
             while np.count_nonzero(running) > max(0.7 * len(running) - 200, 0):
                 steps += 1
                 running, scale = self._step(stepper, group, constants, dense, running, steps)
                 if steps % _REVIEW_EVERY == 0:
                     self._checkpoint()
-                    stalled = self._stalled(group, stepper.slope, running, steps)
+                    failed = self._failed_lanes(group, stepper.slope, running, steps)
                     if isinstance(stepper, Tsit5) and steps >= _PATIENCE:
                         # Changing over pays only where many steps are left.
                         far = np.where(
@@ -150,11 +164,11 @@ class _LegRun:
                             group.limit - group.t > _PATIENCE * group.h,
                             steps > 2 * _PATIENCE,
                         )
-                        stiff = running & ~stalled & far & (stepper.stiffness(scale) > _STIFF)
-                    if (stalled | stiff).any():
+                        stiff = running & ~failed & far & (stepper.stiffness(scale) > _STIFF)
+                    if (failed | stiff).any():
                         break
             group.next_sample = dense.flush(group.t, finished=~running)
-            running &= ~stalled
+            running &= ~failed
             if stiff.any():
                 handed_over.append(group.take(np.flatnonzero(stiff)))
             self.finished.append((group.lanes, group.y, group.peaks, group.h))
@@ -253,7 +267,7 @@ class _LegRun:
             crossed &= (slope >= 0) & (group.peaks > 1e-9 * group.peaks.max(axis=0))
         return np.flatnonzero(crossed.any(axis=0))
 
-    def _stalled(self, group: _LaneGroup, slope: Array, running: Array, steps: int) -> Array:
+    def _failed_lanes(self, group: _LaneGroup, slope: Array, running: Array, steps: int) -> Array:
         if (
             steps % _PACE_EVERY
             and np.abs(slope).max() + np.abs(group.y).max() < 1e200
@@ -281,13 +295,13 @@ class _LegRun:
                 (running & slow, "the solver needs too many steps (does a condition flip back and forth?)")
             )
             group.milestone = group.t
-        stalled = np.zeros_like(running)
+        failed = np.zeros_like(running)
         for found, cause in causes:
             if found.any():
-                self.stalls.append(LaneFailure(group.lanes[found], (group.origin + group.t)[found], cause))
-                stalled |= found
-        group.y[:, stalled] = np.nan
-        return stalled
+                self.failures.append(LaneFailure(group.lanes[found], (group.origin + group.t)[found], cause))
+                failed |= found
+        group.y[:, failed] = np.nan
+        return failed
 
 
 def _opening_step(group: _LaneGroup, slope: Array) -> Array:
@@ -299,7 +313,7 @@ def _opening_step(group: _LaneGroup, slope: Array) -> Array:
 
 
 def _floors(floors: Array, steps: int) -> Array:
-    """On a long leg the floors rise. Far below its peak, a state may be following the rounding noise of
+    """On a long segment the floors rise. Far below its peak, a state may be following the rounding noise of
     a difference from baseline, and no step is short enough for that."""
     if steps <= _STRICT_STEPS:
         return floors

@@ -12,7 +12,7 @@ _MOST_STEPS = 64
 
 
 class DenseOutput:
-    """For one group of lanes, whose samples on this leg are first:last. Times count from `origin`."""
+    """For one group of lanes, whose samples on this segment are first:last. Times count from `origin`."""
 
     def __init__(self, samples: Samples, lanes: Array, origin: Array, first: Array, last: Array) -> None:
         self._samples, self._lanes, self._origin, self._last = samples, lanes, origin, last
@@ -48,7 +48,7 @@ class DenseOutput:
         np.add(count_below(self._times, ends + self._origin), self._low, out=passed[1:])
         np.minimum(passed, self._last, out=passed)
         np.maximum(passed, self._next, out=passed)
-        # A lane's last step also holds the samples at the very end of the leg.
+        # A lane's last step also holds the samples at the very end of the segment.
         np.copyto(passed[1:], self._last, where=finished & (ends == t))
         following: Array = passed[-1]
         step, index = expand_ranges(passed[:-1].ravel(), passed[1:].ravel())

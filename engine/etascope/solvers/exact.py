@@ -1,18 +1,22 @@
-"""The exact solution of dy/dt = A y + u, with A and u constant over a leg."""
+"""The exact solution of dy/dt = A y + u, with A and u constant over a segment."""
 
 import math
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
 from etascope.core.arrays import Array, pick
 from etascope.solvers.exponential import Exponential
 from etascope.solvers.matrices import product, times_vector
-from etascope.solvers.problem import Samples, Segment
+from etascope.solvers.problem import LaneFailure, Samples, Segment
+from etascope.solvers.protocol import Equations, InputValues, SolverSetup
 
 # Samples whose maps are kept together. Regular doses or a regular grid meet the same block again.
 _BLOCK, _BLOCK_OF_FEW = 32, 128  # With few lanes, a longer block still fits the cache.
 _CACHE_BYTES = 48 << 20
+_REMEMBERED_MATRICES = 4  # A condition that switches on and off brings the same matrices back.
 _MANY_LANES = 100
 _CROWD = 3000  # With so many lanes, the short steps between samples pay even where no gap repeats.
 _PIECE = 1 << 16  # Numbers in one batch of exponentials.
@@ -33,30 +37,76 @@ class _Map:
 
 
 class ExactSolver:
+    """For linear models: the matrix exponential, which has no step size and no tolerance."""
+
+    methods: ClassVar[tuple[str, ...]] = ("exact",)
+    method = methods[0]
+    peaks = None
+
+    def __init__(self, equations: Equations, setup: SolverSetup) -> None:
+        self._equations, self._cache = equations, setup.cache
+        self._current: tuple[list[Array], LinearSolution] | None = None
+
+    @staticmethod
+    def suits(equations: Equations) -> bool:
+        return equations.is_exact
+
+    def advance(
+        self, y: Array, values: InputValues, segment: Segment, samples: Samples
+    ) -> tuple[Array, list[LaneFailure]]:
+        moved = self._solution(values).advance(y, self._equations.inflow(values), segment, samples)
+        if np.isfinite(moved.sum()):
+            return moved, []
+        # A rate constant may have no value in a lane where no time passes, as before the first dose.
+        resting = np.broadcast_to(segment.end <= segment.start, y.shape[1])
+        moved[:, resting] = y[:, resting]
+        samples.hold(y, segment.first, np.where(resting, segment.last, segment.first))
+        lanes = np.flatnonzero(~np.isfinite(moved).all(axis=0) & np.isfinite(y).all(axis=0))
+        moved[:, lanes] = np.nan
+        cause = "a rate constant has no finite value, or an amount became infinite"
+        return moved, [LaneFailure(lanes, np.broadcast_to(segment.start, y.shape[1])[lanes], cause)]
+
+    def _solution(self, values: InputValues) -> "LinearSolution":
+        inputs = self._equations.matrix_inputs(values)
+        if self._current and all(new is old for new, old in zip(inputs, self._current[0], strict=True)):
+            return self._current[1]
+        known: dict[Hashable, LinearSolution] = self._cache.setdefault(ExactSolver, {})
+        key = self._equations.matrix_key, *(value.tobytes() for value in inputs)
+        if key not in known:
+            if len(known) == _REMEMBERED_MATRICES:
+                del known[next(iter(known))]
+            known[key] = LinearSolution(self._equations.matrix(values))
+        self._current = inputs, known[key]
+        return known[key]
+
+
+class LinearSolution:
+    """The solution for one matrix A. It keeps the map of each time step, since regular doses repeat them."""
+
     def __init__(self, matrix: Array) -> None:
         self._exponential = Exponential(matrix)
         self._maps: dict[tuple[bytes, bytes], _Map] = {}
         self._bytes = 0
 
-    def advance(self, y: Array, inflow: Array | None, leg: Segment, samples: Samples) -> Array:
+    def advance(self, y: Array, inflow: Array | None, segment: Segment, samples: Samples) -> Array:
         # Rounding lets steps that are equal as written share one exponential.
-        digits = 12 - math.floor(math.log10(max(1.0, np.abs(leg.start).max(), np.abs(leg.end).max())))
-        moved = self._step((leg.end - leg.start).round(digits), inflow is not None)(y, inflow)
-        if (leg.last > leg.first).any() and len(samples.states):
+        digits = 12 - math.floor(math.log10(max(1.0, np.abs(segment.start).max(), np.abs(segment.end).max())))
+        moved = self._step((segment.end - segment.start).round(digits), inflow is not None)(y, inflow)
+        if (segment.last > segment.first).any() and len(samples.states):
             if samples.times.shape[1] == 1:
-                self._sample_shared(y, inflow, _sample_ends(y, moved, leg, samples), samples, digits)
+                self._sample_shared(y, inflow, _sample_ends(y, moved, segment, samples), samples, digits)
             else:
-                self._sample_apart(y, inflow, leg, samples)
+                self._sample_apart(y, inflow, segment, samples)
         return moved
 
     def _sample_shared(
-        self, y: Array, inflow: Array | None, leg: Segment, samples: Samples, digits: int
+        self, y: Array, inflow: Array | None, segment: Segment, samples: Samples, digits: int
     ) -> None:
         times, forced = samples.times[:, 0], inflow is not None
         first, last = (
-            (leg.first, leg.last)
-            if len(leg.first) == len(leg.last)
-            else np.broadcast_arrays(leg.first, leg.last)
+            (segment.first, segment.last)
+            if len(segment.first) == len(segment.last)
+            else np.broadcast_arrays(segment.first, segment.last)
         )
         everyone = len(first) == 1
         begin, joined, end = int(first[0]), int(first[0]), int(last[0])
@@ -66,10 +116,10 @@ class ExactSolver:
                 first[last > first].max(),
                 last[last > first].max(),
             )
-        clock = leg.start
+        clock = segment.start
         if not everyone or len(clock) > 1:
             # The lanes start at different times. Each joins the shared clock at its own first sample.
-            gap = np.where(last > first, times[np.minimum(first, end - 1)] - leg.start, 0)
+            gap = np.where(last > first, times[np.minimum(first, end - 1)] - segment.start, 0)
             y = joining = self._step(np.round(gap, digits), forced)(y, inflow)
             for index in range(begin, joined + 1):
                 if index > begin:
@@ -96,32 +146,32 @@ class ExactSolver:
             if high < end:
                 y, clock = self._step(offsets[-1:], forced)(y, inflow), times[high - 1 : high]
 
-    def _sample_apart(self, y: Array, inflow: Array | None, leg: Segment, samples: Samples) -> None:
+    def _sample_apart(self, y: Array, inflow: Array | None, segment: Segment, samples: Samples) -> None:
         lanes = np.arange(y.shape[1])
-        if len(lanes) >= _MANY_LANES and len(leg.first) == len(leg.last) == 1:
-            gaps = np.round(np.diff(samples.times[leg.first[0] : leg.last[0], 0]), 9)
+        if len(lanes) >= _MANY_LANES and len(segment.first) == len(segment.last) == 1:
+            gaps = np.round(np.diff(samples.times[segment.first[0] : segment.last[0], 0]), 9)
             if len(lanes) >= _CROWD or 2 * np.count_nonzero(np.diff(gaps)) < len(gaps):
-                self._sample_in_turn(y, inflow, leg, samples)
+                self._sample_in_turn(y, inflow, segment, samples)
                 return
-        count = (leg.last - leg.first).max()
+        count = (segment.last - segment.first).max()
         piece = max(1, _PIECE // (y.size * len(y)))
         for low in range(0, count, piece):
-            index = leg.first + np.arange(low, min(low + piece, count))[:, None] + 0 * lanes
-            wanted = index < leg.last
-            gaps = np.where(wanted, pick(samples.times, np.where(wanted, index, 0)) - leg.start, 0)
+            index = segment.first + np.arange(low, min(low + piece, count))[:, None] + 0 * lanes
+            wanted = index < segment.last
+            gaps = np.where(wanted, pick(samples.times, np.where(wanted, index, 0)) - segment.start, 0)
             of_state, of_input = self._exponential(gaps, integral=inflow is not None)
             values = np.einsum("sijl,il->sjl", of_state[samples.states], y)
             if inflow is not None and of_input is not None:
                 values += np.einsum("sijl,il->sjl", of_input[samples.states], inflow)
             samples.values[:, index[wanted], np.nonzero(wanted)[1]] = values[:, wanted]
 
-    def _sample_in_turn(self, y: Array, inflow: Array | None, leg: Segment, samples: Samples) -> None:
+    def _sample_in_turn(self, y: Array, inflow: Array | None, segment: Segment, samples: Samples) -> None:
         """From each sample to the next. Where the lanes' gaps repeat, so does the exponential."""
-        times = samples.times[leg.first[0] : leg.last[0]]
-        gaps = np.diff(times, axis=0, prepend=np.broadcast_to(leg.start, (1, times.shape[1])))
+        times = samples.times[segment.first[0] : segment.last[0]]
+        gaps = np.diff(times, axis=0, prepend=np.broadcast_to(segment.start, (1, times.shape[1])))
         noise = 1e-14 * np.abs(times[-1]).max()
         known, step = gaps[0], self._step(gaps[0], inflow is not None)
-        for index, gap in enumerate(gaps, start=leg.first[0]):
+        for index, gap in enumerate(gaps, start=segment.first[0]):
             if np.abs(gap - known).max() > noise:
                 known, step = gap, self._step(gap, inflow is not None)
             y = step(y, inflow)
@@ -165,15 +215,15 @@ class ExactSolver:
         return new
 
 
-def _sample_ends(y: Array, moved: Array, leg: Segment, samples: Samples) -> Segment:
-    """Samples at a shared leg's very ends need no map. Without them, like legs meet the same block."""
-    if max(map(len, (leg.start, leg.end, leg.first, leg.last))) > 1:
-        return leg
-    first, last, times = int(leg.first[0]), int(leg.last[0]), samples.times[:, 0]
-    if times[first] == leg.start[0]:
+def _sample_ends(y: Array, moved: Array, segment: Segment, samples: Samples) -> Segment:
+    """Record samples at the segment's two ends directly, so that equal dosing intervals share their maps."""
+    if max(map(len, (segment.start, segment.end, segment.first, segment.last))) > 1:
+        return segment
+    first, last, times = int(segment.first[0]), int(segment.last[0]), samples.times[:, 0]
+    if times[first] == segment.start[0]:
         samples.values[:, first] = y[samples.states]
         first += 1
-    if first < last and times[last - 1] == leg.end[0]:
+    if first < last and times[last - 1] == segment.end[0]:
         last -= 1
         samples.values[:, last] = moved[samples.states]
-    return replace(leg, first=np.array([first]), last=np.array([last]))
+    return replace(segment, first=np.array([first]), last=np.array([last]))

@@ -56,10 +56,10 @@ class Segment:
 
     start: Array
     end: Array
-    # Where the equations next jump. It lies past `end` on the last leg, where a step may run over, so that
-    # the steps, and with them the results, do not depend on the last sample's time.
+    # Where the equations next jump. On the last segment it lies past `end`, and a step may run over, so
+    # that the results do not depend on the time of the last sample.
     limit: Array
-    first: Array  # The samples on this leg are first:last.
+    first: Array  # The samples on this segment are first:last.
     last: Array
 
 
