@@ -2,7 +2,8 @@
 
 from etascope.analyses.registry import ask
 from etascope.core.errors import EtascopeError, LimitError, ModelError, TableError
-from etascope.formats.models.model_file import read_model, read_nonmem
+from etascope.formats.models.nonmem.format import read_nonmem
+from etascope.formats.models.registry import read_model
 from etascope.formats.project_file import read_project
 from etascope.formats.tables.event_table import read_events
 from etascope.language.reading.reader import parse_model

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from etascope import EtascopeError, LimitError, Run, parse_model, read_model
+from etascope import EtascopeError, LimitError, Run, parse_model
 from etascope.analyses.dataset.analysis import DATASET
 from etascope.analyses.registry import asked_of
 from etascope.analyses.shared.display_units import read_output
@@ -15,7 +15,8 @@ from etascope.core.progress import Progress
 from etascope.dosing.events import ITEMS, Events
 from etascope.dosing.rows import extended_to
 from etascope.formats.library.bundled import named_model
-from etascope.formats.models.model_file import nonmem_run
+from etascope.formats.models.format import ModelFile
+from etascope.formats.models.registry import read_model_file
 from etascope.formats.project_file import is_project, read_project
 from etascope.formats.source_files import check_output, source_files
 from etascope.language.model import Model
@@ -31,7 +32,6 @@ from etascope_app.cli.options import limits_of, pairs, read_table, readings_of
 
 if TYPE_CHECKING:  # The window starts through this module, and must not wait for pandas.
     from etascope.analyses.shared.recipes import ModelRecipe
-    from etascope.formats.models.nonmem.run import NonmemRun
     from etascope.simulation.dataset import Dataset
 
 _LARGEST_IN_JSON = 2**53 - 1  # Other programs round a larger whole number.
@@ -87,15 +87,17 @@ class Request:
         self.who = SubjectSample(self.subjects, typical=self.typical, values=values, progress=self.progress)
 
     @cached_property
-    def nonmem(self) -> "NonmemRun | None":
-        return None if is_project(self.file) else nonmem_run(self.file)
+    def _model_file(self) -> ModelFile:
+        if self.study:
+            return ModelFile(self.study.model)
+        return ModelFile(parse_model(self._named.model)) if self._named else read_model_file(self.file)
 
     @cached_property
     def _table(self) -> tuple[Events | None, list[str]]:
         if self.table is None:
-            return self.nonmem.events if self.nonmem else None, []
+            return self._model_file.events, []
         events, notes = read_table(self.table, self.model, self.sheet, self.columns, with_dv=False)
-        return self.nonmem.adapt(events) if self.nonmem else events, notes
+        return self._model_file.adapt(events), notes
 
     @property
     def events(self) -> Events | None:
@@ -129,21 +131,17 @@ class Request:
         )
         return replace(study, arms=tuple(arms))
 
-    @cached_property
+    @property
     def model(self) -> Model:
-        if self.nonmem:
-            return self.nonmem.model
-        if self.study:
-            return self.study.model
-        return parse_model(self._named.model) if self._named else read_model(self.file)
+        return self._model_file.model
 
     def _recipe(self, limits: dict[str, float]) -> "ModelRecipe":
         """Of a model without a project."""
         from etascope.analyses.shared.recipes import ModelRecipe
 
         if self.events is None:
-            cause = f"{self.nonmem.notes[-1]} " if self.nonmem else ""
-            raise EtascopeError(f"{cause}A model needs doses and sampling times: give --events TABLE.")
+            advice = "A model needs doses and sampling times: give --events TABLE."
+            raise EtascopeError(f"{self._model_file.missing_data} {advice}".lstrip())
         seed = 1 if self.seed is None else self.seed
         return ModelRecipe(self.model.text, seed, self.carry, readings_of(self.model, self.levels), limits)
 
@@ -164,11 +162,10 @@ class Request:
         return notices
 
     def _noted(self, dataset: "Dataset") -> "Dataset":
-        """Adds notes on converted units, on the model's valid range, and on a NONMEM run."""
+        """Adds notes on converted units, on the model's valid range, and on how the model file was read."""
         subjects = dataset.subjects or len(dataset.run)
         dataset.notes.update(dict.fromkeys([*self._table[1], *self._validity_notices(subjects)]))
-        if self.nonmem:
-            dataset.notes.update(dict.fromkeys([*self.nonmem.notes, self.nonmem.compare().sentence]))
+        dataset.notes.update(dict.fromkeys(self._model_file.simulation_notes()))
         return dataset
 
     def dataset(self, lloq: tuple[str, ...], *, draws: bool, decompose: bool) -> "Dataset":

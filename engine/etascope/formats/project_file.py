@@ -7,11 +7,9 @@ from pydantic import ValidationError
 
 from etascope.core.errors import EtascopeError, LimitError
 from etascope.formats.files import PathLike, replacing
-from etascope.formats.models.model_file import MAX_MODEL_BYTES, read_nonmem
-from etascope.formats.models.nonmem.stream import is_control_stream
-from etascope.formats.text_files import read_text, read_utf8
+from etascope.formats.models.registry import MODEL_FORMATS, format_of
+from etascope.formats.text_files import read_utf8
 from etascope.project.document import Project
-from etascope.project.edits.model import project_for
 from etascope.project.migrations import VERSION, migrate
 
 SUFFIX = ".etascope"
@@ -21,6 +19,12 @@ MAX_PROJECT_BYTES = 50_000_000
 
 def is_project(path: PathLike) -> bool:
     return Path(path).suffix.lower() in (SUFFIX, ".json")
+
+
+def file_types() -> dict[str, tuple[str, ...]]:
+    """The suffixes that a dialog for opening a project offers, by the name of their kind."""
+    kinds = {"Etascope project": (SUFFIX,), **{each.name: each.suffixes for each in MODEL_FORMATS}}
+    return {"Projects and models": tuple(suffix for each in kinds.values() for suffix in each), **kinds}
 
 
 def content_of(project: Project) -> dict[str, object]:
@@ -40,14 +44,9 @@ def save_project(project: Project, path: PathLike) -> None:
 
 
 def read_project(path: PathLike) -> Project:
-    """A saved project, or a new one around a model file or a NONMEM run."""
+    """A saved project, or a new one around a model file."""
     if not is_project(path):
-        text = read_text(path, MAX_MODEL_BYTES)
-        if not is_control_stream(text):
-            return project_for(text)
-        from etascope.formats.models.nonmem.project import project_of
-
-        return project_of(read_nonmem(path))
+        return format_of(path).read_project(Path(path))
     return _parse(read_utf8(path, MAX_PROJECT_BYTES), Path(path).name)
 
 

@@ -4,30 +4,16 @@ from pathlib import Path
 
 from etascope.core.errors import EtascopeError
 from etascope.formats.library.bundled import locate
-from etascope.formats.models.model_file import MAX_MODEL_BYTES
-from etascope.formats.models.nonmem.stream import find_file, is_control_stream, read_stream
+from etascope.formats.models.registry import format_of
 from etascope.formats.project_file import SUFFIX, is_project
-from etascope.formats.text_files import read_text
 
 
 def source_files(path: Path) -> list[Path]:
-    """The file itself or the library's of that name; for a NONMEM run, its data and results too."""
+    """The file itself, or the library's of that name, with the data and results that belong to it."""
     path = locate(path)
     if is_project(path) or not path.is_file():
         return [path]
-    text = read_text(path, MAX_MODEL_BYTES)
-    return [path, *_run_files(path, text)] if is_control_stream(text) else [path]
-
-
-def _run_files(control: Path, text: str) -> list[Path]:
-    from etascope.formats.models.nonmem.data import data_name
-
-    stream = read_stream(text)
-    names = [f"{control.stem}{ending}" for ending in (".ext", ".cov", ".lst")]
-    names += [record.option("FILE") for record in (*stream.all("ESTIMATION"), *stream.all("TABLE"))]
-    if stream.all("DATA"):
-        names.append(data_name(stream)[0])
-    return [file for name in names if name and (file := find_file(control.parent, name))]
+    return [path, *format_of(path).companion_files(path)]
 
 
 def check_output(out: Path, *inputs: Path | None) -> None:

@@ -12,7 +12,7 @@ from etascope.dosing.events import ITEMS, Events, Evid, as_text
 from etascope.dosing.row_time import ROW_TIME
 from etascope.formats.models.nonmem.data import read_input
 from etascope.formats.models.nonmem.results import read_covariance
-from etascope.formats.models.nonmem.run import NonmemRun, read_nonmem
+from etascope.formats.models.nonmem.run import NonmemRun, read_run
 from etascope.formats.models.nonmem.stream import ControlStreamError
 from etascope.formats.models.nonmem.translation import find_selector
 from etascope.formats.tables.text_table import kept_lines
@@ -71,7 +71,7 @@ def _with_outputs_apart(run: NonmemRun) -> tuple[NonmemRun, str]:
     if not selector:
         return run, ""
     try:
-        apart = read_nonmem(run.path, selector)
+        apart = read_run(run.path, selector)
     except ControlStreamError:
         return run, f"The observations of every {selector} are drawn together."
     codes = ", ".join(str(each.code) for each in apart.translation.outputs)

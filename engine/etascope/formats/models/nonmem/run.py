@@ -12,6 +12,7 @@ from etascope.dosing.events import Events, Evid
 from etascope.dosing.periods import from_first_row
 from etascope.dosing.records import read_records
 from etascope.formats.files import PathLike
+from etascope.formats.models.format import MAX_MODEL_BYTES, ModelFile
 from etascope.formats.models.nonmem.compartments import read_layout
 from etascope.formats.models.nonmem.data import Data, data_name, read_data, read_input
 from etascope.formats.models.nonmem.estimates import Estimates, read_estimates
@@ -23,13 +24,11 @@ from etascope.formats.models.nonmem.rows import events_of, refuse_shared_errors,
 from etascope.formats.models.nonmem.stream import ControlStreamError, Stream, is_control_stream, read_stream
 from etascope.formats.models.nonmem.translation import Translation, event_ids, translate
 from etascope.formats.text_files import read_text
-from etascope.language.model import Model
 from etascope.language.reading.reader import parse_model
 from etascope.population.correlation import check_correlations
 from etascope.simulation.run import UnsolvedWarning
 from etascope.simulation.simulate import simulate
 
-MAX_STREAM_BYTES = 1_000_000
 AGREEMENT = 1e-3  # Above this share of a peak, a difference is more than rounding.
 
 
@@ -39,11 +38,8 @@ class Comparison:
     sentence: str
 
 
-@dataclass(frozen=True, eq=False)
-class NonmemRun:
-    model: Model
-    events: Events | None  # None if the data file is not there.
-    notes: tuple[str, ...]
+@dataclass(frozen=True, eq=False, kw_only=True)
+class NonmemRun(ModelFile):
     path: Path
     stream: Stream
     data: Data | None
@@ -55,6 +51,12 @@ class NonmemRun:
         events = with_defaults(from_first_row(events), self.translation, self.model.covariates)
         self.check_rows(events)
         return events
+
+    def simulation_notes(self) -> list[str]:
+        return [*self.notes, self.compare().sentence]
+
+    def fit_notes(self) -> list[str]:
+        return [f"On the NONMEM run that gave the starting values: {' '.join(self.notes)}"]
 
     def check_rows(self, events: Events) -> None:
         output = read_records(self.model, events).output
@@ -134,9 +136,9 @@ def _for_a_fit(
         return settings | {"refused": str(error)}, []
 
 
-def read_nonmem(path: PathLike, selector: str = "") -> NonmemRun:
+def read_run(path: PathLike, selector: str = "") -> NonmemRun:
     """With a `selector`, each value of that data item gets an output of its own."""
-    path, text = Path(path), read_text(path, MAX_STREAM_BYTES)
+    path, text = Path(path), read_text(path, MAX_MODEL_BYTES)
     if not is_control_stream(text):
         raise EtascopeError(f"{path.name} is not a control stream: it has no $PROBLEM.")
     stream = read_stream(text)
@@ -159,12 +161,24 @@ def read_nonmem(path: PathLike, selector: str = "") -> NonmemRun:
         events = None
         seen = ", ".join(layout.names[each.compartment - 1] for each in translation.outputs if layout.names)
         observed = f"; observed is: {seen}" if seen else ""
-        notes = [f"The data file {data_name(stream)[0]} was not found{observed}."]
+        missing_data = f"The data file {data_name(stream)[0]} was not found{observed}."
+        notes = [missing_data]
     else:
+        missing_data = ""
         events, notes = events_of(data, translation, list(model.covariates))
     if (step := last_step(stream)) and not step.is_classical:
         notes.append(f"The run's method, {step.kind}, is not available: a fit here uses {step.method}.")
-    run = NonmemRun(model, events, (*outcome.sentences, *notes), path, stream, data, outcome, translation)
+    run = NonmemRun(
+        model,
+        events,
+        (*outcome.sentences, *notes),
+        missing_data,
+        path=path,
+        stream=stream,
+        data=data,
+        outcome=outcome,
+        translation=translation,
+    )
     if data and events:
         try:
             run.check_rows(events)
