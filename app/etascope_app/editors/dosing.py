@@ -16,7 +16,7 @@ from etascope.project.reading.overrides import meaning, override_names
 from etascope.project.reading.population_rows import covariate_names
 from etascope.project.reading.regimen_rows import SKIP
 from etascope_app.editors.regimens import RegimenBar
-from etascope_app.help.glossary import DATA_ITEMS
+from etascope_app.glossary import DATA_ITEMS
 from etascope_app.session import Session
 from etascope_app.widgets.basics import STRETCH, IconButton, column, holder, label, row
 from etascope_app.widgets.fields import CellChoice, CellField, Choice, Complaint, switch

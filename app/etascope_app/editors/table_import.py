@@ -26,8 +26,8 @@ from etascope.language.unit_labels import with_unit
 from etascope.project.document import Project
 from etascope_app.session import Session
 from etascope_app.widgets.basics import STRETCH, button, column, describe, holder, label, row
+from etascope_app.widgets.bugs import report_bug
 from etascope_app.widgets.dialogs import ask_path
-from etascope_app.window.bugs import report_bug
 from etascope_app.workers import import_jobs as jobs
 from etascope_app.workers.import_jobs import Sheets, Verdict
 from etascope_app.workers.service import Job

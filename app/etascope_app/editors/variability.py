@@ -21,7 +21,7 @@ from etascope.language.meaning.parameters import (
 from etascope.language.model import Model
 from etascope.population.correlation import find_conflict
 from etascope.project.reading.population_rows import covariate_names
-from etascope_app.help.glossary import SECTIONS
+from etascope_app.glossary import SECTIONS
 from etascope_app.session import Session
 from etascope_app.widgets.basics import (
     IconButton,

@@ -7,9 +7,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QDialog, QHeaderView, QMessageBox, QWidget
 
+from etascope_app.widgets.actions import keys_of, title_of
 from etascope_app.widgets.basics import STRETCH, button, column, row
 from etascope_app.widgets.table import ResultTable
-from etascope_app.window.actions import keys_of, title_of
 
 _IN_CONTROLS = (
     ("Next or previous control", "Tab, Shift+Tab"),

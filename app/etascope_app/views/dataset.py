@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QMenu, QSpinBox
 from etascope.analyses.answer import TextTable
 from etascope.analyses.dataset.analysis import DATASET
 from etascope.analyses.shared.unused_columns import unused_columns
-from etascope_app.help.glossary import DATA_ITEMS
+from etascope_app.glossary import DATA_ITEMS
 from etascope_app.session import Session
 from etascope_app.views.fit.start import SIMULATED_TIP
 from etascope_app.views.result_page import ResultPage

@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
 
 from etascope.analyses.dose_finder.analysis import DOSE_FINDER, FinderAnswer
 from etascope.analyses.dose_finder.candidates import USUAL, adopt, row_choices
-from etascope_app.help.glossary import ATTAINMENT
+from etascope_app.glossary import ATTAINMENT
 from etascope_app.plots.comparisons import DosePlot
 from etascope_app.session import Session
 from etascope_app.theme import theme

@@ -9,7 +9,7 @@ from etascope.analyses.sensitivity.analysis import SENSITIVITY, SensitivityAnswe
 from etascope.analyses.shared.questions import WINDOWS
 from etascope.metrics.measures import METRICS
 from etascope.project.reading.population_rows import covariate_names
-from etascope_app.help import glossary
+from etascope_app import glossary
 from etascope_app.plots.comparisons import BoxPlot
 from etascope_app.plots.scatter import ScatterPlots, Scatters
 from etascope_app.plots.sensitivity import SensitivityPlot

@@ -9,7 +9,7 @@ from etascope.metrics.measures import CAVG, CMAX, METRICS
 from etascope.metrics.statistics import CONFIDENCE
 from etascope.metrics.windows import LAST, STEADY, Window
 from etascope.project.document import MicRow, TargetRow
-from etascope_app.help import glossary
+from etascope_app import glossary
 from etascope_app.plots.comparisons import AttainmentPlot
 from etascope_app.session import Session
 from etascope_app.views.exposure import LEVEL_TIP, UNBOUND_TIP, WINDOW_TIP

@@ -21,7 +21,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from etascope_app.help.glossary import CHOICES, SECTIONS, TABS
+from etascope_app.glossary import CHOICES, SECTIONS, TABS
 from etascope_app.theme import theme
 
 STRETCH = None

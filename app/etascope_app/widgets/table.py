@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication, QTableView
 
 from etascope.analyses.answer import TextTable
 from etascope.core.numbers import inert
-from etascope_app.help.glossary import explain
+from etascope_app.glossary import explain
 from etascope_app.widgets.basics import as_tip, describe
 
 _Index = QModelIndex | QPersistentModelIndex

@@ -11,10 +11,10 @@ from etascope.formats.library.bundled import examples
 from etascope.project.document import MAX_SUBJECTS
 from etascope.project.reading.population_rows import covariate_names
 from etascope_app.session import Session
+from etascope_app.widgets.actions import keys_of, title_of
 from etascope_app.widgets.banner import Activity
 from etascope_app.widgets.basics import STRETCH, button, describe, holder, label, row
 from etascope_app.widgets.fields import CellChoice, CellField, Count
-from etascope_app.window.actions import keys_of, title_of
 from etascope_app.window.exports import Exports
 from etascope_app.workers.fitter import Fitter
 from etascope_app.workers.live_answer import LiveAnswer

@@ -19,10 +19,10 @@ from etascope_app.plots.canvas import Canvas
 from etascope_app.plots.printing import as_bytes, as_image
 from etascope_app.session import Session
 from etascope_app.views.dataset import DatasetPage
+from etascope_app.widgets.actions import Command
 from etascope_app.widgets.basics import add_item
 from etascope_app.widgets.dialogs import ask_path, attempt, show_error
 from etascope_app.widgets.fields import bring_forward, commit_typing
-from etascope_app.window.actions import Command
 from etascope_app.window.documents import Documents
 from etascope_app.workers import export_jobs as jobs
 from etascope_app.workers.export_jobs import NONMEM, TABLES, ExportOutcome, TableFormat

@@ -33,11 +33,11 @@ from etascope_app.views.profiles import ProfilesPanel
 from etascope_app.views.targets import TargetsPage
 from etascope_app.views.variability import GalleryView
 from etascope_app.widgets.basics import STRETCH, as_caption, column, label, scrolling
+from etascope_app.widgets.bugs import Bugs
 from etascope_app.widgets.dialogs import show_error
 from etascope_app.widgets.fields import bring_forward
 from etascope_app.widgets.focus import move_focus
 from etascope_app.window.bars import StatusBar, example_links, toolbar
-from etascope_app.window.bugs import Bugs
 from etascope_app.window.documents import Documents
 from etascope_app.window.exports import Exports
 from etascope_app.window.menus import add_menus

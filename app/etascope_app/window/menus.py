@@ -6,16 +6,16 @@ from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu, QTabWidget
 
 from etascope.formats.library.bundled import examples, library_models
-from etascope_app.editors.library import Library, add_to_own_models
 from etascope_app.editors.table_import import TableImport
 from etascope_app.help.dialogs import show_about, show_manual, show_shortcuts
 from etascope_app.session import Session
 from etascope_app.theme import MODES, theme
+from etascope_app.widgets.actions import Command, Entry, install
 from etascope_app.widgets.basics import add_item
 from etascope_app.widgets.fields import bring_forward
-from etascope_app.window.actions import Command, Entry, install
 from etascope_app.window.documents import Documents, clear_recent_files, recent_files
 from etascope_app.window.exports import Exports
+from etascope_app.window.library import Library, add_to_own_models
 from etascope_app.window.workspace import Workspace
 
 _Keys = QKeySequence.StandardKey

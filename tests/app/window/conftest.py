@@ -4,7 +4,7 @@ import pyqtgraph as pg
 import pytest
 
 from etascope_app import session
-from etascope_app.window import bugs
+from etascope_app.widgets import bugs
 from user import User, opened_window
 
 

@@ -20,7 +20,7 @@ from PySide6.QtWidgets import (
 
 from etascope.formats.library.bundled import examples
 from etascope.metrics.measures import METRICS
-from etascope_app.window.actions import keys_of
+from etascope_app.widgets.actions import keys_of
 from user import CONTROL
 
 CONTROLS = (

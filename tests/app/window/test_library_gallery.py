@@ -4,7 +4,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QInputDialog, QLabel, QToolBar
 
-from etascope_app.editors import library
+from etascope_app.window import library
 from user import CONTROL, LEFT
 
 

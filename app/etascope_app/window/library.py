@@ -24,13 +24,13 @@ from etascope.formats.library.catalogue import (
     search,
     shipped,
 )
-from etascope_app.editors.library_preview import LibraryPreview
 from etascope_app.session import Session
 from etascope_app.theme import theme
 from etascope_app.widgets.basics import STRETCH, button, card, column, describe, row
 from etascope_app.widgets.dialogs import attempt
 from etascope_app.widgets.fields import commit_typing
 from etascope_app.window.documents import Documents
+from etascope_app.window.library_preview import LibraryPreview
 
 _ENTRY = Qt.ItemDataRole.UserRole
 _LIST_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
