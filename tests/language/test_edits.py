@@ -11,7 +11,7 @@ from scipy.integrate import solve_ivp
 from etascope import EtascopeError, parse_model
 from etascope.language.builder.menus import new_model, restructure, structure_of
 from etascope.language.builder.structures import Elimination, Structure
-from etascope.language.edits.residuals import Residual, residual_of, set_residual
+from etascope.language.edits.residuals import residual_of, set_residual
 from etascope.language.edits.variability import (
     add_effect,
     remove_effect,
@@ -28,6 +28,7 @@ from etascope.language.meaning.parameters import (
     variance_from_cv,
 )
 from etascope.language.unit_labels import split_unit
+from etascope.observation.registry import ERROR_FORMS
 from support import assert_within_peak, dose, function, run, samples
 
 TEXT = function(
@@ -175,7 +176,7 @@ def test_a_new_effect_leaves_a_compartment_as_the_output():
 
 def test_bare_equations_gain_an_ini_block_when_they_need_one():
     text = add_effect(parse_model("k = 0.1 # per hour\nd/dt(a) = -k*a\ny = a"), "k")
-    model = parse_model(set_residual(parse_model(text), 0, Residual.ADDITIVE))
+    model = parse_model(set_residual(parse_model(text), 0, ERROR_FORMS["Additive"]))
     assert (list(model.parameters), list(model.effects), "per hour" in model.text) == (
         ["tvk", "add.sd"],
         ["eta.k"],
@@ -183,7 +184,7 @@ def test_bare_equations_gain_an_ini_block_when_they_need_one():
     )
 
 
-@pytest.mark.parametrize("form", Residual)
+@pytest.mark.parametrize("form", ERROR_FORMS.values(), ids=ERROR_FORMS)
 def test_every_residual_form_is_written_and_recognised(form):
     model = parse_model(set_residual(parse_model(new_model(Structure())), 0, form))
     assert (residual_of(model.outputs[0]), model.outputs[0].name) == (form, "cp")

@@ -9,8 +9,9 @@ from etascope import EtascopeError, parse_model
 from etascope.formats.library.bundled import first_example
 from etascope.language.builder.menus import structure_of
 from etascope.language.builder.structures import Absorption, Binding, Response, Structure
-from etascope.language.edits.residuals import Residual, set_residual
+from etascope.language.edits.residuals import set_residual
 from etascope.language.meaning.parameters import describe_parameters, set_parameter
+from etascope.observation.registry import ERROR_FORMS
 from etascope.project.checks import study_of
 from etascope.project.document import DoseRow
 from etascope.project.edits.model import Route, edit_model, set_structure
@@ -67,7 +68,7 @@ def test_a_response_comes_back_with_its_values_and_its_error():
     project = edit_model(
         set_structure(first_example(), turnover), lambda model: set_parameter(model, "lkout", 0.3)
     )
-    project = edit_model(project, lambda model: set_residual(model, 1, Residual.LOG_NORMAL))
+    project = edit_model(project, lambda model: set_residual(model, 1, ERROR_FORMS["Log-normal"]))
     plain = set_structure(project, Structure())
     assert (project.view.output, plain.view.output, plain.model) == ("response", "", first_example().model)
     assert set_structure(plain, turnover).model == project.model
@@ -82,7 +83,7 @@ def test_the_absorption_comes_back_after_an_iv_route():
 
 
 def test_a_concentration_without_an_error_stays_an_output_beside_a_response():
-    project = edit_model(first_example(), lambda model: set_residual(model, 0, Residual.NONE))
+    project = edit_model(first_example(), lambda model: set_residual(model, 0, ERROR_FORMS["None"]))
     study = study_of(set_structure(project, Structure(response=Response.DIRECT)))
     run = study.run(study.reference, np.ones(1), SubjectSample(3), output=0)
     assert study.model.unit("cp") == "mg/L" and (run["DV"] == run["cp"]).all()

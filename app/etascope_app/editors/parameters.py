@@ -7,9 +7,10 @@ from functools import partial
 from PySide6.QtWidgets import QGridLayout
 
 from etascope.core.numbers import format_number
-from etascope.language.edits.residuals import Residual, residual_of, set_residual
+from etascope.language.edits.residuals import residual_of, set_residual
 from etascope.language.meaning.parameters import ParameterView, Scale, describe_parameters
 from etascope.language.model import Model
+from etascope.observation.registry import ERROR_FORMS
 from etascope.project.document import ValueRow
 from etascope_app.session import Session
 from etascope_app.widgets.basics import explained, label
@@ -109,7 +110,7 @@ class ResidualSection(_Sliders):
             form = Choice(
                 f"Residual error{suffix}",
                 "How a measurement scatters around the subject's true value.",
-                Residual,
+                ERROR_FORMS,
             )
             form.setPlaceholderText("As in the model text")
             form.chosen.connect(partial(self._choose, index))
@@ -134,9 +135,10 @@ class ResidualSection(_Sliders):
 
     @staticmethod
     def _show_form(form: Choice, index: int, model: Model) -> None:
-        form.show_value(residual_of(model.outputs[index]) or "")
+        chosen = residual_of(model.outputs[index])
+        form.show_value(chosen.label if chosen else "")
 
     def _choose(self, index: int, text: str) -> None:
         self.session.edit_model(
-            "change the residual error", lambda model: set_residual(model, index, Residual(text))
+            "change the residual error", lambda model: set_residual(model, index, ERROR_FORMS[text])
         )

@@ -10,11 +10,10 @@ import numpy as np
 from etascope.core.arrays import Array
 from etascope.dosing.records import Records
 from etascope.dosing.rows import time_after_dose
-from etascope.estimation.observations import GAUSSIAN, Observations
+from etascope.estimation.observations import Observations
 from etascope.estimation.predictor import Cases, Predictor
 from etascope.estimation.space import Space
 from etascope.expressions.graph import ZERO, Kind, substitute, symbols
-from etascope.language.model import Family
 
 _COLLAPSED = 1e-8  # Of the usual residual SD.
 _WASHED_OUT = 1e-2  # Of the subject's highest prediction.
@@ -22,19 +21,19 @@ _WASHED_OUT = 1e-2  # Of the subject's highest prediction.
 
 def blank_samples(space: Space, predictor: Predictor, data: Observations) -> Array:
     """For each observation, whether it is such a sample and must be left out."""
-    is_measured = data.of_family(*GAUSSIAN) & (data.censored == 0)
+    is_measured = data.has_residual & (data.censored == 0)
     blank = np.zeros(len(data.rows), dtype=bool)
     if not (is_measured & (data.values == 0)).any():
         return blank
     prediction, sd, sd_without_drug = _near_the_start(space, predictor)
     is_empty = is_measured & _before_any_drug(space, predictor, data, (prediction == 0).all(axis=0))
     is_empty |= is_measured & _after_washout(predictor, data, np.abs(prediction).max(axis=0))
-    for index, family in enumerate(data.families):
+    for index, observation in enumerate(data.models):
         empty = is_empty & (data.output == index)
         others = ~is_empty & (data.output == index)
         if not empty.any():
             continue
-        has_no_error = family is Family.LOG_NORMAL or not sd_without_drug[:, empty].any()
+        has_no_error = observation.is_log_scale or not sd_without_drug[:, empty].any()
         # The SD of these rows is estimated, can fall while that of others stays, and only zeros inform it.
         can_vanish = (
             (sd_without_drug[0, empty] != sd_without_drug[1, empty]).any()
@@ -48,7 +47,7 @@ def blank_samples(space: Space, predictor: Predictor, data: Observations) -> Arr
 
 def collapsed_zeros(predictor: Predictor, data: Observations, cases: Cases, modes: Array) -> Array:
     """The rows with a 0 on which a fit has let the error shrink to nothing, as within an estimated lag."""
-    is_zero = data.is_gaussian & (data.values == 0)
+    is_zero = data.has_residual & (data.censored == 0) & (data.values == 0)
     if not is_zero.any() or is_zero.all():
         return np.empty(0, dtype=np.intp)
     sd = predictor(predictor.run.error_arguments[:1], cases, modes[None])[0][0]
@@ -85,9 +84,9 @@ def _after_washout(predictor: Predictor, data: Observations, prediction: Array) 
     earlier = np.maximum.accumulate(np.where(is_new_time, np.arange(len(time)), 0)) - 1
     goes_on = (age == 0) & (earlier >= events.bounds[events.owner])
     age = np.nan_to_num(np.where(goes_on, age[earlier] + time - time[earlier], age))[data.rows]
-    longest = np.zeros(len(data.families))
+    longest = np.zeros(len(data.models))
     np.maximum.at(longest, data.output, np.where((data.values != 0) & (data.censored == 0), age, 0))
-    series = events.owner[data.rows] * len(data.families) + data.output
+    series = events.owner[data.rows] * len(data.models) + data.output
     peaks = np.zeros(series.max() + 1)
     np.fmax.at(peaks, series, prediction)
     is_late = (age >= 2 * longest[data.output]) & (longest[data.output] > 0)
@@ -98,7 +97,7 @@ def _before_any_drug(space: Space, predictor: Predictor, data: Observations, is_
     """The zero predictions with which each output starts after a reset, and that no estimate can change."""
     records = predictor.run.problem.records
     episode = np.searchsorted(records.episodes, data.rows, side="right") - 1
-    series = episode * len(data.families) + data.output
+    series = episode * len(data.models) + data.output
     first_above = np.full(series.max() + 1, np.inf)
     np.minimum.at(first_above, series[~is_zero], data.rows[~is_zero])
     leading: Array = data.rows < first_above[series]

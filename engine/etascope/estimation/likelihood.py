@@ -17,13 +17,15 @@ from etascope.estimation.methods.conditional import Conditional
 from etascope.estimation.methods.first_order import FirstOrder
 from etascope.estimation.methods.linear import Linear, fixed_effects, is_linear
 from etascope.estimation.objective import Objective, Point
-from etascope.estimation.observations import GAUSSIAN, LOG_TWO_PI, check_support, counts, read_observations
+from etascope.estimation.observations import check_support, counts, read_observations
 from etascope.estimation.predictor import Cases, Predictor
 from etascope.estimation.results import APPROXIMATIONS, Method, Options, Result
 from etascope.estimation.space import Space
 from etascope.expressions.graph import apply
-from etascope.language.model import Family, Model, covariance_names
+from etascope.language.model import Model, covariance_names
 from etascope.language.reading.reader import parse_model
+from etascope.observation.log_normal import LOG_NORMAL
+from etascope.observation.normal import LOG_TWO_PI, NORMAL
 from etascope.population.design import Population
 from etascope.population.uncertainty import estimate_of
 from etascope.simulation.run import Run
@@ -61,8 +63,8 @@ def _as_fitted(model: Model) -> Model:
     if model.metadata.get("estimation.lnorm") != "proportional":
         return model
     outputs = tuple(
-        replace(each, family=Family.NORMAL, arguments=(apply("abs", each.prediction * each.arguments[0]),))
-        if each.family is Family.LOG_NORMAL
+        replace(each, observation=NORMAL, arguments=(apply("abs", each.prediction * each.arguments[0]),))
+        if each.observation == LOG_NORMAL
         else each
         for each in model.outputs
     )
@@ -82,7 +84,7 @@ class Likelihood:
         self.space = Space(model, dict(task.sizes))
         run = prepare(_as_fitted(model), self.events, task.options)
         data = read_observations(run.model, self.events, run.problem.records.output, dict(task.options.lloq))
-        if data.is_gaussian.all() and not data.values.any():
+        if data.has_residual.all() and not data.censored.any() and not data.values.any():
             raise TableError("Every observation is 0, so there is nothing to fit.")
         is_blank = blank_samples(self.space, Predictor(run, data.rows, progress), data)
         self.data, self._blanks = data.without(is_blank), data.rows[is_blank]
@@ -129,7 +131,7 @@ class Likelihood:
             )
         if not model.effects:
             return "maximum likelihood"
-        gaussian = uncensored and self.data.of_family(*GAUSSIAN).all()
+        gaussian = uncensored and self.data.is_gaussian.all()
         stated: Method = next(
             (each for each in APPROXIMATIONS if each == model.metadata.get("estimation.method")), "FOCEI"
         )
@@ -246,12 +248,12 @@ class Likelihood:
             who = str(run.ids[self.subjects[owner[first]]])
             causes = [each.cause for each in typical.failures if each.subject == who]
             cause = causes[0] if causes else "the prediction is not a number"
-        elif self.data.of_family(*GAUSSIAN)[first] and prediction[0, first] == 0:
+        elif self.data.has_residual[first] and prediction[0, first] == 0:
             cause = (
                 "the prediction is 0, so an error that is proportional to it allows no other value. "
                 "Add an additive error, or set MDV to 1 on such rows"
             )
-        elif self.data.of_family(*GAUSSIAN)[first] and arguments[0][0, first] == 0:
+        elif self.data.has_residual[first] and arguments[0][0, first] == 0:
             cause = "the residual error is 0"
         line = self.events.lines[self.data.rows[first]]
         more = f" Rows that are affected: {wrong.sum():,}." if wrong.sum() > 1 else ""

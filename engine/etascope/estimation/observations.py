@@ -1,29 +1,27 @@
 """The observations that a fit uses, and how likely each is under its output's error line."""
 
 import hashlib
-import math
-from collections.abc import Mapping, Sequence
+import operator
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
-from scipy import special
 
 from etascope.core.arrays import Array
 from etascope.core.errors import EtascopeError, ModelError, TableError
 from etascope.dosing.events import ITEMS, Events, Evid
 from etascope.dosing.measured import measured
-from etascope.language.model import Family, Model
+from etascope.language.model import Model
+from etascope.observation.protocol import ObservationModel
 from etascope.population.columns import Column, numeric
-
-GAUSSIAN = (Family.NORMAL, Family.LOG_NORMAL)
-LOG_TWO_PI = math.log(2 * math.pi)
 
 
 @dataclass(frozen=True, eq=False)
 class Observations:
     """`index` arguments choose among these, and may repeat. Other arrays have them along the last axis."""
 
-    families: Sequence[Family]  # By output.
+    models: Sequence[ObservationModel]  # By output.
     rows: Array
     output: Array
     values: Array  # The limit, where the value is censored.
@@ -32,71 +30,56 @@ class Observations:
 
     def without(self, left_out: Array) -> "Observations":
         arrays = (self.rows, self.output, self.values, self.censored, self.limits)
-        return Observations(self.families, *(each[~left_out] for each in arrays))
+        return Observations(self.models, *(each[~left_out] for each in arrays))
 
-    def of_family(self, *families: Family) -> Array:
-        return np.asarray(np.array([each in families for each in self.families])[self.output])
+    def where(self, test: Callable[[ObservationModel], bool]) -> Array:
+        """For each observation, whether its output's observation model passes the test."""
+        return np.asarray(np.array([test(each) for each in self.models])[self.output])
 
-    @property
+    @cached_property
+    def has_residual(self) -> Array:
+        """Those of a residual model, whose first argument is the size of the error."""
+        return self.where(lambda each: each.is_residual)
+
+    @cached_property
     def is_gaussian(self) -> Array:
-        """Those for which NONMEM's objective leaves out log 2 pi."""
-        return np.asarray(self.of_family(*GAUSSIAN) & (self.censored == 0))
+        """Those that are normal on their error's scale, and not censored."""
+        return np.asarray(self.where(lambda each: each.is_gaussian) & (self.censored == 0))
+
+    @cached_property
+    def by_model(self) -> dict[ObservationModel, Array]:
+        """For each observation model, which observations have it."""
+        return {each: self.where(partial(operator.eq, each)) for each in self.models}
 
     def on_error_scale(self, index: Array, values: Array) -> Array:
-        """The logarithm where the error is log-normal."""
-        if Family.LOG_NORMAL not in self.families:
+        """The logarithm where the error is added to the logarithm."""
+        if not any(each.is_log_scale for each in self.models):
             return values
         with np.errstate(all="ignore"):
-            return np.where(self.of_family(Family.LOG_NORMAL)[index], np.log(values), values)
+            return np.where(self.where(lambda each: each.is_log_scale)[index], np.log(values), values)
 
     def log_likelihood(self, index: Array, prediction: Array, arguments: Sequence[Array]) -> Array:
-        """NaN where an argument is impossible."""
+        """NaN where an argument is impossible. A censored value gets the probability of its tail (M3)."""
         result = np.empty(prediction.shape)
-        for family in set(self.families):
-            here = self.of_family(family)[index] if len(set(self.families)) > 1 else slice(None)
-            y, side = self.values[index[here]], self.censored[index[here]]
+        y, side = self.values[index], self.censored[index]
+        for model, is_own in self.by_model.items():
+            own = arguments[: len(model.argument_names)]
+            here = is_own[index] if len(self.by_model) > 1 else slice(None)
+            tails = np.flatnonzero(is_own[index] & (side != 0))
             with np.errstate(all="ignore"):
-                result[..., here] = _log_density(
-                    family, y, side, prediction[..., here], *(each[..., here] for each in arguments)
+                result[..., here] = model.log_density(
+                    y[here], prediction[..., here], [each[..., here] for each in own]
                 )
+                if len(tails):
+                    result[..., tails] = model.log_tail(
+                        y[tails], side[tails], prediction[..., tails], [each[..., tails] for each in own]
+                    )
         return result
 
     def digest(self, events: Events) -> str:
         """Equal where two fits' likelihoods are of the same data."""
         parts = (events.owner[self.rows], events["TIME"][self.rows], self.output, self.values, self.censored)
         return hashlib.blake2b(np.array(parts, dtype=float).tobytes(), digest_size=8).hexdigest()
-
-
-def _log_density(
-    family: Family, y: Array, side: Array, mean: Array, first: Array, second: Array | None = None
-) -> Array:
-    if family is Family.LIKELIHOOD:
-        return first
-    if family in GAUSSIAN:
-        in_logs = family is Family.LOG_NORMAL
-        score = (np.log(y / mean) if in_logs else y - mean) / first
-        density: Array = -0.5 * (score**2 + LOG_TWO_PI) - np.log(first * y if in_logs else first)
-        if side.any():
-            density[..., side != 0] = special.log_ndtr((side * score)[..., side != 0])
-        return density
-    assert second is not None
-    match family:
-        case Family.BETA:
-            legal = (first > 0) & (second > 0)
-            density = (first - 1) * np.log(y) + (second - 1) * np.log1p(-y) - special.betaln(first, second)
-        case Family.POISSON:
-            legal = (first >= 0) & (second >= 0) & (second <= 1)
-            density = np.log1p(-second) + special.xlogy(y, first) - first - special.gammaln(y + 1)
-            density = np.where(y == 0, np.logaddexp(np.log(second), density), density)
-        case Family.BINOMIAL:
-            legal = (y <= first) & (second >= 0) & (second <= 1)
-            ways = -np.log1p(first) - special.betaln(first - y + 1, y + 1)
-            density = ways + special.xlogy(y, second) + special.xlog1py(first - y, -second)
-        case _:  # Weibull.
-            legal, hazard = (first > 0) & (second > 0), (y / second) ** first
-            density = np.log(first / y) + first * np.log(y / second) - hazard
-            density = np.where(side == 0, density, np.where(side < 0, -hazard, np.log(-np.expm1(-hazard))))
-    return np.where(legal, density, np.nan)
 
 
 def _numbers(events: Events, name: str) -> Array:
@@ -148,22 +131,15 @@ def check_support(events: Events, data: Observations) -> None:
     """Refuse the values that an output's distribution cannot give."""
     output, values, side = np.full(len(events), -1), np.zeros(len(events)), np.zeros(len(events))
     output[data.rows], values[data.rows], side[data.rows] = data.output, data.values, data.censored
-    for index, family in enumerate(data.families):
-        _check_family(events, family, output == index, values, side)
-
-
-def _check_family(events: Events, family: Family, here: Array, y: Array, side: Array) -> None:
-    if family not in (*GAUSSIAN, Family.WEIBULL):
-        events.refuse(here & (side != 0), f"a censored value cannot be fitted with a {family} distribution.")
-    events.refuse(here & np.isinf(y), "DV is infinite.")
-    if family in (Family.LOG_NORMAL, Family.WEIBULL):
-        events.refuse(here & (y <= 0), f"DV must be above 0 for a {family} distribution.")
-    elif family is Family.BETA:
-        events.refuse(here & ((y <= 0) | (y >= 1)), "DV must lie strictly between 0 and 1 for dbeta().")
-    elif family in (Family.POISSON, Family.BINOMIAL):
-        events.refuse(
-            here & ((y < 0) | (y != np.floor(y))), f"DV must be a count for a {family} distribution."
-        )
+    for index, model in enumerate(data.models):
+        here, distribution = output == index, f"a {model.name} distribution"
+        if not model.can_be_censored:
+            events.refuse(here & (side != 0), f"a censored value cannot be fitted with {distribution}.")
+        events.refuse(here & np.isinf(values), "DV is infinite.")
+        if support := model.support:
+            events.refuse(
+                here & support.excludes(values), f"DV must {support.description} for {distribution}."
+            )
 
 
 def read_observations(model: Model, events: Events, output: Array, lloq: Mapping[str, float]) -> Observations:
@@ -183,11 +159,11 @@ def read_observations(model: Model, events: Events, output: Array, lloq: Mapping
     if not used.any():
         raise TableError("The table has no observation: no row has a DV with EVID 0 and MDV 0.")
     for each in model.outputs:
-        if each.family is Family.NONE:
+        if not each.observation.has_error:
             cause = f"A fit needs a residual error. Add one, such as `{each.name} ~ add(add.sd)`."
             raise ModelError(cause, model.equations.statements[-1].span)
     return Observations(
-        [each.family for each in model.outputs],
+        [each.observation for each in model.outputs],
         np.flatnonzero(used),
         output[used],
         values[used],

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import StrEnum
 from functools import cached_property
 from typing import Literal
 
@@ -10,6 +9,8 @@ from etascope.core.errors import EtascopeError, Span, suggest
 from etascope.expressions.calculus import is_affine
 from etascope.expressions.graph import ONE, ZERO, Kind, Node, substitute, symbol
 from etascope.language.syntax.tree import Block, Call, Syntax
+from etascope.observation.no_error import NO_ERROR
+from etascope.observation.protocol import ObservationModel
 
 
 @dataclass(frozen=True)
@@ -95,25 +96,12 @@ class Transit:
     pulses: tuple[Node, ...]  # Symbols for the arguments of the graph's `transit_input`, after time.
 
 
-class Family(StrEnum):
-    """How an observation is spread around the prediction. Comments give `Output.arguments`."""
-
-    NONE = "none"
-    NORMAL = "normal"  # sd
-    LOG_NORMAL = "log-normal"  # sd of the logarithm
-    BETA = "beta"  # the two shapes
-    POISSON = "Poisson"  # mean of the Poisson part, probability of an extra zero
-    BINOMIAL = "binomial"  # size, probability
-    WEIBULL = "Weibull"  # shape, scale
-    LIKELIHOOD = "likelihood"  # log-likelihood
-
-
 @dataclass(frozen=True)
 class Output:
     name: str
     prediction: Node
-    family: Family = Family.NONE
-    arguments: tuple[Node, ...] = ()
+    observation: ObservationModel = NO_ERROR
+    arguments: tuple[Node, ...] = ()  # Those that `observation.argument_names` lists.
     label: str = ""  # The name after `|`, by which a table's CMT or DVID may choose this output.
     terms: tuple[Call, ...] = ()
     statement: Span | None = None

@@ -14,10 +14,9 @@ from etascope.core.progress import Progress, no_progress, unmeasured
 from etascope.dosing.events import Events
 from etascope.dosing.inputs import Inputs, Stepwise
 from etascope.expressions.graph import Formula, Kind, Node, apply, symbol, where
-from etascope.language.model import DOSE_AMOUNT, Family, Model
+from etascope.language.model import DOSE_AMOUNT, Model
 from etascope.population.cohort import Cohort
 from etascope.population.draws import is_plain_number, time_keys, uniform
-from etascope.population.residuals import observe
 from etascope.simulation.batches import SimulationProblem
 from etascope.simulation.impossible import NegativeValueMonitor, checks_of
 from etascope.simulation.notes import dosing_notes
@@ -249,11 +248,11 @@ class Run:
         """DV for pairs of a row and a subject, from IPRED and the values of `error_arguments`."""
         records, result = self.problem.records, prediction
         for index, output in enumerate(self.model.outputs):
-            if self.typical or output.family is Family.NONE:
+            if self.typical or not output.observation.has_error:
                 continue
             keys = self.cohort.keys[subjects], time_keys(records.time[rows]), self._repeats[rows]
             share = uniform(self.regimen_seed, f"residual {output.name}", *keys)
-            drawn = observe(output.family, prediction, arguments[: len(output.arguments)], share)
+            drawn = output.observation.draw(prediction, arguments, share)
             result = np.where(records.output[rows] == index, drawn, result)
         return np.where(self.events["MDV"][rows] == 1, np.nan, result)
 

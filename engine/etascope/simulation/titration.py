@@ -12,7 +12,6 @@ from etascope.expressions.graph import INPUTS, Formula, Node, symbols
 from etascope.expressions.noise import denoised
 from etascope.language.model import DOSE_AMOUNT, Output
 from etascope.population.draws import time_keys, uniform
-from etascope.population.residuals import observe
 from etascope.simulation.batches import Batch, batches
 from etascope.simulation.loop import Sweep
 from etascope.simulation.run import Run
@@ -101,5 +100,5 @@ def _visit(
         prediction, *arguments = (next(results)[0] for _ in range(1 + len(output.arguments)))
         keys = run.cohort.keys[batch.subjects], time_keys(end)
         share = uniform(run.regimen_seed, f"visit {output.name}", *keys)
-        measured[index] = prediction if run.typical else observe(output.family, prediction, arguments, share)
+        measured[index] = prediction if run.typical else output.observation.draw(prediction, arguments, share)
     return measured

@@ -55,8 +55,8 @@ def test_what_ships_keeps_its_values_and_its_error_lines(entry):
         assert (ours.names, ours.level, ours.fixed) == (theirs.names, theirs.level, theirs.fixed)
         np.testing.assert_allclose(theirs.variances, ours.variances, rtol=1e-13)
         np.testing.assert_allclose(theirs.correlations, ours.correlations, rtol=1e-13)
-    assert [(each.name, each.family) for each in second.outputs] == [
-        (each.name, each.family) for each in first.outputs
+    assert [(each.name, each.observation) for each in second.outputs] == [
+        (each.name, each.observation) for each in first.outputs
     ]
 
 

@@ -16,7 +16,6 @@ from etascope.estimation.diagnostics import curves
 from etascope.estimation.diagnostics.vpc import AFTER_DOSE, TIME, CheckPanel, predictive_check
 from etascope.figures.drawing import INK, Drawing, Mark, Panel, histogram, levels, uprights
 from etascope.language.meaning.parameters import describe_effects
-from etascope.language.model import Family
 from etascope.language.unit_labels import with_unit
 
 _PER_PAGE = 12
@@ -62,7 +61,7 @@ def _off_axis(is_log: bool, *columns: Array) -> str:
 def _rows(inquiry: Inquiry) -> tuple[int, Array]:
     output = inquiry.output()
     rows = inquiry.diagnostics.residuals.output == output
-    if inquiry.model.outputs[output].family is Family.LIKELIHOOD:
+    if not inquiry.model.outputs[output].observation.has_prediction:
         raise EtascopeError(_NO_PREDICTION)
     if not rows.any():
         raise EtascopeError(f"The data have no observation of {inquiry.model.outputs[output].name}.")
@@ -298,7 +297,7 @@ def bands(inquiry: Inquiry) -> FitPage:
     model, output, variable = inquiry.model, inquiry.output(), ""
     numbers = [name for name, each in model.covariates.items() if not each.categories and name != "DV"]
     against = inquiry.choice("Against", "What runs along the plot.", [*_times(inquiry), *numbers] or [TIME])
-    if model.outputs[output].family is Family.LIKELIHOOD:
+    if not model.outputs[output].observation.has_prediction:
         given = {*model.parameters, *model.effects, *model.covariates}
         if names := [name for name in model.variables if name not in given]:
             variable = inquiry.choice("Draw", "An ll() line has no prediction, so choose a variable.", names)
@@ -325,7 +324,7 @@ def bands(inquiry: Inquiry) -> FitPage:
 
 def new_observations(inquiry: Inquiry) -> FitPage:
     output = inquiry.output()
-    if inquiry.model.outputs[output].family is Family.LIKELIHOOD:
+    if not inquiry.model.outputs[output].observation.has_prediction:
         raise EtascopeError("An ll() line gives no way to simulate observations.")
     found = curves.new_observations(inquiry.fit, _scenario(inquiry, output, ""), inquiry.progress)
     marks = [

@@ -18,9 +18,10 @@ from etascope.analyses.variability.analysis import effect_spreads
 from etascope.core.cache import Cache
 from etascope.core.errors import EtascopeError
 from etascope.core.progress import Progress, part_of, unmeasured
-from etascope.language.model import Family
 from etascope.metrics.measures import Dimension
 from etascope.metrics.strata import Strata
+from etascope.observation.no_error import NO_ERROR
+from etascope.observation.normal import NORMAL
 from etascope.project.arm import Arm
 from etascope.project.study import Study, SubjectSample, notes_of
 from etascope.simulation.run import Run, summarise_failures
@@ -164,9 +165,7 @@ def _dosing_notes(study: Study, end: float) -> Iterator[str]:
 
 def _residual_notes(study: Study, progress: Progress) -> Iterator[str]:
     """The plot draws no observations, so an error line that cannot give any would go unnoticed."""
-    if not len(study.sampling) or all(
-        each.family in (Family.NONE, Family.NORMAL) for each in study.model.outputs
-    ):
+    if not len(study.sampling) or all(each.observation in (NO_ERROR, NORMAL) for each in study.model.outputs):
         return
     run = study.sampled(
         study.reference, SubjectSample(min(study.subjects, _PREVIEW_SUBJECTS), progress=progress)

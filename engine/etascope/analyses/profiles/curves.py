@@ -12,13 +12,11 @@ from etascope.core.cache import Cache
 from etascope.core.progress import Progress
 from etascope.dosing.doses import dosing_nodes
 from etascope.expressions.graph import Kind, symbols
-from etascope.language.model import Family
 from etascope.metrics.bands import percentiles
 from etascope.metrics.grid import jumps, plot_times
 from etascope.metrics.statistics import CONFIDENCE_LIMITS
 from etascope.metrics.strata import Strata
 from etascope.population.draws import uniform
-from etascope.population.residuals import observe
 from etascope.project.arm import Arm
 from etascope.project.study import Study, SubjectSample
 from etascope.simulation.run import Failure, Run
@@ -102,14 +100,13 @@ def plot_run(
 def banded(study: Study, question: ProfilesQuestion, run: Run) -> Array:
     """The values that the bands describe: times by subjects."""
     output = study.model.outputs[question.output]
-    if not question.view.residual or output.family is Family.NONE:
+    if not question.view.residual or not output.observation.has_error:
         return run.evaluate([run.prediction])[0]
     values, *arguments = run.evaluate([run.prediction, *run.error_arguments])
     # A band describes each time on its own, so one draw for each subject serves all times, and is smooth.
-    return observe(
-        output.family,
+    return output.observation.draw(
         values,
-        arguments[: len(output.arguments)],
+        arguments,
         uniform(run.seed, "band residual", run.cohort.keys),
     )
 

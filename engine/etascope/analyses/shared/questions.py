@@ -10,7 +10,7 @@ from etascope.analyses.shared.display_units import DisplayUnits
 from etascope.core.errors import EtascopeError
 from etascope.core.numbers import format_number, parse_number
 from etascope.language.meaning.concentrations import is_drug_concentration
-from etascope.language.model import Family, Model
+from etascope.language.model import Model
 from etascope.language.unit_labels import with_unit
 from etascope.metrics.measures import AUC, DAILY_AUC, HALF_LIFE, METRICS, RECOVERY, Dimension, Metric
 from etascope.metrics.windows import LAST, NAMED_WINDOWS, STEADY, Dosing, NotMeasurableError, Window
@@ -274,6 +274,6 @@ def _with_values(cells: CellReader, place: Place, model: Model, question: Questi
     if not question.metric.of_samples:
         sampled = ", ".join(each.name for each in METRICS if each.of_samples)
         cells.note((*place, "values"), f"Only these can be measured in a sample: {sampled}.")
-    if output.family is Family.NONE:
+    if not output.observation.has_error:
         cells.note((*place, "values"), f"The model gives {output.name} no residual error.")
     return replace(question, is_measured=True)

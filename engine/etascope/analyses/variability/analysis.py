@@ -14,10 +14,10 @@ from etascope.core.arrays import Array
 from etascope.core.numbers import format_number
 from etascope.dosing.events import categorise
 from etascope.language.meaning.parameters import describe_effects, describe_parameters
-from etascope.language.model import Family
 from etascope.language.unit_labels import with_unit
 from etascope.metrics.spreads import Spread, spread
 from etascope.metrics.strata import Strata
+from etascope.observation.normal import NORMAL
 from etascope.population.effects import Reading
 from etascope.population.uncertainty import natural_draws
 from etascope.project.arm import Arm
@@ -277,11 +277,11 @@ def _residuals(run: Run, strata: Strata) -> Iterator[_Sample]:
     residual = run.observed(rows, np.arange(len(run)), prediction, arguments) - prediction
     for index, output in enumerate(run.model.outputs):
         own = run.problem.records.output[rows] == index
-        if output.family is Family.NONE or not own.any():
+        if not output.observation.has_error or not own.any():
             continue
         whose = np.nonzero(own)[1]
         yield _Sample(f"{output.name}: DV − IPRED", residual[own], whose, strata.index[whose])
-        if output.family is Family.NORMAL:
+        if output.observation == NORMAL:
             sd = np.broadcast_to(arguments[0], own.shape)
             own &= sd != 0  # As under proportional error before the first dose.
             whose = np.nonzero(own)[1]

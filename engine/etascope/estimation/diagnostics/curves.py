@@ -18,9 +18,7 @@ from etascope.estimation.diagnostics.vpc import TIME, axis_values
 from etascope.estimation.fit import Fit
 from etascope.estimation.likelihood import Likelihood, prepare
 from etascope.estimation.predictor import Predictor
-from etascope.language.model import Family
 from etascope.population.columns import Column, middle
-from etascope.population.residuals import observe
 from etascope.population.uncertainty import draw_parameters
 
 _POINTS = 200
@@ -129,7 +127,7 @@ class _Setting:
         self.likelihood = likelihood = Likelihood(fit.task, progress)
         events, model, data = likelihood.events, likelihood.model, likelihood.data
         self.line, self.rows = model.outputs[scenario.output], data.output == scenario.output
-        if self.line.family is Family.LIKELIHOOD and not scenario.variable:
+        if not self.line.observation.has_prediction and not scenario.variable:
             raise EtascopeError(
                 "An ll() line has no prediction. Choose one of the model's variables to draw."
             )
@@ -196,7 +194,7 @@ class _Setting:
         x = self._drawn_points() if uncertain else np.tile(best, (_DRAWS, 1))
         cases = self.likelihood.cases(x, subjects)
         drawn = predictor([node], cases)[0].reshape(len(x), -1) if uncertain else None
-        if node is not line.prediction or line.family is Family.LIKELIHOOD:
+        if node is not line.prediction or not line.observation.has_prediction:
             return typical, drawn, None
         # The same new subjects and errors all along the axis, so that the band is smooth.
         generator = np.random.default_rng(1)
@@ -208,7 +206,7 @@ class _Setting:
             each.reshape(copies * len(x), -1) for each in predictor([node, *line.arguments], cases, standard)
         )
         with np.errstate(all="ignore"):
-            return typical, drawn, observe(line.family, mean, arguments, generator.random((len(mean), 1)))
+            return typical, drawn, line.observation.draw(mean, arguments, generator.random((len(mean), 1)))
 
 
 def _solved(values: Array | None) -> tuple[Array | None, str]:

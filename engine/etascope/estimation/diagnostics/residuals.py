@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from etascope.core.arrays import Array
 from etascope.core.errors import EtascopeError
@@ -11,11 +10,9 @@ from etascope.core.progress import Progress, no_progress
 from etascope.dosing.measured import NOT_COVARIATES
 from etascope.estimation.fit import Fit
 from etascope.estimation.likelihood import Likelihood
-from etascope.estimation.observations import GAUSSIAN
 from etascope.estimation.predictor import Cases
 from etascope.expressions.graph import INPUTS
 from etascope.language.meaning.parameters import describe_effects, describe_parameters
-from etascope.language.model import Family
 from etascope.population.columns import table_column
 
 _DENSE_ROWS = 1500
@@ -85,23 +82,9 @@ def diagnose(fit: Fit, progress: Progress = no_progress) -> Diagnostics:
                 own[name] = effects[name][:, 0]
     for index, output in enumerate(likelihood.model.outputs):
         scores = residuals.iwres[(residuals.output == index) & np.isfinite(residuals.iwres)]
-        if own and len(scores) > 1 and output.family in GAUSSIAN:
+        if own and len(scores) > 1 and output.observation.is_residual:
             shrinkage[output.name] = float(100 * (1 - scores.std(ddof=1)))
     return Diagnostics(residuals, _individuals(likelihood, cases, point.modes, own), shrinkage, shared)
-
-
-def _spread(family: Family, mean: Array, first: Array, second: Array) -> Array:
-    """An observation's SD."""
-    match family:
-        case Family.BETA:
-            return np.asarray(np.sqrt(mean * (1 - mean) / (first + second + 1)))
-        case Family.POISSON:
-            return np.asarray(np.sqrt(mean * (1 + first * second)))
-        case Family.BINOMIAL:
-            return np.asarray(np.sqrt(mean * (1 - second)))
-        case Family.WEIBULL:
-            return np.asarray(np.sqrt(second**2 * special.gamma(1 + 2 / first) - mean**2))
-    return first
 
 
 def _residuals(likelihood: Likelihood, cases: Cases, modes: Array) -> Residuals:
@@ -118,18 +101,17 @@ def _residuals(likelihood: Likelihood, cases: Cases, modes: Array) -> Residuals:
     around, *arguments = (np.concatenate(each, axis=1) for each in zip(*parts, strict=True))
     if not likelihood.has_interaction:
         typical_sd = predictor(run.error_arguments[:1], cases)[0]
-        arguments[0] = np.where(data.of_family(*GAUSSIAN), typical_sd, arguments[0])
-    has_prediction = ~data.of_family(Family.LIKELIHOOD)
-    known = has_prediction & (data.censored == 0)
+        arguments[0] = np.where(data.has_residual, typical_sd, arguments[0])
+    has_prediction = data.where(lambda each: each.has_prediction)
     means = data.on_error_scale(index, around)
-    sd = np.empty(len(index))
-    cwres = np.full(len(index), np.nan)
+    sd = arguments[0][0]
+    iwres, cwres = np.full((2, len(index)), np.nan)
     errors = data.on_error_scale(index, data.values) - means[0]
     with np.errstate(all="ignore"):
-        for family in set(data.families):
-            here = data.of_family(family)
-            sd[here] = _spread(family, around[0, here], arguments[0][0, here], arguments[-1][0, here])
-        iwres = np.where(known, errors / sd, np.nan)
+        for observation, is_own in data.by_model.items():
+            here = is_own & (data.censored == 0)
+            own = [each[0, here] for each in arguments[: len(observation.argument_names)]]
+            iwres[here] = observation.weighted_residual(data.values[here], around[0, here], own)
         slopes = (means[1 : 1 + size] - means[1 + size :]).T / (2 * step)
         # A fit that has run off can leave an SD of 0, or no prediction close by.
         is_defined = np.isfinite(

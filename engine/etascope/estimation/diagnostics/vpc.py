@@ -12,8 +12,6 @@ from etascope.dosing.rows import time_after_dose
 from etascope.estimation.diagnostics.residuals import covariates_of
 from etascope.estimation.fit import Fit
 from etascope.estimation.likelihood import Likelihood
-from etascope.language.model import Family
-from etascope.population.residuals import observe
 
 PERCENTILES = (5, 50, 95)
 TIME, AFTER_DOSE = "Time", "Time after dose"
@@ -94,7 +92,7 @@ def _simulated(
             each[:, here] for each in predictor([line.prediction, *line.arguments], cases, standard)
         )
         with np.errstate(all="ignore"):
-            studies.append(observe(line.family, mean, arguments, generator.random(mean.shape)))
+            studies.append(line.observation.draw(mean, arguments, generator.random(mean.shape)))
     return np.concatenate(studies)
 
 
@@ -128,7 +126,7 @@ def predictive_check(
     line = likelihood.model.outputs[output]
     point = likelihood.space.point(fit.result.values)
     here = data.output == output
-    if line.family is Family.LIKELIHOOD:
+    if not line.observation.has_prediction:
         raise EtascopeError(
             "An ll() line gives no way to simulate observations, so it has no predictive check."
         )

@@ -12,7 +12,7 @@ import numpy as np
 
 from etascope.core.arrays import Array
 from etascope.estimation.objective import Point, Slope, outer_sums, positive
-from etascope.estimation.observations import GAUSSIAN, Observations
+from etascope.estimation.observations import Observations
 from etascope.estimation.penalty import penalty, with_penalty
 from etascope.estimation.predictor import Cases, Predictor
 from etascope.estimation.space import Space
@@ -185,7 +185,7 @@ class Conditional:
             with_typical = np.concatenate([np.zeros_like(modes[:1]), modes])
             prediction, *arguments = self._predictor(self._nodes, cases, with_typical)
             prediction = prediction[1:]
-            is_sd = self._data.of_family(*GAUSSIAN)[index]
+            is_sd = self._data.has_residual[index]
             arguments = [np.where(is_sd, each[:1], each[1:]) for each in arguments]
         likelihood = np.add.reduceat(self._data.log_likelihood(index, prediction, arguments), firsts, axis=1)
         heights = (modes**2).sum(axis=2) / 2 - likelihood

@@ -13,20 +13,21 @@ from scipy import linalg, sparse
 from etascope.core.arrays import Array
 from etascope.core.errors import EtascopeError
 from etascope.estimation.objective import Point, Slope, outer_sums, slope_from_values
-from etascope.estimation.observations import LOG_TWO_PI, Observations
+from etascope.estimation.observations import Observations
 from etascope.estimation.penalty import penalty
 from etascope.estimation.predictor import Cases, Predictor
 from etascope.estimation.space import Space
 from etascope.expressions.calculus import differentiate, is_affine
 from etascope.expressions.graph import Kind, constant, substitute, symbol, symbols
-from etascope.language.model import Family, Model
+from etascope.language.model import Model
+from etascope.observation.normal import LOG_TWO_PI, NORMAL
 
 
 def is_linear(model: Model) -> bool:
     return (
         not any(node.uses(Kind.EFFECT) for node in model.kinetics)
         and all(
-            each.family is Family.NORMAL and not each.arguments[0].uses(Kind.EFFECT) for each in model.outputs
+            each.observation == NORMAL and not each.arguments[0].uses(Kind.EFFECT) for each in model.outputs
         )
         and is_affine([each.prediction for each in model.outputs], Kind.EFFECT)
     )

@@ -23,7 +23,7 @@ from etascope.language.builder.structures import (
     Response,
     Structure,
 )
-from etascope.language.edits.residuals import Residual, set_residual
+from etascope.language.edits.residuals import set_residual
 from etascope.language.edits.units import declare_unit
 from etascope.language.edits.variability import remove_effect, set_correlation
 from etascope.language.meaning.parameters import Scale, describe_effects, set_parameter
@@ -44,6 +44,8 @@ from etascope.language.text import (
     without_unused,
 )
 from etascope.language.unit_labels import with_unit
+from etascope.observation.no_error import NO_ERROR_LINE
+from etascope.observation.normal import ADDITIVE
 
 # A line of the user's own for one of these means that the structure is their own.
 _RESERVED = {
@@ -186,7 +188,7 @@ def restructure(model: Model, structure: Structure, earlier: Mapping[str, Model]
     added = [name for name in structure.outputs() if name not in old.outputs()]
     if added and model.outputs[0].statement is None:
         # Once another output has an error line, this one needs one to stay an output.
-        model = parse_model(set_residual(model, 0, Residual.ADDITIVE))
+        model = parse_model(set_residual(model, 0, ADDITIVE))
         model = parse_model(set_parameter(model, parameters_in(model, model.outputs[0].terms[0])[0], 0))
     first, *others = (statement.span for statement in _structural(model, old))
     *leading, last = structure.equations()
@@ -241,7 +243,7 @@ def _with_output(model: Model, name: str, earlier: Model | None) -> Model:
 def _without_output(model: Model, name: str) -> Model:
     for index, output in enumerate(model.outputs):
         if output.name == name:
-            model = parse_model(set_residual(model, index, Residual.NONE))
+            model = parse_model(set_residual(model, index, NO_ERROR_LINE))
             break
     is_declared = f"units.{name}" in model.metadata and model.outputs[0].name != name
     return parse_model(declare_unit(model, name, "")) if is_declared else model

@@ -2,41 +2,17 @@
 
 from collections.abc import Callable
 
-from etascope.core.errors import ModelError
-from etascope.expressions.functions import sqrt
-from etascope.expressions.graph import ZERO, Node, apply
-from etascope.language.model import Family, Output
+from etascope.core.errors import EtascopeError, ModelError
+from etascope.expressions.graph import ZERO, Node
+from etascope.language.model import Output
 from etascope.language.reading.expressions import bind_arguments
 from etascope.language.syntax.tree import Binary, Call, Name, Syntax, summands
+from etascope.observation.log_likelihood import LOG_LIKELIHOOD
+from etascope.observation.protocol import ObservationModel
+from etascope.observation.registry import ERROR_TERMS, OBSERVATION_MODELS
 
-NORMAL_TERMS = {
-    "add": ("sd",),
-    "prop": ("sd",),
-    "pow": ("sd", "power"),
-    "combined1": (),
-    "combined2": (),
-    "dnorm": (),
-}
-DISTRIBUTIONS = {
-    "lnorm": (Family.LOG_NORMAL, ("sd",)),
-    "dbeta": (Family.BETA, ("shape1", "shape2")),
-    "dpois": (Family.POISSON, ("lambda",)),
-    "dzipois": (Family.POISSON, ("lambda", "zero")),
-    "dbinom": (Family.BINOMIAL, ("size", "prob")),
-    "dweibull": (Family.WEIBULL, ("shape", "scale")),
-}
 # nlmixr2's other terms, so that they are refused as such and not as unknown functions.
 _UNSUPPORTED = {"propF", "powF", "logitNorm", "probitNorm", "boxCox", "yeoJohnson", "dt", "dcauchy"}
-SYNONYMS = {
-    "propT": "prop",
-    "powT": "pow",
-    "logn": "lnorm",
-    "dlnorm": "lnorm",
-    "pois": "dpois",
-    "binom": "dbinom",
-    "weibull": "dweibull",
-}
-_TERMS = {*NORMAL_TERMS, *DISTRIBUTIONS, *SYNONYMS}
 
 
 def _without_label(right: Syntax) -> tuple[Syntax, str]:
@@ -55,8 +31,9 @@ def is_error_line(statement: Syntax, is_defined: Callable[[str], bool]) -> bool:
     functions = {term.function for term in terms if isinstance(term, Call)}
     if isinstance(statement.left, Name) and is_defined(statement.left.name):
         # As an assignment, `cp ~ beta(a, b)` would overwrite the prediction.
-        return bool(functions & (_TERMS | _UNSUPPORTED | {"beta"}))
-    return bool(functions & (_TERMS - {"pow", "dnorm"}))
+        return bool(functions & {*ERROR_TERMS, *_UNSUPPORTED, "beta"})
+    # A function that also has a value, such as pow(), may be meant as an assignment.
+    return bool(functions & (ERROR_TERMS.keys() - {"pow", "dnorm"}))
 
 
 def read_output(
@@ -66,73 +43,69 @@ def read_output(
     match left:
         case Call(function="ll", arguments=(Name(name=name),)):
             likelihood = read(right)
-            return Output(name, likelihood, Family.LIKELIHOOD, (likelihood,), label, (), statement.span)
+            return Output(name, likelihood, LOG_LIKELIHOOD, (likelihood,), label, (), statement.span)
         case Call(function="linCmt"):
             name = "linCmt"
         case Name(name=name):
             pass
         case _:
             raise ModelError("An error line starts with the name of an output.", left.span)
-    terms = _read_terms(right)
-    family, parameters = next(
-        (DISTRIBUTIONS[key] for key in terms if key in DISTRIBUTIONS), (Family.NORMAL, ())
-    )
-    if family in (Family.NORMAL, Family.LOG_NORMAL) and isinstance(left, Name) and not is_defined(name):
+    calls = _read_terms(right)
+    observation = _observation_model(calls, right)
+    if observation.is_residual and isinstance(left, Name) and not is_defined(name):
         raise ModelError(f"{name} has a residual error, but is never calculated.", left.span)
-    if family is Family.NORMAL:
-        prediction = read(left)
-        arguments: tuple[Node, ...] = (_normal_sd(prediction, terms, read, statement),)
-    else:
-        term, *others = (term for key, term in terms.items() if key != "dnorm")
-        if others:
-            raise ModelError(f"{term.function}() cannot be combined with {others[0].function}().", right.span)
-        bound = bind_arguments(term, parameters, len(parameters))
-        arguments = tuple(read(bound[parameter]) for parameter in parameters)
-        if family is Family.POISSON and len(arguments) == 1:
-            arguments += (ZERO,)
-        prediction = read(left) if family is Family.LOG_NORMAL else _mean(family, *arguments)
-    return Output(name, prediction, family, arguments, label, tuple(terms.values()), statement.span)
+    variable = read(left) if observation.is_residual else ZERO
+    given = {
+        function: {role: read(argument) for role, argument in term_arguments(call).items()}
+        for function, call in calls.items()
+    }
+    try:
+        arguments = observation.read(given, variable)
+    except EtascopeError as error:
+        raise ModelError(str(error), statement.span) from None
+    prediction = observation.prediction(variable, arguments)
+    return Output(name, prediction, observation, arguments, label, tuple(calls.values()), statement.span)
+
+
+def term_arguments(call: Call) -> dict[str, Syntax]:
+    """The arguments of one term of an error line, by name and in the term's own order."""
+    names = ERROR_TERMS[call.function].argument_names
+    bound = bind_arguments(call, names, len(names))
+    return {name: bound[name] for name in names}
 
 
 def _read_terms(right: Syntax) -> dict[str, Call]:
-    terms: dict[str, Call] = {}
-    for term in summands(right):
-        if not isinstance(term, Call) or term.function not in _TERMS:
-            what = f"{term.function}()" if isinstance(term, Call) else "This"
-            known = ", ".join([*NORMAL_TERMS, *DISTRIBUTIONS])
-            raise ModelError(f"{what} is not supported on an error line, which takes {known}.", term.span)
-        key = SYNONYMS.get(term.function, term.function)
-        if key in terms:
-            raise ModelError(f"{key}() appears twice.", term.span)
-        terms[key] = term
-    return terms
+    """The terms of an error line, each under the usual spelling of its function."""
+    calls: dict[str, Call] = {}
+    for call in summands(right):
+        if not isinstance(call, Call) or call.function not in ERROR_TERMS:
+            what = f"{call.function}()" if isinstance(call, Call) else "This"
+            known = ", ".join(dict.fromkeys(term.function for term in ERROR_TERMS.values()))
+            raise ModelError(f"{what} is not supported on an error line, which takes {known}.", call.span)
+        function = ERROR_TERMS[call.function].function
+        if function in calls:
+            raise ModelError(f"{function}() appears twice.", call.span)
+        calls[function] = call
+    return calls
 
 
-def _normal_sd(
-    prediction: Node, terms: dict[str, Call], read: Callable[[Syntax], Node], line: Binary
-) -> Node:
-    if terms.keys() >= {"combined1", "combined2"}:
-        raise ModelError("Choose one of combined1() and combined2().", line.span)
-    size = apply("abs", prediction)
-    parts = []
-    for key, term in terms.items():
-        bound = bind_arguments(term, NORMAL_TERMS[key], len(NORMAL_TERMS[key]))
-        if bound:
-            scale = size ** read(bound["power"]) if key == "pow" else size if key == "prop" else 1.0
-            parts.append(apply("abs", read(bound["sd"])) * scale)
-    if not parts:
-        raise ModelError("This error line needs add(), prop() or pow().", line.span)
-    if "combined1" in terms or len(parts) == 1:
-        return sum(parts, ZERO)
-    return sqrt(sum((part**2 for part in parts), ZERO))
-
-
-def _mean(family: Family, first: Node, second: Node) -> Node:
-    match family:
-        case Family.BETA:
-            return first / (first + second)
-        case Family.POISSON:
-            return first * (1 - second)
-        case Family.BINOMIAL:
-            return first * second
-    return second * apply("gamma", 1 + 1 / first)
+def _observation_model(calls: dict[str, Call], right: Syntax) -> ObservationModel:
+    """The one that needs no other terms than these, and takes them all."""
+    written = {ERROR_TERMS[function] for function in calls}
+    for each in OBSERVATION_MODELS:
+        if set(each.terms) <= written <= {*each.terms, *each.optional_terms}:
+            return each
+    # Explain by the model that is nearest to what is written.
+    nearest = max(
+        OBSERVATION_MODELS,
+        key=lambda each: (
+            written.issuperset(each.terms) and not written.isdisjoint(each.terms),
+            len(written & {*each.terms, *each.optional_terms}),
+        ),
+    )
+    own = {term.function for term in (*nearest.terms, *nearest.optional_terms)}
+    first = next(call.function for function, call in calls.items() if function in own)
+    if stray := [call.function for function, call in calls.items() if function not in own]:
+        raise ModelError(f"{first}() cannot be combined with {stray[0]}().", right.span)
+    missing = next(term.function for term in nearest.terms if term not in written)
+    raise ModelError(f"{first}() needs {missing}() on the same line.", right.span)

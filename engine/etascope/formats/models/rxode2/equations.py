@@ -7,25 +7,16 @@ ifelse(), and rxode2 has no earlier value that it could keep.
 from collections import Counter, deque
 from collections.abc import Iterator
 
-from etascope.core.errors import ModelError
+from etascope.core.errors import EtascopeError, ModelError
 from etascope.expressions.graph import ONE, ZERO, Kind, Node, ordered, symbol, symbols
 from etascope.formats.models.rxode2.expressions import Expressions, Text
 from etascope.formats.models.rxode2.spelling import Names, call, is_plain
-from etascope.language.model import Family, Model, Output
-from etascope.language.reading.outputs import SYNONYMS
+from etascope.language.model import Model, Output
 from etascope.language.syntax.tree import Call, Name, walk
+from etascope.observation.registry import ERROR_TERMS
 
 # An unnamed expression gets a name once its text is this long: the first if it is used more than once.
 _LONGEST_REPEATED, _LONGEST = 40, 300
-
-_DISTRIBUTIONS = {
-    Family.NORMAL: ("add", ["sd"]),
-    Family.LOG_NORMAL: ("lnorm", ["sd"]),
-    Family.BETA: ("dbeta", ["shape1", "shape2"]),
-    Family.POISSON: ("dpois", ["lambda"]),
-    Family.BINOMIAL: ("dbinom", ["size", "prob"]),
-    Family.WEIBULL: ("dweibull", ["shape", "scale"]),
-}
 
 
 class Equations:
@@ -44,7 +35,7 @@ class Equations:
         self._error_lines = [
             self._error_line(output, prediction)
             for output, prediction in zip(model.outputs, self.predictions, strict=True)
-            if output.family is not Family.NONE
+            if output.observation.has_error
         ]
 
     def lines(self) -> list[str]:
@@ -94,29 +85,34 @@ class Equations:
         free = {name for name in free if model.variables[name] is symbol(Kind.PARAMETER, name)}
         found = set()
         for output in model.outputs:
-            if output.family in (Family.NORMAL, Family.LOG_NORMAL) and free.issuperset(_arguments(output)):
+            if output.observation.is_residual and free.issuperset(_arguments(output)):
                 found.update(_arguments(output))
         return found
 
     def _error_line(self, output: Output, prediction: str) -> str:
         assert output.statement
-        is_around_prediction = output.family in (Family.NORMAL, Family.LOG_NORMAL)
-        name = prediction if is_around_prediction else self._names[output.name]
+        name = prediction if output.observation.is_residual else self._names[output.name]
         label = f" | {output.label}" if is_plain(output.label) else ""
-        if output.family is Family.LIKELIHOOD:
+        if not output.observation.has_prediction:
             return f"ll({name}) ~ {prediction}{label}"
-        if output.family is Family.POISSON and output.arguments[1] is not ZERO:
-            cause = "rxode2 has no dzipois(). Use dpois(), or write the log-likelihood with ll()."
-            raise ModelError(cause, output.statement)
+        try:
+            terms = output.observation.rxode2_terms
+        except EtascopeError as error:
+            raise ModelError(str(error), output.statement) from None
         if self._error_parameters.issuperset(_arguments(output)):
             return f"{name} ~ {' + '.join(map(self._term, output.terms))}{label}"
-        function, roles = _DISTRIBUTIONS[output.family]
-        arguments = [self._variable(f"{name}.{role}", output.arguments[at]) for at, role in enumerate(roles)]
-        return f"{name} ~ {call(function, arguments)}{label}"
+        nodes = dict(zip(output.observation.argument_names, output.arguments, strict=True))
+        calls = [
+            call(
+                term.function, [self._variable(f"{name}.{role}", nodes[role]) for role in term.argument_names]
+            )
+            for term in terms
+        ]
+        return f"{name} ~ {' + '.join(calls)}{label}"
 
     def _term(self, term: Call) -> str:
         arguments = (self._names[each.name] for each in term.arguments if isinstance(each, Name))
-        return call(SYNONYMS.get(term.function, term.function), arguments)
+        return call(ERROR_TERMS[term.function].function, arguments)
 
     def _properties(self) -> Iterator[tuple[str, Node]]:
         for each in self._model.compartments:

@@ -1,0 +1,1 @@
+"""Observation models: how what is measured scatters around what the model predicts."""

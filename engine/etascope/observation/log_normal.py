@@ -1,0 +1,59 @@
+"""Log-normal residual error: log(DV) is normal around the logarithm of the prediction."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from etascope.core.arrays import Array
+from etascope.expressions.operations import OPERATIONS
+from etascope.observation.normal import DNORM, LOG_TWO_PI
+from etascope.observation.protocol import (
+    POSITIVE,
+    ErrorForm,
+    ErrorTerm,
+    NewParameter,
+    ObservationModel,
+    TermArgument,
+)
+
+LNORM = ErrorTerm(
+    "lnorm",
+    (TermArgument("sd", "SD of log", is_sd=True),),
+    (NewParameter("log.sd", "c(0, 0.2)", "Log-normal error, SD of the logarithm"),),
+    synonyms=("logn", "dlnorm"),
+)
+
+
+@dataclass(frozen=True)
+class LogNormalResidual(ObservationModel):
+    name = "log-normal"
+    terms = (LNORM,)
+    optional_terms = (DNORM,)
+    forms = (ErrorForm("Log-normal", terms),)
+    support = POSITIVE
+    is_residual = True
+    is_log_scale = True
+    is_gaussian = True
+    can_be_censored = True
+
+    def quantile(self, share: Array, prediction: Array, arguments: Sequence[Array]) -> Array:
+        (sd,) = arguments
+        return np.where(prediction < 0, np.nan, prediction * np.exp(sd * OPERATIONS["qnorm"](share)))
+
+    def log_density(self, y: Array, prediction: Array, arguments: Sequence[Array]) -> Array:
+        (sd,) = arguments
+        return np.asarray(-0.5 * ((np.log(y / prediction) / sd) ** 2 + LOG_TWO_PI) - np.log(sd * y))
+
+    def log_tail(self, y: Array, side: Array, prediction: Array, arguments: Sequence[Array]) -> Array:
+        from scipy import special
+
+        (sd,) = arguments
+        return np.asarray(special.log_ndtr(side * np.log(y / prediction) / sd))
+
+    def weighted_residual(self, y: Array, prediction: Array, arguments: Sequence[Array]) -> Array:
+        (sd,) = arguments
+        return np.asarray((np.log(y) - np.log(prediction)) / sd)
+
+
+LOG_NORMAL = LogNormalResidual()
