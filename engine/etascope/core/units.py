@@ -14,39 +14,45 @@ from etascope.core.errors import EtascopeError
 if TYPE_CHECKING:
     from pint import UnitRegistry
 
-# Pint's own list is for physics: there, MG is a megagauss and ML a megalitre. These names are in lower case.
-_DEFINITIONS = """
-femto- = 1e-15 = f-
-pico- = 1e-12 = p-
-nano- = 1e-9 = n-
-micro- = 1e-6 = u- = mc-
-milli- = 1e-3 = m-
-centi- = 1e-2 = c-
-deci- = 1e-1 = d-
-kilo- = 1e3 = k-
-second = [time] = s = sec
-minute = 60 * second = min
-hour = 60 * minute = h = hr
-day = 24 * hour = d
-week = 7 * day = wk = w
-year = 365.25 * day = yr = y
-month = year / 12 = mo = mth
-gram = [mass] = g = gm
-pound = 453.59237 * gram = lb
-ounce = pound / 16 = oz
-mole = [substance] = mol
-equivalent = [charge] = eq
-international_unit = [activity] = iu = unit = u
-metre = [length] = m = meter
-inch = 2.54 * centimetre = in = inches
-foot = 12 * inch = ft = feet
-litre = decimetre ** 3 = l = liter
-molar = mole / litre
-fraction = [] = unitless = ratio
-percent = fraction / 100
-cell = fraction
-mmhg = [pressure]
-"""
+_PREFIXES = (
+    "femto- = 1e-15 = f-",
+    "pico- = 1e-12 = p-",
+    "nano- = 1e-9 = n-",
+    "micro- = 1e-6 = u- = mc-",
+    "milli- = 1e-3 = m-",
+    "centi- = 1e-2 = c-",
+    "deci- = 1e-1 = d-",
+    "kilo- = 1e3 = k-",
+)
+_PREFIX = "[mµμunpdk]?"
+# Each unit's definition for Pint, in lower case, and the pattern by which `is_unit` recognises it, if any.
+# Pint's own list is for physics: there, MG is a megagauss and ML a megalitre.
+_UNITS = {
+    "second = [time] = s = sec": "s|sec",
+    "minute = 60 * second = min": "min",
+    "hour = 60 * minute = h = hr": "h|hrs?|hours?",
+    "day = 24 * hour = d": "d|days?",
+    "week = 7 * day = wk = w": "wk|weeks?",
+    "year = 365.25 * day = yr = y": "y|yr|years?",
+    "month = year / 12 = mo = mth": "months?",
+    "gram = [mass] = g = gm": f"{_PREFIX}g",
+    "pound = 453.59237 * gram = lb": "",
+    "ounce = pound / 16 = oz": "",
+    "mole = [substance] = mol": f"{_PREFIX}mol",
+    "equivalent = [charge] = eq": f"{_PREFIX}Eq",
+    "international_unit = [activity] = iu = unit = u": f"{_PREFIX}I?U",
+    "metre = [length] = m = meter": "[mc]?m",
+    "inch = 2.54 * centimetre = in = inches": "",
+    "foot = 12 * inch = ft = feet": "",
+    "litre = decimetre ** 3 = l = liter": f"{_PREFIX}[lL]",
+    "molar = mole / litre": f"{_PREFIX}M",
+    "fraction = [] = unitless = ratio": "fraction|unitless",
+    "percent = fraction / 100": "%",
+    "cell = fraction": "cells",
+    "mmhg = [pressure]": "mmHg",
+}
+_WORD = rf"(?:1|10\^\d+|{'|'.join(filter(None, _UNITS.values()))})(?:\^?-?\d|[²³]|⁻¹)?"
+_UNIT = re.compile(rf"(?:per |/)?\(?{_WORD}(?: ?[/*·. ] ?\(?{_WORD}\)?)*")
 # The only units whose letter case matters: mM is not mm, and MIU is a million where mIU is a thousandth.
 _MOLAR = re.compile(r"\b([fpnum]?)M\b(?!\^)")
 _MILLIONS = re.compile(r"\bMI?U\b")
@@ -79,7 +85,16 @@ def is_same_unit(first: str, second: str) -> bool:
     return not first or (is_convertible(first, second) and conversion(first, second) == 1)
 
 
+def is_unit(text: str) -> bool:
+    """Whether text that could be anything, such as the bracket of a label, is plainly a unit.
+
+    Only usual spellings count, in their own letter case, so that CL is not centilitres. Pint is not loaded.
+    """
+    return text != "1" and bool(_UNIT.fullmatch(text))
+
+
 def is_known_unit(text: str) -> bool:
+    """Whether text that is meant as a unit can be converted, in any spelling or letter case."""
     return bool(re.search("[a-z]", spelling(text))) and _quantity(spelling(text)) is not None
 
 
@@ -138,5 +153,5 @@ def _registry() -> "UnitRegistry[Any]":
     from pint import UnitRegistry
 
     registry: UnitRegistry[Any] = UnitRegistry(None, non_int_type=Fraction)
-    registry.load_definitions(_DEFINITIONS.strip().splitlines())
+    registry.load_definitions([*_PREFIXES, *_UNITS])
     return registry

@@ -1,17 +1,10 @@
-"""Units as a model's labels and comments state them. They are shown, never guessed."""
+"""Units in labels and comments, as in "Clearance (L/h)". A unit is only ever read, never guessed."""
 
 import re
 
-_WORD = (
-    r"(?:1|%|[mµμunpdk]?(?:[lL]|g|mol|M|IU|U|Eq)|[mc]?m|s|sec|min|h|hrs?|hours?|d|days?|wk|weeks?|months?|y|yr|years?"
-    r"|cells|mmHg|fraction|unitless|10\^\d+)(?:\^?-?\d|[²³]|⁻¹)?"
-)
-_UNIT = re.compile(rf"(?:per |/)?\(?{_WORD}(?: ?[/*·. ] ?\(?{_WORD}\)?)*")
+from etascope.core.units import is_unit
+
 _BRACKETED = re.compile(r"\s*[(\[]((?:[^()]|\([^()]*\))*)[)\]]\s*$")
-
-
-def is_unit(text: str) -> bool:
-    return text != "1" and bool(_UNIT.fullmatch(text))
 
 
 def split_unit(label: str) -> tuple[str, str]:

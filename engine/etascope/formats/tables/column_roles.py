@@ -7,12 +7,12 @@ import numpy as np
 
 from etascope.core.arrays import Array
 from etascope.core.errors import TableError, suggest
+from etascope.core.units import is_unit
 from etascope.dosing.doubts import names_read_by
 from etascope.dosing.events import ITEMS, categorise, is_filled
 from etascope.formats.tables.clock_times import DATE, DATE_ITEMS, DAY_FIRST, has_clock_times
 from etascope.formats.tables.text_table import ParsedTable, heading_of, unit_in
 from etascope.language.model import Model
-from etascope.language.unit_labels import is_unit
 
 ROLES = (*ITEMS, *DATE_ITEMS)
 DOSE_NAMES = {"DOSE", "DOSEA", "DOS", "DOSIS", "DOSAGE", "DOSEAMT", "DOSEAMOUNT", "EXDOSE", "AMT", "AMOUNT"}
@@ -40,12 +40,12 @@ def split_suffix(name: str) -> tuple[str, str]:
 
 
 def named(columns: Collection[str], names: Collection[str]) -> list[str]:
-    """The columns, items apart, that have one of these plain names."""
+    """The columns that are not NONMEM items and whose plain name is one of these."""
     return [column for column in columns if column not in ROLES and plain(column) in names]
 
 
 def roles_of(table: ParsedTable, renamed: Mapping[str, str], model: Model | None = None) -> dict[str, str]:
-    """For each column: its item, or its name as a covariate, or nothing."""
+    """What each column is read as: a NONMEM item, a covariate's name, or "" if it is left out."""
     headings = list(table.columns)
     for heading in renamed:
         if heading not in headings:
@@ -77,7 +77,7 @@ def roles_of(table: ParsedTable, renamed: Mapping[str, str], model: Model | None
 def stated_units(
     table: ParsedTable, headings: Mapping[str, str], renamed: Mapping[str, str]
 ) -> dict[str, str]:
-    """By each column's new name: the unit in that name, or in the header, or in the old name."""
+    """Each column's unit, by its new name. It is taken from the new name, the header or the old name."""
     units = {
         name: unit_in(renamed.get(heading, ""))
         or table.units.get(heading)

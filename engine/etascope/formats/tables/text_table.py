@@ -14,9 +14,8 @@ from etascope.core.arrays import Array
 from etascope.core.errors import EtascopeError, LimitError, TableError
 from etascope.core.numbers import is_number, parse_number
 from etascope.core.progress import Progress, no_progress
-from etascope.core.units import is_convertible
+from etascope.core.units import is_convertible, is_unit
 from etascope.dosing.events import ITEMS, as_text, categorise
-from etascope.language.unit_labels import is_unit
 
 MAX_TABLE_BYTES = 500_000_000
 MAX_CELLS = 100_000_000
@@ -28,7 +27,7 @@ _SEPARATORS = ",;\t| "
 _AROUND_UNIT = " ()[]-."
 _LINES_ABOVE_HEADER = 50
 _MISSING = {"", ".", "na", "nan", "n/a", "#n/a", "null"}
-_ROWS_AT_ONCE = 250  # Few enough to be gone before the garbage collector looks at them.
+_ROWS_AT_ONCE = 250  # Small batches are freed before the garbage collector scans them.
 _INERT = re.compile(r"^'(?=[=+@-])")  # The mark that keeps a spreadsheet from running text.
 _NO_COMMENT = re.compile(r"#\d.*|#N/A|#[A-Z/0]+[!?]")  # An ID such as #12, or a spreadsheet's error.
 _BRACKET = re.compile(r"\s*[(\[\uff08\uff3b](.*)[)\]\uff09\uff3d]\s*$")  # Also the wide ones of Asian text.
@@ -100,7 +99,10 @@ def _rows(text: str, separator: str) -> "Iterator[tuple[int, list[str]]]":
 
 
 def _header_rank(names: Sequence[str], separator: str) -> tuple[int, bool, int]:
-    """Event items count first, then a true separator, then plain names. A title's words count as one."""
+    """Score a possible header: by its NONMEM items, then a separator other than space, then one-word names.
+
+    A line that splits only at spaces and has no items may be a title, and counts as one name.
+    """
     items = sum(each.upper() in ITEMS for each in names) if _has_time(names) else 0
     plain = sum(" " not in each for each in names)
     return items, separator != " " and len(names) > 1, plain if items or separator != " " else 1
@@ -206,7 +208,7 @@ def _noting_comments(table: ParsedTable, comments: list[tuple[int, str]]) -> Par
 def _data_rows(
     rows: Iterator[tuple[int, list[str]]], headings: list[str], source: str, units: dict[str, str]
 ) -> Iterator[tuple[int, list[str]]]:
-    """A row of units goes into `units`. Nobody can tell which cell a short row has lost, so it is refused."""
+    """The data rows. A row of units goes into `units`. A short row is refused: any cell may be missing."""
     width, first = len(headings), True
     needed = max(
         (at + 1 for at, heading in enumerate(headings) if not _OPTIONAL.fullmatch(heading)), default=1
@@ -226,7 +228,10 @@ def _data_rows(
 
 
 def _holds_units(row: list[str], time: int | None) -> bool:
-    """Whether it has no number, and a unit or nothing under TIME. Without TIME, a unit anywhere."""
+    """Whether a row states units: it has no number, and a unit or nothing under TIME.
+
+    In a table without TIME, a unit in any cell counts.
+    """
     if any(re.fullmatch(r"[-+.,\d]*\d", cell.strip()) for cell in row):
         return False
     cells = [cell.strip(_AROUND_UNIT) for cell in row]
@@ -238,12 +243,13 @@ def _holds_units(row: list[str], time: int | None) -> bool:
 
 
 def _values(labels: list[str], has_commas: bool, heading: str) -> Array:
-    """Numbers if every cell is one beyond doubt, and otherwise the text."""
+    """A column as numbers if every cell is unambiguously one, and otherwise as text."""
     labels = ["" if label.casefold() in _MISSING else _INERT.sub("", label) for label in labels]
     try:
         numbers = np.array([_number(label, has_commas) for label in labels], dtype=float)
     except (ValueError, EtascopeError):
-        # In a file of decimal commas, 1.500 is in doubt. It must not pass for a number later on.
+        # In a file with decimal commas, 1.500 could be 1.5 or 1500. Mark it, so that it is not read as a
+        # number later.
         return np.array(
             [
                 f"{label} (a point among decimal commas)"
