@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QMessageBox, QWidget
 
 from etascope.formats.files import digest_of
 from etascope.formats.library.bundled import first_example
-from etascope.formats.project_file import SUFFIX, is_project, read_project, save_project
+from etascope.formats.project_file import SUFFIX, file_types, is_project, read_project, save_project
 from etascope.formats.source_files import source_files
 from etascope.project.document import Project
 from etascope_app.preferences import recall, remember
@@ -34,19 +34,22 @@ def _note_recent(path: Path) -> None:
 
 
 class Documents(QObject):
+    """Opens and saves the window's project, and guards unsaved work and files changed by others."""
+
     renamed = Signal()
     announced = Signal(str)
 
     def __init__(self, window: QWidget, session: Session) -> None:
         super().__init__(window)
         self._window, self._session = window, session
-        self.path: Path | None = None  # Of the project file; a model file is never written over.
+        self.path: Path | None = None  # The project file. None for a model file, which is never overwritten.
         self.title = "Example"
-        self.sources: list[Path] = []  # What the project was read from or saved to. No export replaces them.
-        self._digest: str | None = None  # Of the project file, when this window last read or wrote it.
+        # The files that the project was read from or saved to. Exports must not overwrite them.
+        self.sources: list[Path] = []
+        self._digest: str | None = None  # The project file's SHA-256 when this window last read or wrote it.
 
     def may_discard(self) -> bool:
-        """Ask about unsaved work."""
+        """Whether the project may be closed. If it has unsaved changes, the user is asked first."""
         commit_typing()
         if not self._session.has_unsaved_work:
             return True
@@ -65,21 +68,21 @@ class Documents(QObject):
             self._name(None, "Example")
 
     def choose_and_open(self) -> None:
-        if path := ask_path(
-            self._window,
-            "Open",
-            f"Projects, models and NONMEM runs (*{SUFFIX} *.R *.r *.txt *.ctl *.mod);;All files (*)",
-        ):
+        filters = [
+            f"{name} ({' '.join(f'*{suffix}' for suffix in suffixes)})"
+            for name, suffixes in file_types().items()
+        ]
+        if path := ask_path(self._window, "Open", ";;".join([*filters, "All files (*)"])):
             self.open(path)
 
     def open(self, path: Path, shipped_as: str = "") -> None:
-        """What comes with Etascope opens under a title, and is never saved over."""
+        """Open a file. A bundled example or model gets the title `shipped_as`, and is never overwritten."""
 
         def read() -> None:
             project = read_project(path)  # A damaged file is reported before any question is asked.
             if self.may_discard():
                 digest, sources = digest_of(path), source_files(path)
-                # The question may just have saved this very file.
+                # Read a project again, since the user may just have saved the open work to this file.
                 self._session.open(read_project(path) if is_project(path) else project)
                 self._digest, is_own = digest, is_project(path) and not shipped_as
                 self._name(path if is_own else None, shipped_as or path.stem, sources)
@@ -89,7 +92,7 @@ class Documents(QObject):
         attempt(self._window, "The file cannot be opened", read)
 
     def open_copy(self, load: Callable[[], Project], title: str) -> None:
-        """An entry of the library, which is never saved over."""
+        """Open a library entry as a new project, so that saving does not overwrite the entry."""
 
         def read() -> None:
             project = load()
