@@ -10,7 +10,7 @@ from etascope.metrics.windows import NAMED_WINDOWS
 
 
 def explain(heading: str, terms: Mapping[str, str]) -> str:
-    """By the longest term that a heading starts with, since a unit or a name may follow it."""
+    """The tooltip of the longest term that the heading starts with. A unit or a name may follow the term."""
     return terms.get(
         max((term for term in terms if f"{heading} ".startswith(f"{term} ")), key=len, default=""), ""
     )

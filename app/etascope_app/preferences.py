@@ -1,4 +1,4 @@
-"""What is remembered from one start to the next."""
+"""User settings that are kept between runs of the application."""
 
 import json
 from typing import TypeVar

@@ -15,11 +15,14 @@ from etascope.project.edits.model import edit_model
 from etascope.project.reading.problems import Problem
 
 _UNDO_STEPS = 1000
-_PAUSE_SECONDS = 1.5  # Typing or arrow keys with shorter pauses are one step.
+_PAUSE_SECONDS = 1.5  # Keystrokes that are less than this far apart are undone as one step.
 
 
 class _Step(QUndoCommand):
-    """Later edits join a step through `after`. PySide never frees a command that `mergeWith` took in."""
+    """One undo step. Later edits are merged into it by replacing `after`.
+
+    Qt's `mergeWith` is not used, because PySide never frees a command that was merged that way.
+    """
 
     def __init__(self, title: str, show: Callable[[Project], None], before: Project, after: Project) -> None:
         super().__init__(title)
@@ -33,7 +36,9 @@ class _Step(QUndoCommand):
 
 
 class Session(QObject):
-    dragged = Signal(object)  # The next project of a drag, before it is checked.
+    """The open project. Every widget reads it here, edits it through `edit`, and follows these signals."""
+
+    dragged = Signal(object)  # The edited project during a drag, sent before it is checked.
     changed = Signal()
     replaced = Signal()  # Another project was opened.
     drag_ended = Signal()
@@ -56,7 +61,7 @@ class Session(QObject):
 
     @property
     def has_unsaved_work(self) -> bool:
-        """Looking at another subject is not work."""
+        """Whether the project differs from the saved one in more than which subject is selected."""
         if self._saved is None:
             return True
         same_subject = self.project.having(("view", "subject"), self._saved.view.subject)
@@ -76,7 +81,11 @@ class Session(QObject):
         self._show(project)
 
     def edit(self, title: str, change: Callable[[Project], Project], burst: Hashable = None) -> None:
-        """Make an edit. Those of one drag, or with the same `burst` in quick succession, undo together."""
+        """Apply an edit.
+
+        Consecutive edits with the same `burst` key are undone as one, if they belong to one drag or follow
+        each other quickly.
+        """
         try:
             after = change(self.project)
         except EtascopeError as error:
@@ -91,7 +100,8 @@ class Session(QObject):
             and burst == last
             and (self.is_dragging or time.monotonic() - when < _PAUSE_SECONDS)
         )
-        if joins and self._last_step and not self.history.isClean():  # Undo must reach what was saved.
+        # Never merge into the saved state, so that Undo can return to it.
+        if joins and self._last_step and not self.history.isClean():
             self._last_step.after = after
             self._show(after)
             self.history.indexChanged.emit(self.history.index())

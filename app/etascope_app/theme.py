@@ -27,7 +27,7 @@ class Colours:
     error_surface: str
     notice_surface: str
     target: str
-    series: tuple[str, ...]  # After Okabe and Ito, for colour-blind readers.
+    series: tuple[str, ...]  # Okabe and Ito's palette, adapted. Colour-blind readers can tell these apart.
 
 
 LIGHT = Colours(

@@ -1,4 +1,4 @@
-"""What the commands show while they run."""
+"""Progress bars, notes and warnings that the commands print on standard error."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -10,7 +10,8 @@ from etascope.core.progress import Progress
 
 @contextmanager
 def _bar(title: str) -> Iterator[Callable[..., None]]:
-    from rich.console import Console  # The window starts through this module, and needs no bar.
+    # Imported here because the window also starts through this module, and shows no bar.
+    from rich.console import Console
     from rich.progress import Progress as ProgressBar
 
     console = Console(stderr=True)

@@ -1,4 +1,7 @@
-"""On Linux, Qt aborts without a display or one of its libraries, and names the wrong cause. Ask first."""
+"""Checks for a display and Qt's system libraries before the window starts.
+
+On Linux, Qt aborts when either is missing, and its message names the wrong cause.
+"""
 
 import ctypes
 import os
@@ -10,7 +13,8 @@ from pathlib import Path
 
 from etascope import EtascopeError
 
-# Each library's package on Debian and Ubuntu, and on Fedora. Others follow a rule, in `_packages`.
+# The package that provides each library: on Debian and Ubuntu, and on Fedora. `_packages` derives the names
+# for other libraries.
 _PACKAGES = {
     "libEGL.so.1": ("libegl1", "mesa-libEGL"),
     "libGL.so.1": ("libgl1", "mesa-libGL"),
@@ -67,7 +71,7 @@ def check_display() -> None:
     platform = re.split("[;:]", os.environ.get("QT_QPA_PLATFORM") or ("wayland" if wayland else "xcb"))[0]
     missing, display = missing_libraries(platform), os.environ.get("DISPLAY")
     advice = [install_advice(missing)] if missing else []
-    # The server cannot be asked while a library is missing.
+    # The X server can only be contacted when no library is missing.
     if platform == "xcb" and (not display or not (missing or _x_server_answers())):
         state = f"nothing answers at DISPLAY={display}" if display else "DISPLAY is not set"
         advice.append(

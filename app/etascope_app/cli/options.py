@@ -26,7 +26,7 @@ carry_option = click.option(
 
 
 def worker_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives a command the arguments of `etascope.core.parallel.workers`."""
+    """Add the options --cores and --scheduler, which are the arguments of `core.parallel.workers`."""
     cores = click.option(
         "--cores", type=click.IntRange(1, 1024), help="Processes to use. Default: one for each core."
     )
@@ -35,6 +35,7 @@ def worker_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def pairs(option: str, texts: tuple[str, ...]) -> dict[str, str]:
+    """The values of a repeated NAME=VALUE option, by name."""
     found = {name.strip(): value.strip() for name, _, value in (text.partition("=") for text in texts)}
     if not all(found) or not all(found.values()):
         raise EtascopeError(f"Write {option} NAME=VALUE.")
@@ -42,17 +43,19 @@ def pairs(option: str, texts: tuple[str, ...]) -> dict[str, str]:
 
 
 def limits_of(model: Model, lloq: tuple[str, ...]) -> dict[str, float]:
+    """The LLOQ of each output, from --lloq. A bare number is for the first output."""
     named = tuple(text if "=" in text else f"{model.outputs[0].name}={text}" for text in lloq)
     return {name: parse_number(text) for name, text in pairs("--lloq", named).items()}
 
 
 def readings_of(model: Model, levels: tuple[str, ...]) -> dict[str, Reading]:
+    """Whether each level of variability is an occasion or is shared by subjects, from --level."""
     known = [block.level for block in model.blocks]
     return {choose(name, known): choose(text, Reading) for name, text in pairs("--level", levels).items()}
 
 
 def table_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives a command the arguments `sheet` and `columns`, for `read_table`."""
+    """Add the options --sheet and --column, whose values `read_table` takes."""
     sheet = click.option("--sheet", metavar="NAME", help="The workbook's sheet to read.")
     columns = click.option(
         "--column",

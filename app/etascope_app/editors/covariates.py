@@ -38,6 +38,8 @@ def _from_data(session: Session) -> QPushButton:
 
 
 class MissingSection(Section):
+    """Lists the names that the model uses but nothing defines, and offers to add them as covariates."""
+
     def __init__(self, session: Session) -> None:
         super().__init__(session, "Names without a value")
 
@@ -69,6 +71,8 @@ class MissingSection(Section):
 
 
 class CovariateEffectSection(Section):
+    """Lists the model's covariate effects, with controls to add and remove them."""
+
     def __init__(self, session: Session) -> None:
         super().__init__(session, "Covariate effects")
         self._covariate = Choice("Covariate", "Add covariates to the table above first.")
@@ -149,6 +153,8 @@ class CovariateEffectSection(Section):
 
 
 class LevelSection(Section):
+    """For each level of variability, such as OCC: where its values come from, and who shares a draw."""
+
     def __init__(self, session: Session) -> None:
         super().__init__(session, "Levels")
 

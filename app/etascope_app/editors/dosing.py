@@ -41,7 +41,7 @@ _HINTS = {
     "rules": "To adjust doses by what is measured, type the visits, a limit, and what to do then.",
     "overrides": "To ask “what if”, name a parameter or a covariate, and its value in this regimen.",
 }
-# What each further page holds, to say which are in force while they are out of sight.
+# Whether a regimen uses each of the other pages. The panel names those that are in use but not shown.
 _IN_USE: dict[str, Callable[[RegimenEntry], object]] = {
     "Cycles, rounding": lambda regimen: any(each.cycles + each.rounding + each.cap for each in regimen.doses),
     "Single doses": lambda regimen: regimen.changes,
@@ -53,6 +53,8 @@ _IN_USE: dict[str, Callable[[RegimenEntry], object]] = {
 
 
 class DosingPanel(QWidget):
+    """The tables of the selected regimen, one page at a time, and the sampling times."""
+
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
@@ -197,7 +199,8 @@ class DosingPanel(QWidget):
                 SheetColumn("cap", "Max", "No dose is larger.", amount),
             ],
         )
-        # The other columns of this page add to a dose whose route and interval are out of sight.
+        # Only a paste of time and amount alone makes new rows. Cycles and rounding apply to existing doses,
+        # whose route and interval are on another page.
         cycles.are_new_rows = lambda filled: filled == {0, 1}
         changes = self._sheet(
             "changes",
@@ -334,7 +337,7 @@ class DosingPanel(QWidget):
         return next((arm for arm in study.arms if arm.index == self.regimens.index), None) if study else None
 
     def _next_dose(self, rows: tuple[DoseRow, ...]) -> DoseRow:
-        """Like the last row, and after it."""
+        """The row that Add appends: a copy of the last row, starting after its last dose."""
         filled, arm = [each for each in rows if each.amount.strip()], self._arm()
         if not filled:
             return DoseRow(time="0", amount="100", route=next(iter(self._routes()), ""))

@@ -15,6 +15,8 @@ _SHOWN_ROWS = 50
 
 
 class KeptTable(QWidget):
+    """Buttons to load, paste or remove a table that is saved in the project, and its first rows."""
+
     def __init__(self, session: Session, place: Place, name: Use, explanation: str) -> None:
         super().__init__()
         self._session, self._place, self._explanation = session, place, explanation

@@ -1,4 +1,4 @@
-"""The model as text."""
+"""The page on which the model's text is edited, with its errors marked."""
 
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
@@ -12,9 +12,9 @@ from etascope_app.workers.live_answer import LiveAnswer
 
 
 class ModelTextPanel(QWidget):
-    def __init__(self, feed: LiveAnswer) -> None:
+    def __init__(self, live: LiveAnswer) -> None:
         super().__init__()
-        self._feed, self._session = feed, feed.session
+        self._live, self._session = live, live.session
         self._showing = False
         self.editor = CodeEditor()
         describe(self.editor, "Model text")
@@ -22,7 +22,7 @@ class ModelTextPanel(QWidget):
         self.setFocusProxy(self.editor)
         self.setLayout(column(self.editor, self.message, margin=8))
         self.editor.textChanged.connect(self._report)
-        feed.status_changed.connect(self._refresh)
+        live.status_changed.connect(self._refresh)
         theme().changed.connect(self._refresh)
         self._session.reveal.connect(self._reveal)
 
@@ -40,7 +40,7 @@ class ModelTextPanel(QWidget):
         self._showing = True
         self.editor.show_text(self._session.project.model)
         self._showing = False
-        problems = [problem for problem in self._feed.problems if problem.span]
+        problems = [problem for problem in self._live.problems if problem.span]
         self.editor.mark([problem.span for problem in problems[:50] if problem.span])
         self.message.setText(
             "\n".join(f"Line {each.span.line}: {each.cause}" for each in problems[:3] if each.span)

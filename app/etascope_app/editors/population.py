@@ -1,4 +1,4 @@
-"""The Population page: who is simulated."""
+"""The Population page: the covariates of the simulated subjects, and their effects."""
 
 from PySide6.QtWidgets import QScrollArea
 

@@ -16,6 +16,8 @@ from etascope_app.widgets.basics import IconButton, add_item, as_caption, as_tip
 
 
 class RegimenBar(QWidget):
+    """A tab for each regimen, with a menu to add, rename, hide or delete one."""
+
     chosen = Signal()
 
     def __init__(self, session: Session) -> None:
@@ -63,9 +65,8 @@ class RegimenBar(QWidget):
             patch = QPixmap(10, 10)
             patch.fill(theme().series(index, 0.15 if regimen.hidden else 1))
             self.tabs.setTabIcon(index, QIcon(patch))
-            self.tabs.setTabText(
-                index, as_caption(regimen.name) + " (ref.)" * is_reference + " (hidden)" * regimen.hidden
-            )
+            marks = (" (ref.)" if is_reference else "") + (" (hidden)" if regimen.hidden else "")
+            self.tabs.setTabText(index, as_caption(regimen.name) + marks)
             self.tabs.setTabToolTip(index, as_tip("Double-click to rename."))
         if grew:
             self.tabs.setCurrentIndex(len(project.regimens) - 1)

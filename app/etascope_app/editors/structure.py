@@ -1,4 +1,4 @@
-"""Choosing the model's structure, and seeing it."""
+"""The menus that choose the model's structure, and its compartment diagram."""
 
 from collections.abc import Hashable
 from dataclasses import replace
@@ -46,7 +46,7 @@ class StructureSection(Section):
         return bool(structure_of(model)), model.metadata.get("description"), *self._facts(model)
 
     def _facts(self, model: Model) -> list[str]:
-        """The units stand beside their numbers already."""
+        """A summary of the model. Units are left out, since each parameter shows its own."""
         return [f"{heading}: {text}" for heading, text in facts(model).items() if heading != "Units"]
 
     def build(self, model: Model, grid: QGridLayout) -> None:
@@ -133,7 +133,7 @@ class StructureSection(Section):
         assert self.session.model
         structure = replace(structure_of(self.session.model) or Structure(), **changes)
         self.session.edit("change the structure", lambda project: set_structure(project, structure, route))
-        self.refresh()  # After a refusal, the menu goes back to what the model has.
+        self.refresh()  # If the edit was refused, this resets the menu to the model's structure.
 
     def _start_over(self) -> None:
         self._change(Route.ORAL)

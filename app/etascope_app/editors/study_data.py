@@ -1,4 +1,4 @@
-"""The study's own data, and the ways to make the simulation like it."""
+"""The study's data, with buttons that copy its covariates or a subject's doses into the simulation."""
 
 from functools import partial
 

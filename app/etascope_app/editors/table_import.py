@@ -36,11 +36,11 @@ from etascope_app.workers.worker import Worker
 _SHOWN_ROWS = 100
 _LEAVE_OUT = "Leave out"
 _OTHER_ROLES = ("PERIOD", "BLQ", "CENS", "LLOQ")
-_QUICK_BYTES = 100_000  # So little text is read sooner than a worker starts.
+_QUICK_BYTES = 100_000  # Text below this size is read in the window's process, faster than a worker starts.
 
 
 class TableImport:
-    """The ways in: a dialog, a dropped file and the clipboard."""
+    """Opens the import dialog for a chosen file, a dropped file or the clipboard."""
 
     def __init__(self, window: QWidget, session: Session) -> None:
         self._window, self._session = window, session
@@ -73,6 +73,8 @@ def _model_unit(model: Model, role: str) -> str:
 
 
 class ImportDialog(QDialog):
+    """Previews a table, lets the user say what each column is, and reports what importing it would do."""
+
     def __init__(
         self, parent: QWidget, session: Session, content: Path | str, source: str, use: Use | None
     ) -> None:
@@ -132,7 +134,7 @@ class ImportDialog(QDialog):
         if self._is_quick:
             self._receive(*job(Cache(), *arguments, progress=no_progress))
         else:
-            self.worker.cancel()  # An answer to earlier choices must not be imported.
+            self.worker.cancel()  # A result that was computed for the earlier choices must not be imported.
             self.worker.submit(job, *arguments)
 
     def _follow_worker(self) -> None:
@@ -141,7 +143,7 @@ class ImportDialog(QDialog):
 
     def _stop(self) -> None:
         if self.worker.process:
-            self.worker.process.kill()  # It writes nothing, so there is nothing to wait for.
+            self.worker.process.kill()  # Reading a table writes no file, so killing it is safe.
         self.worker.stop()
 
     def _receive(self, answer: Sheets | ParsedTable | Verdict) -> None:
@@ -196,7 +198,7 @@ class ImportDialog(QDialog):
             choice = QComboBox()
             describe(choice, f"Read {heading} as")
             own = [] if heading.upper() in names else [heading]
-            # For a bracket that holds a remark, or a unit that is known to be wrong.
+            # Offer the model's unit, in case the heading's bracket holds a remark or a wrong unit.
             if model and heading in self._table.units and (unit := _model_unit(model, roles[heading])):
                 own.append(with_unit(roles[heading], unit))
             choice.addItems(list(dict.fromkeys([roles[heading] or _LEAVE_OUT, *own, *names, _LEAVE_OUT])))

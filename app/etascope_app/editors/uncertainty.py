@@ -37,6 +37,8 @@ def _titles(model: Model) -> tuple[tuple[str, str, str], ...]:
 
 
 class _Errors(Section):
+    """A field for the standard error of each parameter and variance."""
+
     def shape(self, model: Model) -> Hashable:
         return _titles(model) if self.session.project.uncertainty.method == "Standard errors" else ()
 

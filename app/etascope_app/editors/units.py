@@ -1,4 +1,4 @@
-"""The units that the model states."""
+"""The section in which the model's units of time, dose and outputs are declared."""
 
 from collections.abc import Hashable
 from functools import partial

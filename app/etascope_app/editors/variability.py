@@ -128,7 +128,7 @@ class VariabilitySection(Section):
                 label("There are too many to show. Edit them in the model text.", "muted", wrap=True)
             )
             return
-        # Long names would not fit around a triangle, so their pairs are listed.
+        # Long names do not fit around a triangular matrix, so each pair then gets a row of its own.
         is_listed = any(self.fontMetrics().horizontalAdvance(view.title) > _WIDEST_NAME for view in views)
         grid.setColumnStretch(0 if is_listed else len(views), 1)
         if not is_listed:
@@ -198,7 +198,10 @@ class VariabilitySection(Section):
 
 
 def _in_order(model: Model) -> list[EffectView]:
-    """As the parameters are listed. The text's own order changes when a correlation joins two blocks."""
+    """The random effects in the order of their parameters.
+
+    Their order in the text is not used, because it changes when a correlation joins two blocks.
+    """
     places = {
         view.variable: index
         for index, view in enumerate(describe_parameters(model).values())

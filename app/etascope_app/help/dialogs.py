@@ -22,7 +22,8 @@ _IN_CONTROLS = (
 
 
 def show_manual(window: QWidget, topic: str) -> None:
-    from etascope_app.help.viewer import ManualViewer  # Its Markdown parser would slow the start.
+    # Imported here, because its Markdown parser loads slowly.
+    from etascope_app.help.viewer import ManualViewer
 
     viewer = window.findChild(ManualViewer) or ManualViewer(window)
     viewer.show()

@@ -27,12 +27,12 @@ class ManualSection:
 
 @dataclass(frozen=True)
 class ManualPage:
-    sections: tuple[ManualSection, ...]  # The first bears the page's title.
+    sections: tuple[ManualSection, ...]  # The first section has the page's title.
     html: str
 
 
 def page_names() -> list[str]:
-    """In the order of the README's table, and then any that it does not list."""
+    """The manual's file names, in the order of the README's table, followed by any that it does not list."""
     listed = re.findall(
         r"^\|.*?\(docs/([\w-]+\.md)\)", (ROOT / "README.md").read_text(encoding="utf-8"), re.M
     )

@@ -41,6 +41,8 @@ def _own_file(url: QUrl) -> Path | None:
 
 
 class Reader(QTextBrowser):
+    """Shows one page of the manual, follows its links and highlights search words."""
+
     def __init__(self) -> None:
         super().__init__(openLinks=False)
         describe(self, "Manual page")
@@ -54,7 +56,7 @@ class Reader(QTextBrowser):
         theme().changed.connect(self._redraw)
 
     def go_to(self, topic: str) -> None:
-        """A page of docs/, perhaps with #heading."""
+        """Open a topic: the name of a page in docs/, optionally followed by #heading."""
         self._follow(QUrl.fromLocalFile(f"{DOCS}/").resolved(QUrl(topic)))
 
     def mark(self, words: list[str]) -> None:
@@ -87,7 +89,7 @@ class Reader(QTextBrowser):
             self._refit.start()
 
     def _redraw(self) -> None:
-        """In the present width and colours, at the same share of the page."""
+        """Lay the page out again for the current width and theme, keeping the scroll position."""
         bar = self.verticalScrollBar()
         share = bar.value() / max(bar.maximum(), 1)
         self.reload()

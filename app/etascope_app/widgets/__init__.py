@@ -1,1 +1,1 @@
-"""Controls that know how to edit a project, but nothing of pharmacology."""
+"""General controls and dialogs, from which the editors, the views and the window are built."""

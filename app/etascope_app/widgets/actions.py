@@ -12,6 +12,8 @@ from etascope_app.theme import theme
 
 @dataclass(frozen=True)
 class Command:
+    """A menu item: its name in the code, its text, what it does, its shortcut and its icon."""
+
     name: str
     text: str
     run: Callable[[], object]
@@ -23,7 +25,7 @@ Entry = Command | QMenu | None  # None is a separator.
 
 
 def install(window: QMainWindow, menus: Mapping[str, Sequence[Entry]]) -> dict[str, QAction]:
-    """Fill the menu bar."""
+    """Fill the menu bar, and return the actions by the names of their commands."""
     actions: dict[str, QAction] = {}
     icons: dict[QAction, str] = {}
     for title, commands in menus.items():

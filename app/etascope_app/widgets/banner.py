@@ -9,7 +9,7 @@ from etascope_app.widgets.basics import as_tip, button, label, restyle, row
 from etascope_app.workers.live_answer import LiveAnswer
 from etascope_app.workers.worker import Worker
 
-_PATIENCE_MS = 700  # Quicker work shows no progress bar.
+_PATIENCE_MS = 700  # A progress bar appears only when work takes longer than this.
 
 
 def _shortened(text: str, most: int = 400) -> str:
@@ -17,34 +17,34 @@ def _shortened(text: str, most: int = 400) -> str:
 
 
 class Banner(QFrame):
-    def __init__(self, feed: LiveAnswer, notice: Callable[[], str] = str) -> None:
-        """`notice` gives what to say about a result that is up to date. Its first two lines are shown."""
+    def __init__(self, live: LiveAnswer, notice: Callable[[], str] = str) -> None:
+        """`notice` returns the notes on an up-to-date result. The first two lines of them are shown."""
         super().__init__()
-        self._feed, self._notice = feed, notice
+        self._live, self._notice = live, notice
         self.setObjectName("banner")
         self.message = label(wrap=True)
         self._show = button(
             "Show me",
-            lambda: feed.session.reveal.emit(feed.problems[0]),
+            lambda: live.session.reveal.emit(live.problems[0]),
             tip="Go to the entry that is wrong.",
         )
-        self._resume = button("Compute", feed.refresh, tip="Start the computation again.")
+        self._resume = button("Compute", live.refresh, tip="Start the computation again.")
         layout = row(self.message, self._show, self._resume)
         layout.setContentsMargins(10, 4, 6, 4)
         layout.setStretch(0, 1)
         self.setLayout(layout)
         self.hide()
-        feed.status_changed.connect(self.refresh)
+        live.status_changed.connect(self.refresh)
 
     def refresh(self) -> None:
-        problems, lead = self._feed.problems, "Out of date. " if self._feed.result else ""
+        problems, lead = self._live.problems, "Out of date. " if self._live.result else ""
         details = "\n".join(map(str, problems[:20]))
         if problems:
             text = f"{lead}{problems[0]}" + (f" (And {len(problems) - 1} more.)" if len(problems) > 1 else "")
-        elif self._feed.was_cancelled:
+        elif self._live.was_cancelled:
             text = f"{lead}The computation was cancelled."
         else:
-            details = self._notice() if self._feed.result else ""
+            details = self._notice() if self._live.result else ""
             lines = details.split("\n")
             more = f" (And {len(lines) - 2} more: point here to read them.)" if len(lines) > 2 else ""
             text = _shortened(" ".join(lines[:2])) + more
@@ -53,7 +53,7 @@ class Banner(QFrame):
         self.message.setText(_shortened(text, 460))
         self.message.setToolTip(as_tip(details[:3000]))
         self._show.setVisible(bool(problems and problems[0].place))
-        self._resume.setVisible(self._feed.was_cancelled)
+        self._resume.setVisible(self._live.was_cancelled)
         restyle(self, "severe", bool(problems))
         self.setVisible(bool(text))
 

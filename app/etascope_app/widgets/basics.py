@@ -40,11 +40,12 @@ def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
 
 
 def as_tip(text: str) -> str:
+    """Plain text as a tooltip, escaped so that Qt does not read it as HTML."""
     return f"<qt>{html.escape(text).replace(chr(10), '<br>')}</qt>" if text else ""
 
 
 def as_caption(text: str) -> str:
-    """For a menu, a tab or a button, where & would mark a shortcut."""
+    """Escape text for a menu, a tab or a button, where & would mark a shortcut."""
     return text.replace("&", "&&")
 
 
@@ -55,6 +56,7 @@ def describe(widget: QWidget, name: str, tip: str = "") -> None:
 
 
 def explained(text: str, tip: str, role: str = "") -> QLabel:
+    """A label with a tooltip."""
     widget = label(text, role)
     widget.setToolTip(as_tip(tip))
     return widget
@@ -77,6 +79,7 @@ def offer_choices(box: QComboBox, options: Iterable[str]) -> None:
 
 
 def restyle(widget: QWidget, name: str, value: bool) -> None:
+    """Set a property that the style sheet tests, and apply the style again."""
     if bool(widget.property(name)) != value:
         widget.setProperty(name, value)
         widget.style().polish(widget)
@@ -107,6 +110,7 @@ def column(*items: Item, margin: int = 0, spacing: int = 6) -> QVBoxLayout:
 
 
 def holder(layout: QLayout, *, compact: bool = False) -> QWidget:
+    """A plain widget around a layout. A `compact` one does not stretch."""
     widget = QWidget()
     if compact:
         widget.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
@@ -144,7 +148,7 @@ class IconButton(QToolButton):
         super().__init__()
         self._icon = icon
         self.setProperty("role", "icon")
-        self.setMinimumSize(22, 22)  # A layout that is still settling would leave the icon no room at all.
+        self.setMinimumSize(22, 22)  # Without this, the icon can get no room during the first layout passes.
         describe(self, name, name)
         if act:
             self.clicked.connect(lambda: act())
@@ -185,6 +189,7 @@ def add_item(menu: QMenu, text: str, act: Callable[[], object], *, checked: bool
 
 
 def chip(text: str, name: str, tip: str, toggled: Callable[[bool], object]) -> QToolButton:
+    """A small button that toggles between on and off."""
     widget = QToolButton()
     widget.setText(text)
     widget.setCheckable(True)

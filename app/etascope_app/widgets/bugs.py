@@ -14,13 +14,14 @@ from PySide6.QtWidgets import QApplication, QMessageBox, QWidget
 from etascope_app.widgets.dialogs import message_box
 
 _MOST_KEPT = 10
-_QUIET_SECONDS = 30  # An error in painting comes back as soon as its dialog closes.
+# How long a dismissed error is not shown again. An error in painting would reopen the dialog at once.
+_QUIET_SECONDS = 30
 
 
 class Bugs(QObject):
-    """Errors that come while the dialog is open join its details."""
+    """Shows uncaught exceptions in one dialog. Those that occur while it is open are added to its details."""
 
-    found = Signal(str)  # From any thread.
+    found = Signal(str)  # A traceback. Any thread may emit it.
     announced = Signal(str)
 
     def __init__(self, window: QWidget) -> None:
@@ -61,7 +62,7 @@ class Bugs(QObject):
         )
         box.setEscapeButton(box.addButton(QMessageBox.StandardButton.Close))
         copy = box.addButton("Copy the details", QMessageBox.ButtonRole.ActionRole)
-        copy.clicked.disconnect()  # Or it would close the dialog.
+        copy.clicked.disconnect()  # By default, every button closes the dialog.
         copy.clicked.connect(lambda: QApplication.clipboard().setText(box.detailedText()))
         box.finished.connect(self._dismiss)
         return box
@@ -74,7 +75,7 @@ class Bugs(QObject):
 
 
 def report_bug(source: QObject, details: str) -> None:
-    """To the window that holds `source`."""
+    """Show a traceback in the error dialog of the window that contains `source`."""
     while parent := source.parent():
         source = parent
     bugs = source.findChild(Bugs)

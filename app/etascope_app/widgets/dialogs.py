@@ -22,6 +22,7 @@ def show_error(parent: QWidget, title: str, text: str) -> None:
 
 
 def attempt(parent: QWidget, title: str, act: Callable[[], object]) -> bool:
+    """Run an action and return whether it succeeded. An EtascopeError is shown in a message box."""
     try:
         act()
     except EtascopeError as error:
@@ -31,7 +32,7 @@ def attempt(parent: QWidget, title: str, act: Callable[[], object]) -> bool:
 
 
 def ask_path(parent: QWidget, title: str, filters: str, suggestion: str = "") -> Path | None:
-    """A file to open; or, given a name to suggest, one to write."""
+    """Ask for a file to open or, if a name is suggested, for a file to save. None if the user cancels."""
     dialog = QFileDialog(parent, title, str(QSettings().value("folder", str(Path.cwd()))), filters)
     dialog.setFileMode(QFileDialog.FileMode.AnyFile if suggestion else QFileDialog.FileMode.ExistingFile)
     if suggestion:

@@ -29,7 +29,7 @@ _TOKENS = re.compile(
 
 
 def _units(text: str) -> int:
-    """Qt counts UTF-16 units where Python counts characters."""
+    """The length of the text as Qt counts it, in UTF-16 code units."""
     return len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
@@ -83,7 +83,7 @@ class CodeEditor(QPlainTextEdit):
         font.setPointSizeF(self.font().pointSizeF())
         self.setFont(font)
         self.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
-        self.setUndoRedoEnabled(False)  # The session's history holds typing too.
+        self.setUndoRedoEnabled(False)  # Typing is undone through the session's history.
         self.setTabChangesFocus(True)
         self._highlighter = _Highlighter(self.document())
         self._gutter = _Gutter(self)
@@ -142,7 +142,8 @@ class CodeEditor(QPlainTextEdit):
             line = self.textCursor().block().text()[: self.textCursor().positionInBlock()]
             self.insertPlainText("\n" + line[: len(line) - len(line.lstrip())])
             self.ensureCursorVisible()
-        elif event.key() == Qt.Key.Key_Backtab:  # Tab indents, so this is the way out.
+        # Tab indents the line, so Shift+Tab is the key that leaves the editor.
+        elif event.key() == Qt.Key.Key_Backtab:
             QWidget.focusNextPrevChild(self, False)
         else:
             super().keyPressEvent(event)

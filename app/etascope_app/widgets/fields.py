@@ -54,6 +54,8 @@ def commit_typing() -> None:
 
 
 class Field(QLineEdit):
+    """A text field that reports finished entries, and turns red while its value is wrong."""
+
     entered = Signal(str)
     escaped = Signal()
 
@@ -68,7 +70,7 @@ class Field(QLineEdit):
         self.editingFinished.connect(self._finish)
 
     def show_value(self, text: str, cause: str = "") -> None:
-        """`cause` says what is wrong with it. Typing that is under way is left alone."""
+        """Show a value, and in `cause` what is wrong with it. Unfinished typing is not overwritten."""
         if text != self.text() and not (self.isModified() and text == self._shown):
             self.setText(text)
             self.setCursorPosition(0)
@@ -169,6 +171,8 @@ class NamedField(Field):
 
 
 class Choice(QComboBox):
+    """A drop-down list that reports only the user's own choices, and ignores the mouse wheel."""
+
     chosen = Signal(str)
 
     def __init__(self, name: str, tip: str = "", options: Iterable[str] = ()) -> None:
@@ -187,7 +191,7 @@ class Choice(QComboBox):
         self.setCurrentIndex(self.findText(value))
 
     def offer(self, options: Sequence[str]) -> None:
-        """The present choice stays if it is among them. Otherwise the first is taken."""
+        """Replace the options. The current choice stays if it is among them; otherwise the first is taken."""
         now = self.currentText()
         self.show_value(now if now in options else next(iter(options), ""), options)
 
@@ -196,7 +200,7 @@ class Choice(QComboBox):
 
 
 class Count(Field):
-    """A whole number of the project. A wrong entry stays, with its cause."""
+    """A field for a whole number, such as the seed. A wrong entry stays visible, with its error."""
 
     def __init__(self, session: Session, place: Place, name: str, tip: str) -> None:
         super().__init__(name, tip, 7)
@@ -229,9 +233,9 @@ class Count(Field):
 
 
 class CellChoice(Choice):
-    """A choice for one text cell of the project. `nothing` stands for an empty cell.
+    """A drop-down list for one text cell of the project. The option `nothing` stands for an empty cell.
 
-    A new choice empties the cell at `clears`, which only made sense with the old one.
+    A new choice empties the cell at `clears`, whose value applied only to the old choice.
     """
 
     def __init__(
@@ -266,7 +270,7 @@ class CellChoice(Choice):
 
 
 def switch(session: Session, place: Place, title: str, tip: str) -> QToolButton:
-    """A chip for one yes-or-no value of the project."""
+    """A toggle button for one true-or-false value of the project."""
     widget = chip(title, f"{title} switch", tip, partial(session.set, f"switch {title.lower()}", place))
     session.changed.connect(lambda: widget.setChecked(session.project.at(place)))
     return widget
@@ -284,7 +288,7 @@ def with_suggestions(field: CellField, options: Sequence[str]) -> QWidget:
 
 
 class Complaint(QLabel):
-    """The first problem within some places of the project. It takes no room while there is none."""
+    """Shows the first problem in some parts of the project, and is hidden while there is none."""
 
     def __init__(
         self, session: Session, places: Callable[[], Iterable[Place]], *, say_where: bool = True

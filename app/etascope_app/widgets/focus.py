@@ -1,6 +1,6 @@
-"""The order in which Tab visits controls.
+"""The order in which the Tab key visits controls: left to right, then top to bottom.
 
-Qt's own is the order in which they were made, and many are made again whenever the model changes shape.
+Qt's default is the order of creation, which is lost when controls are rebuilt for a changed model.
 """
 
 from collections.abc import Iterator
@@ -10,7 +10,8 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 
 def _reading_order(widget: QWidget) -> Iterator[QWidget]:
-    # By geometry, since PySide keeps its wrappers of a layout's items after Qt has freed them, and crashes.
+    # Children are sorted by position. Walking the layouts can crash, because PySide keeps its wrappers of
+    # layout items after Qt has freed them.
     yield widget
     children = widget.findChildren(QWidget, options=Qt.FindChildOption.FindDirectChildrenOnly)
     rows: list[list[QWidget]] = []

@@ -12,7 +12,7 @@ Grid = list[list[str]]
 
 @dataclass(frozen=True)
 class Heading:
-    """A column, as a pasted table may name it."""
+    """A column of the target table, with the names by which a pasted heading may refer to it."""
 
     title: str
     names: tuple[str, ...]
@@ -30,7 +30,7 @@ class PastedBlock:
 
 
 def read_grid(text: str) -> Grid:
-    """An empty line before the last one stays: in a column of cells, it is an empty cell."""
+    """Split clipboard text into cells. Only trailing empty lines are dropped: others are empty cells."""
     try:
         lines = list(csv.reader(io.StringIO(text, newline=None), delimiter="\t"))
     except csv.Error:
@@ -44,7 +44,7 @@ def read_grid(text: str) -> Grid:
 def read_block(
     grid: Grid, headings: Sequence[Heading], left: int, translate: Callable[[Grid], Grid]
 ) -> PastedBlock:
-    """The cells under their own headings, or else from the column `left` on."""
+    """Assign pasted cells to columns: by their headings if they have any, or else from column `left` on."""
     first = next(index for index, line in enumerate(grid) if any(line))
     table = translate(grid[first:])
     named = [_column_named(cell, headings) for cell in table[0]]
@@ -68,7 +68,7 @@ def read_block(
 def _targets(
     pasted: Sequence[str], named: Sequence[int | None], headings: Sequence[Heading]
 ) -> dict[int, tuple[int, str]]:
-    """For each pasted column: its place in the table, and its unit if that is not the table's own."""
+    """For each pasted column: the table's column that it fills, and its unit if that is a different one."""
     targets = {}
     for place, (text, index) in enumerate(zip(pasted, named, strict=True)):
         if index is None and text:

@@ -13,7 +13,7 @@ from etascope_app.widgets.fields import Field, bring_forward
 
 
 class Section(QWidget):
-    """A subclass builds its controls for a model's shape. They are built again only when that changes."""
+    """The base class of the panel's sections. Controls are rebuilt only when `shape` returns a new value."""
 
     def __init__(self, session: Session, title: str, *tools: QWidget) -> None:
         super().__init__()
@@ -30,7 +30,10 @@ class Section(QWidget):
         session.reveal.connect(self._reveal)
 
     def shape(self, model: Model) -> Hashable:
-        """What decides which controls there are. A false value hides the section."""
+        """A key for the parts of the model that decide which controls exist.
+
+        A false key hides the section.
+        """
         raise NotImplementedError
 
     def build(self, model: Model, grid: QGridLayout) -> None:
@@ -39,7 +42,7 @@ class Section(QWidget):
 
     @staticmethod
     def begin_row(grid: QGridLayout, title: str, tip: str, widest: int) -> int:
-        """Name a row of controls, and give its number. A name that is too wide goes above it."""
+        """Start a row with its label, and return the row for its controls. A wide label goes above them."""
         name, line = explained(title, tip), grid.rowCount()
         if name.sizeHint().width() <= widest:
             name.setMinimumWidth(max(name.sizeHint().width(), 40))
@@ -50,7 +53,7 @@ class Section(QWidget):
         return line + 1
 
     def below(self, layout: QLayout) -> None:
-        """Add controls that stay when the others are built again."""
+        """Add controls at the bottom that are kept when the others are rebuilt."""
         self._layout.addLayout(layout)
 
     def refresh(self) -> None:
@@ -95,7 +98,7 @@ class Section(QWidget):
         tip: str,
         width: int,
     ) -> Field:
-        """A field for a number in the model text. A refused entry stays in it; Escape takes that back."""
+        """A field for a number in the model text. A refused entry stays in the field until Escape."""
         widget = self._entries[field, *names] = Field(title, tip, width)
         widget.entered.connect(lambda text: self.enter(title, field, names, text))
         widget.escaped.connect(
@@ -115,11 +118,11 @@ class Section(QWidget):
         return widget
 
     def flaw(self, names: tuple[str, ...]) -> str:
-        """What is wrong with a value that the model text does hold."""
+        """What is wrong with a value that is already in the model text, such as an impossible correlation."""
         return ""
 
     def complaint(self, grid: QGridLayout, cause: Callable[[], str]) -> None:
-        """A line below the last row, for as long as there is a cause."""
+        """Add an error line below the last row. It is shown while `cause` returns a message."""
         message = label(role="error", wrap=True)
         grid.addWidget(message, grid.rowCount(), 0, 1, -1)
 

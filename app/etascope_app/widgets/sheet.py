@@ -45,14 +45,16 @@ _ROOT = QModelIndex()
 
 @dataclass(frozen=True)
 class SheetColumn:
+    """A column of a `Sheet`: the field of the row that it edits, and how it is shown."""
+
     field: str
     title: str
     tip: str
     unit: Callable[[], str] = str
     options: Callable[[], Sequence[str]] | None = None  # Offered in a list; anything else can be typed.
     aliases: tuple[str, ...] = ()  # Further headings by which a pasted table may name it.
-    width: int = 7  # At least, in digits.
-    row_unit: Callable[[int], str] | None = None  # Shown after a bare number, where rows differ in unit.
+    width: int = 7  # The minimum width, in digits.
+    row_unit: Callable[[int], str] | None = None  # The unit shown after a bare number, if it varies by row.
 
 
 class _Rows(QAbstractTableModel):
@@ -158,6 +160,8 @@ class _Editors(QStyledItemDelegate):
 
 
 class Sheet(QTableView):
+    """An editable table of the project's rows, with copy, paste and undo."""
+
     def __init__(
         self,
         session: Session,
@@ -169,13 +173,15 @@ class Sheet(QTableView):
         *,
         hint: str,
     ) -> None:
-        """`next_row` gives the row that the Add button appends. `hint` is shown while there is none."""
+        """`next_row` gives the row that the Add button appends. `hint` is shown while the table is empty."""
         super().__init__()
         self.session, self.place, self.columns = session, place if callable(place) else lambda: place, columns
         self._name, self._blank, self._next_row = name, blank, next_row or (lambda rows: blank)
         self._rows = _Rows(self)
-        self.translate: Callable[[Grid], Grid] = list  # For what is pasted.
-        # Whether a block that fills these columns is rows of its own, rather than cells of the rows here.
+        # Converts pasted cells, such as NONMEM event records, to this table's columns.
+        self.translate: Callable[[Grid], Grid] = list
+        # Whether a paste that fills these columns replaces whole rows. Otherwise it edits cells of existing
+        # rows.
         self.are_new_rows: Callable[[set[int]], bool] = lambda filled: 0 in filled and len(filled) > 1
         self.hint = hint
         describe(self, name)
@@ -321,14 +327,17 @@ class Sheet(QTableView):
             self.write(cells, "paste into")
 
     def _replace_rows(self, block: PastedBlock, top: int, last_selected: int) -> None:
-        """A pasted row keeps nothing of an old one, whose interval would repeat a pasted dose."""
+        """Replace whole rows.
+
+        No old cell is kept: an old interval, for example, would repeat a pasted dose.
+        """
         old = self._rows.rows
         new = [
             self._blank.model_copy(update={self.columns[column].field: text for column, text in line.items()})
             for line in block.lines
             if any(line.values())
         ]
-        # With its headings, a block is the table from here on.
+        # A paste with headings replaces every row from `top` to the end.
         end = len(old) if block.has_headings else max(top + len(new), last_selected + 1)
         self._store([*old[:top], *new, *old[end:]], "paste into")
 

@@ -17,6 +17,8 @@ _HANDLE = 14
 
 @dataclass(frozen=True)
 class Reach:
+    """The values that a slider spans, with conversions to and from its position between 0 and 1."""
+
     low: float
     high: float
     logarithmic: bool = False
@@ -52,7 +54,7 @@ class ValueSlider(QSlider):
         self.actionTriggered.connect(self._report)
 
     def show_value(self, value: float, around: Reach) -> None:
-        """The reach stays as it is while the value is well inside it, and then becomes `around`."""
+        """Move the handle. The range is kept until the value nears one of its ends, and is then `around`."""
         if self.isSliderDown():
             return
         if self._reach is None or not 0.01 < self._reach.share(value) < 0.99:
@@ -65,7 +67,7 @@ class ValueSlider(QSlider):
             self.moved.emit(format_number(min(max(value, reach.low), reach.high)))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        # A press beside the handle brings it there, and the drag goes on from that point.
+        # A click beside the handle moves the handle there and starts a drag.
         room, x = self.width() - _HANDLE, round(event.position().x() - _HANDLE / 2)
         handle = QStyle.sliderPositionFromValue(0, _STEPS, self.value(), room)
         if event.button() == Qt.MouseButton.LeftButton and abs(x - handle) > _HANDLE / 2 - 1:

@@ -19,7 +19,7 @@ _LONGEST_HEADING = 14
 
 
 def copy_cells(rows: Sequence[Sequence[str]]) -> None:
-    """Tab-separated for a spreadsheet, and as a table for a word processor."""
+    """Put cells on the clipboard: tab-separated for a spreadsheet, and as HTML for a word processor."""
     safe = [[inert(" ".join(cell.split())) for cell in row] for row in rows]
     body = "".join(
         "<tr>" + "".join(f"<td>{html.escape(cell)}</td>" for cell in row) + "</tr>" for row in safe
@@ -50,7 +50,7 @@ def _folded(heading: str) -> str:
 def brought_forward(
     cells: TextTable, starts: tuple[str, ...], after: str
 ) -> tuple[list[str], list[list[str]]]:
-    """Headings and rows, with the columns whose headings start so moved to just after another."""
+    """The headings and rows, with columns that begin with one of `starts` moved behind the column `after`."""
     places = list(range(len(cells.headings)))
     if after in cells.headings:
         first = cells.headings.index(after) + 1
@@ -96,7 +96,8 @@ class ResultTable(QTableView):
         describe(self, name)
         self.cells = _Cells(self)
         self.cells.tips = tips or {}
-        self.context: dict[str, str] = {}  # Columns that a copy needs, and the page shows elsewhere.
+        # Extra columns for a copy, whose values the page shows outside the table.
+        self.context: dict[str, str] = {}
         self.setModel(self.cells)
         self.setShowGrid(False)
         self.setWordWrap(False)

@@ -76,7 +76,7 @@ def toolbar(session: Session, commands: Mapping[str, QAction], exports: Exports)
 
 
 def example_links(commands: Mapping[str, QAction]) -> QWidget:
-    """One for each drug. The first example is left out, since the window opens with it."""
+    """A link to each drug's example. The first example is left out, since the window opens with it."""
     links = row(label("Try an example:", "muted"), spacing=0)
     links.setContentsMargins(0, 0, 8, 0)
     for title in list(examples())[1:]:
@@ -108,8 +108,10 @@ class StatusBar(QStatusBar):
         self.showMessage(f"  {text}", _MESSAGE_MS)
 
     def _summarise(self) -> None:
-        picture: Profiles | None = self._live.result
-        text = f"{picture.subjects:,} subject{'s' * (picture.subjects != 1)}" if picture else ""
-        if picture and picture.curves:  # Nothing is solved for a hidden plot.
-            text += f", {picture.solver} solver, {picture.seconds * 1000:,.0f} ms"
+        profiles: Profiles | None = self._live.result
+        text = (
+            f"{profiles.subjects:,} {'subject' if profiles.subjects == 1 else 'subjects'}" if profiles else ""
+        )
+        if profiles and profiles.curves:  # There are no curves while the plot is hidden.
+            text += f", {profiles.solver} solver, {profiles.seconds * 1000:,.0f} ms"
         self.summary.setText(text)

@@ -14,7 +14,7 @@ from etascope_app.workers.worker import Worker
 
 
 def run_window(file: Path | None) -> int:
-    gc.disable()  # Starting makes many objects and no garbage.
+    gc.disable()  # Start-up creates many objects and no garbage, so collections would only slow it.
     application = QApplication(sys.argv[:1])
     application.setApplicationName("Etascope")
     application.setOrganizationName("Etascope")
@@ -29,7 +29,7 @@ def run_window(file: Path | None) -> int:
     window.bugs.catch_all()
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     window.show()
-    gc.freeze()  # Else every full collection would stall the window to look through them again.
+    gc.freeze()  # Later collections skip the start-up objects. Scanning them would pause the window.
     gc.enable()
     recovery = Recovery(window, window.session, window.documents, default_folder())
     recovery.offer()
@@ -37,7 +37,7 @@ def run_window(file: Path | None) -> int:
         window.documents.open(file)
     code = application.exec()
     recovery.finish()
-    # Left to Python's own exit, plot items are destroyed in any order, and some orders crash.
+    # Destroy the window now. At Python's exit, plot items are destroyed in any order, which can crash.
     sys.excepthook = sys.__excepthook__
     window.deleteLater()
     application.sendPostedEvents(None, QEvent.Type.DeferredDelete)

@@ -41,7 +41,7 @@ def own_folder() -> Path:
 
 
 def add_to_own_models(parent: QWidget, session: Session, documents: Documents) -> str:
-    """The name under which the open model was kept; empty if it was not."""
+    """Ask for a name and save the open model in the library. Returns the name, or "" if it was not saved."""
     commit_typing()
     title, agreed = QInputDialog.getText(parent, "Add to my models", "Name", text=documents.title)
     if agreed and attempt(

@@ -26,7 +26,7 @@ _NOTHING = (
 
 
 def _grid(rows: list[list[str]], muted: int) -> QGridLayout:
-    """The last column wraps."""
+    """A grid of labels. Column `muted` is grey, and the last column wraps its text."""
     grid = QGridLayout()
     grid.setHorizontalSpacing(14)
     grid.setVerticalSpacing(3)

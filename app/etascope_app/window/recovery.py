@@ -25,7 +25,7 @@ def default_folder() -> Path:
 
 def _lock_of(copy: Path) -> QLockFile:
     lock = QLockFile(str(copy.with_suffix(".lock")))
-    lock.setStaleLockTime(0)  # However old, a lock holds for as long as its process lives.
+    lock.setStaleLockTime(0)  # A lock never expires with age: it holds while its process is alive.
     return lock
 
 
@@ -59,13 +59,13 @@ class Recovery(QObject):
         return True
 
     def finish(self) -> None:
-        """The user has saved the work, or given it up."""
+        """Delete the recovery copy at a normal exit, when the user has saved or discarded the work."""
         self._timer.stop()
         self._copy.unlink(missing_ok=True)
         self._lock.unlock()
 
     def offer(self) -> bool:
-        """Ask about each copy whose window is gone, newest first, until one is restored."""
+        """Offer each copy left by a window that is no longer running, newest first, until one is restored."""
         copies = [each for each in self._copy.parent.glob(f"[!.]*{SUFFIX}") if each != self._copy]
         for copy in sorted(copies, key=lambda each: -each.stat().st_mtime):
             lock = _lock_of(copy)

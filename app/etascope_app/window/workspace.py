@@ -12,14 +12,14 @@ from etascope_app.widgets.basics import card, column, describe_tabs
 from etascope_app.widgets.focus import tab_stops
 
 _SIDE_WIDTHS = [380, 520, 380, 500]
-_LARGEST = 20_000  # Pixels; a remembered size beyond it is damage.
+_LARGEST = 20_000  # In pixels. A larger stored size means that the settings are damaged.
 
 
 @dataclass(frozen=True)
 class Tab:
     widget: QWidget
-    topic: str = ""  # Its place in the manual.
-    is_tall: bool = False  # It takes the room of the doses too.
+    topic: str = ""  # Its page in the manual.
+    is_tall: bool = False  # Whether it also takes the space of the dosing panel.
 
 
 def _splitter(orientation: Qt.Orientation, panes: dict[QWidget, int], growing: int) -> QSplitter:
@@ -36,7 +36,8 @@ def _fill(tabs: QTabWidget, name: str, pages: Mapping[str, Tab]) -> None:
         tabs.addTab(page.widget, title)
         page.widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
     describe_tabs(tabs, name)
-    # Else a cell that had the focus on the page that goes would hand it to some other part of the window.
+    # Give the focus to the tab bar. Otherwise a focused cell on the closing page passes it to an unrelated
+    # part of the window.
     tabs.tabBarClicked.connect(lambda: tabs.tabBar().setFocus())
     tabs.setMinimumSize(300, 200)
 
@@ -70,7 +71,7 @@ class Workspace(QWidget):
         layout = column(self._columns)
         layout.setContentsMargins(8, 8, 8, 0)
         self.setLayout(layout)
-        # Last, because every change of parent styles all the widgets inside again.
+        # The tabs are filled last, because each change of parent makes Qt restyle every widget inside.
         _fill(self.side, "Model panels", side)
         _fill(self.views, "Views", views)
         self.side.currentChanged.connect(self._fit_side)
@@ -101,5 +102,5 @@ class Workspace(QWidget):
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._fit_side()
         above, below = self._rows.sizes()
-        if below > 2 * above:  # As left on a larger screen.
+        if below > 2 * above:  # The sizes were saved on a larger screen.
             self._rows.setSizes([2 * (above + below) // 3, (above + below) // 3])

@@ -1,4 +1,4 @@
-"""The jobs behind the preview of a table. No Qt here."""
+"""The jobs that read and check a table for the import dialog. They run in a worker, without Qt."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -16,13 +16,17 @@ from etascope.project.document import Project
 
 @dataclass(frozen=True)
 class Sheets:
+    """The text of each sheet of a file, by the sheet's name."""
+
     texts: Mapping[str, str]
 
 
 @dataclass(frozen=True)
 class Verdict:
+    """What importing a table would do, or why it cannot be imported."""
+
     text: str
-    project: Project | None = None  # With the table in it, if it can be used.
+    project: Project | None = None  # The project after the import. None if the table cannot be used.
 
 
 def load(cache: Cache, path: Path, *, progress: Progress) -> Iterator[Sheets | Verdict]:

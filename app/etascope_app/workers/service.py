@@ -1,4 +1,4 @@
-"""The far side of a worker: a process that runs one job after another. No Qt here."""
+"""The loop that a worker process runs: it takes one job after another. It does not use Qt."""
 
 import gc
 import math
@@ -21,8 +21,9 @@ from etascope.language.reading.reader import parse_model
 # job(cache, *arguments, progress=...) yields results, each better than the one before.
 Job = Callable[..., Iterator[Any]]
 
-# A job that has been overtaken may go on this long for a first result, so that a drag always shows something.
-# Each job that gets nowhere in that time doubles it for the next.
+# A job that a newer request has superseded may run this long to give its first result, so that a drag always
+# shows something. Each job that gives none in that time doubles the allowance for the next, up to the
+# maximum.
 _GRACE_SECONDS, _MOST_GRACE = 1.0, 8.0
 _REPORT_SECONDS = 0.1
 _REST_SECONDS = 0.1
@@ -43,20 +44,24 @@ class Reply:
 
 
 class _Overtaken(Exception):
-    pass
+    """Raised inside a job to stop it, when it is cancelled or a newer request replaces it."""
 
 
 def serve(connection: Connection, newest: Any, cancelled: Any, yields: bool) -> None:
-    """`newest` and `cancelled` are request numbers in shared memory."""
+    """Run jobs until the window closes.
+
+    `newest` and `cancelled` hold the numbers of the latest request and the latest cancelled one, in shared
+    memory.
+    """
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if yields and sys.platform != "win32":
         os.nice(10)
-    # A daemon may not start a pool. Its processes end with this one all the same.
+    # Python does not let a daemon process start a pool. The pool's processes still end with this one.
     multiprocessing.current_process().daemon = False
     cache, grace = Cache(), _GRACE_SECONDS
     parse_model("warm = 1 + t")
     OPERATIONS["qnorm"](0.5)
-    gc.freeze()  # A full collection would hold up an edit.
+    gc.freeze()  # Later collections skip the start-up objects. Scanning them would delay a result.
     try:
         while request := connection.recv():
             cache.begin_job()
@@ -69,7 +74,7 @@ def serve(connection: Connection, newest: Any, cancelled: Any, yields: bool) -> 
 
 
 class JobProgress:
-    """The progress of one request. Calling it ends a job that is no longer wanted."""
+    """Reports the progress of one request. A call raises, to stop the job, if it is no longer wanted."""
 
     def __init__(
         self, number: int, connection: Connection, newest: Any, cancelled: Any, grace: float
@@ -88,20 +93,20 @@ class JobProgress:
             self._connection.send(Reply(self._number, "progress", share))
 
     def rest(self) -> None:
-        """Wait a moment. If a newer request comes then or later, this one ends at once."""
+        """Pause briefly before further work. From now on, a newer request stops this job at once."""
         self.grace, end = 0, time.monotonic() + _REST_SECONDS
         while time.monotonic() < end:
             self(math.nan)
             time.sleep(0.002)
 
     def send(self, result: Any) -> None:
-        """A job may call this itself, for a result that it cannot yield because it comes in a callback."""
+        """Send a result to the window. A job calls this directly from a callback, where it cannot yield."""
         self._connection.send(Reply(self._number, "result", result))
         self.grace = 0
 
 
 def _answer(request: JobRequest, cache: Cache, connection: Connection, progress: JobProgress) -> bool:
-    """Whether the job was overtaken."""
+    """Run a job, send its results or its error, and return whether it was stopped early."""
     try:
         for result in request.job(cache, *request.arguments, progress=progress):
             progress.send(result)

@@ -1,4 +1,7 @@
-"""A warm process that computes for the window, with one request running and only the newest waiting."""
+"""The window's handle on a worker process, which stays alive between jobs.
+
+One request runs at a time, and only the newest of the others waits.
+"""
 
 import multiprocessing
 import threading
@@ -24,7 +27,7 @@ class Worker(QObject):
     _replied = Signal(object)
 
     def __init__(self, parent: QObject | None = None, *, yields: bool = False) -> None:
-        """One that `yields` leaves the cores to the window and its plots whenever they need them."""
+        """A worker that `yields` leaves the cores to the window and its plots whenever they need them."""
         super().__init__(parent)
         self._yields = yields
         self.process: BaseProcess | None = None
@@ -57,7 +60,7 @@ class Worker(QObject):
             self._send_next()
 
     def cancel(self) -> None:
-        """Nothing more is heard of any request so far."""
+        """Cancel every request so far. None of their results or errors is reported after this."""
         self._waiting, self._cancelled.value = None, self._newest.value
 
     def stop(self) -> None:
@@ -66,7 +69,7 @@ class Worker(QObject):
             self.process = None
             with suppress(OSError):
                 self._connection.send(None)
-            # A cancelled export removes its draft file first.
+            # Give a cancelled export time to remove its draft file.
             process.join(2 if self._running else 0)
             process.terminate()
             process.join(2 if self._running else 0)
@@ -105,7 +108,7 @@ class Worker(QObject):
             (self.failed if reply.kind == "error" else self.bug).emit(reply.content)
 
     def _replace_process(self) -> None:
-        """After a kill, try the request once more in a new process."""
+        """After the process has died, run the lost request once more in a new process."""
         if self.process is None:
             return
         self.process.join()

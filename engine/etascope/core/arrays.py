@@ -13,12 +13,12 @@ Array = NDArray[Any]
 
 
 def take_lanes(values: Array, lanes: Array) -> Array:
-    """The chosen lanes of `values`. What is shared stays shared."""
+    """The chosen lanes of `values`. An array that all lanes share is returned as it is."""
     return values if values.ndim == 0 or values.shape[-1] == 1 else values.take(lanes, axis=-1)
 
 
 def collapse(values: Array) -> Array:
-    """One shared lane in place of identical ones."""
+    """If all lanes are identical, one lane that they share. Otherwise the array as it is."""
     first = values[..., :1]
     return first if values.shape[-1] > 1 and (values == first).all() else values
 
@@ -45,7 +45,7 @@ def count_below(ordered: Array, values: Array, *, inclusive: bool = False) -> Ar
 
 
 def _search(ordered: Array, values: Array, inclusive: bool) -> Array:
-    """np.searchsorted. For many values, a table of buckets with at most one entry each is far faster."""
+    """Like np.searchsorted, but faster for many values, through a table of buckets of one entry at most."""
     gap = np.diff(ordered).min() if values.size > 2000 and 1 < len(ordered) < values.size // 8 else 0
     if not gap > 0 or not (buckets := 1.01 * (ordered[-1] - ordered[0]) / gap) < values.size // 4:
         return np.searchsorted(ordered, values, side="right" if inclusive else "left")
@@ -61,7 +61,7 @@ def _search(ordered: Array, values: Array, inclusive: bool) -> Array:
 
 
 def distinct(values: Array) -> list[int]:
-    """The integers in an array. One that all lanes share is found at once."""
+    """The distinct integers in an array, without sorting if all lanes share one value."""
     return [values.item()] if values.size == 1 else [int(value) for value in np.unique(values)]
 
 
@@ -76,6 +76,6 @@ def expand_ranges(first: Array, last: Array) -> tuple[Array, Array]:
 
 
 def pad_ranges(first: Array, last: Array) -> Array:
-    """A column for each range `first[i]:last[i]`, filled up with -1."""
+    """A column of integers for each range `first[i]:last[i]`, padded with -1."""
     index = first + np.arange((last - first).max(initial=0))[:, None]
     return np.where(index < last, index, -1)

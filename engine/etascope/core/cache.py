@@ -1,4 +1,4 @@
-"""Results that are kept by their inputs, so that nothing needs a flag for being out of date."""
+"""A cache of results keyed by their inputs, so that an edit never has to mark a result as out of date."""
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
@@ -15,26 +15,32 @@ _JOBS = 4
 class _Entry:
     value: Any
     size: int
-    job: int  # The last that used it.
+    job: int  # The number of the last job that used it.
 
 
 class Cache:
+    """Keeps recently used results, within limits on their count and their total size."""
+
     def __init__(self) -> None:
         self._entries: dict[Hashable, _Entry] = {}
         self._job = 0
-        self.seconds_each = 5e-5  # What the last picture took for one subject.
-        self.seconds_to_judge = 0.0  # What the last attainment took.
+        self.seconds_each = 5e-5  # The time that the last profile simulation took per subject.
+        self.seconds_to_judge = 0.0  # The time that the last target attainment took.
 
     def __contains__(self, key: Hashable) -> bool:
         return key in self._entries
 
     def begin_job(self) -> None:
-        """Drop what recent jobs did not use. A drag then reuses memory, which is faster than getting new."""
+        """Drop results that recent jobs did not use. Reusing their memory is faster than allocating more."""
         self._job += 1
         self._entries = {key: each for key, each in self._entries.items() if each.job >= self._job - _JOBS}
 
     def get(self, key: Hashable, compute: Callable[[], T], size: Callable[[T], int]) -> T:
-        """`size` counts the numbers that a result holds. Those used longest ago go first."""
+        """The cached result, or else the computed one.
+
+        `size` counts the numbers in a result. When the cache is full, the least recently used result is
+        dropped.
+        """
         value: T = self._entries.pop(key).value if key in self._entries else compute()
         self._entries[key] = _Entry(value, size(value), self._job)
         while len(self._entries) > 1 and (

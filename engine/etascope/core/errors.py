@@ -42,7 +42,7 @@ class LimitError(EtascopeError):
 
 
 def suggest(name: str, known: Iterable[str]) -> str:
-    """A sentence, with a leading space, that offers the nearest known name; or nothing."""
+    """ " Did you mean X?" for the known name nearest to this one, or "" if none is close."""
     by_folded = {other.casefold(): other for other in known if other != name}
     nearest = get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.65)
     return f" Did you mean {by_folded[nearest[0]]}?" if nearest else ""

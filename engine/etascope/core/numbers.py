@@ -45,7 +45,7 @@ def is_number(text: str) -> bool:
 
 
 def format_result(value: float) -> str:
-    """For a table: four significant digits, or the whole number. Nothing for a missing value."""
+    """A number for a table: four significant digits, a large one as a whole number, and NaN as ""."""
     if math.isnan(value):
         return ""
     return f"{value:.0f}" if 1e4 <= abs(value) < 1e9 else format_number(value, 4)

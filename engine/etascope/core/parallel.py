@@ -23,19 +23,22 @@ from etascope.core.progress import Progress, no_progress, part_of
 
 Outcome = TypeVar("Outcome")
 
-# The engine's caches are not made for threads, which would only wait for the GIL anyway.
+# Tasks in one process run one at a time: the engine's caches are not thread-safe, and threads would only wait
+# for the GIL.
 _ONE_AT_A_TIME = threading.Lock()
 _CONTEXT = multiprocessing.get_context("spawn")
 
 
 @dataclass(frozen=True)
 class Workers:
+    """An executor, and the number of tasks that it can run at once."""
+
     executor: Executor
     count: int
 
 
 def _serve(connection: Connection, lifeline: Connection) -> None:
-    """A worker ends as soon as its parent cancels or dies, even in the middle of a task."""
+    """Run tasks in a worker process. It exits at once, even mid-task, when the parent closes `lifeline`."""
 
     def watch() -> None:
         with suppress(EOFError, OSError):
@@ -58,7 +61,7 @@ def _outcome(task: Callable[[], Any]) -> tuple[Any, Exception | None]:
 
 
 class _Pool(ThreadPoolExecutor):
-    """Each thread waits for a process of its own.
+    """A process pool in which each thread has its own process and its own pipe.
 
     A ProcessPoolExecutor's workers share one pipe, so it hangs if one ends while sending a large result.
     """
@@ -73,7 +76,8 @@ class _Pool(ThreadPoolExecutor):
 
     def _start(self) -> None:
         if sys.platform != "win32":
-            # The process inherits the mask, so Ctrl-C cannot catch it starting. A new tracker would clear it.
+            # Block SIGINT, so that the new process inherits the block and Ctrl-C cannot interrupt its start.
+            # The resource tracker must be running first, since starting it unblocks the signal.
             resource_tracker.ensure_running()
             signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         self._own.connection, far_end = _CONTEXT.Pipe()
@@ -136,7 +140,10 @@ def core_count() -> int:
 
 @contextmanager
 def workers(scheduler: str | None = None, cores: int | None = None) -> Iterator[Workers | None]:
-    """A Dask cluster, or else so many cores, or else all. Processes start when a task needs them."""
+    """Workers on the Dask cluster at `scheduler`, or else on `cores` local processes (default: all).
+
+    None for one core. Processes start only when a task needs them.
+    """
     cores = cores or core_count()
     if not scheduler and cores == 1:
         yield None
@@ -156,7 +163,7 @@ def in_order(
     pool: Workers | None,
     progress: Progress = no_progress,
 ) -> Iterator[Outcome]:
-    """`function(*task, progress)` for each task. Only a few results wait in memory at a time."""
+    """Yield `function(*task, progress)` for each task, in order, with only a few results held at a time."""
     if pool is None or len(tasks) == 1:
         for number, task in enumerate(tasks):
             progress(number / len(tasks))

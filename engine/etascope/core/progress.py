@@ -1,4 +1,4 @@
-"""How long work reports how far it is, and is cancelled."""
+"""The callback through which long computations report their progress and are cancelled."""
 
 import math
 from collections.abc import Callable
@@ -17,5 +17,5 @@ def part_of(progress: Progress, number: int, count: int) -> Progress:
 
 
 def unmeasured(progress: Progress) -> Progress:
-    """For side work, which can be cancelled but does not move the bar."""
+    """Progress for a side computation, which can be cancelled but does not move the bar."""
     return lambda share: progress(math.nan)

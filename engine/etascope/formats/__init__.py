@@ -1,1 +1,1 @@
-"""Files in and out."""
+"""The files that Etascope reads and writes: projects, models, tables, exports and reports."""

@@ -29,10 +29,10 @@ def digest_of(path: Path) -> str | None:
 
 
 class Drafts:
-    """Hidden files, each beside the file whose place it is to take."""
+    """Temporary files that are written first and then renamed, each beside the file that it replaces."""
 
     def __init__(self) -> None:
-        self.in_hand: PathLike = ""  # The file that an error is about.
+        self.in_hand: PathLike = ""  # The file being written, for error messages.
         self._drafts: list[tuple[PathLike, Path, Path]] = []
         self._obsolete: list[Path] = []
 
@@ -45,12 +45,12 @@ class Drafts:
         self._drafts.append((path, draft, target))
         draft.touch(exist_ok=False)
         if target.exists():
-            target.open("ab").close()  # Renaming would get round a file's write protection.
+            target.open("ab").close()  # Fails if the file is write-protected, which renaming would ignore.
             shutil.copymode(target, draft)
         return draft
 
     def remove(self, path: Path) -> None:
-        """Remove a file, once the drafts have taken their places."""
+        """Delete this file once the drafts have replaced their targets."""
         self._obsolete.append(path)
 
     def commit(self) -> None:
@@ -73,7 +73,7 @@ class Drafts:
 
 @contextmanager
 def _tidying_before_stopping() -> Iterator[None]:
-    """A signal that would end the process at once unwinds this block first, and then ends it."""
+    """Within this block, a signal that would kill the process first lets the clean-up code run."""
     received: list[int] = []
 
     def unwind(number: int, frame: object) -> None:
@@ -96,7 +96,7 @@ def _tidying_before_stopping() -> Iterator[None]:
 
 @contextmanager
 def replacing_together() -> Iterator[Drafts]:
-    """Files that belong together. None takes its place until the block has written them all."""
+    """Write several files as a set. No old file is replaced until all the new ones are complete."""
     drafts = Drafts()
     with _tidying_before_stopping():
         try:

@@ -1,1 +1,1 @@
-"""Model text to a checked model, its derivatives, numpy code, and edits of the text."""
+"""The model language: reading model text, finding what its parts mean, and editing it."""

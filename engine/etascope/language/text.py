@@ -1,4 +1,4 @@
-"""Small changes to model text that keep the comments and spacing around them."""
+"""Helpers for editing model text in place, which keep the comments and spacing around a change."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -9,8 +9,9 @@ from etascope.language.model import Model
 from etascope.language.reading.reader import parse_model
 from etascope.language.syntax.tree import Binary, Block, Name, Syntax, walk
 
-Change = tuple[Span, str]
-Use = tuple[Name, tuple[Syntax, ...]]  # With its ancestors, nearest first.
+Change = tuple[Span, str]  # A stretch of the text, and what replaces it.
+# A name where it is read, with its ancestors in the tree, nearest first.
+Use = tuple[Name, tuple[Syntax, ...]]
 
 
 def source(model: Model, syntax: Syntax | Span) -> str:
@@ -25,6 +26,7 @@ def splice(text: str, changes: Iterable[Change]) -> str:
 
 
 def changed(model: Model, *changes: Change) -> Model:
+    """The model that results from making these changes to its text."""
     return parse_model(splice(model.text, changes))
 
 
@@ -118,7 +120,7 @@ def declare(model: Model, lines: Iterable[str], after: Span | None = None) -> Ch
 
 
 def without_unused(model: Model, parameters: Iterable[str]) -> Model:
-    """Remove the declarations of those of these parameters that nothing reads."""
+    """Remove the declaration of each of these parameters that the equations no longer use."""
     read = {use[0].name for use in uses(model)}
     unused = [name for name in dict.fromkeys(parameters) if name in model.parameters and name not in read]
     return changed(model, *(removal(model.text, model.parameters[name].statement) for name in unused))

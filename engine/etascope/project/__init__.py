@@ -1,1 +1,1 @@
-"""The document, its edits, its checks and its migrations."""
+"""The project document, its edits, checks and migrations, and the study that is read from it."""

@@ -1,4 +1,4 @@
-"""An arm: who, what they take, and what changes for them."""
+"""An arm of a study: a population, its regimen, and any changes to its parameters or covariates."""
 
 import hashlib
 import pickle
@@ -13,10 +13,10 @@ from etascope.project.reading.overrides import Override
 
 @dataclass(frozen=True, eq=False)
 class Arm:
-    """Every analysis takes arms. Those with the same population are the same people."""
+    """The unit that every analysis compares. Arms with the same population share their simulated subjects."""
 
-    index: int  # Among the project's regimens. It chooses the arm's colour.
-    id: int  # It is saved, and keys the arm's own draws in a data set.
+    index: int  # Its position among the project's regimens, which also sets its colour.
+    id: int  # Saved with the project. It seeds the arm's own random draws in a data set.
     name: str
     population: Population
     regimen: Regimen
@@ -33,9 +33,9 @@ class Arm:
 
     @property
     def conditions(self) -> Hashable:
-        """All that decides a result in this arm, besides its doses."""
+        """A cache key for everything that affects the arm's results, apart from its doses."""
         return self.people, self.overrides, self.changes
 
     def taking(self, regimen: Regimen) -> "Arm":
-        """The same people under the same conditions, on other doses."""
+        """This arm with another regimen."""
         return replace(self, regimen=regimen, planned=regimen)

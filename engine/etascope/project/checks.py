@@ -1,4 +1,4 @@
-"""From a project's cells to a study, or to problems that each have their place. Nothing is solved."""
+"""Reads a project into a study, and reports each wrong entry with its place. Nothing is simulated."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -26,7 +26,11 @@ from etascope.project.study import Study
 
 @dataclass(frozen=True, eq=False)
 class ReadStudy:
-    """With problems, the study holds stand-ins for the wrong cells, and serves only to check further ones."""
+    """A project's model and study, as far as they can be read, and its problems.
+
+    If there are problems, the study has placeholders for the wrong cells, and must only be used for further
+    checks.
+    """
 
     model: Model | None
     study: Study | None
@@ -59,7 +63,7 @@ def read_study(project: Project) -> ReadStudy:
 
 
 def study_of(project: Project) -> Study:
-    """The study, or an error that lists what stops it."""
+    """The project's study. Raises an error that lists the problems if there are any."""
     read = read_study(project)
     if read.study is None or read.problems:
         raise EtascopeError("\n".join(map(str, read.problems.values())))
@@ -80,7 +84,11 @@ def _note_refusals(cells: CellReader, model: Model) -> None:
 
 
 def read_plot_span(cells: CellReader, study: Study) -> tuple[float, float]:
-    """From the first dose or time 0, to the end that was typed; or else the last sample or interval."""
+    """The plot's time range.
+
+    It starts at time 0, or at an earlier dose or sample. It ends at the time that was typed, or else after
+    the last sample or dosing interval.
+    """
     doses, sampling = [series for arm in study.arms for series in arm.regimen.series], study.sampling
     start = float(min([0.0, *sampling[:1], *(series.time for series in doses)]))
     ends = [*sampling[-1:], *(series.last + max(series.interval, series.duration) for series in doses)]

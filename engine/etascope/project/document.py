@@ -1,7 +1,7 @@
 """The project: everything that the user has entered, as one immutable value.
 
-Cells hold the text as it was typed. So a wrong entry is kept, can be undone and is saved, like any other.
-`study.py` gives the text its meaning.
+Cells hold the text as it was typed, so a wrong entry is kept, saved and undone like any other. `checks.py`
+and `reading/` give the text its meaning.
 """
 
 from collections.abc import Iterable
@@ -14,11 +14,13 @@ from etascope.estimation.results import Result
 MAX_SUBJECTS = 100_000
 MAX_SEED = 2**31 - 1
 
-# The way from the project to one of its values, such as ("regimens", 0, "doses", 2, "amount").
+# The path from the project to one of its values, such as ("regimens", 0, "doses", 2, "amount").
 Place = tuple[str | int, ...]
 
 
 class Part(BaseModel):
+    """The base class of the project and its immutable parts, whose values are addressed by a `Place`."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, defer_build=True)
 
     def at(self, place: Place) -> Any:
@@ -51,6 +53,8 @@ class Row(Part):
 
 
 class DoseRow(Row):
+    """A row of the dosing table: one dose, or a series of equal doses that may repeat in cycles."""
+
     time: str = ""
     amount: str = ""
     route: str = ""
@@ -73,11 +77,15 @@ class ChangeRow(Row):
 
 
 class BandRow(Row):
+    """A dose band: the amount for subjects whose covariate is at least `start`, or is that category."""
+
     start: str = ""
     amount: str = ""
 
 
 class RuleRow(Row):
+    """A dose adjustment rule: what to do when the output measured at a visit is above or below a limit."""
+
     visits: str = ""
     output: str = ""
     above: str = ""
@@ -93,7 +101,7 @@ class ValueRow(Row):
 
 
 class RegimenEntry(Part):
-    # Keys the regimen's own draws in a data set, whatever its name or place.
+    # Seeds the regimen's own random draws in a data set, so that renaming or reordering does not change them.
     id: int = Field(default=1, ge=1, le=MAX_SEED)
     name: str = "Regimen 1"
     hidden: bool = False
@@ -124,12 +132,16 @@ class CorrelationRow(Row):
 
 
 class StepRow(Row):
+    """A change in a covariate at a given time."""
+
     name: str = ""
     time: str = ""
     value: str = ""
 
 
 class LevelRow(Row):
+    """How the values of a level of variability, such as OCC, are assigned and shared."""
+
     name: str = ""
     rule: str = ""
     spacing: str = ""
@@ -141,7 +153,8 @@ class StoredTable(Part):
 
     source: str = ""
     lines: tuple[str, ...] = ()  # The first has the headings.
-    centres: tuple[float, ...] = ()  # Of a fit's draws: each column's estimate, so that they follow an edit.
+    # For a fit's draws, each column's estimate. Draws shift when it is edited.
+    centres: tuple[float, ...] = ()
 
 
 class PopulationEntry(Part):
@@ -153,6 +166,8 @@ class PopulationEntry(Part):
 
 
 class Uncertainty(Part):
+    """The source of parameter uncertainty, and the number of parameter sets to draw."""
+
     method: Literal["None", "Standard errors", "Covariance matrix", "Table of draws"] = "None"
     errors: tuple[ValueRow, ...] = ()
     matrix: StoredTable = StoredTable()
@@ -162,17 +177,21 @@ class Uncertainty(Part):
 
 
 class TargetRow(Row):
+    """A target for attainment: the range within which an exposure measure should lie."""
+
     measure: str = ""
     window: str = ""
     level: str = ""
     low: str = ""
     high: str = ""
     output: str = ""
-    values: str = ""  # True, or measured.
+    values: str = ""  # Whether the target applies to true values or to measured ones.
     unbound: str = ""
 
 
 class MicRow(Row):
+    """A row of an MIC distribution."""
+
     mic: str = ""
     isolates: str = ""
 
@@ -193,10 +212,12 @@ class ExposureEntry(Part):
 
 
 class Finder(Part):
+    """The doses, intervals and infusion lengths that the dose finder tries."""
+
     doses: str = ""
     intervals: str = ""
     infusions: str = ""
-    vary: str = ""  # Which rows of the reference regimen. Empty for those that repeat.
+    vary: str = ""  # The dose rows of the reference regimen to vary. Empty means those that repeat.
 
 
 class KeptFit(Part):
@@ -227,16 +248,18 @@ class Fitting(Part):
 
 
 class Export(Part):
+    """The options for exporting a simulated data set."""
+
     keep: tuple[str, ...] = ()
     decompose: bool = False
     draws: bool = False
-    omit: tuple[str, ...] = ()  # Columns,
-    skip: tuple[str, ...] = ()  # and regimens by name.
+    omit: tuple[str, ...] = ()  # Columns to leave out.
+    skip: tuple[str, ...] = ()  # Regimens to leave out, by name.
     replicates: int = Field(default=1, ge=1, le=10_000)
 
 
 class Shelved(Part):
-    """The model as it was when a change of structure took a parameter out of it."""
+    """The model text from before a change of structure removed a parameter, so that it can be restored."""
 
     variable: str
     model: str
@@ -263,7 +286,7 @@ class ViewSettings(Part):
     split: str = ""
     cuts: str = ""
     panels: bool = False
-    subject: int = Field(default=0, ge=0)  # Zero for none.
+    subject: int = Field(default=0, ge=0)  # The selected subject's number, or 0 for none.
     typical_band: bool = True
     percentile_bands: bool = True
     draw_lines: bool = False
@@ -296,7 +319,7 @@ class Project(Part):
     @field_validator("regimens")
     @classmethod
     def _with_distinct_ids(cls, regimens: tuple[RegimenEntry, ...]) -> tuple[RegimenEntry, ...]:
-        """Two regimens with one id, as in a file written by a script, would share their errors."""
+        """Renumber repeated ids, as a script may write them. Such regimens would share residual errors."""
         distinct: list[RegimenEntry] = []
         for regimen in regimens:
             is_taken = any(regimen.id == earlier.id for earlier in distinct)

@@ -1,4 +1,4 @@
-"""The record that goes with an export: what is needed to make it again."""
+"""The provenance record that is saved beside an export, with what is needed to reproduce it."""
 
 import json
 import os
@@ -23,9 +23,10 @@ class Record:
     model: str
     seed: int
     project: Project | None = None
-    options: Mapping[str, object] = field(default_factory=dict)  # Of a command line.
+    options: Mapping[str, object] = field(default_factory=dict)  # The options of the command that wrote it.
     notes: list[str] = field(default_factory=list)
-    side_files: dict[str, str | None] = field(default_factory=dict)  # Their digests, by name.
+    # The SHA-256 of each accompanying file, by name.
+    side_files: dict[str, str | None] = field(default_factory=dict)
 
     @classmethod
     def of(cls, content: str, project: Project) -> "Record":
@@ -51,7 +52,7 @@ class Record:
 
 
 def _without_people(project: Project) -> tuple[dict[str, object], dict[str, object]]:
-    """Exports get passed on, so tables of real people are named and not copied."""
+    """The project without patient data, and a description of what was left out. Exports are often shared."""
     left_out: dict[str, object] = {}
     for name, place in (("study data", ("data",)), ("covariate table", ("population", "table"))):
         table: StoredTable = project.at(place)
@@ -109,6 +110,6 @@ def recorded_together(path: Path, record: Record | None) -> Iterator[Drafts]:
 
 @contextmanager
 def recorded(path: Path, record: Record | None) -> Iterator[Path]:
-    """Like `replacing`. The file and its record are both written before either takes its place."""
+    """Like `replacing`, with a record. Both files are written in full before either replaces an old one."""
     with recorded_together(path, record) as drafts:
         yield drafts.of(path)

@@ -33,7 +33,10 @@ _XPT_RANGE = 1e-78, 1e74  # Within that of IBM's floating point.
 
 @dataclass(eq=False)
 class Lines:
-    """Rows of a text file with their numbers written, which is the slow step. Their text may yet be coded."""
+    """Rows of a text file with their numbers already formatted, which is the slow step.
+
+    Text columns are kept apart, since they may still be replaced by numeric codes.
+    """
 
     columns: list[str]
     template: str  # With %s for each cell of `texts`.
@@ -44,7 +47,7 @@ class Lines:
 
 
 def prepared(frame: pd.DataFrame, suffix: str, missing: str) -> pd.DataFrame | Lines:
-    """As much of the writing as any process can do."""
+    """Format a part for a text file, which a worker process can do. Parts for other formats are unchanged."""
     separator = _SEPARATORS.get(suffix.lower())
     return _lines(frame, separator, missing) if separator else frame
 
@@ -79,7 +82,7 @@ def write_parts(
     missing: str = ".",
     progress: Progress = no_progress,
 ) -> list[str]:
-    """Write to `draft` in the format of `path`, and return whatever that format made necessary."""
+    """Write to `draft` in the format of `path`, and return notes on any changes that the format required."""
     check_limits(path, rows)
     suffix, checked = path.suffix.lower(), _checked(parts, path)
     if suffix in _SEPARATORS:
@@ -119,7 +122,7 @@ def _write_text(parts: Iterable[pd.DataFrame | Lines], draft: Path, separator: s
 
 
 def _typed(frame: pd.DataFrame) -> pd.DataFrame:
-    """Finite numbers and text, as in a CSV file."""
+    """The frame with infinities as missing and every other column as text, as a CSV file has them."""
     texts = dict.fromkeys(frame.select_dtypes(exclude="number"), "string")
     return frame.astype(texts).replace([np.inf, -np.inf], np.nan)
 
@@ -165,7 +168,7 @@ def _write_excel(parts: Iterable[pd.DataFrame], draft: Path, rows: int, progress
                     sheet.append(list(map(cell, row)))
                 done += len(some)
                 progress(done / max(rows, done))
-        # Put together in memory, since a zip file that fails on the disk complains again as Python exits.
+        # Build the zip file in memory. One that fails on disk raises a second error when Python exits.
         book.save(content := BytesIO())
     except BaseException:
         _abandon(sheet)
@@ -174,7 +177,7 @@ def _write_excel(parts: Iterable[pd.DataFrame], draft: Path, rows: int, progress
 
 
 def _abandon(sheet: Any) -> None:
-    """Remove the temporary file in which openpyxl gathers the rows. Only a normal exit would do so."""
+    """Remove the temporary file in which openpyxl gathers rows. It does so itself only at a normal exit."""
     with suppress(Exception):  # Whatever stopped the writing may stop this too.
         sheet.close()
     if sheet._writer:
@@ -184,7 +187,7 @@ def _abandon(sheet: Any) -> None:
 
 
 def xpt_names(names: Sequence[str]) -> dict[str, str]:
-    """Names that version 5 allows, distinct in any letter case. Those that it allows already come first."""
+    """Column names that SAS transport version 5 allows, distinct in any letter case. Valid names are kept."""
     legal = {name: re.sub(r"[^A-Za-z0-9_]+", "_", name).strip("_") for name in names}
     chosen: dict[str, str] = {}
     for name in sorted(names, key=lambda name: legal[name][:_XPT_NAME] != name):
@@ -201,7 +204,7 @@ def _write_xpt(frame: pd.DataFrame, draft: Path, title: str) -> list[str]:
 
     frame, names = _typed(frame), xpt_names(list(frame.columns))
     renamed = ", ".join(f"{old} is {new}" for old, new in names.items() if old != new)
-    notes = [f"xpt allows only short, plain names, so {renamed}."] * bool(renamed)
+    notes = [f"xpt allows only short, plain names, so {renamed}."] if renamed else []
     for name in names:
         column = frame[name]
         if not pd.api.types.is_numeric_dtype(column):

@@ -34,7 +34,7 @@ def first_example() -> Project:
 
 
 def locate(file: Path) -> Path:
-    """A file that exists; or else the library model of that name."""
+    """The path itself if it exists, or else the library model of that name."""
     return file if file.exists() else library_models().get(str(file).capitalize(), file)
 
 
@@ -43,7 +43,7 @@ def words_of(text: str) -> list[str]:
 
 
 def named_model(name: Path) -> Project | None:
-    """The drug or generic model of this title, in any letter case or punctuation, unless a file has it."""
+    """The library model with this title, in any letter case or punctuation. None if a file has that name."""
     if name.exists():
         return None
     if (path := locate(name)) != name:

@@ -1,4 +1,4 @@
-"""All that the gallery offers, how it is searched, and the folder of the user's own models."""
+"""The library's entries, the search among them, and the folder of the user's own models."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -19,6 +19,8 @@ _OWN_SUFFIXES = (SUFFIX, ".r", ".txt")
 
 @dataclass(frozen=True)
 class Entry:
+    """A model or an example in the library. `load` makes its project."""
+
     title: str
     kind: str
     description: str
@@ -27,7 +29,7 @@ class Entry:
 
 
 def _from_file(title: str, kind: str, path: Path) -> Entry:
-    """A file that cannot be read is listed too, with the cause."""
+    """The entry for a file. If the file cannot be read, its description is the error."""
     load = partial(read_project, path)
     try:
         project = load()

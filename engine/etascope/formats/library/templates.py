@@ -1,4 +1,4 @@
-"""The library's generic structures: the builder's equations, with values and a regimen that show them off."""
+"""The library's generic models: the builder's structures, each with illustrative values and a regimen."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -25,7 +25,7 @@ class Template:
     description: str
     keywords: str
     structure: Structure
-    varied: tuple[str, ...] = ("CL",)  # Besides V.
+    varied: tuple[str, ...] = ("CL",)  # The parameters with a random effect, in addition to V.
     values: Mapping[str, float] = field(default_factory=dict)
     dose: Mapping[str, str] = field(default_factory=dict)
     sampling: str = _DAY

@@ -29,7 +29,7 @@ _FORMATS = {
     _YEAR_FIRST: ["%y %m %d"],
 }
 
-Where = Callable[[Array], str]  # Names the first of some rows.
+Where = Callable[[Array], str]  # Gives the place of the first marked row, for an error message.
 
 
 def has_clock_times(column: Array) -> bool:
@@ -41,7 +41,7 @@ def has_clock_times(column: Array) -> bool:
 def elapsed_hours(
     time: Array, date: Array | None, order: str, subjects: Array, where: Where
 ) -> tuple[Array, bool]:
-    """Hours since some midnight, and whether dates say which day it is.
+    """Hours since an arbitrary midnight, and whether the table gives dates.
 
     `time` holds clock times, perhaps after a date. `order` is one of DATE_ITEMS.
     """
@@ -85,7 +85,11 @@ def _split(label: str) -> tuple[str, float]:
 
 
 def _days(labels: Sequence[str], codes: Array, order: str, subjects: Array, where: Where) -> Array:
-    """Where day, month and year could be in several orders, the other dates decide, or else the user must."""
+    """Each row's day, counted from its subject's first.
+
+    If the order of day, month and year is ambiguous and the other dates do not settle it, the user is asked
+    to state it.
+    """
     readings = {}
     for each in (DAY_FIRST, MONTH_FIRST, _YEAR_FIRST) if order == DATE else (order,):
         known = {label: _day(label, each) for label in set(labels)}
@@ -98,7 +102,7 @@ def _days(labels: Sequence[str], codes: Array, order: str, subjects: Array, wher
         raise TableError(f"{where(wrong)}: {cause}.")
     first, *others = whole.values()
     if others and _YEAR_FIRST in whole and others[-1].max() >= first.max():
-        others.pop()  # A short year seldom comes first. It is a rival only where it makes the study shorter.
+        others.pop()  # Dates such as 24-01-31 are rare, so consider them only if they shorten the study.
     for other in others:
         if (differs := first != other).any():
             raise TableError(

@@ -1,4 +1,4 @@
-"""Columns that are no items, but look as if they say how a dose was given or what was measured."""
+"""Finds unused columns that seem to describe doses or observations, and so would change the result."""
 
 import re
 from collections.abc import Iterator
@@ -26,7 +26,8 @@ _OTHER_NAMES = {
     "EVID": {"EVID", "EVENTID", "EVT"},
     "MDV": {"MDV", "MISSINGDV"},
 }
-_NO_SLIPS = {"RACE", "DATE", "RAT", "ALT", "AST", "ADT", "ATM", "ADL", "CT", "MD"}  # Words of their own.
+# Real column names, which are not to be taken for misspelt items.
+_NO_SLIPS = {"RACE", "DATE", "RAT", "ALT", "AST", "ADT", "ATM", "ADL", "CT", "MD"}
 _ROUTES = {"ROUTE", "ROUTEN", "EXROUTE", "ROA", "ADMINISTRATION", "DOSEROUTE"}
 _INTRAVENOUS = re.compile(r"\bi\.?v\b|intraven|infus|bolus", re.IGNORECASE)
 _ANALYTES = {"PARAMCD", "PARAM", "PARAMN", "ANALYTE", "ANALYTEN", "ANALYT", "PCTESTCD", "PCTEST", "MOIETY"}
@@ -74,7 +75,10 @@ def _lone_interval(events: Events) -> Iterator[Doubt]:
 
 
 def _is_slip(name: str, item: str, *, only_on_doses: bool) -> bool:
-    """One letter dropped, added or swapped with the next. A wrong letter needs the values' support."""
+    """Whether a name is a misspelling of an item, with one letter dropped, added or swapped with the next.
+
+    A wrong letter counts only if the column has values on dose rows alone.
+    """
     shorter = {item[:at] + item[at + 1 :] for at in range(len(item))}
     dropped = {name[:at] + name[at + 1 :] for at in range(len(name))}
     if only_on_doses:
@@ -124,7 +128,7 @@ def _items_by_other_names(events: Events) -> Iterator[Doubt]:
 
 
 def _merged(events: Events, name: str, rows: Array, items: list[Array]) -> tuple[str, str] | None:
-    """Two values of the column on these rows, which the items do not tell apart."""
+    """Two values of this column that the given items do not distinguish on these rows, if there are any."""
     labels, codes = categorise(events[name])
     rows = rows & ~np.isin(labels, [""])[codes]
     keys = np.unique(np.array([*(categorise(item)[1][rows] for item in items), codes[rows]]), axis=1)
@@ -147,7 +151,7 @@ def _routes(events: Events) -> Iterator[Doubt]:
 
 
 def _analytes(events: Events) -> Iterator[Doubt]:
-    """Known by the column's name, or because it is what tells samples at the same time apart."""
+    """Find a column that separates analytes: by its name, or because it differs between same-time samples."""
     choosers = [events[item] for item in ("DVID", "CMT") if item in events.columns]
     suspects = named(events.columns, _ANALYTES)
     if "DV" in events.columns and events.is_dose.any() and _others(events):

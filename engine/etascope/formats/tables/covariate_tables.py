@@ -1,4 +1,4 @@
-"""A table of covariates as the model wants them: in its units, and with no code for a missing value."""
+"""Converts a covariate table to the model's units, and checks it for missing-value codes such as -99."""
 
 from collections.abc import Mapping
 
@@ -18,7 +18,7 @@ from etascope.language.model import Model
 def covariates_for_model(
     table: ParsedTable, headings: Mapping[str, str], renamed: Mapping[str, str], model: Model
 ) -> tuple[dict[str, Array], list[str]]:
-    """The columns by their new names, which `headings` maps to the old; and notes on what was converted."""
+    """The columns by their new names, and notes on conversions. `headings` maps new names to old ones."""
     columns = {name: table.columns[heading] for name, heading in headings.items()}
     units, notes, needed = stated_units(table, headings, renamed), [], names_read_by(model)
     for name, heading in headings.items():

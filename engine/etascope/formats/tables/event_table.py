@@ -1,6 +1,6 @@
 """Reading a table of doses and observations.
 
-A column or a row that could change the result is used, or else the user is stopped with its name.
+A column or a row that could change the result is either used, or reported in an error that names it.
 """
 
 import re
@@ -83,7 +83,10 @@ def read_event_table(
 
 
 def events_of(table: ParsedTable, renamed: Mapping[str, str], model: Model | None = None) -> Events:
-    """The events, still in the table's units. A column that is renamed to itself is taken as it is."""
+    """The events, in the table's own units.
+
+    Renaming a column to itself confirms it and silences its checks.
+    """
     headings: dict[str, str] = {}
     for heading, role in roles_of(table, renamed, model).items():
         if role and headings.setdefault(role, heading) != heading:
@@ -122,7 +125,7 @@ def _is_taken_for_amounts(heading: str, renamed: Mapping[str, str]) -> bool:
 
 
 def _noting_amounts(events: Events, heading: str) -> Events:
-    """A table that was read without its model may meet one that has DOSE as a covariate."""
+    """Note that a column such as DOSE was read as AMT, in case a model later needs it as a covariate."""
     message = (
         f"{heading} was read as AMT, but the model has a covariate of that name. To keep it as the "
         f"covariate, use {column_option(heading, heading)}."

@@ -1,4 +1,4 @@
-"""Any table file as text, so that one parser serves them all. A row keeps its number as its line's."""
+"""Converts any table file to text, so that one parser reads them all. Line numbers match row numbers."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -36,7 +36,7 @@ def read_sheets(path: PathLike, progress: Progress = no_progress) -> dict[str, s
 
 
 def frame_as_text(frame: "pd.DataFrame") -> str:
-    """A named index is a column like any other. Durations become hours, with that unit in their header."""
+    """A data frame as CSV text. A named index becomes a column, and durations become hours."""
     named = [name for name in frame.index.names if name is not None and name not in frame.columns]
     frame = frame.reset_index(named) if named else frame.copy(deep=False)
     header = [str(name) for name in frame.columns]

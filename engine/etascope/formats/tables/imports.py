@@ -22,6 +22,8 @@ from etascope.simulation.notes import table_notes
 
 
 class Use(StrEnum):
+    """What an imported table is used for."""
+
     DATA = "Study data"
     REGIMEN = "A regimen"
     COVARIATES = "Covariate table"
@@ -98,7 +100,7 @@ def _with_events(
 
 
 def _is_blank(name: str, values: Array) -> bool:
-    """An item that the table did not have, and that was only filled in."""
+    """Whether an item holds only the defaults that were filled in because the table lacked it."""
     if name == "CMT":
         return values.dtype != object and bool(np.isnan(values).all())
     return name in ("MDV", "RATE", "DUR", "II", "ADDL", "SS") and not values.any()

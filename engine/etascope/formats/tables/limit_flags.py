@@ -1,4 +1,4 @@
-"""The many ways in which tables mark a value below the limit of quantification, as BLQ and LLOQ."""
+"""Reads the many ways of marking a value below the limit of quantification into BLQ and LLOQ columns."""
 
 import re
 from collections.abc import Collection
@@ -12,7 +12,7 @@ from etascope.dosing.events import Events, categorise, is_filled
 from etascope.formats.tables.column_roles import ROLES, named, plain
 
 _FLAG = re.compile(r"(IS|PC|DV)?(BLQ|BQL|BLOQ|BLLOQ|BELOWL?LOQ|CENS)(F|FL|FN|FLG|FLAG|N)?")
-_CENSORING = {"CENSOR", "CENSORED", "CENSORING", "CNSR"}  # Below a limit, or beyond the end of follow-up.
+_CENSORING = {"CENSOR", "CENSORED", "CENSORING", "CNSR"}  # These may mean BLQ, or the end of follow-up.
 _LIMIT_FLAG = re.compile(r"L?LOQ(F|FL|FN|FLG|FLAG)")
 _ABOVE_FLAG = re.compile(r"(ALQ|AQL|ALOQ|AULOQ|ULOQ(?=F))(F|FL|FN|FLG|FLAG|N)?")
 _LIMITS = {"LLOQ", "LOQ", "LLQ", "ALLOQ", "PCLLOQ", "DVLLOQ", "DVLOQ"}
@@ -22,13 +22,13 @@ _NO = {"", "0", "n", "no", "f", "false", "-"}
 
 
 def is_set(flags: Array) -> Array:
-    """Whether each cell holds anything but a way of saying no."""
+    """Whether each flag is set: anything but an empty cell, 0, "no", "false" and the like."""
     labels, codes = categorise(flags)
     return np.asarray(np.array([label.casefold() not in _NO for label in labels])[codes])
 
 
 def with_limit_flags(events: Events, kept: Collection[str]) -> Events:
-    """`kept` names, in lower case, the columns that stay plain covariates."""
+    """The events with BLQ and LLOQ from such columns. `kept` names covariates to leave, in lower case."""
     if "DV" not in events.columns:
         return events
     events = _with_limit(events)

@@ -15,7 +15,7 @@ _OTHER_CODES = (-1, -9, -88, -888, 999, 9999, 99999, 999.9)
 
 
 def as_numbers(cells: Array) -> Array:
-    """NaN for text."""
+    """The cells as numbers, with NaN for text."""
     if cells.dtype != object:
         return cells
     labels, codes = categorise(cells)
@@ -24,7 +24,7 @@ def as_numbers(cells: Array) -> Array:
 
 
 def coded_cells(values: Array) -> Array:
-    """Whether each value is a usual code, and lies apart from the column's other values."""
+    """Whether each value is a common missing-value code and lies far from the column's other values."""
     is_code = np.isin(values, (*_CLEAR_CODES, *_OTHER_CODES))
     if not is_code.any():
         return is_code
@@ -52,7 +52,7 @@ def code_message(place: str, heading: str, code: float) -> str:
 
 
 def without_missing_codes(events: Events, confirmed: Collection[str]) -> Events:
-    """A DV of -99 is missing. In a covariate the model may test for the code, so the user must say."""
+    """Read a DV of -99 as missing. In a covariate the model may test for the code, so the user is asked."""
     for name in events.columns:
         if name in confirmed or (name in ROLES and name not in ("DV", "TIME")):
             continue

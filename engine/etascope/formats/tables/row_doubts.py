@@ -1,4 +1,4 @@
-"""Rows that would count twice, or not at all."""
+"""Finds rows that would be counted twice or ignored, such as duplicates and a DV on a dose row."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -48,7 +48,10 @@ def row_doubts(events: Events, written: Mapping[str, Array], lines: Array) -> It
 
 
 def _samples_on_doses(events: Events, written: Mapping[str, Array], lines: Array) -> Iterator[Doubt]:
-    """NONMEM ignores the DV of a dose, and other programs use it. MDV 1, or EVID alone, settles it."""
+    """Find dose rows with a DV, which NONMEM ignores and other programs use.
+
+    Such a row is not ambiguous if it has MDV 1, or if the table has EVID and no MDV.
+    """
     both = events.is_dose & is_filled(as_numbers(events["DV"]))
     if "MDV" in written:
         both &= np.isin(events.lines, lines[written["MDV"] == 0])
@@ -90,7 +93,7 @@ def _equal_rows(rows: Array, codes: list[Array]) -> tuple[Array, Array]:
 
 
 def _copies(events: Events, pairs: tuple[Array, Array]) -> tuple[Array, Array]:
-    """Among the rows of these pairs, those that agree in every column but a row number."""
+    """The pairs among these rows that are equal in every column except a row number."""
     rows = np.union1d(*pairs)
     if not len(rows):
         return pairs
@@ -110,7 +113,7 @@ def _twice(events: Events, first: Array, second: Array, what: str) -> str:
 
 
 def _doses_twice(events: Events) -> Iterator[Doubt]:
-    """A steady state replaces the one before, so it may stand twice."""
+    """Find duplicate doses. A dose with SS 1 replaces the state before it, so repeating it is harmless."""
     first, second = _copies(events, same_moment(events, events.is_dose))
     counts = (events["AMT"][first] > 0) & (events["SS"][first] != 1)
     first, second = first[counts], second[counts]
@@ -119,7 +122,7 @@ def _doses_twice(events: Events) -> Iterator[Doubt]:
 
 
 def _samples_twice(events: Events) -> Iterator[Doubt]:
-    """Equal values are chance among counts or scores, and in a table where most replicates differ."""
+    """Find duplicate samples. Equal counts or scores, and a few equal replicates, are taken to be chance."""
     if "DV" not in events.columns:
         return
     values = events["DV"]

@@ -1,4 +1,4 @@
-"""What a table's TIME counts: elapsed time or the time of day, on one clock or on one for each period."""
+"""Interprets a table's TIME: elapsed time or time of day, continuous or restarting with each period."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -15,7 +15,7 @@ from etascope.formats.tables.clock_times import DATE, DATE_ITEMS, elapsed_hours,
 from etascope.formats.tables.column_roles import ROLES, named, plain
 from etascope.formats.tables.text_table import ParsedTable
 
-# A period may hold several occasions, so it comes first.
+# A period may contain several occasions, so period columns are tried first.
 _PERIODS = re.compile(r"(A|STUDY|TRT|TREATMENT)?(PERIOD|PERIODE|PER|PRD)(N|C|NO|NUM|NUMBER|ID)?")
 _OCCASIONS = re.compile(r"(OCC|OCCASION)(N|NO|NUM|NUMBER|ID|\d)?")
 # Stages that need not have a washout between them.
@@ -27,7 +27,7 @@ _EARLIEST_SERIAL_DATE = 30_000  # 1982, in a spreadsheet's count of days.
 
 
 def clock_hours(table: ParsedTable, headings: Mapping[str, str]) -> Array | None:
-    """Hours since some midnight. Nothing, where TIME holds elapsed time already."""
+    """Clock times as hours since an arbitrary midnight. None if TIME is already elapsed time."""
 
     def where(rows: Array) -> str:
         return f"{table.source} {table.lines[rows][0]}"
@@ -44,7 +44,7 @@ def clock_hours(table: ParsedTable, headings: Mapping[str, str]) -> Array | None
     )
     hours, has_dates = elapsed_hours(time, date, order, subjects, where)
     if not has_dates:
-        # The clock may start again with a period, but otherwise the day is anybody's guess.
+        # Without dates, time may go back only at a new period. Elsewhere the day would be unknown.
         same_course = np.diff(subjects, prepend=-1) == 0
         for name in _periods(headings):
             same_course &= np.diff(categorise(table.columns[headings[name]])[1], prepend=-1) == 0
@@ -73,7 +73,7 @@ def _periods(names: Collection[str]) -> list[str]:
 
 
 def _refuse_unread_dates(table: ParsedTable, headings: Mapping[str, str], same_course: Array) -> None:
-    """Times of day, beside a column that shows that the day changes."""
+    """Refuse times of day if a column that is not read as the date shows that the day changes."""
     for name, heading in headings.items():
         if name in ROLES:
             continue
@@ -88,7 +88,7 @@ def _refuse_unread_dates(table: ParsedTable, headings: Mapping[str, str], same_c
 
 
 def _refuse_dates_or_times_of_day(rows: Events, restarts: Array) -> None:
-    """Numbers under TIME are elapsed time. These do not look it."""
+    """Refuse a numeric TIME that looks like a date or a time of day, since it is read as elapsed time."""
     time, opens = rows["TIME"], rows.opens_subject | restarts | rows.is_reset
     heading = rows.heading("TIME")
     confirm = f"If it is elapsed time, say so with {column_option(heading, heading)}."

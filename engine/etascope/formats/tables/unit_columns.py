@@ -17,7 +17,8 @@ from etascope.formats.tables.column_roles import DOSE_NAMES, ROLES, plain
 from etascope.formats.tables.missing_codes import as_numbers
 
 _UNIT_NAME = re.compile(r"(?P<before>.+?)(U|UN|UNITS?|UOM)|UNITS?(OF)?(?P<after>.+)")
-_SHARED = {"UNIT", "UNITS", "UOM", "EVENTU"}  # The unit of whatever the row holds.
+# Names of a column with the dose's unit on dose rows and the sample's on others.
+_SHARED = {"UNIT", "UNITS", "UOM", "EVENTU"}
 # By the stem of a unit column's name: the item, and the column that CDISC or habit pairs it with.
 _STEMS = {
     **{name: ("AMT", name) for name in DOSE_NAMES},
@@ -36,11 +37,11 @@ class UnitColumn(NamedTuple):
 
 
 def with_unit_columns(events: Events) -> Events:
-    """Each column in one unit, which `units` states. Only DV may keep several, since outputs differ."""
+    """Convert each column to one unit, recorded in `units`. DV may keep several, since outputs differ."""
     found = list(_unit_columns(events))
     for each in found:
         events = _applied(events, each)
-    # They would go on naming the old unit after a conversion.
+    # Drop the unit columns, which would still show the old unit after a conversion.
     spent = {each.name for each in found} - {events.dv_unit_column}
     return replace(
         events, columns={name: cells for name, cells in events.columns.items() if name not in spent}
@@ -48,7 +49,7 @@ def with_unit_columns(events: Events) -> Events:
 
 
 def unit_column_names(columns: Mapping[str, Array], headings: Mapping[str, str]) -> dict[str, str]:
-    """For each column of text that is named as another's unit, that other column."""
+    """Maps each text column that is named like a unit column, such as WTU, to the column that it is for."""
     owners = {plain(heading): name for name, heading in headings.items()} | {
         plain(name): name for name in columns
     }
@@ -116,7 +117,10 @@ def _agree(events: Events, item: str, other: str) -> bool:
 
 
 def _shared(events: Events, name: str) -> Iterator[UnitColumn]:
-    """One column for the unit of doses and of samples. A hospital's unit, such as ICU, is none."""
+    """Split one column with the units of both doses and samples.
+
+    A column of wards, such as ICU, is ignored.
+    """
     cells = events[name]
     labels, codes = categorise(cells)
     if not any(len(label) > 1 and is_known_unit(label) for label in labels) and "h" not in labels:

@@ -1,4 +1,4 @@
-"""The sheets of an Excel workbook as text. A row keeps its number as its line's."""
+"""The sheets of an Excel workbook as text. Line numbers match the sheet's row numbers."""
 
 import csv
 import datetime
@@ -63,7 +63,7 @@ def _check_extent(path: Path, xml: bytes) -> None:
 
 
 def _check_formulas(path: Path, xml: bytes, prefix: bytes, *, is_uncalculated: bool) -> None:
-    """Programs that calculate nothing store no result, or store 0 and ask Excel to calculate."""
+    """Refuse a formula with no stored result. Programs that do not calculate store none, or store 0."""
     formula = rb"<%bf\b(?>[^>]*/>|[^>]*>[^<]*</%bf>)" % (prefix, prefix)
     result = rb"\s*<%b(?:is\b|v\b[^>/]*>%b[^<])" % (prefix, rb"(?!0<)" if is_uncalculated else b"")
     for found in re.finditer(rb"%b(?!%b)" % (formula, result), xml):
@@ -83,7 +83,7 @@ def _rows(sheet: CalamineSheet, progress: Progress) -> Iterator[Sequence[object]
     for (top, left), (bottom, right) in sheet.merged_cell_ranges:
         if left >= sheet.start[1]:
             merges[top].append((left - sheet.start[1], bottom, right > left))
-    covered: dict[int, int] = {}  # Down to which row a column lies under a merged cell.
+    covered: dict[int, int] = {}  # The last row that a merged cell covers, by column.
     rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
     for number, cells in enumerate(rows):
         if not number % _ROWS_PER_REPORT:

@@ -47,7 +47,8 @@ from etascope.language.unit_labels import with_unit
 from etascope.observation.no_error import NO_ERROR_LINE
 from etascope.observation.normal import ADDITIVE
 
-# A line of the user's own for one of these means that the structure is their own.
+# The left sides that a standard structure defines. If the user's text defines one differently, the structure
+# is not a standard one.
 _RESERVED = {
     f"{function}({name})"
     for function in ("d/dt", "alag", "f")
@@ -76,6 +77,7 @@ def _parameter(variable: str) -> str:
 
 
 def _lines(variable: str, parameter: str, time: str, amount: str) -> tuple[str, str]:
+    """A parameter's declaration in `ini`, and the line in `model` that gives its natural value."""
     default = PARAMETERS[variable]
     value, natural = {
         Scale.LOG: ("log({:g})", "exp({})"),
@@ -92,6 +94,7 @@ def _lines(variable: str, parameter: str, time: str, amount: str) -> tuple[str, 
 
 
 def new_model(structure: Structure) -> str:
+    """The text of a new model with this structure and the default values."""
     declarations, assignments = zip(
         *(_lines(name, _parameter(name), "h", "mg") for name in structure.variables()), strict=True
     )
@@ -106,6 +109,7 @@ def new_model(structure: Structure) -> str:
 
 
 def _bare(lines: Iterable[str]) -> set[str]:
+    """The lines without whitespace, for comparison."""
     return {"".join(line.split()) for line in lines}
 
 
@@ -139,7 +143,7 @@ def _assignments(model: Model, variable: str) -> list[Binary]:
 
 @lru_cache(maxsize=4)
 def structure_of(model: Model) -> Structure | None:
-    """The structure that the equations spell out; None if they are the user's own."""
+    """The standard structure that the equations match, or None if they match none."""
     definitions = _definitions(model)
     written = _bare(source(model, statement) for _, statement in definitions)
     reserved = " ".join(source(model, statement) for left, statement in definitions if left in _RESERVED)
@@ -162,7 +166,7 @@ def structure_of(model: Model) -> Structure | None:
     )
     if not (model.parameters and model.ini and _assignments(model, guess.total)):
         return None
-    # A metabolite or a response that the user has changed is theirs, on a standard structure.
+    # If the user has changed the metabolite or the response, the rest can still be a standard structure.
     for metabolite, response in product((guess.metabolite, False), (guess.response, Response.NONE)):
         each = replace(guess, metabolite=metabolite, response=response)
         if _bare(source(model, line) for line in _structural(model, each)) == _bare(each.equations()):
@@ -171,10 +175,10 @@ def structure_of(model: Model) -> Structure | None:
 
 
 def restructure(model: Model, structure: Structure, earlier: Mapping[str, Model] | None = None) -> str:
-    """The text with another structure. Equations of the user's own give way to a new model.
+    """The model text with another structure. A model with no standard structure is replaced by a new one.
 
-    A parameter or an output that comes back is taken, with all that acts on it, from the `earlier` model
-    that had it.
+    A parameter or an output that an earlier change removed is restored from `earlier`, with its random
+    effects and covariate effects.
     """
     old, earlier = structure_of(model), earlier or {}
     if old is None:
@@ -187,7 +191,7 @@ def restructure(model: Model, structure: Structure, earlier: Mapping[str, Model]
             model = _with_variable(model, variable, earlier)
     added = [name for name in structure.outputs() if name not in old.outputs()]
     if added and model.outputs[0].statement is None:
-        # Once another output has an error line, this one needs one to stay an output.
+        # Once any output has an error line, only those with one are outputs. So give this one an error of 0.
         model = parse_model(set_residual(model, 0, ADDITIVE))
         model = parse_model(set_parameter(model, parameters_in(model, model.outputs[0].terms[0])[0], 0))
     first, *others = (statement.span for statement in _structural(model, old))
@@ -208,7 +212,7 @@ def restructure(model: Model, structure: Structure, earlier: Mapping[str, Model]
 
 
 def _check_free(model: Model, old: Structure, new: Structure) -> None:
-    """Refuse a structure that would define something which the user's own lines define."""
+    """Refuse a new structure that would define a name which the user's own lines already define."""
 
     def defined(structure: Structure) -> set[str]:
         return {re.sub(r"d/dt\((.*)\)", r"\1", left) for left in {*_left_sides(structure), structure.total}}

@@ -69,7 +69,7 @@ RESPONSES = {
     ],
 }
 METABOLITE = "cm <- metabolite / Vm"
-# The target and the complex are amounts, counted in the drug that they bind.
+# The target and the complex are amounts, expressed as the amount of drug that they bind.
 _BINDING, _INTERNALISED = "(kon * cp * target - koff * bound)", "kint * target * cp / (Kss + cp)"
 BINDINGS = {
     Binding.NONE: [],
@@ -83,7 +83,8 @@ BINDINGS = {
         "target(0) <- R0 * V",
     ],
 }
-# The root of the binding quadratic, in the form that keeps its digits as the drug runs out.
+# The free concentration is the root of the binding quadratic, written so that it stays accurate at low
+# concentrations.
 _FREE_DRUG = [
     "spare <- Kss + target / V - ctotal",
     "cp <- 2 * Kss * ctotal / (spare + sqrt(spare^2 + 4 * Kss * ctotal))",
@@ -110,6 +111,8 @@ MEASURED = {
 
 @dataclass(frozen=True)
 class Structure:
+    """The choices that define a standard PK or PK/PD model, and the equations that follow from them."""
+
     compartments: int = 1
     oral: bool = True
     lag: bool = False
@@ -121,7 +124,7 @@ class Structure:
     response: Response = Response.NONE
 
     def __post_init__(self) -> None:
-        """Choices that have no equation are dropped, so that equal equations mean equal structures."""
+        """Reset choices that do not apply, so that two structures with the same equations are equal."""
         if not self.oral:
             object.__setattr__(self, "absorption", Absorption.FIRST_ORDER)
             object.__setattr__(self, "bioavailability", False)
@@ -143,12 +146,13 @@ class Structure:
 
     @property
     def total(self) -> str:
-        """The name of the central amount over its volume."""
+        """The name of the total concentration: the central amount divided by its volume."""
         return "ctotal" if self.binding is Binding.QUASI_STEADY else "cp"
 
     def equations(self) -> list[str]:
-        eliminated = ["CL * cp"] * (self.elimination is not Elimination.SATURABLE)
-        eliminated += ["Vmax * cp / (Km + cp)"] * (self.elimination is not Elimination.LINEAR)
+        eliminated = [] if self.elimination is Elimination.SATURABLE else ["CL * cp"]
+        if self.elimination is not Elimination.LINEAR:
+            eliminated.append("Vmax * cp / (Km + cp)")
         exchanges = ["Q * (cp - peripheral1 / Vp)", "Q2 * (cp - peripheral2 / Vp2)"][: self.compartments - 1]
         bound = {Binding.NONE: [], Binding.FULL: [_BINDING], Binding.QUASI_STEADY: [_INTERNALISED]}
         losses = " - ".join(eliminated + exchanges + bound[self.binding])
@@ -156,7 +160,7 @@ class Structure:
         if self.entry == "central":
             lines += [f"d/dt(central) <- -{losses}"]
         else:
-            chain = f"transit(Ntr, MTT{', Foral' * self.bioavailability}) - "
+            chain = "transit(Ntr, MTT, Foral) - " if self.bioavailability else "transit(Ntr, MTT) - "
             lines += [f"d/dt(depot) <- {chain if self.absorption is Absorption.TRANSIT else '-'}ka * depot"]
             lines += [f"d/dt(central) <- ka * depot - {losses}"]
         lines += [f"d/dt(peripheral{number}) <- {each}" for number, each in enumerate(exchanges, start=1)]
@@ -181,13 +185,15 @@ class Structure:
         return [name for name in PARAMETERS if name in named]
 
     def outputs(self) -> list[str]:
-        """Those besides cp."""
+        """The outputs other than cp."""
         named = self._named()
         return [name for name in MEASURED if name in named]
 
 
 @dataclass(frozen=True)
 class Default:
+    """The initial value, label, unit and scale of a parameter in a new model."""
+
     value: float
     description: str
     unit: str = ""

@@ -34,13 +34,16 @@ class EffectForm(StrEnum):
 
 @dataclass(frozen=True)
 class CovariateEffect:
+    """A factor in the model text by which a covariate changes an individual parameter."""
+
     variable: str
     text: str
-    span: Span  # With the * before it.
+    span: Span  # Includes the * before the factor.
     parameters: tuple[str, ...]
 
 
-# Allometric exponents, by a parameter's unit or else by its name. Any other is taken for a flow.
+# Each allometric exponent, with the units and (for a parameter without a unit) the names that it applies to:
+# rate constants, volumes and times. Any other parameter is taken to be a clearance, with 0.75.
 _EXPONENTS = (
     (-0.25, r"(1 ?/|/|per ).*|\w+(\^?-1|⁻¹)", r"k(?!m|d$|ss)\w*"),
     (1.0, r"[mµμud]?[lL]", r"v(?!m(ax)?$)\w*"),
@@ -67,9 +70,10 @@ def add_covariate_effect(
     reference: float = 1.0,
     categories: Sequence[str] = (),
 ) -> str:
-    """The text with one more factor on a parameter.
+    """The model text with a covariate effect that multiplies a parameter.
 
-    The factor is 1 at `reference`, or for maturation one half. `categories` are those that differ from 1.
+    The factor is 1 at `reference`, or one half for maturation. Each of `categories` gets a ratio of its own,
+    and any other category has the factor 1.
     """
     if form in (EffectForm.POWER, EffectForm.ALLOMETRIC, EffectForm.MATURATION) and reference <= 0:
         raise EtascopeError("The reference value must be above 0.")
@@ -141,7 +145,7 @@ def _quoted(text: str) -> str:
 
 
 def covariate_effects(model: Model) -> list[CovariateEffect]:
-    """The factors of individual parameters that hold a covariate and no random effect."""
+    """The covariate effects: factors of an individual parameter with a covariate and no random effect."""
     effects: list[CovariateEffect] = []
     for statement in calculations(model):
         if not isinstance(statement, Binary) or not isinstance(statement.left, Name):

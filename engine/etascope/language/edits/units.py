@@ -10,7 +10,7 @@ from etascope.language.text import lines_before, splice, with_ini
 
 
 def declare_unit(model: Model, of: str, unit: str) -> str:
-    """The text with one unit stated. No number changes."""
+    """The model text with one unit declared. No value is converted."""
     model = with_ini(model)
     units = {
         key.removeprefix("units."): value for key, value in model.metadata.items() if key.startswith("units.")

@@ -52,7 +52,10 @@ def set_variance(model: Model, effect: str, variance: float) -> str:
 
 
 def set_correlation(model: Model, first: str, second: str, value: float) -> str:
-    """The text with one correlation changed. The matrix may pass through impossible states on the way."""
+    """The model text with one correlation changed.
+
+    The matrix need not be positive definite, since the user changes its entries one at a time.
+    """
     if not -1 <= value <= 1:
         raise EtascopeError("A correlation must lie between -1 and 1.")
     if model.effects[first] is model.effects[second]:
@@ -73,6 +76,8 @@ def set_correlation(model: Model, first: str, second: str, value: float) -> str:
 def _triangle(
     names: Sequence[str], forms: frozenset[str], variance: _Variance, correlation: _Correlation
 ) -> list[float]:
+    """A block's lower triangle, row by row, in the form that the text uses: sd(), cor() or covariances."""
+
     def entry(row: str, column: str) -> float:
         if row == column:
             return math.sqrt(variance(row)) if "sd" in forms else variance(row)
@@ -86,7 +91,7 @@ def _triangle(
 def _resized(model: Model, block: EffectBlock, variance: _Variance, correlation: _Correlation) -> str:
     old = _triangle(block.names, block.forms, model.variance, model.correlation)
     new = _triangle(block.names, block.forms, variance, correlation)
-    # A covariance cannot remember its correlation through a variance of zero.
+    # With a variance of zero, the covariance is zero too and the correlation would be lost.
     forgets = len(new) > 1 and "cor" not in block.forms and not all(map(variance, block.names))
     if "chol" in block.forms or forgets or not all(map(math.isfinite, new)):
         return _redeclared(model, [block], block.names, variance, correlation)
@@ -104,7 +109,7 @@ def _redeclared(
     variance: _Variance,
     correlation: _Correlation,
 ) -> str:
-    """Replace the blocks by one, in the form that shows variances and correlations."""
+    """Replace the blocks' declarations by one, written as variances and correlations with cor()."""
     statements = [statement for block in blocks for statement in block.statements]
     tied = [block for block in blocks if block.repeats or block.names[0] in model.same_as.values()]
     is_copy_removed = not names and blocks[0].repeats
@@ -138,7 +143,10 @@ def _redeclared(
 def add_effect(
     model: Model, parameter: str, distribution: Distribution | None = None, level: str = ""
 ) -> str:
-    """The text with a new random effect on a parameter, in the distribution that its others have."""
+    """The model text with a new random effect on a parameter.
+
+    By default, it has the same distribution as the parameter's other random effects.
+    """
     found = individual(model, parameter, in_place=True)
     model, view = found.model, found.view
     siblings = [
@@ -156,7 +164,7 @@ def add_effect(
     effect = unused_name(model, f"{level.lower()}.{stem}" if level else f"eta.{stem}")
     variance = DEFAULT_VARIANCE
     if distribution is Distribution.NORMAL and view.value:
-        variance *= view.value**2  # The same relative spread.
+        variance *= view.value**2  # On the natural scale, this gives the same CV.
     line = f"{effect} ~ {format_number(variance, 4)}" + (f" | {level}" if level else "")
     structural = [
         model.parameters[name].statement
@@ -168,6 +176,7 @@ def add_effect(
 
 
 def _attachment(found: Individual, effects: Sequence[str], distribution: Distribution) -> Change:
+    """The change to the text that puts these random effects on the parameter, with this distribution."""
     model, view, use = found.model, found.view, found.use
     added, scale, (whole, around) = " + ".join(effects), scale_at(use), whole_sum(use)
     is_own_scale = _ON_SCALE.get(view.scale) is distribution
@@ -181,7 +190,7 @@ def _attachment(found: Individual, effects: Sequence[str], distribution: Distrib
     if scale is Scale.LINEAR and view.scale is not Scale.LINEAR and not view.variable:
         return use[0].span, f"{view.name} + {added}"
     core = use[0] if scale is Scale.LINEAR else around
-    # In a + b * CRCL, 10^x or 1 / (1 + exp(-x)), only the whole is the parameter.
+    # In a + b * CRCL, 10^x or 1 / (1 + exp(-x)), the individual parameter is the whole right side.
     if (is_part and distribution is not Distribution.NORMAL) or (view.variable and scale is not view.scale):
         core = found.statement.right
     parent = use[1][0 if core is use[0] else use[1].index(core) + 1]
@@ -198,7 +207,7 @@ def _attachment(found: Individual, effects: Sequence[str], distribution: Distrib
 
 
 def _is_summand(found: Individual, core: Syntax) -> bool:
-    """Whether the statement adds something other than a random effect to this part of it."""
+    """Whether `core` is one term of a sum in its statement, apart from added random effects."""
     ancestors = found.use[1]
     above = ancestors if core is found.use[0] else ancestors[ancestors.index(core) + 1 :]
     return any(
@@ -220,6 +229,7 @@ def _other_side(parent: Binary, node: Syntax) -> Syntax:
 
 
 def _detachment(model: Model, use: Use) -> Change:
+    """The change to the text that takes one use of a random effect out of its expression."""
     name, (parent, above, *_) = use
     if isinstance(parent, Binary) and (
         parent.operator == "+" or (parent.operator == "-" and parent.right is name)

@@ -1,1 +1,1 @@
-"""What the parts of a model are to a pharmacologist: its parameters, flows and their roles."""
+"""What a model's equations mean in pharmacology: its parameters, its flows, and what must be positive."""

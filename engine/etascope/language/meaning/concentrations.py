@@ -10,7 +10,11 @@ _PER_VOLUME = re.compile(r"(?i).+/\s*[mdµμu]?l|[mµμunp]?M")
 
 
 def is_drug_concentration(model: Model, output: int) -> bool:
-    """It is zero before any dose, and has a concentration's unit or, with no unit, is linear in amounts."""
+    """Whether an output is a drug concentration.
+
+    It must be zero before any dose, and have the unit of a concentration or, if it has no unit, be linear in
+    the compartments' amounts.
+    """
     name, prediction = model.outputs[output].name, model.outputs[output].prediction
     (before_dosing,) = substitute([prediction], {each.amount: each.initial for each in model.compartments})
     if before_dosing is not ZERO:

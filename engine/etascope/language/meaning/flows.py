@@ -1,7 +1,7 @@
-"""What moves where in a model, read from its equations.
+"""The flows between a model's compartments, read from its equations for the diagram.
 
-A flow is a term that one compartment loses and another gains. Whatever cannot be paired so is a loss, an
-input or an influence: each of those is true of the equations whatever they mean.
+A flow is a term that one compartment loses and another gains. A term that cannot be paired in this way is
+shown as an elimination, an input or an influence, which holds whatever the equations are meant to describe.
 """
 
 import math
@@ -17,6 +17,8 @@ from etascope.language.model import Model
 
 
 class Link(StrEnum):
+    """The kinds of arrow in the diagram. Each value is the sentence that describes one."""
+
     FLOW = "{source} flows to {target}"
     LOSS = "{source} is eliminated"
     INPUT = "{target} has an input"
@@ -27,10 +29,12 @@ class Link(StrEnum):
 
 @dataclass(frozen=True)
 class Arrow:
+    """A flow, an elimination, an input or an influence."""
+
     link: Link
     source: str = ""
     target: str = ""
-    rates: tuple[str, ...] = ()  # The parameters that multiply it.
+    rates: tuple[str, ...] = ()  # The parameters that set its rate.
 
     def __str__(self) -> str:
         rates = f" ({', '.join(self.rates)})" if self.rates else ""
@@ -39,6 +43,8 @@ class Arrow:
 
 @dataclass(frozen=True)
 class Network:
+    """A model's compartments, the arrows between them, and its outputs."""
+
     compartments: tuple[str, ...]
     arrows: tuple[Arrow, ...]
     outputs: tuple[tuple[str, tuple[str, ...]], ...]  # Each with the compartments that it is read from.
@@ -52,13 +58,18 @@ class Network:
 
 @dataclass(frozen=True, eq=False)
 class _Process:
+    """A term of a compartment's derivative: a gain if it is positive, and a loss if it is negative."""
+
     compartment: str
     term: Term
-    states: frozenset[str]  # Also those that act on it through a factor such as 1 - effect.
+    states: frozenset[str]  # The compartments that it depends on, also through a factor such as 1 - effect.
 
 
 def _processes(compartment: str, written: list[Term], everywhere: set[Term]) -> list[_Process]:
-    """In k·A·(1 - effect), the second term only slows the first. It is no process of its own."""
+    """The gains and losses of a compartment.
+
+    k·A·(1 - effect) multiplies out to two terms, but is one process: the second term only slows the first.
+    """
     terms: list[Term] = []
     for term in written:
         if opposite := next(filter(term.cancels, terms), None):
@@ -70,7 +81,7 @@ def _processes(compartment: str, written: list[Term], everywhere: set[Term]) -> 
         if (term.number > 0) == (main.number > 0) or not main.factors < term.factors:
             return False
         if -main in everywhere and -term not in everywhere:
-            return False  # The other end of the flow is not slowed, as with cells that divide and move on.
+            return False  # The main term arrives elsewhere unslowed, as with cells that divide and move on.
         extra = Term(1, term.factors - main.factors)
         return bool(extra.states) and compartment not in extra.states
 
@@ -85,7 +96,7 @@ def _processes(compartment: str, written: list[Term], everywhere: set[Term]) -> 
 
 
 def _receivers(loss: _Process, gains: list[_Process]) -> list[_Process]:
-    """Of the gains that vary in the same way, those that are this very loss, or a multiple of it."""
+    """The gains in other compartments that equal this loss, or a multiple of it."""
     term, others = loss.term, [each for each in gains if each.compartment != loss.compartment]
     if term.states and loss.compartment not in term.states:
         return []
@@ -95,7 +106,7 @@ def _receivers(loss: _Process, gains: list[_Process]) -> list[_Process]:
         return []
     if term.rates:
         return [each for each in others if term.rates <= each.term.rates]
-    # Plain numbers say nothing of where they come from, unless they add up.
+    # Without a named rate to match, the gains come from this loss only if their coefficients add up to it.
     alike = [each for each in others if each.term.factors == term.factors]
     return alike if math.isclose(sum(each.term.number for each in alike), -term.number) else []
 
@@ -119,7 +130,7 @@ def _pairs(processes: list[_Process]) -> dict[_Process, list[_Process]]:
 
 
 def _leaks(loss: Term, gains: list[Term], volumes: set[Node]) -> bool:
-    """Whether only a share arrives. A ratio of volumes changes the unit, and loses nothing."""
+    """Whether only a fraction of a loss arrives elsewhere. A ratio of volumes only converts the unit."""
     whole = [gain for gain in gains if gain.rates - loss.rates <= volumes]
     return sum(gain.number for gain in whole) < -loss.number * (1 - 1e-9)
 
@@ -164,7 +175,7 @@ def network_of(model: Model) -> Network:
     }
     terms = multiplied_out([*(each.derivative for each in model.compartments), *constants.values()])
     single = [(name, terms[node][0]) for name, node in constants.items() if len(terms[node]) == 1]
-    # The name that covers most comes first, and of two alike the later: CL, not its typical value.
+    # Prefer the name that covers the most factors, and then the later name: CL rather than its typical value.
     named = dict(
         sorted((each for each in reversed(single) if each[1].factors), key=lambda each: -len(each[1].factors))
     )

@@ -10,7 +10,7 @@ from etascope.language.reading.rereading import assigned_names, calculations
 
 
 def individual_parameters(model: Model) -> list[str]:
-    """The variables that follow from the parameters without solving, and on which some result depends."""
+    """The variables, such as CL, that follow from parameters without solving and that affect a result."""
     assigned = {name for statement in calculations(model) for name in assigned_names(statement)}
     predictions = [output.prediction for output in model.outputs]
     needed = set(ordered([*model.kinetics, *predictions]))
@@ -26,11 +26,15 @@ def individual_parameters(model: Model) -> list[str]:
 
 
 def typical_of(node: Node) -> Node:
+    """The expression with all its random effects set to zero."""
     return substitute([node], dict.fromkeys(symbols([node], Kind.EFFECT), ZERO))[0]
 
 
 def with_typical(node: Node, typical: Node) -> Node:
-    """The parameter around another typical value. Its random effects act on the scale that they did."""
+    """An individual parameter with a new typical value.
+
+    Its random effects act on the same scale as before.
+    """
     random = _random_part(node)
     centre = typical_of(random)
     if _is_logit_normal(random):
@@ -41,7 +45,7 @@ def with_typical(node: Node, typical: Node) -> Node:
 
 
 def scaled(node: Node, factor: float) -> Node:
-    """The parameter with its typical value multiplied. Covariates act as they did."""
+    """An individual parameter with its typical value multiplied by a factor. Covariate effects are kept."""
     random = _random_part(node)
     if _is_logit_normal(random) or _is_normal(random):
         return math.prod(
@@ -67,7 +71,10 @@ def _random_part(node: Node) -> Node:
 
 
 def _is_normal(node: Node) -> bool:
-    """Whether a random effect is added to a parameter. In 1 + eta it is a proportion."""
+    """Whether a random effect is added to a parameter.
+
+    The form 1 + eta is proportional, and does not count.
+    """
     summands, pending = [], [node]
     for each in pending:
         if each.operation in ("add", "subtract"):

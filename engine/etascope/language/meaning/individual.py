@@ -1,4 +1,4 @@
-"""The statement that turns a population parameter into a subject's own, where effects are attached."""
+"""Finds the statement that defines an individual parameter, where covariate and random effects are added."""
 
 import math
 from dataclasses import dataclass, replace
@@ -31,11 +31,11 @@ _INVERSE_LINKS = ("expit", "invLogit", "logitInv", "probitInv", "phi", "pnorm")
 
 @dataclass(frozen=True)
 class Individual:
-    """Where an effect on a parameter goes."""
+    """The place in the model text at which an effect on a parameter is added."""
 
-    model: Model  # The text may have gained a statement for it.
-    view: ParameterView  # With the variable, scale and value that the parameter has there.
-    use: Use  # The parameter, or the name that carries it there.
+    model: Model  # Its text may have gained a statement to hold the effect.
+    view: ParameterView  # The parameter's variable, scale and value in that statement.
+    use: Use  # Where the statement reads the parameter, or a variable such as MU_1 that holds it.
 
     @property
     def statement(self) -> Binary:
@@ -46,12 +46,12 @@ class Individual:
 
 @dataclass(frozen=True)
 class _Link:
-    """The place at which a logarithm or a logit is taken back to the natural scale."""
+    """The place at which a logarithm or a logit is transformed back to the natural scale."""
 
     use: Use
     scale: Scale
-    variable: str  # If that is the natural value; or else nothing.
-    stretch: float = 1.0  # Takes a logarithm to another base to the natural one.
+    variable: str  # The variable that gets the natural value. Empty if there is none.
+    stretch: float = 1.0  # The factor from a logarithm of another base to the natural logarithm.
 
 
 def effect_titles(model: Model) -> dict[str, str]:
@@ -67,9 +67,10 @@ def effect_titles(model: Model) -> dict[str, str]:
 
 
 def individual(model: Model, parameter: str, *, in_place: bool = False) -> Individual:
-    """The one statement that gives this parameter's natural value. If there is none, the text gains it.
+    """Find the statement that gives this parameter's natural value, or add one to the text.
 
-    An effect that goes `in_place`, beside the name itself, can use any statement on a log or logit scale.
+    With `in_place`, the effect is written next to the parameter's name, so any statement that uses it on the
+    log or logit scale will do.
     """
     model = with_ini(model)
     view, found = describe_parameters(model)[parameter], list(uses(model, parameter))
@@ -88,7 +89,11 @@ def individual(model: Model, parameter: str, *, in_place: bool = False) -> Indiv
 
 
 def _link(model: Model, view: ParameterView) -> _Link | None:
-    """For a parameter that looks like a plain number, but is handed on by sums to an exp() or the like."""
+    """The back-transformation of a parameter that is declared as a plain number, if it has one.
+
+    With mu-referencing, for example, the parameter passes through sums and other names before it reaches
+    exp().
+    """
     if view.scale is not Scale.LINEAR:
         return None
     links, carriers = [], [view.name]
@@ -103,7 +108,7 @@ def _link(model: Model, view: ParameterView) -> _Link | None:
                 links.append(link)
     if not links:
         return None
-    # Beside CL, a text may work out the typical clearance, only to list it.
+    # Ignore a variable that nothing reads, such as a typical clearance that is computed only for a table.
     live = [link for link in links if not link.variable or any(uses(model, link.variable))] or links
     if len({link.variable for link in live}) == 1 or live[0].scale is Scale.LOGIT:
         return live[0]
@@ -156,7 +161,7 @@ def _is_factor(part: Syntax, statement: Binary) -> bool:
 
 
 def _after_every_assignment(found: Individual) -> Individual:
-    """Where `if` gives the variable its value in several places, an effect on it must come after all."""
+    """If `if` branches assign the variable, add a line after them all to hold the effect."""
     model, variable = found.model, found.view.variable
     statements = [each for each in calculations(model) if variable in assigned_names(each)]
     later = [each for each in statements if each.span.end > found.statement.span.end]
@@ -179,9 +184,10 @@ def _only_multiplies(statement: Syntax, variable: str) -> bool:
 
 
 def _with_statement(model: Model, parameter: str, scale: Scale) -> Individual:
-    """The parameter gets a new name, and the equations work out the old one from it."""
+    """Give the parameter a defining statement: rename it, as V to tvV, and add `V <- tvV` to the equations."""
     output = model.outputs[0]
-    # Without an error line, the last name that `<-` assigns would take a compartment's place as the output.
+    # In a model with no error line, the last name assigned with `<-` is the output. Use `~` so that a
+    # compartment stays the output.
     assign = "~" if output.statement is None and output.name in model.compartment_names else "<-"
     if scale is Scale.LINEAR:
         typical = unused_name(model, f"tv{parameter}")
@@ -192,7 +198,7 @@ def _with_statement(model: Model, parameter: str, scale: Scale) -> Individual:
         inverse = "exp" if scale is Scale.LOG else "expit"
         lines = [f"{natural} {assign} {inverse}({typical})", f"{parameter} {assign} {scale}({natural})"]
     assert model.ini
-    # Besides its declaration, a prior may name it.
+    # Rename it throughout `ini`: in its declaration, and in any prior.
     named = (node for node, _ in walk(model.ini) if isinstance(node, Name) and node.name == parameter)
     first = model.equations.statements[0].span
     model = changed(model, *((node.span, typical) for node in named), lines_before(model.text, first, lines))
@@ -200,7 +206,7 @@ def _with_statement(model: Model, parameter: str, scale: Scale) -> Individual:
 
 
 def without_idle_lines(model: Model) -> Model:
-    """Without a line `CL <- CL`, which is what an effect leaves behind if it had a line of its own."""
+    """Remove lines such as `CL <- CL`, which remain when an effect with a line of its own is removed."""
     idle = [
         statement.span
         for statement in calculations(model)

@@ -1,4 +1,4 @@
-"""The population parameters that are positive by nature, whether or not the text gives them a bound."""
+"""The population parameters that must be positive, whether or not the text gives them a lower bound."""
 
 from functools import lru_cache
 
@@ -10,7 +10,7 @@ from etascope.language.model import Model
 
 @lru_cache(maxsize=4)
 def positive_parameters(model: Model) -> frozenset[str]:
-    """Volumes, flows, what shapes a dose, and sizes with a unit. A slope or an Emax is none of these."""
+    """Volumes, flows, dosing parameters such as F and lag, and scales with a unit. Not a slope or an Emax."""
     dosed = [model.compartment_names[model.default_compartment]] if model.compartments else []
     factors = {node for role in roles(model, dosed) for _, node in role.factors}
     for each in model.compartments:
@@ -28,7 +28,7 @@ def positive_parameters(model: Model) -> frozenset[str]:
 
 
 def _sizes(model: Model) -> list[Node]:
-    """Initial values, divisors, and what a power, root or logarithm is taken of."""
+    """Initial values, divisors, and the arguments of powers, roots and logarithms."""
     nodes = ordered([*model.kinetics, *(output.prediction for output in model.outputs)])
     return [
         *(each.initial for each in model.compartments),

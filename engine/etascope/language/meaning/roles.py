@@ -1,8 +1,8 @@
-"""What cannot be negative in a model, found from the part that it plays in the equations and not by name.
+"""Finds the quantities that cannot be negative, from their roles in the equations and not from their names.
 
-A compartment holds drug if it is dosed, or if drug flows into it. What divides an amount is a volume. What
-the equations write as leaving a compartment must not enter it. An effect, a slope, a change from baseline or
-a logarithm has none of these parts, and may have either sign.
+A compartment holds drug if it is dosed, or if drug flows into it. The divisor of an amount is a volume. A
+term that is written as a loss from a compartment must not become a gain. An effect, a slope, a change from
+baseline or a logarithm has none of these roles, and may have either sign.
 """
 
 import math
@@ -38,11 +38,11 @@ class Role:
 
     title: str  # Such as "the volume of central".
     value: Node
-    factors: tuple[tuple[str, Node], ...] = ()  # The model's names that could be at fault.
+    factors: tuple[tuple[str, Node], ...] = ()  # The named variables that could make it negative.
 
 
 def roles(model: Model, dosed: Collection[str]) -> list[Role]:
-    """All that could be negative and must not be, where these compartments get doses."""
+    """The quantities that must not be negative but could be, when these compartments are dosed."""
     found = list(_Reading(model, dosed).roles())
     assigned = {name for statement in calculations(model) for name in assigned_names(statement)}
     negative = {
@@ -51,7 +51,8 @@ def roles(model: Model, dosed: Collection[str]) -> list[Role]:
         if name in assigned and (node.value < 0 or (node.operation == "negative" and not node.uses(~INPUTS)))
     }
     if negative:
-        # The sign of `cl <- -3` is folded into the equations, where it makes a loss look like an input.
+        # The minus of `cl <- -3` is folded into the equations, where it makes a loss look like an input. So
+        # read them again with a symbol in place of each such value.
         stand_ins = {name: symbol(Kind.PARAMETER, f"<{name}>") for name in negative}
         numbers = {stand_ins[name]: node for name, node in negative.items()}
         for role in _Reading(with_variables(model, stand_ins), dosed).roles():
@@ -68,7 +69,7 @@ def roles(model: Model, dosed: Collection[str]) -> list[Role]:
 
 
 def _never_negative(roots: Sequence[Node]) -> set[Node]:
-    """The nodes under the roots whose form alone keeps them from being negative, as that of exp(x) does."""
+    """The subexpressions that cannot be negative whatever their inputs, such as exp(x)."""
     certain: set[Node] = set()
     for node in ordered(roots):
         known = [argument in certain for argument in node.arguments]
@@ -89,12 +90,12 @@ def _as_factor(node: Node) -> Term:
 
 
 def _as_written(roots: Sequence[Node], named: Collection[Node]) -> dict[Node, list[Term]]:
-    """The terms of each node, with the signs that the text gives them. They add up to the node's value."""
+    """Each node multiplied out into terms that add up to it, with the signs that the text gives them."""
     found: dict[Node, list[Term]] = {}
     for node in ordered(roots):
         terms = _terms(node, [found[each] for each in node.arguments])
         signs = {term.number > 0 for term in terms}
-        # A rate that is worked out, such as a - b * AGE, is one value. Its parts are no flows of their own.
+        # A computed rate, such as a - b * AGE, is kept as one factor. Its terms are not separate flows.
         is_one_value = not node.uses(_VARYING) and (
             len(signs) > 1 or (node in named and (len(terms) > 1 or False in signs))
         )
@@ -113,7 +114,7 @@ def _terms(node: Node, parts: list[list[Term]]) -> list[Term]:
         case "negative":
             return [-term for term in parts[0]]
         case "multiply":
-            # In k * A * (1 + effect), the effect changes the size of one flow, and is not another.
+            # In k * A * (1 + effect), the effect scales one flow. It is not a second flow.
             is_modulated = all(each.uses(_VARYING) for each in node.arguments)
             first, second = (
                 [_as_factor(each)] if is_modulated and len(terms) > 1 else terms
@@ -133,7 +134,7 @@ def _terms(node: Node, parts: list[list[Term]]) -> list[Term]:
 
 
 def _constants(term: Term) -> list[tuple[Node, int]]:
-    """The factors that follow from the inputs and the time alone."""
+    """The factors that depend only on parameters, covariates, random effects and time, with their powers."""
     return [(node, power) for node, power in term.factors if not node.uses(~(INPUTS | Kind.TIME))]
 
 
@@ -142,14 +143,14 @@ def _divisors(term: Term) -> list[Node]:
 
 
 def _product(factors: Iterable[Node]) -> Node:
-    """With the sign of the factors' product. Those that cannot change it are left out."""
+    """An expression with the sign of the factors' product. Factors that cannot be negative are left out."""
     listed = list(factors)
     certain = _never_negative(listed)
     return math.prod((each for each in listed if each not in certain), start=ONE)
 
 
 def _coefficient(terms: Sequence[Term]) -> Node:
-    """With the sign of what multiplies the amounts in these terms, all of which have one written sign."""
+    """An expression with the sign of the amounts' coefficient, for terms that are all gains or losses."""
     if len(terms) == 1:
         return _product(node for node, power in _constants(terms[0]) if power % 2)
     products = (
@@ -182,12 +183,14 @@ def _feeds(loss: Term, gain: Term) -> bool:
 
 
 class _Reading:
+    """Splits a model's derivatives into gains and losses, and finds the roles in them."""
+
     def __init__(self, model: Model, dosed: Collection[str]) -> None:
         self._model, self._dosed = model, dosed
         self._compartments = {each.name: each for each in model.compartments}
         self._roots = [each.derivative for each in model.compartments]
         self._roots += [each.prediction for each in model.outputs]
-        # Of two names for one value, the later is the subject's own.
+        # If two names have one value, as after `CL <- TVCL`, keep the later: it is the individual parameter.
         self._names: Mapping[Node, str] = {
             node: name for name, node in model.variables.items() if not node.is_constant
         }
@@ -222,13 +225,17 @@ class _Reading:
         yield from self._volumes_in_closed_form()
 
     def _role(self, title: str, value: Node, site: Node) -> Role:
-        """`site` is an expression in which the value is a factor."""
+        """The role, with the names that could make it negative.
+
+        `site` is an expression with it as a factor.
+        """
         inputs, found, pending = set(symbols([value], INPUTS)), {}, [(site, False)]
         for node, is_inside_name in pending:
             is_named = node in self._names and not node.uses(~(INPUTS | Kind.TIME))
             if is_named and inputs.intersection(symbols([node], INPUTS)):
                 found[self._names[node]] = node
-            # The equation's own sums add flows. A sum within a parameter may hold a slope of either sign.
+            # Look inside the equation's own sums, which add flows, but not inside a parameter's sums, which
+            # may hold a slope of either sign.
             is_inside_name |= is_named
             adds_flows = node.operation in ("add", "subtract", "where") and not is_inside_name
             if node.uses(_VARYING) or node.operation in _PRODUCTS or adds_flows:
@@ -237,7 +244,7 @@ class _Reading:
         return Role(title, value, tuple(found.items()))
 
     def _volumes(self) -> Iterator[tuple[str, Node, Node]]:
-        """Each compartment with what its amount is first divided by, and the expression that does so."""
+        """For each volume: its compartment, the volume, and the expression that first divides the amount."""
         divided: set[Node] = set()
         for node in ordered(self._roots):
             terms = self._terms[node]
@@ -249,7 +256,8 @@ class _Reading:
                     continue
                 volume = divisor if node.operation == "divide" else _product(_divisors(terms[0]))
                 divided.add(node)
-                # A response over its own baseline is a ratio, whatever the baseline's sign.
+                # A response divided by its own baseline is a ratio, not a concentration. The baseline may be
+                # negative.
                 is_ratio = amount.name not in self._drug and volume in ordered(
                     [self._compartments[amount.name].initial]
                 )
@@ -279,7 +287,8 @@ class _Reading:
             if Term(1.0) in self._terms[factor] and not factor.uses(Kind.HISTORY | Kind.PULSE):
                 yield Role(f"the factor by which an effect changes the loss from {name}", factor)
         yield self._role(f"the initial amount in {name}", compartment.initial, compartment.initial)
-        # Only a loss, or a negative input, that goes on when the compartment is empty can overdraw it.
+        # An amount can become negative only through a loss or a negative input that continues when the
+        # compartment is empty.
         inputs = [gain for gain in self._gains[name] if not gain.varying and name in self._dosed]
         if any(not loss.varying for loss in self._losses[name]) or any(
             _coefficient([gain]) is not ONE for gain in inputs
@@ -287,7 +296,7 @@ class _Reading:
             yield Role(f"the amount in {name}", compartment.amount)
 
     def _half_maximal_levels(self) -> Iterator[Role]:
-        """In x / (K + C) and x / (1 + C / K), a negative K makes the curve leap to infinity."""
+        """The K of x / (K + C) and x / (1 + C / K), such as Km or EC50. A negative one divides by zero."""
         for node in ordered(self._roots):
             terms = self._terms[node.arguments[1]] if node.operation == "divide" else []
             if len(terms) != 2 or any(term.number < 0 for term in terms):

@@ -1,1 +1,1 @@
-"""A syntax tree to a checked model."""
+"""Reading a syntax tree into a checked model."""

@@ -1,4 +1,4 @@
-"""Syntax to expression graph, for everything that has a value."""
+"""Converts the syntax of an expression to a node of the expression graph."""
 
 from etascope.core.errors import ModelError, suggest
 from etascope.expressions.functions import CONSTANTS, FUNCTIONS, OPERATORS
@@ -52,6 +52,7 @@ class Expressions:
         return CONSTANTS[syntax.name]
 
     def has_text(self, subject: Syntax, text: str) -> Node:
+        """The expression for `subject == "text"`, which is 1 where a covariate has that category."""
         raise ModelError("Only a covariate can be compared with text.", subject.span)
 
     def call(self, syntax: Call) -> Node:

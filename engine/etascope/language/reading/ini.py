@@ -18,6 +18,8 @@ _MATRIX_FORMS = {"sd", "cor", "var", "cov", "chol"}
 
 @dataclass(frozen=True)
 class _Vector:
+    """The entries of a nested c(), and the names of the calls around them, such as fixed or sd."""
+
     entries: tuple[Syntax, ...]
     wrappers: frozenset[str]
     held: tuple[bool, ...]  # For each entry, whether fixed() encloses it.
@@ -30,7 +32,7 @@ def read_ini(statements: tuple[Syntax, ...]) -> tuple[dict[str, Parameter], tupl
             case Binary(operator="<-", left=Name(name=name)):
                 declared.append(read_parameter(name, statement))
             case Binary(operator="~", left=Call(function="prior")):
-                pass  # read_priors needs all the declarations.
+                pass  # `read_priors` reads these, once every name is declared.
             case Binary(operator="~"):
                 declared.append(_read_effects(statement, declared))
             case Call(function="label" | "backTransform", arguments=(argument,)) if declared:
@@ -75,7 +77,7 @@ def _flatten(syntax: Syntax, wrappers: set[str]) -> _Vector:
         raise ModelError("sd(), cor() and chol() must enclose the whole block.", syntax.span)
     own = "fixed" if syntax.function in _FIXED else syntax.function
     entries = tuple(entry for part in parts for entry in part.entries)
-    # A bare `fixed` among the values holds them all.
+    # A bare `fixed` among the values fixes all of them.
     holds_all = own == "fixed" or any("fixed" in part.wrappers and not part.entries for part in parts)
     held = tuple(holds_all or is_held for part in parts for is_held in part.held)
     return _Vector(entries, frozenset({own}).union(*(part.wrappers for part in parts)), held)
@@ -132,7 +134,7 @@ def _read_effects(statement: Binary, declared: list[Parameter | EffectBlock]) ->
     statements = (statement.span,)
     above = declared[-1] if declared else None
     if isinstance(above, EffectBlock) and len(names) == 1 and len(entries) == len(above.names) + 1:
-        # One more row of the block above.
+        # This line is one more row of the block declared above it.
         if above.repeats or forms != above.forms or level not in ("", above.level):
             raise ModelError("Every row of a block must have the same form and level.", statement.span)
         declared.pop()
@@ -154,7 +156,7 @@ def _read_effects(statement: Binary, declared: list[Parameter | EffectBlock]) ->
 def _repeated(
     names: tuple[str, ...], call: Call, level: str, span: Span, declared: list[Parameter | EffectBlock]
 ) -> EffectBlock:
-    """`c + d ~ same(a, b)`: other draws from the distribution of a and b."""
+    """The block for `c + d ~ same(a, b)`: independent draws with the covariance matrix of a and b."""
     listed = tuple(each.name if isinstance(each, Name) else "" for each in call.arguments)
     for source in declared:
         if isinstance(source, EffectBlock) and source.names == listed and len(listed) == len(names):

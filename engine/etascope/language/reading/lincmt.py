@@ -14,12 +14,15 @@ _ELIMINATION = ("kel", "ke", "k", "k10", "k20")
 _EXCHANGES = (("k12", "k21"), ("k13", "k31"), ("k23", "k32"), ("k24", "k42"), ("kcp", "kpc"))
 
 Read = Callable[[str], Node]
-# The central volume, the elimination rate constant, and the rate constants to and from each periphery.
+# The central volume, the elimination rate constant, and the rate constants to and from each peripheral
+# compartment.
 _Rates = tuple[Node, Node, list[tuple[Node, Node]]]
 
 
 @dataclass(frozen=True)
 class LinearLayout:
+    """The compartments of a linCmt() model, and how its rate constants follow from its parameters."""
+
     has_depot: bool
     peripheries: int
     rates: Callable[[Read], _Rates]
@@ -103,7 +106,10 @@ def find_layout(names: Iterable[str], span: Span) -> LinearLayout:
 
 
 def _from_exponents(names: set[str], volume: str, span: Span) -> tuple[int, Callable[[Read], _Rates]]:
-    """Parameters of the curve A exp(-alpha t) + B exp(-beta t) + C exp(-gamma t) after a unit bolus."""
+    """Rate constants from the macro-constants of A exp(-alpha t) + B exp(-beta t) + C exp(-gamma t).
+
+    That curve is the concentration after a unit bolus. The number of peripheral compartments is returned too.
+    """
     count = 1 if "beta" not in names else 2 if "gamma" not in names else 3
     exponents, coefficients = ("alpha", "beta", "gamma")[:count], ("a", "b", "c")[:count]
     by_coefficients = names >= set(coefficients) and not volume
@@ -131,7 +137,7 @@ def _from_exponents(names: set[str], volume: str, span: Span) -> tuple[int, Call
 
 
 def _three_exponents(speeds: list[Node], shares: list[Node]) -> tuple[Node, list[tuple[Node, Node]]]:
-    # The return rates are the zeros of the Laplace transform's numerator.
+    # k21 and k31 are the roots of the numerator of the curve's Laplace transform.
     (alpha, beta, gamma), (a, b, c) = speeds, shares
     total = a * (beta + gamma) + b * (alpha + gamma) + c * (alpha + beta)
     product = a * beta * gamma + b * alpha * gamma + c * alpha * beta

@@ -60,7 +60,7 @@ def _numbers(syntax: Syntax, count: int) -> list[float]:
 
 
 def _matrix(syntax: Syntax, size: int) -> tuple[tuple[float, ...], ...]:
-    """From its lower triangle, row by row."""
+    """A symmetric matrix from its lower triangle, row by row. It must be positive definite."""
     matrix = np.zeros((size, size))
     matrix[np.tril_indices(size)] = _numbers(syntax, size * (size + 1) // 2)
     try:

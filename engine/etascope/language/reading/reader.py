@@ -1,4 +1,4 @@
-"""Model text, in either of its two forms, to a checked model."""
+"""Reads model text into a checked model: a function with `ini` and `model` blocks, or bare equations."""
 
 from collections import Counter
 from functools import lru_cache
@@ -97,7 +97,7 @@ def _unwrap(tree: Block) -> tuple[str, Block]:
             case Binary(right=Call(function="rxode2" | "nlmixr2", arguments=(Name(),))) if found:
                 pass
             case Binary(left=Call(function="attr")) | Name() | Call(function="library"):
-                pass  # R's housekeeping around the function.
+                pass  # R statements that do not affect the model.
             case _:
                 others.append(statement)
     if found and others:

@@ -26,9 +26,10 @@ def calculations(model: Model) -> list[Syntax]:
 
 
 def with_variables(model: Model, values: Mapping[str, Node]) -> Model:
-    """The model in which each of these variables has this value from its last assignment on.
+    """The model in which each of these variables takes a new value after its last assignment.
 
-    Replacing its node in the graph would not do: after `CL <- TVCL`, both names have the one node.
+    The equations are read again. Substituting in the graph would be wrong: after `CL <- TVCL`, both names
+    share one node, and both would change.
     """
     declared = {name: symbol(Kind.PARAMETER, name) for name in model.parameters}
     declared |= {name: symbol(Kind.EFFECT, name) for name in model.effects}

@@ -9,7 +9,7 @@ _FORM = 'Write the ranges as covariateRange <- list(WT = "5 to 70"), with the lo
 
 
 def read_ranges(statement: Syntax) -> dict[str, tuple[float, float]]:
-    """Nothing, unless the statement assigns `covariateRange`."""
+    """The range of each covariate if the statement assigns `covariateRange`, and otherwise none."""
     match statement:
         case Binary(left=Name(name="covariateRange"), right=Call(arguments=items)):
             return dict(map(_read_range, items))

@@ -1,1 +1,1 @@
-"""Model text to a syntax tree."""
+"""The grammar of the model language, its parser and its syntax tree."""

@@ -45,14 +45,18 @@ def parse(text: str) -> Block:
     try:
         skeleton = _parse(_NUMBER.sub("0", text))
     except ModelError:
-        return _parse(text)  # The same fault, with its own place and words.
+        return _parse(text)  # Parse the real text, so that the error has the right position and wording.
     tree = _with_numbers(skeleton, text)
     assert isinstance(tree, Block)
     return tree
 
 
 def _with_numbers(skeleton: Syntax, text: str) -> Syntax:
-    """A drag changes only numbers. Putting them into a known tree is far faster than parsing."""
+    """Put the text's numbers into a tree that was parsed with 0 for every number.
+
+    Dragging a slider changes only numbers, so that tree comes from the cache, which is far faster than
+    parsing.
+    """
     ends, shifts = [], [0]
     for number in _NUMBER.finditer(text):
         ends.append(number.start() - shifts[-1] + 1)

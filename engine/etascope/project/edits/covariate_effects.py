@@ -28,19 +28,19 @@ _CONVENTIONS = (
     ("56", ("FFM", "LBM", "LBW", "FAT-FREE MASS")),
     ("100", ("CRCL", "CLCR", "GFR", "EGFR", "COCKCROFT-GAULT")),
 )
-_HALF_MATURE = {"PMA": "47.7"}  # Weeks, of glomerular filtration.
+_HALF_MATURE = {"PMA": "47.7"}  # The postmenstrual age in weeks at which GFR is half mature.
 
 
 @dataclass(frozen=True)
 class Reference:
-    """The value at which a covariate has no effect, and its categories if it has any."""
+    """The covariate value at which a parameter has its typical value, and the covariate's categories."""
 
     value: str = ""
     categories: tuple[str, ...] = ()
 
 
 def usual_reference(model: Model, population: Population, covariate: str, form: EffectForm) -> Reference:
-    """The one that the model already has, or else the conventional one. Many covariates have neither."""
+    """The reference that the model already uses, or else the conventional one. It may be empty."""
     categories = _categories(population, covariate)
     if form is EffectForm.MATURATION:
         return Reference(_HALF_MATURE.get(covariate.upper(), ""), categories)
@@ -51,7 +51,7 @@ def usual_reference(model: Model, population: Population, covariate: str, form: 
 
 
 def _categories(population: Population, covariate: str) -> tuple[str, ...]:
-    """In rising or alphabetical order, so that their shares have no say in which is first."""
+    """A covariate's categories, sorted, so that their frequencies do not decide the default reference."""
     source, cells = population.covariates.get(covariate), population.table.get(covariate)
     labels = list(source.shares) if isinstance(source, Categorical) else []
     if cells is not None:

@@ -1,4 +1,4 @@
-"""Edits of a project. Each is a pure function from one project to the next."""
+"""Edits of a project's model: its values, its structure, and the doses and covariates that depend on it."""
 
 import re
 from collections.abc import Callable
@@ -50,7 +50,7 @@ def edit_model(project: Project, change: Callable[[Model], str]) -> Project:
     old = parse_model(project.model)
     text = change(old)
     edited = project.having(("model",), text)
-    # A slider's edit renames nothing, and must not wait for the text to be read again.
+    # Only an edit that adds a statement can rename a parameter. Skipping the check keeps sliders fast.
     is_longer = text.count("<-") + text.count("~") > old.text.count("<-") + old.text.count("~")
     return following_renames(edited, old, parse_model(text)) if is_longer else edited
 
@@ -130,7 +130,7 @@ def set_structure(project: Project, structure: Structure, route: Route | None = 
     """Rewrite the model's equations. The doses that took the old route take the new one."""
     model = parse_model(project.model)
     old, shelf = structure_of(model), {each.variable: each.model for each in project.shelf}
-    # Back to oral, with nothing said about how: as it was before.
+    # On a return to oral dosing with no options chosen, restore the earlier absorption, lag and F.
     is_plain = structure == replace(
         structure, lag=False, bioavailability=False, absorption=Absorption.FIRST_ORDER
     )
@@ -160,7 +160,8 @@ def set_structure(project: Project, structure: Structure, route: Route | None = 
         if row.amount.strip() and took_it and not is_same:
             keeps_length = route is Route.INFUSION and row.infusion.strip() and not is_modelled(row)
             return row.model_copy(update=cells | ({"infusion": row.infusion} if keeps_length else {}))
-        # A number, or no route at all, could come to mean another compartment.
+        # A compartment number or an empty route could mean another compartment in the new structure, so write
+        # its name.
         moves = row.route.strip().isdecimal() or (not row.route.strip() and place != structure.entry)
         return row.having(("route",), place) if place and moves and not row.is_blank else row
 
@@ -185,8 +186,8 @@ def set_structure(project: Project, structure: Structure, route: Route | None = 
 
 
 def _parts(structure: Structure) -> set[str]:
-    """What goes on the shelf when a structure loses it."""
-    return {*structure.variables(), *structure.outputs(), *[Route.ORAL.value] * structure.oral}
+    """The names under which the old model is kept when a change of structure removes them."""
+    return {*structure.variables(), *structure.outputs(), *([Route.ORAL.value] if structure.oral else [])}
 
 
 def set_named(project: Project, place: Place, blank: Row, name: str, **cells: str) -> Project:
@@ -215,7 +216,7 @@ def add_missing_covariates(project: Project) -> Project:
 
 
 def project_for(text: str) -> Project:
-    """A project around a model file, with one dose to start from. The text may have faults."""
+    """A new project for this model text, with one starting dose. The text may have errors."""
     try:
         model = parse_model(text)
     except EtascopeError:

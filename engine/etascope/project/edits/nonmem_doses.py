@@ -19,7 +19,7 @@ _ITEMS = ("AMT", "EVID", "CMT", "RATE", "DUR", "II", "ADDL", "SS")
 _MODELLED = {str(code): name for name, code in MODELLED.items()}
 _STEADY = {"1": Start.STEADY, "2": Start.ADD_STEADY}
 _RESETS = ("3", "4")
-# Columns that say something of a dose, but not as a plain NONMEM item does.
+# Headings that describe a dose, but are not standard NONMEM data items.
 _DOSE_DETAIL = re.compile(
     r"(TIME|AMT|CMT|RATE|DUR|II|ADDL|SS)\W.*|"
     r"DAT[E123]|DAY|TINF|DURATION|INFUSION|TAU|INTERVAL|ROUTE|.*UNITS?|AMTU"
@@ -27,7 +27,7 @@ _DOSE_DETAIL = re.compile(
 
 
 def from_nonmem(grid: list[list[str]], model: Model) -> list[list[str]]:
-    """Observations are left out. A grid that is not of event rows stays as it is."""
+    """Convert pasted event records to dosing rows, without observations. Any other grid is unchanged."""
     headings = [cell.upper() for cell in grid[0]]
     if "AMT" not in headings or not {"EVID", "ADDL", "RATE", "SS"}.intersection(headings):
         return grid
@@ -54,7 +54,7 @@ def from_nonmem(grid: list[list[str]], model: Model) -> list[list[str]]:
 
 
 def _check_clock(records: list[dict[str, str]]) -> None:
-    """A regimen has one clock. The doses of a period that starts it again would fall on the earlier ones."""
+    """Refuse records whose time restarts at a reset: in one regimen, the periods' doses would overlap."""
     latest = -np.inf
     for record in records:
         if is_number(record.get("TIME", "")):
@@ -65,7 +65,7 @@ def _check_clock(records: list[dict[str, str]]) -> None:
 
 
 def _item(cell: str) -> str:
-    """However a spreadsheet wrote it: 1.0 is 1, and zero is empty."""
+    """A data item in one spelling: "1.0" becomes "1", and "0" or "." becomes empty."""
     text = as_text(parse_number(cell)) if is_number(cell) else cell
     return "" if text in (".", "0") else text
 
@@ -88,7 +88,7 @@ def _dose_row(time: str, items: dict[str, str], model: Model) -> list[str]:
 
 
 def as_nonmem(regimen: Regimen, model: Model) -> tuple[list[str], list[list[str]]]:
-    """Headings and rows. A dose by size, or one that is rounded or capped, is not the row's own amount."""
+    """A regimen as NONMEM headings and rows. An amount that is scaled, rounded or capped reads "varies"."""
     events = design(regimen.series, np.empty(0))
     is_sized = [regimen.series[int(index)].sizing != Sizing() for index in events[SERIES]]
     columns = {

@@ -12,7 +12,8 @@ MAX_REGIMENS = 24
 
 def _free_name(project: Project, wanted: str) -> str:
     taken = {regimen.name for regimen in project.regimens}
-    return next(name for n in range(1, len(taken) + 2) if (name := wanted + f" ({n})" * (n > 1)) not in taken)
+    numbered = (f"{wanted} ({number})" for number in range(2, len(taken) + 2))
+    return next(name for name in (wanted, *numbered) if name not in taken)
 
 
 def add_regimen(project: Project, regimen: RegimenEntry) -> Project:

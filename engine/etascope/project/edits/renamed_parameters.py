@@ -1,4 +1,4 @@
-"""A menu's edit may rename a parameter in the text, as V to tvV. What the project says of it must follow."""
+"""Updates a project's references to a parameter when an edit renames it in the text, as V to tvV."""
 
 from collections.abc import Mapping
 

@@ -20,6 +20,7 @@ MAX_DATA_CELLS = 1_000_000
 
 @lru_cache(maxsize=2)
 def kept_events(table: StoredTable) -> Events:
+    """The events of the study data that are saved in a project."""
     headings, *rows = [line.split("\t") for line in table.lines]
     if not rows or any(len(row) != len(headings) for row in rows):
         raise EtascopeError("The lines of the study data have different numbers of cells.")
@@ -49,7 +50,7 @@ def with_regimen_of(project: Project, model: Model, subject: int) -> Project:
 
 
 def first_course(events: Events) -> Array:
-    """Whether each row comes before its subject's clock starts again."""
+    """Whether each row comes before the first restart of its subject's TIME."""
     restarts = np.cumsum(np.diff(events["TIME"], prepend=np.inf) < 0)
     return np.asarray(restarts == restarts[events.bounds[:-1]][events.owner])
 
@@ -64,7 +65,7 @@ def dose_rows_of(events: Events, rows: Array, model: Model) -> tuple[DoseRow, ..
 
 
 def with_covariates_of_data(project: Project, model: Model) -> Project:
-    """Draw subjects from the data's own, each with the covariates of their first row."""
+    """Resample the simulated subjects' covariates from the study's subjects, using each one's first row."""
     events = kept_events(project.data)
     needed, cells = {name.casefold() for name in model.covariates}, {}
     for name in (name for name in events.columns if name.upper() not in NOT_COVARIATES):
@@ -73,7 +74,7 @@ def with_covariates_of_data(project: Project, model: Model) -> Project:
         except EtascopeError:
             if name.casefold() in needed:
                 raise
-            continue  # A column of remarks, say. Nothing reads it.
+            continue  # The model does not use this column. It may hold remarks, for example.
         cells[name] = [as_text(value) for value in column.on_first_rows(events).tolist()]
     if not cells:
         raise EtascopeError("The study data have no covariate with a value for every subject.")
@@ -82,7 +83,7 @@ def with_covariates_of_data(project: Project, model: Model) -> Project:
 
 
 def with_covariate_table(project: Project, table: StoredTable) -> Project:
-    """Its columns take the place of listed covariates of the same names."""
+    """The project with this covariate table. Its columns replace listed covariates of the same names."""
     taken = set(table.lines[0].casefold().split("\t"))
     others = tuple(row for row in project.population.covariates if row.name.strip().casefold() not in taken)
     return project.having(("population", "table"), table).having(("population", "covariates"), others)

@@ -54,7 +54,7 @@ def read_route(text: str, model: Model) -> int:
 
 
 def read_infusion(text: str, model: Model) -> tuple[float, float]:
-    """The rate and the duration, of which one is zero."""
+    """The rate and the duration of an infusion. The one that was not typed is zero."""
     if text.strip()[0].isalpha():
         try:
             return MODELLED[choose(text, MODELLED)], 0.0
@@ -85,7 +85,7 @@ BY_BANDS = "Bands"
 
 
 def read_amount(text: str, model: Model, covariates: Sequence[str]) -> tuple[float, str]:
-    """A dose in the model's unit, and the covariate for each unit of which it is meant."""
+    """A dose in the model's unit, and the covariate that it is scaled by, such as WT for mg/kg."""
     amount, _, per = (part.strip() for part in text.partition("/"))
     dose = limited(partial(parse_quantity, target=model.unit("dosing")), "A dose", least=0)(amount)
     if not per:

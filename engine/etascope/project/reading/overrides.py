@@ -1,6 +1,7 @@
-"""A regimen's overrides: what they may name, what they mean, and what they make of a simulation's inputs.
+"""A regimen's overrides of parameters and covariates: how they are read, applied and described.
 
-An override holds from the start to the end, and says what the named value is, not what goes into it.
+An override holds for the whole simulation. It sets the final value of what it names, not an input from which
+that value is computed.
 """
 
 import re
@@ -33,10 +34,12 @@ _BEYOND_SCALE = {Scale.LINEAR: (), Scale.LOG: (0,), Scale.LOGIT: (0, 1)}
 
 @dataclass(frozen=True)
 class Override:
-    name: str  # Of a parameter in the text, a covariate, or a variable that no one parameter stands for.
+    """A value or a factor for a parameter or a covariate, in one arm."""
+
+    name: str  # A parameter in the text, a covariate, or a variable that is computed from several parameters.
     value: float | str  # On the natural scale.
     relative: bool
-    variable: str = ""  # The individual parameter that gets the value, where setting `name` is not enough.
+    variable: str = ""  # The individual parameter to set, if setting `name` alone would not give this value.
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +96,8 @@ def _of_parameter(model: Model, view: ParameterView, text: str) -> Override:
         value = parse_quantity(text, view.unit)
     natural = value * view.value if is_relative else value
     if natural in _BEYOND_SCALE[view.scale] and view.variable and view.variable not in model.parameters:
-        # No logarithm or logit gives this value, though the parameter may well have it: no lag, or an F of 1.
+        # The value is valid, as with a lag of 0 or an F of 1, but has no logarithm or logit. So set the
+        # individual parameter.
         return Override(view.variable, value, is_relative, view.variable)
     view.check(natural)
     is_plain = not view.variable or typical_of(model.variables[view.variable]) is _natural(view)
@@ -108,9 +112,10 @@ def _natural(view: ParameterView) -> Node:
 
 
 def overridden(scenario: SimulationInputs, overrides: Sequence[Override]) -> SimulationInputs:
-    """A value that is given for everyone, as by --set, yields to an override.
+    """The inputs with the overrides applied.
 
-    A covariate's values for each subject stay: with those, a caller varies it from the regimen's value.
+    An override replaces a value that is given for all subjects, as by --set. A covariate's per-subject values
+    are kept, because callers use them to vary it around the overridden value.
     """
     model, values, population = scenario.model, dict(scenario.values), scenario.population
     for each in overrides:
@@ -136,7 +141,7 @@ def overridden(scenario: SimulationInputs, overrides: Sequence[Override]) -> Sim
 
 @lru_cache(maxsize=32)
 def _holding(text: str, overrides: tuple[Override, ...]) -> Model:
-    """The model in which these variables have their new values. One may be worked out from another."""
+    """The model with these individual parameters overridden, in the order in which they are assigned."""
     model = written = parse_model(text)
     held: dict[str, Node] = {}
     for each in sorted(overrides, key=lambda each: _last_assignment(written, each.variable)):
@@ -144,7 +149,7 @@ def _holding(text: str, overrides: tuple[Override, ...]) -> Model:
         if each.relative:
             held[each.variable] = scaled(node, float(each.value))
         elif view:
-            # The parameter goes on holding the value, so that it can be varied from there.
+            # Keep the population parameter in the expression, so that an analysis can still vary it.
             held[each.variable] = with_typical(node, _natural(view) * _conversion(written, view))
         else:
             held[each.variable] = with_typical(node, constant(float(each.value)))
@@ -165,7 +170,7 @@ def _is_name(syntax: Syntax, *names: str) -> bool:
 
 
 def _conversion(model: Model, view: ParameterView) -> float:
-    """The number in `CL <- exp(lCL) * 0.06`, which takes the parameter's stated unit to the equations'."""
+    """The number in `CL <- exp(lCL) * 0.06`, which converts the parameter's unit to that of the equations."""
     statement = assignment_of(next(uses(model, view.name)))
     assert statement
     product, factors = statement.right, []
@@ -173,7 +178,7 @@ def _conversion(model: Model, view: ParameterView) -> float:
         factors.append((product.right, 1 if product.operator == "*" else -1))
         product = product.left
     factors.append((product, 1))
-    # In `* WT / 70`, the number belongs to the covariate.
+    # In `* WT / 70`, the number is the covariate's reference and not a unit conversion.
     if not view.unit or any(_is_name(_base(each), *model.covariates) for each, _ in factors):
         return 1.0
     return float(np.prod([each.value**power for each, power in factors if isinstance(each, Number)]))
@@ -184,7 +189,7 @@ def _base(syntax: Syntax) -> Syntax:
 
 
 def meaning(model: Model, population: Population, override: Override) -> str:
-    """A sentence that says what the regimen's subjects then have."""
+    """A sentence that tells the user what the override does to the arm's subjects."""
     view, value = describe_parameters(model).get(override.name), override.value
     title = view.title if view else override.name
     if view and view.error_term == "prop" and not override.relative:
@@ -213,7 +218,7 @@ def meaning(model: Model, population: Population, override: Override) -> str:
 
 
 def _acting_later(model: Model, name: str) -> list[str]:
-    """The covariates in the lines that read this name, or read what is worked out from it."""
+    """The covariates that the equations later combine with this name, or with what is computed from it."""
     followed = [name]
     found: dict[str, None] = {}
     for each in followed:

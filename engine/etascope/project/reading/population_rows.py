@@ -44,13 +44,13 @@ def table_columns(table: StoredTable) -> dict[str, Array]:
 
 
 def covariate_names(project: Project, model: Model | None) -> list[str]:
-    """Those that have a value: from the population, or else from the model's defaults."""
+    """The covariates that have a value, from the population or from the model's defaults."""
     defaults = covariate_defaults(model) if model else {}
     return list(dict.fromkeys([*listed_covariates(project, model), *defaults]))
 
 
 def listed_covariates(project: Project, model: Model | None) -> list[str]:
-    """Those in the population's list or its table. Spelled as in the model, where it has them."""
+    """The covariates in the population's list or table, spelled as in the model if it uses them."""
     population = project.population
     headings = population.table.lines[0].split("\t") if population.table.lines else []
     return list(
@@ -136,7 +136,7 @@ def read_population(cells: CellReader, model: Model) -> Population:
 
 
 def _check_fits(cells: CellReader, place: Place, name: str, source: Source, model: Model) -> None:
-    """Text where the model calculates, or a category that it never asks for, is found here and not later."""
+    """Report a text value for a covariate that the model uses as a number."""
     covariate = model.covariates.get(name)
     labels = (
         list(source.shares)
@@ -279,7 +279,7 @@ def default_rule(level: str, covariates: list[str]) -> str:
 
 
 def level_readings(project: Project, model: Model) -> dict[str, Reading]:
-    """Those that the user has chosen."""
+    """For each level of variability for which the user has chosen it: occasion or shared."""
     used = {block.level for block in model.blocks}
     rows = (row for row in project.population.levels if row.name in used and row.reading.strip())
     return {row.name: choose(row.reading, Reading) for row in rows}

@@ -26,6 +26,8 @@ _UNSAID = ("view", "rows", "population")
 
 @dataclass(frozen=True)
 class Problem:
+    """An error in a project, with the place of the entry that causes it."""
+
     place: Place
     cause: str
     where: str  # The place, in words.
@@ -78,6 +80,7 @@ class CellReader:
                 yield (*place, index), row
 
     def is_sound(self, place: Place) -> bool:
+        """Whether no problem has been found at this place or within it."""
         return not any(other[: len(place)] == place for other in self.problems)
 
     def _describe(self, place: Place) -> str:
@@ -97,7 +100,7 @@ class CellReader:
 
 
 def choose(text: str, options: Iterable[T]) -> T:
-    """The option that is spelled so, in any letter case."""
+    """The option that the text names, in any letter case. Raises an error with a suggestion if none does."""
     known = {str(option): option for option in options if str(option)}
     found = [option for name, option in known.items() if name.casefold() == text.strip().casefold()]
     if text.strip() in known or found:

@@ -17,7 +17,7 @@ from etascope.dosing.events import MAX_TIME
 
 MAX_TIMES = 100_000
 
-# What the window offers for display. Each row converts within itself.
+# The display units that the window offers. The units within a row convert to each other.
 _USUAL_UNITS: tuple[tuple[str, ...], ...] = (
     ("min", "h", "day", "week"),
     ("g/L", "mg/L", "µg/mL", "µg/L", "ng/mL", "ng/L"),
@@ -34,7 +34,7 @@ def split_quantity(text: str) -> tuple[float, str]:
 
 
 def with_unit_of(parts: Sequence[str], stating: str) -> list[str]:
-    """The parts of a range, where a bare number takes the unit of one: “1 to 2 days” starts at 1 day."""
+    """Give each bare number of a range the unit in `stating`, so that “1 to 2 days” starts at 1 day."""
     unit = split_quantity(stating)[1]
     return [part if split_quantity(part)[1] else f"{part} {unit}" for part in parts]
 
@@ -55,7 +55,7 @@ def parse_time(text: str, unit: str) -> float:
 
 
 def split_list(text: str) -> list[str]:
-    """Items between commas or spaces. With semicolons between them, commas are decimal ones."""
+    """Split a list at commas or spaces. If it has semicolons, they separate and commas mark decimals."""
     text = text.strip()
     if re.search(r"[;\t\n]", text):
         return [item.strip() for item in re.split(r"[;\t\n]|,\s", text) if item.strip()]

@@ -33,7 +33,7 @@ MAX_VISITS = 500
 
 
 def read_arm(cells: CellReader, index: int, model: Model, population: Population) -> Arm:
-    """The project's subjects, with their changes over time, on one of its regimens."""
+    """Read one regimen as an arm, with the project's population and its covariate changes over time."""
     covariates = covariate_names(cells.project, model)
     place: Place = ("regimens", index)
     bands, planned, has_cycles = _read_bands(cells, place, model, covariates), [], False
@@ -126,7 +126,7 @@ def _with_changes(
 def _resized(dose: Series, model: Model, covariates: Sequence[str], text: str) -> Series:
     if (factor := parse_factor(text)) is not None:
         bands = tuple((start, amount * factor) for start, amount in dose.sizing.bands)
-        # Twice a dose is two of its tablets, and not the one tablet that comes nearest.
+        # A doubled dose is two of the same tablets, and is not rounded again to the nearest single tablet.
         tablets = factor if factor.is_integer() and factor > 0 else 1
         sizing = replace(
             dose.sizing,
@@ -154,7 +154,7 @@ def _read_adherence(cells: CellReader, place: Place, model: Model) -> Adherence:
 
 
 def _action(text: str, model: Model) -> tuple[float, float, bool]:
-    """The factor, the shift, and whether to hold."""
+    """A rule's action, as a factor on the dose, an amount to add, and whether to hold dosing."""
     rest, holds = re.subn(r"(?i)\bhold\b[,;]?( then| and)?", "", text)
     rest = rest.strip(" ,;").replace("−", "-")
     dose_of = partial(parse_quantity, target=model.unit("dosing"))
@@ -204,7 +204,7 @@ def _read_rules(cells: CellReader, place: Place, model: Model) -> tuple[Rule, ..
 
 
 def is_misnamed(arm: Arm, model: Model) -> bool:
-    """The dose finder names a regimen by its dose and interval, which may be edited afterwards."""
+    """Whether a name from the dose finder, such as "500 mg every 12 h", no longer matches the doses."""
     dose, time = (re.escape(f" {model.unit(of)}".rstrip()) for of in ("dosing", "time"))
     named = re.fullmatch(rf"(\d+(?:\.\d+)?){dose} every (\d+(?:\.\d+)?){time}( over .*)?", arm.name)
     if named is None:

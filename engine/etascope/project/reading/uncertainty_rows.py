@@ -61,12 +61,12 @@ def read_uncertainty(cells: CellReader, model: Model) -> Draws | None:
         if not is_empty:
             draws = draw_parameters(model, uncertainty, count, cells.project.seed)
             source = "" if field == "errors" else getattr(settings, field).source
-            return replace(draws, method=draws.method + f" Source: {source}." * bool(source))
+            return replace(draws, method=f"{draws.method} Source: {source}." if source else draws.method)
     return None
 
 
 def _standard_error(model: Model, name: str, text: str) -> float:
-    """From the natural scale to that of the text, by the delta method. With % it is relative."""
+    """Convert a standard error from the natural scale to the text's, by the delta method. % means an RSE."""
     view = describe_parameters(model).get(name)
     value = view.value if view else model.variance(name)
     relative = text.strip().endswith("%")
@@ -86,7 +86,7 @@ def _numbers(table: StoredTable, names: list[str]) -> Array:
 
 
 def _covariance(table: StoredTable) -> Covariance:
-    """A first column may name the rows. One triangle is enough."""
+    """Read a covariance matrix. Its first column may name the rows, and one triangle is enough."""
     columns = table_columns(table)
     names = list(columns)
     order = list(range(len(table.lines) - 1))
@@ -114,7 +114,7 @@ def _draws(table: StoredTable, model: Model) -> DrawTable:
 
 
 def _following(model: Model, name: str, draws: Array, centres: dict[str, float]) -> Array:
-    """A fit's draws move with an edit of their estimate, as those from a covariance matrix do."""
+    """Shift or scale a fit's draws when their estimate is edited, as draws from a covariance matrix would."""
 
     def ratio(of: str) -> float:
         return estimate_of(model, of) / centres[of] if centres.get(of) else 1.0
