@@ -18,7 +18,7 @@ _UNDO_STEPS = 1000
 _PAUSE_SECONDS = 1.5  # Keystrokes that are less than this far apart are undone as one step.
 
 
-class _Step(QUndoCommand):
+class _UndoStep(QUndoCommand):
     """One undo step. Later edits are merged into it by replacing `after`.
 
     Qt's `mergeWith` is not used, because PySide never frees a command that was merged that way.
@@ -55,7 +55,7 @@ class Session(QObject):
         # The last model that could be read. Panels keep showing it while the text has a fault.
         self.model: Model | None = self.checked.model
         self._last_edit: tuple[Hashable, float] = (None, 0.0)
-        self._last_step: _Step | None = None
+        self._last_step: _UndoStep | None = None
         self._saved: Project | None = project
         self.history.cleanChanged.connect(self._note_saved)
 
@@ -106,7 +106,7 @@ class Session(QObject):
             self._show(after)
             self.history.indexChanged.emit(self.history.index())
         else:
-            self._last_step = _Step(title, self._show, self.project, after)
+            self._last_step = _UndoStep(title, self._show, self.project, after)
             self.history.push(self._last_step)
         self._last_edit = burst, time.monotonic()
 

@@ -4,7 +4,7 @@ import pytest
 
 from etascope import parse_model
 from etascope.language.builder.menus import new_model
-from etascope.language.builder.structures import Binding, Response, Structure
+from etascope.language.builder.structures import Response, Structure, TargetBinding
 from etascope.language.meaning.flows import Link, network_of
 
 SIGNS = {
@@ -64,10 +64,10 @@ def test_what_moves_no_amount_is_not_a_flow(equations, expected):
     [
         ({"metabolite": True}, "central>metabolite, metabolite>"),
         (
-            {"binding": Binding.FULL},
+            {"binding": TargetBinding.FULL},
             "central>bound, bound>central, target>bound, bound>target, >target, target>, bound>",
         ),
-        ({"binding": Binding.QUASI_STEADY}, ">target, target>, central~out target, target~out central"),
+        ({"binding": TargetBinding.QUASI_STEADY}, ">target, target>, central~out target, target~out central"),
         ({"response": Response.LESS_INPUT}, ">response, response>, central~in response"),
         ({"response": Response.MORE_LOSS}, ">response, response>, central~out response"),
         (

@@ -27,7 +27,7 @@ from etascope.population.distributions import Categorical, Fixed, Normal
 from etascope.project.checks import study_of
 from etascope.project.document import Project
 from etascope.project.edits import model as edits
-from etascope.project.edits.covariate_effects import Reference, usual_reference, with_effect
+from etascope.project.edits.covariate_effects import CovariateReference, usual_reference, with_effect
 from formats.models.nonmem.small_run import DATA, RECORDS
 from support import function, run, samples
 
@@ -115,7 +115,7 @@ def test_another_distribution_keeps_the_typical_value(way, distribution):
 
 def test_a_logarithm_that_is_one_part_of_a_sum_has_an_effect_of_its_own():
     model = written("p <- -0.9", "MU_1 <- p\nCL <- exp(MU_1) + b")
-    text = with_effect(model, "exp(MU_1)", "WT", EffectForm.POWER, Reference("70"))
+    text = with_effect(model, "exp(MU_1)", "WT", EffectForm.POWER, CovariateReference("70"))
     assert values(text, "CL") == pytest.approx(np.exp(-0.9) * (WEIGHTS / 70) ** 0.5 + 0.5)
 
 
@@ -127,7 +127,7 @@ def test_a_nonmem_run_in_mu_form_gets_its_effect_on_the_clearance(tmp_path):
     model = etascope.read_nonmem(tmp_path / "run.mod").model
     assert list(effect_titles(model).values())[:2] == ["CL", "V"]
     for title, exponent in (("CL", 0.75), ("V", 1)):
-        text = with_effect(model, title, "WT", EffectForm.ALLOMETRIC, Reference("70"))
+        text = with_effect(model, title, "WT", EffectForm.ALLOMETRIC, CovariateReference("70"))
         assert values(text, title) == pytest.approx(values(model.text, title) * (WEIGHTS / 70) ** exponent)
 
 
@@ -153,7 +153,7 @@ def test_the_reference_does_not_depend_on_who_is_simulated(covariate, sources, e
 
 def test_a_covariate_without_a_convention_asks_for_its_reference():
     with pytest.raises(EtascopeError, match="value of ALB at which CL has its present value"):
-        with_effect(written(*LOG_NORMAL[0]), "CL", "ALB", EffectForm.POWER, Reference())
+        with_effect(written(*LOG_NORMAL[0]), "CL", "ALB", EffectForm.POWER, CovariateReference())
 
 
 def test_bioavailability_can_be_one_and_varies_log_normally_unless_asked():

@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 from etascope import EtascopeError
 from etascope.project.checks import study_of
 from etascope.project.document import Project
-from etascope.project.reading.overrides import meaning
+from etascope.project.reading.overrides import describe_override
 from etascope.project.study import SubjectSample
 from support import function
 
@@ -164,7 +164,7 @@ def test_an_override_that_cannot_be_meant_is_refused(overrides, cause):
 def test_each_override_says_what_it_means(equations, override, sentence):
     of = study(equations, [override], steps=[("WT", "100")])
     assert (
-        meaning(
+        describe_override(
             of.model, replace(of.reference.population, steps=of.reference.changes), of.reference.overrides[0]
         )
         == sentence

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from etascope import EtascopeError, parse_model
 from etascope.formats.library.bundled import first_example
 from etascope.language.builder.menus import structure_of
-from etascope.language.builder.structures import Absorption, Binding, Response, Structure
+from etascope.language.builder.structures import Absorption, Response, Structure, TargetBinding
 from etascope.language.edits.residuals import set_residual
 from etascope.language.meaning.parameters import describe_parameters, set_parameter
 from etascope.observation.registry import ERROR_FORMS
@@ -116,9 +116,9 @@ def test_a_response_that_the_user_has_changed_is_kept_and_not_written_over():
 
 
 def test_fast_binding_tends_to_the_quasi_steady_model():
-    full = set_structure(first_example(), Structure(binding=Binding.FULL))
+    full = set_structure(first_example(), Structure(binding=TargetBinding.FULL))
     for name, value in (("lkon", 1000), ("lkoff", 100)):
         full = edit_model(full, lambda model, name=name, value=value: set_parameter(model, name, value))
     times = np.array([2.0, 24, 96, 150])
-    steady = set_structure(full, Structure(binding=Binding.QUASI_STEADY))
+    steady = set_structure(full, Structure(binding=TargetBinding.QUASI_STEADY))
     assert_within_peak(typical(full, times), typical(steady, times))

@@ -11,7 +11,7 @@ from etascope.language.model import Model
 from etascope.population.effects import Reading, readings
 from etascope.project.document import LevelRow
 from etascope.project.edits import model as edits
-from etascope.project.edits.covariate_effects import Reference, usual_reference, with_effect
+from etascope.project.edits.covariate_effects import CovariateReference, usual_reference, with_effect
 from etascope.project.reading.population_rows import (
     BY_DOSE,
     BY_TIME,
@@ -133,10 +133,10 @@ class CovariateEffectSection(Section):
     def _show_reference(self, *_: object) -> None:
         self._reference.setPlaceholderText(self._usual().value or "type")
 
-    def _usual(self) -> Reference:
+    def _usual(self) -> CovariateReference:
         study = self.session.checked.study
         if study is None:
-            return Reference()
+            return CovariateReference()
         form = EffectForm(self._form.currentText())
         return usual_reference(study.model, study.reference.population, self._covariate.currentText(), form)
 
@@ -147,7 +147,7 @@ class CovariateEffectSection(Section):
             title=self._parameter.currentText(),
             covariate=covariate,
             form=EffectForm(self._form.currentText()),
-            reference=Reference(self._reference.text().strip() or usual.value, usual.categories),
+            reference=CovariateReference(self._reference.text().strip() or usual.value, usual.categories),
         )
         self.session.edit_model(f"add an effect of {covariate}", change)
 

@@ -12,14 +12,14 @@ from etascope.project.arm import Arm
 from etascope.project.document import BandRow, ChangeRow, DoseRow, Place, RegimenEntry, Row, RuleRow, ValueRow
 from etascope.project.edits.nonmem_doses import as_nonmem, from_nonmem
 from etascope.project.reading.dose_rows import BY_BANDS, MODELLED, routes
-from etascope.project.reading.overrides import meaning, override_names
+from etascope.project.reading.overrides import describe_override, override_names
 from etascope.project.reading.population_rows import covariate_names
 from etascope.project.reading.regimen_rows import SKIP
 from etascope_app.editors.regimens import RegimenBar
 from etascope_app.glossary import DATA_ITEMS
 from etascope_app.session import Session
 from etascope_app.widgets.basics import STRETCH, IconButton, column, holder, label, row
-from etascope_app.widgets.fields import CellChoice, CellField, Choice, Complaint, switch
+from etascope_app.widgets.fields import CellChoice, CellField, Choice, ProblemLabel, switch
 from etascope_app.widgets.sheet import Sheet, SheetColumn
 from etascope_app.widgets.table import ResultTable
 
@@ -86,7 +86,7 @@ class DosingPanel(QWidget):
         top = row(self._page, self._in_force, *self._tools, spacing=4)
         top.setStretch(1, 1)
         self._in_force.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        complaint = Complaint(session, lambda: [("regimens",), ("sampling",)])
+        complaint = ProblemLabel(session, lambda: [("regimens",), ("sampling",)])
         layout = column(
             self.regimens,
             top,
@@ -370,7 +370,10 @@ class DosingPanel(QWidget):
     def _show_meanings(self) -> None:
         arm, study = self._arm(), self._session.checked.study
         said = (
-            [meaning(study.model, replace(arm.population, steps=arm.changes), each) for each in arm.overrides]
+            [
+                describe_override(study.model, replace(arm.population, steps=arm.changes), each)
+                for each in arm.overrides
+            ]
             if arm and study
             else []
         )

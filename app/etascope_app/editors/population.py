@@ -6,7 +6,7 @@ from etascope.formats.tables.imports import Use
 from etascope.project.document import CorrelationRow, CovariateRow, StepRow
 from etascope.project.reading.population_rows import DISTRIBUTIONS, covariate_names
 from etascope_app.editors.covariates import CovariateEffectSection, MissingSection
-from etascope_app.editors.kept_table import KeptTable
+from etascope_app.editors.stored_table import StoredTableEditor
 from etascope_app.editors.study_data import StudyDataSection
 from etascope_app.session import Session
 from etascope_app.widgets.basics import STRETCH, column, label, row, scrolling
@@ -103,7 +103,7 @@ def population_page(session: Session) -> QScrollArea:
                 ),
                 2,
             ),
-            KeptTable(
+            StoredTableEditor(
                 session,
                 ("population", "table"),
                 Use.COVARIATES,

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QCheckBox, QGridLayout
 
 from etascope.figures.diagram import diagram_of
 from etascope.language.builder.menus import structure_of
-from etascope.language.builder.structures import Absorption, Binding, Elimination, Response, Structure
+from etascope.language.builder.structures import Absorption, Elimination, Response, Structure, TargetBinding
 from etascope.language.model import Model
 from etascope.project.edits.model import Route, route_of, set_structure
 from etascope.project.provenance import facts
@@ -80,7 +80,7 @@ class StructureSection(Section):
             "Target binding",
             "Target-mediated disposition (TMDD). Quasi-steady takes binding to be fast, and needs one "
             "constant less.",
-            Binding,
+            TargetBinding,
         )
         response = Choice(
             "Response", "What the concentration does to the body. It becomes an output.", Response
@@ -97,7 +97,7 @@ class StructureSection(Section):
         route.chosen.connect(lambda text: self._change(Route(text), oral=text == Route.ORAL))
         absorption.chosen.connect(lambda text: self._change(absorption=Absorption(text)))
         elimination.chosen.connect(lambda text: self._change(elimination=Elimination(text)))
-        binding.chosen.connect(lambda text: self._change(binding=Binding(text)))
+        binding.chosen.connect(lambda text: self._change(binding=TargetBinding(text)))
         response.chosen.connect(lambda text: self._change(response=Response(text)))
         lag.clicked.connect(lambda: self._change(lag=lag.isChecked()))
         share.clicked.connect(lambda: self._change(bioavailability=share.isChecked()))

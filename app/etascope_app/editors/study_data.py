@@ -8,7 +8,7 @@ from etascope import EtascopeError
 from etascope.formats.tables.imports import Use
 from etascope.language.reading.reader import parse_model
 from etascope.project.edits.study_data import kept_events, with_covariates_of_data, with_regimen_of
-from etascope_app.editors.kept_table import KeptTable
+from etascope_app.editors.stored_table import StoredTableEditor
 from etascope_app.session import Session
 from etascope_app.widgets.basics import STRETCH, add_item, button, column, holder, menu_button, row
 
@@ -36,7 +36,7 @@ class StudyDataSection(QWidget):
         )
         doses = menu_button("Add doses of", "Add a subject's doses as a regimen", self._offer)
         self._tools = holder(row(covariates, doses, STRETCH))
-        self.setLayout(column(KeptTable(session, ("data",), Use.DATA, _EXPLANATION), self._tools))
+        self.setLayout(column(StoredTableEditor(session, ("data",), Use.DATA, _EXPLANATION), self._tools))
         session.changed.connect(self._refresh)
 
     def _refresh(self) -> None:

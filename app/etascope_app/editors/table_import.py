@@ -29,7 +29,7 @@ from etascope_app.widgets.basics import STRETCH, button, column, describe, holde
 from etascope_app.widgets.bugs import report_bug
 from etascope_app.widgets.dialogs import ask_path
 from etascope_app.workers import import_jobs as jobs
-from etascope_app.workers.import_jobs import Sheets, Verdict
+from etascope_app.workers.import_jobs import ImportOutcome, SheetTexts
 from etascope_app.workers.service import Job
 from etascope_app.workers.worker import Worker
 
@@ -82,13 +82,13 @@ class ImportDialog(QDialog):
         self.setWindowTitle(f"Import {source}")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._session, self._source, self._asked_use = session, source, use
-        self._sheets = Sheets({})
+        self._sheets = SheetTexts({})
         self.worker, self._is_quick = Worker(self), _is_quick(content)
         self._table: ParsedTable | None = None
         self._result: Project | None = None
         self._renamed: dict[str, str] = {}
         self._use, self._sheet, self._cells = QComboBox(), QComboBox(), QTableWidget()
-        self.verdict, self._accept = label(wrap=True), button("Import", self._keep, primary=True)
+        self.verdict, self._accept = label(wrap=True), button("Import", self._import, primary=True)
         describe(self._use, "Use as", "What the table is for.")
         describe(self._sheet, "Sheet", "The workbook's sheet to read.")
         describe(self._cells, "Table preview")
@@ -98,11 +98,11 @@ class ImportDialog(QDialog):
         self._bar = QProgressBar(textVisible=False)
         self._bar.hide()
         describe(self._bar, "Reading progress")
-        self._which = holder(row(label("  Sheet"), self._sheet))
-        self._which.hide()
+        self._sheet_row = holder(row(label("  Sheet"), self._sheet))
+        self._sheet_row.hide()
         self.setLayout(
             column(
-                row(label("Use as"), self._use, self._which, STRETCH),
+                row(label("Use as"), self._use, self._sheet_row, STRETCH),
                 self._cells,
                 self.verdict,
                 row(
@@ -119,7 +119,7 @@ class ImportDialog(QDialog):
         self._use.activated.connect(self._show_roles)
         self._sheet.activated.connect(self._read_sheet)
         self.worker.result.connect(self._receive)
-        self.worker.failed.connect(lambda error: self._say(str(error), None))
+        self.worker.failed.connect(lambda error: self._show_outcome(str(error), None))
         self.worker.bug.connect(lambda details: report_bug(self, details))
         self.worker.progress.connect(lambda share: self._bar.setValue(round(100 * share)))
         self.worker.busy_changed.connect(self._follow_worker)
@@ -127,10 +127,10 @@ class ImportDialog(QDialog):
         if isinstance(content, Path):
             self._run(jobs.load, content)
         else:
-            self._receive(Sheets({"": content}))
+            self._receive(SheetTexts({"": content}))
 
     def _run(self, job: Job, *arguments: Any) -> None:
-        self._say("Reading…", None, is_error=False)
+        self._show_outcome("Reading…", None, is_error=False)
         if self._is_quick:
             self._receive(*job(Cache(), *arguments, progress=no_progress))
         else:
@@ -146,16 +146,16 @@ class ImportDialog(QDialog):
             self.worker.process.kill()  # Reading a table writes no file, so killing it is safe.
         self.worker.stop()
 
-    def _receive(self, answer: Sheets | ParsedTable | Verdict) -> None:
-        if isinstance(answer, Sheets):
+    def _receive(self, answer: SheetTexts | ParsedTable | ImportOutcome) -> None:
+        if isinstance(answer, SheetTexts):
             self._sheets = answer
             self._sheet.addItems(list(answer.texts))
-            self._which.setVisible(len(answer.texts) > 1)
+            self._sheet_row.setVisible(len(answer.texts) > 1)
             self._read_sheet()
         elif isinstance(answer, ParsedTable):
             self._show_table(answer)
         else:
-            self._say(answer.text, answer.project, is_error=answer.project is None)
+            self._show_outcome(answer.text, answer.project, is_error=answer.project is None)
 
     def _read_sheet(self) -> None:
         self._table, self._renamed = None, {}
@@ -216,14 +216,14 @@ class ImportDialog(QDialog):
         use = Use(self._use.currentText())
         self._run(jobs.judge, self._session.project, self._table, self._source, use, dict(self._renamed))
 
-    def _say(self, text: str, result: Project | None, *, is_error: bool = True) -> None:
+    def _show_outcome(self, text: str, result: Project | None, *, is_error: bool = True) -> None:
         self._result = result
         self.verdict.setText(text)
         self.verdict.setProperty("role", "error" if is_error else "")
         self.verdict.style().polish(self.verdict)
         self._accept.setEnabled(result is not None)
 
-    def _keep(self) -> None:
+    def _import(self) -> None:
         if result := self._result:
             self._session.edit("import a table", lambda _: result)
             self.accept()

@@ -8,10 +8,10 @@ from etascope.formats.tables.imports import Use
 from etascope.language.meaning.parameters import describe_effects, describe_parameters
 from etascope.language.model import Model
 from etascope.project.document import ValueRow
-from etascope_app.editors.kept_table import KeptTable
+from etascope_app.editors.stored_table import StoredTableEditor
 from etascope_app.session import Session
 from etascope_app.widgets.basics import STRETCH, column, holder, label, row, scrolling
-from etascope_app.widgets.fields import CellChoice, CellField, Complaint, NamedField, switch
+from etascope_app.widgets.fields import CellChoice, CellField, NamedField, ProblemLabel, switch
 from etascope_app.widgets.section import Section
 
 _HERE = ("uncertainty",)
@@ -36,7 +36,7 @@ def _titles(model: Model) -> tuple[tuple[str, str, str], ...]:
     )
 
 
-class _Errors(Section):
+class _StandardErrorSection(Section):
     """A field for the standard error of each parameter and variance."""
 
     def shape(self, model: Model) -> Hashable:
@@ -63,13 +63,13 @@ class UncertaintyPage(QWidget):
         super().__init__()
         self._session = session
         self._tables = {
-            "Covariance matrix": KeptTable(
+            "Covariance matrix": StoredTableEditor(
                 session,
                 (*_HERE, "matrix"),
                 Use.MATRIX,
                 f"Of the estimates; one triangle is enough. {_NAMES}",
             ),
-            "Table of draws": KeptTable(
+            "Table of draws": StoredTableEditor(
                 session,
                 (*_HERE, "table"),
                 Use.DRAWS,
@@ -93,13 +93,13 @@ class UncertaintyPage(QWidget):
             )
         )
         self._method = label(role="muted", wrap=True)
-        complaint = Complaint(session, lambda: [(*_HERE, "errors"), (*_HERE, "draws")], say_where=False)
+        complaint = ProblemLabel(session, lambda: [(*_HERE, "errors"), (*_HERE, "draws")], say_where=False)
         parts = (
             row(label("Uncertainty from", "heading"), method, STRETCH),
             self._options,
             self._method,
             complaint,
-            _Errors(session, "Standard errors"),
+            _StandardErrorSection(session, "Standard errors"),
         )
         self.setLayout(
             column(scrolling(column(*parts, *self._tables.values(), STRETCH, margin=12, spacing=10)))

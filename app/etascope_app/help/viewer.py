@@ -40,7 +40,7 @@ def _own_file(url: QUrl) -> Path | None:
     return path if url.isLocalFile() and path.is_relative_to(ROOT.resolve()) and path.is_file() else None
 
 
-class Reader(QTextBrowser):
+class ManualBrowser(QTextBrowser):
     """Shows one page of the manual, follows its links and highlights search words."""
 
     def __init__(self) -> None:
@@ -114,7 +114,7 @@ class ManualViewer(QDialog):
         self.setWindowTitle("Etascope manual")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._pages = {name: read_page(DOCS / name).sections for name in page_names()}
-        self.reader, self.contents = Reader(), QTreeWidget()
+        self.reader, self.contents = ManualBrowser(), QTreeWidget()
         self.query = QLineEdit(placeholderText="Search the manual")
         describe(self.query, "Search the manual", "Lists the sections that hold all of these words.")
         describe(self.contents, "Contents")

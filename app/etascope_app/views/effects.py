@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QTabWidget
 from etascope.analyses.profiles.result import Profiles
 from etascope_app.plots.histograms import Histograms
 from etascope_app.widgets.basics import STRETCH, button, column, holder, label, row, scrolling
-from etascope_app.widgets.fields import Count
+from etascope_app.widgets.fields import CountField
 from etascope_app.widgets.table import ResultTable
 from etascope_app.workers.live_answer import LiveAnswer
 
@@ -21,7 +21,9 @@ class EffectsPanel(QTabWidget):
         self.facts = ResultTable("Subject's values")
         self.facts.horizontalHeader().hide()
         self.facts.horizontalHeader().setStretchLastSection(True)
-        number = Count(session, ("view", "subject"), "Subject", "Type a number, or click a curve or a point.")
+        number = CountField(
+            session, ("view", "subject"), "Subject", "Type a number, or click a curve or a point."
+        )
         number.setPlaceholderText("none")
         clear = button(
             "Clear",

@@ -21,10 +21,10 @@ class Command:
     icon: str = ""
 
 
-Entry = Command | QMenu | None  # None is a separator.
+MenuEntry = Command | QMenu | None  # None is a separator.
 
 
-def install(window: QMainWindow, menus: Mapping[str, Sequence[Entry]]) -> dict[str, QAction]:
+def install(window: QMainWindow, menus: Mapping[str, Sequence[MenuEntry]]) -> dict[str, QAction]:
     """Fill the menu bar, and return the actions by the names of their commands."""
     actions: dict[str, QAction] = {}
     icons: dict[QAction, str] = {}

@@ -9,7 +9,7 @@ from etascope_app.widgets.basics import as_tip, button, label, restyle, row
 from etascope_app.workers.live_answer import LiveAnswer
 from etascope_app.workers.worker import Worker
 
-_PATIENCE_MS = 700  # A progress bar appears only when work takes longer than this.
+_BAR_DELAY_MS = 700  # A progress bar appears only when work takes longer than this.
 
 
 def _shortened(text: str, most: int = 400) -> str:
@@ -75,7 +75,7 @@ class Activity(QWidget):
         self.caption = label(f"{title}…", "muted")
         self.setLayout(row(self.caption, self.bar, stop))
         self.hide()
-        self._timer = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
+        self._timer = QTimer(self, singleShot=True, interval=_BAR_DELAY_MS)
         self._timer.timeout.connect(self.show)
         worker.busy_changed.connect(self._follow)
         worker.progress.connect(lambda share: self.bar.setValue(round(100 * share)))

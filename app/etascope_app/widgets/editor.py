@@ -28,7 +28,7 @@ _TOKENS = re.compile(
 )
 
 
-def _units(text: str) -> int:
+def _utf16_length(text: str) -> int:
     """The length of the text as Qt counts it, in UTF-16 code units."""
     return len(text.encode("utf-16-le", "surrogatepass")) // 2
 
@@ -47,7 +47,9 @@ class _Highlighter(QSyntaxHighlighter):
         for token in _TOKENS.finditer(text[:2000]):
             if token.lastgroup:
                 self.setFormat(
-                    _units(text[: token.start()]), _units(token[0]), QColor(by_kind[token.lastgroup])
+                    _utf16_length(text[: token.start()]),
+                    _utf16_length(token[0]),
+                    QColor(by_kind[token.lastgroup]),
                 )
 
 
@@ -112,8 +114,8 @@ class CodeEditor(QPlainTextEdit):
 
     def _cursor(self, span: Span) -> QTextCursor:
         cursor, text = QTextCursor(self.document()), self.text
-        cursor.setPosition(_units(text[: span.start]))
-        cursor.setPosition(_units(text[: span.end]), QTextCursor.MoveMode.KeepAnchor)
+        cursor.setPosition(_utf16_length(text[: span.start]))
+        cursor.setPosition(_utf16_length(text[: span.end]), QTextCursor.MoveMode.KeepAnchor)
         return cursor
 
     def go_to(self, span: Span) -> None:

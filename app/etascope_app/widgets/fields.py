@@ -199,7 +199,7 @@ class Choice(QComboBox):
         event.ignore()  # Scrolling past must not change the model.
 
 
-class Count(Field):
+class CountField(Field):
     """A field for a whole number, such as the seed. A wrong entry stays visible, with its error."""
 
     def __init__(self, session: Session, place: Place, name: str, tip: str) -> None:
@@ -287,7 +287,7 @@ def with_suggestions(field: CellField, options: Sequence[str]) -> QWidget:
     return holder(row(field, usual, spacing=0), compact=True)
 
 
-class Complaint(QLabel):
+class ProblemLabel(QLabel):
     """Shows the first problem in some parts of the project, and is hidden while there is none."""
 
     def __init__(

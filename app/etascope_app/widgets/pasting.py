@@ -11,7 +11,7 @@ Grid = list[list[str]]
 
 
 @dataclass(frozen=True)
-class Heading:
+class PasteTarget:
     """A column of the target table, with the names by which a pasted heading may refer to it."""
 
     title: str
@@ -42,7 +42,7 @@ def read_grid(text: str) -> Grid:
 
 
 def read_block(
-    grid: Grid, headings: Sequence[Heading], left: int, translate: Callable[[Grid], Grid]
+    grid: Grid, headings: Sequence[PasteTarget], left: int, translate: Callable[[Grid], Grid]
 ) -> PastedBlock:
     """Assign pasted cells to columns: by their headings if they have any, or else from column `left` on."""
     first = next(index for index, line in enumerate(grid) if any(line))
@@ -66,7 +66,7 @@ def read_block(
 
 
 def _targets(
-    pasted: Sequence[str], named: Sequence[int | None], headings: Sequence[Heading]
+    pasted: Sequence[str], named: Sequence[int | None], headings: Sequence[PasteTarget]
 ) -> dict[int, tuple[int, str]]:
     """For each pasted column: the table's column that it fills, and its unit if that is a different one."""
     targets = {}
@@ -88,6 +88,6 @@ def _split(heading: str) -> tuple[str, str]:
     return name.strip(), unit.strip(")] ")
 
 
-def _column_named(text: str, headings: Sequence[Heading]) -> int | None:
+def _column_named(text: str, headings: Sequence[PasteTarget]) -> int | None:
     name = _split(text)[0].casefold()
     return next((i for i, each in enumerate(headings) if name in (each.title.casefold(), *each.names)), None)

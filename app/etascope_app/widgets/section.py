@@ -20,9 +20,9 @@ class Section(QWidget):
         self.session = session
         self.updates: list[Callable[[Model], None]] = []
         self._shape: Hashable = object()
-        self._body = QWidget()
+        self._content = QWidget()
         self._entries: dict[tuple[str, ...], Field] = {}
-        self._layout = column(row(section_title(title), STRETCH, *tools), self._body, spacing=4)
+        self._layout = column(row(section_title(title), STRETCH, *tools), self._content, spacing=4)
         self.setLayout(self._layout)
         session.changed.connect(self.refresh)
         session.drag_ended.connect(self.refresh)
@@ -66,8 +66,8 @@ class Section(QWidget):
             grid.setContentsMargins(0, 0, 0, 0)
             grid.setHorizontalSpacing(6)
             grid.setVerticalSpacing(4)
-            old, self._body = self._body, holder(grid)
-            self._layout.replaceWidget(old, self._body)
+            old, self._content = self._content, holder(grid)
+            self._layout.replaceWidget(old, self._content)
             old.hide()
             old.deleteLater()
             if model and shape:

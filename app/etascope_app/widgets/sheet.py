@@ -33,7 +33,7 @@ from etascope_app.session import Session
 from etascope_app.theme import theme
 from etascope_app.widgets.basics import IconButton, add_item, as_tip, describe, offer_choices
 from etascope_app.widgets.fields import bring_forward
-from etascope_app.widgets.pasting import Grid, Heading, PastedBlock, read_block, read_grid
+from etascope_app.widgets.pasting import Grid, PastedBlock, PasteTarget, read_block, read_grid
 from etascope_app.widgets.table import copy_selection
 
 MAX_ROWS = 5000
@@ -57,7 +57,7 @@ class SheetColumn:
     row_unit: Callable[[int], str] | None = None  # The unit shown after a bare number, if it varies by row.
 
 
-class _Rows(QAbstractTableModel):
+class _RowModel(QAbstractTableModel):
     """The project's rows, and an empty one below them to type into."""
 
     def __init__(self, sheet: "Sheet") -> None:
@@ -119,7 +119,7 @@ class _Rows(QAbstractTableModel):
         return True
 
 
-class _Editors(QStyledItemDelegate):
+class _CellDelegate(QStyledItemDelegate):
     def __init__(self, sheet: "Sheet") -> None:
         super().__init__(sheet)
         self._sheet = sheet
@@ -177,7 +177,7 @@ class Sheet(QTableView):
         super().__init__()
         self.session, self.place, self.columns = session, place if callable(place) else lambda: place, columns
         self._name, self._blank, self._next_row = name, blank, next_row or (lambda rows: blank)
-        self._rows = _Rows(self)
+        self._rows = _RowModel(self)
         # Converts pasted cells, such as NONMEM event records, to this table's columns.
         self.translate: Callable[[Grid], Grid] = list
         # Whether a paste that fills these columns replaces whole rows. Otherwise it edits cells of existing
@@ -187,7 +187,7 @@ class Sheet(QTableView):
         describe(self, name)
         self.setAccessibleDescription(hint)
         self.setModel(self._rows)
-        self.setItemDelegate(_Editors(self))
+        self.setItemDelegate(_CellDelegate(self))
         self.setWordWrap(False)
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 10)
         self.verticalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignCenter)
@@ -315,7 +315,9 @@ class Sheet(QTableView):
         if len(grid) == len(grid[0]) == 1:
             self.write(dict.fromkeys(selected or [(0, 0)], grid[0][0]), "paste into")
             return
-        headings = [Heading(each.title, (each.field, *each.aliases), each.unit()) for each in self.columns]
+        headings = [
+            PasteTarget(each.title, (each.field, *each.aliases), each.unit()) for each in self.columns
+        ]
         block = read_block(grid, headings, left, self.translate)
         if not block.lines:
             raise EtascopeError("None of the rows belongs in this table.")

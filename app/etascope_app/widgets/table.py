@@ -62,7 +62,7 @@ def brought_forward(
     ]
 
 
-class _Cells(QAbstractTableModel):
+class _CellModel(QAbstractTableModel):
     headings: Sequence[str] = ()
     rows: Sequence[Sequence[str]] = ()
     tips: Mapping[str, str]
@@ -94,7 +94,7 @@ class ResultTable(QTableView):
         """`tips` explain columns, by their headings."""
         super().__init__()
         describe(self, name)
-        self.cells = _Cells(self)
+        self.cells = _CellModel(self)
         self.cells.tips = tips or {}
         # Extra columns for a copy, whose values the page shows outside the table.
         self.context: dict[str, str] = {}

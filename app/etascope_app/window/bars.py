@@ -14,7 +14,7 @@ from etascope_app.session import Session
 from etascope_app.widgets.actions import keys_of, title_of
 from etascope_app.widgets.banner import Activity
 from etascope_app.widgets.basics import STRETCH, button, describe, holder, label, row
-from etascope_app.widgets.fields import CellChoice, CellField, Count
+from etascope_app.widgets.fields import CellChoice, CellField, CountField
 from etascope_app.window.exports import Exports
 from etascope_app.workers.fitter import Fitter
 from etascope_app.workers.live_answer import LiveAnswer
@@ -32,10 +32,10 @@ def toolbar(session: Session, commands: Mapping[str, QAction], exports: Exports)
             bar.addAction(action)
             action.setToolTip(f"{title_of(action)} ({keys_of(action)})")
             bar.widgetForAction(action).setAccessibleName(title_of(action))
-    subjects = Count(
+    subjects = CountField(
         session, ("subjects",), "Subjects", f"How many subjects to simulate, up to {MAX_SUBJECTS:,}."
     )
-    seed = Count(session, ("seed",), "Seed", "The same seed gives the same subjects.")
+    seed = CountField(session, ("seed",), "Seed", "The same seed gives the same subjects.")
     split = CellChoice(
         session,
         ("view", "split"),

@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
 
 from etascope.formats.library.catalogue import (
     OWN,
-    Entry,
+    LibraryEntry,
     add_own_model,
     make_folder,
     own_models,
@@ -52,7 +52,7 @@ def add_to_own_models(parent: QWidget, session: Session, documents: Documents) -
     return ""
 
 
-class Library(QDialog):
+class LibraryDialog(QDialog):
     def __init__(self, parent: QWidget, session: Session, documents: Documents) -> None:
         super().__init__(parent)
         self.setWindowTitle("Model library")
@@ -103,7 +103,7 @@ class Library(QDialog):
         return widget
 
     @property
-    def current(self) -> Entry | None:
+    def current(self) -> LibraryEntry | None:
         item = self.list.currentItem()
         return item.data(_ENTRY) if item else None
 

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QGridLayout, QScrollArea
 from etascope.core.errors import EtascopeError
 from etascope.core.numbers import format_number
 from etascope.figures.diagram import diagram_of
-from etascope.formats.library.catalogue import Entry
+from etascope.formats.library.catalogue import LibraryEntry
 from etascope.language.meaning.parameters import (
     Distribution,
     cv_from_variance,
@@ -65,7 +65,7 @@ class LibraryPreview(QScrollArea):
         self.viewport().setAutoFillBackground(False)
         describe(self, "Preview")
 
-    def show_entry(self, entry: Entry | None) -> None:
+    def show_entry(self, entry: LibraryEntry | None) -> None:
         items = (
             [label(entry.title, "heading"), *self._details(entry)]
             if entry
@@ -73,7 +73,7 @@ class LibraryPreview(QScrollArea):
         )
         self.setWidget(holder(column(*items, STRETCH, margin=14, spacing=10)))
 
-    def _details(self, entry: Entry) -> list[Item]:
+    def _details(self, entry: LibraryEntry) -> list[Item]:
         try:
             project = entry.load()
             model = parse_model(project.model)

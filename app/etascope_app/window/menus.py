@@ -10,12 +10,12 @@ from etascope_app.editors.table_import import TableImport
 from etascope_app.help.dialogs import show_about, show_manual, show_shortcuts
 from etascope_app.session import Session
 from etascope_app.theme import MODES, theme
-from etascope_app.widgets.actions import Command, Entry, install
+from etascope_app.widgets.actions import Command, MenuEntry, install
 from etascope_app.widgets.basics import add_item
 from etascope_app.widgets.fields import bring_forward
 from etascope_app.window.documents import Documents, clear_recent_files, recent_files
 from etascope_app.window.exports import Exports
-from etascope_app.window.library import Library, add_to_own_models
+from etascope_app.window.library import LibraryDialog, add_to_own_models
 from etascope_app.window.workspace import Workspace
 
 _Keys = QKeySequence.StandardKey
@@ -56,7 +56,7 @@ def add_menus(
     workspace: Workspace,
 ) -> dict[str, QAction]:
     history, library = session.history, (window, session, documents)
-    menus: dict[str, list[Entry]] = {
+    menus: dict[str, list[MenuEntry]] = {
         "&File": [
             Command("new", "&New from the example", documents.new, _Keys.New, "file"),
             Command("open", "&Open…", documents.choose_and_open, _Keys.Open, "folder-open"),
@@ -76,7 +76,9 @@ def add_menus(
             Command("redo", "&Redo", history.redo, "Ctrl+Shift+Z Ctrl+Y", "arrow-u-up-right"),
         ],
         "&Library": [
-            Command("library", "&Browse the library…", lambda: Library(*library).open(), "Ctrl+L", "books"),
+            Command(
+                "library", "&Browse the library…", lambda: LibraryDialog(*library).open(), "Ctrl+L", "books"
+            ),
             Command("add_model", "&Add to my models…", partial(add_to_own_models, *library)),
             None,
             *(

@@ -15,32 +15,34 @@ from etascope.project.document import Project
 
 
 @dataclass(frozen=True)
-class Sheets:
+class SheetTexts:
     """The text of each sheet of a file, by the sheet's name."""
 
     texts: Mapping[str, str]
 
 
 @dataclass(frozen=True)
-class Verdict:
+class ImportOutcome:
     """What importing a table would do, or why it cannot be imported."""
 
     text: str
     project: Project | None = None  # The project after the import. None if the table cannot be used.
 
 
-def load(cache: Cache, path: Path, *, progress: Progress) -> Iterator[Sheets | Verdict]:
+def load(cache: Cache, path: Path, *, progress: Progress) -> Iterator[SheetTexts | ImportOutcome]:
     try:
-        yield Sheets(read_sheets(path, progress))
+        yield SheetTexts(read_sheets(path, progress))
     except EtascopeError as error:
-        yield Verdict(str(error))
+        yield ImportOutcome(str(error))
 
 
-def parse(cache: Cache, text: str, source: str, *, progress: Progress) -> Iterator[ParsedTable | Verdict]:
+def parse(
+    cache: Cache, text: str, source: str, *, progress: Progress
+) -> Iterator[ParsedTable | ImportOutcome]:
     try:
         yield any_table(text, source, progress)
     except EtascopeError as error:
-        yield Verdict(str(error))
+        yield ImportOutcome(str(error))
 
 
 def judge(
@@ -52,9 +54,9 @@ def judge(
     renamed: Mapping[str, str],
     *,
     progress: Progress,
-) -> Iterator[Verdict]:
+) -> Iterator[ImportOutcome]:
     try:
         result, summary = imported(project, table, source, use, renamed)
-        yield Verdict(summary, result)
+        yield ImportOutcome(summary, result)
     except EtascopeError as error:
-        yield Verdict(in_window_words(str(error)))
+        yield ImportOutcome(in_window_words(str(error)))

@@ -24,7 +24,7 @@ Job = Callable[..., Iterator[Any]]
 # A job that a newer request has superseded may run this long to give its first result, so that a drag always
 # shows something. Each job that gives none in that time doubles the allowance for the next, up to the
 # maximum.
-_GRACE_SECONDS, _MOST_GRACE = 1.0, 8.0
+_GRACE_SECONDS, _MAX_GRACE_SECONDS = 1.0, 8.0
 _REPORT_SECONDS = 0.1
 _REST_SECONDS = 0.1
 
@@ -43,7 +43,7 @@ class Reply:
     content: Any = None
 
 
-class _Overtaken(Exception):
+class _JobStopped(Exception):
     """Raised inside a job to stop it, when it is cancelled or a newer request replaces it."""
 
 
@@ -66,8 +66,8 @@ def serve(connection: Connection, newest: Any, cancelled: Any, yields: bool) -> 
         while request := connection.recv():
             cache.begin_job()
             progress = JobProgress(request.number, connection, newest, cancelled, grace)
-            is_starved = _answer(request, cache, connection, progress) and progress.grace
-            grace = min(2 * grace, _MOST_GRACE) if is_starved else _GRACE_SECONDS
+            gave_no_result = _run_job(request, cache, connection, progress) and progress.grace
+            grace = min(2 * grace, _MAX_GRACE_SECONDS) if gave_no_result else _GRACE_SECONDS
             connection.send(Reply(request.number, "done"))
     except (EOFError, OSError):
         pass  # The window has gone.
@@ -85,9 +85,9 @@ class JobProgress:
 
     def __call__(self, share: float) -> None:
         now = time.monotonic()
-        is_overtaken = self._newest.value > self._number and now - self._began > self.grace
-        if is_overtaken or self._cancelled.value >= self._number:
-            raise _Overtaken
+        is_superseded = self._newest.value > self._number and now - self._began > self.grace
+        if is_superseded or self._cancelled.value >= self._number:
+            raise _JobStopped
         if now - self._reported > _REPORT_SECONDS and share >= 0:
             self._reported = now
             self._connection.send(Reply(self._number, "progress", share))
@@ -105,12 +105,12 @@ class JobProgress:
         self.grace = 0
 
 
-def _answer(request: JobRequest, cache: Cache, connection: Connection, progress: JobProgress) -> bool:
+def _run_job(request: JobRequest, cache: Cache, connection: Connection, progress: JobProgress) -> bool:
     """Run a job, send its results or its error, and return whether it was stopped early."""
     try:
         for result in request.job(cache, *request.arguments, progress=progress):
             progress.send(result)
-    except _Overtaken:
+    except _JobStopped:
         return True
     except EtascopeError as error:
         connection.send(Reply(request.number, "error", error))

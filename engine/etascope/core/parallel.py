@@ -152,7 +152,7 @@ def workers(scheduler: str | None = None, cores: int | None = None) -> Iterator[
         yield started
 
 
-def _alone(function: Callable[..., Outcome], *task: Any) -> Outcome:
+def _run_with_lock(function: Callable[..., Outcome], *task: Any) -> Outcome:
     with _ONE_AT_A_TIME:
         return function(*task, no_progress)
 
@@ -174,7 +174,7 @@ def in_order(
     try:
         for number in range(len(tasks)):
             for task in islice(waiting, 2 * pool.count - len(running)):
-                running.append(pool.executor.submit(_alone, function, *task))
+                running.append(pool.executor.submit(_run_with_lock, function, *task))
             progress(number / len(tasks))
             while not wait([running[0]], timeout=0.1).done:
                 progress(number / len(tasks))

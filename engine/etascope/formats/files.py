@@ -32,13 +32,13 @@ class Drafts:
     """Temporary files that are written first and then renamed, each beside the file that it replaces."""
 
     def __init__(self) -> None:
-        self.in_hand: PathLike = ""  # The file being written, for error messages.
+        self.current_path: PathLike = ""  # The file being written, for error messages.
         self._drafts: list[tuple[PathLike, Path, Path]] = []
         self._obsolete: list[Path] = []
 
     def of(self, path: PathLike) -> Path:
         """An empty file to write to in place of `path`."""
-        self.in_hand, target = path, Path(path).resolve()
+        self.current_path, target = path, Path(path).resolve()
         if target.exists() and not target.is_file():
             raise EtascopeError(f"{path} cannot be written: it is a folder or a device, not a file.")
         draft = target.with_name(f".{uuid.uuid4().hex[:12]}{target.suffix}")
@@ -55,14 +55,14 @@ class Drafts:
 
     def commit(self) -> None:
         for path, draft, _ in self._drafts:
-            self.in_hand = path
+            self.current_path = path
             with draft.open("rb+") as file:
                 os.fsync(file.fileno())
         for path, draft, target in self._drafts:
-            self.in_hand = path
+            self.current_path = path
             draft.replace(target)
         for path in self._obsolete:
-            self.in_hand = path
+            self.current_path = path
             path.unlink(missing_ok=True)
 
     def discard(self) -> None:
@@ -72,7 +72,7 @@ class Drafts:
 
 
 @contextmanager
-def _tidying_before_stopping() -> Iterator[None]:
+def _cleaning_up_on_signal() -> Iterator[None]:
     """Within this block, a signal that would kill the process first lets the clean-up code run."""
     received: list[int] = []
 
@@ -98,12 +98,14 @@ def _tidying_before_stopping() -> Iterator[None]:
 def replacing_together() -> Iterator[Drafts]:
     """Write several files as a set. No old file is replaced until all the new ones are complete."""
     drafts = Drafts()
-    with _tidying_before_stopping():
+    with _cleaning_up_on_signal():
         try:
             yield drafts
             drafts.commit()
         except OSError as error:
-            raise EtascopeError(f"{drafts.in_hand} cannot be written: {error.strerror or error}.") from None
+            raise EtascopeError(
+                f"{drafts.current_path} cannot be written: {error.strerror or error}."
+            ) from None
         finally:
             drafts.discard()
 

@@ -25,7 +25,7 @@ from etascope.project.study import Study
 
 
 @dataclass(frozen=True, eq=False)
-class ReadStudy:
+class StudyReading:
     """A project's model and study, as far as they can be read, and its problems.
 
     If there are problems, the study has placeholders for the wrong cells, and must only be used for further
@@ -38,12 +38,12 @@ class ReadStudy:
 
 
 @lru_cache(maxsize=2)
-def read_study(project: Project) -> ReadStudy:
+def read_study(project: Project) -> StudyReading:
     cells = CellReader(project)
     try:
         model = parse_model(project.model)
     except ModelError as error:
-        return ReadStudy(None, None, {("model",): Problem.of(error)})
+        return StudyReading(None, None, {("model",): Problem.of(error)})
     _note_refusals(cells, model)
     population = read_population(cells, model)
     shown = [index for index, regimen in enumerate(project.regimens) if not regimen.hidden] or [0]
@@ -59,7 +59,9 @@ def read_study(project: Project) -> ReadStudy:
     why_certain = ""
     if draws and (astray := draws.astray()):
         draws, why_certain = None, f"{astray[0]} lies outside the draws of it, so no uncertainty is shown."
-    return ReadStudy(model, Study(project, model, arms, sampling, limits, draws, why_certain), cells.problems)
+    return StudyReading(
+        model, Study(project, model, arms, sampling, limits, draws, why_certain), cells.problems
+    )
 
 
 def study_of(project: Project) -> Study:

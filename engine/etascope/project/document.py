@@ -18,7 +18,7 @@ MAX_SEED = 2**31 - 1
 Place = tuple[str | int, ...]
 
 
-class Part(BaseModel):
+class ProjectPart(BaseModel):
     """The base class of the project and its immutable parts, whose values are addressed by a `Place`."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, defer_build=True)
@@ -44,7 +44,7 @@ def _replaced(whole: Any, place: Place, value: Any) -> Any:
     return whole.model_copy(update={step: _replaced(getattr(whole, step), rest, value)})
 
 
-class Row(Part):
+class Row(ProjectPart):
     """A row of a table, with text in every cell."""
 
     @property
@@ -100,7 +100,7 @@ class ValueRow(Row):
     value: str = ""
 
 
-class RegimenEntry(Part):
+class RegimenEntry(ProjectPart):
     # Seeds the regimen's own random draws in a data set, so that renaming or reordering does not change them.
     id: int = Field(default=1, ge=1, le=MAX_SEED)
     name: str = "Regimen 1"
@@ -148,7 +148,7 @@ class LevelRow(Row):
     reading: str = ""
 
 
-class StoredTable(Part):
+class StoredTable(ProjectPart):
     """A table that was loaded or pasted. It is kept in the project, with tabs between the cells of a line."""
 
     source: str = ""
@@ -157,7 +157,7 @@ class StoredTable(Part):
     centres: tuple[float, ...] = ()
 
 
-class PopulationEntry(Part):
+class PopulationEntry(ProjectPart):
     covariates: tuple[CovariateRow, ...] = ()
     correlations: tuple[CorrelationRow, ...] = ()
     steps: tuple[StepRow, ...] = ()
@@ -165,7 +165,7 @@ class PopulationEntry(Part):
     levels: tuple[LevelRow, ...] = ()
 
 
-class Uncertainty(Part):
+class Uncertainty(ProjectPart):
     """The source of parameter uncertainty, and the number of parameter sets to draw."""
 
     method: Literal["None", "Standard errors", "Covariance matrix", "Table of draws"] = "None"
@@ -196,14 +196,14 @@ class MicRow(Row):
     isolates: str = ""
 
 
-class Targets(Part):
+class Targets(ProjectPart):
     rows: tuple[TargetRow, ...] = ()
     goal: str = "90"
     mic: str = "1"
     mics: tuple[MicRow, ...] = ()
 
 
-class ExposureEntry(Part):
+class ExposureEntry(ProjectPart):
     measure: str = "AUC"
     window: str = "Last interval"
     level: str = ""
@@ -211,7 +211,7 @@ class ExposureEntry(Part):
     against: str = ""
 
 
-class Finder(Part):
+class Finder(ProjectPart):
     """The doses, intervals and infusion lengths that the dose finder tries."""
 
     doses: str = ""
@@ -220,7 +220,7 @@ class Finder(Part):
     vary: str = ""  # The dose rows of the reference regimen to vary. Empty means those that repeat.
 
 
-class KeptFit(Part):
+class KeptFit(ProjectPart):
     id: int = Field(default=1, ge=1)
     name: str
     data: str  # The key of its table.
@@ -232,12 +232,12 @@ def next_id(taken: Iterable[RegimenEntry | KeptFit]) -> int:
     return max((each.id for each in taken), default=0) + 1
 
 
-class FittedData(Part):
+class FittedData(ProjectPart):
     key: str
     table: StoredTable
 
 
-class Fitting(Part):
+class Fitting(ProjectPart):
     reml: bool = False
     laplace: bool = False
     refits: str = "200"
@@ -247,7 +247,7 @@ class Fitting(Part):
     tables: tuple[FittedData, ...] = ()
 
 
-class Export(Part):
+class Export(ProjectPart):
     """The options for exporting a simulated data set."""
 
     keep: tuple[str, ...] = ()
@@ -258,14 +258,14 @@ class Export(Part):
     replicates: int = Field(default=1, ge=1, le=10_000)
 
 
-class Shelved(Part):
+class EarlierModel(ProjectPart):
     """The model text from before a change of structure removed a parameter, so that it can be restored."""
 
     variable: str
     model: str
 
 
-class Refusal(Part):
+class RefusedEntry(ProjectPart):
     """An entry that could not go into the model text. It stays in its field until it is put right."""
 
     field: str  # "value", "cv", "sd", "variance", "correlation" or "count".
@@ -274,7 +274,7 @@ class Refusal(Part):
     cause: str
 
 
-class ViewSettings(Part):
+class ViewSettings(ProjectPart):
     output: str = ""
     bands: tuple[Literal[50, 80, 90, 95, 99], ...] = (50, 90)
     residual: bool = False
@@ -292,7 +292,7 @@ class ViewSettings(Part):
     draw_lines: bool = False
 
 
-class Project(Part):
+class Project(ProjectPart):
     about: str = ""
     model: str
     regimens: tuple[RegimenEntry, ...] = Field(default=(RegimenEntry(),), min_length=1)
@@ -313,8 +313,8 @@ class Project(Part):
     fitting: Fitting = Fitting()
     export: Export = Export()
     view: ViewSettings = ViewSettings()
-    refusals: tuple[Refusal, ...] = ()
-    shelf: tuple[Shelved, ...] = Field(default=(), exclude=True)
+    refusals: tuple[RefusedEntry, ...] = ()
+    shelf: tuple[EarlierModel, ...] = Field(default=(), exclude=True)
 
     @field_validator("regimens")
     @classmethod

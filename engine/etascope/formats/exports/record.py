@@ -33,7 +33,7 @@ class Record:
         return cls(content, project.model, project.seed, project)
 
     def as_json(self, name: str) -> str:
-        project, left_out = _without_people(self.project) if self.project else (None, {})
+        project, left_out = _without_patient_data(self.project) if self.project else (None, {})
         entries = {
             "file": name,
             "content": self.content,
@@ -51,7 +51,7 @@ class Record:
         return json.dumps(entries, indent=2, ensure_ascii=False, default=str) + "\n"
 
 
-def _without_people(project: Project) -> tuple[dict[str, object], dict[str, object]]:
+def _without_patient_data(project: Project) -> tuple[dict[str, object], dict[str, object]]:
     """The project without patient data, and a description of what was left out. Exports are often shared."""
     left_out: dict[str, object] = {}
     for name, place in (("study data", ("data",)), ("covariate table", ("population", "table"))):

@@ -18,7 +18,7 @@ _OWN_SUFFIXES = (SUFFIX, ".r", ".txt")
 
 
 @dataclass(frozen=True)
-class Entry:
+class LibraryEntry:
     """A model or an example in the library. `load` makes its project."""
 
     title: str
@@ -28,26 +28,26 @@ class Entry:
     load: Callable[[], Project]
 
 
-def _from_file(title: str, kind: str, path: Path) -> Entry:
+def _from_file(title: str, kind: str, path: Path) -> LibraryEntry:
     """The entry for a file. If the file cannot be read, its description is the error."""
     load = partial(read_project, path)
     try:
         project = load()
         metadata = parse_model(project.model).metadata
     except EtascopeError as error:
-        return Entry(title, kind, str(error), "", load)
+        return LibraryEntry(title, kind, str(error), "", load)
     description = metadata.get("description", "")
-    return Entry(
+    return LibraryEntry(
         title, kind, project.about or description, f"{description} {metadata.get('keywords', '')}", load
     )
 
 
 @cache
-def shipped() -> tuple[Entry, ...]:
+def shipped() -> tuple[LibraryEntry, ...]:
     return (
         *(_from_file(title, DRUGS, path) for title, path in library_models().items()),
         *(
-            Entry(each.title, kind, each.description, each.keywords, cache(each.project))
+            LibraryEntry(each.title, kind, each.description, each.keywords, cache(each.project))
             for kind, templates in TEMPLATES.items()
             for each in templates
         ),
@@ -55,7 +55,7 @@ def shipped() -> tuple[Entry, ...]:
     )
 
 
-def own_models(folder: Path) -> Iterator[Entry]:
+def own_models(folder: Path) -> Iterator[LibraryEntry]:
     for path in sorted(folder.glob("[!.]*"), key=lambda path: path.name.casefold()):
         if path.suffix.lower() in _OWN_SUFFIXES:
             yield _from_file(path.stem, OWN, path)
@@ -83,7 +83,7 @@ def make_folder(folder: Path) -> None:
         raise EtascopeError(f"{folder} cannot be made: {error.strerror}.") from None
 
 
-def search(entries: Sequence[Entry], query: str) -> list[Entry]:
+def search(entries: Sequence[LibraryEntry], query: str) -> list[LibraryEntry]:
     """The entries in which each word of the query starts some word. Matches in the title come first."""
 
     def matches(*texts: str) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from etascope.language.builder.menus import new_model
-from etascope.language.builder.structures import Absorption, Binding, Elimination, Response, Structure
+from etascope.language.builder.structures import Absorption, Elimination, Response, Structure, TargetBinding
 from etascope.language.edits.variability import add_effect, set_variance
 from etascope.language.meaning.parameters import describe_parameters, set_parameter
 from etascope.language.reading.reader import parse_model
@@ -68,7 +68,7 @@ _TARGET = Template(
     "An antibody binds a target that turns over, and the complex is cleared. "
     "The free drug falls fast once it no longer saturates the target.",
     "TMDD, target-mediated drug disposition, Mager, Jusko, receptor, monoclonal, mAb, nonlinear",
-    replace(_IV, binding=Binding.FULL),
+    replace(_IV, binding=TargetBinding.FULL),
     ("CL", "R0"),
     _ANTIBODY,
     {"amount": "150", "infusion": "1"},
@@ -195,7 +195,7 @@ TEMPLATES = {
             "compartments hold the total drug and the total target; cp is the free drug.",
             keywords="TMDD, QSS, target-mediated drug disposition, quasi-equilibrium, Gibiansky, "
             "antibody, mAb, nonlinear",
-            structure=replace(_IV, binding=Binding.QUASI_STEADY),
+            structure=replace(_IV, binding=TargetBinding.QUASI_STEADY),
         ),
     ),
     "Response": (

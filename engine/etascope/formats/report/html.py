@@ -37,7 +37,7 @@ from etascope.language.meaning.parameters import (
 )
 from etascope.project.checks import study_of
 from etascope.project.document import CovariateRow, Project, Row
-from etascope.project.reading.overrides import meaning
+from etascope.project.reading.overrides import describe_override
 from etascope.project.reading.population_rows import BY_MEDIAN
 from etascope.project.study import Study, SubjectSample
 
@@ -183,7 +183,11 @@ def _regimens(study: Study) -> _Section:
                 f"{arm.name}: overrides",
                 TextTable.of(
                     [
-                        {"Meaning": meaning(study.model, replace(arm.population, steps=arm.changes), each)}
+                        {
+                            "Meaning": describe_override(
+                                study.model, replace(arm.population, steps=arm.changes), each
+                            )
+                        }
                         for each in arm.overrides
                     ]
                 ),

@@ -9,7 +9,7 @@ import numpy as np
 from etascope.core.arrays import Array
 from etascope.dosing.doubts import Doubt, Matters, column_option
 from etascope.dosing.events import Events, categorise, is_filled
-from etascope.formats.tables.column_roles import DOSE_NAMES, ROLES, named, plain
+from etascope.formats.tables.column_roles import DOSE_NAMES, ROLES, named, plain_name
 from etascope.formats.tables.limit_flags import is_set
 from etascope.formats.tables.row_doubts import ROW_NUMBERS, same_moment
 
@@ -27,7 +27,7 @@ _OTHER_NAMES = {
     "MDV": {"MDV", "MISSINGDV"},
 }
 # Real column names, which are not to be taken for misspelt items.
-_NO_SLIPS = {"RACE", "DATE", "RAT", "ALT", "AST", "ADT", "ATM", "ADL", "CT", "MD"}
+_NOT_MISSPELLINGS = {"RACE", "DATE", "RAT", "ALT", "AST", "ADT", "ATM", "ADL", "CT", "MD"}
 _ROUTES = {"ROUTE", "ROUTEN", "EXROUTE", "ROA", "ADMINISTRATION", "DOSEROUTE"}
 _INTRAVENOUS = re.compile(r"\bi\.?v\b|intraven|infus|bolus", re.IGNORECASE)
 _ANALYTES = {"PARAMCD", "PARAM", "PARAMN", "ANALYTE", "ANALYTEN", "ANALYT", "PCTESTCD", "PCTEST", "MOIETY"}
@@ -49,7 +49,7 @@ def column_doubts(events: Events) -> Iterator[Doubt]:
     yield from _exclusions(events)
 
 
-def _others(events: Events) -> list[str]:
+def _unused_columns(events: Events) -> list[str]:
     return [name for name in events.columns if name not in ROLES and name != events.dv_unit_column]
 
 
@@ -63,9 +63,11 @@ def _lone_interval(events: Events) -> Iterator[Doubt]:
     repeated = events["II"] > 0
     if not repeated.any() or events["ADDL"].any() or events["SS"].any():
         return
-    for name in _others(events):
-        is_alike = _is_slip(plain(name), "ADDL", only_on_doses=True) and is_filled(events[name]).any()
-        if is_alike or (_is_only_on(repeated, events[name]) and plain(name) not in DOSE_NAMES):
+    for name in _unused_columns(events):
+        is_alike = (
+            _is_misspelling(plain_name(name), "ADDL", only_on_doses=True) and is_filled(events[name]).any()
+        )
+        if is_alike or (_is_only_on(repeated, events[name]) and plain_name(name) not in DOSE_NAMES):
             yield Doubt(
                 name,
                 f"{events.place(repeated)}: II has no ADDL or SS to go with it, and the column {name} is not "
@@ -74,7 +76,7 @@ def _lone_interval(events: Events) -> Iterator[Doubt]:
             )
 
 
-def _is_slip(name: str, item: str, *, only_on_doses: bool) -> bool:
+def _is_misspelling(name: str, item: str, *, only_on_doses: bool) -> bool:
     """Whether a name is a misspelling of an item, with one letter dropped, added or swapped with the next.
 
     A wrong letter counts only if the column has values on dose rows alone.
@@ -84,7 +86,7 @@ def _is_slip(name: str, item: str, *, only_on_doses: bool) -> bool:
     if only_on_doses:
         return name != "RACE" and len(name) > 1 and bool({item, *shorter} & {name, *dropped})
     swapped = {item[:at] + b + a + item[at + 2 :] for at, (a, b) in enumerate(pairwise(item))}
-    return len(item) > 2 and name not in _NO_SLIPS and (name in shorter | swapped or item in dropped)
+    return len(item) > 2 and name not in _NOT_MISSPELLINGS and (name in shorter | swapped or item in dropped)
 
 
 def _would_change(events: Events, item: str, cells: Array) -> bool:
@@ -110,11 +112,11 @@ def _would_change(events: Events, item: str, cells: Array) -> bool:
 
 
 def _items_by_other_names(events: Events) -> Iterator[Doubt]:
-    for name in _others(events):
-        cells, spelled = events[name], plain(name)
+    for name in _unused_columns(events):
+        cells, spelled = events[name], plain_name(name)
         only_on_doses = _is_only_on(events.is_dose, cells)
         for item, names in _OTHER_NAMES.items():
-            is_alike = spelled in names or _is_slip(spelled, item, only_on_doses=only_on_doses)
+            is_alike = spelled in names or _is_misspelling(spelled, item, only_on_doses=only_on_doses)
             if is_alike and _would_change(events, item, cells):
                 level = (
                     " If it is the dose level, add a row with an AMT for each dose." if item == "AMT" else ""
@@ -127,7 +129,7 @@ def _items_by_other_names(events: Events) -> Iterator[Doubt]:
                 )
 
 
-def _merged(events: Events, name: str, rows: Array, items: list[Array]) -> tuple[str, str] | None:
+def _confounded_values(events: Events, name: str, rows: Array, items: list[Array]) -> tuple[str, str] | None:
     """Two values of this column that the given items do not distinguish on these rows, if there are any."""
     labels, codes = categorise(events[name])
     rows = rows & ~np.isin(labels, [""])[codes]
@@ -143,7 +145,7 @@ def _routes(events: Events) -> Iterator[Doubt]:
         labels, codes = categorise(events[name])
         intravenous = np.array([bool(_INTRAVENOUS.search(label)) for label in labels])[codes]
         unplaced = events.is_dose & intravenous & ~is_filled(events["CMT"])
-        if pair := _merged(events, name, events.is_dose, [events["CMT"], is_infused]):
+        if pair := _confounded_values(events, name, events.is_dose, [events["CMT"], is_infused]):
             yield Doubt(name, f"Doses with {name} {pair[0]} and {pair[1]} would be given alike. {advice}")
         elif unplaced.any():
             cause = f"{name} is {labels[codes[unplaced][0]]}, but a dose without a CMT would be absorbed."
@@ -154,11 +156,11 @@ def _analytes(events: Events) -> Iterator[Doubt]:
     """Find a column that separates analytes: by its name, or because it differs between same-time samples."""
     choosers = [events[item] for item in ("DVID", "CMT") if item in events.columns]
     suspects = named(events.columns, _ANALYTES)
-    if "DV" in events.columns and events.is_dose.any() and _others(events):
+    if "DV" in events.columns and events.is_dose.any() and _unused_columns(events):
         first, second = same_moment(events, events.is_sample)
-        for name in _others(events) if len(first) else ():
+        for name in _unused_columns(events) if len(first) else ():
             is_measure = events[name].dtype != object and np.nansum(events[name] % 1)
-            if is_measure or plain(name) in ROW_NUMBERS or _REPLICATES.fullmatch(plain(name)):
+            if is_measure or plain_name(name) in ROW_NUMBERS or _REPLICATES.fullmatch(plain_name(name)):
                 continue
             labels, codes = categorise(events[name])
             if (
@@ -167,7 +169,7 @@ def _analytes(events: Events) -> Iterator[Doubt]:
             ):
                 suspects.append(name)
     for name in suspects:
-        if pair := _merged(events, name, events.is_sample, choosers):
+        if pair := _confounded_values(events, name, events.is_sample, choosers):
             yield Doubt(
                 name,
                 f"Observations with {name} {pair[0]} and {pair[1]} would be pooled as one output. Let the "

@@ -25,7 +25,7 @@ _MOLAR = {"nm": "nM", "um": "µM"}
 _UNIT_WORDS = {"lb", "lbs", "mcg", "mcg/ml", "mcg/l", "minutes", "mins", "seconds", "yrs", "nm", "um"}
 
 
-def plain(name: str) -> str:
+def plain_name(name: str) -> str:
     """A name in capitals, without punctuation or a unit at its end."""
     return re.sub(r"[\W_]", "", split_suffix(name)[0]).upper()
 
@@ -41,7 +41,7 @@ def split_suffix(name: str) -> tuple[str, str]:
 
 def named(columns: Collection[str], names: Collection[str]) -> list[str]:
     """The columns that are not NONMEM items and whose plain name is one of these."""
-    return [column for column in columns if column not in ROLES and plain(column) in names]
+    return [column for column in columns if column not in ROLES and plain_name(column) in names]
 
 
 def roles_of(table: ParsedTable, renamed: Mapping[str, str], model: Model | None = None) -> dict[str, str]:
@@ -94,7 +94,7 @@ def _marks_dose_rows(doses: Array, columns: Mapping[str, Array]) -> bool:
         return bool(np.isin(columns["EVID"], (1, 4)).any())
     is_dose = is_filled(doses)
     for name, cells in columns.items():
-        if plain(name) in _RESULTS and (is_dose & is_filled(cells)).any():
+        if plain_name(name) in _RESULTS and (is_dose & is_filled(cells)).any():
             return False
     same_subject = np.diff(categorise(columns["ID"])[1]) == 0 if "ID" in columns else True
     return bool((is_dose[:-1] & ~is_dose[1:] & same_subject).any())

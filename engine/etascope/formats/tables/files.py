@@ -32,7 +32,7 @@ def read_sheets(path: PathLike, progress: Progress = no_progress) -> dict[str, s
         check_size(path.name, path.stat().st_size, MAX_TABLE_BYTES, "bytes")
         if suffix in WORKBOOKS:
             return read_workbook(path, progress)
-        return {"": frame_as_text(_transport(path) if suffix == ".xpt" else _parquet(path))}
+        return {"": frame_as_text(_read_xpt(path) if suffix == ".xpt" else _read_parquet(path))}
 
 
 def frame_as_text(frame: "pd.DataFrame") -> str:
@@ -58,14 +58,14 @@ def _reading(path: Path) -> Iterator[None]:
         raise TableError(f"{path.name} cannot be read as a {path.suffix} file: {cause}") from None
 
 
-def _transport(path: Path) -> "pd.DataFrame":
+def _read_xpt(path: Path) -> "pd.DataFrame":
     import pyreadstat
 
     frame: pd.DataFrame = pyreadstat.read_xport(path)[0]
     return frame
 
 
-def _parquet(path: Path) -> "pd.DataFrame":
+def _read_parquet(path: Path) -> "pd.DataFrame":
     from pyarrow import parquet
 
     with closing(parquet.ParquetFile(path)) as file:

@@ -9,7 +9,7 @@ import numpy as np
 from etascope.core.arrays import Array
 from etascope.dosing.doubts import Doubt, Matters, column_option
 from etascope.dosing.events import Events, categorise, is_filled
-from etascope.formats.tables.column_roles import ROLES, named, plain
+from etascope.formats.tables.column_roles import ROLES, named, plain_name
 
 _FLAG = re.compile(r"(IS|PC|DV)?(BLQ|BQL|BLOQ|BLLOQ|BELOWL?LOQ|CENS)(F|FL|FN|FLG|FLAG|N)?")
 _CENSORING = {"CENSOR", "CENSORED", "CENSORING", "CNSR"}  # These may mean BLQ, or the end of follow-up.
@@ -33,7 +33,7 @@ def with_limit_flags(events: Events, kept: Collection[str]) -> Events:
         return events
     events = _with_limit(events)
     for name in [name for name in events.columns if name not in ROLES and name.casefold() not in kept]:
-        cells, spelled = events[name], plain(name)
+        cells, spelled = events[name], plain_name(name)
         if name.upper() in ("BLQ", "CENS") and cells.dtype != object:
             continue
         if _ABOVE_FLAG.fullmatch(spelled) and (above := is_set(cells) & events.is_sample).any():

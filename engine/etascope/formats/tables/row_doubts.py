@@ -8,7 +8,7 @@ import numpy as np
 from etascope.core.arrays import Array
 from etascope.dosing.doubts import Doubt, Matters, column_option
 from etascope.dosing.events import Events, categorise, is_filled
-from etascope.formats.tables.column_roles import plain
+from etascope.formats.tables.column_roles import plain_name
 from etascope.formats.tables.missing_codes import as_numbers
 
 ROW_NUMBERS = {
@@ -92,18 +92,20 @@ def _equal_rows(rows: Array, codes: list[Array]) -> tuple[Array, Array]:
     return rows[order[same]], rows[order[same + 1]]
 
 
-def _copies(events: Events, pairs: tuple[Array, Array]) -> tuple[Array, Array]:
+def _duplicates(events: Events, pairs: tuple[Array, Array]) -> tuple[Array, Array]:
     """The pairs among these rows that are equal in every column except a row number."""
     rows = np.union1d(*pairs)
     if not len(rows):
         return pairs
     cells = [
-        categorise(cells[rows])[1] for name, cells in events.columns.items() if plain(name) not in ROW_NUMBERS
+        categorise(cells[rows])[1]
+        for name, cells in events.columns.items()
+        if plain_name(name) not in ROW_NUMBERS
     ]
     return _equal_rows(rows, [np.cumsum(events.opens_subject | events.is_reset)[rows], *cells])
 
 
-def _twice(events: Events, first: Array, second: Array, what: str) -> str:
+def _duplicate_message(events: Events, first: Array, second: Array, what: str) -> str:
     at = np.argmin(events.lines[second])
     count = f" ({len(second):,} such rows)" if len(second) > 1 else ""
     return (
@@ -114,11 +116,13 @@ def _twice(events: Events, first: Array, second: Array, what: str) -> str:
 
 def _doses_twice(events: Events) -> Iterator[Doubt]:
     """Find duplicate doses. A dose with SS 1 replaces the state before it, so repeating it is harmless."""
-    first, second = _copies(events, same_moment(events, events.is_dose))
+    first, second = _duplicates(events, same_moment(events, events.is_dose))
     counts = (events["AMT"][first] > 0) & (events["SS"][first] != 1)
     first, second = first[counts], second[counts]
     if len(first):
-        yield Doubt("", f"{_twice(events, first, second, 'dose')} If both were given, write their sum.")
+        yield Doubt(
+            "", f"{_duplicate_message(events, first, second, 'dose')} If both were given, write their sum."
+        )
 
 
 def _samples_twice(events: Events) -> Iterator[Doubt]:
@@ -127,11 +131,13 @@ def _samples_twice(events: Events) -> Iterator[Doubt]:
         return
     values = events["DV"]
     pairs = same_moment(events, events.is_sample & is_filled(values))
-    first, second = _copies(events, pairs)
+    first, second = _duplicates(events, pairs)
     if not len(first) or 2 * len(first) < len(pairs[0]):
         return
     is_whole = values.dtype != object and not np.nansum(values % 1)
     if is_whole and (not events.is_dose.any() or np.nanmax(values) <= _LARGEST_SCORE):
         return
     advice = "If both were measured, number them in a column REPLICATE."
-    yield Doubt("", f"{_twice(events, first, second, 'sample')} {advice}", Matters.FOR_OBSERVED_VALUES)
+    yield Doubt(
+        "", f"{_duplicate_message(events, first, second, 'sample')} {advice}", Matters.FOR_OBSERVED_VALUES
+    )

@@ -12,7 +12,7 @@ from etascope.dosing.doubts import column_option, table_error
 from etascope.dosing.events import BY_CLOCK, Events, as_text, categorise
 from etascope.dosing.periods import by_period, from_first_dose, refuse_other_restarts, with_washouts
 from etascope.formats.tables.clock_times import DATE, DATE_ITEMS, elapsed_hours, has_clock_times
-from etascope.formats.tables.column_roles import ROLES, named, plain
+from etascope.formats.tables.column_roles import ROLES, named, plain_name
 from etascope.formats.tables.text_table import ParsedTable
 
 # A period may contain several occasions, so period columns are tried first.
@@ -69,7 +69,7 @@ def on_one_clock(rows: Events, confirmed: Collection[str], *, by_clock: bool) ->
 
 
 def _periods(names: Collection[str]) -> list[str]:
-    return [name for kind in (_PERIODS, _OCCASIONS) for name in names if kind.fullmatch(plain(name))]
+    return [name for kind in (_PERIODS, _OCCASIONS) for name in names if kind.fullmatch(plain_name(name))]
 
 
 def _refuse_unread_dates(table: ParsedTable, headings: Mapping[str, str], same_course: Array) -> None:
@@ -79,7 +79,7 @@ def _refuse_unread_dates(table: ParsedTable, headings: Mapping[str, str], same_c
             continue
         labels, codes = categorise(table.columns[heading])
         changes = same_course & (np.diff(codes, prepend=-1) != 0)
-        if changes.any() and (_DAYS.fullmatch(plain(name)) or any(map(_LIKE_A_DATE.match, labels[:2]))):
+        if changes.any() and (_DAYS.fullmatch(plain_name(name)) or any(map(_LIKE_A_DATE.match, labels[:2]))):
             raise table_error(
                 f"{table.source} {table.lines[changes][0]}: TIME is the time of day, and {heading} changes. "
                 f"Read it as the date with {column_option(heading, DATE)}, or leave it out with "

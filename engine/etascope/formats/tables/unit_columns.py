@@ -13,7 +13,7 @@ from etascope.core.units import conversion, is_convertible, is_known_unit, is_sa
 from etascope.dosing.doubts import Doubt, Matters, column_option, table_error
 from etascope.dosing.events import Events, categorise, is_filled
 from etascope.dosing.table_units import scaled
-from etascope.formats.tables.column_roles import DOSE_NAMES, ROLES, plain
+from etascope.formats.tables.column_roles import DOSE_NAMES, ROLES, plain_name
 from etascope.formats.tables.missing_codes import as_numbers
 
 _UNIT_NAME = re.compile(r"(?P<before>.+?)(U|UN|UNITS?|UOM)|UNITS?(OF)?(?P<after>.+)")
@@ -50,8 +50,8 @@ def with_unit_columns(events: Events) -> Events:
 
 def unit_column_names(columns: Mapping[str, Array], headings: Mapping[str, str]) -> dict[str, str]:
     """Maps each text column that is named like a unit column, such as WTU, to the column that it is for."""
-    owners = {plain(heading): name for name, heading in headings.items()} | {
-        plain(name): name for name in columns
+    owners = {plain_name(heading): name for name, heading in headings.items()} | {
+        plain_name(name): name for name in columns
     }
     return {
         name: owners[stem]
@@ -87,10 +87,10 @@ def _stem(name: str) -> str:
 
 def _unit_columns(events: Events) -> Iterator[UnitColumn]:
     direct = unit_column_names(events.columns, events.headings)
-    by_plain_name = {plain(name): name for name in events.columns}
+    by_plain_name = {plain_name(name): name for name in events.columns}
     for name, cells in events.columns.items():
         stem, of = _stem(name), direct.get(name)
-        if plain(name) in _SHARED and cells.dtype == object:
+        if plain_name(name) in _SHARED and cells.dtype == object:
             yield from _shared(events, name)
             continue
         if of and of not in _UNITLESS:

@@ -13,15 +13,15 @@ from itertools import product
 from etascope.core.errors import EtascopeError
 from etascope.language.builder.structures import (
     BINDINGS,
-    MEASURED,
+    EXTRA_OUTPUTS,
     METABOLITE,
     PARAMETERS,
     RESPONSES,
     Absorption,
-    Binding,
     Elimination,
     Response,
     Structure,
+    TargetBinding,
 )
 from etascope.language.edits.residuals import set_residual
 from etascope.language.edits.units import declare_unit
@@ -108,7 +108,7 @@ def new_model(structure: Structure) -> str:
     return model.text
 
 
-def _bare(lines: Iterable[str]) -> set[str]:
+def _without_spaces(lines: Iterable[str]) -> set[str]:
     """The lines without whitespace, for comparison."""
     return {"".join(line.split()) for line in lines}
 
@@ -145,7 +145,7 @@ def _assignments(model: Model, variable: str) -> list[Binary]:
 def structure_of(model: Model) -> Structure | None:
     """The standard structure that the equations match, or None if they match none."""
     definitions = _definitions(model)
-    written = _bare(source(model, statement) for _, statement in definitions)
+    written = _without_spaces(source(model, statement) for _, statement in definitions)
     reserved = " ".join(source(model, statement) for left, statement in definitions if left in _RESERVED)
     words = set(re.findall(r"\w+", reserved))
     timed = {name for name in ("depot", "central") if f"dur({name})<-Tk0" in written}
@@ -160,16 +160,18 @@ def structure_of(model: Model) -> Structure | None:
         bioavailability="Foral" in words,
         elimination=saturable if "Vmax" in words else Elimination.LINEAR,
         absorption=absorption,
-        metabolite=_bare([METABOLITE]) <= written,
-        binding=next(each for each in reversed(Binding) if _bare(BINDINGS[each]) <= written),
-        response=next(each for each in reversed(Response) if _bare(RESPONSES[each]) <= written),
+        metabolite=_without_spaces([METABOLITE]) <= written,
+        binding=next(each for each in reversed(TargetBinding) if _without_spaces(BINDINGS[each]) <= written),
+        response=next(each for each in reversed(Response) if _without_spaces(RESPONSES[each]) <= written),
     )
     if not (model.parameters and model.ini and _assignments(model, guess.total)):
         return None
     # If the user has changed the metabolite or the response, the rest can still be a standard structure.
     for metabolite, response in product((guess.metabolite, False), (guess.response, Response.NONE)):
         each = replace(guess, metabolite=metabolite, response=response)
-        if _bare(source(model, line) for line in _structural(model, each)) == _bare(each.equations()):
+        if _without_spaces(source(model, line) for line in _structural(model, each)) == _without_spaces(
+            each.equations()
+        ):
             return each
     return None
 
@@ -183,7 +185,7 @@ def restructure(model: Model, structure: Structure, earlier: Mapping[str, Model]
     old, earlier = structure_of(model), earlier or {}
     if old is None:
         return new_model(structure)
-    _check_free(model, old, structure)
+    _check_no_name_clash(model, old, structure)
     for name in set(old.outputs()) - set(structure.outputs()):
         model = _without_output(model, name)
     for variable in structure.variables():
@@ -211,7 +213,7 @@ def restructure(model: Model, structure: Structure, earlier: Mapping[str, Model]
     return model.text
 
 
-def _check_free(model: Model, old: Structure, new: Structure) -> None:
+def _check_no_name_clash(model: Model, old: Structure, new: Structure) -> None:
     """Refuse a new structure that would define a name which the user's own lines already define."""
 
     def defined(structure: Structure) -> set[str]:
@@ -226,7 +228,7 @@ def _check_free(model: Model, old: Structure, new: Structure) -> None:
 
 
 def _with_output(model: Model, name: str, earlier: Model | None) -> Model:
-    usual = MEASURED[name]
+    usual = EXTRA_OUTPUTS[name]
     parameter = unused_name(model, usual.parameter)
     declarations = [f"{parameter} <- {usual.declaration}"] if usual.parameter else []
     line = f"{name} ~ {usual.error.format(parameter)}"
@@ -253,8 +255,8 @@ def _without_output(model: Model, name: str) -> Model:
     return parse_model(declare_unit(model, name, "")) if is_declared else model
 
 
-def _with_variable(model: Model, variable: str, shelf: Mapping[str, Model]) -> Model:
-    earlier = shelf.get(variable)
+def _with_variable(model: Model, variable: str, earlier_models: Mapping[str, Model]) -> Model:
+    earlier = earlier_models.get(variable)
     time, amount = model.unit("time") or "h", model.unit("dosing") or "mg"
     declarations, assignments = (
         [line] for line in _lines(variable, unused_name(model, _parameter(variable)), time, amount)
@@ -284,7 +286,7 @@ def _with_variable(model: Model, variable: str, shelf: Mapping[str, Model]) -> M
         top, first = next(iter(model.parameters.values())).statement, model.equations.statements[0].span
         changes = lines_before(model.text, top, declarations), lines_before(model.text, first, assignments)
     model = changed(model, *changes)
-    for name, before in product(effects, shelf.values()):
+    for name, before in product(effects, earlier_models.values()):
         for other in before.effects[name].names if name in before.effects else ():
             if other != name and other in model.effects:
                 model = parse_model(set_correlation(model, name, other, before.correlation(name, other)))

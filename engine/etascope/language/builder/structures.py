@@ -20,7 +20,7 @@ class Elimination(StrEnum):
     MIXED = "Linear and Michaelis–Menten"
 
 
-class Binding(StrEnum):
+class TargetBinding(StrEnum):
     NONE = "None"
     FULL = "Full"
     QUASI_STEADY = "Quasi-steady"
@@ -72,13 +72,13 @@ METABOLITE = "cm <- metabolite / Vm"
 # The target and the complex are amounts, expressed as the amount of drug that they bind.
 _BINDING, _INTERNALISED = "(kon * cp * target - koff * bound)", "kint * target * cp / (Kss + cp)"
 BINDINGS = {
-    Binding.NONE: [],
-    Binding.FULL: [
+    TargetBinding.NONE: [],
+    TargetBinding.FULL: [
         f"d/dt(target) <- kdeg * (R0 * V - target) - {_BINDING}",
         f"d/dt(bound) <- {_BINDING} - kint * bound",
         "target(0) <- R0 * V",
     ],
-    Binding.QUASI_STEADY: [
+    TargetBinding.QUASI_STEADY: [
         f"d/dt(target) <- kdeg * (R0 * V - target * Kss / (Kss + cp)) - {_INTERNALISED}",
         "target(0) <- R0 * V",
     ],
@@ -101,7 +101,7 @@ class ExtraOutput:
     unit: str = ""
 
 
-MEASURED = {
+EXTRA_OUTPUTS = {
     "cm": ExtraOutput("prop({0})", "prop.sd.cm", 'c(0, 0.2); label("Proportional error")', "{concentration}"),
     "response": ExtraOutput("add({0})", "add.sd.response", 'c(0, 5); label("Additive error, SD")', "%"),
     "ANC": ExtraOutput("prop({0})", "prop.sd.ANC", 'c(0, 0.2); label("Proportional error")', "10^9/L"),
@@ -120,7 +120,7 @@ class Structure:
     elimination: Elimination = Elimination.LINEAR
     absorption: Absorption = Absorption.FIRST_ORDER
     metabolite: bool = False
-    binding: Binding = Binding.NONE
+    binding: TargetBinding = TargetBinding.NONE
     response: Response = Response.NONE
 
     def __post_init__(self) -> None:
@@ -147,16 +147,20 @@ class Structure:
     @property
     def total(self) -> str:
         """The name of the total concentration: the central amount divided by its volume."""
-        return "ctotal" if self.binding is Binding.QUASI_STEADY else "cp"
+        return "ctotal" if self.binding is TargetBinding.QUASI_STEADY else "cp"
 
     def equations(self) -> list[str]:
         eliminated = [] if self.elimination is Elimination.SATURABLE else ["CL * cp"]
         if self.elimination is not Elimination.LINEAR:
             eliminated.append("Vmax * cp / (Km + cp)")
         exchanges = ["Q * (cp - peripheral1 / Vp)", "Q2 * (cp - peripheral2 / Vp2)"][: self.compartments - 1]
-        bound = {Binding.NONE: [], Binding.FULL: [_BINDING], Binding.QUASI_STEADY: [_INTERNALISED]}
+        bound = {
+            TargetBinding.NONE: [],
+            TargetBinding.FULL: [_BINDING],
+            TargetBinding.QUASI_STEADY: [_INTERNALISED],
+        }
         losses = " - ".join(eliminated + exchanges + bound[self.binding])
-        lines = list(_FREE_DRUG) if self.binding is Binding.QUASI_STEADY else []
+        lines = list(_FREE_DRUG) if self.binding is TargetBinding.QUASI_STEADY else []
         if self.entry == "central":
             lines += [f"d/dt(central) <- -{losses}"]
         else:
@@ -187,11 +191,11 @@ class Structure:
     def outputs(self) -> list[str]:
         """The outputs other than cp."""
         named = self._named()
-        return [name for name in MEASURED if name in named]
+        return [name for name in EXTRA_OUTPUTS if name in named]
 
 
 @dataclass(frozen=True)
-class Default:
+class ParameterDefault:
     """The initial value, label, unit and scale of a parameter in a new model."""
 
     value: float
@@ -201,43 +205,49 @@ class Default:
 
 
 PARAMETERS = {
-    "ka": Default(1.39, "Absorption rate constant", "1/{time}"),
-    "Tk0": Default(3, "Length of the zero-order input", "{time}"),
-    "MTT": Default(2, "Mean transit time", "{time}"),
-    "Ntr": Default(4, "Number of transit compartments"),
-    "Tlag": Default(0.5, "Absorption lag", "{time}"),
-    "Foral": Default(0.8, "Bioavailability", "fraction", Scale.LINEAR),
-    "CL": Default(0.135, "Clearance", "L/{time}"),
-    "Vmax": Default(7, "Greatest rate of elimination", "{amount}/{time}"),
-    "Km": Default(10, "Concentration at half of Vmax", "{amount}/L"),
-    "V": Default(8, "Central volume", "L"),
-    "Q": Default(1, "Flow to the periphery", "L/{time}"),
-    "Vp": Default(10, "Peripheral volume", "L"),
-    "Q2": Default(0.2, "Flow to the second periphery", "L/{time}"),
-    "Vp2": Default(20, "Second peripheral volume", "L"),
-    "fm": Default(0.6, "Share of the eliminated drug that becomes metabolite", "fraction", Scale.LOGIT),
-    "CLm": Default(0.5, "Clearance of the metabolite", "L/{time}"),
-    "Vm": Default(10, "Volume of the metabolite", "L"),
-    "R0": Default(2, "Target at baseline, as the drug that it can bind", "{amount}/L"),
-    "kdeg": Default(0.1, "Turnover of the free target", "1/{time}"),
-    "kon": Default(1, "Association rate constant", "L/{amount}/{time}"),
-    "koff": Default(0.05, "Dissociation rate constant", "1/{time}"),
-    "Kss": Default(0.1, "Quasi-steady constant: koff plus kint, over kon", "{amount}/L"),
-    "kint": Default(0.05, "Elimination of the complex", "1/{time}"),
-    "E0": Default(100, "Response at baseline", "%"),
-    "S0": Default(0.7, "Score at baseline", "fraction", Scale.LOGIT),
-    "Emax": Default(80, "Greatest change in the response", "%", Scale.LINEAR),
-    "Lmax": Default(-3, "Greatest change in the logit of the score", "", Scale.LINEAR),
-    "EC50": Default(10, "Concentration at half of the greatest change", "{amount}/L"),
-    "ke0": Default(0.2, "Equilibration with the effect site", "1/{time}"),
-    "kout": Default(0.1, "Turnover of the response", "1/{time}"),
-    "Imax": Default(0.8, "Greatest inhibition", "fraction", Scale.LOGIT),
-    "IC50": Default(10, "Concentration at half of Imax", "{amount}/L"),
-    "Smax": Default(3, "Greatest stimulation, as a multiple of the rate at baseline"),
-    "SC50": Default(10, "Concentration at half of Smax", "{amount}/L"),
-    "precision": Default(50, "Precision of an observed score: the higher, the closer to the prediction"),
-    "ANC0": Default(5, "Neutrophils at baseline", "10^9/L"),
-    "MMT": Default(125, "Mean maturation time", "{time}"),
-    "feedback": Default(0.17, "Exponent of the feedback on cell division"),
-    "slope": Default(0.01, "Inhibition of cell division for each unit of concentration", "L/{amount}"),
+    "ka": ParameterDefault(1.39, "Absorption rate constant", "1/{time}"),
+    "Tk0": ParameterDefault(3, "Length of the zero-order input", "{time}"),
+    "MTT": ParameterDefault(2, "Mean transit time", "{time}"),
+    "Ntr": ParameterDefault(4, "Number of transit compartments"),
+    "Tlag": ParameterDefault(0.5, "Absorption lag", "{time}"),
+    "Foral": ParameterDefault(0.8, "Bioavailability", "fraction", Scale.LINEAR),
+    "CL": ParameterDefault(0.135, "Clearance", "L/{time}"),
+    "Vmax": ParameterDefault(7, "Greatest rate of elimination", "{amount}/{time}"),
+    "Km": ParameterDefault(10, "Concentration at half of Vmax", "{amount}/L"),
+    "V": ParameterDefault(8, "Central volume", "L"),
+    "Q": ParameterDefault(1, "Flow to the periphery", "L/{time}"),
+    "Vp": ParameterDefault(10, "Peripheral volume", "L"),
+    "Q2": ParameterDefault(0.2, "Flow to the second periphery", "L/{time}"),
+    "Vp2": ParameterDefault(20, "Second peripheral volume", "L"),
+    "fm": ParameterDefault(
+        0.6, "Share of the eliminated drug that becomes metabolite", "fraction", Scale.LOGIT
+    ),
+    "CLm": ParameterDefault(0.5, "Clearance of the metabolite", "L/{time}"),
+    "Vm": ParameterDefault(10, "Volume of the metabolite", "L"),
+    "R0": ParameterDefault(2, "Target at baseline, as the drug that it can bind", "{amount}/L"),
+    "kdeg": ParameterDefault(0.1, "Turnover of the free target", "1/{time}"),
+    "kon": ParameterDefault(1, "Association rate constant", "L/{amount}/{time}"),
+    "koff": ParameterDefault(0.05, "Dissociation rate constant", "1/{time}"),
+    "Kss": ParameterDefault(0.1, "Quasi-steady constant: koff plus kint, over kon", "{amount}/L"),
+    "kint": ParameterDefault(0.05, "Elimination of the complex", "1/{time}"),
+    "E0": ParameterDefault(100, "Response at baseline", "%"),
+    "S0": ParameterDefault(0.7, "Score at baseline", "fraction", Scale.LOGIT),
+    "Emax": ParameterDefault(80, "Greatest change in the response", "%", Scale.LINEAR),
+    "Lmax": ParameterDefault(-3, "Greatest change in the logit of the score", "", Scale.LINEAR),
+    "EC50": ParameterDefault(10, "Concentration at half of the greatest change", "{amount}/L"),
+    "ke0": ParameterDefault(0.2, "Equilibration with the effect site", "1/{time}"),
+    "kout": ParameterDefault(0.1, "Turnover of the response", "1/{time}"),
+    "Imax": ParameterDefault(0.8, "Greatest inhibition", "fraction", Scale.LOGIT),
+    "IC50": ParameterDefault(10, "Concentration at half of Imax", "{amount}/L"),
+    "Smax": ParameterDefault(3, "Greatest stimulation, as a multiple of the rate at baseline"),
+    "SC50": ParameterDefault(10, "Concentration at half of Smax", "{amount}/L"),
+    "precision": ParameterDefault(
+        50, "Precision of an observed score: the higher, the closer to the prediction"
+    ),
+    "ANC0": ParameterDefault(5, "Neutrophils at baseline", "10^9/L"),
+    "MMT": ParameterDefault(125, "Mean maturation time", "{time}"),
+    "feedback": ParameterDefault(0.17, "Exponent of the feedback on cell division"),
+    "slope": ParameterDefault(
+        0.01, "Inhibition of cell division for each unit of concentration", "L/{amount}"
+    ),
 }

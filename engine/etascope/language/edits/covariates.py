@@ -8,7 +8,7 @@ from enum import StrEnum
 from etascope.core.errors import EtascopeError, Span
 from etascope.core.numbers import format_number, is_number
 from etascope.expressions.graph import Kind
-from etascope.language.meaning.individual import individual, without_idle_lines
+from etascope.language.meaning.individual import individual, without_self_assignments
 from etascope.language.model import Model
 from etascope.language.reading.rereading import calculations
 from etascope.language.syntax.tree import Binary, Name, Syntax, walk
@@ -174,4 +174,4 @@ def _names_in(syntax: Syntax) -> set[str]:
 
 def remove_covariate_effect(model: Model, index: int) -> str:
     effect = covariate_effects(model)[index]
-    return without_idle_lines(without_unused(changed(model, (effect.span, "")), effect.parameters)).text
+    return without_self_assignments(without_unused(changed(model, (effect.span, "")), effect.parameters)).text

@@ -6,7 +6,12 @@ from collections.abc import Callable, Sequence
 
 from etascope.core.errors import EtascopeError
 from etascope.core.numbers import format_number
-from etascope.language.meaning.individual import Individual, effect_titles, individual, without_idle_lines
+from etascope.language.meaning.individual import (
+    EffectSite,
+    effect_titles,
+    individual,
+    without_self_assignments,
+)
 from etascope.language.meaning.parameters import (
     Distribution,
     Scale,
@@ -175,7 +180,7 @@ def add_effect(
     return splice(model.text, [declare(model, [line], after), _attachment(found, [effect], distribution)])
 
 
-def _attachment(found: Individual, effects: Sequence[str], distribution: Distribution) -> Change:
+def _attachment(found: EffectSite, effects: Sequence[str], distribution: Distribution) -> Change:
     """The change to the text that puts these random effects on the parameter, with this distribution."""
     model, view, use = found.model, found.view, found.use
     added, scale, (whole, around) = " + ".join(effects), scale_at(use), whole_sum(use)
@@ -206,7 +211,7 @@ def _attachment(found: Individual, effects: Sequence[str], distribution: Distrib
     return core.span, scaled if operator in ("<-", "~", "+", "*") else f"({scaled})"
 
 
-def _is_summand(found: Individual, core: Syntax) -> bool:
+def _is_summand(found: EffectSite, core: Syntax) -> bool:
     """Whether `core` is one term of a sum in its statement, apart from added random effects."""
     ancestors = found.use[1]
     above = ancestors if core is found.use[0] else ancestors[ancestors.index(core) + 1 :]
@@ -252,7 +257,7 @@ def _detachment(model: Model, use: Use) -> Change:
 
 
 def remove_effect(model: Model, effect: str) -> str:
-    model = without_idle_lines(_detached(model, effect))
+    model = without_self_assignments(_detached(model, effect))
     block = model.effects[effect]
     return _redeclared(
         model, [block], [name for name in block.names if name != effect], model.variance, model.correlation
@@ -272,7 +277,7 @@ def set_distribution(model: Model, effect: str, distribution: Distribution) -> s
     names = [name for name, view in effects.items() if view.variable == old.variable]
     for name in names:
         model = _detached(model, name)
-    found = individual(without_idle_lines(model), owner)
+    found = individual(without_self_assignments(model), owner)
     model, typical = changed(found.model, _attachment(found, names, distribution)), found.view.value
     power = 2 * ((distribution is Distribution.NORMAL) - (old.distribution is Distribution.NORMAL))
     for name in names if power and typical else []:

@@ -57,7 +57,7 @@ class Network:
 
 
 @dataclass(frozen=True, eq=False)
-class _Process:
+class _GainOrLoss:
     """A term of a compartment's derivative: a gain if it is positive, and a loss if it is negative."""
 
     compartment: str
@@ -65,7 +65,7 @@ class _Process:
     states: frozenset[str]  # The compartments that it depends on, also through a factor such as 1 - effect.
 
 
-def _processes(compartment: str, written: list[Term], everywhere: set[Term]) -> list[_Process]:
+def _gains_and_losses(compartment: str, written: list[Term], everywhere: set[Term]) -> list[_GainOrLoss]:
     """The gains and losses of a compartment.
 
     k·A·(1 - effect) multiplies out to two terms, but is one process: the second term only slows the first.
@@ -87,7 +87,7 @@ def _processes(compartment: str, written: list[Term], everywhere: set[Term]) -> 
 
     slowing = [term for term in terms if any(slows(term, main) for main in terms)]
     return [
-        _Process(
+        _GainOrLoss(
             compartment, main, main.states.union(*(term.states for term in slowing if slows(term, main)))
         )
         for main in terms
@@ -95,7 +95,7 @@ def _processes(compartment: str, written: list[Term], everywhere: set[Term]) -> 
     ]
 
 
-def _receivers(loss: _Process, gains: list[_Process]) -> list[_Process]:
+def _receivers(loss: _GainOrLoss, gains: list[_GainOrLoss]) -> list[_GainOrLoss]:
     """The gains in other compartments that equal this loss, or a multiple of it."""
     term, others = loss.term, [each for each in gains if each.compartment != loss.compartment]
     if term.states and loss.compartment not in term.states:
@@ -111,7 +111,7 @@ def _receivers(loss: _Process, gains: list[_Process]) -> list[_Process]:
     return alike if math.isclose(sum(each.term.number for each in alike), -term.number) else []
 
 
-def _pairs(processes: list[_Process]) -> dict[_Process, list[_Process]]:
+def _pairs(processes: list[_GainOrLoss]) -> dict[_GainOrLoss, list[_GainOrLoss]]:
     """Each loss with the gains that it feeds."""
     gains = defaultdict(list)
     for each in processes:
@@ -129,7 +129,7 @@ def _pairs(processes: list[_Process]) -> dict[_Process, list[_Process]]:
     return paired
 
 
-def _leaks(loss: Term, gains: list[Term], volumes: set[Node]) -> bool:
+def _is_partly_eliminated(loss: Term, gains: list[Term], volumes: set[Node]) -> bool:
     """Whether only a fraction of a loss arrives elsewhere. A ratio of volumes only converts the unit."""
     whole = [gain for gain in gains if gain.rates - loss.rates <= volumes]
     return sum(gain.number for gain in whole) < -loss.number * (1 - 1e-9)
@@ -144,7 +144,7 @@ def _rate_names(term: Term, named: Mapping[str, Term]) -> list[str]:
     return names
 
 
-def _links(processes: list[_Process], volumes: set[Node]) -> Iterator[tuple[Link, str, str, Term | None]]:
+def _links(processes: list[_GainOrLoss], volumes: set[Node]) -> Iterator[tuple[Link, str, str, Term | None]]:
     paired = _pairs(processes)
     givers = defaultdict(set)
     for loss, gains in paired.items():
@@ -154,7 +154,7 @@ def _links(processes: list[_Process], volumes: set[Node]) -> Iterator[tuple[Link
         name = loss.compartment
         for gain in gains:
             yield Link.FLOW, name, gain.compartment, loss.term if loss.term.cancels(gain.term) else gain.term
-        if _leaks(loss.term, [gain.term for gain in gains], volumes):
+        if _is_partly_eliminated(loss.term, [gain.term for gain in gains], volumes):
             yield Link.LOSS, name, "", loss.term
         partners = {name}.union(*(givers[gain] for gain in gains))
         yield from ((Link.ON_LOSS, other, name, None) for other in sorted(loss.states - partners))
@@ -183,7 +183,7 @@ def network_of(model: Model) -> Network:
     processes = [
         process
         for each in model.compartments
-        for process in _processes(each.name, terms[each.derivative], everywhere)
+        for process in _gains_and_losses(each.name, terms[each.derivative], everywhere)
     ]
     volumes = {node for term in everywhere for node, power in term.factors if power < 0}
     named = {

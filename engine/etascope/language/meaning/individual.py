@@ -30,7 +30,7 @@ _INVERSE_LINKS = ("expit", "invLogit", "logitInv", "probitInv", "phi", "pnorm")
 
 
 @dataclass(frozen=True)
-class Individual:
+class EffectSite:
     """The place in the model text at which an effect on a parameter is added."""
 
     model: Model  # Its text may have gained a statement to hold the effect.
@@ -45,7 +45,7 @@ class Individual:
 
 
 @dataclass(frozen=True)
-class _Link:
+class _BackTransform:
     """The place at which a logarithm or a logit is transformed back to the natural scale."""
 
     use: Use
@@ -59,14 +59,14 @@ def effect_titles(model: Model) -> dict[str, str]:
     views = describe_parameters(model)
     titles: dict[str, str] = {}
     for name, view in views.items():
-        link = _link(model, view)
+        link = _back_transform(model, view)
         title = view.title if link is None else link.variable or f"exp({view.title})"
         if not view.output:
             titles[name] = name if title in titles.values() else title
     return titles
 
 
-def individual(model: Model, parameter: str, *, in_place: bool = False) -> Individual:
+def individual(model: Model, parameter: str, *, in_place: bool = False) -> EffectSite:
     """Find the statement that gives this parameter's natural value, or add one to the text.
 
     With `in_place`, the effect is written next to the parameter's name, so any statement that uses it on the
@@ -74,21 +74,21 @@ def individual(model: Model, parameter: str, *, in_place: bool = False) -> Indiv
     """
     model = with_ini(model)
     view, found = describe_parameters(model)[parameter], list(uses(model, parameter))
-    if link := _link(model, view):
+    if link := _back_transform(model, view):
         if not link.variable:
             return _with_statement(model, parameter, Scale.LOG)
         value = link.scale.natural(view.value * link.stretch)
         view = replace(view, title=link.variable, variable=link.variable, scale=link.scale, value=value)
-        return _after_every_assignment(Individual(model, view, link.use))
+        return _after_every_assignment(EffectSite(model, view, link.use))
     if len(found) == 1 and assignment_of(found[0]):
         if view.variable and scale_at(found[0]) is view.scale:
-            return _after_every_assignment(Individual(model, view, found[0]))
+            return _after_every_assignment(EffectSite(model, view, found[0]))
         if in_place and view.scale is not Scale.LINEAR:
-            return Individual(model, view, found[0])
+            return EffectSite(model, view, found[0])
     return _with_statement(model, parameter, view.scale)
 
 
-def _link(model: Model, view: ParameterView) -> _Link | None:
+def _back_transform(model: Model, view: ParameterView) -> _BackTransform | None:
     """The back-transformation of a parameter that is declared as a plain number, if it has one.
 
     With mu-referencing, for example, the parameter passes through sums and other names before it reaches
@@ -104,7 +104,7 @@ def _link(model: Model, view: ParameterView) -> _Link | None:
                 continue
             if around is statement:
                 carriers += [] if statement.left.name in carriers else [statement.left.name]
-            elif link := _link_at(model, use, statement):
+            elif link := _back_transform_at(model, use, statement):
                 links.append(link)
     if not links:
         return None
@@ -115,17 +115,19 @@ def _link(model: Model, view: ParameterView) -> _Link | None:
     return replace(live[0], variable="")
 
 
-def _link_at(model: Model, use: Use, statement: Binary) -> _Link | None:
+def _back_transform_at(model: Model, use: Use, statement: Binary) -> _BackTransform | None:
     assert isinstance(statement.left, Name)
     variable, (whole, around) = statement.left.name, whole_sum(use)
     is_parameter = not model.variables[variable].uses(~(INPUTS | Kind.TIME))
     if _is_logistic(use):
-        return _Link(use, Scale.LOGIT, variable) if is_parameter else None
+        return _BackTransform(use, Scale.LOGIT, variable) if is_parameter else None
     match around:
         case Call(function="exp"):
-            return _Link(use, Scale.LOG, variable if is_parameter and _is_factor(around, statement) else "")
+            return _BackTransform(
+                use, Scale.LOG, variable if is_parameter and _is_factor(around, statement) else ""
+            )
         case Binary(operator="^", left=Number(value=base)) if around.right is whole and base > 1:
-            return _Link(use, Scale.LOG, variable, math.log(base)) if is_parameter else None
+            return _BackTransform(use, Scale.LOG, variable, math.log(base)) if is_parameter else None
     return None
 
 
@@ -160,7 +162,7 @@ def _is_factor(part: Syntax, statement: Binary) -> bool:
     return any(ungroup(each) is part for each in pending)
 
 
-def _after_every_assignment(found: Individual) -> Individual:
+def _after_every_assignment(found: EffectSite) -> EffectSite:
     """If `if` branches assign the variable, add a line after them all to hold the effect."""
     model, variable = found.model, found.view.variable
     statements = [each for each in calculations(model) if variable in assigned_names(each)]
@@ -169,7 +171,7 @@ def _after_every_assignment(found: Individual) -> Individual:
         return found
     model = changed(model, lines_after(model.text, statements[-1].span, [f"{variable} <- {variable}"]))
     use = next(each for each in uses(model, variable) if each[0].span.start > statements[-1].span.end)
-    return Individual(model, replace(found.view, scale=Scale.LINEAR), use)
+    return EffectSite(model, replace(found.view, scale=Scale.LINEAR), use)
 
 
 def _only_multiplies(statement: Syntax, variable: str) -> bool:
@@ -183,8 +185,8 @@ def _only_multiplies(statement: Syntax, variable: str) -> bool:
     )
 
 
-def _with_statement(model: Model, parameter: str, scale: Scale) -> Individual:
-    """Give the parameter a defining statement: rename it, as V to tvV, and add `V <- tvV` to the equations."""
+def _with_statement(model: Model, parameter: str, scale: Scale) -> EffectSite:
+    """Give the parameter a defining statement: rename it, as V to tvV, and add the line `V <- tvV`."""
     output = model.outputs[0]
     # In a model with no error line, the last name assigned with `<-` is the output. Use `~` so that a
     # compartment stays the output.
@@ -202,10 +204,10 @@ def _with_statement(model: Model, parameter: str, scale: Scale) -> Individual:
     named = (node for node, _ in walk(model.ini) if isinstance(node, Name) and node.name == parameter)
     first = model.equations.statements[0].span
     model = changed(model, *((node.span, typical) for node in named), lines_before(model.text, first, lines))
-    return Individual(model, describe_parameters(model)[typical], next(uses(model, typical)))
+    return EffectSite(model, describe_parameters(model)[typical], next(uses(model, typical)))
 
 
-def without_idle_lines(model: Model) -> Model:
+def without_self_assignments(model: Model) -> Model:
     """Remove lines such as `CL <- CL`, which remain when an effect with a line of its own is removed."""
     idle = [
         statement.span

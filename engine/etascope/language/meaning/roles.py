@@ -43,7 +43,7 @@ class Role:
 
 def roles(model: Model, dosed: Collection[str]) -> list[Role]:
     """The quantities that must not be negative but could be, when these compartments are dosed."""
-    found = list(_Reading(model, dosed).roles())
+    found = list(_RoleFinder(model, dosed).roles())
     assigned = {name for statement in calculations(model) for name in assigned_names(statement)}
     negative = {
         name: node
@@ -55,7 +55,7 @@ def roles(model: Model, dosed: Collection[str]) -> list[Role]:
         # read them again with a symbol in place of each such value.
         stand_ins = {name: symbol(Kind.PARAMETER, f"<{name}>") for name in negative}
         numbers = {stand_ins[name]: node for name, node in negative.items()}
-        for role in _Reading(with_variables(model, stand_ins), dosed).roles():
+        for role in _RoleFinder(with_variables(model, stand_ins), dosed).roles():
             value, *factors = substitute([role.value, *(node for _, node in role.factors)], numbers)
             names = (name for name, _ in role.factors)
             if value is not role.value:
@@ -182,7 +182,7 @@ def _feeds(loss: Term, gain: Term) -> bool:
     return bool(loss.states) and (is_share or loss.cancels(gain))
 
 
-class _Reading:
+class _RoleFinder:
     """Splits a model's derivatives into gains and losses, and finds the roles in them."""
 
     def __init__(self, model: Model, dosed: Collection[str]) -> None:

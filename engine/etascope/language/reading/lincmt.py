@@ -117,18 +117,18 @@ def _from_exponents(names: set[str], volume: str, span: Span) -> tuple[int, Call
         raise ModelError("With alpha, linCmt() needs A, B and C; or a volume with beta and k21 or aob.", span)
 
     def rates(read: Read) -> _Rates:
-        speeds = [read(name) for name in exponents]
-        heights = [read(name) for name in coefficients] if by_coefficients else []
-        central = 1 / sum(heights, ZERO) if by_coefficients else read(volume)
+        lambdas = [read(name) for name in exponents]
+        intercepts = [read(name) for name in coefficients] if by_coefficients else []
+        central = 1 / sum(intercepts, ZERO) if by_coefficients else read(volume)
         if count == 1:
-            return central, speeds[0], []
+            return central, lambdas[0], []
         if count == 3:
-            return central, *_three_exponents(speeds, [height * central for height in heights])
-        alpha, beta = speeds
+            return central, *_three_exponents(lambdas, [intercept * central for intercept in intercepts])
+        alpha, beta = lambdas
         if not by_coefficients and "k21" in names:
             back = read("k21")
         else:
-            ratio = heights[0] / heights[1] if by_coefficients else read("aob")
+            ratio = intercepts[0] / intercepts[1] if by_coefficients else read("aob")
             back = (ratio * beta + alpha) / (ratio + 1)
         elimination = alpha * beta / back
         return central, elimination, [(alpha + beta - back - elimination, back)]
@@ -136,9 +136,9 @@ def _from_exponents(names: set[str], volume: str, span: Span) -> tuple[int, Call
     return count - 1, rates
 
 
-def _three_exponents(speeds: list[Node], shares: list[Node]) -> tuple[Node, list[tuple[Node, Node]]]:
+def _three_exponents(lambdas: list[Node], shares: list[Node]) -> tuple[Node, list[tuple[Node, Node]]]:
     # k21 and k31 are the roots of the numerator of the curve's Laplace transform.
-    (alpha, beta, gamma), (a, b, c) = speeds, shares
+    (alpha, beta, gamma), (a, b, c) = lambdas, shares
     total = a * (beta + gamma) + b * (alpha + gamma) + c * (alpha + beta)
     product = a * beta * gamma + b * alpha * gamma + c * alpha * beta
     gap = sqrt(total**2 - 4 * product)

@@ -32,22 +32,24 @@ _HALF_MATURE = {"PMA": "47.7"}  # The postmenstrual age in weeks at which GFR is
 
 
 @dataclass(frozen=True)
-class Reference:
+class CovariateReference:
     """The covariate value at which a parameter has its typical value, and the covariate's categories."""
 
     value: str = ""
     categories: tuple[str, ...] = ()
 
 
-def usual_reference(model: Model, population: Population, covariate: str, form: EffectForm) -> Reference:
+def usual_reference(
+    model: Model, population: Population, covariate: str, form: EffectForm
+) -> CovariateReference:
     """The reference that the model already uses, or else the conventional one. It may be empty."""
     categories = _categories(population, covariate)
     if form is EffectForm.MATURATION:
-        return Reference(_HALF_MATURE.get(covariate.upper(), ""), categories)
+        return CovariateReference(_HALF_MATURE.get(covariate.upper(), ""), categories)
     stated = _in_model(model, covariate)
     if categories:
-        return Reference(stated if stated in categories else categories[0], categories)
-    return Reference(stated or _conventional(population, covariate))
+        return CovariateReference(stated if stated in categories else categories[0], categories)
+    return CovariateReference(stated or _conventional(population, covariate))
 
 
 def _categories(population: Population, covariate: str) -> tuple[str, ...]:
@@ -76,7 +78,9 @@ def _conventional(population: Population, covariate: str) -> str:
     return usual or ("0" if is_switch else "")
 
 
-def with_effect(model: Model, title: str, covariate: str, form: EffectForm, reference: Reference) -> str:
+def with_effect(
+    model: Model, title: str, covariate: str, form: EffectForm, reference: CovariateReference
+) -> str:
     """The model's text, with an effect on the parameter that has this title."""
     name = next(name for name, each in effect_titles(model).items() if each == title)
     variable = describe_parameters(model)[name].variable

@@ -18,14 +18,14 @@ from etascope.project.document import (
     MAX_SUBJECTS,
     CovariateRow,
     DoseRow,
+    EarlierModel,
     Place,
     Project,
-    Refusal,
+    RefusedEntry,
     RegimenEntry,
     Row,
-    Shelved,
 )
-from etascope.project.edits.renamed_parameters import following_renames
+from etascope.project.edits.renamed_parameters import with_renamed_parameters
 from etascope.project.reading.dose_rows import INTRAVENOUS, ORAL, read_route, routes, whole_number
 from etascope.project.reading.population_rows import FIXED, listed_covariates
 from etascope.project.reading.problems import limited
@@ -52,7 +52,7 @@ def edit_model(project: Project, change: Callable[[Model], str]) -> Project:
     edited = project.having(("model",), text)
     # Only an edit that adds a statement can rename a parameter. Skipping the check keeps sliders fast.
     is_longer = text.count("<-") + text.count("~") > old.text.count("<-") + old.text.count("~")
-    return following_renames(edited, old, parse_model(text)) if is_longer else edited
+    return with_renamed_parameters(edited, old, parse_model(text)) if is_longer else edited
 
 
 def withdraw(project: Project, names: tuple[str, ...]) -> Project:
@@ -66,7 +66,7 @@ def enter(project: Project, field: str, names: tuple[str, ...], text: str) -> Pr
     try:
         return edit_model(project, lambda model: _entered(model, field, names, text))
     except EtascopeError as error:
-        refusal = Refusal(field=field, names=names, text=text, cause=str(error))
+        refusal = RefusedEntry(field=field, names=names, text=text, cause=str(error))
         return project.having(("refusals",), (*project.refusals, refusal))
 
 
@@ -96,7 +96,7 @@ def enter_count(project: Project, field: str, text: str) -> Project:
         digits = re.sub(r"(?<=\d)[, ](?=\d{3}\b)", "", text) if text.strip() or field != "Subject" else "0"
         return project.having(place, int(limited(whole_number, "It", least=least, most=most)(digits)))
     except EtascopeError as error:
-        refusal = Refusal(field="count", names=(field,), text=text, cause=str(error))
+        refusal = RefusedEntry(field="count", names=(field,), text=text, cause=str(error))
         return project.having(("refusals",), (*project.refusals, refusal))
 
 
@@ -150,14 +150,14 @@ def set_structure(project: Project, structure: Structure, route: Route | None = 
     def routed(row: DoseRow) -> DoseRow:
         place = compartment_of(row, model)
         if old is None:
-            took_it = True
+            used_old_route = True
         elif old.entry == "depot":
-            took_it = place == "depot"
+            used_old_route = place == "depot"
         elif old.oral:
-            took_it = place == "central" and is_modelled(row)
+            used_old_route = place == "central" and is_modelled(row)
         else:
-            took_it = place == "central" and bool(row.infusion.strip()) == (before is Route.INFUSION)
-        if row.amount.strip() and took_it and not is_same:
+            used_old_route = place == "central" and bool(row.infusion.strip()) == (before is Route.INFUSION)
+        if row.amount.strip() and used_old_route and not is_same:
             keeps_length = route is Route.INFUSION and row.infusion.strip() and not is_modelled(row)
             return row.model_copy(update=cells | ({"infusion": row.infusion} if keeps_length else {}))
         # A compartment number or an empty route could mean another compartment in the new structure, so write
@@ -172,7 +172,7 @@ def set_structure(project: Project, structure: Structure, route: Route | None = 
     return project.model_copy(
         update={
             "model": text,
-            "shelf": tuple(Shelved(variable=name, model=text) for name, text in sorted(shelf.items())),
+            "shelf": tuple(EarlierModel(variable=name, model=text) for name, text in sorted(shelf.items())),
             "regimens": tuple(
                 each.having(("doses",), tuple(map(routed, each.doses))) for each in project.regimens
             ),

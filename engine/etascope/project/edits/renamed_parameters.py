@@ -8,7 +8,7 @@ from etascope.language.model import Model
 from etascope.project.document import Place, Project, StoredTable
 
 
-def following_renames(project: Project, old: Model, new: Model) -> Project:
+def with_renamed_parameters(project: Project, old: Model, new: Model) -> Project:
     """The project with its standard errors, draws, priors and overrides under the new names."""
     before, after = describe_parameters(old), describe_parameters(new)
     names = {

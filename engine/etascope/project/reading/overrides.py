@@ -16,8 +16,8 @@ from etascope.core.errors import EtascopeError
 from etascope.core.numbers import format_number, is_number, parse_number
 from etascope.expressions.functions import exp, expit
 from etascope.expressions.graph import Kind, Node, constant, symbol, symbols
-from etascope.language.meaning.held_values import individual_parameters, scaled, typical_of, with_typical
 from etascope.language.meaning.parameters import ParameterView, Scale, describe_parameters
+from etascope.language.meaning.typical_values import individual_parameters, scaled, typical_of, with_typical
 from etascope.language.model import Model
 from etascope.language.reading.reader import parse_model
 from etascope.language.reading.rereading import with_variables
@@ -135,12 +135,14 @@ def overridden(scenario: SimulationInputs, overrides: Sequence[Override]) -> Sim
             steps = [step for step in population.steps if step.name != each.name]
             population = replace(population, steps=steps)
     if held := tuple(each for each in overrides if each.variable):
-        model = replace(_holding(model.text, held), parameters=model.parameters, blocks=model.blocks)
+        model = replace(
+            _with_overridden_variables(model.text, held), parameters=model.parameters, blocks=model.blocks
+        )
     return SimulationInputs(model, values, population)
 
 
 @lru_cache(maxsize=32)
-def _holding(text: str, overrides: tuple[Override, ...]) -> Model:
+def _with_overridden_variables(text: str, overrides: tuple[Override, ...]) -> Model:
     """The model with these individual parameters overridden, in the order in which they are assigned."""
     model = written = parse_model(text)
     held: dict[str, Node] = {}
@@ -188,7 +190,7 @@ def _base(syntax: Syntax) -> Syntax:
     return syntax.left if isinstance(syntax, Binary) and syntax.operator == "^" else syntax
 
 
-def meaning(model: Model, population: Population, override: Override) -> str:
+def describe_override(model: Model, population: Population, override: Override) -> str:
     """A sentence that tells the user what the override does to the arm's subjects."""
     view, value = describe_parameters(model).get(override.name), override.value
     title = view.title if view else override.name
@@ -212,12 +214,12 @@ def meaning(model: Model, population: Population, override: Override) -> str:
             each.name for each in symbols([model.variables[override.variable]], Kind.COVARIATE)
         )
         said += f" It no longer depends on {', '.join(dropped)}." if dropped else ""
-    if later := _acting_later(model, override.variable or override.name):
+    if later := _downstream_covariates(model, override.variable or override.name):
         said += f" The equations then combine it with {', '.join(later)}."
     return said
 
 
-def _acting_later(model: Model, name: str) -> list[str]:
+def _downstream_covariates(model: Model, name: str) -> list[str]:
     """The covariates that the equations later combine with this name, or with what is computed from it."""
     followed = [name]
     found: dict[str, None] = {}

@@ -82,7 +82,7 @@ def read_population(cells: CellReader, model: Model) -> Population:
                 (*at, "name"), f"{name} is defined {'above' if name in sources else 'in the model text'}."
             )
         sources[name] = _read_source(cells, at, row)
-        _check_fits(cells, at, name, sources[name], model)
+        _check_numeric(cells, at, name, sources[name], model)
     table = _read_table(cells, model, sources)
     names = list(dict.fromkeys([*sources, *table, *covariate_defaults(model)]))
     for at, row in cells.rows((*_HERE, "covariates")):
@@ -135,7 +135,7 @@ def read_population(cells: CellReader, model: Model) -> Population:
     return Population()
 
 
-def _check_fits(cells: CellReader, place: Place, name: str, source: Source, model: Model) -> None:
+def _check_numeric(cells: CellReader, place: Place, name: str, source: Source, model: Model) -> None:
     """Report a text value for a covariate that the model uses as a number."""
     covariate = model.covariates.get(name)
     labels = (

@@ -21,7 +21,7 @@ _NAMES = {
     "mics": "MIC table",
     "finder": "dose finder",
 }
-_UNSAID = ("view", "rows", "population")
+_OMITTED_STEPS = ("view", "rows", "population")
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ class CellReader:
         if place[0] == "finder":
             return f"Dose finder, {place[-1]}"
         for step in place:
-            if step not in _UNSAID:
+            if step not in _OMITTED_STEPS:
                 words.append(
                     f"row {step + 1}" if isinstance(step, int) else _NAMES.get(step, step.replace("_", " "))
                 )

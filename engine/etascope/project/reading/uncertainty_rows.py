@@ -110,10 +110,10 @@ def _draws(table: StoredTable, model: Model) -> DrawTable:
     names = [name for name in table_columns(table) if name.casefold() not in _COUNTERS]
     columns = dict(zip(names, _numbers(table, names), strict=True))
     centres = dict(zip(table.lines[0].split("\t"), table.centres, strict=False))
-    return DrawTable({name: _following(model, name, each, centres) for name, each in columns.items()})
+    return DrawTable({name: _recentred(model, name, each, centres) for name, each in columns.items()})
 
 
-def _following(model: Model, name: str, draws: Array, centres: dict[str, float]) -> Array:
+def _recentred(model: Model, name: str, draws: Array, centres: dict[str, float]) -> Array:
     """Shift or scale a fit's draws when their estimate is edited, as draws from a covariance matrix would."""
 
     def ratio(of: str) -> float:

@@ -8,13 +8,13 @@ from etascope.project.reading.quantities import shortened
 from etascope_app.editors.table_import import TableImport
 from etascope_app.session import Session
 from etascope_app.widgets.basics import STRETCH, button, column, label, row
-from etascope_app.widgets.fields import Complaint
+from etascope_app.widgets.fields import ProblemLabel
 from etascope_app.widgets.table import ResultTable
 
 _SHOWN_ROWS = 50
 
 
-class KeptTable(QWidget):
+class StoredTableEditor(QWidget):
     """Buttons to load, paste or remove a table that is saved in the project, and its first rows."""
 
     def __init__(self, session: Session, place: Place, name: Use, explanation: str) -> None:
@@ -39,7 +39,7 @@ class KeptTable(QWidget):
         heading = row(label(name, "heading"), STRETCH, *tools)
         self.setLayout(
             column(
-                heading, self._summary, self._preview, Complaint(session, lambda: [place], say_where=False)
+                heading, self._summary, self._preview, ProblemLabel(session, lambda: [place], say_where=False)
             )
         )
         self._shown: StoredTable | None = None
