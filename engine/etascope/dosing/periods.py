@@ -7,6 +7,7 @@ import numpy as np
 
 from etascope.core.arrays import Array
 from etascope.core.errors import TableError
+from etascope.core.notes import Note
 from etascope.dosing.doubts import column_option, table_error
 from etascope.dosing.events import BY_CLOCK, DOSE_ITEMS, ITEMS, Events, Evid, categorise
 
@@ -60,13 +61,22 @@ def refuse_other_restarts(rows: Events, stages: Iterable[str]) -> None:
         raise _restart_error(rows, course, "")
 
 
+class _ClockNote(Note):
+    """Says from when the table's clock times are counted."""
+
+
+def _clock_note(origin: str) -> _ClockNote:
+    return _ClockNote(f"Clock times count from each subject's first {origin}.")
+
+
 def from_first_dose(rows: Events, restarts: Array) -> Events:
     """Each clock counts from its first dose, or without one from its first row."""
     clock = np.cumsum(rows.opens_subject | restarts | (rows.is_reset & _goes_back(rows))) - 1
     time = rows["TIME"]
     first_dose = _least(np.where(rows.is_dose, time, np.inf), clock)
     origin = np.where(np.isfinite(first_dose), first_dose, _least(time, clock))
-    return rows.having(TIME=np.round(time - origin[clock], 9))
+    note = _clock_note("dose" if rows.is_dose.any() else "row")
+    return rows.having(TIME=np.round(time - origin[clock], 9)).noting(note)
 
 
 def from_first_row(events: Events) -> Events:
@@ -75,7 +85,7 @@ def from_first_row(events: Events) -> Events:
         return events
     opens = events.opens_subject | _goes_back(events)
     time = np.round(events["TIME"] - events["TIME"][opens][np.cumsum(opens) - 1], 9)
-    notes = tuple(note.replace("first dose", "first row") for note in events.notes)
+    notes = tuple(_clock_note("row") if isinstance(note, _ClockNote) else note for note in events.notes)
     return replace(events.having(TIME=time), notes=notes)
 
 

@@ -1,6 +1,6 @@
 """Exposure, from the solution itself: the plot's grid and the sampling times play no part."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -8,9 +8,7 @@ import numpy as np
 from etascope.core.arrays import Array, pick
 from etascope.core.errors import EtascopeError
 from etascope.simulation.run import Run
-from etascope.simulation.trace import Trace, trace
-
-NOT_A_NUMBER = "the output is not a number in the window"
+from etascope.simulation.trace import Trace
 
 _NODES, _FINE = np.linspace(0, 1, 5), np.linspace(0, 1, 65)
 _TO_POWERS = np.linalg.inv(np.vander(_NODES, increasing=True))
@@ -21,7 +19,7 @@ _TO_END_SLOPES = np.array([[0, 1, 0, 0, 0], [0, 1, 2, 3, 4]]) @ _TO_POWERS
 
 @dataclass(frozen=True, eq=False)
 class Exposure:
-    """Each field has a value for each subject, which is NaN for those who could not be solved."""
+    """Each field has a value for each subject, which is NaN for those subjects could not be solved."""
 
     start: float
     end: float
@@ -42,25 +40,6 @@ class Exposure:
 
     def percent_above(self, level: float) -> Array:
         return np.asarray(100 * self.time_above[level] / (self.end - self.start)).clip(0, 100)
-
-
-def traces(run: Run, output: int, start: float, end: float, subjects: Array | None = None) -> Iterator[Trace]:
-    """Of all subjects, or of some. The run's table must reach to the end of the window."""
-    records = run.problem.records
-    if not end > start:
-        raise EtascopeError("The window must end after it starts.")
-    back = (np.diff(records.time, prepend=-np.inf) < 0) & (np.diff(records.events.owner, prepend=-1) == 0)
-    records.events.refuse(back, "the clock starts again here, so a window of time could mean either part.")
-    if start < np.minimum(records.time[records.events.bounds[:-1]], 0).max():
-        raise EtascopeError("The window starts before the subjects do.")
-    problem = run.problem if subjects is None or len(subjects) == len(run) else run.problem.of(subjects)
-    for traced in trace(problem, run.model.outputs[output].prediction, start, end, run.progress):
-        part = traced if subjects is None else replace(traced, subjects=subjects[traced.subjects])
-        for stall in part.stalls:
-            run.note_failures(part.subjects[stall.lanes], stall.times, stall.cause)
-        undefined = ~np.isfinite(part.values.sum(axis=(0, 1)))
-        run.note_failures(part.subjects[undefined], np.full(undefined.sum(), start), NOT_A_NUMBER)
-        yield part
 
 
 def measure(
@@ -88,13 +67,13 @@ def measure(
 
 def _add(total: Exposure, reached: Array, part: Trace) -> None:
     """Add a part of the window. A subject may appear in it more than once, for the two sides of a reset."""
-    values, who = part.values, part.subjects
+    values, subjects = part.values, part.subjects
     start, width = (
         np.broadcast_to(each, values.shape[1:]) for each in (part.start - total.start, part.width)
     )
     used = width > 0
-    np.add.at(total.duration, who, width.sum(axis=0))
-    np.add.at(total.auc, who, (np.tensordot(_TO_MEAN, values, 1) * width).sum(axis=0))
+    np.add.at(total.duration, subjects, width.sum(axis=0))
+    np.add.at(total.auc, subjects, (np.tensordot(_TO_MEAN, values, 1) * width).sum(axis=0))
     # A panel that rises or falls throughout has its extremes at its ends. Only the others are looked into.
     slopes = np.concatenate([np.diff(values, axis=0), np.tensordot(_TO_END_SLOPES, values, 1)])
     noise = 1e-11 * np.abs(values[2])
@@ -113,27 +92,29 @@ def _add(total: Exposure, reached: Array, part: Trace) -> None:
         # Of extremes that are equal but for rounding, the first counts.
         top = (sign * extreme).max(axis=0)
         first = (sign * extreme >= top - 1e-11 * np.abs(top)).argmax(axis=0)
-        _keep_largest(best, when, who, top, pick(start + share * width, first))
+        _keep_largest(best, when, subjects, top, pick(start + share * width, first))
     ends = np.where(used, start + width, -np.inf)
-    _keep_largest(reached, total.trough, who, ends.max(axis=0), pick(values[4], ends.argmax(axis=0)))
+    _keep_largest(reached, total.trough, subjects, ends.max(axis=0), pick(values[4], ends.argmax(axis=0)))
     for level in total.time_above:
         crossed = (low <= level) & (high > level)
         spent = (low > level) * 1.0
         latest_above, latest_below = np.where(low > level, 1, np.nan), np.where(high <= level, 1, np.nan)
         excess = _TO_FINE @ values[:, crossed] - level
         spent[crossed], latest_above[crossed], latest_below[crossed] = _crossings(excess)
-        np.add.at(total.time_above[level], who, (spent * width).sum(axis=0))
+        np.add.at(total.time_above[level], subjects, (spent * width).sum(axis=0))
         for target, latest in ((total.last_above, latest_above), (total.last_below, latest_below)):
             np.fmax.at(
-                target[level], who, np.fmax.reduce(np.where(used, start + latest * width, np.nan), axis=0)
+                target[level],
+                subjects,
+                np.fmax.reduce(np.where(used, start + latest * width, np.nan), axis=0),
             )
 
 
-def _keep_largest(best: Array, companion: Array, who: Array, values: Array, companions: Array) -> None:
-    before = best[who]
-    np.fmax.at(best, who, values)
-    won = (values == best[who]) & (values > before)
-    companion[who[won]] = companions[won]
+def _keep_largest(best: Array, companion: Array, subjects: Array, values: Array, companions: Array) -> None:
+    before = best[subjects]
+    np.fmax.at(best, subjects, values)
+    won = (values == best[subjects]) & (values > before)
+    companion[subjects[won]] = companions[won]
 
 
 def _top(fine: Array) -> Array:
@@ -171,4 +152,4 @@ def exposure(
         np.isin(np.arange(len(run.events)), run.events.bounds[1:] - 1) & (run.events["TIME"] < end),
         f"the subject's last row comes before the window ends at {end:g}. Add a row there.",
     )
-    return measure(traces(run, names.index(output) if output else 0, start, end), len(run), start, end, above)
+    return measure(run.traces(names.index(output) if output else 0, start, end), len(run), start, end, above)

@@ -10,15 +10,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from etascope.core.arrays import Array
+from etascope.core.notes import FailureCause
 from etascope.core.progress import no_progress
 from etascope.expressions.graph import Kind, Node, symbols
 from etascope.language.model import Model
-from etascope.metrics.exposure import NOT_A_NUMBER, traces
 from etascope.simulation.batches import batches
-from etascope.simulation.run import Run
+from etascope.simulation.run import UNDEFINED_IN_WINDOW, Failure, Run
 from etascope.simulation.trace import Trace
-
-NEVER_AT_REST = "the output never comes to rest, so the window needs a stated end"
 
 # Each round looks this many times further than the last. From a week, that serves half-lives of ten years.
 _ROUNDS, _GROWTH = 5, 16
@@ -38,14 +36,17 @@ class FollowUp:
     runs: tuple[Run, ...]  # One for each round, with its failures. The last reaches past everybody's `until`.
     until: Array
     final: Array  # The output at rest. It is exactly zero where it washes out.
+    failures: tuple[
+        Failure, ...
+    ]  # Of all whose `until` is NaN. A run's own failure gives a more exact cause.
 
     def traces(self, output: int, start: float) -> Iterator[Trace]:
-        """In stretches that grow, each for those who still need it, so that the slowest blur nobody."""
+        """In ever longer stretches, each only for subjects not yet at rest, so that fast ones keep detail."""
         pending = np.flatnonzero(self.until > start)
         end = float(np.median(self.until[pending])) if len(pending) else start
         opening = start
         while len(pending):
-            yield from traces(self.runs[-1], output, opening, end, pending)
+            yield from self.runs[-1].traces(output, opening, end, pending)
             pending = pending[self.until[pending] > end]
             opening, end = end, min(start + 8 * (end - start), float(np.nanmax(self.until)))
 
@@ -77,11 +78,14 @@ def follow_up(
             unsettled.append(subjects[~is_done & ~keeps_swinging])
         if not len(pending := np.concatenate(unsettled)):
             break
-    never = np.concatenate([pending, *restless])
-    run.note_failures(never, np.full(len(never), times[-1]), NEVER_AT_REST)
-    unsolved = np.flatnonzero(np.isnan(until))
-    run.note_failures(unsolved, np.full(len(unsolved), start), NOT_A_NUMBER)
-    return FollowUp(tuple(runs), until, final)
+    never_at_rest = set(np.concatenate([pending, *restless]).tolist())
+    failures = (
+        Failure(str(run.ids[subject]), float(times[-1]), FailureCause.NEVER_AT_REST)
+        if subject in never_at_rest
+        else Failure(str(run.ids[subject]), start, UNDEFINED_IN_WINDOW)
+        for subject in np.flatnonzero(np.isnan(until)).tolist()
+    )
+    return FollowUp(tuple(runs), until, final, tuple(failures))
 
 
 def _last_stop(run: Run) -> float:

@@ -8,21 +8,27 @@ from typing import Protocol
 import numpy as np
 
 from etascope.core.arrays import Array
+from etascope.core.notes import FailureCause
 from etascope.dosing.regimen import Regimen
 from etascope.language.model import Model
 from etascope.metrics.exposure import Exposure, measure
 from etascope.metrics.follow_up import FollowUp
 from etascope.metrics.windows import Dosing, NotMeasurableError, Period
-from etascope.simulation.run import Run
-from etascope.simulation.steady_state import NO_STEADY_STATE
+from etascope.simulation.run import Failure, Run
 from etascope.simulation.trace import Trace
 
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    runs: Sequence[Run]  # They hold the notes and the failures.
+    runs: Sequence[Run]
     traces: Iterable[Trace]
     follow_up: FollowUp | None  # For a window without an end.
+
+    @property
+    def failures(self) -> list[Failure]:
+        """Complete once the traces have been read. A subject's first entry has the most exact cause."""
+        of_runs = [failure for run in self.runs for failure in run.failures_so_far]
+        return [*of_runs, *self.follow_up.failures] if self.follow_up else of_runs
 
 
 class Subjects(Protocol):
@@ -102,11 +108,9 @@ class TimeCourse:
     @property
     def has_failed(self) -> Array:
         """Who could not be solved. One who merely reaches no steady state has still got their parameters."""
-        is_missing, runs = np.isnan(self.exposure.auc), self._solution.runs
-        unsettled = [
-            each.subject for run in runs for each in run.failures_so_far if each.cause == NO_STEADY_STATE
-        ]
-        return np.asarray(is_missing & ~np.isin(runs[0].ids.astype(str), unsettled))
+        is_missing, solution = np.isnan(self.exposure.auc), self._solution
+        unsettled = [each.subject for each in solution.failures if each.cause == FailureCause.NO_STEADY_STATE]
+        return np.asarray(is_missing & ~np.isin(solution.runs[0].ids.astype(str), unsettled))
 
     def over(self, period: Period) -> "TimeCourse":
         return replace(self, period=period, levels=())

@@ -9,6 +9,7 @@ import numpy as np
 
 from etascope.core.arrays import Array
 from etascope.core.errors import EtascopeError, ModelError, suggest
+from etascope.core.notes import AbsenceNote, CountNote, Note
 from etascope.dosing.events import Events, as_text
 from etascope.dosing.inputs import Inputs, Stepwise
 from etascope.expressions.graph import Kind, Node, symbol
@@ -33,7 +34,7 @@ class Cohort:
     effects: dict[str, Column]
     readings: dict[str, Reading]
     backward: frozenset[str]  # The columns that are carried backward.
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
     def covariate(self, name: str) -> Column:
         if name not in self.covariates:
@@ -67,9 +68,9 @@ class Cohort:
         return Inputs(fixed, stepwise)
 
 
-def subject_keys(events: Events, count: int, first: int = 1, period: int | None = None) -> Array:
+def subject_keys(events: Events, count: int, first: int = 1) -> Array:
     if events.is_design and (count > 1 or not events.ids):
-        return np.resize(np.arange(first, first + (period or count), dtype=np.uint64), count)
+        return np.arange(first, first + count, dtype=np.uint64)
     return label_keys(events.ids)
 
 
@@ -93,7 +94,7 @@ class _Sources:
         self._given, self._population, self._defaults = given, population, defaults
         self._backward, self._occasions = backward, occasions
         self.carried_back: set[str] = set()
-        self.notes: list[str] = []
+        self.notes: list[Note] = []
         self._found: dict[str, Column | None] = {}
 
     def _from_table(self, name: str, heading: str) -> Column:
@@ -116,7 +117,9 @@ class _Sources:
             if column is None and name in self._defaults:
                 column = Column.constant(self._defaults[name])
                 default = as_text(self._defaults[name])
-                self.notes.append(f"{name} is not given, so everyone has the model's default, {default}.")
+                self.notes.append(
+                    Note(f"{name} is not given, so everyone has the model's default, {default}.")
+                )
             self._found[name] = column and self._population.over_time(name, column, self._events)
         return self._found[name]
 
@@ -125,7 +128,7 @@ class _Sources:
         if name in self._given:
             return numeric(name, self._given[name])
         if name in self._events.columns:
-            self.notes.append(f"{name} is taken from the table's column of that name.")
+            self.notes.append(Note(f"{name} is taken from the table's column of that name."))
             return numeric(name, self._from_table(name, name), self._events)
         return None
 
@@ -154,7 +157,7 @@ def gather_cohort(
         backward=backward,
         occasions=occasions,
     )
-    notes = [reading.describe(level) for level, reading in in_force.items()]
+    notes: list[Note] = [reading.describe(level) for level, reading in in_force.items()]
     covariates = {
         name: column for name in [*population.names, *in_force] if (column := sources.covariate(name))
     }
@@ -167,14 +170,8 @@ def gather_cohort(
         notes += [] if population.central else _check_categories(covariate, column)
     if population.notes_ranges:
         notes += range_notes(model, by_subject(model, covariates, events), len(keys))
-    for name, source in population.covariates.items():
-        if (
-            isinstance(source, Normal)
-            and source.mean > 0 > source.low
-            and not covariates[name].is_text
-            and (below := np.count_nonzero(covariates[name].values[0] < 0))
-        ):
-            notes.append(f"{name} is below 0 in {below:,} subjects. If it cannot be, give it a lower limit.")
+    designs = np.zeros(len(keys), dtype=np.intp) if events.is_design else np.arange(len(keys))
+    notes += _negative_notes(population, covariates, events.bounds[designs])
     parameters = {
         name: sources.replacement(name) or Column.constant(each.value)
         for name, each in model.parameters.items()
@@ -192,7 +189,6 @@ def gather_cohort(
         if block.level in sources.carried_back:
             sources.carried_back.update(block.names)
         effects |= {name: sources.replacement(name) or drawn[name] for name in block.names}
-    designs = np.zeros(len(keys), dtype=np.intp) if events.is_design else np.arange(len(keys))
     return Cohort(
         keys,
         designs,
@@ -205,7 +201,21 @@ def gather_cohort(
     )
 
 
-def _check_categories(covariate: Covariate, column: Column) -> list[str]:
+def _negative_notes(
+    population: Population, covariates: Mapping[str, Column], first_rows: Array
+) -> list[Note]:
+    """A normal distribution with a positive mean and no lower limit can draw a negative weight or age."""
+    notes: list[Note] = []
+    subjects, advice = np.arange(len(first_rows)), " subjects. If it cannot be, give it a lower limit."
+    for name, source in population.covariates.items():
+        if isinstance(source, Normal) and source.mean > 0 > source.low and not covariates[name].is_text:
+            values = np.broadcast_to(covariates[name].on_rows(first_rows, subjects), subjects.shape)
+            if below := int(np.count_nonzero(values < 0)):
+                notes.append(CountNote(f"{name} is below 0 in", below, advice))
+    return notes
+
+
+def _check_categories(covariate: Covariate, column: Column) -> list[Note]:
     if not covariate.categories:
         return []
     if any(matches(column, text).any() for text in covariate.categories):
@@ -215,26 +225,27 @@ def _check_categories(covariate: Covariate, column: Column) -> list[str]:
         raise ModelError(
             f"{covariate.name} is compared with {compared}, but its values are numbers.", covariate.first_use
         )
-    found = ", ".join(column.labels()[0][:5])
     return [
-        f"{covariate.name} is compared with {compared}, which no subject has (found: {found}).",
+        AbsenceNote(
+            f"{covariate.name} is compared with {compared}, which no subject has", column.labels()[0]
+        ),
         *_near_misses(covariate, column),
     ]
 
 
-def _other_sexes(covariate: Covariate, column: Column) -> list[str]:
+def _other_sexes(covariate: Covariate, column: Column) -> list[Note]:
     """`SEX == "male"` gives a value such as "unknown" the typical woman's parameters."""
     sexes = Column.constant(np.array(["female", "male"], dtype=object))
     if len(covariate.categories) > 1 or not matches(sexes, covariate.categories[0]).any():
         return []
     others = column.values[(matches(column, "female") + matches(column, "male")) == 0]
     return [
-        f'{covariate.name} has the value {label!r}, which counts as not "{covariate.categories[0]}".'
+        Note(f'{covariate.name} has the value {label!r}, which counts as not "{covariate.categories[0]}".')
         for label in sorted(set(map(as_text, others)))[:5]
     ]
 
 
-def _near_misses(covariate: Covariate, column: Column) -> list[str]:
+def _near_misses(covariate: Covariate, column: Column) -> list[Note]:
     """Values that differ from a category only in punctuation, spaces, accents or the width of letters."""
     if not column.is_text:
         return []
@@ -242,8 +253,10 @@ def _near_misses(covariate: Covariate, column: Column) -> list[str]:
     written, bare = Column.constant(labels), Column.constant(np.array(list(map(_bare, labels)), dtype=object))
     is_other = ~np.any([matches(written, text)[0] for text in covariate.categories], axis=0)
     return [
-        f'{covariate.name} has the value {label!r}, which counts as another category than "{text}". '
-        "If they are the same, spell them alike."
+        Note(
+            f'{covariate.name} has the value {label!r}, which counts as another category than "{text}". '
+            "If they are the same, spell them alike."
+        )
         for text in covariate.categories
         if _bare(text)
         for label in labels[is_other & (matches(bare, _bare(text))[0] > 0)][:5]

@@ -6,6 +6,7 @@ from enum import StrEnum
 import numpy as np
 
 from etascope.core.arrays import Array
+from etascope.core.notes import LevelNote
 from etascope.dosing.events import Events
 from etascope.language.model import EffectBlock, Model
 from etascope.population.columns import Column
@@ -21,10 +22,12 @@ class Reading(StrEnum):
     OCCASION = "occasion"
     SHARED = "shared"
 
-    def describe(self, column: str) -> str:
+    def describe(self, column: str) -> LevelNote:
         if self is Reading.OCCASION:
-            return f"{column} is an occasion: one draw for each of its values within each subject."
-        return f"{column} is shared: one draw for each of its values, for all subjects who have that value."
+            return LevelNote(f"{column} is an occasion: one draw for each of its values within each subject.")
+        return LevelNote(
+            f"{column} is shared: one draw for each of its values, for all subjects who have that value."
+        )
 
 
 def readings(model: Model, chosen: Mapping[str, Reading]) -> dict[str, Reading]:

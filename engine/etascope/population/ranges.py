@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from etascope.core.notes import Note, RangeNote, outside_range
 from etascope.dosing.events import Events
 from etascope.language.model import Model
 from etascope.language.unit_labels import split_unit
@@ -29,7 +30,9 @@ def by_subject(model: Model, covariates: Mapping[str, Column], events: Events) -
     }
 
 
-def range_notes(model: Model, covariates: Mapping[str, Column], subjects: int | None = None) -> Iterator[str]:
+def range_notes(
+    model: Model, covariates: Mapping[str, Column], subjects: int | None = None
+) -> Iterator[Note]:
     """A subject counts if their value is outside the range at any time.
 
     Given the number of `subjects`, the notes count them, so that those on parts of a run can be added up.
@@ -43,11 +46,11 @@ def range_notes(model: Model, covariates: Mapping[str, Column], subjects: int | 
         if not share:
             continue
         found = np.unique(values[is_outside])
-        limits = f"the range for which the model is valid, {valid_range(model, name)}"
+        limits = valid_range(model, name)
         if share == 1 and len(found) == 1 and (subjects is None or values.size == 1):
-            yield f"{name} of {found[0]:g} is outside {limits}."
+            yield Note(f"{name} of {found[0]:g} is {outside_range(limits)}.")
         elif subjects:
-            yield f"{name} is outside {limits}, in {round(share * subjects):,} of {subjects:,} subjects."
+            yield RangeNote(name, limits, round(share * subjects), subjects)
         else:
             percent = "under 0.1" if share < 0.001 else f"{100 * share:.1f}".removesuffix(".0")
-            yield f"{name} is outside {limits}, in {percent}% of subjects."
+            yield Note(f"{name} is {outside_range(limits)}, in {percent}% of subjects.")

@@ -1,7 +1,8 @@
-"""Where a model comes from and whom it is valid for, and notices for a use outside that."""
+"""Where a model comes from and whom it is valid for, and notes on a use outside that."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
+from etascope.core.notes import Note
 from etascope.dosing.events import MODELLED_DURATION
 from etascope.dosing.regimen import Series
 from etascope.language.builder.menus import structure_of
@@ -30,7 +31,8 @@ def facts(model: Model) -> dict[str, str]:
 
 def validity_notes(
     model: Model, arms: Sequence[Arm], covariates: Callable[[Arm], Mapping[str, Column]]
-) -> Iterator[str]:
+) -> Iterator[Note]:
+    """A note on a range names its arm, unless it holds for every arm that has no overrides."""
     yield from _absorption_notes(model, [each for arm in arms for each in arm.regimen.series])
     if not model.ranges:
         return
@@ -40,10 +42,10 @@ def validity_notes(
     shared = [note for note in plain[0] if all(note in own for own in plain)]
     yield from shared
     for arm in arms:
-        yield from (f"{arm.name}: {note}" for note in notes[arm.conditions] if note not in shared)
+        yield from (note.in_arm(arm.name) for note in notes[arm.conditions] if note not in shared)
 
 
-def _absorption_notes(model: Model, doses: Sequence[Series]) -> Iterator[str]:
+def _absorption_notes(model: Model, doses: Sequence[Series]) -> Iterator[Note]:
     """Zero-order absorption happens only to the doses that ask for it."""
     structure = structure_of(model)
     if structure and structure.has_duration:
@@ -51,4 +53,4 @@ def _absorption_notes(model: Model, doses: Sequence[Series]) -> Iterator[str]:
         if any(each.count and each.compartment == entry and each.rate != MODELLED_DURATION for each in doses):
             shared = structure.entry == "central" and (structure.lag or structure.bioavailability)
             note = "A dose whose infusion is not “Modelled duration” skips the zero-order absorption."
-            yield f"{note} The lag and F act on it all the same." if shared else note
+            yield Note(f"{note} The lag and F act on it all the same." if shared else note)

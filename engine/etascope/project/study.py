@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from etascope.core.arrays import Array
 from etascope.core.errors import EtascopeError
+from etascope.core.notes import Note, without_control_notes
 from etascope.core.progress import Progress, no_progress
 from etascope.dosing.events import Events
 from etascope.dosing.regimen import Regimen, design
@@ -25,16 +26,15 @@ from etascope.project.arm import Arm
 from etascope.project.document import Project
 from etascope.project.provenance import validity_notes
 from etascope.project.reading.overrides import SimulationInputs, overridden
-from etascope.project.reading.quantities import (
-    is_same_unit,
-)
+from etascope.project.reading.quantities import is_same_unit
 from etascope.project.reading.regimen_rows import is_misnamed
 from etascope.simulation.propagator import ExactSolvers
 from etascope.simulation.run import Run
 from etascope.simulation.simulate import simulate
 from etascope.simulation.treatment import treat
 
-_SMALL = 50_000  # Up to this size, keeping the regimens' common exponentials costs little memory.
+# Subjects times matrix entries, up to which the arms share their matrix exponentials in memory.
+_MOST_SHARED_VALUES = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,10 +42,9 @@ class SubjectSample:
     """Which of an arm's subjects a run has, and how they are drawn. By default, all of them as they are."""
 
     count: int | None = None
-    first: int = 1
-    period: int | None = None  # After so many, the same subjects come again.
-    typical: bool = False
-    central: bool = False
+    first: int = 1  # The first subject's number.
+    typical: bool = False  # Without random effects and residual errors.
+    central: bool = False  # With the population's middle covariates.
     draw: int | None = None  # Of the uncertain parameters.
     values: Mapping[str, ArrayLike] = field(default_factory=dict)
     model: Model | None = None
@@ -84,42 +83,40 @@ class Study:
     def _solvers(self) -> ExactSolvers:
         return {}
 
-    def simulate(self, events: Events, arm: Arm, who: SubjectSample, *, is_data_set: bool = False) -> Run:
+    def simulate(self, events: Events, arm: Arm, sample: SubjectSample, *, is_data_set: bool = False) -> Run:
         """Give a table to the subjects, under the arm's overrides."""
-        project, model, seed = self.project, who.model or self.model, self.project.seed
-        if self.draws and who.draw is not None:
-            drawn = self.draws.model(who.draw)
+        project, model, seed = self.project, sample.model or self.model, self.project.seed
+        if self.draws and sample.draw is not None:
+            drawn = self.draws.model(sample.draw)
             model = replace(model, parameters=drawn.parameters, blocks=drawn.blocks)
-            seed += (who.draw + 1) * project.uncertainty.new_subjects << 32
-        if is_data_set or SERIES not in events.columns:  # A curve's points are not rows.
+            seed += (sample.draw + 1) * project.uncertainty.new_subjects << 32
+        if is_data_set or SERIES not in events.columns:  # The points of a plotted curve are not rows of data.
             model, events = by_rows(model, events)
-        population = replace(arm.population, steps=arm.changes, central=who.central)
-        scenario = overridden(SimulationInputs(model, who.values, population), arm.overrides)
-        count = who.count or (project.subjects if events.is_design else None)
+        population = replace(arm.population, steps=arm.changes, central=sample.central)
+        scenario = overridden(SimulationInputs(model, sample.values, population), arm.overrides)
+        count = sample.count or (project.subjects if events.is_design else None)
         run = simulate(
-            who.adapt(scenario.model) if who.adapt else scenario.model,
+            sample.adapt(scenario.model) if sample.adapt else scenario.model,
             events,
             count,
             seed,
             values=scenario.values,
-            typical=who.typical,
+            typical=sample.typical,
             carry=project.carry,
             population=scenario.population,
             lloq=self.limits,
-            first=who.first,
-            period=who.period,
-            regimen_id=arm.id if who.own_draws else 1,
-            progress=who.progress,
+            first=sample.first,
+            regimen_id=arm.id if sample.own_draws else 1,
+            progress=sample.progress,
         )
-        if len(run) * (len(model.compartments) + 1) ** 2 <= _SMALL:
-            run.problem = replace(run.problem, solvers=self._solvers)
-        return run
+        is_small = len(run) * (len(model.compartments) + 1) ** 2 <= _MOST_SHARED_VALUES
+        return run.with_solvers(self._solvers) if is_small else run
 
     def run(
         self,
         arm: Arm,
         times: Array,
-        who: SubjectSample,
+        sample: SubjectSample,
         *,
         output: int = 0,
         regimen: Regimen | None = None,
@@ -127,53 +124,63 @@ class Study:
     ) -> Run:
         """The arm's doses, or others in their place, with samples of one output."""
         return treat(
-            partial(self.simulate, arm=arm, who=who), regimen or arm.regimen, times, [output], predose=predose
+            partial(self.simulate, arm=arm, sample=sample),
+            regimen or arm.regimen,
+            times,
+            [output],
+            predose=predose,
         )
 
-    def unsolved_run(self, arm: Arm, who: SubjectSample) -> Run:
-        """For who the subjects are, which needs no solving. Rules would need it, so they are left out."""
-        return self.run(arm, np.array([self._last_event]), who, regimen=replace(arm.regimen, rules=()))
+    def unsolved_run(self, arm: Arm, sample: SubjectSample) -> Run:
+        """A run to read covariates and random effects from. Rules would need a solve, so it has none."""
+        return self.run(arm, np.array([self._last_event]), sample, regimen=replace(arm.regimen, rules=()))
 
     @property
     def _last_event(self) -> float:
         doses = [each.last for arm in self.arms for each in arm.regimen.series]
         return max([0.0, *doses, *(step.time for arm in self.arms for step in arm.changes)])
 
-    def sampled(self, arm: Arm, who: SubjectSample) -> Run:
+    def sampled(self, arm: Arm, sample: SubjectSample) -> Run:
         """The data set's run: every output at every sampling time."""
         if not len(self.sampling):
             raise EtascopeError("There are no sampling times, so the data set would have no observations.")
-        give = partial(self.simulate, arm=arm, who=who, is_data_set=True)
+        simulate_rows = partial(self.simulate, arm=arm, sample=sample, is_data_set=True)
         return treat(
-            give, arm.regimen, self.sampling, range(len(self.model.outputs)), predose=self.project.predose
+            simulate_rows,
+            arm.regimen,
+            self.sampling,
+            range(len(self.model.outputs)),
+            predose=self.project.predose,
         )
 
-    def starting_covariates(self, arm: Arm, who: SubjectSample) -> dict[str, Array]:
+    def starting_covariates(self, arm: Arm, sample: SubjectSample) -> dict[str, Array]:
         """In the arm's population itself, whatever its overrides."""
-        run = self.simulate(design((), np.zeros(1)), replace(arm, overrides=()), replace(who, typical=True))
+        run = self.simulate(
+            design((), np.zeros(1)), replace(arm, overrides=()), replace(sample, typical=True)
+        )
         return {
             name: run.cohort.at_start(column, run.events) for name, column in run.cohort.covariates.items()
         }
 
-    def range_notes(self, who: SubjectSample) -> Iterator[str]:
+    def range_notes(self, sample: SubjectSample) -> Iterator[Note]:
         """Where these subjects leave what the model was made for."""
         span = design((), np.array([0.0, self._last_event]))
 
         def covariates(arm: Arm) -> Mapping[str, Column]:
-            return self.simulate(span, arm, replace(who, typical=True)).cohort.covariates
+            return self.simulate(span, arm, replace(sample, typical=True)).cohort.covariates
 
         return validity_notes(self.model, self.arms, covariates)
 
-    def validity(self) -> Iterator[str]:
+    def validity(self) -> Iterator[Note]:
         """Where the project leaves what the model was made for, or a regimen what its name says."""
         yield from self.range_notes(SubjectSample())
         yield from (
-            f"The doses of “{arm.name}” are not what its name says."
+            Note(f"The doses of “{arm.name}” are not what its name says.")
             for arm in self.arms
             if is_misnamed(arm, self.model)
         )
 
-    def notes(self) -> Iterator[str]:
+    def notes(self) -> Iterator[Note]:
         """What may not be meant in the model or a population."""
         model = self.model
         yield from self.validity()
@@ -185,8 +192,9 @@ class Study:
         }
         for few, many in combinations(sorted(groups), 2):
             if many % few:
-                yield f"{groups[many]} is not nested in {groups[few]}: {many} is no multiple of {few}."
-        yield from filter(None, [self.why_certain])
+                yield Note(f"{groups[many]} is not nested in {groups[few]}: {many} is no multiple of {few}.")
+        if self.why_certain:
+            yield Note(self.why_certain)
         volumes = [
             view.unit for view in describe_parameters(model).values() if view.variable == "V" and view.unit
         ]
@@ -200,10 +208,8 @@ class Study:
         ):
             implied = f"{model.unit('dosing')}/{volumes[0]}"
             if model.outputs[0].name == "cp" and not is_same_unit(implied, stated):
-                yield f"The model states {stated} for cp, but as dose over volume it is in {implied}."
+                yield Note(f"The model states {stated} for cp, but as dose over volume it is in {implied}.")
 
 
-def notes_of(run: Run) -> list[str]:
-    """Without the readings of levels, which stand beside the controls that change them."""
-    readings = [reading.describe(level) for level, reading in run.cohort.readings.items()]
-    return [note for note in run.notes if note not in readings]
+def notes_of(run: Run) -> list[Note]:
+    return without_control_notes(run.notes)

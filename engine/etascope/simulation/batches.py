@@ -128,17 +128,17 @@ class Batch:
             np.where(records.events.is_reset[self.lanes.first], opening, np.minimum(opening, 0))
         )
         self.inputs = self.lanes.inputs.at(self.lanes.first)
-        self.motion = Propagator(
+        self.propagator = Propagator(
             self.system, len(subjects), problem.tolerance, self._checkpoint, problem.solvers
         )
         self._checks = checks_of(problem.model, records)
-        self._watch = NegativeValueMonitor(self._checks, self.system.states, len(subjects), records)
-        self.stalls: list[LaneFailure] = self._watch.at_start(self.inputs, self.start)
+        self._monitor = NegativeValueMonitor(self._checks, self.system.states, len(subjects), records)
+        self.failures: list[LaneFailure] = self._monitor.at_start(self.inputs, self.start)
 
     def schedule(self) -> Schedule:
         return build_schedule(self.problem.model, self.lanes, self._changes)
 
-    def body(self, wanted: Sequence[Node]) -> SubjectState:
+    def initial_state(self, wanted: Sequence[Node]) -> SubjectState:
         """The lanes at their start."""
         y = np.zeros((len(self.system.states), len(self.subjects)))
         for index, value in enumerate(self.system.initial(self.inputs | {TIME: self.start})):
@@ -146,9 +146,9 @@ class Batch:
         undefined = np.flatnonzero(~np.isfinite(y).all(axis=0))
         if len(undefined):
             times = np.broadcast_to(self.start, len(self.subjects))[undefined]
-            self.stalls.append(LaneFailure(undefined, times, "an initial value is not a number"))
-        for stall in self.stalls:
-            y[:, stall.lanes] = np.nan
+            self.failures.append(LaneFailure(undefined, times, "an initial value is not a number"))
+        for failure in self.failures:
+            y[:, failure.lanes] = np.nan
         return SubjectState(self.problem.model, self.system, y, symbols(wanted, Kind.HISTORY))
 
     def samples(self, times: Array, wanted: Sequence[Node]) -> Samples:
@@ -161,22 +161,22 @@ class Batch:
     def run(
         self,
         schedule: Schedule,
-        course: Sweep,
-        body: SubjectState,
-        on_leg: Callable[[Segment, Bindings], None],
+        sweep: Sweep,
+        state: SubjectState,
+        on_segment: Callable[[Segment, Bindings], None],
     ) -> None:
-        def after_leg(leg: Segment, values: Bindings) -> None:
-            self._checkpoint.done = float(leg.last[0]) / max(len(course.samples.times), 1)
+        def after_segment(segment: Segment, values: Bindings) -> None:
+            self._checkpoint.done = float(segment.last[0]) / max(len(sweep.samples.times), 1)
             self._checkpoint()
-            self.stalls += self._watch.after(leg, values, course.samples, body.y)
-            on_leg(leg, values)
+            self.failures += self._monitor.after(segment, values, sweep.samples, state.y)
+            on_segment(segment, values)
 
         steady_state = SteadyState(self.problem.model, self.system, self.lanes, self._checkpoint)
         table = TableRows(
             replace(self.lanes, inputs=self.lanes.inputs.only(self._followed)), steady_state.settle
         )
-        stalls = run_loop(schedule, course, body, self.motion, self.inputs, table, after_leg)
-        self.stalls += [stall for stall in stalls if len(stall.lanes)]
+        failures = run_loop(schedule, sweep, state, self.propagator, self.inputs, table, after_segment)
+        self.failures += [failure for failure in failures if len(failure.lanes)]
 
     def evaluate(
         self, formula: Formula, values: Bindings, samples: Samples, chosen: slice = slice(None)
@@ -186,8 +186,8 @@ class Batch:
         values = {**values, TIME: times}
         for state, index, amounts in zip(states, samples.states, samples.values[:, chosen], strict=True):
             values[state] = amounts
-            if self.motion.adaptive:
-                values[peak(state)] = largest = self.motion.adaptive.peaks[index]
+            if self.propagator.adaptive:
+                values[peak(state)] = largest = self.propagator.adaptive.peaks[index]
                 if (amounts < 0).any():
                     amounts[(amounts < 0) & (amounts > -1e-7 * largest)] = 0  # The solver's noise.
             elif peak(state) in formula.symbols:
@@ -195,11 +195,11 @@ class Batch:
         results = [
             np.broadcast_to(each, (len(times), len(self.subjects))) for each in formula(values, spare=states)
         ]
-        if not self.stalls:
+        if not self.failures:
             return results
         failed = np.full(len(self.subjects), np.inf)
-        for stall in self.stalls:
-            failed[stall.lanes] = np.minimum(failed[stall.lanes], stall.times)
+        for failure in self.failures:
+            failed[failure.lanes] = np.minimum(failed[failure.lanes], failure.times)
         return [
             np.where(times >= failed, np.nan, result) if root.uses(Kind.STATE | Kind.TIME) else result
             for root, result in zip(formula.roots, results, strict=True)

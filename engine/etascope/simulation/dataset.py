@@ -1,16 +1,17 @@
 """The simulated data set: every subject's rows, with NONMEM's items, predictions and observations."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from etascope.core.arrays import Array, expand_ranges
 from etascope.core.errors import EtascopeError
+from etascope.core.notes import Note, as_notes, merged_notes, without_control_notes
 from etascope.core.progress import Progress, part_of
 from etascope.dosing.events import DOSE_ITEMS
 from etascope.dosing.nonmem import nonmem_items, without_empty_doses
@@ -18,7 +19,6 @@ from etascope.expressions.graph import Node
 from etascope.language.model import DOSE_AMOUNT
 from etascope.population.columns import Column, table_column
 from etascope.simulation.decomposition import RESIDUAL, stages
-from etascope.simulation.notes import merged_notes
 from etascope.simulation.run import Failure, Run, summarise_failures
 
 ROWS_AT_ONCE = 250_000
@@ -35,18 +35,34 @@ class DatasetPart(NamedTuple):
     notes: Sequence[str] = ()
 
 
-@dataclass
+@dataclass(eq=False)
 class Dataset:
-    """Rows to be written, and what was found out while they were made."""
+    """Rows to be written. Its failures and notes are complete once all rows have been read."""
 
     run: Run
     keep: Sequence[str] = ()
     decompose: bool = False
-    subjects: int = 0  # Where `run` has only some of them.
-    failures: dict[str, Failure] = field(default_factory=dict)
-    notes: dict[str, None] = field(default_factory=dict)
+    subjects: int = 0  # How many there are, where `run` has only some of them.
     omit: Sequence[str] = ()
-    cautions: dict[str, None] = field(default_factory=dict)  # How the file differs from the data set.
+    input_notes: Sequence[str] = ()  # Known before any row is made.
+    _failures: dict[str, Failure] = field(default_factory=dict, init=False)  # By ID.
+    _notes: dict[Note, None] = field(default_factory=dict, init=False)
+    cautions: dict[str, None] = field(default_factory=dict, init=False)
+
+    def with_notes(self, notes: Iterable[str]) -> Self:
+        """A new data set, with more notes on its input."""
+        return replace(self, input_notes=(*self.input_notes, *notes))
+
+    @property
+    def notes(self) -> list[Note]:
+        return as_notes([*self.input_notes, *self._notes])
+
+    @property
+    def failures(self) -> list[Failure]:
+        return list(self._failures.values())
+
+    def id_count(self) -> int:
+        return self.subjects or len(self.run)
 
     def row_count(self) -> int:
         return row_count(self.run)
@@ -55,43 +71,36 @@ class Dataset:
         yield from frames(
             self.run, self.keep, subjects=subjects, in_time_order=in_time_order, decompose=self.decompose
         )
-        self.failures |= {failure.subject: failure for failure in self.run.failures_so_far}
-        self.notes |= dict.fromkeys(self.run.notes)
+        self._failures.update({failure.subject: failure for failure in self.run.failures_so_far})
+        self._notes.update(dict.fromkeys(self.run.notes))
 
     def finished(self, finish: Finish, *, in_time_order: bool) -> Generator[Any]:
         """`finish(frame)` for each frame, perhaps from other processes. Closing it ends them."""
         yield from map(finish, self.frames(in_time_order=in_time_order))
 
     def gathered(self, parts: Iterable[tuple[int, DatasetPart]], subjects: int) -> Generator[Any]:
-        """The tables of the parts. Those with the same number are one run of so many subjects."""
+        """The parts' tables. Parts with the same number make up one run of `subjects` subjects."""
         for _, same in groupby(parts, key=itemgetter(0)):
             notes = []
             for _, part in same:
-                self.failures |= {failure.subject: failure for failure in part.failures}
+                self._failures.update({failure.subject: failure for failure in part.failures})
                 notes.append(part.notes)
                 yield from part.tables
-            self.notes |= dict.fromkeys(merged_notes(notes, subjects))
-
-    def chosen(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """A part without the columns that are left out."""
-        frame, cautions = without(frame, self.omit)
-        self.cautions |= dict.fromkeys(cautions)
-        return frame
+            self._notes.update(dict.fromkeys(merged_notes(notes, subjects)))
 
     @property
-    def notices(self) -> list[str]:
+    def notices(self) -> list[Note]:
         """All that the window has to say. How each level is read already stands beside its control."""
-        readings = {reading.describe(level) for level, reading in self.run.cohort.readings.items()}
-        return [each for each in (*self.notes, *self.cautions, self.warning) if each and each not in readings]
+        return without_control_notes(as_notes([*self.notes, *self.cautions, self.warning]))
 
     @property
     def warning(self) -> str:
-        if not self.failures:
+        if not self._failures:
             return ""
-        return summarise_failures(list(self.failures.values()), self.subjects or len(self.run), shown=20)
+        return summarise_failures(self.failures, self.id_count(), shown=20)
 
 
-def without(frame: pd.DataFrame, omit: Sequence[str]) -> tuple[pd.DataFrame, list[str]]:
+def without_columns(frame: pd.DataFrame, omit: Sequence[str]) -> tuple[pd.DataFrame, list[str]]:
     """The other columns, and cautions about what is lost."""
     omitted = [name for name in omit if name in frame]
     if len(omitted) == frame.shape[1]:
@@ -126,43 +135,33 @@ def frames(
     kept = {name: run.model.lookup(name) for name in keep if name not in covariates}
     for name in kept.keys() & taken:
         raise EtascopeError(f"The variable {name} cannot be kept: the data set has a column of that name.")
-    others = {"PRED": run.without_effects()} | (stages(run) if decompose else {})
+    others = {"PRED": run.pred_run()} | (stages(run) if decompose else {})
     ends = np.cumsum(np.diff(events.bounds)[designs])
     parts = np.split(np.arange(len(designs)), np.flatnonzero(np.diff((ends - 1) // ROWS_AT_ONCE)) + 1)
     for number, chosen in enumerate(parts):
         owner, rows = expand_ranges(events.bounds[designs[chosen]], events.bounds[designs[chosen] + 1])
-        who, nodes = chosen[owner], [run.prediction, *run.error_arguments, *kept.values()]
+        row_subjects, nodes = chosen[owner], [run.prediction, *run.error_arguments, *kept.values()]
         prediction, *rest = _on_all_rows(run, nodes, chosen, part_of(run.progress, number, len(parts)))
-        observed = run.observed(rows, who, prediction, rest[: len(run.error_arguments)])
-        impossible = np.isnan(observed) & ~np.isnan(prediction) & (events["MDV"][rows] == 0)
-        run.note_failures(
-            who[impossible], events["TIME"][rows[impossible]], "the error line has an impossible argument"
-        )
-        observed = np.where(np.isfinite(observed), observed, np.nan)
+        observed = run.observed_or_failed(rows, row_subjects, prediction, rest[: len(run.error_arguments)])
         predictions = {
             name: prediction if other is run else _prediction(other, chosen, rows)
             for name, other in others.items()
         }
-        columns = {"ID": run.ids[who]} | {name: item[rows] for name, item in items.items()}
+        columns = {"ID": run.ids[row_subjects]} | {name: item[rows] for name, item in items.items()}
         columns["MDV"] = np.where(np.isnan(observed), 1, columns["MDV"])
-        columns |= _own_doses(run, rows, who, columns)
+        columns |= _own_doses(run, rows, row_subjects, columns)
         columns = without_empty_doses(run.model, run.problem.records, rows, columns)
         columns |= {"DV": observed, "IPRED": prediction, "PRED": predictions.pop("PRED")}
         columns |= _censoring(run, rows, observed)
         if decompose:
             steps = np.diff([*predictions.values(), observed], axis=0, prepend=0)
             columns |= zip([*predictions, RESIDUAL], steps, strict=True)
-        columns |= {name: column.on_rows(rows, who) for name, column in covariates.items()}
+        columns |= {name: column.on_rows(rows, row_subjects) for name, column in covariates.items()}
         columns |= zip(kept, rest[len(run.error_arguments) :], strict=True)
         # In the table's own order, but never across a reset: its periods may be interleaved.
         resets = np.cumsum(events.is_reset[rows])
         order = slice(None) if in_time_order else np.lexsort((events.lines[rows], resets, owner))
         yield pd.DataFrame({name: values[order] for name, values in columns.items()})
-    if others["PRED"].failures_so_far and not run.typical:
-        failure = others["PRED"].failures_so_far[0]
-        run.later_notes += (
-            f"PRED is missing where the subject without random effects has no result: {failure.cause}.",
-        )
 
 
 def _prediction(run: Run, subjects: Array, rows: Array) -> Array:

@@ -80,27 +80,29 @@ class NegativeValueMonitor:
         if self._judged is not None and all(a is b for a, b in zip(inputs, self._judged, strict=True)):
             return []
         self._judged = inputs if np.all(among) else None
-        stalls = []
+        failures = []
         for role, value in zip(self._checks.steady, formula(values), strict=True):
-            stalls += self._stalls(role, values, (value < -_ROUNDING) & among, time)
-        return stalls
+            failures += self._failures(role, values, (value < -_ROUNDING) & among, time)
+        return failures
 
-    def after(self, leg: Segment, values: Bindings, samples: Samples, y: Array) -> list[LaneFailure]:
-        """The lanes that became impossible on a leg, at whose end the amounts are `y`."""
+    def after(self, segment: Segment, values: Bindings, samples: Samples, y: Array) -> list[LaneFailure]:
+        """The lanes that became impossible on a segment, at whose end the amounts are `y`."""
         if not self._checks.steady and not self._checks.moving:
             return []
         # A change at the very end of a window does not reach into it.
-        is_real = (leg.end > leg.start) | (leg.last > leg.first)
-        stalls = self.at_start(values, leg.start, is_real)
+        is_real = (segment.end > segment.start) | (segment.last > segment.first)
+        failures = self.at_start(values, segment.start, is_real)
         if not self._checks.moving:
-            return stalls
-        index = np.arange(leg.first.min(), leg.last.max())
-        is_own = (leg.first <= index[:, None]) & (index[:, None] < leg.last)
+            return failures
+        index = np.arange(segment.first.min(), segment.last.max())
+        is_own = (segment.first <= index[:, None]) & (index[:, None] < segment.last)
         recorded = dict(zip(samples.states.tolist(), samples.values[:, index], strict=True))
-        stalls += self._at_moments(values, samples.times[index], is_own, recorded)
-        # On the last leg, the solver may have run past the end.
-        is_reached = is_real & (leg.limit == leg.end)
-        return stalls + self._at_moments(values, leg.end[None], is_reached[None], dict(enumerate(y[:, None])))
+        failures += self._at_moments(values, samples.times[index], is_own, recorded)
+        # On the last segment, the solver may have run past the end.
+        is_reached = is_real & (segment.limit == segment.end)
+        return failures + self._at_moments(
+            values, segment.end[None], is_reached[None], dict(enumerate(y[:, None]))
+        )
 
     def _at_moments(
         self, values: Bindings, times: Array, is_own: Array, amounts: dict[int, Array]
@@ -111,15 +113,15 @@ class NegativeValueMonitor:
         states = {self._states[index]: amount for index, amount in amounts.items()}
         for amount in (states[state] for state in self._checks.states):
             self._largest = np.fmax(self._largest, np.where(is_own, amount, 0).max(axis=0))
-        values, stalls = {**values, **states, TIME: times}, []
+        values, failures = {**values, **states, TIME: times}, []
         for role, value in zip(self._checks.moving, self._checks.moving_values(values), strict=True):
             noise = _SOLVER_NOISE if role.value.uses(Kind.STATE) else _ROUNDING
             is_negative = is_own & (value < -noise * (self._largest if role.value.is_a(Kind.STATE) else 1))
             first = np.where(is_negative, times, np.inf).min(axis=0)
-            stalls += self._stalls(role, values, first < np.inf, first)
-        return stalls
+            failures += self._failures(role, values, first < np.inf, first)
+        return failures
 
-    def _stalls(self, role: Role, values: Bindings, is_negative: Array, times: Array) -> list[LaneFailure]:
+    def _failures(self, role: Role, values: Bindings, is_negative: Array, times: Array) -> list[LaneFailure]:
         is_new = is_negative & self._is_sound
         if not is_new.any():
             return []

@@ -2,17 +2,20 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from copy import copy
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from etascope.core.arrays import Array, pad_ranges, pick
-from etascope.core.errors import LimitError
+from etascope.core.errors import EtascopeError, LimitError
+from etascope.core.notes import Note
 from etascope.core.progress import Progress, no_progress, unmeasured
 from etascope.dosing.events import Events
 from etascope.dosing.inputs import Inputs, Stepwise
+from etascope.dosing.records import Records
 from etascope.expressions.graph import Formula, Kind, Node, apply, symbol, where
 from etascope.language.model import DOSE_AMOUNT, Model
 from etascope.population.cohort import Cohort
@@ -20,13 +23,17 @@ from etascope.population.draws import is_plain_number, time_keys, uniform
 from etascope.simulation.batches import SimulationProblem
 from etascope.simulation.impossible import NegativeValueMonitor, checks_of
 from etascope.simulation.notes import dosing_notes
+from etascope.simulation.propagator import ExactSolvers
 from etascope.simulation.solve import BatchResult, solve
+from etascope.simulation.trace import Trace, trace
 from etascope.solvers.problem import WHY_UNDEFINED, LaneFailure
 
 if TYPE_CHECKING:
     import pandas as pd
 
 MAX_VALUES = 250_000_000  # Subjects times samples in one array: 2 GB.
+
+UNDEFINED_IN_WINDOW = "the output is not a number in the window"
 
 _OUTPUT = symbol(Kind.SOLVER, "output")
 
@@ -39,7 +46,7 @@ class UnsolvedWarning(UserWarning):
 class Failure:
     subject: str  # The ID.
     time: float
-    cause: str
+    cause: str  # A `FailureCause`, where analyses treat it in its own way.
 
     def __str__(self) -> str:
         return f"Subject {self.subject} at time {self.time:.6g}: {self.cause}."
@@ -55,31 +62,42 @@ def summarise_failures(failures: Sequence[Failure], subjects: int, shown: int = 
     return "\n".join(lines)
 
 
+def inputs_of(model: Model, records: Records, cohort: Cohort) -> Inputs:
+    """The cohort's values. With several outputs, also the index of the one that each row observes."""
+    inputs = cohort.inputs(model)
+    if len(model.outputs) == 1:
+        return inputs
+    indices = np.arange(len(model.outputs), dtype=float)[:, None]
+    return inputs.having(_OUTPUT, Stepwise(indices, records.output))
+
+
+@dataclass
+class _Results:
+    """What a run has solved so far. Only the run's own methods add to it."""
+
+    values: dict[Node, Array] = field(default_factory=dict)
+    failures: dict[int, Failure] = field(default_factory=dict)  # The first of each subject, by position.
+    used_stiff_solver: bool = False
+    has_checked_start: bool = False
+    pred_run: "Run | None" = None
+
+
+@dataclass(eq=False, repr=False)
 class Run:
     """`run["cp"]` is an array of subjects by observation times. `run.to_frame()` is the data set."""
 
-    def __init__(
-        self,
-        problem: SimulationProblem,
-        cohort: Cohort,
-        seed: int,
-        typical: bool,
-        progress: Progress = no_progress,
-    ) -> None:
-        if len(problem.model.outputs) > 1:
-            which = Stepwise(
-                np.arange(len(problem.model.outputs), dtype=float)[:, None], problem.records.output
-            )
-            problem = replace(problem, inputs=problem.inputs.having(_OUTPUT, which))
-        self.problem, self.cohort, self.progress = problem, cohort, progress
-        self.seed, self.typical = seed, typical
-        self.regimen_seed = seed  # Of residual errors and adherence, which each regimen may draw anew.
-        self.used_stiff_solver = False
-        self.later_notes: tuple[str, ...] = ()
-        self.limits: Mapping[str, float] = {}  # Of quantification, by output.
-        self.central_cohort: Callable[[], Cohort] = lambda: cohort
-        self._solved: dict[Node, Array] = {}
-        self._failures: dict[int, Failure] = {}
+    problem: SimulationProblem
+    cohort: Cohort
+    seed: int
+    _: KW_ONLY
+    regimen_seed: int  # For residual errors and adherence, which each regimen may draw anew.
+    typical: bool
+    central_cohort: Callable[[], Cohort]  # Draws the subjects with the population's middle covariates.
+    progress: Progress = no_progress
+    limits: Mapping[str, float] = field(default_factory=dict)  # Of quantification, by output.
+    given_ids: Array | None = None  # For a part of a table: the IDs as the whole table has them.
+    dose_notes: tuple[Note, ...] = ()  # On the subjects' own dose amounts.
+    _results: _Results = field(default_factory=_Results, init=False)
 
     @property
     def model(self) -> Model:
@@ -95,6 +113,8 @@ class Run:
     @cached_property
     def ids(self) -> Array:
         """Each subject's ID: numbers, unless the table's IDs are text."""
+        if self.given_ids is not None:
+            return self.given_ids
         labels = self.events.ids
         if len(labels) != len(self) or all(map(is_plain_number, labels)):
             return self.cohort.keys.astype(np.int64)
@@ -118,16 +138,21 @@ class Run:
     @property
     def solver(self) -> str:
         """One of "exact", "explicit" and "stiff". The last is known only after a solve."""
-        return "exact" if self.problem.system.is_exact else "stiff" if self.used_stiff_solver else "explicit"
+        if self.problem.system.is_exact:
+            return "exact"
+        return "stiff" if self._results.used_stiff_solver else "explicit"
 
     @property
-    def notes(self) -> tuple[str, ...]:
+    def notes(self) -> tuple[Note, ...]:
         """What the user should know about how the input was read."""
-        return (
-            *self.cohort.notes,
-            *dosing_notes(self.problem),
-            *self.later_notes,
-        )
+        notes = [*self.cohort.notes, *dosing_notes(self.problem), *self.dose_notes]
+        pred_run = self._results.pred_run
+        if pred_run and not self.typical and (failures := pred_run.failures_so_far):
+            cause = failures[0].cause
+            notes.append(
+                Note(f"PRED is missing where the subject without random effects has no result: {cause}.")
+            )
+        return tuple(notes)
 
     @property
     def failures(self) -> list[Failure]:
@@ -137,21 +162,23 @@ class Run:
 
     @property
     def failures_so_far(self) -> list[Failure]:
-        """Without solving any further. Those who are impossible from the start need no solve."""
-        for stall in self._impossible_at_start:
-            self.note_failures(stall.lanes, stall.times, stall.cause)
-        return [self._failures[subject] for subject in sorted(self._failures)]
+        """Without solving any further. Impossible starting values are found without a solve."""
+        results = self._results
+        if not results.has_checked_start:
+            for failed in self._impossible_at_start():
+                self._record_failures(failed.lanes, failed.times, failed.cause)
+            results.has_checked_start = True
+        return [results.failures[subject] for subject in sorted(results.failures)]
 
-    @cached_property
     def _impossible_at_start(self) -> list[LaneFailure]:
         problem = self.problem
         rows = self.events.bounds[problem.designs[: 1 if self.events.is_design else None]]
-        watch = NegativeValueMonitor(checks_of(self.model, problem.records), (), len(self), problem.records)
-        return watch.at_start(problem.inputs.at(rows), np.minimum(problem.records.time[rows], 0))
+        monitor = NegativeValueMonitor(checks_of(self.model, problem.records), (), len(self), problem.records)
+        return monitor.at_start(problem.inputs.at(rows), np.minimum(problem.records.time[rows], 0))
 
     def __getitem__(self, name: str) -> Array:
         """Any variable of the model, or DV, IPRED or PRED. Shorter subjects are filled up with NaN."""
-        known = len(self._failures)
+        known = len(self._results.failures)
         if name in self.model.variables or name not in ("DV", "IPRED", "PRED"):
             (values,) = self.evaluate([self.model.lookup(name)])
         elif name == "PRED":
@@ -166,7 +193,7 @@ class Run:
                 if name == "DV"
                 else prediction
             )
-        if len(self._failures) > known:
+        if len(self._results.failures) > known:
             warnings.warn(summarise_failures(self.failures, len(self)), UnsolvedWarning, stacklevel=2)
         return values.T
 
@@ -180,7 +207,7 @@ class Run:
         from etascope.simulation.dataset import frames
 
         frame = pd.concat(frames(self, keep, decompose=decompose), ignore_index=True)
-        if self._failures:
+        if self._results.failures:
             warnings.warn(summarise_failures(self.failures_so_far, len(self)), UnsolvedWarning, stacklevel=2)
         return frame
 
@@ -189,17 +216,33 @@ class Run:
         rows = self.events.bounds[self.problem.designs[: 1 if self.events.is_design else None]]
         return [np.broadcast_to(each, len(self)) for each in Formula(nodes)(self.problem.inputs.at(rows))]
 
-    def give(self, amounts: Stepwise) -> None:
-        """Give each subject doses of their own. Call it before anything is solved."""
-        self.problem = replace(self.problem, inputs=self.problem.inputs.having(DOSE_AMOUNT, amounts))
+    def with_doses(self, amounts: Stepwise, notes: Sequence[Note]) -> "Run":
+        """A new run in which each subject has dose amounts of their own."""
+        problem = replace(self.problem, inputs=self.problem.inputs.having(DOSE_AMOUNT, amounts))
+        return replace(self, problem=problem, dose_notes=tuple(notes))
+
+    def with_solvers(self, solvers: ExactSolvers) -> "Run":
+        """A new run that shares matrix exponentials with other runs of the same subjects."""
+        return replace(self, problem=replace(self.problem, solvers=solvers))
+
+    def reporting_to(self, progress: Progress) -> "Run":
+        """This run for another job, such as one that found it in a cache. The two share their results."""
+        twin = copy(self)
+        object.__setattr__(twin, "progress", progress)
+        return twin
 
     def central(self) -> "Run":
         """The same doses in subjects with no random effects and the population's middle covariates."""
-        inputs = self.central_cohort().inputs(self.model)
+        inputs = inputs_of(self.model, self.problem.records, self.central_cohort())
         if amounts := self.problem.inputs.stepwise.get(DOSE_AMOUNT):
             inputs = inputs.having(DOSE_AMOUNT, amounts)
-        problem = replace(self.problem, inputs=inputs)
-        return Run(problem, self.cohort, self.seed, True, self.progress).without_effects()
+        return replace(self, problem=replace(self.problem, inputs=inputs)).without_effects()
+
+    def pred_run(self) -> "Run":
+        """The run that gives the data set's PRED. If it fails, this run's notes say so."""
+        if self._results.pred_run is None:
+            self._results.pred_run = self.without_effects()
+        return self._results.pred_run.reporting_to(unmeasured(self.progress))
 
     def without_effects(self, effects: Sequence[str] | None = None) -> "Run":
         """The same subjects with these random effects, or all, at zero. Where all are alike, just one."""
@@ -219,7 +262,15 @@ class Run:
                 replace(problem, designs=problem.designs[:1]),
                 replace(cohort, keys=cohort.keys[:1]),
             )
-        return Run(problem, cohort, self.seed, typical=True, progress=unmeasured(self.progress))
+        return Run(
+            problem,
+            cohort,
+            self.seed,
+            regimen_seed=self.regimen_seed,
+            typical=True,
+            central_cohort=self.central_cohort,
+            progress=unmeasured(self.progress),
+        )
 
     def _by_output(self, options: Sequence[Node]) -> Node:
         chosen = options[0]
@@ -256,6 +307,16 @@ class Run:
             result = np.where(records.output[rows] == index, drawn, result)
         return np.where(self.events["MDV"][rows] == 1, np.nan, result)
 
+    def observed_or_failed(
+        self, rows: Array, subjects: Array, prediction: Array, arguments: Sequence[Array]
+    ) -> Array:
+        """Like `observed`, for flat arrays. A subject whose residual error cannot be drawn has failed."""
+        observed = self.observed(rows, subjects, prediction, arguments)
+        impossible = np.isnan(observed) & ~np.isnan(prediction) & (self.events["MDV"][rows] == 0)
+        times = self.events["TIME"][rows[impossible]]
+        self._record_failures(subjects[impossible], times, "the error line has an impossible argument")
+        return np.where(np.isfinite(observed), observed, np.nan)
+
     @cached_property
     def _repeats(self) -> Array:
         """For each row: how many observations of its output the subject already has at that time."""
@@ -269,7 +330,9 @@ class Run:
 
     def evaluate(self, nodes: Sequence[Node]) -> list[Array]:
         """Each expression at the observations: samples by subjects."""
-        missing = [node for node in dict.fromkeys([self.prediction, *nodes]) if node not in self._solved]
+        missing = [
+            node for node in dict.fromkeys([self.prediction, *nodes]) if node not in self._results.values
+        ]
         if missing:
             shape = (len(self.rows), len(self))
             if shape[0] * shape[1] > MAX_VALUES:
@@ -277,8 +340,8 @@ class Run:
                     f"{shape[1]:,} subjects with {shape[0]:,} samples each are more than "
                     f"{MAX_VALUES:,} values. Use fewer."
                 )
-            self._solved |= zip(missing, self._assemble(missing, shape), strict=True)
-        return [self._solved[node] for node in nodes]
+            self._results.values.update(zip(missing, self._assemble(missing, shape), strict=True))
+        return [self._results.values[node] for node in nodes]
 
     def _assemble(self, nodes: list[Node], shape: tuple[int, int]) -> list[Array]:
         observations, design = self.events.observations, self.events.is_design
@@ -303,18 +366,38 @@ class Run:
     def pieces(
         self, rows: Array, nodes: Sequence[Node], subjects: Array, progress: Progress | None = None
     ) -> Iterator[BatchResult]:
-        """Solve some subjects, batch by batch, and note who fails."""
+        """Solve some subjects, batch by batch, and record who fails."""
         problem = self.problem
         if len(subjects) < len(self):
             problem = problem.of(subjects)
         for part in solve(problem, rows, nodes, progress or self.progress):
             piece = replace(part, subjects=subjects[part.subjects])
-            self.used_stiff_solver |= piece.is_stiff
-            for stall in piece.stalls:
-                self.note_failures(piece.subjects[stall.lanes], stall.times, stall.cause)
+            self._results.used_stiff_solver |= piece.is_stiff
+            for failed in piece.failures:
+                self._record_failures(piece.subjects[failed.lanes], failed.times, failed.cause)
             if self.prediction in nodes:
                 self._check_defined(piece, piece.values[list(nodes).index(self.prediction)])
             yield piece
+
+    def traces(self, output: int, start: float, end: float, subjects: Array | None = None) -> Iterator[Trace]:
+        """An output through a window, for all subjects or some. The table must reach the window's end."""
+        time, events = self.problem.records.time, self.events
+        if not end > start:
+            raise EtascopeError("The window must end after it starts.")
+        goes_back = (np.diff(time, prepend=-np.inf) < 0) & (np.diff(events.owner, prepend=-1) == 0)
+        events.refuse(goes_back, "the clock starts again here, so a window of time could mean either part.")
+        if start < np.minimum(time[events.bounds[:-1]], 0).max():
+            raise EtascopeError("The window starts before the subjects do.")
+        problem = (
+            self.problem if subjects is None or len(subjects) == len(self) else self.problem.of(subjects)
+        )
+        for traced in trace(problem, self.model.outputs[output].prediction, start, end, self.progress):
+            part = traced if subjects is None else replace(traced, subjects=subjects[traced.subjects])
+            for failed in part.failures:
+                self._record_failures(part.subjects[failed.lanes], failed.times, failed.cause)
+            undefined = part.subjects[~np.isfinite(part.values.sum(axis=(0, 1)))]
+            self._record_failures(undefined, np.full(len(undefined), start), UNDEFINED_IN_WINDOW)
+            yield part
 
     def _check_defined(self, piece: BatchResult, prediction: Array) -> None:
         suspects = np.flatnonzero(~(prediction.max(axis=0) < np.inf))
@@ -323,8 +406,8 @@ class Run:
         found = undefined.any(axis=0)
         first = rows[undefined.argmax(axis=0), np.arange(len(suspects))][found]
         cause = f"the output is not a number ({WHY_UNDEFINED})"
-        self.note_failures(piece.subjects[suspects[found]], self.events["TIME"][first], cause)
+        self._record_failures(piece.subjects[suspects[found]], self.events["TIME"][first], cause)
 
-    def note_failures(self, subjects: Array, times: Array, cause: str) -> None:
+    def _record_failures(self, subjects: Array, times: Array, cause: str) -> None:
         for subject, time in zip(subjects.tolist(), times.tolist(), strict=True):
-            self._failures.setdefault(subject, Failure(str(self.ids[subject]), time, cause))
+            self._results.failures.setdefault(subject, Failure(str(self.ids[subject]), time, cause))

@@ -21,7 +21,7 @@ from etascope.population.design import Population
 from etascope.population.draws import regimen_seed
 from etascope.population.effects import Reading, draw_block
 from etascope.simulation.batches import SimulationProblem
-from etascope.simulation.run import Run
+from etascope.simulation.run import Run, inputs_of
 from etascope.simulation.steady_state import check_can_settle
 
 MAX_SUBJECTS = 10_000_000
@@ -41,7 +41,6 @@ def simulate(
     population: Population | None = None,
     lloq: float | Mapping[str, float] | None = None,
     first: int = 1,
-    period: int | None = None,
     regimen_id: int = 1,
     progress: Progress = no_progress,
 ) -> Run:
@@ -50,9 +49,8 @@ def simulate(
     A table with one subject or no ID is the design for each of `n` subjects. `values` sets parameters,
     covariates and the variances of random effects, to one value or to one for each subject. `typical` sets
     every random effect and residual to zero. `population` gives the covariates that the table lacks.
-    `lloq` is the limit of quantification, of the first output or by name. Subjects count from `first`,
-    and start again after `period`. Another `regimen_id` gives the same subjects other residual errors
-    and occasion effects.
+    `lloq` is the limit of quantification, of the first output or by name. Subjects count from `first`.
+    Another `regimen_id` gives the same subjects other residual errors and occasion effects.
     """
     carry = carry or model.carry
     if carry not in ("locf", "nocb"):
@@ -87,7 +85,7 @@ def simulate(
     limits = _limits(model, lloq)
     events = population.prepare(for_model(events, model, with_dv=False))
     records = read_records(model, events)
-    keys = subject_keys(events, count, first, period)
+    keys = subject_keys(events, count, first)
     gather = partial(gather_cohort, model, events, keys, seed=seed, given=given, backward=carry == "nocb")
     cohort = gather(population=population, typical=typical)
     own_seed = regimen_seed(seed, regimen_id)
@@ -95,12 +93,18 @@ def simulate(
         _redraw_occasions(model, events, cohort, own_seed)
     for name, spread in spreads.items():
         cohort.effects[name] = replace(cohort.effects[name], values=cohort.effects[name].values * spread)
-    problem = SimulationProblem(model, records, cohort.inputs(model), cohort.designs)
+    problem = SimulationProblem(model, records, inputs_of(model, records, cohort), cohort.designs)
     check_can_settle(model, problem.system, records)
-    run = Run(problem, cohort, seed, typical, progress)
-    run.limits, run.regimen_seed = limits, own_seed
-    run.central_cohort = partial(gather, population=replace(population, central=True), typical=True)
-    return run
+    return Run(
+        problem,
+        cohort,
+        seed,
+        regimen_seed=own_seed,
+        typical=typical,
+        progress=progress,
+        limits=limits,
+        central_cohort=partial(gather, population=replace(population, central=True), typical=True),
+    )
 
 
 def _redraw_occasions(model: Model, events: Events, cohort: Cohort, seed: int) -> None:

@@ -23,7 +23,7 @@ class BatchResult:
     subjects: Array
     rows: Array  # Samples by lanes, filled up with -1.
     values: list[Array]  # For each wanted expression: samples by lanes.
-    stalls: list[LaneFailure]
+    failures: list[LaneFailure]
     is_stiff: bool
 
 
@@ -60,9 +60,11 @@ def _solve_batch(batch: Batch, rows: Array, wanted: tuple[Node, ...]) -> BatchRe
     samples, schedule = batch.samples(batch.lanes.times(rows), wanted), batch.schedule()
     times, noted = samples.times, {node: np.full((len(rows), count), np.nan) for node in to_note}
 
-    def note(leg: Segment, values: Bindings) -> None:
+    def note(segment: Segment, values: Bindings) -> None:
         for node, part in to_note.items():
-            lanes, index = expand_ranges(np.broadcast_to(leg.first, count), np.broadcast_to(leg.last, count))
+            lanes, index = expand_ranges(
+                np.broadcast_to(segment.first, count), np.broadcast_to(segment.last, count)
+            )
             at_samples = {each: take_lanes(values[each], lanes) for each in part.symbols if each is not TIME}
             noted[node][index, lanes] = part(
                 at_samples | {TIME: times[index, lanes if times.shape[1] > 1 else 0]}
@@ -72,7 +74,12 @@ def _solve_batch(batch: Batch, rows: Array, wanted: tuple[Node, ...]) -> BatchRe
     cuts = np.maximum(count_below(times, schedule.stops.time), count_below(listed, schedule.stops.order))
     cuts = collapse(np.concatenate([cuts, np.broadcast_to((rows >= 0).sum(axis=0), (1, cuts.shape[1]))]))
     end = np.where(times < np.inf, times, -np.inf).max(axis=0)
-    batch.run(schedule, Sweep(batch.start, end, np.full(1, np.inf), samples, cuts), batch.body(wanted), note)
+    batch.run(
+        schedule,
+        Sweep(batch.start, end, np.full(1, np.inf), samples, cuts),
+        batch.initial_state(wanted),
+        note,
+    )
     results = batch.evaluate(formula, batch.lanes.inputs.only(formula.symbols).at(rows) | noted, samples)
-    is_stiff = batch.motion.adaptive is not None and bool(batch.motion.adaptive.is_stiff.any())
-    return BatchResult(batch.subjects, rows, results, batch.stalls, is_stiff)
+    is_stiff = batch.propagator.adaptive is not None and bool(batch.propagator.adaptive.is_stiff.any())
+    return BatchResult(batch.subjects, rows, results, batch.failures, is_stiff)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from etascope.core.arrays import Array, collapse
+from etascope.core.notes import CountNote, Note
 from etascope.core.progress import unmeasured
 from etascope.dosing.inputs import Stepwise
 from etascope.dosing.regimen import Regimen, Rule
@@ -20,8 +21,8 @@ from etascope.simulation.subject_state import SubjectState
 
 def titrate(
     run: Run, regimen: Regimen, planned: Stepwise, taken: Array, times: Array, series: Array
-) -> Array:
-    """The amounts that are prescribed, as doses by subjects.
+) -> tuple[Array, list[Note]]:
+    """The amounts that are prescribed, as doses by subjects, and notes on them.
 
     `taken` and `times` have that shape too, and `series` says where each dose comes from.
     """
@@ -31,35 +32,34 @@ def titrate(
     visits, undone = regimen.visits.tolist(), np.zeros(len(run), dtype=bool)
     one_sample_each = np.ones(len(run.problem.records.episodes) - 1, dtype=np.intp)
     for batch in batches(run.problem, one_sample_each, symbols(wanted, INPUTS), unmeasured(run.progress)):
-        who, inputs = batch.subjects, batch.lanes.inputs
-        prescribed, given = amounts[:, who], amounts[:, who]
-        body, clock = batch.body(wanted), batch.start
+        subjects, inputs = batch.subjects, batch.lanes.inputs
+        prescribed, given = amounts[:, subjects], amounts[:, subjects]
+        state, clock = batch.initial_state(wanted), batch.start
         for previous, visit, following in zip(
             [-np.inf, *visits], visits, [*visits[1:], np.inf], strict=False
         ):
-            sized = replace(planned, values=given * taken[:, who])
+            sized = replace(planned, values=given * taken[:, subjects])
             batch.lanes = replace(batch.lanes, inputs=inputs.having(DOSE_AMOUNT, sized))
             with np.errstate(all="ignore"):
-                measured = _visit(run, batch, body, outputs, clock, previous, visit)
-            clock, undecided = np.full(1, visit), np.ones(len(who), dtype=bool)
-            later = times[:, who] >= visit
+                measured = _visit(run, batch, state, outputs, clock, previous, visit)
+            clock, undecided = np.full(1, visit), np.ones(len(subjects), dtype=bool)
+            later = times[:, subjects] >= visit
             held = np.zeros_like(later)
             for rule in (rule for rule in regimen.rules if visit in rule.visits):
                 level = measured[rule.output]
                 applies = undecided & (rule.above < level) & (level < rule.below)
                 undecided &= ~applies
-                held |= later & applies & rule.hold & (times[:, who] < following)
+                held |= later & applies & rule.hold & (times[:, subjects] < following)
                 if (rule.factor, rule.shift) != (1, 0):
                     changed, is_undone = _adjusted(regimen, rule, prescribed, series)
-                    undone[who] |= (later & applies & is_undone).any(axis=0)
+                    undone[subjects] |= (later & applies & is_undone).any(axis=0)
                     prescribed = np.where(later & applies, changed, prescribed)
             given = np.where(later, np.where(held, 0, prescribed), given)
-        amounts[:, who] = given
-    if undone.any():
-        run.later_notes += (
-            f"Rounding or the cap undoes a rule's change of dose for {undone.sum():,} subjects.",
-        )
-    return amounts
+        amounts[:, subjects] = given
+    note = CountNote(
+        "Rounding or the cap undoes a rule's change of dose for", int(undone.sum()), " subjects."
+    )
+    return amounts, [note] if undone.any() else []
 
 
 def _adjusted(regimen: Regimen, rule: Rule, prescribed: Array, series: Array) -> tuple[Array, Array]:
@@ -80,7 +80,7 @@ def _measured_nodes(outputs: dict[int, Output]) -> list[Node]:
 def _visit(
     run: Run,
     batch: Batch,
-    body: SubjectState,
+    state: SubjectState,
     outputs: dict[int, Output],
     clock: Array,
     since: float,
@@ -93,8 +93,8 @@ def _visit(
     stops = schedule.stops.time
     # The one sample comes after every real stop.
     cuts = collapse(np.concatenate([np.isinf(stops), np.ones((1, stops.shape[1]))]).astype(np.intp))
-    batch.run(schedule, Sweep(clock, end, end, samples, cuts), body, lambda leg, values: None)
-    results = iter(batch.evaluate(Formula(denoised(wanted, 0.0)), batch.inputs | body.values, samples))
+    batch.run(schedule, Sweep(clock, end, end, samples, cuts), state, lambda segment, values: None)
+    results = iter(batch.evaluate(Formula(denoised(wanted, 0.0)), batch.inputs | state.values, samples))
     measured = {}
     for index, output in outputs.items():
         prediction, *arguments = (next(results)[0] for _ in range(1 + len(output.arguments)))

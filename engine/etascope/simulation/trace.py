@@ -18,7 +18,7 @@ from etascope.simulation.batches import Batch, SimulationProblem, batches
 from etascope.simulation.loop import Sweep
 from etascope.solvers.problem import LaneFailure, Segment
 
-# A leg is halved this many times towards its start, and each part has this many panels.
+# A segment is halved this many times towards its start, and each part has this many panels.
 _FINENESS = ((6, 4), (10, 12), (14, 64), (18, 512))
 # The largest fourth difference within a panel, as a share of the peak. A kink then errs by a third of it.
 _ROUGHNESS = 1e-3
@@ -31,7 +31,7 @@ class Trace:
     start: Array  # Panels by lanes. A panel that a lane does not use has no width.
     width: Array
     values: Array  # Five evenly spaced points by panels by lanes.
-    stalls: list[LaneFailure]
+    failures: list[LaneFailure]
 
 
 def trace(
@@ -44,14 +44,16 @@ def trace(
         (time[episodes[:-1]] < end) | ~records.events.is_reset[episodes[:-1]]
     )
     followed = symbols([output], INPUTS)
-    # Roughly: each dose in the window starts one or two legs, and so does any other row that acts.
+    # Roughly: each dose in the window starts one or two segments, and so does any other row that acts.
     interval = np.where(records.events["II"] > 0, records.events["II"], np.inf)
     acts = np.minimum(records.repeats, (end - start) / interval + 1) + bool(problem.inputs.stepwise)
-    legs = 1 + 2 * np.add.reduceat(
+    segments = 1 + 2 * np.add.reduceat(
         acts * (time < end) * ((time >= start) | (records.repeats > 1)), episodes[:-1]
     )
     formula = Formula(denoised([output], 0.0))
-    for batch in batches(problem, (overlaps * legs * len(shares) * 3).astype(np.intp), followed, progress):
+    for batch in batches(
+        problem, (overlaps * segments * len(shares) * 3).astype(np.intp), followed, progress
+    ):
         with np.errstate(all="ignore"):
             whole = _trace_batch(batch, output, formula, start, end, shares)
             size = np.abs(whole.values).max(axis=(0, 1), initial=0)
@@ -103,17 +105,17 @@ def _trace_batch(
     samples = batch.samples(times.reshape(-1, times.shape[-1]), [output])
     values = np.empty((len(samples.times), count))
 
-    def evaluate(leg: Segment, inputs: Bindings) -> None:
-        if leg.last[0] > leg.first[0]:
-            chosen = slice(leg.first[0], leg.last[0])
+    def evaluate(segment: Segment, inputs: Bindings) -> None:
+        if segment.last[0] > segment.first[0]:
+            chosen = slice(segment.first[0], segment.last[0])
             (values[chosen],) = batch.evaluate(formula, inputs, samples, chosen)
 
-    course = Sweep(batch.start, finish, np.full(1, np.inf), samples, (np.cumsum(used) * len(shares))[:, None])
-    batch.run(schedule, course, batch.body([output]), evaluate)
-    by_leg = values.reshape(len(times), len(shares), count)
-    panels = np.stack([by_leg[:, point : len(shares) - 4 + point : 4] for point in range(5)]).reshape(
+    sweep = Sweep(batch.start, finish, np.full(1, np.inf), samples, (np.cumsum(used) * len(shares))[:, None])
+    batch.run(schedule, sweep, batch.initial_state([output]), evaluate)
+    by_segment = values.reshape(len(times), len(shares), count)
+    panels = np.stack([by_segment[:, point : len(shares) - 4 + point : 4] for point in range(5)]).reshape(
         5, -1, count
     )
     width = np.diff(times[:, ::4], axis=1).reshape(-1, times.shape[-1])
     panels[:, np.broadcast_to(width == 0, panels.shape[1:])] = 0
-    return Trace(batch.subjects, times[:, :-1:4].reshape(width.shape), width, panels, batch.stalls)
+    return Trace(batch.subjects, times[:, :-1:4].reshape(width.shape), width, panels, batch.failures)

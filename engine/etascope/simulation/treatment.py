@@ -7,6 +7,7 @@ import numpy as np
 
 from etascope.core.arrays import Array
 from etascope.core.errors import EtascopeError
+from etascope.core.notes import CountNote, Note
 from etascope.dosing.clock import as_written
 from etascope.dosing.events import Events
 from etascope.dosing.inputs import Stepwise
@@ -59,18 +60,19 @@ def treat(
         run = simulate(for_each_subject(numbered, keys, dose_times))
         number = np.nan_to_num(run.events[_DOSE]).astype(np.intp)
         rows = np.flatnonzero(run.events.is_dose).reshape(len(keys), -1).T
-    amounts = Stepwise(_sized(run, regimen, series, rows), number)
+    sizes, notes = _sized(run, regimen, series, rows)
     shape = (len(doses), len(keys))
     if regimen.rules and len(doses):
         all_taken, all_times = np.broadcast_to(taken, shape), np.broadcast_to(dose_times, shape)
-        amounts = replace(amounts, values=titrate(run, regimen, amounts, all_taken, all_times, series))
-    run.give(replace(amounts, values=amounts.values * taken))
-    return run
+        sizes, rule_notes = titrate(run, regimen, Stepwise(sizes, number), all_taken, all_times, series)
+        notes += rule_notes
+    return run.with_doses(Stepwise(sizes * taken, number), notes)
 
 
-def _sized(run: Run, regimen: Regimen, series: Array, rows: Array) -> Array:
-    """Each dose for each subject. A series keeps the size that it has at its first dose."""
+def _sized(run: Run, regimen: Regimen, series: Array, rows: Array) -> tuple[Array, list[Note]]:
+    """Each dose for each subject, and notes. A series keeps the size that it has at its first dose."""
     subjects, sized = np.arange(len(run)), []
+    loses_a_dose = np.zeros(len(run), dtype=bool)
     for index, each in enumerate(regimen.series):
         value = np.ones(1)
         if each.sizing.covariate and index in series:
@@ -86,7 +88,7 @@ def _sized(run: Run, regimen: Regimen, series: Array, rows: Array) -> Array:
         )
         if each.sizing.strengths and not sized[-1].all():
             unrounded = replace(each.sizing, strengths=()).doses(each.amount, value)
-            if lost := np.count_nonzero(np.broadcast_to((sized[-1] == 0) & (unrounded > 0), len(run))):
-                run.later_notes += (f"Rounding takes a dose down to nothing for {lost:,} subjects.",)
+            loses_a_dose |= (sized[-1] == 0) & (unrounded > 0)
     by_series: Array = np.stack(np.broadcast_arrays(*sized))[series] if len(series) else np.zeros((1, 1))
-    return by_series
+    note = CountNote("Rounding takes a dose down to nothing for", int(loses_a_dose.sum()), " subjects.")
+    return by_series, [note] if loses_a_dose.any() else []

@@ -6,6 +6,7 @@ from itertools import islice
 
 from etascope.analyses.answer import Analysis, Answer, TextTable, Work
 from etascope.analyses.dataset.question import DatasetQuestion, read_question
+from etascope.core.notes import Note, as_notes, without_control_notes
 from etascope.project.reading.quantities import shortened
 from etascope.project.study import Study, SubjectSample
 
@@ -24,19 +25,25 @@ def answer(study: Study, question: DatasetQuestion, work: Work) -> Iterator[Data
     # These load pandas, for which the window does not wait when it starts.
     from etascope.analyses.dataset.codes import CategoryKey, as_cells
     from etascope.analyses.dataset.parts import study_dataset
+    from etascope.simulation.dataset import without_columns
 
-    settings, dataset = (
-        question.settings,
-        study_dataset(study, question, SubjectSample(progress=work.progress)),
+    settings, everyone = question.settings, SubjectSample(progress=work.progress)
+    dataset = study_dataset(study, question, everyone)
+    rows_per_arm, total, key = (
+        _PREVIEW_ROWS // len(dataset.arms),
+        dataset.row_count(),
+        CategoryKey(dataset.run),
     )
-    each, total, key = _PREVIEW_ROWS // len(dataset.arms), dataset.row_count(), CategoryKey(dataset.run)
-    subjects, is_one = each // int(dataset.run.events.bounds[1]) + 1, 0 < question.subject <= study.subjects
-    if is_one:
-        who = SubjectSample(1, first=question.subject, progress=work.progress)
-        dataset, subjects = study_dataset(study, question, who), 1
+    subjects = rows_per_arm // int(dataset.run.events.bounds[1]) + 1
+    if is_one := 0 < question.subject <= study.subjects:
+        selected = SubjectSample(1, first=question.subject, progress=work.progress)
+        dataset, subjects = study_dataset(study, question, selected), 1
     columns, headings, rows = tuple[str, ...](), tuple[str, ...](), list[tuple[str, ...]]()
+    cautions: list[str] = []
     for frame in islice(dataset.frames(subjects=subjects), len(dataset.arms)):
-        coded = key.coded(dataset.chosen(frame)).head(each)
+        chosen, arm_cautions = without_columns(frame, dataset.omit)
+        cautions += arm_cautions
+        coded = key.coded(chosen).head(rows_per_arm)
         columns, headings = tuple(frame.columns), tuple(coded.columns)
         rows += zip(*([shortened(cell) for cell in as_cells(coded[name])] for name in headings), strict=True)
     replicates = f" in each of {settings.replicates:,} replicates" if settings.replicates > 1 else ""
@@ -47,11 +54,10 @@ def answer(study: Study, question: DatasetQuestion, work: Work) -> Iterator[Data
         sentence += f" Left out: {', '.join(omitted)}."
     if codes := [f"{name} {code} = {text}" for name, code, text in key.to_frame().to_numpy()[:_MOST_CODES]]:
         sentence += f" Codes: {'; '.join(codes)}."
-    # The count of failures would be of the few subjects in view.
-    notes = [note for note in dataset.notices if note != dataset.warning]
-    if dataset.warning:
+    notes = [*without_control_notes(dataset.notes), *as_notes(cautions)]
+    if dataset.failures:  # Their number would count only the few subjects in view.
         notes.insert(
-            0, "Some of these subjects have no result. The export will say how many of all have none."
+            0, Note("Some of these subjects have no result. The export will say how many of all have none.")
         )
     table = TextTable(headings, tuple(rows), "First rows")
     yield DatasetAnswer(

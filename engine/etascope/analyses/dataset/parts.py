@@ -12,6 +12,7 @@ from etascope.analyses.dataset.question import DatasetQuestion
 from etascope.analyses.shared.parts import Cores, Make, PartPlan, SubjectRange, unchanged
 from etascope.analyses.shared.recipes import ModelRecipe, StudyRecipe, named
 from etascope.core.errors import EtascopeError
+from etascope.core.notes import Note
 from etascope.dosing.events import Events
 from etascope.dosing.nonmem import nonmem_items
 from etascope.metrics.strata import Strata
@@ -22,7 +23,7 @@ from etascope.simulation.run import Run
 
 
 @dataclass(frozen=True)
-class _Layout:
+class _TableLayout:
     """The rows and columns that every part has."""
 
     keep: Sequence[str]
@@ -47,20 +48,28 @@ class _Layout:
         return DatasetPart(tables, run.failures_so_far, run.notes)
 
 
-@dataclass(kw_only=True)
-class _InParts(Dataset):
+@dataclass(eq=False, kw_only=True)
+class _PartedDataset(Dataset):
     """`run` only describes the subjects. Each part has a run of its own."""
 
     who: SubjectSample
     events: Events | None = None  # In place of the regimens.
     where: Cores = field(default_factory=Cores)
 
+    @property
+    def _copies(self) -> int:
+        """How often each subject appears, each time under another ID."""
+        return 1
+
+    def id_count(self) -> int:
+        return len(self.run) * self._copies
+
     def _examples(self) -> Sequence[Run]:
-        """A run with each kind of rows."""
+        """One run for each set of rows that a subject can have."""
         return [self.run]
 
-    def _maker(self, layout: _Layout) -> tuple[Make, int]:
-        """What makes a part, and the number of copies."""
+    def _maker(self, layout: _TableLayout) -> Make:
+        """What makes a part."""
         raise NotImplementedError
 
     def _parts(
@@ -68,12 +77,13 @@ class _InParts(Dataset):
     ) -> Generator[Any]:
         examples, count = self._examples(), len(self.run)
         has_duration = any("DUR" in nonmem_items(each.model, each.problem.records) for each in examples)
-        make, copies = self._maker(_Layout(self.keep, self.decompose, subjects, in_time_order, has_duration))
+        make = self._maker(_TableLayout(self.keep, self.decompose, subjects, in_time_order, has_duration))
         at_once = max(min(ROWS_AT_ONCE * len(each) // row_count(each) for each in examples), 1)
         if subjects:
             count = at_once = min(count, max(subjects, 2))
-        self.subjects = count * copies
-        plan = PartPlan(make, SubjectRange(self.who, 0, self.events, self.run.ids), count, copies, at_once)
+        plan = PartPlan(
+            make, SubjectRange(self.who, 0, self.events, self.run.ids), count, self._copies, at_once
+        )
         return self.gathered(plan.parts(where, finish), count)
 
     def frames(self, *, subjects: int | None = None, in_time_order: bool = False) -> Iterator[pd.DataFrame]:
@@ -83,25 +93,25 @@ class _InParts(Dataset):
         return self._parts(self.where, finish, None, in_time_order)
 
 
-def _model_part(recipe: ModelRecipe, layout: _Layout, copy: int, share: SubjectRange) -> DatasetPart:
+def _model_part(recipe: ModelRecipe, layout: _TableLayout, copy: int, share: SubjectRange) -> DatasetPart:
     return layout.part(recipe.run(share))
 
 
-@dataclass(kw_only=True)
-class ModelDataset(_InParts):
+@dataclass(eq=False, kw_only=True)
+class ModelDataset(_PartedDataset):
     recipe: ModelRecipe
 
-    def _maker(self, layout: _Layout) -> tuple[Make, int]:
-        return partial(_model_part, self.recipe, layout), 1
+    def _maker(self, layout: _TableLayout) -> Make:
+        return partial(_model_part, self.recipe, layout)
 
 
 @dataclass(frozen=True, eq=False)
-class _Copies:
+class _CopyMaker:
     """Each copy of a subject, by regimen, replicate or draw, has its own ID. SUBJECT says who it is."""
 
     recipe: StudyRecipe
     question: DatasetQuestion
-    layout: _Layout
+    layout: _TableLayout
     subjects: int
     arms: Sequence[int]
     draws: Sequence[int | None]
@@ -123,16 +133,14 @@ class _Copies:
         run = named(
             study.simulate(share.events, arm, who) if share.events else study.sampled(arm, who), share
         )
-        own, part = (
-            self.strata and self.question.split.regrouped(study, arm, self.strata, who),
-            self.layout.part(run),
-        )
+        strata = self.strata and self.question.split.regrouped(study, arm, self.strata, who)
+        part = self.layout.part(run)
         first_id = copy * self.subjects + share.offset + 1
         for frame in part.tables:
             place = pd.Index(run.ids).get_indexer(pd.Index(frame["ID"]))
             labels: dict[str, Any] = {}
-            if own:
-                labels["STRATUM"] = pd.Categorical.from_codes(own.index[place], pd.Index(own.names))
+            if strata:
+                labels["STRATUM"] = pd.Categorical.from_codes(strata.index[place], pd.Index(strata.names))
             if len(self) > 1:
                 labels["SUBJECT"] = frame["ID"].copy()
                 frame["ID"] = first_id + place
@@ -154,8 +162,8 @@ class _Copies:
         return part._replace(failures=[replace(each, subject=ids[each.subject]) for each in part.failures])
 
 
-@dataclass(kw_only=True)
-class StudyDataset(_InParts):
+@dataclass(eq=False, kw_only=True)
+class StudyDataset(_PartedDataset):
     study: Study
     question: DatasetQuestion
     with_draws: bool = False
@@ -173,6 +181,10 @@ class StudyDataset(_InParts):
     def _draws(self) -> Sequence[int | None]:
         return range(len(self.study.draws)) if self.with_draws and self.study.draws else [None]
 
+    @property
+    def _copies(self) -> int:
+        return self.question.settings.replicates * len(self._draws) * len(self.arms)
+
     @cached_property
     def _one_of_each_arm(self) -> list[Run]:
         values = {name: np.ravel(value)[:1] for name, value in self.who.values.items()}
@@ -188,8 +200,8 @@ class StudyDataset(_InParts):
     def _note_ranges(self) -> None:
         notes = list(replace(self.study, arms=tuple(self.arms)).range_notes(self.who))
         if self.study.model.ranges and self.question.settings.replicates > 1:
-            notes.append("The valid ranges were checked in the first replicate.")
-        self.notes |= dict.fromkeys(notes)
+            notes.append(Note("The valid ranges were checked in the first replicate."))
+        self._notes.update(dict.fromkeys(notes))
 
     def _parts(
         self, where: Cores | None, finish: Finish, subjects: int | None, in_time_order: bool
@@ -198,7 +210,7 @@ class StudyDataset(_InParts):
             self._note_ranges()
         return super()._parts(where, finish, subjects, in_time_order)
 
-    def _maker(self, layout: _Layout) -> tuple[Make, int]:
+    def _maker(self, layout: _TableLayout) -> Make:
         study, count, strata = self.study, len(self.run), None
         if self.question.split.covariate and not self.events:
             strata = self.question.split.strata(study, max(study.subjects, self.who.first + count - 1))[
@@ -210,10 +222,9 @@ class StudyDataset(_InParts):
         recipe = StudyRecipe.of(
             study, [*self.keep, *self.who.values, *self.question.columns, self.question.split.covariate]
         )
-        copies = _Copies(
+        return _CopyMaker(
             recipe, self.question, layout, count, arms, self._draws, strata, self.in_parallel_groups
         )
-        return copies, len(copies)
 
 
 def study_dataset(

@@ -11,22 +11,21 @@ from etascope.analyses.shared.questions import Question, Target
 from etascope.core.arrays import Array
 from etascope.core.cache import Cache
 from etascope.core.errors import EtascopeError
+from etascope.core.notes import FailureCause, Note, without_control_notes
 from etascope.dosing.regimen import Regimen
 from etascope.language.model import Model
-from etascope.metrics.exposure import traces
-from etascope.metrics.follow_up import NEVER_AT_REST, follow_up
+from etascope.metrics.follow_up import follow_up
 from etascope.metrics.measures import TIME_ABOVE, TIME_BELOW, TIME_TO_STEADY_STATE, TROUGH
 from etascope.metrics.statistics import combined, verdicts
 from etascope.metrics.time_course import Solution, TimeCourse
 from etascope.metrics.windows import STEADY, NotMeasurableError, Period, Window
 from etascope.project.arm import Arm
 from etascope.project.reading.quantities import conversion
-from etascope.project.study import Study, SubjectSample, notes_of
+from etascope.project.study import Study, SubjectSample
 from etascope.simulation.run import Failure, Run
-from etascope.simulation.steady_state import NO_STEADY_STATE
 
 _KEPT_PANELS = 1_000_000  # Subjects times panels, up to which a trace is kept rather than solved again.
-_PANELS_IN_A_LEG = 28
+_PANELS_IN_A_SEGMENT = 28
 _HOURS_IN_A_WEEK = 168.0
 
 
@@ -38,7 +37,15 @@ class _ArmSubjects:
     arm: Arm
     who: SubjectSample
     cache: Cache
-    runs: list[Run] = field(default_factory=list)  # Those that answers rest on, solved now or before.
+    solutions: list[Solution] = field(default_factory=list)  # All that the answers rest on, cached or not.
+
+    @property
+    def failures(self) -> list[Failure]:
+        return [failure for solution in self.solutions for failure in solution.failures]
+
+    @property
+    def notes(self) -> list[Note]:
+        return without_control_notes(self.solutions[0].runs[0].notes) if self.solutions else []
 
     @property
     def model(self) -> Model:
@@ -66,19 +73,19 @@ class _ArmSubjects:
 
     def solve(self, period: Period, output: int) -> Solution:
         times = period.regimen.dose_times
-        legs = 1 + 2 * np.count_nonzero((period.start <= times) & (times < period.end))
-        if self.count * legs * _PANELS_IN_A_LEG < _KEPT_PANELS:
+        segments = 1 + 2 * np.count_nonzero((period.start <= times) & (times < period.end))
+        if self.count * segments * _PANELS_IN_A_SEGMENT < _KEPT_PANELS:
             solution = self.cache.get(
-                ("trace", self.study.fingerprint, self.arm.conditions, period, output, self._whom()),
+                ("trace", self.study.fingerprint, self.arm.conditions, period, output, self._sample_key()),
                 lambda: replace(solved := self._solve(period, output), traces=list(solved.traces)),
                 lambda kept: sum(each.values.size for each in kept.traces),
             )
         else:
             solution = self._solve(period, output)
-        self.runs += solution.runs
+        self.solutions.append(solution)
         return solution
 
-    def _whom(self) -> Hashable:
+    def _sample_key(self) -> Hashable:
         who = self.who
         is_plain = not (who.values or who.typical or who.central or who.draw is not None)
         return (self.count, who.first) if is_plain else who
@@ -94,7 +101,7 @@ class _ArmSubjects:
             raise NotMeasurableError(
                 f"{self.arm.name} repeats several doses in a nonlinear model. Choose Last interval."
             )
-        return Solution([run], traces(run, output, period.start, period.end), None)
+        return Solution([run], run.traces(output, period.start, period.end), None)
 
     def _week(self) -> float:
         """Only a first guess at how long to follow, so a model without a unit of time counts as in hours."""
@@ -119,20 +126,20 @@ class _ArmSubjects:
                 )
         run = self.run(period.regimen, times, question.output, predose=predose)
         run.evaluate([run.prediction, *run.error_arguments])
-        self.runs.append(run)
+        self.solutions.append(Solution([run], (), None))
         return run["DV"]
 
 
 @dataclass
 class Measurer:
-    """It gathers the failures and the notes of all that it is asked, so that no result can lose them."""
+    """Measures exposure in any arm, and keeps the failures and notes of every measurement for the answer."""
 
     study: Study
     who: SubjectSample
     cache: Cache = field(default_factory=Cache)
     scale: float = 1.0  # Multiplies the output, where doses do no more than that.
     failures: dict[str, dict[str, Failure]] = field(default_factory=dict)  # By regimen and subject.
-    run_notes: dict[str, dict[str, None]] = field(default_factory=dict)  # By regimen.
+    run_notes: dict[str, dict[Note, None]] = field(default_factory=dict)  # By regimen.
 
     @property
     def count(self) -> int:
@@ -161,23 +168,21 @@ class Measurer:
                     answers.append(_answer(subjects, course(question.window, question.output), question))
             except NotMeasurableError as error:
                 answers.append(error)
-        self.run_notes.setdefault(arm.name, {})
-        for run in subjects.runs:
-            self.take_note(arm.name, run.failures_so_far, notes_of(run) if run is subjects.runs[0] else ())
+        self.take_note(arm.name, subjects.failures, subjects.notes)
         return answers
 
-    def take_note(self, regimen: str, failures: Sequence[Failure], notes: Sequence[str]) -> None:
+    def take_note(self, regimen: str, failures: Sequence[Failure], notes: Sequence[Note]) -> None:
         for failure in failures:
             self.failures.setdefault(regimen, {}).setdefault(failure.subject, failure)
         self.run_notes.setdefault(regimen, {}).update(dict.fromkeys(notes))
 
     def ranked(self, arm: Arm, question: Question, values: Array) -> Array:
-        """One who goes on accumulating has no value, but ranks highest in what rises with the level."""
+        """A subject with no steady state has no value, but ranks highest in measures that rise with dose."""
         metric = question.metric
         unsettled = [
             int(each.subject) - self.who.first
             for each in self.failures.get(arm.name, {}).values()
-            if each.cause == NO_STEADY_STATE
+            if each.cause == FailureCause.NO_STEADY_STATE
         ]
         if not unsettled or not (metric.direction > 0 or metric is TIME_TO_STEADY_STATE):
             return values
@@ -194,28 +199,37 @@ class Measurer:
     def verdicts(self, arm: Arm, targets: Sequence[Target]) -> list[Array]:
         return self.judged(arm, targets)[1]
 
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Note]:
         """All that a reader of the answers so far must know."""
         return list(dict.fromkeys([*self.failure_notes(), *self.study.validity(), *self._notes_of_runs()]))
 
-    def _notes_of_runs(self) -> Iterator[str]:
+    def _notes_of_runs(self) -> Iterator[Note]:
         for regimen, notes in self.run_notes.items():
             for note in notes:
                 is_shared = all(note in others for others in self.run_notes.values())
-                yield note if is_shared else f"{regimen}: {note}"
+                yield note if is_shared else note.in_arm(regimen)
 
-    def failure_notes(self) -> list[str]:
+    @property
+    def only_lacks_steady_state(self) -> bool:
+        """Whether some subjects have no result, and all of them because they reach no steady state."""
+        failures = [each for own in self.failures.values() for each in own.values()]
+        return bool(failures) and all(each.cause == FailureCause.NO_STEADY_STATE for each in failures)
+
+    def failure_notes(self) -> list[Note]:
         failures = [(name, each) for name, own in self.failures.items() for each in own.values()]
         if not failures:
             return []
         how_many = f"{len({each.subject for _, each in failures}):,} of {self.count:,} subjects"
-        if all(each.cause == NO_STEADY_STATE for _, each in failures):
-            return [
+        if self.only_lacks_steady_state:
+            note = (
                 f"{how_many} reach no steady state under some regimen. In concentrations and areas they rank "
                 "highest, so a percentile that falls among them is not shown."
-            ]
-        regimen, first = next(pair for pair in failures if pair[1].cause != NO_STEADY_STATE)
-        return [f"{how_many} have no value under some regimen, and are counted apart. {regimen}: {first}"]
+            )
+            return [Note(note)]
+        regimen, first = next(pair for pair in failures if pair[1].cause != FailureCause.NO_STEADY_STATE)
+        return [
+            Note(f"{how_many} have no value under some regimen, and are counted apart. {regimen}: {first}")
+        ]
 
 
 def _or_raise(answer: Array | NotMeasurableError) -> Array:
@@ -237,10 +251,12 @@ def _answer(subjects: _ArmSubjects, course: TimeCourse, question: Question) -> A
         values = metric.of_samples(subjects.samples(course, question))
     else:
         values = metric.compute(course, _total_levels(question))
-    if course.period.is_open and np.isnan(values).all():
-        causes = {each.cause for run in subjects.runs for each in run.failures_so_far}
-        if NEVER_AT_REST in causes:
-            raise course.needs_end(f"{course.name} never comes to rest")
+    if (
+        course.period.is_open
+        and np.isnan(values).all()
+        and any(each.cause is FailureCause.NEVER_AT_REST for each in subjects.failures)
+    ):
+        raise course.needs_end(f"{course.name} never comes to rest")
     if not metric.is_proportional:
         return values
     return np.asarray(values * question.unbound / (question.levels[0] if question.levels else 1))
@@ -264,9 +280,12 @@ def _verdict(target: Target, answers: dict[Question, Array | NotMeasurableError]
     return np.asarray(np.abs(verdict) * np.where(np.greater(above, below), 1, -1))
 
 
-def steady_state_notes(study: Study, questions: Sequence[Question]) -> list[str]:
+def steady_state_notes(study: Study, questions: Sequence[Question]) -> list[Note]:
     return [
-        f"A steady state has every dose as planned, so it leaves out the single doses changed in {arm.name}."
+        Note(
+            "A steady state has every dose as planned, "
+            f"so it leaves out the single doses changed in {arm.name}."
+        )
         for arm in study.arms
         if arm.regimen != arm.planned and any(each.window.name == STEADY for each in questions)
     ]

@@ -66,6 +66,4 @@ class ModelRecipe:
 
 def named(run: Run, share: SubjectRange) -> Run:
     """The run, with its subjects' IDs as the whole table has them."""
-    if share.ids is not None:
-        run.ids = share.ids
-    return run
+    return run if share.ids is None else replace(run, given_ids=share.ids)

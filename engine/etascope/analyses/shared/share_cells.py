@@ -9,7 +9,6 @@ from etascope.analyses.shared.questions import Target
 from etascope.language.model import Model
 from etascope.metrics.statistics import CONFIDENCE, Shares
 from etascope.project.arm import Arm
-from etascope.simulation.steady_state import NO_STEADY_STATE
 
 INTERVAL = f"{CONFIDENCE}% MC interval"
 
@@ -42,7 +41,6 @@ def share_cells(found: Shares, *, has_sides: bool, unsolved_heading: str) -> dic
 
 
 def unsolved_heading(measurer: Measurer, found: Sequence[Shares]) -> str:
-    causes = {each.cause for own in measurer.failures.values() for each in own.values()}
     if not any(each.unsolved > 0 for each in found):
         return ""
-    return "No steady state %" if causes == {NO_STEADY_STATE} else "No result %"
+    return "No steady state %" if measurer.only_lacks_steady_state else "No result %"

@@ -10,9 +10,9 @@ from typing import Any
 from etascope.analyses.answer import ExportedTable, Finish, Work
 from etascope.analyses.shared.measuring import Measurer
 from etascope.analyses.shared.parts import Cores, Make, PartPlan, SubjectRange
+from etascope.core.notes import merged_notes
 from etascope.project.study import Study, SubjectSample
 from etascope.simulation.dataset import DatasetPart
-from etascope.simulation.notes import merged_notes
 
 _SUBJECTS_AT_ONCE = 10_000
 _MOST_CORES = 3  # Unless more are asked for. With these, all processes together stay under 1 GB.

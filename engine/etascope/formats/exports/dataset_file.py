@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -9,11 +10,21 @@ import pandas as pd
 
 from etascope.analyses.dataset.codes import CategoryKey
 from etascope.core.errors import EtascopeError
+from etascope.core.notes import Note, as_notes
 from etascope.core.progress import Progress, no_progress
 from etascope.formats.exports.record import Record, recorded, recorded_together, side_files_of
 from etascope.formats.exports.table_writers import SUFFIXES, Lines, check_limits, prepared, write_parts
 from etascope.formats.files import Drafts, PathLike, digest_of
-from etascope.simulation.dataset import Dataset, without
+from etascope.simulation.dataset import Dataset, without_columns
+
+
+@dataclass(frozen=True)
+class WrittenDataset:
+    files: list[Path]
+    notes: list[Note]  # The data set's own, and then how the file differs from the data set.
+
+    def __iter__(self) -> Iterator[Path]:
+        return iter(self.files)
 
 
 def write_frames(
@@ -41,7 +52,7 @@ def _ready(
     omit: Sequence[str], suffix: str, missing: str, frame: pd.DataFrame
 ) -> tuple[pd.DataFrame | Lines, list[str], bool]:
     """The part to write, cautions about it, and whether it holds any result."""
-    chosen, cautions = without(frame, omit)
+    chosen, cautions = without_columns(frame, omit)
     return prepared(chosen, suffix, missing), cautions, bool(frame["IPRED"][frame["EVID"] == 0].notna().any())
 
 
@@ -53,17 +64,19 @@ def write_dataset(
     for_nonmem: bool = False,
     missing: str = ".",
     progress: Progress = no_progress,
-) -> list[Path]:
-    """Write the data set, and return the files. For NONMEM, text becomes codes, with their key beside it."""
+) -> WrittenDataset:
+    """Write the data set. For NONMEM, text becomes codes, with their key beside it."""
     check_limits(Path(path), rows := dataset.row_count())
     key, out = CategoryKey(dataset.run), Path(path)
     made = dataset.finished(partial(_ready, dataset.omit, out.suffix, missing), in_time_order=for_nonmem)
 
+    cautions = dataset.cautions
+
     def parts() -> Iterator[pd.DataFrame | Lines]:
         any_result = not len(dataset.run.events.observations)
-        for part, cautions, has_result in made:
+        for part, part_cautions, has_result in made:
             any_result |= has_result
-            dataset.cautions |= dict.fromkeys(cautions)
+            cautions.update(dict.fromkeys(part_cautions))
             if for_nonmem:
                 key.coded(part.texts if isinstance(part, Lines) else part)
             yield part
@@ -80,11 +93,12 @@ def write_dataset(
             drafts.remove(key_file)
         elif key_file.exists():
             changes.append(f"{key_file.name} is from elsewhere, and does not describe {out.name}.")
-        dataset.cautions |= dict.fromkeys(changes)
+        cautions.update(dict.fromkeys(changes))
+        notes = as_notes([*dataset.notes, *cautions])
         if record:
-            record.notes += filter(None, [*dataset.notes, *dataset.cautions, dataset.warning])
+            record.notes += filter(None, [*notes, dataset.warning])
             record.side_files = side_files
-    return [out, *map(out.with_name, side_files)]
+    return WrittenDataset([out, *map(out.with_name, side_files)], notes)
 
 
 def _is_own_key(key_file: Path, out: Path) -> bool:
