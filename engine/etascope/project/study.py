@@ -28,10 +28,10 @@ from etascope.project.provenance import validity_notes
 from etascope.project.reading.overrides import SimulationInputs, overridden
 from etascope.project.reading.quantities import is_same_unit
 from etascope.project.reading.regimen_rows import is_misnamed
-from etascope.simulation.propagator import ExactSolvers
 from etascope.simulation.run import Run
 from etascope.simulation.simulate import simulate
 from etascope.simulation.treatment import treat
+from etascope.solvers.protocol import SolverCache
 
 # Subjects times matrix entries, up to which the arms share their matrix exponentials in memory.
 _MOST_SHARED_VALUES = 50_000
@@ -80,7 +80,7 @@ class Study:
         return self.project.model, self.project.seed, self.project.carry
 
     @cached_property
-    def _solvers(self) -> ExactSolvers:
+    def _solvers(self) -> SolverCache:
         return {}
 
     def simulate(self, events: Events, arm: Arm, sample: SubjectSample, *, is_data_set: bool = False) -> Run:

@@ -17,12 +17,13 @@ from etascope.expressions.noise import peak
 from etascope.language.model import Model
 from etascope.simulation.impossible import NegativeValueMonitor, checks_of
 from etascope.simulation.loop import Sweep, TableRows, run_loop
-from etascope.simulation.propagator import ExactSolvers, Propagator
+from etascope.simulation.propagator import Propagator
 from etascope.simulation.steady_state import SteadyState
 from etascope.simulation.subject_state import SubjectState
 from etascope.simulation.system import System, system_of
 from etascope.solvers.adaptive import TOLERANCE
 from etascope.solvers.problem import LaneFailure, Samples, Segment
+from etascope.solvers.protocol import SolverCache
 
 _MAX_LANES = 10_240  # For the adaptive solvers. With fewer, numpy's cost per call outweighs the cache.
 _SAMPLE_BUDGET = 1 << 23  # Numbers that one batch may hold for its samples and stops,
@@ -38,7 +39,7 @@ class SimulationProblem:
     inputs: Inputs
     designs: Array  # For each subject, whose rows in the table it follows.
     tolerance: float = TOLERANCE
-    solvers: ExactSolvers | None = None  # Shared by runs of the same subjects, which meet the same matrices.
+    solvers: SolverCache | None = None  # Shared by runs of the same subjects, which meet the same matrices.
 
     @property
     def system(self) -> System:
@@ -186,8 +187,8 @@ class Batch:
         values = {**values, TIME: times}
         for state, index, amounts in zip(states, samples.states, samples.values[:, chosen], strict=True):
             values[state] = amounts
-            if self.propagator.adaptive:
-                values[peak(state)] = largest = self.propagator.adaptive.peaks[index]
+            if (peaks := self.propagator.solver.peaks) is not None:
+                values[peak(state)] = largest = peaks[index]
                 if (amounts < 0).any():
                     amounts[(amounts < 0) & (amounts > -1e-7 * largest)] = 0  # The solver's noise.
             elif peak(state) in formula.symbols:

@@ -49,13 +49,16 @@ class Dataset:
     _notes: dict[Note, None] = field(default_factory=dict, init=False)
     cautions: dict[str, None] = field(default_factory=dict, init=False)
 
+    def __post_init__(self) -> None:
+        self._notes.update(dict.fromkeys(as_notes(self.input_notes)))
+
     def with_notes(self, notes: Iterable[str]) -> Self:
         """A new data set, with more notes on its input."""
         return replace(self, input_notes=(*self.input_notes, *notes))
 
     @property
-    def notes(self) -> list[Note]:
-        return as_notes([*self.input_notes, *self._notes])
+    def notes(self) -> dict[Note, None]:
+        return self._notes
 
     @property
     def failures(self) -> list[Failure]:

@@ -23,10 +23,11 @@ from etascope.population.draws import is_plain_number, time_keys, uniform
 from etascope.simulation.batches import SimulationProblem
 from etascope.simulation.impossible import NegativeValueMonitor, checks_of
 from etascope.simulation.notes import dosing_notes
-from etascope.simulation.propagator import ExactSolvers
 from etascope.simulation.solve import BatchResult, solve
 from etascope.simulation.trace import Trace, trace
 from etascope.solvers.problem import WHY_UNDEFINED, LaneFailure
+from etascope.solvers.protocol import SolverCache
+from etascope.solvers.registry import method_name
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -77,7 +78,7 @@ class _Results:
 
     values: dict[Node, Array] = field(default_factory=dict)
     failures: dict[int, Failure] = field(default_factory=dict)  # The first of each subject, by position.
-    used_stiff_solver: bool = False
+    methods: set[str] = field(default_factory=set)  # Those that the solvers have used.
     has_checked_start: bool = False
     pred_run: "Run | None" = None
 
@@ -138,9 +139,7 @@ class Run:
     @property
     def solver(self) -> str:
         """One of "exact", "explicit" and "stiff". The last is known only after a solve."""
-        if self.problem.system.is_exact:
-            return "exact"
-        return "stiff" if self._results.used_stiff_solver else "explicit"
+        return method_name(self.problem.system, self._results.methods)
 
     @property
     def notes(self) -> tuple[Note, ...]:
@@ -221,7 +220,7 @@ class Run:
         problem = replace(self.problem, inputs=self.problem.inputs.having(DOSE_AMOUNT, amounts))
         return replace(self, problem=problem, dose_notes=tuple(notes))
 
-    def with_solvers(self, solvers: ExactSolvers) -> "Run":
+    def with_solvers(self, solvers: SolverCache) -> "Run":
         """A new run that shares matrix exponentials with other runs of the same subjects."""
         return replace(self, problem=replace(self.problem, solvers=solvers))
 
@@ -372,7 +371,7 @@ class Run:
             problem = problem.of(subjects)
         for part in solve(problem, rows, nodes, progress or self.progress):
             piece = replace(part, subjects=subjects[part.subjects])
-            self._results.used_stiff_solver |= piece.is_stiff
+            self._results.methods.add(piece.method)
             for failed in piece.failures:
                 self._record_failures(piece.subjects[failed.lanes], failed.times, failed.cause)
             if self.prediction in nodes:

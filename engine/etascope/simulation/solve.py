@@ -24,7 +24,7 @@ class BatchResult:
     rows: Array  # Samples by lanes, filled up with -1.
     values: list[Array]  # For each wanted expression: samples by lanes.
     failures: list[LaneFailure]
-    is_stiff: bool
+    method: str  # The solver's, such as "exact" or "stiff".
 
 
 def solve(
@@ -81,5 +81,4 @@ def _solve_batch(batch: Batch, rows: Array, wanted: tuple[Node, ...]) -> BatchRe
         note,
     )
     results = batch.evaluate(formula, batch.lanes.inputs.only(formula.symbols).at(rows) | noted, samples)
-    is_stiff = batch.propagator.adaptive is not None and bool(batch.propagator.adaptive.is_stiff.any())
-    return BatchResult(batch.subjects, rows, results, batch.failures, is_stiff)
+    return BatchResult(batch.subjects, rows, results, batch.failures, batch.propagator.solver.method)

@@ -46,8 +46,7 @@ def project(subjects=5, **export):
 
 def written(path, project, **options):
     dataset = dataset_of(project, SubjectSample())
-    write_dataset(dataset, path, Record.of("data set", project), **{"missing": ""} | options)
-    return dataset
+    return write_dataset(dataset, path, Record.of("data set", project), **{"missing": ""} | options)
 
 
 @pytest.mark.parametrize("ending", READERS)
@@ -75,12 +74,12 @@ def test_an_export_read_back_with_its_model_gives_the_same_predictions(tmp_path)
 def test_columns_regimens_and_replicates_are_those_chosen(tmp_path):
     written(tmp_path / "all.csv", project(keep=["V"]))
     chosen = project(keep=["V"], omit=["PRED", "AMT", "II"], skip=["=1+1"], replicates=3)
-    dataset = written(tmp_path / "out.csv", chosen)
+    notes = written(tmp_path / "out.csv", chosen).notes
     frame, everything = pd.read_csv(tmp_path / "out.csv"), pd.read_csv(tmp_path / "all.csv")
-    assert len(frame) == dataset.row_count() == 45 and not {"PRED", "AMT"} & set(frame)
+    assert len(frame) == dataset_of(chosen).row_count() == 45 and not {"PRED", "AMT"} & set(frame)
     assert frame.ID.nunique() == frame.V.nunique() == 15 and set(frame.REGIMEN) == {"<b>$x^$"}
     np.testing.assert_array_equal(frame.query("REP == 1").DV, everything.DV[15:])
-    assert [each.split()[0] for each in dataset.cautions] == ["AMT"]
+    assert [each.split()[0] for each in notes] == ["AMT"]
     with pytest.raises(etascope.EtascopeError, match="Every regimen"):
         written(tmp_path / "out.csv", project(skip=list(DOSES)))
 
@@ -166,7 +165,7 @@ def test_a_data_set_notes_the_covariates_out_of_range_in_its_own_regimens(tmp_pa
     )
     dataset = dataset_of(ranged, SubjectSample(3))
     write_dataset(dataset, tmp_path / "out.csv", record := Record.of("data set", ranged))
-    assert dataset.notices == record.notes
+    assert dataset.notes == record.notes
     (note,) = record.notes
     assert note.startswith("Heavy: WT of 90 is outside")
 
@@ -178,5 +177,5 @@ def test_unsolved_subjects_are_counted_and_named_by_their_ids_in_the_file(tmp_pa
     write_dataset(dataset := dataset_of(repeated, SubjectSample()), tmp_path / "out.csv")
     samples = pd.read_csv(tmp_path / "out.csv", na_values=".").query("EVID == 0")
     unsolved = set(samples.ID[samples.IPRED.isna()])
-    assert {int(each) for each in dataset.failures} == unsolved and len(unsolved) > 10
+    assert {int(each.subject) for each in dataset.failures} == unsolved and len(unsolved) > 10
     assert dataset.warning.startswith(f"{len(unsolved)} of 200 subjects")

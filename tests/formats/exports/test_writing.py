@@ -75,7 +75,7 @@ def test_the_file_holds_exactly_the_numbers_of_the_api(tmp_path):
 
 def test_for_nonmem_text_becomes_codes_with_a_key_and_elsewhere_stays_text(tmp_path):
     result = run(TEXT, *samples(1, ID="A-1", SEX="male"), *samples(1, ID="B-2", SEX="=1+1"))
-    data, key = write_dataset(Dataset(result), tmp_path / "out.csv", for_nonmem=True)
+    data, key = write_dataset(Dataset(result), tmp_path / "out.csv", for_nonmem=True).files
     assert pd.read_csv(data)[["ID", "SEX"]].to_numpy().tolist() == [[1, 2], [2, 1]]
     assert key.read_text().splitlines()[1:] == ["ID,1,A-1", "ID,2,B-2", "SEX,1,'=1+1", "SEX,2,male"]
     write_dataset(Dataset(result), data)
