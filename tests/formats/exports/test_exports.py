@@ -165,7 +165,7 @@ def test_a_data_set_notes_the_covariates_out_of_range_in_its_own_regimens(tmp_pa
     )
     dataset = dataset_of(ranged, SubjectSample(3))
     write_dataset(dataset, tmp_path / "out.csv", record := Record.of("data set", ranged))
-    assert dataset.notes == record.notes
+    assert list(dataset.notes) == record.notes
     (note,) = record.notes
     assert note.startswith("Heavy: WT of 90 is outside")
 
