@@ -1,5 +1,7 @@
 """Short ways to write a model, a table and a run."""
 
+import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -33,6 +35,15 @@ def run(text, *rows, **options):
 def predict(text, *rows, **values):
     """The first subject's predictions."""
     return run(text, *rows, values=values)["IPRED"][0]
+
+
+def wait_for(condition, process):
+    """The condition's first true value. Fails if the process, made by `subprocess`, ends before that."""
+    while not (found := condition()):
+        assert process.poll() is None, "The process ended too soon"
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(0.01)
+    return found
 
 
 def assert_within_peak(actual, expected, share=1e-4):

@@ -3,6 +3,7 @@
 import multiprocessing
 from contextlib import contextmanager
 
+import psutil
 from PySide6.QtCore import (
     QAbstractEventDispatcher,
     QEvent,
@@ -52,6 +53,17 @@ def drain_events():
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
 
 
+@contextmanager
+def paused(worker):
+    """Hold a worker's process still, so that its job cannot finish first on any machine."""
+    process = psutil.Process(worker.process.pid)
+    process.suspend()
+    try:
+        yield
+    finally:
+        process.resume()
+
+
 class User:
     def __init__(self, qtbot, window):
         self.qtbot, self.window = qtbot, window
@@ -78,7 +90,12 @@ class User:
 
     def result(self, live):
         """Wait until a view's answer is that of the project as it now stands."""
-        self.wait(lambda: live.is_current or live.problems or QApplication.activeModalWidget())
+
+        def has_arrived():
+            drain_events()  # The answer is then laid out too, whether it came early or late.
+            return live.is_current or live.problems or QApplication.activeModalWidget()
+
+        self.wait(has_arrived)
         assert not live.problems and not self.messages()
         return live.result
 

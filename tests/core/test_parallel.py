@@ -4,7 +4,7 @@ import os
 import signal
 import subprocess
 import sys
-import time
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,7 @@ from etascope.project.document import Project
 from etascope.project.study import SubjectSample
 from etascope_app.cli import main
 from etascope_app.workers.export_jobs import export_dataset
-from support import REFERENCE, function
+from support import REFERENCE, function, wait_for
 
 # V is negative in some subjects, and the square root fails for others.
 MODEL = function(
@@ -92,6 +92,16 @@ def folder(tmp_path, monkeypatch):
 
 def pool_processes():
     return [each for each in multiprocessing.active_children() if each.name == "Pool"]
+
+
+def both_workers(process):
+    with suppress(psutil.NoSuchProcess):  # Libraries start short-lived processes of their own.
+        pool = [
+            each for each in psutil.Process(process.pid).children() if "spawn_main" in str(each.cmdline())
+        ]
+        if len(pool) == 2:
+            return pool
+    return None
 
 
 def split_finely(monkeypatch):
@@ -189,21 +199,19 @@ def test_a_cancelled_export_leaves_no_process_and_no_draft(folder, monkeypatch):
 )
 def test_ctrl_c_or_a_killed_worker_ends_with_a_message_and_leaves_nothing(tmp_path, is_killed, message):
     command = [*ETASCOPE, "simulate", *LINEAR, "-n", "50000"]
-    with psutil.Popen(
+    with subprocess.Popen(
         [*command, "--cores", "2", "-o", tmp_path / "out.csv"],
         stderr=subprocess.PIPE,
         text=True,
         process_group=0,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # A background job ignores it.
     ) as process:
-        while len(pool := [each for each in process.children() if "spawn_main" in str(each.cmdline())]) < 2:
-            assert process.poll() is None
-            time.sleep(0.02)
+        pool = wait_for(lambda: both_workers(process), process)
         if is_killed:
             pool[0].kill()
         else:
             os.killpg(process.pid, signal.SIGINT)
-        output = process.communicate(timeout=60)[1]
+        output = process.communicate(timeout=180)[1]
     assert output.strip().startswith(message), output
     assert not [*tmp_path.iterdir(), *(each for each in pool if each.is_running())]
 

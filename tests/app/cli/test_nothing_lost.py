@@ -6,7 +6,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
 from functools import partial
 
 import pytest
@@ -17,6 +16,7 @@ from etascope.formats.library.bundled import first_example
 from etascope.formats.project_file import read_project, save_project
 from etascope.project.edits.regimens import duplicate_regimen, rename_regimen
 from etascope_app.cli import main
+from support import wait_for
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="Limits and signals differ elsewhere")
 ETASCOPE = [sys.executable, "-B", "-m", "etascope_app"]
@@ -105,8 +105,7 @@ def test_a_signal_to_stop_leaves_no_draft(folder, name, out, cores, begun):
     line = f"simulate p.etascope -n 20000 --cores {cores} -o {out}"
     not_ignored = partial(signal.signal, number, signal.SIG_DFL)
     with subprocess.Popen([*ETASCOPE, *line.split()], preexec_fn=not_ignored) as process:
-        while process.poll() is None and not any(path.stat().st_size for path in folder.glob(begun)):
-            time.sleep(0.01)
+        wait_for(lambda: any(path.stat().st_size for path in folder.glob(begun)), process)
         process.send_signal(number)
     assert process.returncode == -number
     assert contents(folder) == before

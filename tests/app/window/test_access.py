@@ -21,7 +21,7 @@ from PySide6.QtWidgets import (
 from etascope.formats.library.bundled import examples
 from etascope.metrics.measures import METRICS
 from etascope_app.widgets.actions import keys_of
-from user import CONTROL
+from user import CONTROL, drain_events
 
 CONTROLS = (
     QAbstractButton,
@@ -64,7 +64,7 @@ def every_page(user):
         box.activated.emit(index)
         if (view := window.views.currentWidget()) is not window.fit:
             user.wait(lambda view=view: view.feed.is_current or view.feed.problems)
-        QApplication.processEvents()
+        drain_events()
         yield window.views.tabText(index)
 
 

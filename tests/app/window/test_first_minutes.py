@@ -38,7 +38,7 @@ def settings(user):
 def another_window():
     window = MainWindow(Worker())
     window.show()
-    QApplication.processEvents()
+    drain_events()
     try:
         yield window
     finally:
@@ -107,7 +107,7 @@ def test_recent_files_list_own_files_once_with_the_newest_first(user, settings, 
 def test_the_layout_comes_back(settings):
     with another_window() as window:
         window.resize(window.width(), 600)
-        QApplication.processEvents()
+        drain_events()
         for splitter in window.findChildren(QSplitter):
             if splitter.isVisible():
                 splitter.moveSplitter(splitter.sizes()[0] - 30, 1)

@@ -4,7 +4,6 @@ import json
 from dataclasses import replace
 
 import pandas as pd
-import psutil
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QInputDialog
@@ -12,7 +11,7 @@ from PySide6.QtWidgets import QApplication, QInputDialog
 from etascope.formats.project_file import read_project
 from etascope.project.document import DoseRow, RegimenEntry
 from etascope_app.views.fit.terms import PAGE_TIPS
-from user import LEFT
+from user import LEFT, paused
 
 EXAMPLE = "Theophylline from data to a dose"
 
@@ -146,13 +145,9 @@ def test_simulated_data_are_fitted_and_the_fit_is_renamed_and_removed(user):
 def test_a_fit_that_is_cancelled_or_outlived_leaves_nothing(analyst, stop):
     analyst.type("Subjects", "2000")
     analyst.click("Fit simulated data")
-    fitting = psutil.Process(analyst.window.fitter.worker.process.pid)
-    fitting.suspend()  # So that it cannot finish first, on any machine.
-    try:
+    with paused(analyst.window.fitter.worker):
         analyst.profiles()
         stop(analyst)
-    finally:
-        fitting.resume()
     analyst.wait(lambda: not analyst.window.fitter.worker.is_busy)
     assert not analyst.project.fitting.fits and analyst.find("Fit the model").isEnabled()
 

@@ -29,9 +29,9 @@ def test_a_run_opens_on_its_final_estimates_with_the_points_of_the_doses_drawn(u
         (tmp_path / name).write_text(text)
     user.with_file(tmp_path / "run.ctl", lambda: user.menu("&File", "&Open…"))
     user.wait(lambda: "run.ext" in user.project.about)
-    picture, panel = user.profiles(), user.window.profiles
-    (curves,), (points,) = picture.curves, panel.plot.points
-    assert picture.output == "CONC"
+    profiles, panel = user.profiles(), user.window.profiles
+    (curves,), (points,) = profiles.curves, panel.plot.points
+    assert profiles.output == "CONC"
     assert curves.median[-1] == pytest.approx(10 * math.exp(-0.2 * 8), rel=0.02)
     np.testing.assert_array_equal(points.measured.getData(), [[2, 2, 8], [7, 6, 2]])
     assert panel.caption.isVisible()

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QMessageBox
 from etascope.formats.project_file import read_project, save_project
 from etascope_app.editors.table_import import ImportDialog
 from etascope_app.window.recovery import Recovery
+from user import paused
 
 STUDY = "Patient;Hours;Dose;Conc;WT\nA;0;100;;60\nA;2;;5,5;\nA;30;;<0,5;\nB;0;200;;90\nB;4;;9;\nB;9999;;1;\n"
 ROLES = {"Patient": "ID", "Hours": "TIME", "Dose": "AMT", "Conc": "DV"}
@@ -80,10 +81,12 @@ def test_a_workbook_is_read_by_a_worker_and_converted(user, tmp_path):
         pd.DataFrame({"TIME (min)": [90], "DV (ng/mL)": [2500]}).to_excel(book, sheet_name="PK", index=False)
     user.with_file(tmp_path / "study.xlsx", user.window.commands["import"].trigger)
     dialog = user.window.findChild(ImportDialog)
-    assert dialog.worker.is_busy and not user.find("Import").isEnabled()
+    with paused(dialog.worker):
+        assert dialog.worker.is_busy and not user.find("Import").isEnabled()
     user.wait(lambda: not dialog.worker.is_busy)
-    user.choose("Sheet", "PK")
-    assert not user.find("Import").isEnabled()
+    with paused(dialog.worker):
+        user.choose("Sheet", "PK")
+        assert not user.find("Import").isEnabled()
     user.wait(lambda: not dialog.worker.is_busy)
     assert "DV is converted from ng/mL to mg/L." in dialog.verdict.text()
     accept(user)
