@@ -31,6 +31,8 @@ def leaves(value, place=()):
 def test_every_saved_value_is_still_there(path, tmp_path):
     project, saved = read_project(path), dict(leaves(json.loads(path.read_text("utf-8"))))
     now = dict(leaves(content_of(project)))
+    switches = [place for place in saved if place[-1] in ("reml", "laplace")]  # They became `method`.
+    assert not any(map(saved.pop, switches))
     changed = {str(value).casefold() for place, value in saved.items() if now.get(place, "gone") != value}
     assert changed <= {"1", "", "0.7", "0.01", "whole plot", "time until back in range"}
     assert not check(project).problems
@@ -75,4 +77,19 @@ def test_a_damaged_older_project_is_refused_with_a_message(tmp_path, damage):
     content = json.loads((VERSION_1 / "meropenem.etascope").read_text("utf-8")) | damage
     (tmp_path / "a.etascope").write_text(json.dumps(content), "utf-8")
     with pytest.raises(EtascopeError, match="is damaged"):
+        read_project(tmp_path / "a.etascope")
+
+
+@pytest.mark.parametrize(("switch", "method"), [("reml", "REML"), ("laplace", "Laplace")])
+def test_a_switch_for_a_method_becomes_its_name(switch, method, tmp_path):
+    text = (VERSION_1 / "theophylline.etascope").read_text("utf-8")
+    (tmp_path / "a.etascope").write_text(text.replace(f'"{switch}": false', f'"{switch}": true'), "utf-8")
+    fitting = read_project(tmp_path / "a.etascope").fitting
+    assert fitting.method == fitting.fits[0].result.options.method == method
+
+
+def test_a_kept_fit_by_an_unknown_method_is_refused(tmp_path):
+    text = (VERSION_1 / "theophylline.etascope").read_text("utf-8")
+    (tmp_path / "a.etascope").write_text(text.replace('"FOCEI"', '"ITS"'), "utf-8")
+    with pytest.raises(EtascopeError, match="ITS is not an estimation method"):
         read_project(tmp_path / "a.etascope")

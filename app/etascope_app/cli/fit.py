@@ -9,6 +9,8 @@ import click
 
 from etascope.core.errors import EtascopeError
 from etascope.core.numbers import format_number
+from etascope.estimation.fit import requested_method
+from etascope.estimation.methods.registry import ESTIMATORS
 from etascope.formats.library.bundled import named_model
 from etascope.formats.models.model_file import nonmem_run, read_model
 from etascope.formats.project_file import is_project, read_project
@@ -123,8 +125,14 @@ def _print(result: "Result", shrinkage: dict[str, float]) -> None:
 @click.option("--posterior", type=int, metavar="N", help="Weigh N samples to draw from the posterior.")
 @click.option("--prior", "priors", multiple=True, metavar="NAME=PRIOR", help='Such as "lcl=normal(1, 0.5)".')
 @click.option("--by", metavar="COLUMN", help="Compare with a separate fit for each value of a column.")
-@click.option("--reml", is_flag=True, help="Restricted maximum likelihood, for a linear model.")
-@click.option("--laplace", is_flag=True, help="Use Laplace also where FOCEI would do.")
+@click.option(
+    "--method",
+    default="",
+    metavar="NAME",
+    help=f"One of {', '.join(each.name for each in ESTIMATORS)}. Default: the model and the data decide.",
+)
+@click.option("--reml", is_flag=True, help="Short for --method REML.")
+@click.option("--laplace", is_flag=True, help="Short for --method Laplace.")
 @click.option(
     "--lloq", multiple=True, metavar="[OUTPUT=]LEVEL", help="Values below this count as censored (M3)."
 )
@@ -148,6 +156,7 @@ def fit_command(
     posterior: int | None,
     priors: tuple[str, ...],
     by: str | None,
+    method: str,
     reml: bool,
     laplace: bool,
     lloq: tuple[str, ...],
@@ -174,6 +183,7 @@ def fit_command(
     project = read_project(file) if is_project(file) else named_model(file)
     model, events, notes = _inputs(file, project, data, sheet, columns)
     saved = fit_options(project) if project and is_project(file) else Options()
+    method = requested_method(model, method, reml=reml, laplace=laplace) or saved.method
     if priors and posterior is None:
         raise EtascopeError("--prior is for --posterior. It does not change the fit.")
     if seed is None:
@@ -200,8 +210,7 @@ def fit_command(
             found = fitting.fit(
                 model,
                 events,
-                reml=reml or saved.reml,
-                laplace=laplace or saved.laplace,
+                method=method,
                 lloq=dict(saved.lloq) | limits_of(model, lloq),
                 levels=dict(saved.levels) | readings_of(model, levels),
                 carry=carry or saved.carry,

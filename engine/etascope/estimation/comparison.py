@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import special
 
 from etascope.core.errors import EtascopeError, LimitError, suggest
 from etascope.core.parallel import Workers, in_order
@@ -12,7 +11,8 @@ from etascope.dosing.events import as_text, categorise
 from etascope.estimation.fit import Fit, estimate, require_converged
 from etascope.estimation.likelihood import Likelihood
 from etascope.estimation.methods.linear import fixed_effects
-from etascope.estimation.results import APPROXIMATIONS, GroupFit, GroupFits, Result
+from etascope.estimation.methods.registry import estimator_named
+from etascope.estimation.results import GroupFit, GroupFits, Result
 from etascope.estimation.search import TOLERANCE
 from etascope.estimation.space import Space
 from etascope.language.meaning.parameters import describe_parameters
@@ -32,6 +32,8 @@ class RatioTest:
 
 
 def _tail(statistic: float, freedom: int) -> float:
+    from scipy import special
+
     return float(special.chdtrc(freedom, statistic)) if freedom else float(statistic <= 0)
 
 
@@ -45,11 +47,12 @@ def why_not_comparable(first: Result, second: Result) -> str:
         return "The fits are to different data."
     if not (first.converged and second.converged):
         return "One of the fits did not converge."
-    if first.options.reml != second.options.reml:
+    one, other = estimator_named(first.method), estimator_named(second.method)
+    if one.is_restricted != other.is_restricted:
         return "A fit by REML cannot be compared with one by maximum likelihood."
-    if first.options.reml and _fixed_effects(first) != _fixed_effects(second):
+    if one.is_restricted and _fixed_effects(first) != _fixed_effects(second):
         return "Fits by REML can be compared only if their fixed effects are the same."
-    if first.method != second.method and {first.method, second.method} <= set(APPROXIMATIONS):
+    if one != other and one.is_approximation and other.is_approximation:
         methods = " and ".join(sorted((first.method, second.method)))
         return f"{methods} approximate the likelihood differently. Fit both by Laplace."
     if parse_model(first.model).priors != parse_model(second.model).priors:
@@ -110,7 +113,7 @@ def by_group(fit: Fit, column: str, *, pool: Workers | None = None, progress: Pr
     """The fit with a separate one for each value of a column, and the test of whether those are better."""
     require_converged(fit.result, "A comparison of groups")
     likelihood, events = Likelihood(fit.task), fit.events
-    if fit.result.options.reml or likelihood.predictor.shared:
+    if likelihood.estimator.is_restricted or likelihood.predictor.shared:
         raise EtascopeError("Groups cannot be compared after REML, or where subjects share random effects.")
     if likelihood.model.priors:
         raise EtascopeError(

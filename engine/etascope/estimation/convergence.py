@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from etascope.core.arrays import Array
+from etascope.core.errors import EtascopeError
 from etascope.estimation.likelihood import Likelihood
 from etascope.estimation.methods.conditional import Conditional
 from etascope.estimation.objective import Objective, Point
@@ -88,6 +89,22 @@ def optimise(likelihood: Likelihood, point: Point, watch: Watch) -> tuple[Space,
         point = lower or point
         curvature = np.where(np.outer(free, free), ridges.curvature, np.diag(np.diag(rough)))
     return space, descent, free, tied
+
+
+def at_own_estimates(
+    likelihood: Likelihood, start: Point, watch: Watch
+) -> tuple[Space, Descent, Array, list[Array]]:
+    """As `optimise`, for a method with a search of its own. The objective only gives the OFV and Hessian."""
+    space, objective, search = likelihood.space, likelihood.objective(), likelihood.estimator.search
+    assert search
+    outcome = search(likelihood.problem(), start.x, lambda x: watch(objective.at(x[None], start)[0]))
+    (point,) = objective.at(space.unfolded(outcome.x)[None])
+    if point.value == np.inf:
+        raise EtascopeError(f"{likelihood.estimator.name} ended at values where the model has no likelihood.")
+    free = (space.low < point.x) & (point.x < space.high) & ~space.idle(point.x)
+    slope = slope_at(objective, point, steps_for(None, free))
+    curvature = hessian(objective, Descent(point, slope, slope.curvature, outcome.converged), free)
+    return space, Descent(point, slope, curvature, outcome.converged), free, []
 
 
 def _polished(space: Space, objective: Objective, descent: Descent, free: Array) -> Point:

@@ -13,13 +13,16 @@ from etascope.core.progress import Progress, no_progress
 from etascope.dosing.events import Events
 from etascope.dosing.table_units import for_model
 from etascope.estimation.blanks import collapsed_zeros
-from etascope.estimation.convergence import optimise, with_room_for_error
+from etascope.estimation.convergence import at_own_estimates, optimise, with_room_for_error
 from etascope.estimation.flip_flop import flip_flop_warnings
 from etascope.estimation.likelihood import Likelihood, Task
+from etascope.estimation.methods.conditional import LAPLACE, LAPLACE_WITHOUT_INTERACTION
+from etascope.estimation.methods.linear import REML
+from etascope.estimation.methods.registry import estimator_named
 from etascope.estimation.objective import Point
 from etascope.estimation.plausibility import check_data, doubts
 from etascope.estimation.predictor import Cases
-from etascope.estimation.results import APPROXIMATIONS, Estimate, Options, Result, as_rows
+from etascope.estimation.results import Estimate, Options, Result, as_rows
 from etascope.estimation.ridges import NO_INFORMATION
 from etascope.estimation.space import Space, all_names
 from etascope.language.model import Model
@@ -58,13 +61,15 @@ class Fit:
             if each.error:
                 size = max(abs(each.value), each.error)
                 sizes.append((each.name, math.sqrt(size) if each.name in effects else size))
-        return Task(result.model, self.events, result.options, tuple(sizes))
+        # Refits keep the method, even where their part of the data would have chosen another.
+        return Task(result.model, self.events, replace(result.options, method=result.method), tuple(sizes))
 
 
 def fit(
     model: Model,
     events: Events,
     *,
+    method: str = "",
     reml: bool = False,
     laplace: bool = False,
     lloq: float | Mapping[str, float] | None = None,
@@ -75,6 +80,8 @@ def fit(
 ) -> Fit:
     """Fit the model, starting from the values in its text. `watch` gets the objective after each step.
 
+    `method` names an estimator; without one, the model and the data decide. `reml` and `laplace` are short
+    for those methods.
     `lloq` is the limit of quantification, of the first output or by name. `levels` says for a column after
     `|` whether it is an "occasion" or "shared".
     """
@@ -82,8 +89,23 @@ def fit(
     if not isinstance(lloq, Mapping):
         lloq = {} if lloq is None else {model.outputs[0].name: lloq}
     readings = tuple((column, Reading(reading)) for column, reading in (levels or {}).items())
-    task = Task(model.text, events, Options(reml, laplace, tuple(lloq.items()), readings, carry))
+    method = requested_method(model, method, reml=reml, laplace=laplace)
+    task = Task(model.text, events, Options(method, tuple(lloq.items()), readings, carry))
     return Fit(events, fit_task(task, progress, watch))
+
+
+def requested_method(model: Model, method: str, *, reml: bool, laplace: bool) -> str:
+    """The name of the estimator that these options ask for. Empty if they ask for none."""
+    short_for = ""
+    if reml:
+        short_for = REML.name
+    elif laplace:
+        lacks_interaction = model.metadata.get("estimation.method") == LAPLACE_WITHOUT_INTERACTION.name
+        short_for = LAPLACE_WITHOUT_INTERACTION.name if lacks_interaction else LAPLACE.name
+    name = estimator_named(method).name if method else short_for
+    if short_for and name != short_for:
+        raise EtascopeError(f"Both {name} and {short_for} are asked for. Choose one method.")
+    return name
 
 
 def fit_task(task: Task, progress: Progress, watch: Callable[[float], None]) -> Result:
@@ -107,9 +129,10 @@ def estimate(
     if point.value == np.inf:
         raise likelihood.explain_failure(point.x)
     note(point)
-    if start is None and likelihood.method in APPROXIMATIONS:
+    if start is None and likelihood.estimator.is_approximation:
         point = with_room_for_error(likelihood, point)
-    space, descent, free, tied = optimise(likelihood, point, note)
+    find = at_own_estimates if likelihood.estimator.search else optimise
+    space, descent, free, tied = find(likelihood, point, note)
     x, values = descent.point.x, space.values(descent.point.x[None])[0]
     modes = likelihood.best_effects(space, descent.point)
     cases = Cases.crossing(likelihood.subjects, space.parameters(x[None]), space.factors(x[None]), 1)
@@ -146,7 +169,7 @@ def estimate(
         model=likelihood.task.text,
         options=likelihood.task.options,
         data=likelihood.data.digest(likelihood.events),
-        method=likelihood.method,
+        method=likelihood.estimator.name,
         subjects=len(likelihood.subjects),
         observations=len(likelihood.data.rows),
         loglik=-descent.point.value / 2,

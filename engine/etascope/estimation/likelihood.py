@@ -8,18 +8,18 @@ from functools import cached_property
 import numpy as np
 
 from etascope.core.arrays import Array
-from etascope.core.errors import EtascopeError, LimitError, ModelError, TableError, suggest
+from etascope.core.errors import EtascopeError, LimitError, TableError, suggest
 from etascope.core.progress import Progress, no_progress
 from etascope.dosing.events import Events
 from etascope.dosing.row_time import by_rows
 from etascope.estimation.blanks import blank_samples
-from etascope.estimation.methods.conditional import Conditional
-from etascope.estimation.methods.first_order import FirstOrder
-from etascope.estimation.methods.linear import Linear, fixed_effects, is_linear
+from etascope.estimation.methods.estimator import FitProblem
+from etascope.estimation.methods.linear import fixed_effects
+from etascope.estimation.methods.registry import choose_estimator
 from etascope.estimation.objective import Objective, Point
 from etascope.estimation.observations import check_support, counts, read_observations
 from etascope.estimation.predictor import Cases, Predictor
-from etascope.estimation.results import APPROXIMATIONS, Method, Options, Result
+from etascope.estimation.results import Options, Result
 from etascope.estimation.space import Space
 from etascope.expressions.graph import apply
 from etascope.language.model import Model, covariance_names
@@ -92,8 +92,8 @@ class Likelihood:
         self.predictor = Predictor(run, self.data.rows, progress)
         self.subjects = np.flatnonzero(np.diff(self.predictor.bounds))
         self._check_size()
-        self.method = self._method()
-        self.integrated = fixed_effects(self.space) if self.method == "REML" else []
+        self.estimator, self._method_note = choose_estimator(self.problem(), task.options.method)
+        self.integrated = fixed_effects(self.space) if self.estimator.is_restricted else []
 
     def _check_size(self) -> None:
         own, shared = self.predictor.own, self.predictor.shared
@@ -110,37 +110,10 @@ class Likelihood:
             if count > most:
                 raise LimitError(f"This fit has {count:,} {what}: the limit is {most:,}.")
 
-    def _method(self) -> Method:
-        model, options = self.predictor.run.model, self.task.options
-        uncensored = not self.data.censored.any()
-        if model.effects and uncensored and is_linear(model):
-            return "REML" if options.reml else "exact maximum likelihood"
-        if self.predictor.shared:
-            block = next(slots.block for slots in self.predictor.slots if slots.is_shared)
-            raise ModelError(
-                f"{block.names[0]} is shared by all subjects with the same {block.level}. Such effects can "
-                "be fitted only where the prediction is linear in all random effects, the error is additive "
-                f"and nothing is censored. If {block.level} counts occasions within a subject, read it as an "
-                "occasion.",
-                block.statements[0],
-            )
-        if options.reml:
-            raise EtascopeError(
-                "REML needs random effects, a prediction that is linear in them, additive error and no "
-                "censored value."
-            )
-        if not model.effects:
-            return "maximum likelihood"
-        gaussian = uncensored and self.data.is_gaussian.all()
-        stated: Method = next(
-            (each for each in APPROXIMATIONS if each == model.metadata.get("estimation.method")), "FOCEI"
-        )
-        return stated if stated.startswith("Laplace") or (gaussian and not options.laplace) else "Laplace"
-
     @property
     def has_interaction(self) -> bool:
         """Whether a subject's own effects enter the residual SD."""
-        return self.method not in ("FO", "FOCE", "Laplace without interaction")
+        return self.estimator.has_interaction
 
     def resized(self, sizes: Mapping[str, float]) -> "Likelihood":
         """The same likelihood in other coordinates."""
@@ -149,25 +122,20 @@ class Likelihood:
         other.space = Space(self.model, dict(other.task.sizes))
         return other
 
-    def objective(self, subjects: Array | None = None) -> Objective:
+    def problem(self, subjects: Array | None = None) -> FitProblem:
         """For all subjects with observations, or for a choice of them in which some repeat."""
-        parts = self.space, self.predictor, self.data, self.subjects if subjects is None else subjects
-        if self.method in ("REML", "exact maximum likelihood"):
-            return Linear(*parts, self.integrated)
-        if self.method == "FO":
-            return FirstOrder(*parts)
-        return Conditional(
-            *parts, laplace=self.method not in ("FOCE", "FOCEI"), interaction=self.has_interaction
+        return FitProblem(
+            self.space, self.predictor, self.data, self.subjects if subjects is None else subjects
         )
 
+    def objective(self, subjects: Array | None = None) -> Objective:
+        return self.estimator.objective(self.problem(subjects))
+
     def best_effects(self, space: Space, point: Point) -> Array:
-        """Each subject's most probable effects. FO has not needed them, and finds them as POSTHOC does."""
-        if self.method != "FO":
+        """Each subject's most probable effects. FO finds them afterwards, as NONMEM's POSTHOC does."""
+        if not self.estimator.posthoc:
             return point.modes
-        posthoc = Conditional(
-            space, self.predictor, self.data, self.subjects, laplace=False, interaction=False
-        )
-        return posthoc.at(point.x[None])[0].modes
+        return self.estimator.posthoc(replace(self.problem(), space=space)).at(point.x[None])[0].modes
 
     @cached_property
     def constant(self) -> float:
@@ -186,7 +154,7 @@ class Likelihood:
             and not block.is_held(*name.split(":"))
             and estimate_of(model, name) == 0
         ]
-        stated = []
+        stated = [self._method_note] if self._method_note else []
         if apart:
             stated.append(
                 f"As in nlmixr2, a covariance of 0 that cuts a block in two stays 0: {', '.join(apart)}. "
@@ -219,7 +187,7 @@ class Likelihood:
             return self.objective().at(x[None])[0]
         modes = np.reshape(result.modes, (len(self.subjects), self.predictor.own))
         (point,) = self.objective().at(x[None], Point(x, np.inf, modes))
-        return replace(point, modes=modes) if self.method == "FO" else point
+        return replace(point, modes=modes) if self.estimator.posthoc else point
 
     def same_effects(self, point: Point, x: Array) -> Array:
         """The standardised effects at `x` that come closest to the point's own effects."""

@@ -36,7 +36,8 @@ class Optimum:
         """The optimum with some coordinates held, or for some choice of subjects; None if not found."""
         likelihood = self.likelihood
         free = ~np.isin(np.arange(len(self.space)), list(held))
-        objective = likelihood.objective(None if chosen is None else likelihood.subjects[chosen])
+        subjects = None if chosen is None else likelihood.subjects[chosen]
+        objective = likelihood.objective(subjects)
         x = self.space.unfolded(near.x)
         modes = likelihood.same_effects(near, x)
         near = Point(x, near.value, modes if chosen is None else modes[chosen])
@@ -47,6 +48,10 @@ class Optimum:
             return None
         if not free.any():
             return start
+        if search := likelihood.estimator.search:
+            assert not held  # Profiles are refused for such a method.
+            outcome = search(likelihood.problem(subjects), start.x, lambda x: None)
+            return objective.at(outcome.x[None], start)[0] if outcome.converged else None
         descent = descend(
             objective, start, free, 2 * np.linalg.inv(self.covariance) if self._has_errors else None
         )

@@ -13,17 +13,6 @@ from etascope.core.arrays import Array
 from etascope.population.effects import Reading
 
 Rows = tuple[tuple[float, ...], ...]
-Method = Literal[
-    "FO",
-    "FOCE",
-    "FOCEI",
-    "Laplace",
-    "Laplace without interaction",
-    "maximum likelihood",
-    "exact maximum likelihood",
-    "REML",
-]
-APPROXIMATIONS: tuple[Method, ...] = ("FO", "FOCE", "FOCEI", "Laplace", "Laplace without interaction")
 # A tied value follows estimated ones: it belongs to a same() block, or its correlation is held.
 Status = Literal["estimated", "fixed", "on a bound", "tied"]
 
@@ -34,8 +23,7 @@ def as_rows(matrix: Array) -> Rows:
 
 @dataclass(frozen=True)
 class Options:
-    reml: bool = False
-    laplace: bool = False  # Also where FOCEI would do.
+    method: str = ""  # The estimator that was requested. Empty to let the model and the data decide.
     lloq: tuple[tuple[str, float], ...] = ()  # By output.
     levels: tuple[tuple[str, Reading], ...] = ()
     carry: Literal["locf", "nocb"] | None = None
@@ -116,7 +104,7 @@ class Result:
     model: str  # With the starting values.
     options: Options
     data: str  # A digest of the observations.
-    method: Method
+    method: str  # The name of the estimator that was used.
     subjects: int
     observations: int
     loglik: float

@@ -7,7 +7,6 @@ and none where they do. So the ridge is followed instead, by fitting the other v
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg
 
 from etascope.core.arrays import Array
 from etascope.estimation.objective import Objective, Point
@@ -29,6 +28,8 @@ class Ridges:
 
 
 def follow_ridges(space: Space, objective: Objective, point: Point, curvature: Array, free: Array) -> Ridges:
+    from scipy import linalg
+
     known = np.flatnonzero(free & (np.diag(curvature) >= NO_INFORMATION))
     scale = np.sqrt(np.diag(curvature)[known])
     values, vectors = np.linalg.eigh(curvature[np.ix_(known, known)] / np.outer(scale, scale))

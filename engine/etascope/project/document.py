@@ -7,8 +7,9 @@ and `reading/` give the text its meaning.
 from collections.abc import Iterable
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_serializer, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_serializer, field_validator, model_validator
 
+from etascope.estimation.methods.registry import ESTIMATORS
 from etascope.estimation.results import Result
 
 MAX_SUBJECTS = 100_000
@@ -238,13 +239,22 @@ class FittedData(ProjectPart):
 
 
 class Fitting(ProjectPart):
-    reml: bool = False
-    laplace: bool = False
+    method: str = ""  # The name of an estimator. Empty to let the model and the data decide.
     refits: str = "200"
     samples: str = "2000"
     priors: tuple[ValueRow, ...] = ()
     fits: tuple[KeptFit, ...] = ()
     tables: tuple[FittedData, ...] = ()
+
+    @model_validator(mode="after")
+    def _check_methods_and_ids(self) -> Self:
+        known = [each.name for each in ESTIMATORS]
+        for name in (*filter(None, [self.method]), *(each.result.method for each in self.fits)):
+            if name not in known:
+                raise ValueError(f"{name} is not an estimation method")
+        if len({each.id for each in self.fits}) < len(self.fits):
+            raise ValueError("two fits have the same id")
+        return self
 
 
 class Export(ProjectPart):

@@ -19,6 +19,10 @@ def _from_version_1(content: Content) -> Content:
     for listed in (content.get("regimens", ()), content.get("fitting", {}).get("fits", ())):
         for number, each in enumerate(listed, start=1):
             each["id"] = number
+    fitting = content.get("fitting", {})
+    _name_method(fitting, content.get("model", ""))
+    for kept in fitting.get("fits", ()):
+        _name_method(kept["result"]["options"], kept["result"]["model"])
     targets, exposure = content.get("targets", {}), content.get("exposure", {})
     questions = [exposure, *targets.get("rows", ())]
     if unbound := str(targets.pop("unbound", "")).strip():
@@ -35,6 +39,15 @@ def _from_version_1(content: Content) -> Content:
     if of_plot := [each for each in questions if _holds(each, "window", "Whole plot")]:
         _give_plot_times(content, of_plot)
     return content
+
+
+def _name_method(options: Content, model: str | list[str]) -> None:
+    """Version 1 had switches for REML and Laplace. The latter kept a model's own kind of Laplace."""
+    reml, laplace = options.pop("reml", False), options.pop("laplace", False)
+    if reml:
+        options["method"] = "REML"
+    elif laplace and "Laplace without interaction" not in "".join(model):
+        options["method"] = "Laplace"
 
 
 def _give_plot_times(content: Content, questions: list[Content]) -> None:

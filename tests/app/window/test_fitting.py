@@ -181,7 +181,7 @@ def test_a_fit_that_did_not_converge_says_so_and_cannot_be_used(analyst):
 
 
 def test_a_refusal_is_said(analyst):
-    analyst.click("REML switch")
+    analyst.choose("Estimation method", "REML")
     analyst.click("Fit the model")
     analyst.wait(QApplication.activeModalWidget)
     assert "REML" in analyst.messages()[0] and not analyst.project.fitting.fits

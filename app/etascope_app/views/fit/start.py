@@ -2,19 +2,31 @@
 
 from collections.abc import Callable
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QWidget
 
+from etascope.estimation.methods.registry import ESTIMATORS
 from etascope.project.document import ValueRow
 from etascope_app.session import Session
 from etascope_app.views.fit.running import Running
-from etascope_app.widgets.basics import STRETCH, button, holder, label, row
-from etascope_app.widgets.fields import NamedField, commit_typing, switch
+from etascope_app.widgets.basics import STRETCH, as_tip, button, holder, label, row
+from etascope_app.widgets.fields import CellChoice, NamedField, commit_typing
 from etascope_app.workers.fitter import Fitter
 
 SIMULATED_TIP = (
     "Fit the model to the data set that it simulates, and set the estimates beside the true values."
 )
 _LIMIT_TIP = "Observations below this limit of quantification count as censored (M3); empty for none."
+
+
+def _method_choice(session: Session) -> CellChoice:
+    names = [each.name for each in ESTIMATORS]
+    tip = "The estimation method. Automatic takes the model text's, or else the first that suits the data."
+    choice = CellChoice(session, ("fitting", "method"), "Estimation method", tip, lambda: names, "Automatic")
+    choice.refresh()
+    for each in ESTIMATORS:
+        choice.setItemData(choice.findText(each.name), as_tip(each.description), Qt.ItemDataRole.ToolTipRole)
+    return choice
 
 
 class StartBar(QWidget):
@@ -33,18 +45,8 @@ class StartBar(QWidget):
         self._options = row(
             self._fit,
             button("Fit simulated data", fit_simulated, tip=SIMULATED_TIP),
-            switch(
-                session,
-                ("fitting", "reml"),
-                "REML",
-                "Restricted maximum likelihood, for less biased variances in a linear model.",
-            ),
-            switch(
-                session,
-                ("fitting", "laplace"),
-                "Laplace",
-                "Use the Laplace approximation also where FOCEI would do.",
-            ),
+            label("Method"),
+            _method_choice(session),
         )
         self._idle, self._running = holder(self._options), Running(fitter)
         self.setLayout(row(self._idle, self._running, STRETCH))

@@ -53,7 +53,7 @@ def fit_options(project: Project) -> Options:
         if row.name in outputs and row.value.strip()
     )
     levels = tuple(level_readings(project, model).items())
-    return Options(settings.reml, settings.laplace, limits, levels, project.carry)
+    return Options(settings.method, limits, levels, project.carry)
 
 
 def saved_priors(project: Project) -> dict[str, str]:

@@ -12,6 +12,7 @@ from etascope.core.errors import EtascopeError
 from etascope.core.numbers import format_number, format_result
 from etascope.dosing.events import as_text
 from etascope.estimation.comparison import LEAST_SUBJECTS, MAX_GROUPS, ratio_test, why_not_comparable
+from etascope.estimation.methods.registry import estimator_named
 from etascope.estimation.results import Result
 from etascope.estimation.summary import EstimateRow, Limits
 from etascope.language.unit_labels import with_unit
@@ -19,7 +20,6 @@ from etascope.population.uncertainty import estimate_of
 from etascope.project.document import KeptFit, Project
 
 INTERVAL_KINDS = ("covariance", "profile", "bootstrap", "posterior")
-_SHORT_METHODS = {"maximum likelihood": "ML", "exact maximum likelihood": "Exact ML"}
 
 
 def _cells(rows: Iterable[dict[str, str]]) -> TextTable:
@@ -81,7 +81,7 @@ def comparison(project: Project, reference: KeptFit) -> tuple[TextTable, list[st
                 "Fit": kept.name,
                 "Model": _difference(result, reference.result),
                 "Data": data_of(project, kept).source,
-                "Method": _SHORT_METHODS.get(result.method, result.method),
+                "Method": estimator_named(result.method).abbreviation or result.method,
                 "Converged": "Yes" if result.converged else "No",
                 "Values": str(len(result.estimated)),
                 **{name: f"({value:.2f})" if is_apart else f"{value:.2f}" for name, value in scores.items()},
@@ -127,10 +127,8 @@ def estimates(inquiry: Inquiry) -> FitPage:
         f"log-likelihood {result.loglik:.2f}.{residual}"
     )
     if inquiry.kept.is_simulated:
-        caption += " One interval in twenty misses the truth by chance."
-        caption += (
-            f" {result.method} also has a bias of a few percent, which shows with hundreds of subjects."
-        ) * (result.method in ("FOCEI", "Laplace"))
+        bias = estimator_named(result.method).known_bias
+        caption += f" One interval in twenty misses the truth by chance. {bias}".rstrip()
     return FitPage(" ".join([caption, *result.notes]), _cells(map(cells, inquiry.lines.values())))
 
 

@@ -13,6 +13,7 @@ from etascope.core.numbers import parse_number
 from etascope.core.parallel import Workers, in_order
 from etascope.core.progress import Progress, no_progress, part_of
 from etascope.estimation.fit import Fit, require_converged
+from etascope.estimation.methods.registry import estimator_named
 from etascope.estimation.refit import Optimum
 from etascope.estimation.results import Sample, as_rows
 from etascope.estimation.space import Space
@@ -115,7 +116,7 @@ def posterior(
     require_converged(result, "A posterior")
     if not 100 <= samples <= MAX_SAMPLES:
         raise LimitError(f"The number of samples must lie between 100 and {MAX_SAMPLES:,}.")
-    if result.options.reml or not result.errors:
+    if estimator_named(result.method).is_restricted or not result.errors:
         raise EtascopeError(
             "A posterior needs a fit by maximum likelihood, not REML, that has standard errors."
         )

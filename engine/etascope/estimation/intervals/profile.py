@@ -11,6 +11,7 @@ from etascope.core.errors import EtascopeError, suggest
 from etascope.core.parallel import Workers, in_order
 from etascope.core.progress import Progress, no_progress
 from etascope.estimation.fit import Fit, require_converged
+from etascope.estimation.methods.registry import estimator_named
 from etascope.estimation.objective import Point
 from etascope.estimation.refit import Optimum
 from etascope.estimation.results import Contour, Profile
@@ -44,6 +45,10 @@ def can_profile(fit: Fit) -> list[str]:
 
 def _checked(fit: Fit, names: Sequence[str] | None, what: str) -> Sequence[str]:
     require_converged(fit.result, what)
+    if estimator_named(fit.result.method).search:
+        raise EtascopeError(
+            f"{what} needs a method that minimises the OFV, which {fit.result.method} does not."
+        )
     possible = can_profile(fit)
     views = describe_parameters(parse_model(fit.result.model))
     titled = {view.title: name for name, view in views.items() if view.title not in possible}

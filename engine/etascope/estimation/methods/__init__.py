@@ -1,1 +1,1 @@
-"""The ways of working out a likelihood."""
+"""The estimation methods. `registry.py` lists them."""

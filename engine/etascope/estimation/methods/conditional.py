@@ -7,15 +7,15 @@ Pharmacodyn 2007;34:575). Without interaction, the residual SD is that of the ty
 """
 
 from dataclasses import dataclass, fields
+from functools import partial
 
 import numpy as np
 
 from etascope.core.arrays import Array
+from etascope.estimation.methods.estimator import Estimator, FitProblem
 from etascope.estimation.objective import Point, Slope, outer_sums, positive
-from etascope.estimation.observations import Observations
 from etascope.estimation.penalty import penalty, with_penalty
-from etascope.estimation.predictor import Cases, Predictor
-from etascope.estimation.space import Space
+from etascope.estimation.predictor import Cases
 
 _MAX_STEPS = 60
 _LONGEST = 2.0  # One step, in SDs of the effects.
@@ -45,17 +45,9 @@ class _Local:
 
 
 class Conditional:
-    def __init__(
-        self,
-        space: Space,
-        predictor: Predictor,
-        data: Observations,
-        subjects: Array,
-        *,
-        laplace: bool,
-        interaction: bool,
-    ) -> None:
-        self._space, self._predictor, self._data, self._subjects = space, predictor, data, subjects
+    def __init__(self, problem: FitProblem, *, laplace: bool, interaction: bool) -> None:
+        self._space, self._data, self._subjects = problem.space, problem.data, problem.subjects
+        self._predictor = predictor = problem.predictor
         self._laplace, self._interaction, self._size = laplace, interaction, predictor.own
         self._nodes = [predictor.run.prediction, *predictor.run.error_arguments]
         exact = predictor.run.problem.system.is_exact
@@ -225,3 +217,57 @@ class Conditional:
         failed = ~np.isfinite(heights).all(axis=0) | ~(np.abs(expected) < 1e14).all(axis=(1, 2))
         hessian[failed] = expected[failed] = np.eye(size)
         return _Local(np.where(failed, np.inf, heights[0]), score, hessian, expected)
+
+
+def need_for_normal_errors(problem: FitProblem) -> str:
+    """FO and FOCE are formulas in the mean and the SD of normally distributed observations."""
+    if problem.data.is_gaussian.all():
+        return ""
+    return "a normal or log-normal residual error, and no censored value"
+
+
+def _need_for_no_effects(problem: FitProblem) -> str:
+    return "a model without random effects" if problem.space.model.effects else ""
+
+
+_BIAS = "has a bias of a few percent, which shows with hundreds of subjects."
+
+MAXIMUM_LIKELIHOOD = Estimator(
+    "maximum likelihood",
+    "For a model without random effects.",
+    partial(Conditional, laplace=True, interaction=True),
+    _need_for_no_effects,
+    abbreviation="ML",
+)
+FOCEI = Estimator(
+    "FOCEI",
+    "First-order conditional estimation with interaction, with NONMEM's objective.",
+    partial(Conditional, laplace=False, interaction=True),
+    need_for_normal_errors,
+    is_approximation=True,
+    known_bias=f"FOCEI also {_BIAS}",
+)
+FOCE = Estimator(
+    "FOCE",
+    "First-order conditional estimation, with the residual SD of the typical subject.",
+    partial(Conditional, laplace=False, interaction=False),
+    need_for_normal_errors,
+    is_approximation=True,
+    has_interaction=False,
+)
+LAPLACE = Estimator(
+    "Laplace",
+    "The Laplace approximation, for any distribution of the observations and for censored values.",
+    partial(Conditional, laplace=True, interaction=True),
+    lambda problem: "",
+    is_approximation=True,
+    known_bias=f"Laplace also {_BIAS}",
+)
+LAPLACE_WITHOUT_INTERACTION = Estimator(
+    "Laplace without interaction",
+    "The Laplace approximation, with the residual SD of the typical subject.",
+    partial(Conditional, laplace=True, interaction=False),
+    lambda problem: "",
+    is_approximation=True,
+    has_interaction=False,
+)

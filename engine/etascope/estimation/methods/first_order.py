@@ -3,18 +3,19 @@
 import numpy as np
 
 from etascope.core.arrays import Array
+from etascope.estimation.methods.conditional import FOCE, need_for_normal_errors
+from etascope.estimation.methods.estimator import Estimator, FitProblem
 from etascope.estimation.objective import Point, Slope, outer_sums, slope_from_values
-from etascope.estimation.observations import Observations
 from etascope.estimation.penalty import penalty
-from etascope.estimation.predictor import Cases, Predictor
-from etascope.estimation.space import Space
+from etascope.estimation.predictor import Cases
 
 _STEP = 1e-3  # For the slopes, in SDs of the effects.
 
 
 class FirstOrder:
-    def __init__(self, space: Space, predictor: Predictor, data: Observations, subjects: Array) -> None:
-        self._space, self._predictor, self._data, self._subjects = space, predictor, data, subjects
+    def __init__(self, problem: FitProblem) -> None:
+        self._space, self._data, self._subjects = problem.space, problem.data, problem.subjects
+        self._predictor = predictor = problem.predictor
         unit = np.eye(predictor.own)
         self._stencil = _STEP * np.concatenate([np.zeros((1, len(unit))), unit, -unit])[:, None]
 
@@ -54,3 +55,14 @@ class FirstOrder:
         explained = (pull * np.linalg.solve(information, pull[..., None])[..., 0]).sum(axis=1)
         typical = np.add.reduceat(data.log_likelihood(index, prediction[:1], [sd[:1]])[0], firsts)
         return np.where(failed, np.inf, np.linalg.slogdet(information).logabsdet - explained - 2 * typical)
+
+
+FO = Estimator(
+    "FO",
+    "NONMEM's first-order method, which makes the model linear around the typical subject.",
+    FirstOrder,
+    need_for_normal_errors,
+    posthoc=FOCE.objective,
+    is_approximation=True,
+    has_interaction=False,
+)

@@ -5,17 +5,17 @@ fixed effects that REML integrates out, and the residual.
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import linalg, sparse
 
 from etascope.core.arrays import Array
 from etascope.core.errors import EtascopeError
+from etascope.estimation.methods.estimator import Estimator, FitProblem
 from etascope.estimation.objective import Point, Slope, outer_sums, slope_from_values
-from etascope.estimation.observations import Observations
 from etascope.estimation.penalty import penalty
-from etascope.estimation.predictor import Cases, Predictor
+from etascope.estimation.predictor import Cases
 from etascope.estimation.space import Space
 from etascope.expressions.calculus import differentiate, is_affine
 from etascope.expressions.graph import Kind, constant, substitute, symbol, symbols
@@ -54,16 +54,10 @@ def fixed_effects(space: Space) -> list[str]:
 
 
 class Linear:
-    def __init__(
-        self,
-        space: Space,
-        predictor: Predictor,
-        data: Observations,
-        subjects: Array,
-        integrated: Sequence[str],
-    ) -> None:
-        """`integrated` names the fixed effects, for REML."""
-        self._space, self._predictor, self._subjects = space, predictor, subjects
+    def __init__(self, problem: FitProblem, *, restricted: bool) -> None:
+        predictor, data, subjects = problem.predictor, problem.data, problem.subjects
+        self._space, self._predictor, self._subjects = problem.space, predictor, subjects
+        integrated = fixed_effects(problem.space) if restricted else []
         run = predictor.run
         variables = [symbol(Kind.EFFECT, name) for name in run.model.effects]
         variables += [symbol(Kind.PARAMETER, name) for name in integrated]
@@ -101,6 +95,8 @@ class Linear:
         return own, _sparse(np.hstack([*entries, rest]), np.hstack(columns), levels + rest.shape[1])
 
     def _at(self, x: Array) -> Point:
+        from scipy import linalg
+
         predictor, count = self._predictor, len(self._subjects)
         factors = self._space.factors(x[None])
         effects = len(self._space.model.effects)
@@ -139,7 +135,32 @@ class Linear:
         return Point(x, float(value), np.hstack([modes, np.broadcast_to(common, (count, levels))]))
 
 
-def _sparse(entries: Array, columns: Array, width: int) -> sparse.csr_array:
-    """A matrix with the same number of entries in each row."""
+def _sparse(entries: Array, columns: Array, width: int) -> Any:
+    """A sparse matrix with the same number of entries in each row."""
+    from scipy import sparse
+
     starts = np.arange(len(entries) + 1) * entries.shape[1]
     return sparse.csr_array((entries.ravel(), columns.ravel(), starts), shape=(len(entries), width))
+
+
+def _need_for_linearity(problem: FitProblem) -> str:
+    model = problem.predictor.run.model
+    if model.effects and is_linear(model) and not problem.data.censored.any():
+        return ""
+    return "random effects, a prediction that is linear in them, additive error and no censored value"
+
+
+EXACT = Estimator(
+    "exact maximum likelihood",
+    "For a model that is linear in its random effects, with additive error.",
+    partial(Linear, restricted=False),
+    _need_for_linearity,
+    abbreviation="Exact ML",
+)
+REML = Estimator(
+    "REML",
+    "Restricted maximum likelihood, for less biased variances in a linear model.",
+    partial(Linear, restricted=True),
+    _need_for_linearity,
+    is_restricted=True,
+)

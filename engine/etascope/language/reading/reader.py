@@ -17,7 +17,6 @@ from etascope.language.syntax.tree import Binary, Block, Call, Function, Name, S
 _SETTINGS = {
     "defaults.carry": ("locf", "nocb"),
     "defaults.rate": ("start", "continuous"),
-    "estimation.method": ("FO", "FOCE", "FOCEI", "Laplace", "Laplace without interaction"),
     "estimation.lnorm": ("exact", "proportional"),
     "estimation.censoring": ("columns", "none"),
 }

@@ -1,0 +1,51 @@
+"""What an estimation method is, and what it is given."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from etascope.core.arrays import Array
+from etascope.estimation.objective import Objective
+from etascope.estimation.observations import Observations
+from etascope.estimation.predictor import Predictor
+from etascope.estimation.space import Space
+
+
+@dataclass(frozen=True, eq=False)
+class FitProblem:
+    """The values to estimate, the model's predictions and the observations."""
+
+    space: Space
+    predictor: Predictor
+    data: Observations
+    subjects: Array  # Indices. In a bootstrap some repeat.
+
+
+@dataclass(frozen=True, eq=False)
+class SearchOutcome:
+    x: Array  # The estimates, in the coordinates of the problem's space.
+    converged: bool
+
+
+# From a problem and its starting coordinates. It reports the coordinates after each step to the callback.
+OwnSearch = Callable[[FitProblem, Array, Callable[[Array], None]], SearchOutcome]
+
+
+@dataclass(frozen=True)
+class Estimator:
+    """A new method is one of these in a file of its own, and its entry in `ESTIMATORS`."""
+
+    name: str  # As the user chooses it, and as results are saved and reported.
+    description: str
+    # Minus twice the log-likelihood. It gives the OFV, the standard errors and the subjects' effects.
+    objective: Callable[[FitProblem], Objective]
+    # What the method needs and this problem lacks, to follow "NAME needs". Empty if it can fit the problem.
+    unmet_need: Callable[[FitProblem], str]
+    # For a method that does not find its estimates by minimising the objective, such as an EM algorithm.
+    search: OwnSearch | None = None
+    # For an objective that does not find the subjects' most probable effects: one that does.
+    posthoc: Callable[[FitProblem], Objective] | None = None
+    abbreviation: str = ""  # For the list of fits, where the name is long.
+    is_approximation: bool = False  # The OFVs of two different approximations cannot be compared.
+    is_restricted: bool = False  # The fixed effects are integrated out of the likelihood, as in REML.
+    has_interaction: bool = True  # A subject's own random effects enter the residual SD.
+    known_bias: str = ""  # A sentence for the page that compares estimates with their true values.
