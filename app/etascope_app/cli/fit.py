@@ -12,7 +12,8 @@ from etascope.core.numbers import format_number
 from etascope.estimation.fit import requested_method
 from etascope.estimation.methods.registry import ESTIMATORS
 from etascope.formats.library.bundled import named_model
-from etascope.formats.models.model_file import nonmem_run, read_model
+from etascope.formats.models.format import ModelFile
+from etascope.formats.models.registry import read_model_file
 from etascope.formats.project_file import is_project, read_project
 from etascope.formats.source_files import check_output, source_files
 from etascope.population.uncertainty import MAX_DRAWS
@@ -46,16 +47,11 @@ def _inputs(
     from etascope.language.reading.reader import parse_model
     from etascope.project.edits.study_data import kept_events
 
-    run = None if project else nonmem_run(file)
-    own, notes = None, []
-    if run:
-        model, own = run.model, run.events
-        notes = [f"On the NONMEM run that gave the starting values: {' '.join(run.notes)}"]
-    else:
-        model = parse_model(project.model) if project else read_model(file)
+    source = ModelFile(parse_model(project.model)) if project else read_model_file(file)
+    model, own, notes = source.model, source.events, source.fit_notes()
     if data:
         events, converted = read_table(data, model, sheet, columns)
-        return model, run.adapt(events) if run else events, [*notes, *converted]
+        return model, source.adapt(events), [*notes, *converted]
     if project and project.data.lines:
         own = kept_events(project.data)
     if own is None or sheet or columns:
