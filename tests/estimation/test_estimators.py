@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 import etascope
+from estimation.studies import fit, rows
 from etascope import EtascopeError, fitting
 from etascope.estimation.methods import registry
 from etascope.estimation.methods.estimator import SearchOutcome
 from etascope.estimation.methods.linear import EXACT
-from estimation.studies import fit, rows
 from support import function
 
 INI = "mu <- 1; sd <- c(0, 0.5); eta ~ 0.2"
@@ -19,8 +19,8 @@ _generator = np.random.default_rng(2)
 Y = 3 + _generator.normal(0, 0.6, (16, 1)) + _generator.normal(0, 0.3, (16, 4))
 
 
-def fit_naming(method, **options):
-    text = function(INI, CURVED).replace("ini(", f'estimation <- list(method = "{method}")\nini(', 1)
+def fit_naming(stated, **options):
+    text = function(INI, CURVED).replace("ini(", f'estimation <- list(method = "{stated}")\nini(', 1)
     return fitting.fit(etascope.parse_model(text), etascope.read_events(rows(Y)), **options).result
 
 
