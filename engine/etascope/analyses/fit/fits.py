@@ -95,7 +95,7 @@ def fit_simulation(
     question = DatasetQuestion(Export(skip=project.export.skip), split, (split.covariate,))
     dataset, lines = study_dataset(study, question, SubjectSample(progress=progress)), list[str]()
     # The same subjects under several IDs would make the standard errors too small.
-    dataset.in_parallel_groups = len(dataset.arms) > 1
+    dataset = replace(dataset, in_parallel_groups=len(dataset.arms) > 1)
     for arm in dataset.arms:
         if any(each.name not in covariate_names(project, study.model) for each in arm.overrides):
             raise EtascopeError(
