@@ -109,6 +109,8 @@ result_table <- function(ui, equations, values, rows, with_error) {
   variables <- evaluate(equations, cbind(values, draws, etascope.cmt = ui$predDf$cmt[rows$output]))
   predictions <- as.matrix(variables[own("prediction", seq_along(ui$meta$etascope$predictions))])
   variables$ipredSim <- predictions[cbind(seq_len(nrow(rows)), rows$output)]
+  # Errors that are not normal are drawn inside the model, where `draws` does not reach them.
+  if (!with_error && "sim" %in% names(variables)) variables$sim <- variables$ipredSim
   variables[unsolved, ] <- NA
   labels <- data.frame(sim.id = rows$copy, id = rows$id, evid = rows$evid, time = rows$time)
   is_useful <- c(max(rows$copy) > 1, length(unique(rows$id)) > 1, any(rows$evid != 0), TRUE)

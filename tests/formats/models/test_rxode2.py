@@ -106,3 +106,17 @@ def test_what_cannot_be_matched_is_refused_by_line(text, message):
 def test_the_text_grows_in_step_with_a_model_that_reuses_its_values():
     text = "x <- X\n" + "x <- x * x + sin(x)\n" * 400
     assert len(model_part(text)) < 10 * len(text)
+
+
+def test_the_header_names_the_priors_and_ties_that_are_left_out():
+    ini = (
+        "a <- 1; b <- 2; s <- 0.1; e1 ~ 0.1; e2 ~ same(e1)\n"
+        "prior(a, b) ~ multiNormal(c(1, 2), c(0.1, 0, 0.2)); prior(e1) ~ invWishart(10, 0.1)"
+    )
+    header = exported(function(ini, "y <- a * exp(e1) + b * exp(e2); y ~ add(s)")).partition("library(")[0]
+    assert re.findall(r"# Left out: (.*?)\. ", header) == [
+        "the prior on a, b",
+        "the prior on e1",
+        "same(), which ties e2 to e1",
+    ]
+    assert "Left out" not in exported(function("a <- 1; e1 ~ 0.1", "y <- a * exp(e1)"))

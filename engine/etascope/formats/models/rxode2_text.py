@@ -28,7 +28,7 @@ def rxode2_text(model: Model, carry: str = "locf", levels: Mapping[str, Reading]
     names = Names(model)
     title = model.name if is_plain(model.name) else "my_model"
     equations = Equations(model, names)
-    body = [
+    definition = [
         *metadata_lines(model, names),
         *_section("ini", ini_lines(model, names)),
         *_section("model", equations.lines()),
@@ -39,10 +39,11 @@ def rxode2_text(model: Model, carry: str = "locf", levels: Mapping[str, Reading]
     lines = [
         f"# Written by Etascope {version('etascope')} for rxode2. After source(), rxSolve({title}, events)",
         "# follows Etascope's dosing rules, which are below the model.",
+        *_left_out(model, names),
         "library(rxode2)",
         "",
         f"{title} <- function() {{",
-        *_indented(body),
+        *_indented(definition),
         "}",
         "",
         END_OF_MODEL,
@@ -61,6 +62,16 @@ def rxode2_text(model: Model, carry: str = "locf", levels: Mapping[str, Reading]
         "))",
     ]
     return "\n".join(lines) + "\n"
+
+
+def _left_out(model: Model, names: Names) -> Iterator[str]:
+    """Comments on what the model says and rxode2 has no way to write."""
+    for prior in model.priors:
+        listed = ", ".join(names[name] for name in prior.names)
+        yield f"# Left out: the prior on {listed}. A fit in nlmixr2 does not use it."
+    for block in (each for each in model.blocks if each.repeats):
+        own, tied = (", ".join(names[name] for name in each) for each in (block.names, block.repeats))
+        yield f"# Left out: same(), which ties {own} to {tied}. A fit in nlmixr2 estimates them apart."
 
 
 def _indented(lines: Iterable[str]) -> Iterator[str]:
