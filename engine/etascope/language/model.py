@@ -117,6 +117,15 @@ class Covariate:
     hint: str
 
 
+@dataclass(frozen=True)
+class ConditionalVariable:
+    """A variable that is assigned only under a condition on the inputs, and then tested."""
+
+    name: str
+    is_assigned: Node
+    test: Span
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     text: str = field(repr=False)
@@ -134,6 +143,7 @@ class Model:
     is_bare: bool = field(repr=False)
     ranges: Mapping[str, tuple[float, float]] = field(repr=False)  # Of the covariates, where it is valid.
     priors: tuple[NormalPrior | WishartPrior, ...] = field(repr=False)
+    tested_variables: tuple[ConditionalVariable, ...] = field(default=(), repr=False)
 
     @cached_property
     def effects(self) -> Mapping[str, EffectBlock]:

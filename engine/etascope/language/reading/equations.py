@@ -21,7 +21,15 @@ from etascope.expressions.graph import (
     where,
 )
 from etascope.expressions.operations import TRUTH_VALUED
-from etascope.language.model import DOSE_AMOUNT, Compartment, Covariate, Output, Transit, history
+from etascope.language.model import (
+    DOSE_AMOUNT,
+    Compartment,
+    ConditionalVariable,
+    Covariate,
+    Output,
+    Transit,
+    history,
+)
 from etascope.language.reading.expressions import Expressions, bind_arguments
 from etascope.language.reading.kept_values import can_lapse
 from etascope.language.reading.lincmt import LinearLayout, find_layout
@@ -72,6 +80,7 @@ class Equations:
     variables: dict[str, Node]
     outputs: tuple[Output, ...]
     covariates: dict[str, Covariate]
+    tested_variables: tuple[ConditionalVariable, ...]
 
 
 def read_equations(block: Block, declared: dict[str, Node], skipped: Iterable[Syntax] = ()) -> Equations:
@@ -100,7 +109,10 @@ class _Reader(Expressions):
         self._covariates: dict[str, Covariate] = {}
         self._transits: list[Transit] = []
         self._error_lines: list[tuple[Binary, dict[_Target, Node]]] = []  # With the values above them.
-        self._lapsing: dict[Node, str] = {}  # The values read so far that rxode2 may keep, by name.
+        # The values read so far that rxode2 may keep from an earlier row: each one's name, and the
+        # condition under which it is assigned.
+        self._conditional: dict[Node, tuple[str, Node]] = {}
+        self._tested: dict[Node, ConditionalVariable] = {}
         self._compartment = self._last_assigned = ""
         self._assigned: dict[str, Span] = {}
         self._layout: LinearLayout | None = None
@@ -177,7 +189,8 @@ class _Reader(Expressions):
         variables |= {output.name: output.prediction for output in outputs if output.name not in variables}
         compartments = tuple(self._finished(name) for name in self._states)
         self._check_amounts(compartments, outputs)
-        return Equations(compartments, tuple(self._transits), variables, outputs, self._covariates)
+        tested = tuple(self._tested.values())
+        return Equations(compartments, tuple(self._transits), variables, outputs, self._covariates, tested)
 
     def _check_amounts(self, compartments: tuple[Compartment, ...], outputs: tuple[Output, ...]) -> None:
         """In rxode2, amt has a value on a dose's row alone. So it can shape that dose, and nothing else."""
@@ -208,6 +221,8 @@ class _Reader(Expressions):
             self._values = final | above
             output = read_output(line, self.read, self._is_defined)
             self._values = final
+            for node in (output.prediction, *output.arguments):
+                self._check_tests(node, line.span)
             if output.name in outputs:
                 raise ModelError(f"{output.name} already has an error line.", line.span)
             outputs[output.name] = output
@@ -288,15 +303,27 @@ class _Reader(Expressions):
             self._values[target] = first if first is second else where(test, first, second)
 
     def _check_tests(self, value: Node, span: Span) -> None:
-        """A variable without a value is NaN, which shows in a result, but a test would hide it."""
-        if self._lapsing:
-            tests = [node for node in ordered([value]) if node.operation in TRUTH_VALUED]
-            for name in filter(None, map(self._lapsing.get, ordered(tests))):
+        """A variable without a value is NaN. That shows in a result, but a test would hide it.
+
+        If time alone can leave it without one, the model is refused. If that takes a changing covariate, the
+        test is recorded, and a run in which it happens is refused.
+        """
+        if not self._conditional:
+            return
+        nodes = ordered([value])
+        tests = [node for node in nodes if node.operation in TRUTH_VALUED]
+        tests += [node.arguments[0] for node in nodes if node.operation == "where"]
+        for node in ordered(tests):
+            if node not in self._conditional or node in self._tested:
+                continue
+            name, is_assigned = self._conditional[node]
+            if can_lapse(is_assigned):
                 cause = (
                     f"This tests {name}, which no branch assigns at some times. rxode2 would keep its value "
                     f"from an earlier row, which is not supported. Give {name} a value above its if."
                 )
                 raise ModelError(cause, span)
+            self._tested[node] = ConditionalVariable(name, is_assigned, span)
 
     def _assign(self, statement: Binary) -> None:
         role, name = target = self._target(statement.left)
@@ -343,8 +370,9 @@ class _Reader(Expressions):
 
     def name(self, syntax: Name) -> Node:
         name = syntax.name
-        if name not in self._declared and can_lapse(self._values.get(("assigned", name), ONE)):
-            self._lapsing[self._values["variable", name]] = name
+        is_assigned = self._values.get(("assigned", name), ONE)
+        if name not in self._declared and can_lapse(is_assigned, inputs_change=True):
+            self._conditional[self._values["variable", name]] = name, is_assigned
         if known := self._values.get(("variable", name)) or self._declared.get(name) or CONSTANTS.get(name):
             return known
         if name in self._states:
