@@ -18,20 +18,24 @@ from etascope_app.widgets.fields import Choice, NamedField
 from etascope_app.widgets.section import Section
 from etascope_app.widgets.slider import Reach, ValueSlider
 
-_ERROR_TITLES = {"add": "Additive", "prop": "Proportional", "lnorm": "SD of log", "pow": "SD at 1"}
-
 
 def _shown(view: ParameterView) -> float:
+    """The value in the field. A proportional error is shown in percent."""
     return view.value * 100 if view.error_term == "prop" else view.value
 
 
+def _error_title(view: ParameterView) -> str:
+    return (view.error_argument.title if view.error_argument else "") or view.title
+
+
 def _reach(view: ParameterView) -> Reach:
+    """The range of the parameter's slider."""
     value, factor = _shown(view), 100 if view.error_term == "prop" else 1
     if view.scale is Scale.LOGIT:
         reach = Reach(0.001, 0.999)
     elif (view.lower, view.upper) == (0, 1):
         reach = Reach(0, factor)
-    elif view.error_term:
+    elif view.error_term and not (view.error_argument and view.error_argument.is_positive):
         reach = Reach(0, max(100, 2 * value) if view.error_term == "prop" else 4 * value or 1)
     elif 1e-200 < value < 1e200:
         reach = Reach(value / 10, value * 10, logarithmic=True)
@@ -72,8 +76,20 @@ class _Sliders(Section):
 
 
 def _shape(views: list[ParameterView]) -> tuple[Hashable, ...]:
+    """All about these parameters but their values. The rows are built again when it changes."""
     return tuple(
-        (v.name, v.title, v.unit, v.description, v.scale, v.lower, v.upper, v.error_term, v.output)
+        (
+            v.name,
+            v.title,
+            v.unit,
+            v.description,
+            v.scale,
+            v.lower,
+            v.upper,
+            v.error_term,
+            v.error_argument,
+            v.output,
+        )
         for v in views
     )
 
@@ -120,7 +136,7 @@ class ResidualSection(_Sliders):
             grid.setColumnStretch(1, 1)
             self.updates.append(partial(self._show_form, form, index))
             for view in _views(model, output.name):
-                self.add_parameter(grid, view, _ERROR_TITLES.get(view.error_term, view.title))
+                self.add_parameter(grid, view, _error_title(view))
             tip = (
                 "The limit of quantification. Observations below it are flagged as BLQ and CENS, "
                 "and keep their value."

@@ -27,6 +27,7 @@ DBETA = ErrorTerm(
 @dataclass(frozen=True)
 class BetaOutcome(ObservationModel):
     name = "beta"
+    description = "A fraction with a beta distribution, whose mean is the prediction."
     terms = (DBETA,)
     forms = (ErrorForm("Beta (between 0 and 1)", terms),)
     support = Support("lie strictly between 0 and 1", lambda y: (y <= 0) | (y >= 1))

@@ -28,6 +28,7 @@ DBINOM = ErrorTerm(
 @dataclass(frozen=True)
 class BinomialOutcome(ObservationModel):
     name = "binomial"
+    description = "A count with a binomial distribution, whose mean is the prediction."
     terms = (DBINOM,)
     forms = (ErrorForm("Binomial", terms),)
     support = COUNTS

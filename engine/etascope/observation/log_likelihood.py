@@ -15,6 +15,7 @@ from etascope.observation.protocol import (
 @dataclass(frozen=True)
 class WrittenLogLikelihood(ObservationModel):
     name = "user-written"
+    description = "A log-likelihood that is written out. It can be fitted, but not simulated."
     has_prediction = False
     argument_names = ("log-likelihood",)
 

@@ -28,6 +28,7 @@ LNORM = ErrorTerm(
 @dataclass(frozen=True)
 class LogNormalResidual(ObservationModel):
     name = "log-normal"
+    description = "Log-normal: the logarithm is normal around that of the prediction."
     terms = (LNORM,)
     optional_terms = (DNORM,)
     forms = (ErrorForm("Log-normal", terms),)

@@ -16,6 +16,7 @@ NO_ERROR_LINE = ErrorForm("None", ())
 @dataclass(frozen=True)
 class NoResidual(ObservationModel):
     name = "none"
+    description = "None: what is observed is the prediction."
     forms = (NO_ERROR_LINE,)
     has_error = False
 

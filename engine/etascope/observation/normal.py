@@ -52,6 +52,7 @@ ADDITIVE = ErrorForm("Additive", (ADD,))
 @dataclass(frozen=True)
 class NormalResidual(ObservationModel):
     name = "normal"
+    description = "Normal around the prediction."
     optional_terms = (ADD, PROP, POW, SDS_ADD, VARIANCES_ADD, DNORM)
     forms = (
         ADDITIVE,

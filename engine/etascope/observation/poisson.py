@@ -21,6 +21,7 @@ DPOIS = ErrorTerm("dpois", (TermArgument("lambda"),), template="{y}", synonyms=(
 @dataclass(frozen=True)
 class PoissonOutcome(ObservationModel):
     name = "Poisson"
+    description = "A count with a Poisson distribution, whose mean is the prediction."
     terms = (DPOIS,)
     forms = (ErrorForm("Poisson", terms),)
     support = COUNTS

@@ -18,7 +18,8 @@ TermArguments = Mapping[str, Mapping[str, Node]]
 class TermArgument:
     name: str
     title: str = ""  # Of its field in the window. Without one, the field has the parameter's name.
-    is_sd: bool = False
+    is_sd: bool = False  # It cannot be negative.
+    is_positive: bool = False  # It cannot be 0 either.
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,7 @@ class ObservationModel(Protocol):
     """
 
     name: str  # As in "a log-normal distribution".
+    description: str  # A sentence or two for the report.
     terms: tuple[ErrorTerm, ...] = ()  # An error line with all of these chooses this model.
     optional_terms: tuple[ErrorTerm, ...] = ()
     forms: tuple[ErrorForm, ...] = ()

@@ -18,7 +18,7 @@ from etascope.observation.protocol import (
 
 DWEIBULL = ErrorTerm(
     "dweibull",
-    (TermArgument("shape"), TermArgument("scale")),
+    (TermArgument("shape", is_positive=True), TermArgument("scale", is_positive=True)),
     (NewParameter("shape", "c(0, 2)", "Weibull shape"),),
     template="{0}, {y}",
     synonyms=("weibull",),
@@ -28,6 +28,7 @@ DWEIBULL = ErrorTerm(
 @dataclass(frozen=True)
 class WeibullOutcome(ObservationModel):
     name = "Weibull"
+    description = "A Weibull distribution, whose mean is the prediction."
     terms = (DWEIBULL,)
     forms = (ErrorForm("Weibull", terms),)
     support = POSITIVE

@@ -29,6 +29,7 @@ DZIPOIS = ErrorTerm(
 @dataclass(frozen=True)
 class ZeroInflatedPoissonOutcome(ObservationModel):
     name = "zero-inflated Poisson"
+    description = "A Poisson count with extra zeros. The prediction is the mean, those zeros included."
     terms = (DZIPOIS,)
     forms = (ErrorForm("Poisson, zero-inflated", terms),)
     support = COUNTS

@@ -11,9 +11,12 @@ from etascope.core.errors import EtascopeError, Span
 from etascope.core.numbers import format_number
 from etascope.expressions.graph import Kind
 from etascope.language.model import Model, Output, Parameter
+from etascope.language.reading.outputs import term_arguments
 from etascope.language.syntax.tree import Binary, Call, Name, Number, Syntax, Unary, summands, ungroup, walk
 from etascope.language.text import Use, assignment_of, splice, unused_name, uses
 from etascope.language.unit_labels import split_unit
+from etascope.observation.protocol import TermArgument
+from etascope.observation.registry import ERROR_TERMS
 
 
 class Scale(StrEnum):
@@ -58,6 +61,7 @@ class ParameterView:
     description: str
     variable: str  # The individual parameter of which this is the typical value; or nothing.
     error_term: str  # "add", "prop" and so on, if it is that term's first argument.
+    error_argument: TermArgument | None  # The argument of an error term that it is, if any.
     output: str  # The output, if only its error line uses the parameter.
 
     def check(self, value: float) -> None:
@@ -66,8 +70,10 @@ class ParameterView:
             raise EtascopeError(f"{self.title} must be above 0.")
         if self.scale is Scale.LOGIT and not 0 < value < 1:
             raise EtascopeError(f"{self.title} must lie between 0 and 1.")
-        if self.error_term in ("add", "prop", "pow", "lnorm") and value < 0:
+        if self.error_argument and self.error_argument.is_sd and value < 0:
             raise EtascopeError("A residual error cannot be negative.")
+        if self.error_argument and self.error_argument.is_positive and value <= 0:
+            raise EtascopeError(f"{self.error_argument.title or self.title} must be above 0.")
         if not self.lower - 1e-14 * abs(self.lower) <= value <= self.upper + 1e-14 * abs(self.upper):
             limits = f"{format_number(self.lower, 6)} to {format_number(self.upper, 6)}"
             raise EtascopeError(f"{self.title} must stay within the bounds in the model text, {limits}.")
@@ -113,7 +119,7 @@ def scale_at(use: Use) -> Scale:
 
 
 def _is_main_factor(use: Use, statement: Binary) -> bool:
-    """Whether the assigned value rises in step with this parameter's natural value."""
+    """Whether the assigned value is this parameter's natural value, times or plus something else."""
     node, around = whole_sum(use)
     if isinstance(around, Call) and around.function == "logit":
         node = around
@@ -164,15 +170,20 @@ def _scale(parameter: Parameter, found: list[Use]) -> Scale:
     return Scale(written) if written in ("log", "logit") and only_added else Scale.LINEAR
 
 
-def _error_role(model: Model, found: list[Use]) -> tuple[str, Output | None]:
+def _error_role(model: Model, found: list[Use]) -> tuple[str, TermArgument | None, Output | None]:
+    """The `error_term`, `error_argument` and output of a parameter that only one error line uses."""
     for output in model.outputs:
         span = output.statement
         if span and found and all(span.start <= use[0].span.start < span.end for use in found):
-            terms = [
-                term.function for term in output.terms if term.arguments and term.arguments[0] is found[0][0]
-            ]
-            return terms[0] if terms else "", output
-    return "", None
+            use = found[0][0]
+            for call in output.terms:
+                for argument, written in zip(
+                    ERROR_TERMS[call.function].arguments, term_arguments(call).values(), strict=True
+                ):
+                    if written is use:
+                        return call.function if call.arguments[0] is use else "", argument, output
+            return "", None, output
+    return "", None, None
 
 
 @lru_cache(maxsize=4)
@@ -195,7 +206,7 @@ def describe_parameters(model: Model) -> dict[str, ParameterView]:
             variable = ""
         comment = re.compile(r"[ \t;]*#+([^\n]*)").match(model.text, parameter.statement.end)
         description, unit = split_unit(parameter.label or (comment[1] if comment else ""))
-        term, output = _error_role(model, found)
+        term, argument, output = _error_role(model, found)
         if term == "add" and output:
             unit = unit or model.unit(output.name)
         fallback = {Scale.LINEAR: name, Scale.LOG: f"exp({name})", Scale.LOGIT: f"expit({name})"}[scale]
@@ -211,6 +222,7 @@ def describe_parameters(model: Model) -> dict[str, ParameterView]:
             description,
             variable,
             term,
+            argument,
             output.name if output else "",
         )
     return views
