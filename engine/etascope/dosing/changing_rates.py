@@ -5,18 +5,18 @@ from dataclasses import replace
 import numpy as np
 
 from etascope.core.arrays import Array, collapse, count_below, pad_ranges, pick
-from etascope.dosing.doses import BAD_PACE, RATE_FOLLOWS_TIME, Doses, Lanes, stack
+from etascope.dosing.doses import BAD_RATE_OR_DURATION, RATE_FOLLOWS_TIME, Doses, Lanes, stack
 from etascope.dosing.events import MODELLED_RATE
 from etascope.expressions.graph import TIME, UNDEFINED, Formula
 from etascope.language.model import DOSE_AMOUNT, Model
 
-_MOMENT = 1e-9  # Just inside a piece, as a share of its length.
+_MOMENT = 1e-9  # The rate is read this far inside each end of a piece, as a fraction of its length.
 
 
-def in_pieces(model: Model, lanes: Lanes, doses: Doses) -> Doses:
+def split_changing_infusions(model: Model, lanes: Lanes, doses: Doses) -> Doses:
     """Each such infusion as pieces of constant rate, which go on until the whole amount is in.
 
-    Only the first piece has an amount, so that tad() and its kin see one dose.
+    Only the first piece has an amount, so that tad() and similar functions see one dose.
     """
     if not model.has_continuous_rates:
         return doses
@@ -47,7 +47,7 @@ def in_pieces(model: Model, lanes: Lanes, doses: Doses) -> Doses:
         until = pick(changes, count_below(changes, start, inclusive=True))
         duration = np.minimum(piece.delivered / rate, until - start)
         problem = np.where(rate_from(start, start + (1 - _MOMENT) * duration) == rate, 0, RATE_FOLLOWS_TIME)
-        problem = np.where((rate > 0) & (rate < np.inf), problem, BAD_PACE)
+        problem = np.where((rate > 0) & (rate < np.inf), problem, BAD_RATE_OR_DURATION)
         left = np.where(
             running & (problem == 0) & (duration == until - start), piece.delivered - rate * duration, 0
         )

@@ -1,4 +1,4 @@
-"""Decimal times count as written: three times 0.1 is 0.3."""
+"""Times are rounded before they are compared, so that three intervals of 0.1 end at exactly 0.3."""
 
 import numpy as np
 

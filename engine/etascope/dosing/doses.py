@@ -17,11 +17,11 @@ from etascope.language.model import DOSE_AMOUNT, Compartment, Model
 MAX_UNDER_WAY = 2000  # Earlier doses of a steady-state series that have not yet been absorbed.
 
 # Why a dose cannot be given. `Doses.problem` holds these codes, and 0 for a dose that can.
-_BAD_LAG, _BAD_SHARE, BAD_PACE, _BAD_TRANSIT, _TOO_MANY, _BAD_AMOUNT, RATE_FOLLOWS_TIME = range(1, 8)
+_BAD_LAG, _BAD_F, BAD_RATE_OR_DURATION, _BAD_TRANSIT, _TOO_MANY, _BAD_AMOUNT, RATE_FOLLOWS_TIME = range(1, 8)
 PROBLEMS = {
     _BAD_LAG: "the lag is negative or has no value",
-    _BAD_SHARE: "the bioavailability is negative or has no value",
-    BAD_PACE: "the modelled rate or duration is not above zero",
+    _BAD_F: "the bioavailability is negative or has no value",
+    BAD_RATE_OR_DURATION: "the modelled rate or duration is not above zero",
     _BAD_TRANSIT: "transit() needs n of at least 0, mtt above 0 and a bioavailability of at least 0",
     _TOO_MANY: f"more than {MAX_UNDER_WAY:,} doses of the steady-state series are on their way at once",
     _BAD_AMOUNT: "the dose is negative, or no dose band covers the subject",
@@ -31,7 +31,10 @@ PROBLEMS = {
 
 @dataclass(frozen=True)
 class Lanes:
-    """For each lane, or once for all: its rows first:last, and the inputs."""
+    """A lane is one subject from one reset to the next, with the rows first:last of the table.
+
+    Where all lanes have the same rows, `first` and `last` have one entry.
+    """
 
     records: Records
     first: Array
@@ -39,7 +42,7 @@ class Lanes:
     inputs: Inputs
 
     def rows_among(self, chosen: Array) -> Array:
-        """Each lane's rows among the rising `chosen`, filled up with -1."""
+        """Which of the sorted rows `chosen` belong to each lane, padded with -1."""
         index = pad_ranges(np.searchsorted(chosen, self.first), np.searchsorted(chosen, self.last))
         return np.where(index < 0, -1, chosen[index])
 
@@ -53,7 +56,7 @@ class Lanes:
 
 @dataclass(frozen=True)
 class Doses:
-    """Doses by lanes. An entry time of infinity marks a filler."""
+    """Doses by lanes. Lanes with fewer doses are padded with an entry time of infinity."""
 
     row: Array
     entry: Array  # The time at which the dose starts to enter, after any lag.
@@ -162,18 +165,18 @@ def doses_of(model: Model, lanes: Lanes, rows: Array, offset: Array, *, as_they_
     entry = collapse(as_written(written + offset + np.where(problem, 0, lag)))
     if as_they_enter:
         values |= _in_force(lanes, inputs, rows, entry) | {TIME: entry}
-    share, model_rate, model_duration = by_compartment(_modifiers, values)
-    problem = np.where((share >= 0) & (share < np.inf), problem, _BAD_SHARE)
+    bioavailability, model_rate, model_duration = by_compartment(_modifiers, values)
+    problem = np.where((bioavailability >= 0) & (bioavailability < np.inf), problem, _BAD_F)
     problem = np.where(amount >= 0, problem, _BAD_AMOUNT)
     rate, duration = events["RATE"][rows], events["DUR"][rows]
     by_duration = (rate == MODELLED_DURATION) & (duration == 0)
-    pace = np.where(by_duration, model_duration, np.where(rate == MODELLED_RATE, model_rate, 1))
-    problem = np.where((pace > 0) & (pace < np.inf), problem, BAD_PACE)
+    modelled = np.where(by_duration, model_duration, np.where(rate == MODELLED_RATE, model_rate, 1))
+    problem = np.where((modelled > 0) & (modelled < np.inf), problem, BAD_RATE_OR_DURATION)
     rate = np.where(rate == MODELLED_RATE, model_rate, rate)
-    delivered = share * amount
+    delivered = bioavailability * amount
     duration = np.where(by_duration, model_duration, np.where(rate > 0, delivered / rate, duration))
     if not as_they_enter:
-        # A constant infusion, as doses that last their whole interval of one. Neither F nor a lag applies.
+        # A constant infusion is a series of back-to-back infusions of length 1. F and the lag do not apply.
         constant = (events["II"][rows] == 0) & (amount == 0)
         entry, duration = np.where(constant, written, entry), np.where(constant, 1.0, duration)
         amount, delivered = np.where(constant, rate, amount), np.where(constant, rate, delivered)
@@ -210,9 +213,9 @@ def _in_force(lanes: Lanes, inputs: Inputs, rows: Array, entry: Array) -> dict[N
 
 
 def earlier_doses(series: Doses, time: Array, interval: Array, *, skip: int) -> Doses:
-    """The doses of endless series that still matter at `time`, oldest first, less the `skip` newest.
+    """A steady state's earlier doses that may still be entering at `time`, less the `skip` newest.
 
-    `series` holds the dose that is given at `time`.
+    `series` holds the dose that is given at `time`. The oldest dose comes first.
     """
     lag = np.where(np.isfinite(time), series.entry - time, 0)
     reach = series.duration

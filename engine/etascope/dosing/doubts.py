@@ -19,7 +19,7 @@ _ABSORBING = re.compile("depot|gut|oral|abs|transit", re.IGNORECASE)
 
 
 class Matters(Enum):
-    """When a doubt stops the user. All but the last pass if the model reads the column itself."""
+    """When a doubt becomes an error. Except for the last kind, never if the model reads the column."""
 
     ALWAYS = auto()
     FOR_OBSERVED_VALUES = auto()  # Where DV is fitted or drawn.
@@ -42,7 +42,7 @@ def column_option(heading: str, role: str = "") -> str:
 
 
 def table_error(message: str) -> TableError:
-    """Messages name the command's option. This adds what stands for it in Python."""
+    """Messages name the command's option. This adds the Python equivalent."""
     return TableError(message + _IN_PYTHON if "--column" in message else message)
 
 

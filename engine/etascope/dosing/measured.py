@@ -1,4 +1,4 @@
-"""What the DV column of a study says."""
+"""A study's observed values, read from the DV column and the flags for values below the limit."""
 
 import re
 from dataclasses import dataclass

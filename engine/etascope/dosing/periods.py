@@ -1,4 +1,4 @@
-"""Clocks that start again. One that does so with a new period marks a washout."""
+"""Tables in which TIME restarts within a subject. A restart with a new period means a washout."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -18,17 +18,17 @@ def by_period(rows: Events, periods: Iterable[str]) -> tuple[Events, Array]:
     `periods` are the columns that may count periods. The first with which the clock starts again is used.
     """
     for name in periods:
-        course = _courses(rows, _levels(rows, name))
-        if course is None:
+        clock = _clock_numbers(rows, _levels(rows, name))
+        if clock is None:
             continue
 
         # Rows around a reset of the table's own are never sorted.
         is_sorted = ~np.isin(rows.owner, rows.owner[rows.is_reset])
-        order = np.lexsort((np.where(is_sorted, rows["TIME"], 0), course))
+        order = np.lexsort((np.where(is_sorted, rows["TIME"], 0), clock))
         rows = rows.reordered(order).noting(
             f"TIME starts again with {name}, so each period follows a washout."
         )
-        return rows, (np.diff(course[order], prepend=-1) > 0) & ~rows.opens_subject & ~rows.is_reset
+        return rows, (np.diff(clock[order], prepend=-1) > 0) & ~rows.opens_subject & ~rows.is_reset
     return rows, np.zeros(len(rows), dtype=bool)
 
 
@@ -52,13 +52,13 @@ def with_washouts(rows: Events, restarts: Array) -> Events:
 def refuse_other_restarts(rows: Events, stages: Iterable[str]) -> None:
     """A clock that starts again with a visit or a day need not follow a washout, so the user must say."""
     for name in stages:
-        course = _courses(rows, _levels(rows, name))
-        if course is not None:
-            raise _restart_error(rows, course, name)
+        clock = _clock_numbers(rows, _levels(rows, name))
+        if clock is not None:
+            raise _restart_error(rows, clock, name)
     stretch = np.cumsum(_goes_back(rows))
-    course = _courses(rows, stretch, only_by_doses=True) if stretch[-1] else None
-    if course is not None:
-        raise _restart_error(rows, course, "")
+    clock = _clock_numbers(rows, stretch, only_by_doses=True) if stretch[-1] else None
+    if clock is not None:
+        raise _restart_error(rows, clock, "")
 
 
 class _ClockNote(Note):
@@ -104,7 +104,7 @@ def _least(values: Array, groups: Array) -> Array:
 
 
 def _levels(rows: Events, name: str) -> Array:
-    """A code for each row's value. An empty cell has a neighbour's, on the same clock."""
+    """A code for each row's value. An empty cell takes that of a neighbour with no restart between."""
     labels, levels = categorise(rows[name])
     if "" not in labels:
         return levels
@@ -139,7 +139,7 @@ class _Blocks:
         self.observed = _least(np.where(is_sample, outputs, np.inf), block)
 
     def share_first_dose(self, new: Array, old: Array) -> Array:
-        """This shows a restart however the rows are ordered. Two drugs, each with its samples, are none."""
+        """Two blocks dosed first at the same time show a restart, unless they are of two different drugs."""
         same_output = (self.samples[new] > 0) & (self.observed[new] == self.observed[old])
         same_time = self.has_doses[new] & (self.dosed_at[new] == self.dosed_at[old])
         return np.asarray(same_time & (same_output | (self.dosed[new] == self.dosed[old])))
@@ -159,7 +159,7 @@ class _Blocks:
         return np.asarray(is_below & covers & are_alike)
 
 
-def _courses(rows: Events, levels: Array, *, only_by_doses: bool = False) -> Array | None:
+def _clock_numbers(rows: Events, levels: Array, *, only_by_doses: bool = False) -> Array | None:
     """A number for each row, which rises with each subject, reset and restart. None, if nothing restarts."""
     blocks = _Blocks(rows, levels)
     new = np.arange(1, len(blocks.episode))
@@ -178,10 +178,10 @@ def _courses(rows: Events, levels: Array, *, only_by_doses: bool = False) -> Arr
     return np.asarray(np.cumsum(np.append(False, restarts | is_new_episode))[blocks.of_row])
 
 
-def _restart_error(rows: Events, course: Array, name: str) -> TableError:
-    at = int(np.argmax(course != _episodes(rows)))
+def _restart_error(rows: Events, clock: Array, name: str) -> TableError:
+    at = int(np.argmax(clock != _episodes(rows)))
     if not name:
-        earlier, later = course == course[at] - 1, course == course[at]
+        earlier, later = clock == clock[at] - 1, clock == clock[at]
         changing = (
             name
             for name, cells in rows.columns.items()

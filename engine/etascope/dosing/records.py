@@ -26,9 +26,9 @@ class Records:
     switch: Array  # -1 where the row empties its compartment and switches it off, 1 where it switches it on.
     output: Array
     repeats: Array  # Doses that the row gives, up to the first one after the episode's last row.
-    cancelled: Array  # The time of the next steady state that replaces what this row set going.
+    cancelled: Array  # When a later SS 1 row cancels this row's remaining doses and infusions.
     episodes: Array  # Episode i, from one reset to the next, has the rows episodes[i]:episodes[i + 1].
-    schedules: dict[Hashable, Any] = field(default_factory=dict, init=False)  # Those that no value changes.
+    schedules: dict[Hashable, Any] = field(default_factory=dict, init=False)  # Those without parameters.
 
     @cached_property
     def infused(self) -> tuple[int, ...]:
@@ -43,7 +43,7 @@ class Records:
 
 @dataclass(frozen=True)
 class _RecordReader:
-    """A model, equal to any that reads a table in the same way, as those of a drag do."""
+    """A cache key: models that differ only in parameter values read a table in the same way."""
 
     structure: Hashable
     model: Model = field(compare=False)

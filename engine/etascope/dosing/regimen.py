@@ -16,7 +16,7 @@ from etascope.dosing.rows import SERIES
 
 
 class Start(StrEnum):
-    """What the body holds when a series begins."""
+    """What the compartments hold when a series of doses begins."""
 
     PLAIN = ""
     STEADY = "Steady state"
@@ -28,8 +28,8 @@ class Start(StrEnum):
 class Sizing:
     """How a series' amount becomes one subject's dose."""
 
-    covariate: str = ""  # The amount is for each unit of this; or, with bands, it is chosen by this.
-    # The rising values from which each amount applies; or the category for which it does.
+    covariate: str = ""  # The amount is per unit of this, as in mg/kg; or this chooses the dose band.
+    # Each band's lower limit, in rising order, or its category; and its dose.
     bands: tuple[tuple[float | str, float], ...] = ()
     strengths: tuple[float, ...] = ()  # One: doses are multiples of it. Several: a dose is one of them.
     cap: float = math.inf
@@ -39,7 +39,7 @@ class Sizing:
         return any(isinstance(start, str) for start, _ in self.bands)
 
     def doses(self, amount: float, covariate: Array) -> Array:
-        """Where no band applies there is no dose to give, and no number is made up."""
+        """Each subject's dose. It is NaN where no band covers the subject."""
         if self.by_category:
             labels, codes = categorise(covariate)
             by_label = {as_text(start).casefold(): dose for start, dose in self.bands}
@@ -100,7 +100,7 @@ class Series:
         return replace(self.moved_to(time), count=count, start=Start.PLAIN if first else self.start)
 
     def moved_to(self, time: float) -> "Series":
-        """It keeps its size, whatever the subject weighs by then."""
+        """The series at another time. Its dose is still sized by the covariate at the original time."""
         is_sized_here = self.sized_at is None and bool(self.sizing.covariate)
         return replace(self, time=time, sized_at=self.time if is_sized_here else self.sized_at)
 
@@ -227,7 +227,7 @@ def design(
     return _design(tuple(regimen), np.asarray(sampling, dtype=float).tobytes(), tuple(outputs), predose)
 
 
-@lru_cache(maxsize=32)  # A drag asks for the same tables again and again.
+@lru_cache(maxsize=32)  # Dragging a slider asks for the same tables again and again.
 def _design(regimen: tuple[Series, ...], times: bytes, outputs: tuple[int, ...], predose: bool) -> Events:
     sampling = np.frombuffer(times)
     numbered = [
@@ -239,7 +239,7 @@ def _design(regimen: tuple[Series, ...], times: bytes, outputs: tuple[int, ...],
     sized_at = min((each.sized_at for each in regimen if each.sized_at is not None), default=math.inf)
     if regimen and sized_at < min(each.time for each in regimen):
         numbered.append({"TIME": sized_at, "EVID": Evid.OTHER, "SS": 0})
-    # What wipes the state goes first, so that it cannot wipe another dose of the same time.
+    # Resets and SS 1 rows go first, so that they cannot erase another dose given at the same time.
     rows = sorted(numbered, key=lambda row: row["EVID"] == Evid.DOSE and row["SS"] != 1)
     samples = {"TIME": np.repeat(sampling, len(outputs)), "DVID": np.tile(np.add(outputs, 1), len(sampling))}
     samples["EVID"] = np.zeros(len(samples["TIME"]))

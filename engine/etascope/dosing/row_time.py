@@ -14,7 +14,7 @@ ROW_TIME = "TIME_"
 def by_rows(model: Model, events: Events) -> tuple[Model, Events]:
     """A model with the line `TIME_ <- t`, made to read TIME_ from the table's rows.
 
-    The line itself serves a curve, which has no rows: it is what NONMEM tends to as the rows get denser.
+    A plotted curve has no rows, so it keeps the line: that is NONMEM's limit as the rows get denser.
     """
     if model.variables.get(ROW_TIME) is not TIME:
         return model, events

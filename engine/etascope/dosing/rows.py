@@ -25,7 +25,7 @@ def episode_bounds(events: Events) -> Array:
 
 
 def cancellations(events: Events) -> Array:
-    """For each row, the time of the next steady state that replaces what the row set going."""
+    """For each row, when a later SS 1 row cancels its remaining doses and infusions."""
     episodes = episode_bounds(events)
     replacing = np.append(np.flatnonzero(events["SS"] == 1), len(events))
     following = replacing[np.searchsorted(replacing, np.arange(len(events)), side="right")]
@@ -85,7 +85,7 @@ def with_markers(events: Events, times: Array, *, twice: bool) -> Events:
     """EVID 2 rows at these rising times, ahead of the other rows there.
 
     `twice` writes a row for either side of the moment, which reads the same carried forward or backward.
-    Otherwise a row that is there already serves.
+    Without it, no marker is added where the table already has a row.
     """
     time = as_written(events["TIME"])
     previous = np.roll(time, 1)

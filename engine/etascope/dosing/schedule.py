@@ -6,7 +6,7 @@ from enum import IntEnum, auto
 import numpy as np
 
 from etascope.core.arrays import Array, collapse, pick
-from etascope.dosing.changing_rates import in_pieces
+from etascope.dosing.changing_rates import split_changing_infusions
 from etascope.dosing.clock import as_written
 from etascope.dosing.doses import Doses, Lanes, doses_of, dosing_nodes, earlier_doses, scheduled_doses, stack
 from etascope.expressions.graph import INPUTS
@@ -33,7 +33,7 @@ _PULSE_MARKS = (-4.0, -1.5, 1.5)
 
 @dataclass(frozen=True)
 class Stops:
-    """Stops by lanes. A time of infinity marks a filler."""
+    """The events at which the solver stops, by lanes. Shorter lanes are padded with a time of infinity."""
 
     time: Array
     order: Array
@@ -96,7 +96,7 @@ def _build(model: Model, lanes: Lanes, changes: Array) -> Schedule:
         (Action.STEADY_STATE, steady, _STEADY),
     ):
         stops.append(_stops(action, lanes.times(rows), rows + order, rows))
-    doses = in_pieces(model, lanes, scheduled_doses(model, lanes))
+    doses = split_changing_infusions(model, lanes, scheduled_doses(model, lanes))
     rank = np.full((len(doses.row), 1), _DOSE)
     if len(steady):
         series = steady_series(model, lanes, steady)
@@ -107,7 +107,7 @@ def _build(model: Model, lanes: Lanes, changes: Array) -> Schedule:
 
 
 def period_schedule(series: Doses, time: Array, interval: Array) -> Schedule:
-    """One period of an endless series, on a clock that starts at zero when a dose is given."""
+    """One dosing interval at steady state, on a clock that starts at zero when a dose is given."""
     zero = np.zeros((1, 1))
     doses = earlier_doses(replace(series, entry=series.entry - time), zero, interval, skip=0)
     doses = replace(doses, entry=np.where(doses.entry < as_written(interval), doses.entry, np.inf))
@@ -115,7 +115,7 @@ def period_schedule(series: Doses, time: Array, interval: Array) -> Schedule:
 
 
 def _schedule(doses: Doses, listed: Array, rank: Array, cancelled: Array, stops: list[Stops]) -> Schedule:
-    """Doses that entered before the time of their row, `listed`, act at that time with what is left."""
+    """A dose that began to enter before its row's time, `listed`, gives only its remainder from then on."""
     index = np.arange(len(doses.entry))[:, None]
     start = np.where(doses.entry <= cancelled, np.maximum(doses.entry, listed), np.inf)
     stops = [*stops, _stops(Action.START_DOSE, start, np.where(start == listed, rank, _UNLISTED), index)]

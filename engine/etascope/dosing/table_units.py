@@ -171,7 +171,8 @@ def _with_observed_values(events: Events, model: Model) -> Events:
                         f"{target}. State it in the header, like DV ({own})."
                     )
                 factors[name][here] = factor
-                notes += [f"{name} is converted from {own} to {target}."] if factor != 1 else []
+                if factor != 1:
+                    notes.append(f"{name} is converted from {own} to {target}.")
             if unit and not model.unit(model.outputs[index].name):
                 notes.append(f"DV is read in {target}: the model states no unit for it.")
     columns = {name: column for name, column in events.columns.items() if name != events.dv_unit_column}

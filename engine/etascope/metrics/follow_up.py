@@ -18,12 +18,12 @@ from etascope.simulation.batches import batches
 from etascope.simulation.run import UNDEFINED_IN_WINDOW, Failure, Run
 from etascope.simulation.trace import Trace
 
-# Each round looks this many times further than the last. From a week, that serves half-lives of ten years.
+# Each round is this many times longer than the last. Starting at a week, that covers half-lives of ten years.
 _ROUNDS, _GROWTH = 5, 16
-# Where a round looks, as shares of its length: closely in the last three quarters, which must be at rest.
+# A round's sampling times, as fractions of its length. They are dense in the last three quarters.
 _SHARES = np.concatenate([[0], 2 ** np.arange(-22, -2, 0.5), 2 ** np.linspace(-2, 0, 33)])
 _EARLIER_HALF, _LATER_HALF = slice(-33, -16), slice(-17, None)
-# What may be left of a change, as a share of it.
+# A signal is at rest when no more than this fraction of its whole change remains.
 _OUTPUT_LEFT, _AREA_LEFT, _STATE_LEFT = 1e-6, 1e-4, 1e-3
 NOISE = 1e-4  # The solvers' accuracy, as a share of a value.
 _SUBJECTS_AT_ONCE = 5000
@@ -59,7 +59,7 @@ def follow_up(
     quiet_from = max(start, last_event, _last_stop(run))
     signals = _signals(run.model, output)
     until, final = np.full((2, len(run)), np.nan)
-    pending, restless, runs = np.arange(len(run)), [], []
+    pending, oscillating, runs = np.arange(len(run)), [], []
     for number in range(_ROUNDS):
         times = start + max(week, 5 * (quiet_from - start)) * _GROWTH**number * _SHARES
         run, unsettled = run_at(times), []
@@ -72,13 +72,13 @@ def follow_up(
             is_done = first_at_rest <= len(times) + _EARLIER_HALF.start
             until[subjects[is_done]] = np.maximum(times[first_at_rest[is_done]], times[times > quiet_from][0])
             final[subjects[is_done]] = _final(values[0][:, is_done])
-            # A first round is too short to tell a rhythm from a response that swings and fades.
-            keeps_swinging = ~is_done & _keeps_swinging(values[0]) & (number > 0)
-            restless.append(subjects[keeps_swinging])
-            unsettled.append(subjects[~is_done & ~keeps_swinging])
+            # A first round is too short to tell a rhythm from a damped oscillation.
+            keeps_oscillating = ~is_done & _keeps_oscillating(values[0]) & (number > 0)
+            oscillating.append(subjects[keeps_oscillating])
+            unsettled.append(subjects[~is_done & ~keeps_oscillating])
         if not len(pending := np.concatenate(unsettled)):
             break
-    never_at_rest = set(np.concatenate([pending, *restless]).tolist())
+    never_at_rest = set(np.concatenate([pending, *oscillating]).tolist())
     failures = (
         Failure(str(run.ids[subject]), float(times[-1]), FailureCause.NEVER_AT_REST)
         if subject in never_at_rest
@@ -139,12 +139,12 @@ def _first_at_rest(values: Array) -> Array:
 
 
 def _final(output: Array) -> Array:
-    """What is left is zero if it is next to nothing beside the largest value."""
+    """The output's last value, or exactly zero where that is negligible beside its peak."""
     return np.where(np.abs(output[-1]) <= _OUTPUT_LEFT * np.abs(output).max(axis=0, initial=0), 0, output[-1])
 
 
-def _keeps_swinging(output: Array) -> Array:
-    """A daily rhythm, say. Following it for years would take long, and settle nothing."""
+def _keeps_oscillating(output: Array) -> Array:
+    """Whether the output has a lasting rhythm, such as a daily one. Following it further would not help."""
     earlier, later = (np.ptp(output[half], axis=0) for half in (_EARLIER_HALF, _LATER_HALF))
     travelled = np.abs(np.diff(output[_LATER_HALF], axis=0)).sum(axis=0)
     return np.asarray(

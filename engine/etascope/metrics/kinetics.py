@@ -1,4 +1,4 @@
-"""How fast a subject's output fades, and how soon it reaches steady state."""
+"""The terminal half-life, and the time to steady state."""
 
 import math
 from dataclasses import replace
@@ -54,7 +54,7 @@ def _washout_rates(model: Model, output: int, dosed: set[int]) -> list[list[Node
 
 
 def terminal_half_life(course: TimeCourse) -> Array:
-    """From the slowest rate between the doses and the output. All that changes is as the window ends."""
+    """From the slowest rate between the doses and the output. Covariates are as at the window's end."""
     subjects, regimen = course.subjects, course.period.regimen
     # A change at the window's very end belongs to the next window.
     time = course.end - 10.0 ** (math.floor(math.log10(max(abs(course.end), 1))) - 9)
@@ -79,7 +79,7 @@ def terminal_half_life(course: TimeCourse) -> Array:
 
 
 def _with_area(model: Model, output: int) -> Model:
-    """The model with a last compartment that gathers the output's area."""
+    """The model with one more compartment, which holds the output's AUC."""
     area = Compartment("area of the output", model.outputs[output].prediction)
     return replace(model, compartments=(*model.compartments, area))
 
@@ -87,7 +87,7 @@ def _with_area(model: Model, output: int) -> Model:
 def time_to_steady_state(course: TimeCourse) -> Array:
     """When the mean over the last interval has come 90% of the way from the baseline to its steady value.
 
-    The repeating doses are given alone, to an empty body. Infinite for one who needs over 1,536 intervals.
+    Only the repeating doses are given, with none before. It is infinite beyond 1,536 intervals.
     """
     subjects, steady = course.subjects, Window(STEADY).period(course.dosing)
     if subjects.change_times:

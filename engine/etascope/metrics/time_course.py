@@ -61,8 +61,8 @@ class TimeCourse:
     dosing: Dosing
     period: Period
     output: int
-    levels: Sequence[float] = ()  # All that any measure will ask about, so that one pass serves them.
-    scale: float = 1.0  # Multiplies the output, where a larger dose does no more than that.
+    levels: Sequence[float] = ()  # Every threshold of any measure, so that one pass serves them all.
+    scale: float = 1.0  # Multiplies the output, in place of solving again for a proportional dose.
 
     @property
     def name(self) -> str:
@@ -107,7 +107,7 @@ class TimeCourse:
 
     @property
     def has_failed(self) -> Array:
-        """Who could not be solved. One who merely reaches no steady state has still got their parameters."""
+        """Who could not be solved. Reaching no steady state does not count: the parameters are valid."""
         is_missing, solution = np.isnan(self.exposure.auc), self._solution
         unsettled = [each.subject for each in solution.failures if each.cause == FailureCause.NO_STEADY_STATE]
         return np.asarray(is_missing & ~np.isin(solution.runs[0].ids.astype(str), unsettled))

@@ -27,8 +27,8 @@ from etascope.population.ranges import by_subject, range_notes
 
 @dataclass(frozen=True, eq=False)
 class Cohort:
-    keys: Array  # Whose draws each subject has.
-    designs: Array  # Whose rows in the table each subject follows.
+    keys: Array  # Each subject's key for random draws.
+    designs: Array  # For each subject, the table's subject whose rows it follows.
     covariates: dict[str, Column]  # Also the columns of levels.
     parameters: dict[str, Column]
     effects: dict[str, Column]

@@ -57,8 +57,8 @@ def table_column(events: Events, name: str, *, backward: bool) -> Column:
         has_before, has_after = before >= events.bounds[owner], after < events.bounds[owner + 1]
         lacking = ~has_before & ~has_after
         if lacking.any():
-            who = f"ID {events.ids[owner[lacking][0]]}" if events.ids else "the subject"
-            events.refuse(lacking, f"{who} has no value for {name} on any row.")
+            subject = f"ID {events.ids[owner[lacking][0]]}" if events.ids else "the subject"
+            events.refuse(lacking, f"{subject} has no value for {name} on any row.")
         cells = cells[np.where(has_after & (backward | ~has_before), after, before)]
     changes = np.append(True, cells[1:] != cells[:-1])
     if changes.sum() == 1:
@@ -97,7 +97,7 @@ def numeric(name: str, column: Column, events: Events | None = None) -> Column:
 
 
 def middle(column: Column) -> Column:
-    """The median; or, of text and of two codes, the commonest."""
+    """The median; or the commonest value, for text and for a column with only two values."""
     labels, codes = column.labels()
     if column.is_text or len(labels) <= 2:
         commonest = np.bincount(codes.ravel()).argmax()

@@ -1,4 +1,4 @@
-"""The values that a model's text gives to covariates for which nothing else does."""
+"""A model's default values for covariates that neither the table nor the population gives."""
 
 from etascope.core.numbers import is_number, parse_number
 from etascope.language.model import Model

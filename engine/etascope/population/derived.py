@@ -47,7 +47,7 @@ EQUATIONS = {
 }
 # By a column's name: the numbers that mean female and male in it.
 _SEX_CODES = {"sexf": ("1", "0"), "female": ("1", "0"), "sexm": ("0", "1"), "male": ("0", "1")}
-# A median outside these is a slip of the unit.
+# A median outside these is probably in another unit.
 _PLAUSIBLE = {"height in cm": (15, 260), "creatinine in mg/dL": (0.03, 25), "creatinine in µmol/L": (5, 2500)}
 
 

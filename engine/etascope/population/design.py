@@ -65,7 +65,7 @@ class Population:
     occasions: Mapping[str, ByDose | ByTime] = field(default_factory=dict)
     levels: Mapping[str, Reading] = field(default_factory=dict)
     central: bool = False  # Everybody has the median of each number and the commonest category.
-    notes_ranges: bool = True  # A project does not leave that to its runs: it says so for each regimen.
+    notes_ranges: bool = True  # Whether runs check the valid ranges. A project checks them arm by arm.
 
     def __post_init__(self) -> None:
         for name in (name for pair in self.correlations for name in pair):

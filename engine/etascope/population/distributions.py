@@ -1,6 +1,6 @@
-"""How a covariate is spread. Each gives its value at a share of the population.
+"""Distributions of covariates. Each has a quantile function, which turns uniform draws into values.
 
-Limits truncate: the share is spread over what lies between them, as redrawing would.
+Limits truncate a distribution, as drawing again would.
 """
 
 import math

@@ -14,7 +14,7 @@ from etascope.core.arrays import Array
 from etascope.expressions.operations import OPERATIONS
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
-_FEW = 5000
+_MOST_CACHED = 5000
 
 
 def _digest(text: str) -> int:
@@ -45,7 +45,7 @@ def label_keys(labels: Iterable[str]) -> Array:
 def regimen_seed(seed: int, regimen_id: int) -> int:
     """The seed of what happens anew in each regimen: residual errors, occasions and adherence.
 
-    The id goes above the bits that seeds, uncertainty draws and replicates use, so no two of them meet.
+    The id goes above the bits that seeds, uncertainty draws and replicates use, so seeds never coincide.
     """
     return seed + ((regimen_id - 1) << 96)
 
@@ -64,7 +64,7 @@ def uniform(seed: int, name: str, *keys: Array) -> Array:
 
 
 def standard_normal(seed: int, name: str, *keys: Array) -> Array:
-    if len(keys) == 1 and keys[0].size <= _FEW and keys[0].dtype == np.uint64:
+    if len(keys) == 1 and keys[0].size <= _MOST_CACHED and keys[0].dtype == np.uint64:
         return _normal_for(seed, name, keys[0].tobytes()).reshape(np.atleast_1d(keys[0]).shape).copy()
     return np.asarray(OPERATIONS["qnorm"](uniform(seed, name, *keys)))
 

@@ -146,7 +146,7 @@ def estimate_of(model: Model, name: str) -> float:
 
 
 def _bounds(model: Model, name: str) -> tuple[float, float]:
-    """Those of the text; and zero for what is positive by nature, whether or not the text says so."""
+    """The bounds in the model text. A quantity that must be positive has a lower bound of at least 0."""
     if name not in model.parameters:
         return 0 if name in model.effects else -math.inf, math.inf
     parameter, view = model.parameters[name], describe_parameters(model)[name]
@@ -166,7 +166,7 @@ def _bounds(model: Model, name: str) -> tuple[float, float]:
 
 
 def _faults(model: Model, values: Mapping[str, Array]) -> dict[int, str]:
-    """Why each illegal draw is so."""
+    """The reason why a draw is illegal, by the draw's index."""
     faults = {}
     for name, column in values.items():
         low, high = _bounds(model, name)

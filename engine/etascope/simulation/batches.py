@@ -1,4 +1,7 @@
-"""A population in batches of lanes that fit the cache, each ready for the event loop."""
+"""A population in batches that fit the processor's cache, each ready for the event loop.
+
+A batch consists of lanes. A lane is one subject during one episode, which lasts from one reset to the next.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -32,7 +35,7 @@ _MATRIX_BUDGET = 1 << 18  # and in one matrix.
 
 @dataclass(frozen=True, eq=False)
 class SimulationProblem:
-    """A model, a table, and who is in it."""
+    """A model, an event table, and each subject's parameters and covariates."""
 
     model: Model
     records: Records
@@ -58,7 +61,7 @@ def _keep_freed_memory() -> None:
 def batches(
     problem: SimulationProblem, samples: Array, followed: Sequence[Node], progress: Progress
 ) -> Iterator["Batch"]:
-    """`samples` gives the numbers that each episode records; one with none is not solved.
+    """`samples` says how many values each episode records. An episode with none is not solved.
 
     The loop follows the changes of the `followed` inputs, besides those that the equations read.
     """
@@ -98,7 +101,7 @@ def batches(
 
 @dataclass
 class _Checkpoint:
-    """Apart from its batch, so that no cycle of references keeps a finished batch's memory."""
+    """Reports a batch's progress. It is a separate object, so that no reference cycle keeps the batch."""
 
     progress: Progress
     done: float = 0.0
@@ -182,7 +185,7 @@ class Batch:
     def evaluate(
         self, formula: Formula, values: Bindings, samples: Samples, chosen: slice = slice(None)
     ) -> list[Array]:
-        """A formula at some samples, whose memory it may use up. Nothing after a lane's failure is kept."""
+        """A formula at some samples, which it may overwrite. Values after a lane's failure are NaN."""
         times, states = samples.times[chosen], [self.system.states[index] for index in samples.states]
         values = {**values, TIME: times}
         for state, index, amounts in zip(states, samples.states, samples.values[:, chosen], strict=True):

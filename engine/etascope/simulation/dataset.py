@@ -168,7 +168,7 @@ def frames(
 
 
 def _prediction(run: Run, subjects: Array, rows: Array) -> Array:
-    """IPRED on these subjects' rows. A run of one stands for all."""
+    """IPRED on these subjects' rows. A run of one subject gives the same values for all of them."""
     if len(run) == 1:
         shared: Array = _on_all_rows(run, [run.prediction], np.zeros(1, dtype=np.intp), run.progress)[0][rows]
         return shared
@@ -190,7 +190,7 @@ def _own_doses(run: Run, rows: Array, subjects: Array, columns: dict[str, Array]
 
 
 def _censoring(run: Run, rows: Array, observed: Array) -> dict[str, Array]:
-    """Flags only: DV keeps its value."""
+    """The columns that flag values below the limit of quantification. DV keeps its value."""
     if not run.limits:
         return {}
     by_output = np.array([run.limits.get(output.name, np.nan) for output in run.model.outputs])

@@ -19,7 +19,7 @@ _SOLVER_NOISE = 1e-5  # As a share of the largest dose or amount.
 
 @dataclass(frozen=True)
 class RoleChecks:
-    """A model's roles, apart by whether their values can change between two rows of the table."""
+    """The volumes, flows and amounts that must not be negative. `moving` ones can change between rows."""
 
     steady: tuple[Role, ...]
     moving: tuple[Role, ...]
@@ -69,17 +69,19 @@ class NegativeValueMonitor:
 
     def __init__(self, checks: RoleChecks, states: Sequence[Node], lanes: int, records: Records) -> None:
         self._checks, self._states = checks, states
-        self._is_sound = np.ones(lanes, dtype=bool)
+        self._has_not_failed = np.ones(lanes, dtype=bool)
         self._largest = np.full(lanes, records.events["AMT"].max() if checks.states else 0.0)
-        self._judged: list[Array] | None = None  # The inputs when the steady roles were last looked at.
+        self._checked_inputs: list[Array] | None = None  # Those of the last check of the steady roles.
 
     def at_start(self, values: Bindings, time: Array, among: Array | bool = True) -> list[LaneFailure]:
         """The lanes whose inputs are impossible from this time on."""
         formula = self._checks.steady_values
         inputs = [values[node] for node in formula.symbols]
-        if self._judged is not None and all(a is b for a, b in zip(inputs, self._judged, strict=True)):
+        if self._checked_inputs is not None and all(
+            a is b for a, b in zip(inputs, self._checked_inputs, strict=True)
+        ):
             return []
-        self._judged = inputs if np.all(among) else None
+        self._checked_inputs = inputs if np.all(among) else None
         failures = []
         for role, value in zip(self._checks.steady, formula(values), strict=True):
             failures += self._failures(role, values, (value < -_ROUNDING) & among, time)
@@ -122,10 +124,10 @@ class NegativeValueMonitor:
         return failures
 
     def _failures(self, role: Role, values: Bindings, is_negative: Array, times: Array) -> list[LaneFailure]:
-        is_new = is_negative & self._is_sound
+        is_new = is_negative & self._has_not_failed
         if not is_new.any():
             return []
-        self._is_sound &= ~is_new
+        self._has_not_failed &= ~is_new
         factors = Formula(node for _, node in role.factors)(values)
         at_fault = [
             name

@@ -123,7 +123,7 @@ class Run:
 
     @cached_property
     def rows(self) -> Array:
-        """The table's row for each sample and design, filled up with -1."""
+        """The table's row for each sample and design, padded with -1."""
         observations, bounds = self.events.observations, self.events.bounds
         index = pad_ranges(
             np.searchsorted(observations, bounds[:-1]), np.searchsorted(observations, bounds[1:])
@@ -176,7 +176,7 @@ class Run:
         return monitor.at_start(problem.inputs.at(rows), np.minimum(problem.records.time[rows], 0))
 
     def __getitem__(self, name: str) -> Array:
-        """Any variable of the model, or DV, IPRED or PRED. Shorter subjects are filled up with NaN."""
+        """Any variable of the model, or DV, IPRED or PRED. Shorter subjects are padded with NaN."""
         known = len(self._results.failures)
         if name in self.model.variables or name not in ("DV", "IPRED", "PRED"):
             (values,) = self.evaluate([self.model.lookup(name)])
@@ -284,7 +284,7 @@ class Run:
 
     @cached_property
     def error_arguments(self) -> list[Node]:
-        """Each row's own output's arguments. An output that has fewer is filled up with its prediction."""
+        """Each row's own output's arguments. An output that has fewer is padded with its prediction."""
         if self.typical:
             return []
         outputs = self.model.outputs

@@ -1,4 +1,4 @@
-"""Expressions on the rows of the event table."""
+"""Solving the model, and evaluating expressions on the rows of the event table."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ class BatchResult:
     """The result for one batch."""
 
     subjects: Array
-    rows: Array  # Samples by lanes, filled up with -1.
+    rows: Array  # Samples by lanes, padded with -1.
     values: list[Array]  # For each wanted expression: samples by lanes.
     failures: list[LaneFailure]
     method: str  # The solver's, such as "exact" or "stiff".
@@ -42,31 +42,31 @@ def solve(
 
 @lru_cache(maxsize=32)
 def _readout(wanted: tuple[Node, ...]) -> tuple[Formula, dict[Node, Formula]]:
-    """The wanted expressions; and their parts that depend on past doses, which are noted during the loop."""
-    noted: dict[Node, Formula] = {}
+    """The wanted expressions; and their parts that depend on past doses, which the event loop records."""
+    recorded: dict[Node, Formula] = {}
 
-    def note_down(node: Node) -> Node:
+    def replace_history(node: Node) -> Node:
         if not node.is_a(Kind.HISTORY) and node.operation != "transit_input":
             return node
-        stand_in = symbol(Kind.SOLVER, "noted", str(len(noted)))
-        noted[stand_in] = Formula([node])
+        stand_in = symbol(Kind.SOLVER, "recorded", str(len(recorded)))
+        recorded[stand_in] = Formula([node])
         return stand_in
 
-    return Formula(denoised(rewrite(wanted, note_down), 0.0)), noted
+    return Formula(denoised(rewrite(wanted, replace_history), 0.0)), recorded
 
 
 def _solve_batch(batch: Batch, rows: Array, wanted: tuple[Node, ...]) -> BatchResult:
-    (formula, to_note), count = _readout(wanted), len(batch.subjects)
+    (formula, to_record), count = _readout(wanted), len(batch.subjects)
     samples, schedule = batch.samples(batch.lanes.times(rows), wanted), batch.schedule()
-    times, noted = samples.times, {node: np.full((len(rows), count), np.nan) for node in to_note}
+    times, recorded = samples.times, {node: np.full((len(rows), count), np.nan) for node in to_record}
 
-    def note(segment: Segment, values: Bindings) -> None:
-        for node, part in to_note.items():
+    def record(segment: Segment, values: Bindings) -> None:
+        for node, part in to_record.items():
             lanes, index = expand_ranges(
                 np.broadcast_to(segment.first, count), np.broadcast_to(segment.last, count)
             )
             at_samples = {each: take_lanes(values[each], lanes) for each in part.symbols if each is not TIME}
-            noted[node][index, lanes] = part(
+            recorded[node][index, lanes] = part(
                 at_samples | {TIME: times[index, lanes if times.shape[1] > 1 else 0]}
             )[0]
 
@@ -78,7 +78,7 @@ def _solve_batch(batch: Batch, rows: Array, wanted: tuple[Node, ...]) -> BatchRe
         schedule,
         Sweep(batch.start, end, np.full(1, np.inf), samples, cuts),
         batch.initial_state(wanted),
-        note,
+        record,
     )
-    results = batch.evaluate(formula, batch.lanes.inputs.only(formula.symbols).at(rows) | noted, samples)
+    results = batch.evaluate(formula, batch.lanes.inputs.only(formula.symbols).at(rows) | recorded, samples)
     return BatchResult(batch.subjects, rows, results, batch.failures, batch.propagator.solver.method)

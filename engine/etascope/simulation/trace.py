@@ -38,7 +38,7 @@ def trace(
     problem: SimulationProblem, output: Node, start: float, end: float, progress: Progress, level: int = 0
 ) -> Iterator[Trace]:
     """At a jump on either edge, the window holds the side that faces inward."""
-    records, shares = problem.records, _shares(*_FINENESS[level])
+    records, fractions = problem.records, _panel_fractions(*_FINENESS[level])
     time, episodes = records.time, records.episodes
     overlaps = (episode_ends(records.events) > start) & (
         (time[episodes[:-1]] < end) | ~records.events.is_reset[episodes[:-1]]
@@ -52,10 +52,10 @@ def trace(
     )
     formula = Formula(denoised([output], 0.0))
     for batch in batches(
-        problem, (overlaps * segments * len(shares) * 3).astype(np.intp), followed, progress
+        problem, (overlaps * segments * len(fractions) * 3).astype(np.intp), followed, progress
     ):
         with np.errstate(all="ignore"):
-            whole = _trace_batch(batch, output, formula, start, end, shares)
+            whole = _trace_batch(batch, output, formula, start, end, fractions)
             size = np.abs(whole.values).max(axis=(0, 1), initial=0)
             rough = (
                 np.abs(np.tensordot(_FOURTH_DIFFERENCE, whole.values, 1)).max(axis=0, initial=0)
@@ -65,12 +65,14 @@ def trace(
             yield whole
             continue
         yield replace(whole, width=whole.width * ~rough)
-        for again, low, high in _redone(batch, rough, start, end):
+        for again, low, high in _to_solve_again(batch, rough, start, end):
             for finer in trace(problem.of(again), output, low, high, unmeasured(progress), level + 1):
                 yield replace(finer, subjects=again[finer.subjects])
 
 
-def _redone(batch: Batch, rough: Array, start: float, end: float) -> Iterator[tuple[Array, float, float]]:
+def _to_solve_again(
+    batch: Batch, rough: Array, start: float, end: float
+) -> Iterator[tuple[Array, float, float]]:
     """The subjects to solve again, and for which part of the window: only the rough lane's episode."""
     records = batch.problem.records
     if not records.events.is_reset.any():
@@ -83,16 +85,16 @@ def _redone(batch: Batch, rough: Array, start: float, end: float) -> Iterator[tu
         yield batch.subjects[rough & (batch.episodes == episode)], max(start, opens), min(end, closes)
 
 
-def _shares(halvings: int, panels: int) -> Array:
+def _panel_fractions(halvings: int, panels: int) -> Array:
     edges = np.append(0, 0.5 ** np.arange(halvings, -1, -1.0))
-    shares: Array = np.interp(
+    fractions: Array = np.interp(
         np.arange((halvings + 1) * panels * 4 + 1) / (panels * 4), np.arange(len(edges)), edges
     )
-    return shares
+    return fractions
 
 
 def _trace_batch(
-    batch: Batch, output: Node, formula: Formula, start: float, end: float, shares: Array
+    batch: Batch, output: Node, formula: Formula, start: float, end: float, fractions: Array
 ) -> Trace:
     schedule, count = batch.schedule(), len(batch.subjects)
     finish = collapse(np.minimum(episode_ends(batch.problem.records.events)[batch.episodes], end))
@@ -101,7 +103,7 @@ def _trace_batch(
     early, late = np.clip(start, edges[:-1], edges[1:]), edges[1:]
     used = (late > early).any(axis=1)
     early, late = early[used, None], late[used, None]
-    times = np.minimum(early + (late - early) * shares[:, None], late)
+    times = np.minimum(early + (late - early) * fractions[:, None], late)
     samples = batch.samples(times.reshape(-1, times.shape[-1]), [output])
     values = np.empty((len(samples.times), count))
 
@@ -110,10 +112,12 @@ def _trace_batch(
             chosen = slice(segment.first[0], segment.last[0])
             (values[chosen],) = batch.evaluate(formula, inputs, samples, chosen)
 
-    sweep = Sweep(batch.start, finish, np.full(1, np.inf), samples, (np.cumsum(used) * len(shares))[:, None])
+    sweep = Sweep(
+        batch.start, finish, np.full(1, np.inf), samples, (np.cumsum(used) * len(fractions))[:, None]
+    )
     batch.run(schedule, sweep, batch.initial_state([output]), evaluate)
-    by_segment = values.reshape(len(times), len(shares), count)
-    panels = np.stack([by_segment[:, point : len(shares) - 4 + point : 4] for point in range(5)]).reshape(
+    by_segment = values.reshape(len(times), len(fractions), count)
+    panels = np.stack([by_segment[:, point : len(fractions) - 4 + point : 4] for point in range(5)]).reshape(
         5, -1, count
     )
     width = np.diff(times[:, ::4], axis=1).reshape(-1, times.shape[-1])

@@ -40,7 +40,7 @@ def treat(
                 "Missed doses, timing errors and adjustment rules need listed doses, "
                 "with no steady state or reset."
             )
-        # Every dose is listed, so that who takes which does not depend on the sampling times.
+        # Every dose is listed, so that the missed doses do not depend on the sampling times.
         events = written_out(events, beyond=MAX_DOSES)
     run = simulate(events)
     keys, events = run.cohort.keys, events if adherence.timing_sd else run.events

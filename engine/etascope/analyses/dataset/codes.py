@@ -22,7 +22,7 @@ class CategoryKey:
         self._codes: dict[str, dict[str, int]] = {}  # Only of columns that were written.
 
     def coded(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """Changes the frame itself."""
+        """Replace text by its codes, in the frame itself."""
         for name in frame.select_dtypes(exclude="number"):
             if name not in self._codes:
                 known = self._known.get(str(name), ())

@@ -93,8 +93,10 @@ class _PartedDataset(Dataset):
         return self._parts(self.where, finish, None, in_time_order)
 
 
-def _model_part(recipe: ModelRecipe, layout: _TableLayout, copy: int, share: SubjectRange) -> DatasetPart:
-    return layout.part(recipe.run(share))
+def _model_part(
+    recipe: ModelRecipe, layout: _TableLayout, copy: int, subject_range: SubjectRange
+) -> DatasetPart:
+    return layout.part(recipe.run(subject_range))
 
 
 @dataclass(eq=False, kw_only=True)
@@ -107,7 +109,7 @@ class ModelDataset(_PartedDataset):
 
 @dataclass(frozen=True, eq=False)
 class _CopyMaker:
-    """Each copy of a subject, by regimen, replicate or draw, has its own ID. SUBJECT says who it is."""
+    """Each copy of a subject, by regimen, replicate or draw, has its own ID. SUBJECT links them."""
 
     recipe: StudyRecipe
     question: DatasetQuestion
@@ -121,21 +123,24 @@ class _CopyMaker:
     def __len__(self) -> int:
         return self.question.settings.replicates * len(self.draws) * len(self.arms)
 
-    def __call__(self, copy: int, share: SubjectRange) -> DatasetPart:
+    def __call__(self, copy: int, subject_range: SubjectRange) -> DatasetPart:
         study, project = self.recipe.study(), self.recipe.project
         replicate, within = divmod(copy, len(self.draws) * len(self.arms))
         draw, arm = self.draws[within // len(self.arms)], study.arms[self.arms[within % len(self.arms)]]
         # New subjects and residuals. The seed is one that no project and no draw can have.
         study = replace(study, project=project.having(("seed",), project.seed + (replicate << 64)))
-        who = replace(share.who, draw=draw, own_draws=share.events is None)
+        who = replace(subject_range.who, draw=draw, own_draws=subject_range.events is None)
         if self.in_parallel_groups:
             who = replace(who, first=who.first + (arm.id - 1) * self.subjects)
         run = named(
-            study.simulate(share.events, arm, who) if share.events else study.sampled(arm, who), share
+            study.simulate(subject_range.events, arm, who)
+            if subject_range.events
+            else study.sampled(arm, who),
+            subject_range,
         )
         strata = self.strata and self.question.split.regrouped(study, arm, self.strata, who)
         part = self.layout.part(run)
-        first_id = copy * self.subjects + share.offset + 1
+        first_id = copy * self.subjects + subject_range.offset + 1
         for frame in part.tables:
             place = pd.Index(run.ids).get_indexer(pd.Index(frame["ID"]))
             labels: dict[str, Any] = {}
@@ -144,7 +149,7 @@ class _CopyMaker:
             if len(self) > 1:
                 labels["SUBJECT"] = frame["ID"].copy()
                 frame["ID"] = first_id + place
-            if len(study.arms) > 1 and not share.events:
+            if len(study.arms) > 1 and not subject_range.events:
                 labels["REGIMEN"] = arm.name
             if draw is not None:
                 labels["DRAW"] = draw + 1

@@ -137,7 +137,7 @@ class Measurer:
     study: Study
     who: SubjectSample
     cache: Cache = field(default_factory=Cache)
-    scale: float = 1.0  # Multiplies the output, where doses do no more than that.
+    scale: float = 1.0  # Multiplies the output, in place of solving again for a proportional dose.
     failures: dict[str, dict[str, Failure]] = field(default_factory=dict)  # By regimen and subject.
     run_notes: dict[str, dict[Note, None]] = field(default_factory=dict)  # By regimen.
 
@@ -239,7 +239,7 @@ def _or_raise(answer: Array | NotMeasurableError) -> Array:
 
 
 def _total_levels(question: Question) -> tuple[float, ...]:
-    """The levels that the output itself is compared with."""
+    """The question's thresholds as total concentrations, where it states them as unbound ones."""
     return tuple(level / question.unbound for level in question.levels) if question.metric.levels else ()
 
 
@@ -267,12 +267,12 @@ def _sides(question: Question) -> tuple[Question, Question]:
 
 
 def _verdict(target: Target, answers: dict[Question, Array | NotMeasurableError]) -> Array:
-    """Below and above speak of the output: too little time within a range may mean too much drug."""
+    """Below and above refer to the output: too little time within a range may mean too much drug."""
     question = target.question
     verdict = verdicts(_or_raise(answers[question]), target.low, target.high)
     if question.metric.levels < 2:
         return -verdict if question.metric.direction < 0 else verdict
-    # A time beyond a level is not measurable only where it never ends.
+    # A time above or below a level that cannot be measured is one that never ends.
     below, above = (
         np.inf if isinstance(answer := answers[side], NotMeasurableError) else answer
         for side in _sides(question)

@@ -39,7 +39,7 @@ class SubjectRange:
     ids: Array | None = None  # Whether a table's IDs are numbers or text depends on all of them.
 
 
-# Makes one copy, such as a regimen, of a share. It is sent to workers, so it holds no model and no path.
+# Makes some subjects' rows for one copy, such as a regimen. Workers receive it, so it holds no model or path.
 Make = Callable[[int, SubjectRange], DatasetPart]
 
 
@@ -47,15 +47,15 @@ def unchanged(frame: pd.DataFrame) -> pd.DataFrame:
     return frame
 
 
-def _reporting(share: SubjectRange, progress: Progress) -> SubjectRange:
-    return replace(share, who=replace(share.who, progress=progress))
+def _reporting(subject_range: SubjectRange, progress: Progress) -> SubjectRange:
+    return replace(subject_range, who=replace(subject_range.who, progress=progress))
 
 
 def _some_copies(
-    make: Make, finish: Finish, copies: range, share: SubjectRange, progress: Progress
+    make: Make, finish: Finish, copies: range, subject_range: SubjectRange, progress: Progress
 ) -> list[DatasetPart]:
     parts = (
-        make(copy, _reporting(share, part_of(progress, number, len(copies))))
+        make(copy, _reporting(subject_range, part_of(progress, number, len(copies))))
         for number, copy in enumerate(copies)
     )
     return [part._replace(tables=list(map(finish, part.tables))) for part in parts]
@@ -69,8 +69,8 @@ class PartPlan:
     copies: int
     at_once: int  # Subjects.
 
-    def shares(self) -> Iterator[SubjectRange]:
-        """None is of one subject among several, whose rows would be read as a design."""
+    def ranges(self) -> Iterator[SubjectRange]:
+        """Each range has at least two subjects, since a table of one subject would be read as a design."""
         who, events, ids = self.everyone.who, self.everyone.events, self.everyone.ids
         count = max(min(-(-self.subjects // self.at_once), self.subjects // 2), 1)
         for start, end in pairwise(self.subjects * number // count for number in range(count + 1)):
@@ -90,30 +90,32 @@ class PartPlan:
 
     def parts(self, where: Cores | None, finish: Finish = unchanged) -> Generator[tuple[int, DatasetPart]]:
         """Each copy's parts in order, with its number. Without `where`, each is made here when asked for."""
-        shares, progress = list(self.shares()), self.everyone.who.progress
+        ranges, progress = list(self.ranges()), self.everyone.who.progress
         step = max(min(self.at_once // self.subjects, _COPIES_AT_ONCE), 1) if where else 1
         starts = range(0, self.copies, step)
         tasks = (
-            (self.make, finish, range(start, min(start + step, self.copies)), share)
+            (self.make, finish, range(start, min(start + step, self.copies)), subject_range)
             for start in starts
-            for share in shares
+            for subject_range in ranges
         )
         results = (
-            _spread(list(tasks), where, progress)
+            _run_tasks(list(tasks), where, progress)
             if where
             else (
-                _some_copies(*task, part_of(progress, number, len(starts) * len(shares)))
+                _some_copies(*task, part_of(progress, number, len(starts) * len(ranges)))
                 for number, task in enumerate(tasks)
             )
         )
         for number, parts in enumerate(results):
-            yield from enumerate(parts, start=starts[number // len(shares)])
+            yield from enumerate(parts, start=starts[number // len(ranges)])
 
 
-def _spread(tasks: Sequence[Sequence[Any]], where: Cores, progress: Progress) -> Iterator[list[DatasetPart]]:
+def _run_tasks(
+    tasks: Sequence[Sequence[Any]], where: Cores, progress: Progress
+) -> Iterator[list[DatasetPart]]:
     cores, done = where.cores, 0
     if not cores and not where.scheduler:
-        # Only the clock knows what a model costs. The choice changes no result.
+        # The first task is timed, to see whether more processes would pay. That changes no result.
         began, done = time.perf_counter(), 1
         (first,) = in_order(_some_copies, tasks[:1], None, part_of(progress, 0, len(tasks)))
         is_long = (time.perf_counter() - began) * (len(tasks) - 1) > _WORTH_A_POOL
@@ -122,5 +124,5 @@ def _spread(tasks: Sequence[Sequence[Any]], where: Cores, progress: Progress) ->
     rest = tasks[done:]
     with workers(where.scheduler, cores) as pool:
         yield from in_order(
-            _some_copies, rest, pool, lambda share: progress((done + share * len(rest)) / len(tasks))
+            _some_copies, rest, pool, lambda fraction: progress((done + fraction * len(rest)) / len(tasks))
         )

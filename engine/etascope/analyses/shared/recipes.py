@@ -45,25 +45,25 @@ class ModelRecipe:
     levels: Mapping[str, Reading] = field(default_factory=dict)
     limits: Mapping[str, float] = field(default_factory=dict)
 
-    def run(self, share: SubjectRange) -> Run:
-        assert share.events is not None
-        who = share.who
+    def run(self, subject_range: SubjectRange) -> Run:
+        assert subject_range.events is not None
+        sample = subject_range.who
         run = simulate(
             parse_model(self.text),
-            share.events,
-            who.count,
+            subject_range.events,
+            sample.count,
             self.seed,
-            values=who.values,
-            typical=who.typical,
+            values=sample.values,
+            typical=sample.typical,
             carry=self.carry,
             population=Population(levels=self.levels),
             lloq=self.limits,
-            first=who.first,
-            progress=who.progress,
+            first=sample.first,
+            progress=sample.progress,
         )
-        return named(run, share)
+        return named(run, subject_range)
 
 
-def named(run: Run, share: SubjectRange) -> Run:
+def named(run: Run, subject_range: SubjectRange) -> Run:
     """The run, with its subjects' IDs as the whole table has them."""
-    return run if share.ids is None else replace(run, given_ids=share.ids)
+    return run if subject_range.ids is None else replace(run, given_ids=subject_range.ids)

@@ -29,7 +29,7 @@ def interval_text(low: float, high: float) -> str:
 
 
 def share_cells(found: Shares, *, has_sides: bool, unsolved_heading: str) -> dict[str, str]:
-    """With several targets together, below and above mean nothing. Without a heading, nobody is unsolved."""
+    """Combined targets have no below and above. An empty `unsolved_heading` leaves out that column."""
     cells = {
         "Below %": percent_text(found.below) if has_sides else "",
         "Within %": percent_text(found.within),

@@ -21,7 +21,7 @@ _MOST_CORES = 3  # Unless more are asked for. With these, all processes together
 def in_parts(
     make: Make, everyone: SubjectRange, subjects: int, copies: int, where: Cores | None, finish: Finish
 ) -> Generator[tuple[int, DatasetPart]]:
-    """For so few subjects at a time that memory stays small."""
+    """A table's parts, each with few enough subjects to keep memory small."""
     plan = PartPlan(make, everyone, subjects, copies, _SUBJECTS_AT_ONCE)
     return plan.parts(where and replace(where, most=_MOST_CORES), finish)
 
