@@ -20,6 +20,7 @@ from etascope.population.columns import Column
 from etascope.population.design import Population
 from etascope.population.draws import regimen_seed
 from etascope.population.effects import Reading, draw_block
+from etascope.population.kept_values import check_kept_values
 from etascope.simulation.batches import SimulationProblem
 from etascope.simulation.run import Run, inputs_of
 from etascope.simulation.steady_state import check_can_settle
@@ -94,6 +95,7 @@ def simulate(
     for name, spread in spreads.items():
         cohort.effects[name] = replace(cohort.effects[name], values=cohort.effects[name].values * spread)
     problem = SimulationProblem(model, records, inputs_of(model, records, cohort), cohort.designs)
+    check_kept_values(model, events, problem.inputs, cohort.designs)
     check_can_settle(model, problem.system, records)
     return Run(
         problem,
