@@ -2,24 +2,15 @@
 
 import json
 import os
-import shutil
-import signal
-import subprocess
 import sys
-from functools import partial
 
 import pytest
-from click.testing import CliRunner
 
-from estimation.studies import THEOPHYLLINE
-from etascope.formats.library.bundled import first_example
 from etascope.formats.project_file import read_project, save_project
-from etascope.project.edits.regimens import duplicate_regimen, rename_regimen
-from etascope_app.cli import main
-from support import wait_for
+from etascope.project.edits.regimens import rename_regimen
+from project_folder import command, contents, enter_with_project
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="Limits and signals differ elsewhere")
-ETASCOPE = [sys.executable, "-B", "-m", "etascope_app"]
 CONTROL_STREAM = """$PROBLEM A line
 $INPUT ID TIME DV
 $DATA data.csv IGNORE=@
@@ -34,19 +25,7 @@ $TABLE ID TIME FILE=table.txt
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
-    """Holds a project with two regimens, whose names need a key in a data set for NONMEM."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("TMPDIR", str(tmp_path))
-    save_project(duplicate_regimen(first_example().having(("subjects",), 30), 0), "p.etascope")
-    return tmp_path
-
-
-def command(line):
-    return CliRunner().invoke(main, line.split(), catch_exceptions=False)
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    return enter_with_project(tmp_path, monkeypatch)
 
 
 def assert_refused(folder, line, cause):
@@ -57,58 +36,6 @@ def assert_refused(folder, line, cause):
 
 def with_another_name():
     save_project(rename_regimen(read_project("p.etascope"), 1, "Other"), "p.etascope")
-
-
-def limit_files_to(size):
-    import resource
-
-    return partial(resource.setrlimit, resource.RLIMIT_FSIZE, (size, size))
-
-
-@on_linux
-@pytest.mark.parametrize(
-    ("line", "size"),
-    [
-        *(
-            (f"simulate p.etascope -o out{suffix}", 10_240)
-            for suffix in (".csv", ".xlsx", ".parquet", ".xpt")
-        ),
-        ("simulate p.etascope -n 1 --nonmem -o out.csv", 3000),  # Only the record is too large.
-        ("export parameters p.etascope -o out.xpt", 400),
-        ("export rxode2 p.etascope -o out.R", 100),
-        ("fit model.R data.csv --cores 1 -o .", 5000),  # The model and the estimates are not too large.
-    ],
-)
-def test_a_write_that_fails_is_an_error_and_changes_no_file(folder, line, size):
-    shutil.copytree(THEOPHYLLINE, folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
-    assert command(line).exit_code == 0
-    before, inodes = contents(folder), [path.stat().st_ino for path in contents(folder)]
-    run = subprocess.run(
-        [*ETASCOPE, *line.split()],
-        preexec_fn=limit_files_to(size),
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-    assert run.returncode == 1 and "cannot be written" in run.stderr and "Traceback" not in run.stderr
-    assert contents(folder) == before and [path.stat().st_ino for path in before] == inodes
-
-
-@on_linux
-@pytest.mark.parametrize(
-    ("name", "out", "cores", "begun"),
-    [("SIGTERM", "out.csv", 2, ".*.csv"), ("SIGHUP", "out.xlsx", 1, "openpyxl.*")],
-)
-def test_a_signal_to_stop_leaves_no_draft(folder, name, out, cores, begun):
-    (folder / out).write_text("old")
-    before, number = contents(folder), signal.Signals[name]
-    line = f"simulate p.etascope -n 20000 --cores {cores} -o {out}"
-    not_ignored = partial(signal.signal, number, signal.SIG_DFL)
-    with subprocess.Popen([*ETASCOPE, *line.split()], preexec_fn=not_ignored) as process:
-        wait_for(lambda: any(path.stat().st_size for path in folder.glob(begun)), process)
-        process.send_signal(number)
-    assert process.returncode == -number
-    assert contents(folder) == before
 
 
 @pytest.mark.parametrize(
