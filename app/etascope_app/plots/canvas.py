@@ -1,66 +1,21 @@
-"""What all plots share: themed axes and steady ranges."""
+"""The surface that plots are drawn on, and its themed axes."""
 
 import html
 import math
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor, QFontMetrics, QGuiApplication, QPainterPath
-from PySide6.QtWidgets import QGraphicsItem, QGraphicsPathItem, QGraphicsScene
+from PySide6.QtGui import QColor, QFontMetrics, QGuiApplication
+from PySide6.QtWidgets import QGraphicsItem, QGraphicsScene
 
-from etascope.core.arrays import Array
 from etascope.core.numbers import format_number
 from etascope_app.plots.captions import Legend, Title
 from etascope_app.theme import theme
 
-SEPARATOR = "&nbsp;&nbsp;&nbsp;&nbsp; "  # A legend breaks only here.
 LEAST_ROW = 12  # Pixels for each name down an axis, in the smallest type.
 _AXIS_WIDTH = 58
-
-
-def swatch(colour: QColor, text: str, mark: str = "") -> str:
-    """A legend entry: a patch of colour, or a character in it."""
-    shade = f"rgba({colour.red()}, {colour.green()}, {colour.blue()}, {colour.alphaF():.2f})"
-    patch = (
-        f'<span style="color: {shade}">{mark}</span>'
-        if mark
-        else f'<span style="background-color: {shade}">{"&nbsp;" * 4}</span>'
-    )
-    return f"{patch}&nbsp;{html.escape(text).replace(' ', '&nbsp;')}"
-
-
-def stratum_lines(strata: Sequence[str], findings: Sequence[str]) -> str:
-    """A caption with a line for each stratum, in its colour."""
-    return "<br>".join(
-        f"{swatch(theme().series(index), name, '●')}: {html.escape(finding)}"
-        for index, (name, finding) in enumerate(zip(strata, findings, strict=True))
-    )
-
-
-def dots(symbol: str, size: float, **style: Any) -> Any:
-    """Points that stay sharp in an enlarged image."""
-    return pg.ScatterPlotItem(
-        symbol=symbol, size=size, useCache=False, antialias=True, **{"pen": None} | style
-    )
-
-
-def set_points(item: Any, x: Array, y: Array, **style: Any) -> None:
-    """Even an empty item costs time in each frame, and new data do where they are the same as the old."""
-    item.setVisible(bool(len(x)))
-    if len(x) and (style or not all(map(np.array_equal, item.getData(), (x, y)))):
-        item.setData(x, y, **style)
-
-
-def nice_ceiling(value: float) -> float:
-    if not 0 < value < math.inf:
-        return 0.0
-    power = 10.0 ** math.floor(math.log10(value))
-    return next(
-        step * power for step in (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10, 12) if step * power >= value
-    )
 
 
 def pen(colour: QColor | str, width: float = 1, style: Qt.PenStyle = Qt.PenStyle.SolidLine) -> Any:
@@ -117,7 +72,7 @@ class Axis(pg.AxisItem):  # type: ignore[misc]
     def boundingRect(self) -> QRectF:
         """With the grid, and room for the labels at both ends.
 
-        pyqtgraph's own bounds follow the plot's size without telling the scene, which Qt does not survive.
+        pyqtgraph's own bounds follow the plot's size without telling the scene, which can crash Qt.
         """
         bounds: QRectF = self.rect().adjusted(-20, -9, 20, 9)
         if self.orientation == "left":
@@ -150,28 +105,13 @@ class Axis(pg.AxisItem):  # type: ignore[misc]
         return [(next((stride for stride in self.strides if least <= stride < 3 * least), usual), 0)]
 
 
-class Band(QGraphicsPathItem):
-    """The area between two curves, as one path that is reused."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.setPen(pg.mkPen(None))
-
-    def set_data(self, x: Array, low: Array, high: Array) -> None:
-        known = np.isfinite(low) & np.isfinite(high)
-        x, low, high = x[known], low[known], high[known]
-        outline = np.concatenate([x, x[::-1]]), np.concatenate([low, high[::-1]])
-        self.setPath(pg.arrayToQPath(*outline, finiteCheck=False) if len(x) else QPainterPath())
-
-
 class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
     def __init__(self, name: str) -> None:
         super().__init__()
-        self.footnote = ""  # What the page says beside the plot, and an export must say in it.
         self.setAccessibleName(name)
-        # An index pays for many items that stay put. Ours are few, and move with every edit.
+        # Qt's index of items helps where many stay in place. Ours are few, and move with every edit.
         self.scene().setItemIndexMethod(QGraphicsScene.ItemIndexMethod.NoIndex)
-        self.scene().sigItemRemoved.connect(self._let_go)
+        self.scene().sigItemRemoved.connect(self._end_drag_of)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.ci.setContentsMargins(4, 8, 14, 0)
         self.setAntialiasing(True)
@@ -181,15 +121,12 @@ class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
     def retheme(self) -> None:
         self.setBackground(theme().colours.surface)
 
-    def _let_go(self, removed: QGraphicsItem) -> None:
+    def _end_drag_of(self, removed: QGraphicsItem) -> None:
         """A result can replace a plot in the middle of a drag. pyqtgraph would go on dragging the old one."""
         scene = self.scene()
         scene.lastHoverEvent = None
         if scene.dragItem is not None and removed.isAncestorOf(scene.dragItem):
             scene.dragItem = None
-
-    def hide_readout(self) -> None:
-        """Take away whatever follows the mouse, as before an export."""
 
     def add_axes(self, row: int = 0, column: int = 0, *, grid: bool = True) -> Any:
         """An empty plot that neither moves nor rescales by itself."""
@@ -216,9 +153,8 @@ class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         axes.getAxis("left").setWidth(_AXIS_WIDTH)
         return axes
 
-    def add_legend(self, entries: Sequence[str], row: int, columns: int = 1) -> Legend:
-        """Entries are markup, made safe by `swatch` or `html.escape`."""
-        legend = Legend(SEPARATOR.join(entries))
+    def add_legend(self, row: int, columns: int = 1) -> Legend:
+        legend = Legend()
         self.addItem(legend, row=row, col=0, colspan=columns)
         return legend
 
@@ -227,9 +163,6 @@ class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         caption = Legend(align="left")
         self.addItem(caption, row=row, col=column)
         return caption
-
-    def caption_height(self, lines: int) -> int:
-        return round(1.2 * self.fontMetrics().lineSpacing() * (lines + 1)) if lines else 0
 
 
 def set_title(axes: Any, side: str, text: str) -> None:
@@ -240,38 +173,6 @@ def set_title(axes: Any, side: str, text: str) -> None:
             axes.setTitle(safe)
     elif axes.getAxis(side).labelText != safe:
         axes.setLabel(side, safe, color=theme().colours.text)
-
-
-class Chart(Canvas):
-    """A plot that is drawn afresh for each result."""
-
-    def __init__(self, name: str) -> None:
-        super().__init__(name)
-        self.result: Any = None
-        self.setMinimumSize(240, 120)
-
-    def show_result(self, result: Any) -> None:
-        self.result = result
-        self.clear()
-        if result is not None:
-            self.plot_result(result)
-
-    def plot_result(self, result: Any) -> None:
-        raise NotImplementedError
-
-    def retheme(self) -> None:
-        super().retheme()
-        self.show_result(self.result)
-
-
-def fit(axes: Any, side: str, values: Sequence[float] | Array, *, from_zero: bool = False) -> None:
-    known = np.asarray(values, dtype=float)
-    known = known[np.abs(known) < 1e300]
-    low, high = (float(known.min()), float(known.max())) if len(known) else (0.0, 1.0)
-    margin = 0.05 * (high - low) or 0.05 * abs(high) or 1
-    (axes.setXRange if side == "x" else axes.setYRange)(
-        0 if from_zero and low >= 0 else low - margin, high + margin, padding=0
-    )
 
 
 def name_ticks(axes: Any, side: str, names: Sequence[str]) -> None:
@@ -286,23 +187,3 @@ def name_ticks(axes: Any, side: str, names: Sequence[str]) -> None:
             + 14
         )
         axes.invertY(True)
-    (axes.setYRange if side == "left" else axes.setXRange)(-0.6, len(names) - 0.4, padding=0)
-
-
-def shade(axes: Any, low: float, high: float) -> list[Any]:
-    """Mark the levels that a target asks for."""
-    colour = QColor(theme().colours.target)
-    items = [
-        pg.InfiniteLine(level, 0, pen(colour, 1, Qt.PenStyle.DashLine))
-        for level in {low, high}
-        if math.isfinite(level)
-    ]
-    if low < high and math.isfinite(high - low):
-        colour.setAlphaF(0.12)
-        items.append(
-            pg.LinearRegionItem((low, high), "horizontal", brush=colour, pen=pg.mkPen(None), movable=False)
-        )
-    for item in items:
-        item.setZValue(-10)
-        axes.addItem(item, ignoreBounds=True)
-    return items

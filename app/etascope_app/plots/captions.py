@@ -16,13 +16,13 @@ _GAP = 8  # Pixels between the readout and its line.
 class Legend(pg.GraphicsWidget):  # type: ignore[misc]
     """Markup that wraps."""
 
-    def __init__(self, text: str = "", align: str = "center") -> None:
+    def __init__(self, align: str = "center") -> None:
         super().__init__()
         self.text, self._align = "", align
         self._item = QGraphicsTextItem(self)
         self._item.setDefaultTextColor(QColor(theme().colours.muted))
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self.set_text(text)
+        self._fit_height()
 
     def set_text(self, text: str) -> None:
         if text != self.text:

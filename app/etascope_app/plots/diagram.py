@@ -44,7 +44,9 @@ class DiagramView(QWidget):
         self.diagram = diagram
         lines = diagram.description.splitlines() if diagram else []
         self.setAccessibleDescription(" ".join(lines))
-        self.setToolTip(as_tip("\n".join(lines[:_MOST_TIP_LINES] + ["…"] * (len(lines) > _MOST_TIP_LINES))))
+        self.setToolTip(
+            as_tip("\n".join(lines[:_MOST_TIP_LINES] + (["…"] if len(lines) > _MOST_TIP_LINES else [])))
+        )
         self.updateGeometry()
         self.update()
 

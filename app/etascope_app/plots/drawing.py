@@ -1,113 +1,111 @@
-"""A drawing from the engine, in the window."""
+"""Any drawing from the engine, on the screen."""
 
-from dataclasses import replace
-from typing import Any, Literal
+import html
+import math
+from collections.abc import Hashable
 
-import numpy as np
-import pyqtgraph as pg
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor
+from PySide6.QtCore import QPointF, Qt, Signal
+from PySide6.QtGui import QMouseEvent
 
-from etascope.core.arrays import Array
-from etascope.figures.drawing import INK, Drawing, Mark, Panel
-from etascope_app.plots.canvas import Band, Chart, dots, fit, name_ticks, pen, set_title, swatch
-from etascope_app.theme import theme
+from etascope.figures.drawing import Drawing
+from etascope_app.plots.canvas import LEAST_ROW, Canvas
+from etascope_app.plots.captions import Legend
+from etascope_app.plots.marks import legend_entry
+from etascope_app.plots.panel import PanelView, axes_of
 
-_SIGNS = {
-    "points": "●",
-    "censored": "▽",
-    "line": "━━",
-    "dashed": "╍╍",
-    "band": "",
-    "level": "┈┈",
-    "upright": "┊",
-}
-_STYLES = {"line": Qt.PenStyle.SolidLine, "dashed": Qt.PenStyle.DashLine}
+NEAR = 7  # Pixels within which a click finds a curve or a point.
+_SEPARATOR = "&nbsp;&nbsp;&nbsp;&nbsp; "  # A legend breaks only here.
 
 
-def _colour(mark: Mark) -> QColor:
-    colour = QColor(theme().colours.text) if mark.colour == INK else theme().series(mark.colour)
-    if mark.kind == "band":
-        colour.setAlphaF(0.25)
-    elif mark.kind == "points" and len(mark.x) > 2:
-        colour.setAlphaF(0.65 if len(mark.x) < 500 else 0.35 if len(mark.x) < 2000 else 0.18)
-    elif mark.colour == INK:
-        colour.setAlphaF(0.7)
-    return colour
+class DrawingPlot(Canvas):
+    """Its panels and items stay for as long as the drawings have the same axes, which keeps a drag fast."""
 
+    picked = Signal(int)  # A subject.
 
-def _placed(panel: Panel, side: Literal["x", "y"], values: Array) -> Array:
-    """The one place where values become plot coordinates. What no logarithm has goes below the axis."""
-    if not (panel.log_x if side == "x" else panel.log_y):
-        return values
-    return np.asarray(np.log10(np.maximum(values, panel.span(side)[0] / 100)))
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.drawing: Drawing | None = None
+        self.footnote = ""  # What the page says beside the plot, and an export must say in it.
+        self.panels: list[PanelView] = []
+        self.legend: Legend | None = None
+        self._layout: Hashable = None
+        self.setMinimumWidth(240)
 
+    def show_result(self, drawing: Drawing | None, *, dragging: bool = False) -> None:
+        self.drawing = drawing
+        if drawing is None:
+            self._empty()
+            return
+        lines = [list(map(legend_entry, line)) for line in drawing.legend_lines]
+        if drawing.status:
+            lines = lines or [[]]
+            lines[-1].append(f"<b>{html.escape(drawing.status)}</b>")
+        panels = tuple(each and (axes_of(each), each.width) for each in drawing.panels)
+        if (layout := (panels, drawing.across, drawing.ends_in_strip, bool(lines))) != self._layout:
+            self._empty()
+            self._layout = layout
+            self._build(drawing, has_legend=bool(lines))
+        self.setAntialiasing(not dragging)
+        for view, panel in zip(self.panels, filter(None, drawing.panels), strict=True):
+            view.show(panel, dragging=dragging)
+        if self.legend:
+            self.legend.set_text("<br>".join(map(_SEPARATOR.join, lines)))
 
-def _items(panel: Panel, mark: Mark, size: float) -> list[Any]:
-    x, y, colour = _placed(panel, "x", mark.x), _placed(panel, "y", mark.y), _colour(mark)
-    if mark.kind == "band":
-        band = Band()
-        band.setBrush(colour)
-        band.set_data(x, y, _placed(panel, "y", mark.top))
-        return [band]
-    if mark.kind in ("level", "upright"):
-        places, angle = (y, 0) if mark.kind == "level" else (x, 90)
-        style = pen(colour, 1.2, Qt.PenStyle.DotLine)
-        return [pg.InfiniteLine(place, angle, style) for place in places[np.isfinite(places)].tolist()]
-    if mark.kind in _STYLES:
-        return [
-            pg.PlotCurveItem(x, y, pen=pen(colour, 1.8, _STYLES[mark.kind]), connect="finite", antialias=True)
-        ]
-    known = np.isfinite(x) & np.isfinite(y)
-    if mark.kind == "censored":
-        return [dots("t", 7, x=x[known], y=y[known], pen=pen(colour), brush=None)]
-    return [pg.ScatterPlotItem(x[known], y[known], size=size + 2 * (len(x) < 3), pen=None, brush=colour)]
+    def as_shown(self) -> Drawing | None:
+        """The drawing to print."""
+        return self.drawing
 
+    def retheme(self) -> None:
+        super().retheme()
+        self._empty()
+        self.show_result(self.drawing)
 
-class DrawingPlot(Chart):
-    def plot_result(self, result: Drawing) -> None:
-        is_matrix = None in result.panels
-        self.setMinimumHeight((48 if is_matrix else 100) * result.rows + 30)
-        layout = self.ci.layout
-        # Stretches outlast the panels of an earlier drawing.
-        for index in range(max(layout.columnCount(), result.across)):
-            layout.setColumnStretchFactor(index, int(index < result.across))
-        for index in range(max(layout.rowCount(), result.rows)):
-            layout.setRowStretchFactor(
-                index, 2 if result.ends_in_strip and index == 0 else int(index < result.rows)
-            )
-        for index, panel in enumerate(result.panels):
+    def _empty(self) -> None:
+        self.clear()
+        self.panels, self.legend, self._layout = [], None, None
+
+    def _build(self, drawing: Drawing, *, has_legend: bool) -> None:
+        has_findings = any(each and each.findings for each in drawing.panels)
+        step = 2 if has_findings else 1  # A row of findings follows each row of panels.
+        grid = self.ci.layout
+        for index in range(max(grid.columnCount(), grid.rowCount())):  # Stretches outlast their panels.
+            grid.setColumnStretchFactor(index, 0)
+            grid.setRowStretchFactor(index, 0)
+        for index, panel in enumerate(drawing.panels):
             if panel:
-                axes = self.add_axes(*divmod(index, result.across), grid=panel.y_numbers and not is_matrix)
-                self._fill(axes, panel, 3 if is_matrix else 5, is_small=len(result.panels) > 2)
-        if named := result.named:
-            entries = [
-                swatch(_colour(replace(mark, x=mark.x[:3])), name, _SIGNS[mark.kind])
-                for name, mark in named.items()
-            ]
-            self.add_legend(entries, result.rows, result.across)
+                row, column = divmod(index, drawing.across)
+                axes = self.add_axes(step * row, column, grid=panel.y_numbers and not drawing.is_matrix)
+                findings = self.add_caption(step * row + 1, column) if panel.findings else None
+                self.panels.append(PanelView(axes, panel, findings, is_small=len(drawing.panels) > 2))
+                grid.setColumnStretchFactor(column, panel.width)
+                grid.setRowStretchFactor(step * row, 2 if drawing.ends_in_strip and not row else 1)
+        if has_legend:
+            self.legend = self.add_legend(step * drawing.rows, drawing.across)
+        self._make_room(drawing)
 
-    def _fill(self, axes: Any, panel: Panel, size: float, *, is_small: bool) -> None:
-        for mark in panel.marks:
-            for item in _items(panel, mark, size):
-                axes.addItem(item, ignoreBounds=True)
-        left, bottom = axes.getAxis("left"), axes.getAxis("bottom")
-        left.setLogMode(panel.log_y)
-        bottom.setLogMode(panel.log_x)
-        if is_small:
-            left.least_gap, bottom.least_gap = 20, 38
-        for side, title in (("bottom", panel.x_title), ("left", panel.y_title), ("top", panel.title)):
-            if title:
-                set_title(axes, side, title)
-        if not panel.y_numbers:
-            left.setStyle(showValues=False, tickLength=0)
-            left.setWidth(10)
-        if not panel.x_numbers:
-            bottom.setStyle(showValues=False)
-            bottom.setHeight(4)
-        low, high = _placed(panel, "y", np.array(panel.span("y")))
-        fit(axes, "y", [low, high], from_zero=low == 0 and not panel.y_numbers)
-        if panel.x_names:
-            name_ticks(axes, "bottom", panel.x_names)
-        else:
-            fit(axes, "x", _placed(panel, "x", np.array(panel.span("x"))))
+    def _make_room(self, drawing: Drawing) -> None:
+        """Ask for the height that the panels need. The page scrolls if it has less."""
+        panels = [view.panel for view in self.panels]
+        row = 48 if drawing.is_matrix else drawing.row_height
+        if names := max(len(each.y_names) for each in panels):
+            row = max(row, (100 if panels[0].title else 70) + LEAST_ROW * names)
+        # The medians of categories take two lines.
+        if lines := max(len(each.findings) * (2 if each.x_names else 1) for each in panels):
+            row += round(1.2 * self.fontMetrics().lineSpacing() * (lines + 1))
+        self.setMinimumHeight(drawing.rows * row + (20 if self.legend else 0))
+
+    def under(self, event: QMouseEvent) -> tuple[PanelView, QPointF] | None:
+        """The panel under the mouse, and the point in its plot coordinates."""
+        point = self.mapToScene(event.position().toPoint())
+        for view in self.panels:
+            if (box := view.axes.getViewBox()).sceneBoundingRect().contains(point):
+                return view, box.mapSceneToView(point)
+        return None
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.LeftButton and (under := self.under(event)):
+            view, point = under
+            distance, subject = min(view.subjects_by_distance(point), default=(math.inf, 0))
+            if distance < NEAR and subject:
+                self.picked.emit(subject)
+        super().mousePressEvent(event)

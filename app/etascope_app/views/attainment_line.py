@@ -7,24 +7,24 @@ from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QLabel, QWidget
 
 from etascope.analyses.attainment.analysis import ATTAINMENT, AttainmentAnswer
+from etascope.analyses.attainment.figure import SHARE_COLOURS
 from etascope.analyses.shared.share_cells import percent_text
 from etascope.metrics.statistics import CONFIDENCE
-from etascope_app.plots.canvas import swatch
-from etascope_app.plots.comparisons import share_colours
+from etascope_app.plots.marks import colour_of, swatch
 from etascope_app.session import Session
 from etascope_app.widgets.basics import describe
 from etascope_app.workers.answer_jobs import judge
 from etascope_app.workers.live_answer import LiveAnswer
 from etascope_app.workers.worker import Worker
 
-_PATIENCE_MS = 150  # Figures that are renewed sooner are not greyed as old, which would only flicker.
+_PATIENCE_MS = 150  # A line that is renewed within this time is not greyed, which would only flicker.
 
 
 def attainment_line(result: AttainmentAnswer) -> str:
-    colours, parts = share_colours(), []
+    parts = []
     for name, each in result.on_target.items():
         sides = ",&nbsp;".join(
-            swatch(colours[side], f"{getattr(each, side):.0f}", mark)
+            f"{swatch(colour_of(SHARE_COLOURS[side]), mark)}&nbsp;{getattr(each, side):.0f}"
             for side, mark in (("below", "below"), ("above", "above"), ("unsolved", "no&nbsp;value"))
             if getattr(each, side) >= 0.5
         )
@@ -73,7 +73,9 @@ class AttainmentLine(QWidget):
 
     def _fit(self) -> None:
         """During a drag it only grows: a line that came and went would make the plot jump."""
-        height = max(self._label.heightForWidth(self.width()), self.height() * self._session.is_dragging)
+        height = max(
+            self._label.heightForWidth(self.width()), self.height() if self._session.is_dragging else 0
+        )
         self.setFixedHeight(height)
         self._label.resize(self.width(), height)
 

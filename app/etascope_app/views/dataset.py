@@ -1,22 +1,18 @@
 """The simulated data set: a preview, and the way to export it."""
 
-from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtWidgets import QMenu, QSpinBox
 
-from etascope.analyses.answer import TextTable
 from etascope.analyses.dataset.analysis import DATASET
 from etascope.analyses.shared.unused_columns import unused_columns
 from etascope_app.glossary import DATA_ITEMS
-from etascope_app.session import Session
 from etascope_app.views.fit.start import SIMULATED_TIP
 from etascope_app.views.result_page import ResultPage
+from etascope_app.views.services import ViewServices
 from etascope_app.widgets.basics import STRETCH, add_item, button, describe, label, menu_button, row
 from etascope_app.widgets.fields import switch
-from etascope_app.widgets.table import ResultTable
-from etascope_app.workers.export_jobs import FORMS, NONMEM, TableFormat
-from etascope_app.workers.worker import Worker
+from etascope_app.workers.export_jobs import FORMS, NONMEM
 
 _DECOMPOSITION_TIP = (
     "Add the typical prediction, and what covariates, each level of random effect and the residual add. "
@@ -25,11 +21,9 @@ _DECOMPOSITION_TIP = (
 
 
 class DatasetPage(ResultPage):
-    def __init__(
-        self, session: Session, worker: Worker, export: Callable[[TableFormat], None], fit: Callable[[], None]
-    ) -> None:
-        super().__init__(session, worker, DATASET)
-        self.table = ResultTable("Data set preview", DATA_ITEMS)
+    def __init__(self, services: ViewServices) -> None:
+        super().__init__(services, DATASET, table_name="Data set preview", tips=DATA_ITEMS)
+        session, export = self.session, services.export_dataset
         self._draws = switch(
             session,
             ("export", "draws"),
@@ -54,7 +48,7 @@ class DatasetPage(ResultPage):
             label("Replicates"),
             self._replicates,
             STRETCH,
-            button("Fit it", fit, tip=SIMULATED_TIP),
+            button("Fit it", lambda: services.page("Fit").fit_simulated(), tip=SIMULATED_TIP),
             menu_button("Export as", "Export as", self._offer_forms, "Write the data set in another format."),
             button(
                 "Export CSV…", partial(export, NONMEM), primary=True, tip="Write every row, ready for NONMEM."
@@ -73,10 +67,9 @@ class DatasetPage(ResultPage):
             self.session.set("change the replicates", ("export", "replicates"), count)
 
     def draw(self) -> None:
-        table = self.feed.result.tables[0] if self.feed.result else TextTable((), ())
-        self.table.show_cells(table.headings, table.rows)
-        if "BY_RESIDUAL" in table.headings:
-            self.table.scrollTo(self.table.cells.index(0, table.headings.index("BY_RESIDUAL")))
+        headings = self.table.cells.headings
+        if "BY_RESIDUAL" in headings:
+            self.table.scrollTo(self.table.cells.index(0, headings.index("BY_RESIDUAL")))
 
     def _add_choice(self, menu: QMenu, field: str, name: str, title: str = "") -> None:
         names = self.session.project.at(("export", field))
@@ -98,7 +91,7 @@ class DatasetPage(ResultPage):
     def _offer_to_leave_out(self, menu: QMenu) -> None:
         project, preview = self.session.project, self.feed.result
         shown = [regimen.name for regimen in project.regimens if not regimen.hidden]
-        for name in dict.fromkeys([*shown * (len(shown) > 1), *project.export.skip]):
+        for name in dict.fromkeys([*(shown if len(shown) > 1 else ()), *project.export.skip]):
             self._add_choice(menu, "skip", name, f"Regimen: {name}")
         menu.addSeparator()
         for name in dict.fromkeys([*(preview.columns if preview else ()), *project.export.omit]):

@@ -1,6 +1,5 @@
 """The Dose finder page."""
 
-from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import QModelIndex, QPersistentModelIndex, Qt
@@ -18,13 +17,11 @@ from PySide6.QtWidgets import (
 from etascope.analyses.dose_finder.analysis import DOSE_FINDER, FinderAnswer
 from etascope.analyses.dose_finder.candidates import USUAL, adopt, row_choices
 from etascope_app.glossary import ATTAINMENT
-from etascope_app.plots.comparisons import DosePlot
-from etascope_app.session import Session
 from etascope_app.theme import theme
 from etascope_app.views.result_page import ResultPage, side_by_side
+from etascope_app.views.services import ViewServices
 from etascope_app.widgets.basics import (
     STRETCH,
-    IconButton,
     as_tip,
     button,
     column,
@@ -34,9 +31,8 @@ from etascope_app.widgets.basics import (
     label,
     row,
 )
-from etascope_app.widgets.fields import CellChoice, CellField, Choice
+from etascope_app.widgets.fields import CellChoice, CellField, bring_forward
 from etascope_app.widgets.table import ResultTable
-from etascope_app.workers.worker import Worker
 
 _FIELDS = {
     "doses": (
@@ -76,8 +72,16 @@ class _Outlined(QStyledItemDelegate):
 
 
 class FinderPage(ResultPage):
-    def __init__(self, session: Session, worker: Worker, show_targets: Callable[[], None]) -> None:
-        super().__init__(session, worker, DOSE_FINDER)
+    def __init__(self, services: ViewServices) -> None:
+        super().__init__(
+            services,
+            DOSE_FINDER,
+            "Exposure against dose",
+            "All regimens",
+            tips=ATTAINMENT,
+            exported="all regimens",
+        )
+        session = self.session
         controls = row()
         for field, (name, hint, tip) in _FIELDS.items():
             controls.addWidget(label(name))
@@ -94,8 +98,7 @@ class FinderPage(ResultPage):
         )
         controls.addWidget(self._vary)
         self.verdict = label(role="heading", wrap=True)
-        self.stratum = Choice("Stratum", "The stratum that the map and the plot show.")
-        self.stratum.chosen.connect(self._draw_stratum)
+        describe(self.figure_choice, "Stratum", "The stratum that the map and the plot show.")
         self.heat_map = QTableWidget()
         describe(self.heat_map, "Heat map")
         self.heat_map.setItemDelegate(_Outlined(self.heat_map))
@@ -106,11 +109,7 @@ class FinderPage(ResultPage):
         for header in (self.heat_map.horizontalHeader(), self.heat_map.verticalHeader()):
             header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.heat_map.activated.connect(self._adopt_selected)
-        self.best, self.everything, self.plot = (
-            ResultTable("Best regimens", ATTAINMENT),
-            ResultTable("All regimens", ATTAINMENT),
-            DosePlot("Exposure against dose"),
-        )
+        self.best = ResultTable("Best regimens", ATTAINMENT)
         self.best.clicked.connect(self._show_best)
         self._adopt = button(
             "Add as a regimen",
@@ -120,26 +119,26 @@ class FinderPage(ResultPage):
         )
         self._caption = label(role="muted")
         self.details = QTabWidget()
-        for title, page in (("Best", self.best), ("Against dose", self.plot), ("All", self.everything)):
+        for title, page in (("Best", self.best), ("Against dose", self.plot), ("All", self.table)):
             self.details.addTab(page, title)
         describe_tabs(self.details, "Findings")
-        copy = IconButton(
-            "copy",
-            "Copy the table",
-            lambda: (self.everything if self.everything.isVisible() else self.best).copy_all(),
-        )
-        self.details.setCornerWidget(copy)
-        self.outlets = [copy]
-        top = row(self.stratum, self._caption, self._adopt)
+        self.details.setCornerWidget(holder(row(*self.table_buttons, spacing=0)))
+        top = row(self.figure_choice, self._caption, self._adopt)
         top.setStretch(1, 1)
         self._results = side_by_side(holder(column(top, self.heat_map)), self.details, (5, 5))
-        self._to_targets = button("Go to Targets", show_targets, tip="Say what a good regimen must achieve.")
+        self._to_targets = button(
+            "Go to Targets",
+            lambda: bring_forward(services.page("Targets").targets),
+            tip="Say what a good regimen must achieve.",
+        )
         self._advice = holder(
             column(label(_ADVICE, "muted", wrap=True), row(self._to_targets, STRETCH), STRETCH)
         )
         self.arrange([controls], holder(column(self.verdict, self._results, self._advice)))
-        theme().changed.connect(self._draw_stratum)
-        self.draw()
+        theme().changed.connect(self.draw)
+
+    def copy_table(self) -> None:
+        (self.table if self.table.isVisible() else self.best).copy_all()
 
     def draw(self) -> None:
         result: FinderAnswer | None = self.feed.result
@@ -149,25 +148,20 @@ class FinderPage(ResultPage):
         self._to_targets.setVisible(all(each.is_blank for each in self.session.project.targets.rows))
         if not result or not result.candidates:
             return
-        split = len(result.strata) > 1
-        self.stratum.offer(result.strata)
-        self.stratum.setVisible(split)
-        self._best_strata = [stratum for stratum, each in enumerate(result.shares[0]) if each.count]
-        for table, cells in zip((self.best, self.everything), result.tables, strict=True):
-            table.show_cells(cells.headings, cells.rows)
-            table.context = {"Question": result.sentence}
-        self._draw_stratum()
+        self.best.show_cells(result.tables[0].headings, result.tables[0].rows)
+        self.best.context = self.table.context
+        self._draw_heat_map()
 
     def _show_best(self, index: QModelIndex) -> None:
-        self.stratum.setCurrentIndex(self._best_strata[index.row()])
-        self._draw_stratum()
+        """The table of the best regimens has a row for each figure."""
+        self.figure_choice.setCurrentIndex(index.row())
+        self._show_figure()
+        self._draw_heat_map()
 
-    def _draw_stratum(self, name: str = "") -> None:
-        result: FinderAnswer | None = self.feed.result
-        if not result or not result.candidates:
-            return
-        stratum = self.plot.stratum = max(self.stratum.currentIndex(), 0)
-        self.plot.show_result(result)
+    def _draw_heat_map(self) -> None:
+        result: FinderAnswer = self.feed.result
+        with_subjects = [stratum for stratum, each in enumerate(result.shares[0]) if each.count]
+        stratum = with_subjects[self.figure_choice.currentIndex()]
         doses = list(dict.fromkeys(each.dose for each in result.candidates))
         schedules = list(dict.fromkeys(each.schedule_text for each in result.candidates))
         self._caption.setText(
@@ -180,14 +174,10 @@ class FinderPage(ResultPage):
         self.heat_map.setVerticalHeaderLabels(schedules)
         for index, candidate in enumerate(result.candidates):
             each, is_best = result.shares[index][stratum], index == result.best[stratum]
-            item = QTableWidgetItem(
-                f"{'★ ' if is_best else ''}{_whole(each.within, result.goal)}" if each.count else ""
-            )
+            item = QTableWidgetItem(f"{'★ ' if is_best else ''}{_whole(each.within, result.goal)}")
             item.setData(Qt.ItemDataRole.UserRole, index)
             item.setTextAlignment(Qt.AlignmentFlag.AlignCenter)
-            item.setBackground(
-                theme().series(2, 0.008 * each.within) if each.count else QColor(theme().colours.window)
-            )
+            item.setBackground(theme().series(2, 0.008 * each.within))
             cells = result.row(index, stratum)
             item.setToolTip(as_tip("\n".join(f"{heading}: {cell}" for heading, cell in cells.items())))
             self.heat_map.setItem(schedules.index(candidate.schedule_text), doses.index(candidate.dose), item)

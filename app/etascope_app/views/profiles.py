@@ -14,11 +14,10 @@ from etascope.project.edits.regimens import change_dose
 from etascope.project.reading.quantities import units_like
 from etascope_app.plots.profile import ProfilePlot
 from etascope_app.views.attainment_line import AttainmentLine
+from etascope_app.views.services import ViewServices
 from etascope_app.widgets.banner import Banner
 from etascope_app.widgets.basics import STRETCH, add_item, chip, column, holder, label, row
 from etascope_app.widgets.fields import CellChoice, CellField, switch
-from etascope_app.workers.live_answer import LiveAnswer
-from etascope_app.workers.worker import Worker
 
 _BANDS = (50, 80, 90, 95, 99)
 _SWITCHES = {
@@ -44,10 +43,10 @@ _UNCERTAIN = {
 
 
 class ProfilesPanel(QWidget):
-    def __init__(self, feed: LiveAnswer, judge: Worker) -> None:
+    def __init__(self, services: ViewServices) -> None:
         super().__init__()
-        self.feed, self._session = feed, feed.session
-        session = feed.session
+        feed, session = services.live, services.session
+        self.feed, self._session = feed, session
         self.plot = ProfilePlot()
         self._output = CellChoice(
             session, ("view", "output"), "Output", "The output to draw.", session.output_names
@@ -90,7 +89,7 @@ class ProfilesPanel(QWidget):
             5,
             "auto",
         )
-        self.attainment = AttainmentLine(session, judge)
+        self.attainment = AttainmentLine(session, services.worker)
         self.caption = label(role="muted", wrap=True)
         self.caption.hide()
         self.banner = Banner(feed, self._notice)
@@ -167,17 +166,17 @@ class ProfilesPanel(QWidget):
 
     def _show_status(self) -> None:
         result = self.feed.result
-        was_hidden = result and not result.curves and self.plot.picture and self._drawn != self.feed.project
+        was_hidden = result and not result.curves and self.plot.profiles and self._drawn != self.feed.project
         stale = bool(self.feed.problems or self.feed.was_cancelled or was_hidden)
         self.plot.set_stale(stale)
 
     def _draw(self) -> None:
-        picture = self.feed.result
-        if picture and not picture.curves:
+        profiles = self.feed.result
+        if profiles and not profiles.curves:
             return
         self._drawn = self.feed.project
-        self.plot.draw(picture, dragging=self._session.is_dragging)
-        self.caption.setText(picture.observed.caption if picture and picture.observed else "")
+        self.plot.draw(profiles, dragging=self._session.is_dragging)
+        self.caption.setText(profiles.observed.caption if profiles and profiles.observed else "")
         self.caption.setVisible(bool(self.caption.text()))
 
     def _grab_dose(self) -> None:
@@ -202,6 +201,6 @@ class ProfilesPanel(QWidget):
         menu.popup(QCursor.pos())
 
     def _notice(self) -> str:
-        picture = self.feed.result
-        caption = picture.observed.caption if picture.observed else ""
-        return "\n".join(note for note in picture.notes if note != caption)
+        profiles = self.feed.result
+        caption = profiles.observed.caption if profiles.observed else ""
+        return "\n".join(note for note in profiles.notes if note != caption)

@@ -1,70 +1,123 @@
-"""A page of results. It computes only while it is in view."""
+"""The page of an analysis. It computes only while it is in view."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QLayout, QSplitter, QWidget
 
-from etascope.analyses.answer import Analysis
-from etascope_app.plots.canvas import Canvas
-from etascope_app.session import Session
+from etascope.analyses.answer import Analysis, Answer, TextTable
+from etascope.figures.drawing import Drawing
+from etascope_app.plots.drawing import DrawingPlot
+from etascope_app.views.services import ViewServices
 from etascope_app.widgets.banner import Activity, Banner
-from etascope_app.widgets.basics import column, label
+from etascope_app.widgets.basics import IconButton, column, label, scrolling
+from etascope_app.widgets.fields import Choice
+from etascope_app.widgets.table import ResultTable
 from etascope_app.workers.live_answer import LiveAnswer
-from etascope_app.workers.worker import Worker
 
 
 class ResultPage(QWidget):
-    def __init__(self, session: Session, worker: Worker, analysis: Analysis[Any, Any]) -> None:
+    """It shows an answer's notes, sentence, figure and last table. A view adds controls, with `arrange`."""
+
+    def __init__(
+        self,
+        services: ViewServices,
+        analysis: Analysis[Any, Any],
+        plot_name: str = "",
+        table_name: str = "",
+        *,
+        tips: Mapping[str, str] | None = None,
+        exported: str = "the table",
+    ) -> None:
+        """`tips` explain the table's headings. `exported` says what the analysis' export holds."""
         super().__init__()
-        self.session = session
-        self.feed = LiveAnswer(session, worker, analysis, active=False)
+        self.session = services.session
+        self.feed = LiveAnswer(self.session, services.worker, analysis, active=False)
         self.banner = Banner(self.feed, self._notice)
-        self.sentence = label(wrap=True)  # What the result answers.
+        self.sentence = label(wrap=True)
         self.sentence.setAccessibleName("Question")
         self.sentence.hide()
-        self.activity = Activity(worker, "Computing", self.feed.cancel)
-        self._body = QWidget()
-        self.outlets: list[QWidget] = []  # Buttons that copy or export the result.
+        self.activity = Activity(services.worker, "Computing", self.feed.cancel)
+        self.plot = DrawingPlot(plot_name or f"{analysis.title} plot")
+        self.table = ResultTable(table_name or f"{analysis.title} table", tips)
+        self.figure_choice = Choice("Figure", "The figure to show.")  # Hidden unless there are several.
+        self.copy_button = IconButton("copy", "Copy the table", self.copy_table)
+        export = partial(services.export_table, analysis, exported)
+        self.export_button = IconButton("export", f"Export {exported}…", export)
+        self.table_buttons = self.copy_button, self.export_button
+        # A part that a view does not place stays here, out of sight.
+        self._unplaced = QWidget(self, visible=False)
+        for part in (self.plot, self.table, self.figure_choice, *self.table_buttons):
+            part.setParent(self._unplaced)
+        self._body = self._unplaced
+        self.plot.picked.connect(partial(self.session.set, "select a subject", ("view", "subject")))
+        self.figure_choice.chosen.connect(self._show_answer)
         self.feed.arrived.connect(self._show_answer)
         self.feed.status_changed.connect(self._show_status)
+        self.session.drag_ended.connect(self._show_figure)
 
-    def arrange(self, controls: Sequence[QWidget | QLayout], body: QWidget) -> None:
-        self._body = body
-        layout = column(*controls, self.banner, self.sentence, body, self.activity, margin=8)
-        layout.setStretchFactor(body, 1)
+    def arrange(self, controls: Sequence[QWidget | QLayout], body: QWidget | None = None) -> None:
+        """By default the body is the plot beside the table."""
+        self._body = body or side_by_side(scrolling(column(self.plot)), self.table, (4, 6))
+        layout = column(*controls, self.banner, self.sentence, self._body, self.activity, margin=8)
+        layout.setStretchFactor(self._body, 1)
         layout.setAlignment(self.activity, Qt.AlignmentFlag.AlignRight)
         self.setLayout(layout)
+        self._show_answer()
+
+    def shown_sentence(self, answer: Any) -> str:
+        return str(answer.sentence)
+
+    def shown_figure(self, answer: Answer) -> Drawing:
+        return answer.figures[self.figure_choice.currentIndex()]
+
+    def shown_cells(self, table: TextTable) -> tuple[Sequence[str], Sequence[Sequence[str]]]:
+        """The headings and the rows."""
+        return table.headings, table.rows
 
     def draw(self) -> None:
-        """Show `feed.result`, which may be None."""
-        raise NotImplementedError
+        """Show what else the view has of `feed.result`, which may be None."""
+
+    def copy_table(self) -> None:
+        self.table.copy_all()
 
     def _notice(self) -> str:
-        return "\n".join(self.feed.result.notes)
+        return "\n".join(map(str, self.feed.result.notes))
 
     def _show_answer(self) -> None:
-        self.state_question(self.feed.result.sentence if self.feed.result else "")
+        answer: Answer | None = self.feed.result
+        titles = [each.title for each in answer.figures] if answer else []
+        if titles:  # Otherwise the choice is kept for the next answer that has figures.
+            self.figure_choice.offer(titles)
+        self.figure_choice.setVisible(len(titles) > 1)
+        self.sentence.setText(self.shown_sentence(answer) if answer else "")
+        self.sentence.setVisible(bool(self.sentence.text()))
+        self._show_figure()
+        self.table.show_cells(
+            *(self.shown_cells(answer.tables[-1]) if answer and answer.tables else ((), ()))
+        )
+        self.table.context = {"Question": answer.sentence if answer else ""}
         self.draw()
-        for canvas in self.findChildren(Canvas):
-            canvas.footnote = " ".join(
-                [self.sentence.text(), *(self.feed.result.notes if self.feed.result else ())]
-            )
 
-    def state_question(self, sentence: str) -> None:
-        self.sentence.setText(sentence)
-        self.sentence.setVisible(bool(sentence))
+    def _show_figure(self) -> None:
+        answer: Answer | None = self.feed.result
+        figure = self.shown_figure(answer) if answer and answer.figures else None
+        self.plot.show_result(figure, dragging=self.session.is_dragging)
+        if answer and figure:
+            # The title matters where the sentence is about all the figures.
+            is_one_of_many = len(answer.figures) > 1 and self.sentence.text() == answer.sentence
+            title = f"Shown: {figure.title}." if figure.title and is_one_of_many else ""
+            self.plot.footnote = " ".join([self.sentence.text(), title, figure.caption, self._notice()])
 
     def _show_status(self) -> None:
-        self._body.setEnabled(not self.feed.problems and not self.feed.was_cancelled)
-        self.sentence.setEnabled(self._body.isEnabled())
-        for outlet in self.outlets:
-            outlet.setEnabled(self._body.isEnabled() and self.feed.project == self.session.project)
-
-    def select(self, subject: int) -> None:
-        self.session.set("select a subject", ("view", "subject"), subject)
+        is_sound = not self.feed.problems and not self.feed.was_cancelled
+        for part in (self._body, self.sentence):
+            part.setEnabled(is_sound)
+        for each in self.table_buttons:
+            each.setEnabled(is_sound and self.feed.project == self.session.project)
 
     def showEvent(self, event: QShowEvent) -> None:
         self.feed.set_active(True)

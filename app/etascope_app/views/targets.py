@@ -1,32 +1,36 @@
 """The Targets page: what the regimens should achieve, and who does."""
 
+from collections.abc import Sequence
+
 from PySide6.QtWidgets import QStackedWidget
 
 from etascope import EtascopeError
-from etascope.analyses.attainment.analysis import ATTAINMENT, AttainmentAnswer
+from etascope.analyses.answer import TextTable
+from etascope.analyses.attainment.analysis import ATTAINMENT
 from etascope.analyses.shared.questions import MEASURED, MIC, TRUE, WINDOWS
 from etascope.metrics.measures import CAVG, CMAX, METRICS
 from etascope.metrics.statistics import CONFIDENCE
 from etascope.metrics.windows import LAST, STEADY, Window
 from etascope.project.document import MicRow, TargetRow
 from etascope_app import glossary
-from etascope_app.plots.comparisons import AttainmentPlot
-from etascope_app.session import Session
 from etascope_app.views.exposure import LEVEL_TIP, UNBOUND_TIP, WINDOW_TIP
-from etascope_app.views.result_page import ResultPage, side_by_side
-from etascope_app.widgets.basics import STRETCH, IconButton, chip, column, label, row, scrolling
-from etascope_app.widgets.fields import CellField, Choice
+from etascope_app.views.result_page import ResultPage
+from etascope_app.views.services import ViewServices
+from etascope_app.widgets.basics import STRETCH, chip, describe, label, row
+from etascope_app.widgets.fields import CellField
 from etascope_app.widgets.sheet import Sheet, SheetColumn
-from etascope_app.widgets.table import ResultTable, brought_forward
-from etascope_app.workers.worker import Worker
+from etascope_app.widgets.table import brought_forward
 
 _ROWS = 3
 _UNCERTAIN = (f"{CONFIDENCE}% CI", "P(beats")
 
 
 class TargetsPage(ResultPage):
-    def __init__(self, session: Session, worker: Worker) -> None:
-        super().__init__(session, worker, ATTAINMENT)
+    def __init__(self, services: ViewServices) -> None:
+        super().__init__(
+            services, ATTAINMENT, "Attainment plot", "Attainment table", tips=glossary.ATTAINMENT
+        )
+        session = self.session
         columns = [
             SheetColumn(
                 "measure",
@@ -93,19 +97,15 @@ class TargetsPage(ResultPage):
             self._sheets.setCurrentIndex,
         )
         self._sheets.currentChanged.connect(self._show_sheet)
-        self.plot, self.table = (
-            AttainmentPlot("Attainment plot"),
-            ResultTable("Attainment table", glossary.ATTAINMENT),
-        )
         self._hint = label(
             "A target is a measure with one or two limits, such as a trough of 10 to 20. "
             "This page then shows the share of subjects who meet all targets.",
             "muted",
             wrap=True,
         )
-        self.plotted = Choice("Plotted target", "The target that the plot shows. The table has them all.")
-        self.plotted.chosen.connect(lambda _: self.draw())
-        self.outlets = [IconButton("clipboard-text", "Copy the table", self.table.copy_all)]
+        describe(
+            self.figure_choice, "Plotted target", "The target that the plot shows. The table has them all."
+        )
         controls = row(
             label("Goal"),
             CellField(
@@ -121,18 +121,14 @@ class TargetsPage(ResultPage):
                 5,
             ),
             self._as_mics,
-            self.plotted,
+            self.figure_choice,
             STRETCH,
             *self._tools,
-            *self.outlets,
+            *self.table_buttons,
             spacing=4,
         )
         session.replaced.connect(lambda: self._sheets.setCurrentIndex(0))
-        self.arrange(
-            [controls, self._sheets, self._hint],
-            side_by_side(scrolling(column(self.plot)), self.table, (4, 6)),
-        )
-        self.draw()
+        self.arrange([controls, self._sheets, self._hint])
 
     def _new_target(self) -> TargetRow:
         """One that the regimens can answer, about the output in view."""
@@ -158,15 +154,10 @@ class TargetsPage(ResultPage):
         for tool in self._tools:
             tool.setEnabled(not index)
 
+    def shown_cells(self, table: TextTable) -> tuple[Sequence[str], Sequence[Sequence[str]]]:
+        return brought_forward(table, _UNCERTAIN, "Above %")
+
     def draw(self) -> None:
-        result: AttainmentAnswer | None = self.feed.result
-        plots = result.plots if result else ()
-        self.plotted.offer([each.name for each in plots])
-        self.plotted.setVisible(len(plots) > 1)
-        self._hint.setVisible(not plots)
-        self.table.setVisible(self._hint.isHidden())
-        self.plot.show_result(plots[self.plotted.currentIndex()] if plots else None)
-        self.table.context = {"Question": self.sentence.text()}
-        self.table.show_cells(
-            *(brought_forward(result.tables[0], _UNCERTAIN, "Above %") if result and plots else ((), ()))
-        )
+        has_targets = bool(self.feed.result and self.feed.result.tables)
+        self._hint.setVisible(not has_targets)
+        self.table.setVisible(has_targets)

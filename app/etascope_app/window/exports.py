@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QObject, QPoint, Qt, Signal
+from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication, QMenu, QWidget
 
 from etascope.analyses.answer import Analysis
@@ -15,8 +16,7 @@ from etascope.analyses.profiles.analysis import PROFILES
 from etascope.analyses.variability.analysis import VARIABILITY
 from etascope.formats.exports.record import Record, recorded
 from etascope.formats.source_files import check_output
-from etascope_app.plots.canvas import Canvas
-from etascope_app.plots.printing import as_bytes, as_image
+from etascope_app.plots.drawing import DrawingPlot
 from etascope_app.session import Session
 from etascope_app.views.dataset import DatasetPage
 from etascope_app.widgets.actions import Command
@@ -36,6 +36,15 @@ _PLOTS = (
     TableFormat("PDF drawing", ".pdf"),
 )
 _REFUSED = "Nothing was exported"
+
+
+def printed(plot: DrawingPlot, suffix: str) -> bytes:
+    """A file's content: the plot at its size and zoom, over its footnote."""
+    from etascope.figures.printing import as_bytes  # It loads matplotlib.
+
+    drawing, size = plot.as_shown(), plot.viewport().size()
+    assert drawing
+    return as_bytes(drawing, suffix, (size.width(), size.height()), plot.footnote)
 
 
 class Exports(QObject):
@@ -131,49 +140,46 @@ class Exports(QObject):
     def offer_plots(self, panel: QWidget, feed: LiveAnswer) -> None:
         """Let a panel's plots be copied and exported, whenever `feed` is up to date."""
         self._feeds[panel] = feed
-        for canvas in panel.findChildren(Canvas):
-            canvas.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
-            canvas.customContextMenuRequested.connect(partial(self._offer, canvas))
+        for plot in panel.findChildren(DrawingPlot):
+            plot.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+            plot.customContextMenuRequested.connect(partial(self._offer, plot))
 
-    def _offer(self, canvas: Canvas, point: QPoint) -> None:
+    def _offer(self, plot: DrawingPlot, point: QPoint) -> None:
         if QApplication.activePopupWidget():  # A dose's own menu.
             return
         menu = QMenu(self._window)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        add_item(menu, "Copy this plot", partial(self.copy_plot, canvas))
-        add_item(menu, "Export this plot…", partial(self.export_plot, canvas))
-        menu.popup(canvas.mapToGlobal(point))
+        add_item(menu, "Copy this plot", partial(self.copy_plot, plot))
+        add_item(menu, "Export this plot…", partial(self.export_plot, plot))
+        menu.popup(plot.mapToGlobal(point))
 
-    def _finished_plot(self, canvas: Canvas | None) -> Canvas | None:
+    def _finished_plot(self, plot: DrawingPlot | None) -> DrawingPlot | None:
         """This plot, or the one in view, if it shows the project as it is now."""
         commit_typing()
-        shown = (each for each in self._current_view().findChildren(Canvas) if each.isVisible())
-        canvas = canvas or next(shown, None)
-        panel = next(
-            (each for each in self._feeds if canvas and each.isAncestorOf(canvas)), self._current_view()
-        )
+        shown = (each for each in self._current_view().findChildren(DrawingPlot) if each.isVisible())
+        plot = plot or next(shown, None)
+        panel = next((each for each in self._feeds if plot and each.isAncestorOf(plot)), self._current_view())
         feed = self._feeds[panel]
         if feed.problems:
             show_error(self._window, _REFUSED, f"The plot is out of date. {feed.problems[0]}")
         elif not feed.is_current:
             show_error(self._window, _REFUSED, "The plot is not finished yet.")
-        elif canvas is None:
+        elif plot is None or plot.drawing is None:
             show_error(self._window, _REFUSED, "No plot is in view.")
         else:
-            canvas.hide_readout()
-            return canvas
+            return plot
         return None
 
-    def copy_plot(self, canvas: Canvas | None = None) -> None:
-        if canvas := self._finished_plot(canvas):
-            QApplication.clipboard().setImage(as_image(canvas))
+    def copy_plot(self, plot: DrawingPlot | None = None) -> None:
+        if plot := self._finished_plot(plot):
+            QApplication.clipboard().setImage(QImage.fromData(printed(plot, ".png")))
             self.announced.emit("Copied the plot.")
 
-    def export_plot(self, canvas: Canvas | None = None) -> None:
-        def write(canvas: Canvas, path: Path) -> None:
-            with recorded(path, Record.of(canvas.accessibleName(), self._session.project)) as draft:
-                draft.write_bytes(as_bytes(canvas, path.suffix))
+    def export_plot(self, plot: DrawingPlot | None = None) -> None:
+        def write(plot: DrawingPlot, path: Path) -> None:
+            with recorded(path, Record.of(plot.accessibleName(), self._session.project)) as draft:
+                draft.write_bytes(printed(plot, path.suffix))
             self.announced.emit(f"Wrote {path.name}.")
 
-        if (canvas := self._finished_plot(canvas)) and (path := self._ask("the plot", "", _PLOTS)):
-            attempt(self._window, _REFUSED, partial(write, canvas, path))
+        if (plot := self._finished_plot(plot)) and (path := self._ask("the plot", "", _PLOTS)):
+            attempt(self._window, _REFUSED, partial(write, plot, path))

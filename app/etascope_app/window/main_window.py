@@ -2,6 +2,7 @@
 
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import QByteArray, QSize, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QResizeEvent
@@ -24,18 +25,13 @@ from etascope_app.editors.variability import VariabilitySection
 from etascope_app.preferences import recall, remember
 from etascope_app.session import Session
 from etascope_app.theme import theme
-from etascope_app.views.dataset import DatasetPage
-from etascope_app.views.dose_finder import FinderPage
 from etascope_app.views.effects import EffectsPanel
-from etascope_app.views.exposure import ExposurePage, SensitivityPage
-from etascope_app.views.fit.view import FitView
 from etascope_app.views.profiles import ProfilesPanel
-from etascope_app.views.targets import TargetsPage
-from etascope_app.views.variability import GalleryView
+from etascope_app.views.registry import VIEWS
+from etascope_app.views.services import ViewServices
 from etascope_app.widgets.basics import STRETCH, as_caption, column, label, scrolling
 from etascope_app.widgets.bugs import Bugs
 from etascope_app.widgets.dialogs import show_error
-from etascope_app.widgets.fields import bring_forward
 from etascope_app.widgets.focus import move_focus
 from etascope_app.window.bars import StatusBar, example_links, toolbar
 from etascope_app.window.documents import Documents
@@ -86,7 +82,7 @@ class MainWindow(QMainWindow):
         self.profiles.plot.setFocus()
 
     def _make_panels(self) -> Workspace:
-        session, worker, exports = self.session, self._background, self.exports
+        session, exports = self.session, self.exports
         self._about = label(wrap=True)
         sections = (
             MissingSection,
@@ -100,43 +96,30 @@ class MainWindow(QMainWindow):
         controls = scrolling(
             column(self._about, *(section(session) for section in sections), STRETCH, margin=12, spacing=14)
         )
-        self.profiles, self.effects, self.dosing = (
-            ProfilesPanel(self.live, worker),
-            EffectsPanel(self.live),
-            DosingPanel(session),
+        self.pages: dict[str, Any] = {}  # Those of the views, by title.
+        services = ViewServices(
+            session,
+            self.live,
+            self._background,
+            self.fitter,
+            exports.worker,
+            exports.export_table,
+            exports.export_dataset,
+            self.pages.__getitem__,
         )
-        self.gallery, self.exposure = (
-            GalleryView(session, worker),
-            ExposurePage(session, worker, exports.export_measures),
-        )
-        self.targets = TargetsPage(session, worker)
-        self.finder = FinderPage(session, worker, partial(bring_forward, self.targets.targets))
-        self.fit = FitView(session, worker, self.fitter, exports.worker)
-        self.sensitivity, self.dataset = (
-            SensitivityPage(session, worker),
-            DatasetPage(session, worker, exports.export_dataset, self.fit.fit_simulated),
-        )
+        self.pages.update({view.title: view.make(services) for view in VIEWS})
+        self.profiles: ProfilesPanel = self.pages["Profiles"]
+        self.effects, self.dosing = EffectsPanel(self.live), DosingPanel(session)
         side = {
             "Model": Tab(controls),
             "Population": Tab(population_page(session)),
             "Uncertainty": Tab(UncertaintyPage(session)),
             "Model text": Tab(ModelTextPanel(self.live)),
         }
-        views = {
-            "Profiles": Tab(self.profiles, "window.md"),
-            "Variability": Tab(self.gallery, "population.md#views"),
-            "Exposure": Tab(self.exposure, "exposure.md"),
-            "Targets": Tab(self.targets, "exposure.md#targets"),
-            "Dose finder": Tab(self.finder, "exposure.md#dose-finder"),
-            "Sensitivity": Tab(self.sensitivity, "exposure.md#sensitivity"),
-            "Fit": Tab(self.fit, "fit-view.md", is_tall=True),
-            "Data set": Tab(self.dataset, "exports.md#the-data-set"),
-        }
-        for view in (self.gallery, self.exposure, self.targets, self.finder, self.sensitivity, self.dataset):
-            exports.offer_plots(view, view.feed)
-        exports.offer_plots(self.fit, self.fit.feed)
-        for panel in (self.profiles, self.effects, controls):
-            exports.offer_plots(panel, self.live)
+        views = {view.title: Tab(self.pages[view.title], view.topic, view.is_tall) for view in VIEWS}
+        for page in self.pages.values():
+            exports.offer_plots(page, page.feed)
+        exports.offer_plots(self.effects, self.live)
         return Workspace(self, side, views, self.dosing, self.effects)
 
     def _show_about(self) -> None:
@@ -144,7 +127,7 @@ class MainWindow(QMainWindow):
         self._about.setVisible(bool(self.session.project.about))
 
     def _report_trouble(self) -> None:
-        for source in (self.documents, self.exports, self.fit.fits, self.bugs):
+        for source in (self.documents, self.exports, self.pages["Fit"].fits, self.bugs):
             source.announced.connect(self.status.announce)
         self.session.refused.connect(partial(show_error, self, "That cannot be done"))
         for worker in self._workers:

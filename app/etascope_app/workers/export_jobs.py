@@ -43,8 +43,8 @@ def export_dataset(
     from etascope.formats.exports.dataset_file import write_dataset
     from etascope.formats.exports.table_writers import computing_progress
 
-    who = SubjectSample(progress=computing_progress(path, progress))
-    dataset, record = study_dataset(*asked_of(project, DATASET), who), Record.of("data set", project)
+    sample = SubjectSample(progress=computing_progress(path, progress))
+    dataset, record = study_dataset(*asked_of(project, DATASET), sample), Record.of("data set", project)
     missing = "." if for_nonmem else ""
     files = write_dataset(dataset, path, record, for_nonmem=for_nonmem, missing=missing, progress=progress)
     written = f"Wrote {dataset.row_count():,} rows to {' and '.join(each.name for each in files)}."

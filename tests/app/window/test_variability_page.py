@@ -1,7 +1,6 @@
 """The Variability page of a split project, and the notes that go into exported plots."""
 
 import numpy as np
-
 from etascope_app.plots.printing import as_bytes
 
 

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from etascope.analyses.answer import Analysis, Answer, TextTable, Work
+from etascope.analyses.attainment.figure import LevelCurve, TargetPlot, attainment_figure
 from etascope.analyses.shared.measuring import Measurer, steady_state_notes
 from etascope.analyses.shared.questions import Target, read_goal, read_targets, swept_targets
 from etascope.analyses.shared.share_cells import (
@@ -42,28 +43,6 @@ class _Group:
     stratum_name: str
     members: Array
     target: int  # Past the last: all of them together.
-
-
-@dataclass(frozen=True, eq=False)
-class LevelCurve:
-    """The percentage on target at each level."""
-
-    regimen: int
-    stratum: int
-    label: str
-    percent: Array
-
-
-@dataclass(frozen=True, eq=False)
-class TargetPlot:
-    """One target's attainment: against the level if it has one to vary, and otherwise as bars."""
-
-    name: str
-    bars: tuple[tuple[str, Shares], ...]
-    goal: float
-    levels: Array = field(default_factory=lambda: np.empty(0))
-    curves: tuple[LevelCurve, ...] = ()
-    level_title: str = ""
 
 
 @dataclass(frozen=True)
@@ -171,7 +150,13 @@ def answer(study: Study, question: AttainmentQuestion, work: Work) -> Iterator[A
         row["Subjects"] = f"{len(group.members):,}"
     notes = [*measurer.notes(), *steady_state_notes(study, [each.question for each in targets])]
     notes += filter(None, [study.why_certain])
-    found = replace(found, tables=(TextTable.of(rows, "Attainment"),), plots=tuple(plots), notes=tuple(notes))
+    found = replace(
+        found,
+        tables=(TextTable.of(rows, "Attainment"),),
+        figures=tuple(map(attainment_figure, plots)),
+        plots=tuple(plots),
+        notes=tuple(notes),
+    )
     yield found
     if study.draws:
         more, notes = _under_uncertainty(study, question, strata, groups, work.progress)

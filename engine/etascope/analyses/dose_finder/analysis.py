@@ -7,6 +7,7 @@ import numpy as np
 
 from etascope.analyses.answer import Analysis, Answer, TextTable, Work
 from etascope.analyses.dose_finder.candidates import REPEATING, Candidate, Varied
+from etascope.analyses.dose_finder.figure import against_dose
 from etascope.analyses.dose_finder.question import FinderQuestion, read_question
 from etascope.analyses.shared.measuring import Measurer
 from etascope.analyses.shared.share_cells import (
@@ -31,16 +32,14 @@ from etascope.project.study import Study, SubjectSample
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class FinderAnswer(Answer):
-    """Its tables are of the best regimens, and of all."""
+    """Its tables are of the best regimens, and of all. It has a figure for each stratum that has subjects."""
 
     candidates: tuple[Candidate, ...] = ()
     strata: tuple[str, ...] = ()
     shares: tuple[tuple[Shares, ...], ...] = ()  # By candidate and stratum.
     summaries: tuple[tuple[Summary, ...], ...] = ()  # Of the first target's measure.
     best: tuple[int | None, ...] = ()  # For each stratum. None where no regimen puts anybody on target.
-    heading: str = ""
     dose_unit: str = ""
-    limits: tuple[float, float] = (0.0, 0.0)
     goal: float = 0.0
     has_sides: bool = True  # False with several targets.
     unsolved_heading: str = ""
@@ -121,9 +120,7 @@ def answer(study: Study, question: FinderQuestion, work: Work) -> Iterator[Finde
         shares=tuple(all_shares),
         summaries=tuple(summaries),
         best=best,
-        heading=first.question.heading(study.model),
         dose_unit=varied.dose_unit,
-        limits=(first.low, first.high),
         goal=goal,
         has_sides=len(targets) == 1,
         unsolved_heading=unsolved_heading(measurer, [each for own in all_shares for each in own]),
@@ -136,8 +133,12 @@ def answer(study: Study, question: FinderQuestion, work: Work) -> Iterator[Finde
             [found.row(index, each) for each in filled for index in range(len(candidates))], "All regimens"
         ),
     )
-    verdict_text = _verdict(found, only_limit)
-    yield replace(found, tables=tables, conclusion=verdict_text)
+    axes = first.question.heading(study.model), varied.dose_unit, (first.low, first.high)
+    figures = tuple(
+        against_dose(strata.names[stratum], candidates, [each[stratum] for each in summaries], *axes)
+        for stratum in filled
+    )
+    yield replace(found, tables=tables, figures=figures, conclusion=_verdict(found, only_limit))
 
 
 DOSE_FINDER = Analysis(

@@ -7,10 +7,12 @@ from itertools import product
 import numpy as np
 
 from etascope.analyses.answer import Analysis, Answer, ExportedTable, Finish, TextTable, Work
+from etascope.analyses.exposure.figure import Box, box_plot
 from etascope.analyses.exposure.question import ExposureQuestion, read_question
 from etascope.analyses.shared.measuring import Measurer, steady_state_notes
 from etascope.analyses.shared.questions import Question
-from etascope.analyses.variability.analysis import POINTS, Scatter, against
+from etascope.analyses.variability.analysis import POINTS, against
+from etascope.analyses.variability.figure import Scatter, scatter_plots
 from etascope.core.arrays import Array
 from etascope.core.errors import EtascopeError
 from etascope.core.numbers import format_result
@@ -24,24 +26,14 @@ from etascope.project.study import Study, SubjectSample
 _Values = dict[Question, dict[Arm, Array]]
 
 
-@dataclass(frozen=True)
-class Box:
-    regimen: int
-    stratum: int
-    summary: Summary
-    chosen: float | None  # The selected subject's value.
-
-
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ExposureAnswer(Answer):
-    heading: str
+    """Its figures are the boxes and, if it is asked for, the measure against a covariate."""
+
     boxes: tuple[Box, ...]  # None, if the chosen measure has no meaning here. The notes say why.
     regimens: dict[int, str]
-    split: str
-    strata: tuple[str, ...]
     shaded: tuple[float, float] | None
     scatter: Scatter | None
-    subject: int
 
 
 def _against_covariate(study: Study, question: ExposureQuestion, values: dict[Arm, Array]) -> Scatter | None:
@@ -157,19 +149,23 @@ def answer(study: Study, question: ExposureQuestion, work: Work) -> Iterator[Exp
             f"For up to {endless:,} subjects this measure has no end in the window. They rank highest, so a "
             "percentile that falls among them is not shown."
         )
-    names = strata[study.reference]
+    names, regimens = strata[study.reference], {arm.index: arm.name for arm in study.arms}
+    boxes, shaded = tuple(_boxes(values[chosen], strata, question.subject)), _shaded(study, question)
+    scatter, figures = _against_covariate(study, question, values[chosen]), []
+    if boxes:
+        heading, labels = chosen.heading(study.model, question.display), list(map(names.short, names.names))
+        figures.append(box_plot(boxes, heading, regimens, question.split.covariate, labels, shaded))
+    if scatter:
+        figures.append(scatter_plots([scatter], regimens, question.subject))
     yield ExposureAnswer(
         sentence=question.sentence(study),
         tables=(_table(study, question, values, strata, work),),
         notes=(*notes, *measurer.notes()),
-        heading=chosen.heading(study.model, question.display),
-        boxes=tuple(_boxes(values[chosen], strata, question.subject)),
-        regimens={arm.index: arm.name for arm in study.arms},
-        split=question.split.covariate,
-        strata=tuple(map(names.short, names.names)),
-        shaded=_shaded(study, question),
-        scatter=_against_covariate(study, question, values[chosen]),
-        subject=question.subject,
+        figures=tuple(figures),
+        boxes=boxes,
+        regimens=regimens,
+        shaded=shaded,
+        scatter=scatter,
     )
 
 

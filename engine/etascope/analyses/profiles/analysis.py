@@ -10,11 +10,13 @@ import numpy as np
 from etascope.analyses.answer import Analysis, ExportedTable, Finish, Work
 from etascope.analyses.profiles.confidence import with_confidence
 from etascope.analyses.profiles.curves import SubjectCurves, curves_of, plot_key, plot_run
+from etascope.analyses.profiles.figure import with_figure
 from etascope.analyses.profiles.observed import observed_points
 from etascope.analyses.profiles.question import ProfilesQuestion, read_question
 from etascope.analyses.profiles.result import Profiles
 from etascope.analyses.profiles.subject import describe_subject
 from etascope.analyses.variability.analysis import effect_spreads
+from etascope.analyses.variability.figure import small_histograms
 from etascope.core.cache import Cache
 from etascope.core.errors import EtascopeError
 from etascope.core.progress import Progress, part_of, unmeasured
@@ -27,7 +29,7 @@ from etascope.project.study import Study, SubjectSample, notes_of
 from etascope.simulation.run import Run, summarise_failures
 
 _PREVIEW_SUBJECTS = 200
-_SLOW_SECONDS = 0.2  # A picture that takes longer is preceded by one of the first subjects.
+_SLOW_SECONDS = 0.2  # An answer that takes longer is preceded by one of the first subjects.
 
 
 def answer(study: Study, question: ProfilesQuestion, work: Work) -> Iterator[Profiles]:
@@ -40,7 +42,7 @@ def answer(study: Study, question: ProfilesQuestion, work: Work) -> Iterator[Pro
     solved = all(plot_key(study, question, arm, study.subjects) in cache for arm in study.arms)
     is_slow = not solved and study.subjects * cache.seconds_each > _SLOW_SECONDS
     if question.is_live and is_slow and study.subjects > 2 * _PREVIEW_SUBJECTS:
-        yield _simulated(cache, study, question, _PREVIEW_SUBJECTS, unmeasured(progress))
+        yield with_figure(_simulated(cache, study, question, _PREVIEW_SUBJECTS, unmeasured(progress)))
     began, least = time.perf_counter(), cache.seconds_each
     try:
         whole, least = _simulated(cache, study, question, study.subjects, progress), 0
@@ -49,10 +51,10 @@ def answer(study: Study, question: ProfilesQuestion, work: Work) -> Iterator[Pro
             cache.seconds_each = max((time.perf_counter() - began) / study.subjects, least)
     if study.draws and question.view.percentile_bands:
         whole = replace(whole, draws=(0, len(study.draws)))
-        yield whole
-        yield from with_confidence(cache, study, question, whole, progress)
+        yield with_figure(whole)
+        yield from map(with_figure, with_confidence(cache, study, question, whole, progress))
     else:
-        yield whole
+        yield with_figure(whole)
 
 
 def _export(study: Study, question: ProfilesQuestion, work: Work, finish: Finish) -> ExportedTable:
@@ -129,7 +131,9 @@ def _profiles(
         for arm, own in solved.items()
         for each in curves_of(study, question, arm, own, strata[arm], progress, with_draws=is_whole)
     )
-    factor = display.output_factor
+    factor, spreads = display.output_factor, effect_spreads(reference, Strata.whole(subjects))
+    person = describe_subject(study, question) if is_whole and 0 < view.subject <= subjects else None
+    selected = person.effects if person else [np.empty(0)] * len(spreads)
     return Profiles(
         sentence=_sentence(study, question, subjects),
         notes=tuple(dict.fromkeys(notes)),
@@ -139,8 +143,9 @@ def _profiles(
         has_rules=any(arm.regimen.rules for arm in study.arms),
         curves=tuple(curves),
         strata=strata[study.reference].names,
-        spreads=effect_spreads(reference, Strata.whole(subjects)),
-        person=describe_subject(study, question) if is_whole and 0 < view.subject <= subjects else None,
+        spreads=spreads,
+        histograms=small_histograms(spreads, selected) if spreads else None,
+        person=person,
         shaded=tuple((low * factor, high * factor) for low, high in _shaded(question)),
         sampling=study.sampling * display.time_factor,
         limit=study.limits[output] * factor if output in study.limits else None,

@@ -24,13 +24,13 @@ class _Draw:
 
 
 def with_confidence(
-    cache: Cache, study: Study, question: ProfilesQuestion, picture: Profiles, progress: Progress
+    cache: Cache, study: Study, question: ProfilesQuestion, profiles: Profiles, progress: Progress
 ) -> Iterator[Profiles]:
     """Simulate the population once for each draw. Only percentiles are kept, so memory stays small."""
     assert study.draws
     view, count, strata = question.view, len(study.draws), question.split.strata(study)
     levels = [50, *(50 + side * width / 2 for width in sorted(view.bands)[-1:] for side in (-1, 1))]
-    keys = tuple(plot_key(study, question, arm, picture.subjects) for arm in study.arms)
+    keys = tuple(plot_key(study, question, arm, profiles.subjects) for arm in study.arms)
     key = (
         "confidence",
         keys,
@@ -40,14 +40,14 @@ def with_confidence(
         question.split,
     )
     done: list[_Draw] = cache.get(
-        key, list, lambda _: count * len(levels) * sum(len(each.times) for each in picture.curves)
+        key, list, lambda _: count * len(levels) * sum(len(each.times) for each in profiles.curves)
     )
-    grids = {each.arm.index: each.times / picture.time_factor for each in picture.curves}
+    grids = {each.arm.index: each.times / profiles.time_factor for each in profiles.curves}
     shown = time.perf_counter()
     while True:
         if len(done) < count:
             who = SubjectSample(
-                picture.subjects, draw=len(done), progress=part_of(progress, len(done), count)
+                profiles.subjects, draw=len(done), progress=part_of(progress, len(done), count)
             )
             values = [
                 banded(study, question, study.run(arm, grids[arm.index], who, output=question.output))
@@ -61,7 +61,7 @@ def with_confidence(
             done.append(_Draw(bands, any(np.isnan(each[-1]).any() for each in values)))
         if len(done) == count or (len(done) >= 20 and time.perf_counter() - shown > 1):
             curves = []
-            for index, each in enumerate(picture.curves):
+            for index, each in enumerate(profiles.curves):
                 by_level = (
                     np.stack([draw.bands[index] for draw in done], axis=-1) * question.display.output_factor
                 )
@@ -74,7 +74,7 @@ def with_confidence(
                     "and are left out of that draw's percentiles."
                 )
             yield replace(
-                picture, curves=tuple(curves), draws=(len(done), count), notes=(*picture.notes, *notes)
+                profiles, curves=tuple(curves), draws=(len(done), count), notes=(*profiles.notes, *notes)
             )
             shown = time.perf_counter()
         if len(done) == count:

@@ -31,7 +31,7 @@ def _listed(values: Array) -> str:
         format_number(each, 4) if isinstance(each, float) else as_text(each)
         for each in values.ravel().tolist()
     ]
-    return ", ".join(texts[:12]) + ", …" * (len(texts) > 12)
+    return ", ".join(texts[:12]) + (", …" if len(texts) > 12 else "")
 
 
 def describe_subject(study: Study, question: ProfilesQuestion) -> SubjectDetails:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from etascope.analyses.answer import Analysis, Answer, TextTable, Work
+from etascope.analyses.sensitivity.figure import Effect, tornado_and_forest
 from etascope.analyses.shared.display_units import DisplayUnits, read_display, read_output
 from etascope.analyses.shared.measuring import Measurer
 from etascope.analyses.shared.questions import Question, read_exposure
@@ -28,15 +29,6 @@ from etascope.project.study import Study, SubjectSample, notes_of
 
 _MOST_CATEGORIES = 8
 _Case = tuple[str, object]  # A parameter or a covariate, and the value that it gets.
-
-
-@dataclass(frozen=True)
-class Effect:
-    """Ratios to the typical subject. For a parameter: at its lower and its higher value."""
-
-    label: str
-    ratios: tuple[float, ...]
-    interval: tuple[float, float] | None = None  # Of a covariate's ratio, under uncertainty.
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,6 +145,9 @@ def answer(study: Study, question: SensitivityQuestion, work: Work) -> Iterator[
     yield SensitivityAnswer(
         sentence=" ".join(each.sentence for each in found),
         tables=(_table(found),),
+        figures=tuple(
+            tornado_and_forest(each.stratum, each.change, each.parameters, each.covariates) for each in found
+        ),
         notes=(*notes, *population.notes()),
         strata=tuple(found),
     )

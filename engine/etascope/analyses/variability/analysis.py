@@ -10,6 +10,7 @@ from etascope.analyses.answer import Analysis, Answer, ExportedTable, Finish, Wo
 from etascope.analyses.shared.individual_parameters import individual_parameters
 from etascope.analyses.shared.split import Split, read_split
 from etascope.analyses.shared.unused_columns import columns_asked_for, without_unused_columns
+from etascope.analyses.variability.figure import Scatter, histograms, scatter_plots
 from etascope.core.arrays import Array
 from etascope.core.numbers import format_number
 from etascope.dosing.events import categorise
@@ -45,19 +46,6 @@ _WANTING = {
 }
 
 
-@dataclass(frozen=True, eq=False)
-class Scatter:
-    x_title: str
-    y_title: str
-    x: Array
-    y: Array
-    subjects: Array  # Each point's, counted from 1; zero where it is nobody's.
-    colours: Array
-    remark: str = ""
-    categories: tuple[str, ...] = ()  # Those that x stands for.
-    by_stratum: tuple[str, ...] = ()  # What holds within each stratum, where the subjects are split.
-
-
 @dataclass(frozen=True)
 class VariabilityQuestion:
     topic: str = EFFECTS
@@ -70,10 +58,8 @@ class VariabilityQuestion:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class VariabilityAnswer(Answer):
     spreads: tuple[Spread, ...]
-    chosen: tuple[Array, ...]  # The selected subject's values in each spread.
     scatters: tuple[Scatter, ...]
     legend: tuple[str, ...]  # The strata, where the subjects are split.
-    subject: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,14 +132,20 @@ def answer(study: Study, question: VariabilityQuestion, work: Work) -> Iterator[
         remarks.append(f"The first {_MOST_PLOTS} of {plots} plots are shown.")
     elif not plots and len(remarks) < 2:
         remarks = [_WANTING.get(question.topic, "Add a random effect under Variability.")]
+    samples, scatters = samples[:_MOST_PLOTS], scatters[:_MOST_PLOTS]
+    spreads, legend = [each.spread(strata) for each in samples], strata.names if strata.covariate else ()
+    figures = []
+    if spreads:
+        figures.append(histograms(spreads, [each.of_subject(question.subject) for each in samples], legend))
+    if scatters:
+        figures.append(scatter_plots(scatters, dict(enumerate(legend)), question.subject))
     yield VariabilityAnswer(
         sentence=" ".join(remarks),
         notes=tuple(dict.fromkeys(filter(None, notes))),
-        spreads=tuple(each.spread(strata) for each in samples[:_MOST_PLOTS]),
-        chosen=tuple(each.of_subject(question.subject) for each in samples[:_MOST_PLOTS]),
-        scatters=tuple(scatters[:_MOST_PLOTS]),
-        legend=strata.names if strata.covariate else (),
-        subject=question.subject,
+        figures=tuple(figures),
+        spreads=tuple(spreads),
+        scatters=tuple(scatters),
+        legend=legend,
     )
 
 

@@ -1,7 +1,7 @@
 """The report: one HTML file that refers to no other."""
 
 import base64
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from importlib.resources import files
@@ -12,23 +12,20 @@ from typing import Any
 import jinja2
 
 from etascope.analyses.answer import Analysis, Answer, TextTable, Work
-from etascope.analyses.attainment.analysis import AttainmentAnswer
-from etascope.analyses.exposure.analysis import ExposureAnswer
 from etascope.analyses.fit import checks as fit_checks
 from etascope.analyses.fit import intervals as fit_intervals
 from etascope.analyses.fit import tables as fit_tables
 from etascope.analyses.fit.page import Inquiry
-from etascope.analyses.profiles.result import Profiles
 from etascope.analyses.registry import ANALYSES, asked_of
-from etascope.analyses.variability.analysis import VariabilityAnswer
 from etascope.core.cache import Cache
 from etascope.core.errors import EtascopeError
 from etascope.core.numbers import format_number
 from etascope.core.progress import Progress, no_progress, part_of
 from etascope.estimation.summary import cautions
+from etascope.figures.drawing import Drawing
+from etascope.figures.printing import as_bytes
 from etascope.formats.exports.record import Record, now
 from etascope.formats.files import replacing
-from etascope.formats.report import figures
 from etascope.language.meaning.parameters import (
     Distribution,
     cv_from_variance,
@@ -50,7 +47,7 @@ class _Section:
     title: str
     warnings: Sequence[str] = ()
     facts: dict[str, str] = field(default_factory=dict)
-    figures: dict[str, str] = field(default_factory=dict)  # By caption.
+    figures: list[tuple[str, str]] = field(default_factory=list)  # Captions and images.
     tables: list[tuple[str, TextTable]] = field(default_factory=list)
     later: dict[str, str] = field(default_factory=dict)  # Figures that follow the tables.
     text: str = ""  # A fit's model.
@@ -81,8 +78,8 @@ def write_report(project: Project, path: Path, title: str, progress: Progress = 
     return list(dict.fromkeys(warning for section in sections for warning in section.warnings if warning))
 
 
-def _image(draw: Callable[..., None], result: Any) -> str:
-    return "data:image/svg+xml;base64," + base64.b64encode(figures.as_svg(draw, result)).decode()
+def _image(drawing: Drawing) -> str:
+    return "data:image/svg+xml;base64," + base64.b64encode(as_bytes(drawing, ".svg")).decode()
 
 
 def _typed(rows: Sequence[Row], **headings: str) -> TextTable:
@@ -146,8 +143,8 @@ def _assumptions(study: Study) -> _Section:
         "Solver": study.unsolved_run(study.reference, SubjectSample(1)).solver,
         "Units": "; ".join(f"{name}: {model.unit(name)}" for name in units if model.unit(name)),
         "Sampling times": project.sampling,
-        "Covariates carried": _CARRIED[project.carry] * bool(model.covariates),
-        "Covariates resampled from": (people.table.source or "a table") * bool(people.table.lines),
+        "Covariates carried": _CARRIED[project.carry] if model.covariates else "",
+        "Covariates resampled from": (people.table.source or "a table") if people.table.lines else "",
         "Parameter uncertainty": study.draws.method if study.draws else "None",
     }
     tables = {
@@ -157,7 +154,9 @@ def _assumptions(study: Study) -> _Section:
         "Levels of variability": people.levels,
         "Limits of quantification": project.limits,
         "Targets": project.targets.rows,
-        "Standard errors": project.uncertainty.errors * (project.uncertainty.method == "Standard errors"),
+        "Standard errors": project.uncertainty.errors
+        if project.uncertainty.method == "Standard errors"
+        else (),
     }
     section = _Section("Assumptions", facts=facts)
     section.tables = [(title, _typed(rows)) for title, rows in tables.items()]
@@ -166,7 +165,7 @@ def _assumptions(study: Study) -> _Section:
 
 def _regimens(study: Study) -> _Section:
     facts = {
-        "Reference": study.reference.name * (len(study.arms) > 1),
+        "Reference": study.reference.name if len(study.arms) > 1 else "",
         "Times without a unit": study.model.unit("time"),
         "Amounts without a unit": study.model.unit("dosing"),
     }
@@ -194,25 +193,16 @@ def _regimens(study: Study) -> _Section:
             ),
             (
                 f"{arm.name}: adherence",
-                TextTable(("Missed %", "Missed in a row", "SD of timing"), (adherence,) * any(adherence)),
+                TextTable(
+                    ("Missed %", "Missed in a row", "SD of timing"), (adherence,) if any(adherence) else ()
+                ),
             ),
         ]
     return section
 
 
-def _figures(answer: Answer) -> dict[str, str]:
-    if isinstance(answer, Profiles):
-        return {answer.sentence: _image(figures.profiles, answer)}
-    if isinstance(answer, VariabilityAnswer) and answer.spreads:
-        return {answer.sentence: _image(figures.effects, answer)}
-    if isinstance(answer, ExposureAnswer) and answer.boxes:
-        return {"Median, quartiles, 5th and 95th percentile.": _image(figures.boxes, answer)}
-    if isinstance(answer, AttainmentAnswer):
-        plots = (plot for plot in answer.plots if plot.curves)
-        return {
-            f"{plot.name}. Dashed: the goal.": _image(figures.attainment_by_level, plot) for plot in plots
-        }
-    return {}
+def _caption(drawing: Drawing) -> str:
+    return " ".join(filter(None, [drawing.title and f"{drawing.title}.", drawing.caption]))
 
 
 def _answered(project: Project, analysis: Analysis[Any, Any], work: Work) -> Iterator[_Section]:
@@ -226,7 +216,8 @@ def _answered(project: Project, analysis: Analysis[Any, Any], work: Work) -> Ite
         return
     facts = {"Question": answer.sentence, "Answer": answer.conclusion}
     tables = [(table.title, table) for table in answer.tables]
-    yield _Section(analysis.title, answer.notes, facts, _figures(answer), tables)
+    figures = [(_caption(each), _image(each)) for each in answer.figures]
+    yield _Section(analysis.title, answer.notes, facts, figures, tables)
 
 
 def _fits(cache: Cache, project: Project, progress: Progress) -> Iterator[_Section]:
@@ -269,8 +260,8 @@ def _fit(inquiry: Inquiry) -> _Section:
         except EtascopeError as error:
             facts[f"{title} of {output.name}"] = f"None. {error}"
         else:
-            section.later[f"{title} of {output.name}. {page.caption}"] = _image(figures.drawing, page.drawing)
+            section.later[f"{title} of {output.name}. {page.caption}"] = _image(page.drawing)
     if result.profiles:
         page = fit_intervals.profiles(inquiry)
-        section.later[f"Likelihood profiles. {page.caption}"] = _image(figures.drawing, page.drawing)
+        section.later[f"Likelihood profiles. {page.caption}"] = _image(page.drawing)
     return section

@@ -1,0 +1,93 @@
+"""The Qt item that paints a mark, and the mark's entry in a legend."""
+
+import html
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QBrush, QColor, QPainterPath
+from PySide6.QtWidgets import QGraphicsPathItem
+
+from etascope.core.arrays import Array
+from etascope.figures.drawing import Mark
+from etascope.figures.styles import INK, MUTED, PAPER, SELECTED, TARGET
+from etascope_app.plots.canvas import pen
+from etascope_app.theme import theme
+
+_DASHES = {
+    "solid": Qt.PenStyle.SolidLine,
+    "dashed": Qt.PenStyle.DashLine,
+    "dotted": Qt.PenStyle.DotLine,
+    "dashdot": Qt.PenStyle.DashDotLine,
+}
+_SYMBOLS = {"circle": "o", "square": "s", "down": "t", "up": "t1"}
+_NAMED = {INK: "text", MUTED: "muted", TARGET: "target", SELECTED: "error", PAPER: "surface"}
+
+
+def colour_of(index: int, opacity: float = 1) -> QColor:
+    colour = QColor(getattr(theme().colours, _NAMED[index])) if index < 0 else theme().series(index)
+    colour.setAlphaF(opacity)
+    return colour
+
+
+def swatch(colour: QColor, sign: str = "") -> str:
+    """Markup for some characters in a colour, or for a patch of it."""
+    shade = f"rgba({colour.red()}, {colour.green()}, {colour.blue()}, {colour.alphaF():.2f})"
+    if sign:
+        return f'<span style="color: {shade}">{sign}</span>'
+    return f'<span style="background-color: {shade}">{"&nbsp;" * 4}</span>'
+
+
+def legend_entry(key: Mark, *, may_break: bool = False) -> str:
+    name = html.escape(key.name)
+    if key.kind == "words":
+        return name
+    sign = swatch(colour_of(key.colour, key.style.opacity), key.style.sign)
+    return f"{sign}&nbsp;{name if may_break else name.replace(' ', '&nbsp;')}"
+
+
+def _new_item(mark: Mark) -> Any:
+    style = mark.style
+    colour, dash = colour_of(mark.colour, style.opacity), _DASHES[style.dash]
+    match style.shape:
+        case "line":
+            return pg.PlotCurveItem(pen=pen(colour, style.size, dash), connect="finite")
+        case "area":
+            area, outline = QGraphicsPathItem(), pen(colour_of(mark.colour, 0.85), style.size, dash)
+            area.setBrush(QBrush(colour, Qt.BrushStyle.BDiagPattern) if style.is_hatched else colour)
+            area.setPen(outline if style.has_outline else pg.mkPen(None))
+            return area
+        case "points":
+            ring = None if style.ring is None else pen(colour_of(style.ring), 1.5)
+            edge, fill = (pen(colour), None) if style.is_hollow else (ring, colour)
+            return pg.ScatterPlotItem(symbol=_SYMBOLS[style.symbol], size=style.size, pen=edge, brush=fill)
+
+
+class MarkItem:
+    """It outlives its mark, and paints the next one of the same look. Making items is slow."""
+
+    def __init__(self, mark: Mark) -> None:
+        self.mark, self.item = mark, _new_item(mark)
+        self.x, self.y = np.empty((2, 0))  # What is painted, in plot coordinates.
+        self._painted: object = None
+
+    def show(self, mark: Mark, x: Array, y: Array, *, is_smooth: bool) -> None:
+        self.mark, self.x, self.y, shape = mark, x, y, mark.style.shape
+        self.item.setVisible(bool(len(x)))  # Even an empty item costs time in each frame.
+        painted = x.tobytes(), y.tobytes(), mark.colours.tobytes(), is_smooth and shape == "line"
+        if not len(x) or painted == self._painted:
+            return
+        self._painted = painted
+        match shape:
+            case "line":
+                self.item.setData(x, y, antialias=is_smooth)
+            case "area":
+                is_drawn = np.isfinite(x + y).any()
+                self.item.setPath(pg.arrayToQPath(x, y, connect="finite") if is_drawn else QPainterPath())
+            case "points":
+                known, opacity = np.isfinite(x) & np.isfinite(y), mark.style.opacity
+                colours = mark.colours[known].tolist() if len(mark.colours) else []
+                brushes = {each: QBrush(colour_of(each, opacity)) for each in set(colours)}
+                own = {"brush": [brushes[each] for each in colours]} if colours else {}
+                self.item.setData(x[known], y[known], **own)

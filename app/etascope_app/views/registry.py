@@ -1,0 +1,39 @@
+"""Every view. The window builds its tabs, shortcuts, help links and plot exports from these."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from etascope_app.views.dataset import DatasetPage
+from etascope_app.views.dose_finder import FinderPage
+from etascope_app.views.exposure import ExposurePage
+from etascope_app.views.fit.view import FitView
+from etascope_app.views.profiles import ProfilesPanel
+from etascope_app.views.sensitivity import SensitivityPage
+from etascope_app.views.services import ViewServices
+from etascope_app.views.targets import TargetsPage
+from etascope_app.views.variability import VariabilityPage
+
+
+@dataclass(frozen=True)
+class View:
+    title: str
+    topic: str  # Its place in the manual.
+    make: Callable[[ViewServices], Any]  # Gives a widget whose `feed` is the `LiveAnswer` that it shows.
+    is_tall: bool = False  # It takes the room of the doses too.
+
+
+def _fit_view(services: ViewServices) -> FitView:
+    return FitView(services.session, services.worker, services.fitter, services.exporter)
+
+
+VIEWS = (
+    View("Profiles", "window.md", ProfilesPanel),
+    View("Variability", "population.md#views", VariabilityPage),
+    View("Exposure", "exposure.md", ExposurePage),
+    View("Targets", "exposure.md#targets", TargetsPage),
+    View("Dose finder", "exposure.md#dose-finder", FinderPage),
+    View("Sensitivity", "exposure.md#sensitivity", SensitivityPage),
+    View("Fit", "fit-view.md", _fit_view, is_tall=True),
+    View("Data set", "exports.md#the-data-set", DatasetPage),
+)

@@ -1,0 +1,94 @@
+"""The kinds of mark, and how each looks, both on the screen and on paper."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+# Colours from 0 up are those of series. These follow the theme.
+INK, MUTED, TARGET, SELECTED, PAPER = -1, -2, -3, -4, -5
+
+Dash = Literal["solid", "dashed", "dotted", "dashdot"]
+Symbol = Literal["circle", "square", "down", "up"]
+Kind = Literal[
+    "line",
+    "dashed",
+    "dotted",
+    "dashdot",
+    "thin",
+    "band",
+    "hatched",
+    "histogram",
+    "bars",
+    "box",
+    "points",
+    "censored",
+    "dots",
+    "squares",
+    "selected",
+    "selected samples",
+    "level",
+    "limit",
+    "level range",
+    "upright",
+    "upright median",
+    "upright reference",
+    "upright range",
+    "doses",
+    "samples",
+    "pointers",
+    "words",
+]
+
+
+@dataclass(frozen=True)
+class Style:
+    """Sizes are in pixels, at 96 to the inch.
+
+    `place` says what a mark's arrays mean:
+    - data: `x` and `y`. An area lies between `y` and `top`.
+    - rectangles: from `x` to `right`, and from `y` to `top`.
+    - levels, uprights: right across the panel, at each `y` or each `x`. An area lies between two of them.
+    - top, foot: at `x`, and `y` pixels inside that edge of the panel.
+    """
+
+    shape: Literal["line", "area", "points"]
+    sign: str  # Stands for it in the screen's legend. Without one, a patch of its colour does.
+    size: float = 1  # A line's width, or a point's diameter.
+    opacity: float = 1
+    dash: Dash = "solid"
+    symbol: Symbol = "circle"
+    place: Literal["data", "rectangles", "levels", "uprights", "top", "foot"] = "data"
+    has_outline: bool = False  # In its own colour.
+    is_hollow: bool = False
+    is_hatched: bool = False
+    ring: int | None = None  # The colour of a line around each point.
+
+
+STYLES: dict[Kind, Style] = {
+    "line": Style("line", "━━", 2),
+    "dashed": Style("line", "╍╍", 2, dash="dashed"),
+    "dotted": Style("line", "┅┅", 2, dash="dotted"),
+    "dashdot": Style("line", "━╍", 2, dash="dashdot"),
+    "thin": Style("line", "──"),
+    "band": Style("area", "", opacity=0.25),
+    "hatched": Style("area", "▨", opacity=0.8, dash="dotted", has_outline=True, is_hatched=True),
+    "histogram": Style("area", "", opacity=0.35, has_outline=True),
+    "bars": Style("area", "", place="rectangles"),
+    "box": Style("area", "", 1.4, 0.3, place="rectangles", has_outline=True),
+    "points": Style("points", "●", 5, 0.65),
+    "censored": Style("points", "▽", 7, symbol="down", is_hollow=True),
+    "dots": Style("points", "●", 6),
+    "squares": Style("points", "■", 8, symbol="square"),
+    "selected": Style("points", "●", 11, ring=PAPER),
+    "selected samples": Style("points", "●", 7, ring=SELECTED),
+    "level": Style("line", "┈┈", 1.2, dash="dotted", place="levels"),
+    "limit": Style("line", "╍╍", dash="dashed", place="levels"),
+    "level range": Style("area", "", opacity=0.12, place="levels"),
+    "upright": Style("line", "┊", 1.2, dash="dotted", place="uprights"),
+    "upright median": Style("line", "╎", dash="dashed", place="uprights"),
+    "upright reference": Style("line", "│", place="uprights"),
+    "upright range": Style("area", "", opacity=0.1, place="uprights"),
+    "doses": Style("points", "▼", 10, symbol="down", place="top"),
+    "samples": Style("points", "○", 6, place="foot", is_hollow=True),
+    "pointers": Style("points", "▲", 11, symbol="up", place="foot"),
+    "words": Style("line", "", opacity=0),  # A remark in a legend.
+}
