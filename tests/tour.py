@@ -21,9 +21,9 @@ def steps(user):
     user.fill("Doses", 0, Amount="1500")
     user.open_tab("Targets")
     user.fill("Targets", 0, Measure="AUC per 24 h", Window="Steady state", At_least="400", At_most="600")
-    assert [each.within for _, each in user.result(window.targets.feed).plots[0].bars] == pytest.approx(
-        [41, 29], abs=0.6
-    )
+    assert [
+        each.within for _, each in user.result(window.pages["Targets"].feed).plots[0].bars
+    ] == pytest.approx([41, 29], abs=0.6)
     yield "tour-targets"
 
     user.open_tab("Population")
@@ -33,8 +33,8 @@ def steps(user):
     user.open_tab("Dose finder")
     user.type("Doses to try", "250 to 2000 by 250")
     user.type("Intervals", "12, 24")
-    user.result(window.finder.feed)
-    assert "90% cannot be reached" in window.finder.verdict.text()
+    user.result(window.pages["Dose finder"].feed)
+    assert "90% cannot be reached" in window.pages["Dose finder"].verdict.text()
     user.open_tab("Model")
     yield "tour-finder"
 
@@ -48,9 +48,9 @@ def steps(user):
     item = next(each for row in range(pages.count()) if (each := pages.item(row)).text() == "VPC")
     pages.scrollToItem(item)
     user.qtbot.mouseClick(pages.viewport(), LEFT, pos=pages.visualItemRect(item).center())
-    user.result(window.fit.feed)
+    user.result(window.pages["Fit"].feed)
     yield "tour-fit"
 
     user.click("Use in simulation")
     user.open_tab("Targets")
-    assert "95% CI" in user.result(window.targets.feed).tables[0].headings
+    assert "95% CI" in user.result(window.pages["Targets"].feed).tables[0].headings

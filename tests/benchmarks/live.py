@@ -183,7 +183,7 @@ def sizes(window, watcher):
 def stalls(window, watcher, folder):
     (theophylline,) = [path for name, path in examples().items() if "heophylline" in name]
     opened(window, watcher, read_project(theophylline).having(("fitting", "fits"), ()))
-    window.views.setCurrentWidget(window.fit)
+    window.views.setCurrentWidget(window.pages["Fit"])
     pause(0.3)
     watcher.restart()
     QTest.mouseClick(named(window, "Fit the model"), Qt.MouseButton.LeftButton)

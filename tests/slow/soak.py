@@ -31,7 +31,10 @@ REPORT_SECONDS = 60
 
 def glance(user):
     """Give the results a moment to arrive, so that they are drawn before the next edit replaces them."""
-    workers, until = (user.window.live.worker, user.window.exposure.feed.worker), time.monotonic() + 1.5
+    workers, until = (
+        (user.window.live.worker, user.window.pages["Exposure"].feed.worker),
+        time.monotonic() + 1.5,
+    )
     user.wait(lambda: time.monotonic() > until or not any(each.is_busy for each in workers))
 
 

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 import memory
 from asking import stages
+from etascope.analyses.profiles.figure import by_panel
 from etascope.formats.library.bundled import examples
 from monkey import Monkey
 from user import LEFT, User, opened_window
@@ -47,13 +48,17 @@ def assert_the_plot_equals_a_fresh_computation(user):
         window.profiles.plot,
         next(each for each in stages("profiles", user.project, is_live=True) if not each.is_preview),
     )
-    for traces, curves in zip(plot.traces, fresh.curves, strict=True):
-        x, y = traces.median.getData()
+    drawn = [(view, each) for view in plot.panels for each in view.named("Median")]
+    expected = [each.curves for members in by_panel(fresh).values() for each in members]
+    for (view, median), curves in zip(drawn, expected, strict=True):
+        (x, y), (low, high) = median.item.getData(), view.axes.viewRange()[1]
+        values = np.log10(np.maximum(curves.median, 1e-300)) if fresh.view.log_axis else curves.median
+        values = np.clip(values, low - 3 * (high - low), high + 3 * (high - low))
         if len(curves.times) > 2400:  # Only their outline is drawn.
-            assert y.max() == pytest.approx(np.nanmax(plot._scaled(curves.median)), rel=3e-7)
+            assert y.max() == pytest.approx(np.nanmax(values), rel=3e-7)
             continue
         np.testing.assert_array_equal(x, curves.times)
-        np.testing.assert_allclose(y, plot._scaled(curves.median), rtol=3e-7, atol=1e-12)
+        np.testing.assert_allclose(y, values, rtol=3e-7, atol=1e-12)
 
 
 def footprint(user, path):
@@ -63,7 +68,7 @@ def footprint(user, path):
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     gc.collect()
     sizes = []
-    for worker in (user.window.live.worker, user.window.exposure.feed.worker):
+    for worker in (user.window.live.worker, user.window.pages["Exposure"].feed.worker):
         for _ in range(6):  # A worker keeps the results of its last few jobs.
             worker.submit(memory.report, path)
             user.wait(lambda worker=worker: not worker.is_busy)

@@ -88,7 +88,7 @@ class DrawingPlot(Canvas):
         panels = [view.panel for view in self.panels]
         row = 48 if drawing.is_matrix else drawing.row_height
         if names := max(len(each.y_names) for each in panels):
-            row = max(row, (100 if panels[0].title else 70) + LEAST_ROW * names)
+            row = max(row, (100 if panels[0].title else 65) + LEAST_ROW * names)
         # The medians of categories take two lines.
         if lines := max(len(each.findings) * (2 if each.x_names else 1) for each in panels):
             row += round(1.2 * self.fontMetrics().lineSpacing() * (lines + 1))

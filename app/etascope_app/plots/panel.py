@@ -56,7 +56,7 @@ class PanelView:
                 set_title(axes, side, title)
         if not panel.y_numbers:
             axes.hideAxis("left")
-            axes.layout.setContentsMargins(10, 1, 8, 1)  # For the numbers at the ends of the x axis.
+            axes.layout.setContentsMargins(12, 1, 12, 1)  # For the numbers at the ends of the x axis.
             bottom.least_gap = 38
         elif panel.shares_y:
             left.setStyle(showValues=False)

@@ -44,7 +44,7 @@ class ResultPage(QWidget):
         self.plot = DrawingPlot(plot_name or f"{analysis.title} plot")
         self.table = ResultTable(table_name or f"{analysis.title} table", tips)
         self.figure_choice = Choice("Figure", "The figure to show.")  # Hidden unless there are several.
-        self.copy_button = IconButton("copy", "Copy the table", self.copy_table)
+        self.copy_button = IconButton("clipboard-text", "Copy the table", self.copy_table)
         export = partial(services.export_table, analysis, exported)
         self.export_button = IconButton("export", f"Export {exported}…", export)
         self.table_buttons = self.copy_button, self.export_button

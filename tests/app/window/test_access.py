@@ -62,7 +62,7 @@ def every_page(user):
         window.side.setCurrentIndex(index % 3)  # The editor keeps Tab for itself.
         box = window.dosing.findChild(QComboBox, options=Qt.FindChildOption.FindDirectChildrenOnly)
         box.activated.emit(index)
-        if (view := window.views.currentWidget()) is not window.fit:
+        if (view := window.views.currentWidget()) is not window.pages["Fit"]:
             user.wait(lambda view=view: view.feed.is_current or view.feed.problems)
         drain_events()
         yield window.views.tabText(index)
@@ -137,7 +137,7 @@ def test_help_lists_the_shortcuts_and_no_two_are_the_same(user):
 def test_the_terms_of_the_result_tables_are_explained(user):
     open_example(user, "Meropenem")
     window, tips = user.window, {}
-    for title, page in (("Exposure", window.exposure), ("Targets", window.targets)):
+    for title, page in (("Exposure", window.pages["Exposure"]), ("Targets", window.pages["Targets"])):
         user.open_tab(title)
         user.result(page.feed)
         cells = page.table.cells
@@ -148,7 +148,7 @@ def test_the_terms_of_the_result_tables_are_explained(user):
     assert not [name for name, tip in tips.items() if not tip]
     assert "countless subjects" in tips["95% MC interval"] and "highest MIC" in tips["Breakpoint"]
     user.open_tab("Exposure")
-    box, cells = user.find("Measure"), window.exposure.table.cells
+    box, cells = user.find("Measure"), window.pages["Exposure"].table.cells
     assert all(box.itemData(box.findText(measure.name), TIP) for measure in METRICS)
     daily = next(at for at, row in enumerate(cells.rows) if row[0].startswith("AUC per 24 h"))
     assert "one day" in cells.index(daily, 0).data(TIP)

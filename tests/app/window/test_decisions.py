@@ -42,12 +42,12 @@ def test_vancomycin_a_dose_for_each_band_of_kidney_function(user):
     user.open_tab("Dose finder")
     user.type("Doses to try", "250 to 2000 by 250")
     user.type("Intervals", "12, 24")
-    best = table(user, user.window.finder, "Best regimens")
-    assert "90% cannot be reached" in user.window.finder.verdict.text()
+    best = table(user, user.window.pages["Dose finder"], "Best regimens")
+    assert "90% cannot be reached" in user.window.pages["Dose finder"].verdict.text()
     assert best["Within %"].astype(float).between(30, 47).all()
     user.click("Add as a regimen")
     user.open_tab("Targets")
-    rows = table(user, user.window.targets, "Attainment table").set_index(["CRCL", "Regimen"])
+    rows = table(user, user.window.pages["Targets"], "Attainment table").set_index(["CRCL", "Regimen"])
     rows = rows[["Below %", "Within %", "Above %"]].astype(float)
     assert rows.loc[("<50", best.Regimen[0]), "Within %"] == float(best["Within %"][0])
     assert rows.loc[("<50", "Regimen 1"), "Above %"] > 85 and rows.loc[("≥90", "Regimen 1"), "Below %"] > 30
@@ -66,7 +66,7 @@ def test_meropenem_target_attainment_over_mic(user):
     user.click("MIC distribution switch")
     user.select_cell("MIC distribution", 0, "MIC")
     user.paste("MIC\tIsolates\n0,5\t50\n1\t0\n2\t0\n4\t50\n8\t0\n")
-    rows = table(user, user.window.targets, "Attainment table").set_index("Regimen")
+    rows = table(user, user.window.pages["Targets"], "Attainment table").set_index("Regimen")
     # A continuous 125 mg/h stays above 4 mg/L where clearance is below 31.25 L/h: in 98.7%.
     assert float(rows.loc["<b>Continuous", "Within %"]) == pytest.approx(98.7, abs=1.3)
     assert float(rows.loc["<b>Continuous", "Response %"]) == pytest.approx(99.3, abs=0.7)
@@ -83,12 +83,12 @@ def test_phenytoin_titration_near_saturation(user):
     user.fill("Targets", 0, Measure="Cavg", Window="Steady state", At_least="10", At_most="20")
     user.open_tab("Dose finder")
     user.type("Doses to try", "250 to 300 by 25")
-    user.result(user.window.finder.feed)
+    user.result(user.window.pages["Dose finder"].feed)
     user.open_tab("All")
-    rows = table(user, user.window.finder, "All regimens").set_index("Regimen")
+    rows = table(user, user.window.pages["Dose finder"], "All regimens").set_index("Regimen")
     assert rows.index.tolist() == [f"{dose} mg every 1 day" for dose in (250, 275, 300)]
     assert rows["No steady state %"].astype(float).tolist() == pytest.approx([8.7, 19.3, 33.9], abs=7)
-    assert "no steady state" in user.window.finder.banner.message.text()
+    assert "no steady state" in user.window.pages["Dose finder"].banner.message.text()
     user.open_tab("Best")
 
 
@@ -109,9 +109,9 @@ def test_a_dose_is_moved_by_dragging_its_mark(user):
     user.profiles()
     drain_events()
     plot = user.window.profiles.plot
-    height = plot.traces[0].doses.getData()[1][1]
+    height = plot.panels[0].named("Dose")[0].item.getData()[1][1]
     start, middle, end = (
-        plot.mapFromScene(plot.panels[0].getViewBox().mapViewToScene(QPointF(time, height)))
+        plot.mapFromScene(plot.panels[0].axes.getViewBox().mapViewToScene(QPointF(time, height)))
         for time in (24, 28, 33)
     )
     user.qtbot.mousePress(plot.viewport(), LEFT, pos=start)
@@ -132,7 +132,9 @@ def test_regimens_are_compared_hidden_and_given_a_reference(user, tmp_path):
     assert len(user.profiles().curves) == len(user.window.profiles.plot.panels) == 2
     user.open_tab("Exposure")
     user.choose("Measure", "Cmax")
-    assert table(user, user.window.exposure, "Exposure table")["Ratio to Regimen 2"][:2].tolist() == [
+    assert table(user, user.window.pages["Exposure"], "Exposure table")["Ratio to Regimen 2"][
+        :2
+    ].tolist() == [
         "0.5",
         "1",
     ]
@@ -140,7 +142,7 @@ def test_regimens_are_compared_hidden_and_given_a_reference(user, tmp_path):
     user.wait(lambda: not user.window.exports.worker.is_busy)
     assert pd.read_csv(path).groupby("REGIMEN").size().tolist() == [1000, 1000]
     user.open_tab("Sensitivity")
-    assert user.result(user.window.sensitivity.feed).strata[0].parameters[0].label == "V"
+    assert user.result(user.window.pages["Sensitivity"].feed).strata[0].parameters[0].label == "V"
     user.pick("Regimen options", "Hide")
     assert not user.profiles().curves, "A hidden plot is not computed"
     user.open_tab("Profiles")

@@ -20,10 +20,10 @@ def export(user, path, act):
 def test_the_chosen_columns_and_replicates_go_to_excel(user, tmp_path):
     user.type("Subjects", "10")
     user.click("Export data")
-    user.result(user.window.dataset.feed)
+    user.result(user.window.pages["Data set"].feed)
     user.pick("Leave out columns or regimens", "PRED")
     user.type("Replicates", "3")
-    preview = user.result(user.window.dataset.feed)
+    preview = user.result(user.window.pages["Data set"].feed)
     frame = pd.read_excel(
         export(user, tmp_path / "d.xlsx", lambda: user.pick("Export as", "Excel workbook…")),
         engine="openpyxl",
@@ -52,7 +52,7 @@ def test_plots_are_written_as_vectors_and_copied(user, tmp_path):
     drawing = ElementTree.parse(svg).getroot()
     assert "Time (h)" in "".join(drawing.itertext()) and drawing.find(".//{*}image") is None
     assert pdf.read_bytes().startswith(b"%PDF") and b"/Subtype /Image" not in pdf.read_bytes()
-    canvas = user.window.effects.findChild(type(user.window.profiles.plot).__base__)
+    canvas = user.window.effects.plot
     canvas.customContextMenuRequested.emit(QPoint(5, 5))
     menu = QApplication.activePopupWidget()
     menu.actions()[0].trigger()
@@ -106,6 +106,8 @@ def test_an_unused_column_of_the_covariate_table_is_exported_once_it_is_chosen(u
     ward = StoredTable(source="ward.csv", lines=("NAME\tAGE", "Patient-1\t61", "Patient-2\t48"))
     user.start_afresh(first_example().having(("population", "table"), ward).having(("subjects",), 10))
     user.click("Export data")
-    assert not {"NAME", "AGE"} & set(user.result(user.window.dataset.feed).tables[0].headings)
+    assert not {"NAME", "AGE"} & set(user.result(user.window.pages["Data set"].feed).tables[0].headings)
     user.pick("More columns", "Covariate table: AGE")
-    assert {"NAME", "AGE"} & set(user.result(user.window.dataset.feed).tables[0].headings) == {"AGE"}
+    assert {"NAME", "AGE"} & set(user.result(user.window.pages["Data set"].feed).tables[0].headings) == {
+        "AGE"
+    }

@@ -59,10 +59,10 @@ def test_each_example_is_one_click_away(user):
 
 def test_an_empty_dose_finder_leads_to_the_targets(user):
     user.open_tab("Dose finder")
-    user.result(user.window.finder.feed)
-    assert "Doses to try, such as" in words(user.window.finder)
+    user.result(user.window.pages["Dose finder"].feed)
+    assert "Doses to try, such as" in words(user.window.pages["Dose finder"])
     user.click("Go to Targets")
-    assert user.find("Targets").hasFocus() and "A target is a measure" in words(user.window.targets)
+    assert user.find("Targets").hasFocus() and "A target is a measure" in words(user.window.pages["Targets"])
 
 
 def test_the_status_line_times_only_a_plot_that_is_shown(user):

@@ -24,7 +24,7 @@ def analyst(user):
 
 
 def shown(user):
-    return user.result(user.window.fit.feed)
+    return user.result(user.window.pages["Fit"].feed)
 
 
 def run(user, name):
@@ -91,7 +91,7 @@ def test_theophylline_goes_from_data_to_a_dose(analyst, tmp_path):
         float(cell) == float(f"{float(cell):.6g}") for cell in user.find("Covariance matrix").cells.rows[0]
     )
     user.open_tab("Targets")
-    attainment = user.result(user.window.targets.feed).tables[0]
+    attainment = user.result(user.window.pages["Targets"].feed).tables[0]
     assert any("CI" in heading for heading in attainment.headings) and user.window.dosing.isVisible()
 
     user.open_tab("Data set")
@@ -111,7 +111,7 @@ def test_every_page_shows_and_a_slider_renews_none(analyst, tmp_path):
     assert waiting == ["Groups", "Profile", "Contour", "Bootstrap", "Posterior"]
     answer, model = shown(user), user.project.model
     for _ in user.drag("CL slider", 0.5, 0.6, 0.7):
-        assert not user.window.fit.feed.worker.is_busy
+        assert not user.window.pages["Fit"].feed.worker.is_busy
     assert user.project.model != model and shown(user) is answer
     folder = export(user, tmp_path / "fit", lambda: user.click("Export the fit's files…"))
     assert json.loads((folder / "fit.json").read_text(encoding="utf-8"))["ofv"] == pytest.approx(
@@ -161,11 +161,15 @@ def test_observed_points_go_to_their_regimens_panel_and_exports_say_whose_they_a
     user.window.session.open(user.project.having(("regimens",), regimens).having(("view", "until"), "25"))
     user.open_tab("Profiles")
     user.profiles()
-    (together,) = user.window.profiles.plot.points
-    assert len({point.brush().color().name() for point in together.measured.points()}) == 2
+    (together,) = user.window.profiles.plot.panels
+    assert len({each.item.points()[0].brush().color().name() for each in together.named("Observed")}) == 2
     user.click("Panels switch")
     user.profiles()
-    assert [each.measured.getData()[1].max() for each in user.window.profiles.plot.points] == [10.5, 8.33]
+    panels = user.window.profiles.plot.panels
+    assert [each.item.getData()[1].max() for panel in panels for each in panel.named("Observed")] == [
+        10.5,
+        8.33,
+    ]
     drawing = export(user, tmp_path / "p.svg", lambda: user.click("Export plot"))
     assert "2 of 12 subjects" in drawing.read_text(encoding="utf-8")
 
@@ -175,7 +179,7 @@ def test_a_fit_that_did_not_converge_says_so_and_cannot_be_used(analyst):
     stopped = replace(result, converged=False, warnings=("The fit did not converge.",))
     analyst.window.session.set("stop", ("fitting", "fits", 0, "result"), stopped)
     open_page(analyst, "Intervals")
-    banner = analyst.window.fit.banner
+    banner = analyst.window.pages["Fit"].banner
     assert banner.isVisible() and banner.property("severe") and "did not converge" in banner.message.text()
     assert not any(analyst.find(name).isEnabled() for name in ("Use in simulation", "Run bootstrap"))
 

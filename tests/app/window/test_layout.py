@@ -44,14 +44,14 @@ def test_a_long_legend_wraps(user):
 def test_every_box_is_in_view(user, drug):
     open_example(user, drug)
     user.open_tab("Exposure")
-    user.result(user.window.exposure.feed)
-    assert fits(user.window.exposure.boxes)
+    user.result(user.window.pages["Exposure"].feed)
+    assert fits(user.window.pages["Exposure"].plot)
 
 
 def test_a_copy_names_its_window_and_is_never_out_of_date(user):
     user.open_tab("Exposure")
     user.type("Window", "0 to 24")
-    user.result(user.window.exposure.feed)
+    user.result(user.window.pages["Exposure"].feed)
     user.click("Copy the table")
     headings, first, *_ = QApplication.clipboard().text().splitlines()
     assert headings.endswith("\tQuestion") and "0 to 24 h" in first.split("\t")[-1]
@@ -83,8 +83,10 @@ def test_sensitivity_says_why_a_time_of_zero_has_no_ratios(user):
     user.open_tab("Sensitivity")
     user.type("Level", "100000")
     user.choose("Measure", "Time above")
-    user.wait(lambda: user.window.sensitivity.feed.problems)
-    assert "Time above is zero, so there are no ratios" in user.window.sensitivity.banner.message.text()
+    user.wait(lambda: user.window.pages["Sensitivity"].feed.problems)
+    assert (
+        "Time above is zero, so there are no ratios" in user.window.pages["Sensitivity"].banner.message.text()
+    )
 
 
 def test_selecting_a_subject_is_not_an_unsaved_change(user):

@@ -66,7 +66,7 @@ def test_the_text_can_be_edited_and_its_errors_are_marked_in_place(user):
     assert editor.marked_lines == {14} and "Line 14: “/” is not expected" in visible_text(user)
     assert (
         "Out of date" in user.window.profiles.banner.message.text()
-        and user.window.profiles.plot.picture is good
+        and user.window.profiles.plot.profiles is good
     )
     for _ in range(3):
         user.press(Qt.Key.Key_Backspace)
@@ -88,10 +88,10 @@ def test_a_parameter_is_typed_on_its_natural_scale(user):
 
 
 def test_the_plot_follows_a_drag_with_steady_axes_and_the_drag_is_one_undo_step(user):
-    medians, limits = [median_at(user, 24)], {user.window.profiles.plot.limits}
+    medians, limits = [median_at(user, 24)], {tuple(user.window.profiles.plot.panels[0].axes.viewRange()[1])}
     for _ in user.drag("CL slider", 0.5, 0.6, 0.7, 0.8):
         medians.append(median_at(user, 24))
-        limits.add(user.window.profiles.plot.limits)
+        limits.add(tuple(user.window.profiles.plot.panels[0].axes.viewRange()[1]))
     assert (np.diff(medians) < 0).all() and len(limits) == 1
     assert float(user.find("CL").text()) == pytest.approx(0.135 * 10**0.6, rel=0.05)
     user.undo()
@@ -113,9 +113,9 @@ def test_variability_in_three_measures_with_correlations_and_histograms(user):
     user.type("V SD", "0.3")
     user.type("Correlation of CL and V", "0.6")
     assert "eta.V + eta.CL ~ cor(0.09, 0.6, 0.2231435513)" in user.project.model
-    for spread, plot in zip(user.profiles().spreads, user.window.effects.plot.plots, strict=True):
+    for spread, plot in zip(user.profiles().spreads, user.window.effects.plot.panels, strict=True):
         assert (spread.densities * np.diff(spread.edges)).sum() == pytest.approx(1)
-        assert plot.bars[0].getData()[0].max() == pytest.approx(4.5 * spread.sd)
+        assert plot.items[0].item.path().boundingRect().right() == pytest.approx(4.5 * spread.sd)
     user.pick("Options for V", "Remove")
     assert [spread.title for spread in user.profiles().spreads] == ["η CL"]
 
@@ -158,7 +158,7 @@ def test_a_wrong_entry_stays_with_its_cause_and_blocks_exports(user, name, text,
     user.type("ka", "2")
     assert (user.find(name).text(), user.find(name).property("wrong")) == (text, True)
     assert cause in user.window.profiles.banner.message.text()
-    assert user.window.profiles.plot.picture is good and user.window.profiles.plot.is_stale
+    assert user.window.profiles.plot.profiles is good and user.window.profiles.plot.is_stale
     user.click("Export plot")
     assert "out of date" in user.messages()[0]
     user.click("Show me")
@@ -231,12 +231,14 @@ def test_bands_individuals_log_axis_and_the_cursor(user):
     for name in ("50% band", "95% band", "Individuals switch", "Log axis switch"):
         user.click(name)
     curves, plot = user.profiles().curves[0], user.window.profiles.plot
-    assert list(plot.traces[0].bands) == [95, 90] and len(curves.individuals) == 30
-    np.testing.assert_allclose(plot.traces[0].median.getData()[1][1:], np.log10(curves.median[1:]))
-    assert plot.traces[0].doses.getData()[0].tolist() == [0]
+    (panel,) = plot.panels
+    bands = [each.mark.name for each in panel.items if each.mark.kind == "band"]
+    assert bands == ["95%", "90%"] and len(curves.individuals) == 30
+    np.testing.assert_allclose(panel.named("Median")[0].item.getData()[1][1:], np.log10(curves.median[1:]))
+    assert panel.named("Dose")[0].item.getData()[0].tolist() == [0]
     QApplication.processEvents()
     user.qtbot.mouseMove(
-        plot.viewport(), plot.mapFromScene(plot.panels[0].getViewBox().mapViewToScene(QPointF(24, 1)))
+        plot.viewport(), plot.mapFromScene(panel.axes.getViewBox().mapViewToScene(QPointF(24, 1)))
     )
     assert plot.readout.toPlainText().startswith(f"24 h\nMedian {median_at(user, 24):.4g} mg/L")
 
@@ -293,7 +295,7 @@ def test_the_data_set_is_previewed_and_exported(user, tmp_path):
     user.type("Sampling times", "1, 12 to 24 by 12")
     user.click("Export data")
     user.pick("More columns", "V")
-    preview = user.result(user.window.dataset.feed)
+    preview = user.result(user.window.pages["Data set"].feed)
     user.with_file(path := tmp_path / "data.csv", lambda: user.click("Export CSV"))
     user.wait(lambda: not user.window.exports.worker.is_busy)
     lines = path.read_text().splitlines()

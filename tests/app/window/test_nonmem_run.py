@@ -30,9 +30,9 @@ def test_a_run_opens_on_its_final_estimates_with_the_points_of_the_doses_drawn(u
     user.with_file(tmp_path / "run.ctl", lambda: user.menu("&File", "&Open…"))
     user.wait(lambda: "run.ext" in user.project.about)
     profiles, panel = user.profiles(), user.window.profiles
-    (curves,), (points,) = profiles.curves, panel.plot.points
+    (curves,), (points,) = profiles.curves, panel.plot.panels[0].named("Observed")
     assert profiles.output == "CONC"
     assert curves.median[-1] == pytest.approx(10 * math.exp(-0.2 * 8), rel=0.02)
-    np.testing.assert_array_equal(points.measured.getData(), [[2, 2, 8], [7, 6, 2]])
+    np.testing.assert_array_equal(points.item.getData(), [[2, 2, 8], [7, 6, 2]])
     assert panel.caption.isVisible()
     assert "2 of 3 subjects" in panel.caption.text()

@@ -13,7 +13,8 @@ def add_covariates(user):
     user.fill("Covariates", 1, Name="SEX", Distribution="Categorical", Value="male 3, female 1")
 
 
-def click_at(user, plot, axes, x, y):
+def click_at(user, plot, x, y):
+    axes = plot.panels[0].axes
     drain_events()
     user.qtbot.mouseClick(
         plot.viewport(), LEFT, pos=plot.mapFromScene(axes.getViewBox().mapViewToScene(QPointF(x, y)))
@@ -34,12 +35,15 @@ def test_covariates_get_effects_and_split_every_view(user):
     assert light.median[-1] > 1.2 * heavy.median[-1] and light.count == pytest.approx(235, abs=45)
     user.open_tab("Variability")
     user.choose("Show", "Individual parameters")
-    assert [(each.title, len(each.densities)) for each in user.result(user.window.gallery.feed).spreads] == [
+    assert [
+        (each.title, len(each.densities))
+        for each in user.result(user.window.pages["Variability"].feed).spreads
+    ] == [
         ("CL (L/h)", 3),
         ("V (L)", 3),
     ]
     user.open_tab("Data set")
-    assert "STRATUM" in user.result(user.window.dataset.feed).tables[0].headings
+    assert "STRATUM" in user.result(user.window.pages["Data set"].feed).tables[0].headings
 
 
 def test_a_name_in_the_text_is_offered_as_a_covariate_and_a_pasted_table_gives_it_values(user):
@@ -86,9 +90,9 @@ def test_uncertainty_is_drawn_apart_from_variability_and_can_be_cancelled(user):
     )
     user.open_tab("Variability")
     user.choose("Show", "Pairs of uncertainty draws")
-    assert [(each.x_title, len(each.x)) for each in user.result(user.window.gallery.feed).scatters] == [
-        ("CL", 30)
-    ]
+    assert [
+        (each.x_title, len(each.x)) for each in user.result(user.window.pages["Variability"].feed).scatters
+    ] == [("CL", 30)]
     user.open_tab("Profiles")
     user.type("Draws", "10000")
     user.wait(lambda: user.window.simulating.isVisible() and user.window.simulating.bar.value())
@@ -102,15 +106,18 @@ def test_a_click_on_a_curve_or_a_point_selects_that_subject_everywhere(user):
     user.click("Individuals switch")
     curves, plot = user.profiles().curves[0], user.window.profiles.plot
     highest = max(curves.individuals, key=lambda subject: curves.individuals[subject][80])
-    click_at(user, plot, plot.panels[0], curves.times[80], curves.individuals[highest][80] + 1)
+    click_at(user, plot, curves.times[80], curves.individuals[highest][80] + 1)
     person = user.profiles().person
-    assert person.number == highest and len(plot.traces[0].joins.getData()[0]) == 22
+    assert person.number == highest and np.isfinite(plot.panels[0].named("Residuals")[0].y).sum() == 22
     assert {"eta.V", "V", "Dose at 0 h"} <= {name for name, _ in user.find("Subject's values").cells.rows}
     user.open_tab("Variability")
     user.choose("Show", "Pairs of random effects")
-    (pair,), plots = user.result(user.window.gallery.feed).scatters, user.window.gallery.scatters
+    (pair,), plots = (
+        user.result(user.window.pages["Variability"].feed).scatters,
+        user.window.pages["Variability"].plot,
+    )
     assert pair.remark.startswith("r: set 0.00, sampled")
-    click_at(user, plots, plots.points[0], pair.x.max(), pair.y[pair.x.argmax()])
+    click_at(user, plots, pair.x.max(), pair.y[pair.x.argmax()])
     assert user.profiles().person.number == pair.subjects[pair.x.argmax()]
 
 
@@ -119,7 +126,7 @@ def test_the_decomposition_and_blq_flags_are_shown_and_exported(user, tmp_path):
     user.open_tab("Data set")
     user.click("Decomposition switch")
     assert {"TYPICAL", "BY_SUBJECT", "BY_RESIDUAL", "BLQ"} <= set(
-        user.result(user.window.dataset.feed).tables[0].headings
+        user.result(user.window.pages["Data set"].feed).tables[0].headings
     )
     user.with_file(path := tmp_path / "data.csv", lambda: user.click("Export CSV"))
     user.wait(lambda: not user.window.exports.worker.is_busy)

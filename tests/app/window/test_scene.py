@@ -90,7 +90,7 @@ for _ in range(4):
     canvas.clear()
     for column in range(4):
         set_title(canvas.add_axes(0, column), "top", "Title")
-    canvas.add_legend(["Legend"], 1)
+    canvas.add_legend(1).set_text("Legend")
     application.processEvents()
 """
     # With this, glibc overwrites freed memory, so that any use of it shows.

@@ -37,9 +37,9 @@ def test_a_dropped_table_is_remapped_drawn_and_simulated(user, tmp_path):
     )
     accept(user)
     assert "outside the plot's time" in " ".join(user.profiles().notes)
-    (points,) = user.window.profiles.plot.points
-    np.testing.assert_array_equal(points.measured.getData(), [[2, 4], [5.5, 9]])
-    np.testing.assert_array_equal(points.below.getData(), [[30], [0.5]])
+    (panel,) = user.window.profiles.plot.panels
+    np.testing.assert_array_equal(panel.named("Observed")[0].item.getData(), [[2, 4], [5.5, 9]])
+    np.testing.assert_array_equal(panel.named("Below the limit")[0].item.getData(), [[30], [0.5]])
 
     user.open_tab("Population")
     user.click("Use its covariates")
@@ -91,7 +91,9 @@ def test_a_workbook_is_read_by_a_worker_and_converted(user, tmp_path):
     assert "DV is converted from ng/mL to mg/L." in dialog.verdict.text()
     accept(user)
     user.profiles()
-    np.testing.assert_allclose(user.window.profiles.plot.points[0].measured.getData(), [[1.5], [2.5]])
+    np.testing.assert_allclose(
+        user.window.profiles.plot.panels[0].named("Observed")[0].item.getData(), [[1.5], [2.5]]
+    )
 
 
 def test_reading_a_large_table_can_be_cancelled(user, tmp_path):

@@ -1,7 +1,8 @@
 """The Variability page of a split project, and the notes that go into exported plots."""
 
 import numpy as np
-from etascope_app.plots.printing import as_bytes
+
+from etascope_app.window.exports import printed
 
 
 def test_each_stratum_has_its_line_and_caption_and_exports_carry_the_notes(user):
@@ -13,11 +14,12 @@ def test_each_stratum_has_its_line_and_caption_and_exports_carry_the_notes(user)
     assert "CRCL is outside" in user.window.profiles.plot.footnote
     user.open_tab("Variability")
     user.choose("Show", "Individual parameters")
-    page = user.window.gallery
+    page = user.window.pages["Variability"]
     result = user.result(page.feed)
     medians = result.spreads[0].marks[:, 1]
     assert len(medians) == 4 and (np.diff(medians) > 0).all()
-    assert [line.value() for line in page.histograms.plots[0].marks.values()] == medians.tolist()
-    assert all(f": {median:.3g} (" in page.histograms.captions[0].text for median in medians)
+    panel = page.plot.panels[0]
+    assert [each.x[0] for each in panel.items if each.mark.kind == "upright median"] == medians.tolist()
+    assert all(f": {median:.3g} (" in panel.findings.text for median in medians)
     assert "CRCL is outside" in page.banner.message.text()
-    assert b"CRCL is outside" in as_bytes(page.histograms, ".svg")
+    assert b"CRCL is outside" in printed(page.plot, ".svg")

@@ -86,7 +86,7 @@ def _histogram(
     # A random effect's theoretical curve is the same in every stratum.
     colours = range(strata) if strata > 1 and spread.sd is None else [INK]
     for colour, curve in zip(colours, spread.curves, strict=False):
-        marks.append(Mark("thin", spread.grid, curve / top, colour, opacity=1))
+        marks.append(Mark("density", spread.grid, curve / top, colour, opacity=1))
     selected = selected[:_MOST_POINTERS]
     marks += [*lines, Mark("pointers", selected, np.full(len(selected), 6), SELECTED)]
     limits = Limits(spread.edges[0], spread.edges[-1])
