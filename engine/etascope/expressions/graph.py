@@ -24,13 +24,19 @@ class Kind(IntFlag):
     HISTORY = auto()  # A fact about earlier doses. The detail is their compartment, or empty for any.
     PULSE = auto()  # The doses that are on their way through a transit().
     SOLVER = auto()  # Set while solving: infusion rates, held switches, peaks.
+    # These occur only while another program's model is translated: see as_written.py.
+    RESIDUAL = auto()  # A residual error, such as NONMEM's EPS(1).
+    ROW_TIME = auto()  # A time that moves only from one data row to the next.
+    ROW_AMOUNT = auto()  # The amount on the current data row.
+    UNSET = auto()  # A variable that no branch has assigned.
+    UNSUPPORTED = auto()  # Its name is the error message, should a prediction need it.
 
 
 @dataclass(frozen=True, eq=False)
 class Node:
     operation: str
     arguments: tuple["Node", ...]
-    depends: int
+    depends: int  # The kinds of all the symbols under it.
     value: float = math.nan
     name: str = ""
     detail: str = ""
@@ -114,18 +120,21 @@ def apply(operation: str, *operands: Operand) -> Node:
     if all(argument.is_constant for argument in arguments):
         with np.errstate(all="ignore"):
             return constant(OPERATIONS[operation](*(argument.value for argument in arguments)))
-    return _simplified(operation, arguments) or _intern(operation, tuple(arguments))
+    if operation == "power" and arguments[1] in (TWO, HALF):
+        return apply("square" if arguments[1] is TWO else "sqrt", arguments[0])
+    return without_identity(operation, arguments) or intern(operation, tuple(arguments))
 
 
 def as_number(node: Node) -> Node:
-    return _intern("as_number", (node,)) if node.operation in TRUTH_VALUED else node
+    return intern("as_number", (node,)) if node.operation in TRUTH_VALUED else node
 
 
 def where(test: Node, then: Operand, otherwise: Operand) -> Node:
     return apply("where", test, then, otherwise)
 
 
-def _intern(operation: str, arguments: tuple[Node, ...]) -> Node:
+def intern(operation: str, arguments: tuple[Node, ...]) -> Node:
+    """The one node for exactly this operation, with nothing simplified."""
     key = (operation, *map(id, arguments))
     node = _interned.get(key)
     if node is None:
@@ -136,7 +145,8 @@ def _intern(operation: str, arguments: tuple[Node, ...]) -> Node:
     return node
 
 
-def _simplified(operation: str, arguments: list[Node]) -> Node | None:
+def without_identity(operation: str, arguments: Sequence[Node]) -> Node | None:
+    """What is left of x + 0, x * 1 and the like. None if the operation is no such identity."""
     first, last = arguments[0], arguments[-1]
     match operation:
         case "add" if first is ZERO:
@@ -153,10 +163,6 @@ def _simplified(operation: str, arguments: list[Node]) -> Node | None:
             return first
         case "divide" if first is ZERO:
             return ZERO
-        case "power" if last is TWO:
-            return apply("square", first)
-        case "power" if last is HALF:
-            return apply("sqrt", first)
         case "negative" if first.operation == "negative":
             return first.arguments[0]
         case "where" if first.is_constant:

@@ -150,5 +150,6 @@ def test_importing_etascope_leaves_the_translator_unloaded():
     code = "import sys, etascope.formats.project_file; print(*sorted(sys.modules))"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert [name for name in loaded.split() if "formats.models.nonmem." in name] == [
-        "etascope.formats.models.nonmem.stream"
+        "etascope.formats.models.nonmem.format",
+        "etascope.formats.models.nonmem.stream",
     ]

@@ -1,4 +1,4 @@
-"""Abbreviated code, run once on symbols, so that each variable becomes a term."""
+"""Runs NM-TRAN's abbreviated code once on symbols, so that each variable becomes an expression."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -8,10 +8,18 @@ from typing import Any
 
 from lark import Lark, LarkError
 
+from etascope.expressions.as_written import (
+    OPERATION_OF_SIGN,
+    build,
+    is_variable,
+    rounded,
+    symbol_on_line,
+    variable,
+)
+from etascope.expressions.graph import ONE, ZERO, Kind, Node, constant, ordered
 from etascope.formats.models.nonmem.estimates import number
 from etascope.formats.models.nonmem.protection import protected
 from etascope.formats.models.nonmem.stream import ControlStreamError, RecordLine, Stream
-from etascope.formats.models.nonmem.terms import ONE, VARIABLE, ZERO, Leaf, Term, constant, make, walk
 
 _MAX_TERMS = 20_000
 _SIGNS = {"EQ": "==", "NE": "!=", "LT": "<", "LE": "<=", "GT": ">", "GE": ">=", "EQN": "==", "NEN": "!="}
@@ -74,9 +82,9 @@ def _replacements(stream: Stream) -> Iterator[tuple[str, str]]:
 class Scope:
     """What the code can read, and what it has assigned."""
 
-    inputs: Mapping[str, Term]
-    values: dict[str, Term] = field(default_factory=dict)
-    assigned: list[Term] = field(default_factory=list)  # Every variable, in order.
+    inputs: Mapping[str, Node]
+    values: dict[str, Node] = field(default_factory=dict)
+    assigned: list[Node] = field(default_factory=list)  # Every variable, in order.
     folds: bool = False  # Whether a variable that is a number is replaced by it.
     suffix: str = ""
     in_error: bool = False
@@ -123,21 +131,21 @@ class Scope:
             )
         if end is None:
             raise ControlStreamError(line.number, "this IF has no ENDIF.")
-        if test.value is not None:
+        if test.is_constant:
             self.values = then if test.value else self.values
             return
         otherwise, self.values = self.values, dict(before)
         del self.assigned[count:]
         for name in then | otherwise:
-            if then.get(name) is not otherwise.get(name):
+            if {then.get(name), otherwise.get(name)} != {before.get(name)}:
                 unset = self._unset(name, then.get(name) or otherwise[name], line.number)
-                value = make("ifelse", test, then.get(name, unset), otherwise.get(name, unset))
+                value = build("where", test, then.get(name, unset), otherwise.get(name, unset))
                 self.define(name, value, line.number, nested=nested)
 
-    def _unset(self, name: str, value: Term, line: int) -> Term:
+    def _unset(self, name: str, value: Node, line: int) -> Node:
         """Unassigned, a random variable is 0 (NM-TRAN's warning 3). Others may keep a value."""
-        is_zero = self.in_error and Leaf.STATE in value.leaves and name not in {"Y", *self.early}
-        return ZERO if is_zero else Term(Leaf.UNSET, text=name, line=line)
+        is_zero = self.in_error and value.uses(Kind.STATE) and name not in {"Y", *self.early}
+        return ZERO if is_zero else symbol_on_line(Kind.UNSET, name, line)
 
     def _assign(self, line: RecordLine, *, nested: bool) -> None:
         found = _ASSIGNMENT.fullmatch(line.code)
@@ -150,16 +158,16 @@ class Scope:
             raise ControlStreamError(line.number, f"assigning to {name} is not supported.")
         self.define(name, self.read(found[3], line.number), line.number, nested=nested)
 
-    def define(self, name: str, value: Term, line: int, *, nested: bool = False) -> None:
-        if len(walk([value])) > _MAX_TERMS or _length(value, {}) > _MAX_TERMS:
+    def define(self, name: str, value: Node, line: int, *, nested: bool = False) -> None:
+        if len(ordered([value])) > _MAX_TERMS or _length(value, {}) > _MAX_TERMS:
             raise ControlStreamError(line, f"the expression for {name} is too long.")
-        if nested or (self.folds and value.value is not None):
+        if nested or (self.folds and value.is_constant):
             self.values[name] = value
             return
-        self.values[name] = Term(VARIABLE, (value,), name + self.suffix, line)
+        self.values[name] = variable(name + self.suffix, value, line)
         self.assigned.append(self.values[name])
 
-    def read(self, text: str, line: int) -> Term:
+    def read(self, text: str, line: int) -> Node:
         signed = re.sub(rf"\.({'|'.join(_SIGNS)})\.", lambda found: f" {_SIGNS[found[1]]} ", text)
         try:
             return self._term(_parser().parse(signed.replace("/=", "!=")), line)
@@ -168,19 +176,18 @@ class Scope:
         except RecursionError:
             raise ControlStreamError(line, "the expression is nested too deeply.") from None
 
-    def _term(self, tree: Any, line: int) -> Term:
+    def _term(self, tree: Any, line: int) -> Node:
         match str(tree.data), tree.children:
             case "number", [text]:
-                return constant(number(text))
+                return constant(rounded(number(text)))
             case "name", [name]:
                 return self._named(str(name), line)
             case "unary", [sign, operand]:
                 term = self._term(operand, line)
-                return term if sign == "+" else make("!" if sign == "!" else "negative", term)
+                return term if sign == "+" else build("not" if sign == "!" else "negative", term)
             case "binary", [left, sign, right]:
-                return self._make(
-                    str(sign).replace("**", "^"), self._term(left, line), self._term(right, line)
-                )
+                operation = OPERATION_OF_SIGN[sign.replace("**", "^")]
+                return self._build(operation, self._term(left, line), self._term(right, line))
         name, *arguments = tree.children
         if name in _ARRAYS and all(each.data in ("number", "name") for each in arguments):
             return self._named(
@@ -188,25 +195,29 @@ class Scope:
             )
         terms = [self._term(each, line) for each in arguments]
         if name in _FUNCTIONS and len(terms) == 1:
-            return self._make(_FUNCTIONS[name], *terms)
+            return self._build(_FUNCTIONS[name], *terms)
         if name in ("PLOG", "PLOG10", "PSQRT", "PEXP") and len(terms) == 1:
             return protected(_FUNCTIONS[name[1:]], tuple(terms), self.positive)
         if name in ("MIN", "MAX") and len(terms) > 1:
-            return make(name.lower(), *terms)
+            return build(name.lower(), *terms)
         if name == "MOD" and len(terms) == 2:
-            return make("-", terms[0], make("*", terms[1], make("trunc", make("/", *terms))))
+            return build(
+                "subtract", terms[0], build("multiply", terms[1], build("trunc", build("divide", *terms)))
+            )
         raise ControlStreamError(line, f"this use of {name}() is not supported.")
 
-    def _make(self, kind: str, *arguments: Term) -> Term:
-        return protected(kind, arguments, self.positive) if self.protects else make(kind, *arguments)
+    def _build(self, operation: str, *arguments: Node) -> Node:
+        return (
+            protected(operation, arguments, self.positive) if self.protects else build(operation, *arguments)
+        )
 
-    def _named(self, name: str, line: int) -> Term:
+    def _named(self, name: str, line: int) -> Node:
         term = self.values.get(name) or self.inputs.get(name)
         if term is None:
             self.early.add(name)
-            return Term(Leaf.REFUSED, text=_why_unknown(name), line=line)
-        if term.kind in (Leaf.REFUSED, Leaf.ROW_TIME, Leaf.AMOUNT):
-            return Term(term.kind, text=term.text, line=line)
+            return symbol_on_line(Kind.UNSUPPORTED, _why_unknown(name), line)
+        if term.is_a(Kind.UNSUPPORTED | Kind.ROW_TIME | Kind.ROW_AMOUNT):
+            return symbol_on_line(Kind(term.depends), term.name, line)
         return term
 
 
@@ -221,10 +232,10 @@ def _why_unknown(name: str) -> str:
     return f"{name} is no data item, and is not assigned above in $PK or this record."
 
 
-def _length(term: Term, known: dict[Term, int]) -> int:
-    """As written out."""
+def _length(term: Node, known: dict[Node, int]) -> int:
+    """The number of nodes in the expression's text, where a variable counts as one."""
     if term not in known:
-        known[term] = 1 if term.kind == VARIABLE else 1 + sum(_length(each, known) for each in term.arguments)
+        known[term] = 1 if is_variable(term) else 1 + sum(_length(each, known) for each in term.arguments)
     return known[term]
 
 

@@ -3,9 +3,15 @@
 import re
 from dataclasses import dataclass
 
+from etascope.expressions.as_written import (
+    build,
+    is_variable,
+    line_of,
+    variable,
+)
+from etascope.expressions.graph import ZERO, Kind, Node, ordered, symbol
 from etascope.formats.models.nonmem.code import Scope
 from etascope.formats.models.nonmem.stream import ControlStreamError, Stream
-from etascope.formats.models.nonmem.terms import VARIABLE, ZERO, Leaf, Term, make, walk
 from etascope.language.reading.equations import MAX_COMPARTMENTS
 
 GENERAL_LINEAR, DIFFERENTIAL = (5, 7), (6, 8, 9, 13, 14, 15)
@@ -38,8 +44,8 @@ class Layout:
     dosed: int = 1  # The default compartments, counted from one.
     observed: int = 1
 
-    def state(self, number: int) -> Term:
-        return Term(Leaf.STATE, text=self.names[number - 1])
+    def state(self, number: int) -> Node:
+        return symbol(Kind.STATE, self.names[number - 1])
 
     def scales(self, number: int) -> tuple[str, ...]:
         """The names that its scale can have."""
@@ -114,64 +120,69 @@ def _declared(stream: Stream) -> tuple[tuple[str, ...], int, int]:
     return names, defaults.get("DEFD", dosed), defaults.get("DEFO", observed)
 
 
-def linear_derivatives(layout: Layout, scope: Scope) -> list[Term]:
+def linear_derivatives(layout: Layout, scope: Scope) -> list[Node]:
     rates = _library_rates(layout, scope) if layout.advan in _LIBRARY else _general_rates(layout, scope)
 
-    def derivative(number: int) -> Term:
+    def derivative(number: int) -> Node:
         total = ZERO
         for (source, target), rate in rates.items():
             if target == number:
-                total = make("+", total, make("*", rate, layout.state(source)))
+                total = build("add", total, build("multiply", rate, layout.state(source)))
         for (source, _), rate in rates.items():
             if source == number:
-                total = make("-", total, make("*", rate, layout.state(source)))
+                total = build("subtract", total, build("multiply", rate, layout.state(source)))
         return total
 
     return [derivative(number) for number in range(1, len(layout.names) + 1)]
 
 
-def _library_rates(layout: Layout, scope: Scope) -> dict[tuple[int, int], Term]:
+def _library_rates(layout: Layout, scope: Scope) -> dict[tuple[int, int], Node]:
     depot, peripheries = _LIBRARY[layout.advan]
     c, p, q = range(1 + depot, 4 + depot)
     ends = {"kab": (1, 2), "kel": (c, 0), "kcp": (c, p), "kpc": (p, c), "kcq": (c, q), "kqc": (q, c)}
     own, rates = Scope({}, dict(scope.values)), {}
-    for rule in ["kab=KA"] * depot + _RATES[peripheries, layout.trans].format(c=c, p=p, q=q).split():
+    rules = _RATES[peripheries, layout.trans].format(c=c, p=p, q=q).split()
+    for rule in ["kab=KA", *rules] if depot else rules:
         name, formula = rule.split("=")
         rate = own.read(formula.upper(), layout.line)
         for missing in re.findall(r"[A-Z]\w*", formula):
             if missing not in scope.values:
                 cause = f"ADVAN{layout.advan} TRANS{layout.trans} needs {missing}, which $PK does not assign."
                 raise ControlStreamError(layout.line, cause)
-        if rate.kind != VARIABLE:
-            rate = Term(VARIABLE, (rate,), "k{}.{}".format(*ends[name]), layout.line)
+        if not is_variable(rate):
+            rate = variable("k{}.{}".format(*ends[name]), rate, layout.line)
             scope.assigned.append(rate)
         own.values[name.upper()] = rates[ends[name]] = rate
     return rates
 
 
-def _general_rates(layout: Layout, scope: Scope) -> dict[tuple[int, int], Term]:
+def _general_rates(layout: Layout, scope: Scope) -> dict[tuple[int, int], Node]:
     rates, count = {}, len(layout.names)
     for name, rate in scope.values.items():
         found = re.fullmatch(r"K(\d+)T(\d+)", name) or re.fullmatch(r"K(\d)(\d)", name)
         if not found:
             if re.fullmatch(r"K\d{3,4}", name):
-                raise ControlStreamError(rate.line, f"{name} is ambiguous. Put a T between the compartments.")
+                raise ControlStreamError(
+                    line_of(rate), f"{name} is ambiguous. Put a T between the compartments."
+                )
             continue
         source, target = int(found[1]), int(found[2])
         ends = source, 0 if target == count + 1 else target
         if not 1 <= source <= count or ends[1] > count or source == target or ends in rates:
-            raise ControlStreamError(rate.line, f"{name} is no new flow between this model's compartments.")
+            raise ControlStreamError(
+                line_of(rate), f"{name} is no new flow between this model's compartments."
+            )
         rates[ends] = rate
     return rates
 
 
-def rests_when_empty(derivatives: list[Term]) -> bool:
+def rests_when_empty(derivatives: list[Node]) -> bool:
     """Whether nothing can happen before the first dose."""
-    emptied: dict[Term, Term] = {}
-    for term in walk(derivatives):
+    emptied: dict[Node, Node] = {}
+    for term in ordered(derivatives):
         parts = [emptied[each] for each in term.arguments]
-        if isinstance(term.kind, Leaf):
-            emptied[term] = ZERO if term.kind is Leaf.STATE else term
+        if not term.arguments:
+            emptied[term] = ZERO if term.is_a(Kind.STATE) else term
         else:
-            emptied[term] = parts[0] if term.kind == VARIABLE else make(term.kind, *parts)
+            emptied[term] = parts[0] if is_variable(term) else build(term.operation, *parts)
     return all(emptied[each].value == 0 for each in derivatives)

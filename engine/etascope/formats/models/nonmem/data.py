@@ -10,9 +10,12 @@ import numpy as np
 
 from etascope.core.arrays import Array
 from etascope.core.errors import EtascopeError
+from etascope.expressions.as_written import (
+    OPERATION_OF_SIGN,
+    OPERATORS,
+)
 from etascope.formats.models.nonmem.estimates import NUMBER, number
 from etascope.formats.models.nonmem.stream import ControlRecord, ControlStreamError, Stream, find_file
-from etascope.formats.models.nonmem.terms import OPERATORS
 from etascope.formats.text_files import read_text
 
 MAX_DATA_BYTES = 200_000_000
@@ -117,7 +120,7 @@ class _Test:
         value = _cell(cell)
         if value is None:
             return None
-        _, compare = OPERATORS[self.sign]
+        compare = OPERATORS[OPERATION_OF_SIGN[self.sign]]
         return bool(compare(np.nan_to_num(value), number(self.text)))
 
 
@@ -133,7 +136,7 @@ def _tests(text: str, columns: list[InputItem], line: int) -> list[_Test]:
         as_text = sign in ("==", "!=") and written not in ("EQN", "NEN")
         if (
             len(places) != 1
-            or sign not in OPERATORS
+            or sign not in OPERATION_OF_SIGN
             or not (as_text or re.fullmatch(NUMBER, found[4].upper()))
         ):
             raise ControlStreamError(line, f"“{part.strip()}” does not compare one data item with a value.")

@@ -6,12 +6,22 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from etascope.dosing.row_time import ROW_TIME
+from etascope.expressions.as_written import (
+    definition,
+    is_same,
+    is_variable,
+    line_of,
+    rounded,
+    variable,
+)
+from etascope.expressions.graph import Kind, Node, ordered
+from etascope.expressions.writing import numeral, write
 from etascope.formats.models.nonmem.estimates import Estimates, Theta, VarianceBlock
 from etascope.formats.models.nonmem.names import Names
-from etascope.formats.models.nonmem.terms import ROW_AMOUNT, VARIABLE, Leaf, Term, numeral, walk, write
 from etascope.formats.models.nonmem.translation import RESERVED, Translation
+from etascope.formats.models.row_items import ROW_AMOUNT
 
-_ROW_BOUND = {Leaf.EPS, Leaf.REFUSED, Leaf.UNSET, Leaf.ROW_TIME, Leaf.AMOUNT}
+_ROW_BOUND = Kind.RESIDUAL | Kind.UNSUPPORTED | Kind.UNSET | Kind.ROW_TIME | Kind.ROW_AMOUNT
 
 
 def model_text(
@@ -38,17 +48,21 @@ def model_text(
     return "nonmem <- function() {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
 
 
+def _number(value: float) -> str:
+    return numeral(rounded(value))
+
+
 def _quoted(text: str) -> str:
     return '"' + " ".join(text.replace("\\", "/").replace('"', "'").split()) + '"'
 
 
 def _theta(theta: Theta) -> str:
-    value = numeral(theta.value)
+    value = _number(theta.value)
     if theta.fixed:
         return f"fixed({value})"
     if theta.upper < math.inf:
-        return f"c({numeral(theta.lower)}, {value}, {numeral(theta.upper)})"
-    return f"c({numeral(theta.lower)}, {value})" if theta.lower > -math.inf else value
+        return f"c({_number(theta.lower)}, {value}, {_number(theta.upper)})"
+    return f"c({_number(theta.lower)}, {value})" if theta.lower > -math.inf else value
 
 
 def _covariance(block: VarianceBlock, names: Names) -> str:
@@ -57,7 +71,7 @@ def _covariance(block: VarianceBlock, names: Names) -> str:
     values = [
         "fixed(0)"
         if block.zeros[row, column] and row != column and not block.fixed
-        else numeral(block.matrix[row, column])
+        else _number(block.matrix[row, column])
         for row, column in zip(*np.tril_indices(len(block.matrix)), strict=True)
     ]
     listed = f"c({', '.join(values)})" if values[1:] else values[0]
@@ -66,7 +80,7 @@ def _covariance(block: VarianceBlock, names: Names) -> str:
 
 def _ini(estimates: Estimates, names: Names) -> Iterator[str]:
     for number, theta in enumerate(estimates.thetas, 1):
-        label = f"; label({_quoted(theta.comment.strip('[]'))})" * bool(theta.comment)
+        label = f"; label({_quoted(theta.comment.strip('[]'))})" if theta.comment else ""
         yield f"{names.thetas[number]} <- {_theta(theta)}{label}  # THETA({number})"
     for block in estimates.omega:
         origin = " ".join(f"ETA({number})" for number in block.numbers)
@@ -83,112 +97,115 @@ def _ini(estimates: Estimates, names: Names) -> Iterator[str]:
 def _body(translation: Translation) -> Iterator[str]:
     outputs, layout = translation.outputs, translation.layout
     equations = {
-        left: term.arguments[0] if "(" in term.text and term.kind == VARIABLE else term
+        left: term.arguments[0] if "(" in term.name and is_variable(term) else term
         for left, term in translation.equations.items()
     }
     predictions = _named_predictions(translation)
     lines = [output.residual.terms for output in outputs]
     roots = [*equations.values(), *predictions, *(term for line in lines for term in line.values())]
-    needed, absorbed = set(walk(roots)), set(walk(output.y for output in outputs))
+    needed, absorbed = set(ordered(roots)), set(ordered(output.y for output in outputs))
     # A variable that nothing needs is kept to be looked at, unless it would ask for another covariate.
-    columns = {term.text for term in needed if term.kind is Leaf.COLUMN}
+    columns = {term.name for term in needed if term.is_a(Kind.COVARIATE)}
     extra = [
         each
         for each in translation.variables
         if each not in absorbed
-        and not each.leaves & _ROW_BOUND
-        and "(" not in each.text
-        and each.text != "CALLFL"
-        and all(term.text in columns for term in walk([each]) if term.kind is Leaf.COLUMN)
+        and not each.uses(_ROW_BOUND)
+        and "(" not in each.name
+        and each.name != "CALLFL"
+        and all(term.name in columns for term in ordered([each]) if term.is_a(Kind.COVARIATE))
     ]
-    used = walk([*roots, *extra])
-    written = {term for term in used if term.kind == VARIABLE and not _is_inlined(term)} | {*predictions}
-    ordered = [term for term in walk([*translation.variables, *used]) if term in written]
-    names = _variable_names(ordered, predictions, columns)
+    used = ordered([*roots, *extra])
+    written = {term for term in used if is_variable(term) and not _is_inlined(term)} | {*predictions}
+    assigned = [term for term in ordered([*translation.variables, *used]) if term in written]
+    names = _variable_names(assigned, predictions, columns)
     for term in used:
-        if term.kind is Leaf.UNSET:
+        if term.is_a(Kind.UNSET):
             names[term] = "NA"
-        elif term.kind is Leaf.ROW_TIME and translation.reads_row_time:
+        elif term.is_a(Kind.ROW_TIME) and translation.reads_row_time:
             names[term] = ROW_TIME
-        elif term.kind is Leaf.AMOUNT and translation.row_amount_line:
+        elif term.is_a(Kind.ROW_AMOUNT) and translation.row_amount_line:
             names[term] = ROW_AMOUNT
+    texts = write(used, names)
 
-    def assignment(term: Term) -> str:
-        return f"{names[term]} <- {write(term.arguments[0], names)}"
+    def assignment(term: Node) -> str:
+        return f"{names[term]} <- {texts[term.arguments[0]]}"
 
-    kinetic = set(walk(equations.values()))
-    early = [term for term in ordered if term in kinetic or Leaf.STATE not in term.leaves]
+    kinetic = set(ordered(equations.values()))
+    early = [term for term in assigned if term in kinetic or not term.uses(Kind.STATE)]
     yield from map(assignment, early)
-    yield from (f"{left} <- {write(term, names)}" for left, term in equations.items())
-    yield from (assignment(term) for term in ordered if term not in early)
+    yield from (f"{left} <- {texts[term]}" for left, term in equations.items())
+    yield from (assignment(term) for term in assigned if term not in early)
     for output, prediction, line in zip(outputs, predictions, lines, strict=True):
-        terms = [f"{name}({write(term, names)})" for name, term in line.items()]
-        terms += ["combined1()"] * output.residual.sds_add
+        terms = [f"{name}({texts[term]})" for name, term in line.items()]
+        if output.residual.sds_add:
+            terms.append("combined1()")
         label = f" | {layout.names[output.compartment - 1]}" if outputs[1:] and output.code is None else ""
         yield f"{names[prediction]} ~ {' + '.join(terms)}{label}"
-    shown = {term.text for term in written} | {"CALLFL"}
+    shown = {term.name for term in written} | {"CALLFL"}
     left_out = {
-        each.text.partition(".")[0]: None
+        each.name.partition(".")[0]: None
         for each in translation.variables
-        if each.text not in shown and not _is_inlined(each) and each not in absorbed
+        if each.name not in shown and not _is_inlined(each) and each not in absorbed
     }
     if left_out:
         yield f"# Left out, since no prediction needs them: {', '.join(left_out)}"
 
 
-def _named_predictions(translation: Translation) -> list[Term]:
+def _named_predictions(translation: Translation) -> list[Node]:
     """For each output a variable of its own: the code's, or else a new one."""
-    predictions: list[Term] = []
+    predictions: list[Node] = []
     for output in translation.outputs:
         prediction = output.residual.prediction
-        if prediction.kind != VARIABLE or prediction in predictions or "(" in prediction.text:
+        if not is_variable(prediction) or prediction in predictions or "(" in prediction.name:
             number = output.compartment if output.code is None else output.code
             suffix = f".{number}" if len(translation.outputs) > 1 else ""
             # W is by custom the SD, even where it equals the prediction.
             alike = [
                 each
                 for each in translation.variables
-                if each.key == prediction.key and each.text.partition(".")[0] != "W"
+                if is_same(each, prediction) and each.name.partition(".")[0] != "W"
             ]
-            fresh = Term(VARIABLE, (prediction,), _output_name(prediction, translation, suffix))
-            prediction = next((each for each in alike if each not in predictions and each.line), fresh)
+            fresh = variable(_output_name(prediction, translation, suffix), prediction)
+            prediction = next((each for each in alike if each not in predictions and line_of(each)), fresh)
         predictions.append(prediction)
     return predictions
 
 
-def _output_name(prediction: Term, translation: Translation, suffix: str) -> str:
+def _output_name(prediction: Node, translation: Translation, suffix: str) -> str:
     """For a prediction that the code leaves unnamed: DV's synonym, or else what it reads."""
     if translation.measured and not suffix:
         return translation.measured
-    term, prefix = prediction.bare, ""
-    if term.kind == "log":
-        term, prefix = term.arguments[0].bare, "log."
-    if term.kind is Leaf.STATE:
-        return f"{prefix}amount.{term.text}"
+    term, prefix = definition(prediction), ""
+    if term.operation == "log":
+        term, prefix = definition(term.arguments[0]), "log."
+    if term.is_a(Kind.STATE):
+        return f"{prefix}amount.{term.name}"
     if (
-        term.kind == "/"
-        and term.arguments[0].kind is Leaf.STATE
-        and Leaf.STATE not in term.arguments[1].leaves
+        term.operation == "divide"
+        and term.arguments[0].is_a(Kind.STATE)
+        and not term.arguments[1].uses(Kind.STATE)
     ):
-        return f"{prefix}conc.{term.arguments[0].text}"
+        return f"{prefix}conc.{term.arguments[0].name}"
     return f"Y{suffix}"
 
 
-def _is_inlined(variable: Term) -> bool:
+def _is_inlined(node: Node) -> bool:
     """A THETA stands where it is used, so that its scale and its parameter can be told from the text."""
-    is_alias = variable.arguments[0].kind is Leaf.PARAMETER
-    return is_alias or "(" in variable.text or variable.text.startswith("MU_")
+    is_alias = node.arguments[0].is_a(Kind.PARAMETER)
+    return is_alias or "(" in node.name or node.name.startswith("MU_")
 
 
-def _variable_names(ordered: list[Term], predictions: list[Term], columns: set[str]) -> dict[Term, str]:
+def _variable_names(assigned: list[Node], predictions: list[Node], columns: set[str]) -> dict[Node, str]:
     """A variable's last value has its name, and earlier ones are numbered."""
-    names: dict[Term, str] = {}
+    names: dict[Node, str] = {}
     taken = {*RESERVED, *columns} - {"IPRED"}
-    for term in [*predictions, *reversed(ordered)]:
+    for term in [*predictions, *reversed(assigned)]:
         if term not in names:
             # A run's IPRED is the prediction, so no other variable may have that name.
-            is_free = not term.text.startswith("M_") and (term.text != "IPRED" or predictions == [term])
-            wishes = [term.text] * is_free + [f"{term.text}.{n}" for n in range(1, len(ordered) + 2)]
+            is_free = not term.name.startswith("M_") and (term.name != "IPRED" or predictions == [term])
+            numbered = [f"{term.name}.{n}" for n in range(1, len(assigned) + 2)]
+            wishes = [term.name, *numbered] if is_free else numbered
             names[term] = next(wish for wish in wishes if wish not in taken)
             taken.add(names[term])
     return names

@@ -3,9 +3,12 @@
 import re
 from dataclasses import dataclass
 
+from etascope.expressions.as_written import (
+    build,
+)
+from etascope.expressions.graph import ONE, Kind, Node, symbol
 from etascope.formats.models.nonmem.estimates import Estimates, VarianceBlock
 from etascope.formats.models.nonmem.stream import ControlStreamError, RecordLine
-from etascope.formats.models.nonmem.terms import ONE, Leaf, Term
 
 
 @dataclass(frozen=True)
@@ -14,18 +17,18 @@ class Names:
     etas: dict[int, str]
     sds: dict[int, str]  # Not for an EPS whose variance is fixed at 1.
 
-    def sd(self, number: int) -> Term:
-        return Term(Leaf.PARAMETER, text=self.sds[number]) if number in self.sds else ONE
+    def sd(self, number: int) -> Node:
+        return symbol(Kind.PARAMETER, self.sds[number]) if number in self.sds else ONE
 
 
 def _symbols(blocks: tuple[VarianceBlock, ...]) -> dict[int, tuple[str, int]]:
-    return {n: (symbol, b.line) for b in blocks for n, symbol in zip(b.numbers, b.symbols, strict=True)}
+    return {n: (label, b.line) for b in blocks for n, label in zip(b.numbers, b.symbols, strict=True)}
 
 
 def choose_names(estimates: Estimates, code: list[RecordLine]) -> Names:
     """From a label, or else a short comment or the variable that the code makes of it, or else the number."""
 
-    def variable(array: str, number: int, *, alone: bool) -> str:
+    def assigned_to(array: str, number: int, *, alone: bool) -> str:
         for line in code:
             if re.search(rf"\b{array}\({number}\)", text := line.code.replace(" ", "")):
                 found = re.match(r"(?!MU_|Y=)(\w+)=", text)
@@ -40,11 +43,11 @@ def choose_names(estimates: Estimates, code: list[RecordLine]) -> Names:
         }
 
     thetas = {
-        number: theta.symbol or _short(theta.comment) or variable("THETA", number, alone=True)
+        number: theta.symbol or _short(theta.comment) or assigned_to("THETA", number, alone=True)
         for number, theta in enumerate(estimates.thetas, 1)
     }
     etas = {
-        n: symbol or variable("ETA", n, alone=False) for n, (symbol, _) in _symbols(estimates.omega).items()
+        n: label or assigned_to("ETA", n, alone=False) for n, (label, _) in _symbols(estimates.omega).items()
     }
     sds = {
         number: f"eps{block.source + index}.sd"
@@ -60,21 +63,21 @@ def _short(comment: str) -> str:
     return ".".join(words) if len(words) <= 2 and len("".join(words)) <= 16 else ""
 
 
-def parameter_terms(estimates: Estimates, names: Names) -> dict[str, Term]:
+def parameter_terms(estimates: Estimates, names: Names) -> dict[str, Node]:
     """By what the code calls them."""
-    terms: dict[str, Term] = {}
+    terms: dict[str, Node] = {}
 
-    def add(array: str, number: int, label: tuple[str, int], term: Term) -> None:
+    def add(array: str, number: int, label: tuple[str, int], term: Node) -> None:
         if label[0] and f"{array}({label[0]})" in terms:
             raise ControlStreamError(label[1], f"the label {label[0]} is used twice.")
         terms[f"{array}({number})"] = terms[f"{array}({label[0]})"] = term
 
     for number, theta in enumerate(estimates.thetas, 1):
-        add("THETA", number, (theta.symbol, theta.line), Term(Leaf.PARAMETER, text=names.thetas[number]))
+        add("THETA", number, (theta.symbol, theta.line), symbol(Kind.PARAMETER, names.thetas[number]))
     for number, label in _symbols(estimates.omega).items():
-        add("ETA", number, label, Term(Leaf.PARAMETER, text=names.etas[number]))
+        add("ETA", number, label, symbol(Kind.PARAMETER, names.etas[number]))
     for number, label in _symbols(estimates.sigma).items():
         for array in ("EPS", "ERR"):
-            add(array, number, label, Term(Leaf.EPS, text=str(number)))
-        terms[f"SIGMA({number},{number})"] = Term("*", (names.sd(number), names.sd(number)))
+            add(array, number, label, symbol(Kind.RESIDUAL, str(number)))
+        terms[f"SIGMA({number},{number})"] = build("multiply", names.sd(number), names.sd(number))
     return terms

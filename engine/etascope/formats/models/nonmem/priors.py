@@ -6,10 +6,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from etascope.core.arrays import Array
+from etascope.expressions.as_written import (
+    rounded,
+)
+from etascope.expressions.writing import numeral
 from etascope.formats.models.nonmem.estimates import Estimates, VarianceBlock, read_blocks, read_thetas
 from etascope.formats.models.nonmem.names import Names
 from etascope.formats.models.nonmem.stream import ControlStreamError, Stream
-from etascope.formats.models.nonmem.terms import numeral
 
 
 def _count(stream: Stream, name: str) -> int:
@@ -61,7 +64,8 @@ def _joined(blocks: Sequence[VarianceBlock]) -> Array:
 
 
 def _vector(values: Array) -> str:
-    return f"c({', '.join(map(numeral, values))})" if len(values) > 1 else numeral(values[0])
+    texts = [numeral(rounded(value)) for value in values]
+    return f"c({', '.join(texts)})" if len(texts) > 1 else texts[0]
 
 
 def _triangle(matrix: Array, line: int) -> str:

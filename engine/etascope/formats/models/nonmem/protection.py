@@ -4,10 +4,14 @@ import math
 from collections.abc import Collection
 from enum import IntEnum
 
-from etascope.formats.models.nonmem.terms import VARIABLE, ZERO, Leaf, Term, constant, make, walk
+from etascope.expressions.as_written import (
+    build,
+    rounded,
+)
+from etascope.expressions.graph import ZERO, Kind, Node, constant, ordered
 
 _SMALL, _HIGHEST_EXPONENT = constant(2.8e-103), constant(100)  # NONMEM's own limits.
-_UNBOUNDED = {Leaf.STATE, Leaf.TIME, Leaf.ROW_TIME}
+_UNBOUNDED = Kind.STATE | Kind.TIME | Kind.ROW_TIME
 
 
 class _Sign(IntEnum):
@@ -16,56 +20,60 @@ class _Sign(IntEnum):
     POSITIVE = 2
 
 
-def _sign(root: Term, positive: Collection[str]) -> _Sign:
-    known: dict[Term, _Sign] = {}
-    for term in walk([root]):
+def _sign(root: Node, positive: Collection[str]) -> _Sign:
+    known: dict[Node, _Sign] = {}
+    for term in ordered([root]):
         parts = [known[each] for each in term.arguments]
-        match term.kind:
-            case Leaf.NUMBER:
-                value = float(term.text)
+        match term.operation:
+            case "constant":
+                value = term.value
                 sign = _Sign.POSITIVE if value > 0 else _Sign.NOT_NEGATIVE if value == 0 else _Sign.ANY
-            case Leaf.PARAMETER | Leaf.COLUMN:
-                sign = _Sign.POSITIVE if term.text in positive else _Sign.ANY
-            case Leaf.STATE | "abs":
+            case "symbol" if term.uses(Kind.PARAMETER | Kind.COVARIATE):
+                sign = _Sign.POSITIVE if term.name in positive else _Sign.ANY
+            case "symbol" if term.uses(Kind.STATE):
+                sign = _Sign.NOT_NEGATIVE
+            case "abs":
                 sign = _Sign.NOT_NEGATIVE
             case "exp":
                 sign = _Sign.POSITIVE
-            case "+":
+            case "add":
                 sign = max(parts) if min(parts) else _Sign.ANY
             case "max":
                 sign = max(parts)
-            case "*" | "/" | "min":
+            case "multiply" | "divide" | "min":
                 sign = min(parts)
-            case "ifelse":
+            case "where":
                 sign = min(parts[1:])
-            case "^" | "sqrt":
+            case "power" | "sqrt" | "variable":
                 sign = parts[0]
             case _:
-                sign = parts[0] if term.kind == VARIABLE else _Sign.ANY
+                sign = _Sign.ANY
         known[term] = sign
     return known[root]
 
 
-def protected(kind: str, arguments: tuple[Term, ...], positive: Collection[str]) -> Term:
+def protected(operation: str, arguments: tuple[Node, ...], positive: Collection[str]) -> Node:
     """The operation, with a guard where one can matter. So the text of most models stays as it was.
 
     `positive` names the parameters and data items that are above zero. Y must stay linear in the EPS.
     """
     first, last = arguments[0], arguments[-1]
-    guarded = last if kind == "/" else first
-    if kind not in ("exp", "log", "log10", "sqrt", "/", "^") or Leaf.EPS in guarded.leaves:
-        return make(kind, *arguments)
-    if kind == "exp":
-        return make(kind, make("min", first, _HIGHEST_EXPONENT) if first.leaves & _UNBOUNDED else first)
+    guarded = last if operation == "divide" else first
+    if operation not in ("exp", "log", "log10", "sqrt", "divide", "power") or guarded.uses(Kind.RESIDUAL):
+        return build(operation, *arguments)
+    if operation == "exp":
+        return build(operation, build("min", first, _HIGHEST_EXPONENT) if first.uses(_UNBOUNDED) else first)
     sign = _sign(guarded, positive)
     if sign is _Sign.POSITIVE:
-        return make(kind, *arguments)
-    if kind == "/":
-        return make(kind, first, make("ifelse", make("<", make("abs", last), _SMALL), _SMALL, last))
-    if kind != "^":
-        return make(kind, make("max", first, ZERO if kind == "sqrt" else _SMALL))
+        return build(operation, *arguments)
+    if operation == "divide":
+        return build(
+            operation, first, build("where", build("less", build("abs", last), _SMALL), _SMALL, last)
+        )
+    if operation != "power":
+        return build(operation, build("max", first, ZERO if operation == "sqrt" else _SMALL))
     if sign is _Sign.NOT_NEGATIVE and last.value == 2:
-        return make(kind, *arguments)
+        return build(operation, *arguments)
     # NM-TRAN writes a power as PEXP(E*PLOG(B)).
-    power = make(kind, make("max", first, _SMALL), last)
-    return power if _sign(last, positive) else make("min", power, constant(math.exp(100)))
+    power = build(operation, build("max", first, _SMALL), last)
+    return power if _sign(last, positive) else build("min", power, constant(rounded(math.exp(100))))

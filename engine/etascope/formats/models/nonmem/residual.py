@@ -4,148 +4,161 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import reduce
 
+from etascope.expressions.as_written import (
+    build,
+    definition,
+    is_same,
+)
+from etascope.expressions.graph import ONE, TWO, ZERO, Kind, Node, ordered
 from etascope.formats.models.nonmem.stream import ControlStreamError
-from etascope.formats.models.nonmem.terms import ONE, VARIABLE, ZERO, Leaf, Term, constant, make, walk
 
-_Linear = dict[str, Term]  # The factor of each EPS, and under "" the rest.
-_TWO = constant(2)
+_Linear = dict[str, Node]  # The factor of each EPS, and under "" the rest.
 
 
 @dataclass(frozen=True)
 class ResidualTerms:
-    prediction: Term
-    terms: Mapping[str, Term]  # The SD of add, prop or lnorm.
+    prediction: Node
+    terms: Mapping[str, Node]  # The SD of add, prop or lnorm.
     sds_add: bool = False
 
 
-def read_residual(y: Term, sds: Mapping[str, Term], positive: set[str], line: int) -> ResidualTerms:
+def read_residual(y: Node, sds: Mapping[str, Node], positive: set[str], line: int) -> ResidualTerms:
     """`sds` holds each EPS's SD, and `positive` the parameters that are above zero."""
-    if Leaf.EPS not in y.leaves:
+    if not y.uses(Kind.RESIDUAL):
         raise ControlStreamError(line, "Y has no EPS. Likelihoods and single-subject data are not supported.")
     if linear := _linear(y):
         prediction = linear.pop("", ZERO)
-        return _normal(prediction, [make("*", sds[name], each) for name, each in linear.items()], positive)
+        return _normal(
+            prediction, [build("multiply", sds[name], each) for name, each in linear.items()], positive
+        )
     factors = _factors(y, ZERO)
-    noisy = [each.bare for each in factors if Leaf.EPS in each.leaves]
-    exponents = [_linear(each.arguments[0]) if each.kind == "exp" else None for each in noisy]
+    noisy = [definition(each) for each in factors if each.uses(Kind.RESIDUAL)]
+    exponents = [_linear(each.arguments[0]) if each.operation == "exp" else None for each in noisy]
     if len(exponents) != 1 or not exponents[0]:
         raise ControlStreamError(
             line,
             "Y must be linear in the EPS, or a product with EXP of such a sum. "
             "To estimation, F*EXP(EPS(1))+EPS(2) is the same as F+F*EPS(1)+EPS(2), which is supported.",
         )
-    rest = [each for each in factors if Leaf.EPS not in each.leaves]
+    rest = [each for each in factors if not each.uses(Kind.RESIDUAL)]
     shift = exponents[0].pop("", ZERO)
-    prediction = _product(rest if shift.value == 0 else [*rest, make("exp", shift)])
+    prediction = _product(rest if shift.value == 0 else [*rest, build("exp", shift)])
     return ResidualTerms(
-        prediction, {"lnorm": _pooled([make("*", sds[n], f) for n, f in exponents[0].items()])}
+        prediction, {"lnorm": _pooled([build("multiply", sds[n], f) for n, f in exponents[0].items()])}
     )
 
 
-def _linear(term: Term) -> _Linear | None:
-    if Leaf.EPS not in term.leaves:
+def _linear(term: Node) -> _Linear | None:
+    if not term.uses(Kind.RESIDUAL):
         return {"": term}
-    term = term.bare
-    if term.kind is Leaf.EPS:
-        return {term.text: ONE}
+    term = definition(term)
+    if term.is_a(Kind.RESIDUAL):
+        return {term.name: ONE}
     parts = [part for part in map(_linear, term.arguments) if part is not None]
     if len(parts) < len(term.arguments):
         return None
-    kind, plain = str(term.kind), [set(part) == {""} for part in parts]
+    operation, plain = term.operation, [set(part) == {""} for part in parts]
     names = dict.fromkeys(name for part in parts for name in part)
-    if kind in ("+", "-", "negative"):
-        return {name: make(kind, *(part.get(name, ZERO) for part in parts)) for name in names}
-    if kind == "ifelse" and plain[0]:
+    if operation in ("add", "subtract", "negative"):
+        return {name: build(operation, *(part.get(name, ZERO) for part in parts)) for name in names}
+    if operation == "where" and plain[0]:
         return {
-            name: make(kind, parts[0][""], *(part.get(name, ZERO) for part in parts[1:])) for name in names
+            name: build(operation, parts[0][""], *(part.get(name, ZERO) for part in parts[1:]))
+            for name in names
         }
-    if kind in ("*", "/") and plain[1]:
-        return {name: make(kind, each, parts[1][""]) for name, each in parts[0].items()}
-    if kind == "*" and plain[0]:
-        return {name: make(kind, parts[0][""], each) for name, each in parts[1].items()}
+    if operation in ("multiply", "divide") and plain[1]:
+        return {name: build(operation, each, parts[1][""]) for name, each in parts[0].items()}
+    if operation == "multiply" and plain[0]:
+        return {name: build(operation, parts[0][""], each) for name, each in parts[1].items()}
     return None
 
 
-def _factors(term: Term, whole: Term) -> list[Term]:
+def _factors(term: Node, whole: Node) -> list[Node]:
     """`whole` is not taken apart."""
-    bare = term.bare
-    if term.key != whole.key and (whole is not ZERO or Leaf.EPS in term.leaves):
-        if bare.kind == "*":
-            return [factor for each in bare.arguments for factor in _factors(each, whole)]
-        if bare.kind == "^" and bare.arguments[1].value == 2:
-            return 2 * _factors(bare.arguments[0], whole)
+    expression = definition(term)
+    if not is_same(term, whole) and (whole is not ZERO or term.uses(Kind.RESIDUAL)):
+        if expression.operation == "multiply":
+            return [factor for each in expression.arguments for factor in _factors(each, whole)]
+        if expression.operation == "power" and expression.arguments[1].value == 2:
+            return 2 * _factors(expression.arguments[0], whole)
     return [term]
 
 
-def _summands(term: Term, whole: Term) -> list[Term]:
-    if term.bare.kind == "+" and term.key != whole.key:
-        return [summand for each in term.bare.arguments for summand in _summands(each, whole)]
+def _summands(term: Node, whole: Node) -> list[Node]:
+    if definition(term).operation == "add" and not is_same(term, whole):
+        return [summand for each in definition(term).arguments for summand in _summands(each, whole)]
     return [term]
 
 
-def _product(factors: list[Term]) -> Term:
-    return reduce(lambda left, right: make("*", left, right), factors, ONE)
+def _product(factors: list[Node]) -> Node:
+    return reduce(lambda left, right: build("multiply", left, right), factors, ONE)
 
 
-def _pooled(sds: list[Term]) -> Term:
+def _pooled(sds: list[Node]) -> Node:
     if len(sds) == 1:
         return sds[0]
-    return make("sqrt", reduce(lambda total, sd: make("+", total, make("^", sd, _TWO)), sds, ZERO))
+    return build("sqrt", reduce(lambda total, sd: build("add", total, build("power", sd, TWO)), sds, ZERO))
 
 
-def _root(square: Term, prediction: Term) -> list[Term] | None:
+def _root(square: Node, prediction: Node) -> list[Node] | None:
     """The factors whose product, squared, is this."""
     factors, half = _factors(square, prediction), []
     while factors:
         first = factors.pop(0)
-        if twin := next((each for each in factors if each.key == first.key), None):
+        if twin := next((each for each in factors if is_same(each, first)), None):
             factors.remove(twin)
             half.append(first)
-        elif Leaf.STATE in first.leaves or first.key == prediction.key:
+        elif first.uses(Kind.STATE) or is_same(first, prediction):
             return None
         else:
-            half.append(make("sqrt", first))
+            half.append(build("sqrt", first))
     return half
 
 
-def _normal(prediction: Term, sds: list[Term], positive: set[str]) -> ResidualTerms:
+def _normal(prediction: Node, sds: list[Node], positive: set[str]) -> ResidualTerms:
     """add() and prop() where they say the same; otherwise add() of the whole SD."""
     general = ResidualTerms(prediction, {"add": _pooled(sds)})
-    parts: list[list[Term]] = []
+    parts: list[list[Node]] = []
     sds_add = False
     for sd in sds:
         factors = _factors(sd, prediction)
-        varying = [each for each in factors if Leaf.STATE in each.leaves or each.key == prediction.key]
+        varying = [each for each in factors if each.uses(Kind.STATE) or is_same(each, prediction)]
         fixed = [each for each in factors if each not in varying]
-        inner = varying[0].bare if len(varying) == 1 and varying[0].key != prediction.key else ONE
-        if inner.kind == "sqrt":
+        inner = definition(varying[0]) if len(varying) == 1 and not is_same(varying[0], prediction) else ONE
+        if inner.operation == "sqrt":
             roots = [_root(each, prediction) for each in _summands(inner.arguments[0], prediction)]
             if None in roots:
                 return general
             parts += [fixed + root for root in roots if root]
-        elif inner.kind == "+" and len(sds) == 1 and _never_negative(make("+", inner, prediction), positive):
+        elif (
+            inner.operation == "add"
+            and len(sds) == 1
+            and _never_negative(build("add", inner, prediction), positive)
+        ):
             parts = [fixed + _factors(each, prediction) for each in _summands(inner, prediction)]
             sds_add = True
         else:
             parts.append(factors)
-    terms: dict[str, Term] = {}
+    terms: dict[str, Node] = {}
     for part in parts:
-        rest = [each for each in part if each.key != prediction.key]
+        rest = [each for each in part if not is_same(each, prediction)]
         name = {0: "add", 1: "prop"}.get(len(part) - len(rest))
-        if name is None or name in terms or any(Leaf.STATE in each.leaves for each in rest):
+        if name is None or name in terms or any(each.uses(Kind.STATE) for each in rest):
             return general
-        terms[name] = _product([each.bare if each.bare.kind is Leaf.PARAMETER else each for each in rest])
+        terms[name] = _product(
+            [definition(each) if definition(each).is_a(Kind.PARAMETER) else each for each in rest]
+        )
     return ResidualTerms(prediction, dict(sorted(terms.items())), sds_add)
 
 
-def _never_negative(term: Term, positive: set[str]) -> bool:
+def _never_negative(term: Node, positive: set[str]) -> bool:
     """Amounts are taken to be so."""
-    known: dict[Term, bool] = {}
-    for each in walk([term]):
-        if each.kind in ("+", "*", "/", VARIABLE):
+    known: dict[Node, bool] = {}
+    for each in ordered([term]):
+        if each.operation in ("add", "multiply", "divide", "variable"):
             known[each] = all(known[argument] for argument in each.arguments)
-        elif each.kind is Leaf.PARAMETER:
-            known[each] = each.text in positive
+        elif each.is_a(Kind.PARAMETER):
+            known[each] = each.name in positive
         else:
-            known[each] = each.kind in (Leaf.STATE, "exp", "sqrt", "abs") or (each.value or 0) > 0
+            known[each] = each.is_a(Kind.STATE) or each.operation in ("exp", "sqrt", "abs") or each.value > 0
     return known[term]

@@ -12,8 +12,8 @@ from etascope.dosing.row_time import ROW_TIME
 from etascope.formats.models.nonmem.checks import rows_using_each_eps
 from etascope.formats.models.nonmem.data import ITEMS, Data
 from etascope.formats.models.nonmem.stream import ControlStreamError
-from etascope.formats.models.nonmem.terms import ROW_AMOUNT, ROW_ID
 from etascope.formats.models.nonmem.translation import Translation, column_name, event_ids
+from etascope.formats.models.row_items import ROW_AMOUNT, ROW_ID
 
 
 def events_of(data: Data, translation: Translation, covariates: list[str]) -> tuple[Events, list[str]]:

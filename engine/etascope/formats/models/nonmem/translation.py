@@ -1,4 +1,4 @@
-"""What a control stream's code means: equations, dose properties and outputs, as terms."""
+"""What a control stream's code means: equations, dose properties and outputs, as expressions."""
 
 import re
 from dataclasses import dataclass, field, replace
@@ -7,6 +7,13 @@ import numpy as np
 
 from etascope.core.arrays import Array
 from etascope.dosing import events
+from etascope.expressions.as_written import (
+    build,
+    definition,
+    is_variable,
+    line_of,
+)
+from etascope.expressions.graph import ONE, TIME, ZERO, Kind, Node, constant, ordered, symbol, symbols
 from etascope.formats.models.nonmem.checks import refuse_leaves, refuse_unset
 from etascope.formats.models.nonmem.code import Scope, is_protected, statements
 from etascope.formats.models.nonmem.compartments import (
@@ -20,7 +27,7 @@ from etascope.formats.models.nonmem.estimates import Estimates
 from etascope.formats.models.nonmem.names import Names, choose_names, parameter_terms
 from etascope.formats.models.nonmem.residual import ResidualTerms, read_residual
 from etascope.formats.models.nonmem.stream import ControlStreamError, RecordLine, Stream
-from etascope.formats.models.nonmem.terms import ONE, ROW_ID, ZERO, Leaf, Term, constant, make, walk
+from etascope.formats.models.row_items import ROW_ID
 
 _PROPERTIES = {"F{}": "f({})", "ALAG{}": "alag({})", "R{}": "rate({})", "D{}": "dur({})", "A_0({})": "{}(0)"}
 RESERVED = (*events.ITEMS, "TINF", "IPRED", "PRED", "NA", "TRUE", "FALSE", "NEWIND")
@@ -31,7 +38,7 @@ _MAX_OUTPUTS = 8
 class TranslatedOutput:
     compartment: int
     code: int | None  # The value of the item that tells the outputs apart.
-    y: Term
+    y: Node
     residual: ResidualTerms
 
 
@@ -39,21 +46,20 @@ class TranslatedOutput:
 class Translation:
     layout: Layout
     names: Names
-    variables: list[Term] = field(default_factory=list)
-    equations: dict[str, Term] = field(default_factory=dict)  # By their left side.
+    variables: list[Node] = field(default_factory=list)
+    equations: dict[str, Node] = field(default_factory=dict)  # By their left side.
     outputs: list[TranslatedOutput] = field(default_factory=list)
     at_first_row: set[str] = field(default_factory=set)  # Columns that are read once for each subject.
     rests: bool = True  # Whether nothing happens before the first dose.
     selector: str = ""  # The item besides CMT that tells the outputs apart.
     measured: str = ""  # What $INPUT calls DV.
     row_amount_line: int = 0  # Where the code reads an AMT that may be a later row's than the dose's.
-    reads_own_amount: bool = (
-        False  # Whether Fn or Dn reads AMT, which an ADDL dose would take from a later row.
-    )
+    # Whether Fn or Dn reads AMT, which an ADDL dose would take from a later row.
+    reads_own_amount: bool = False
 
     @property
     def reads_row_time(self) -> bool:
-        return any(Leaf.ROW_TIME in each.leaves for each in self.equations.values())
+        return any(each.uses(Kind.ROW_TIME) for each in self.equations.values())
 
 
 def column_name(name: str, layout: Layout) -> str:
@@ -109,7 +115,7 @@ def translate(
     else:
         kinds = _observation_kinds(data, layout, selector)
     for (compartment, value), rows in kinds.items():
-        own = inputs | states | _spelled(columns, TIME=Term(Leaf.TIME, text="t"))
+        own = inputs | states | _spelled(columns, TIME=TIME)
         if layout.advan:
             own["F"] = _scaled_amount(layout, compartment, pk)
             own |= _spelled(columns, EVID=ZERO, AMT=ZERO) | {"EVID": ZERO}
@@ -118,19 +124,23 @@ def translate(
                 own |= _spelled(columns, CMT=constant(written[0]))
         if value is not None:
             own |= _spelled(columns, **{selector: constant(value)})
-        suffix = f".{compartment if value is None else value}" * (len(kinds) > 1)
-        variables: list[Term] = []
+        suffix = f".{compartment if value is None else value}" if len(kinds) > 1 else ""
+        variables: list[Node] = []
         folds = bool(layout.advan or selector)
         scope = Scope(
             own, dict(pk.values), variables, folds, suffix, bool(layout.advan), set(), pk.protects, above_zero
         )
         scope.run(code[record.name])
-        if (flag := scope.values.get("CALLFL", ZERO)) is not pk.values.get("CALLFL") and flag.bare.value == 1:
-            raise ControlStreamError(flag.line or record.line, "CALLFL=1 is supported only in $PK.")
-        if (flag := scope.values.get("F_FLAG", ZERO)).bare.value != 0:
-            raise ControlStreamError(flag.line or record.line, "F_FLAG makes Y a likelihood: not supported.")
+        if (flag := scope.values.get("CALLFL", ZERO)) is not pk.values.get("CALLFL") and definition(
+            flag
+        ).value == 1:
+            raise ControlStreamError(line_of(flag) or record.line, "CALLFL=1 is supported only in $PK.")
+        if definition(flag := scope.values.get("F_FLAG", ZERO)).value != 0:
+            raise ControlStreamError(
+                line_of(flag) or record.line, "F_FLAG makes Y a likelihood: not supported."
+            )
         y = scope.values.get("Y", ZERO)
-        if data is None and suffix and not {Leaf.EPS, Leaf.REFUSED} & y.leaves:
+        if data is None and suffix and not y.uses(Kind.RESIDUAL | Kind.UNSUPPORTED):
             continue  # The code gives this compartment no observation.
         if "Y" not in scope.values:
             which = f"CMT {compartment}" if value is None else f"{selector} {value}"
@@ -139,7 +149,7 @@ def translate(
             )
         refuse_leaves([y])
         refuse_unset([y], table, rows)
-        residual = read_residual(y, sds, positive | set(names.sds.values()), y.line or record.line)
+        residual = read_residual(y, sds, positive | set(names.sds.values()), line_of(y) or record.line)
         result.outputs.append(TranslatedOutput(compartment, value, y, residual))
         result.variables += variables
     if not result.outputs:
@@ -150,11 +160,11 @@ def translate(
     return result
 
 
-def _scaled_amount(layout: Layout, compartment: int, pk: Scope) -> Term:
+def _scaled_amount(layout: Layout, compartment: int, pk: Scope) -> Node:
     scales = [pk.values[name] for name in layout.scales(compartment) if name in pk.values]
     if len(scales) > 1:
-        raise ControlStreamError(scales[1].line, "the central compartment has two scales.")
-    return make("/", layout.state(compartment), scales[0] if scales else ONE)
+        raise ControlStreamError(line_of(scales[1]), "the central compartment has two scales.")
+    return build("divide", layout.state(compartment), scales[0] if scales else ONE)
 
 
 def _reads(lines: list[RecordLine], label: str) -> bool:
@@ -204,7 +214,7 @@ def _check_methods(stream: Stream, estimates: Estimates) -> None:
             raise ControlStreamError(block.line, "correlated residual errors are not supported.")
 
 
-def _spelled(columns: list[InputItem], **terms: Term) -> dict[str, Term]:
+def _spelled(columns: list[InputItem], **terms: Node) -> dict[str, Node]:
     """Data items under both of their names."""
     return {
         label: terms[each.name]
@@ -214,28 +224,28 @@ def _spelled(columns: list[InputItem], **terms: Term) -> dict[str, Term]:
     }
 
 
-def _column_terms(columns: list[InputItem], layout: Layout) -> dict[str, Term]:
+def _column_terms(columns: list[InputItem], layout: Layout) -> dict[str, Node]:
     terms = {}
     for name in (column.name for column in columns if not column.dropped):
         own = column_name(name, layout)
         if name == "ID":
-            terms[name] = Term(Leaf.COLUMN, text=ROW_ID)
+            terms[name] = symbol(Kind.COVARIATE, ROW_ID)
         elif own in ITEMS:
-            terms[name] = Term(
-                Leaf.REFUSED, text=f"a prediction that depends on {name} here is not supported."
+            terms[name] = symbol(
+                Kind.UNSUPPORTED, f"a prediction that depends on {name} here is not supported."
             )
         else:
-            terms[name] = Term(Leaf.COLUMN, text=own)
+            terms[name] = symbol(Kind.COVARIATE, own)
     if layout.advan:
-        terms |= {"TIME": Term(Leaf.ROW_TIME, text="t"), "AMT": Term(Leaf.AMOUNT, text="AMT")}
+        terms |= {"TIME": symbol(Kind.ROW_TIME, "t"), "AMT": symbol(Kind.ROW_AMOUNT, "AMT")}
     return _spelled(columns, **terms)
 
 
-def _equations(result: Translation, stream: Stream, pk: Scope, states: dict[str, Term]) -> None:
+def _equations(result: Translation, stream: Stream, pk: Scope, states: dict[str, Node]) -> None:
     layout = result.layout
     numbered = dict(enumerate(layout.names, 1))
     known = {f"{array}({number})" for number in numbered for array in ("A_0", "DADT")}
-    inputs = {**pk.inputs, **states, "T": Term(Leaf.TIME, text="t")}
+    inputs = {**pk.inputs, **states, "T": TIME}
     des = replace(pk, inputs=inputs, values=dict(pk.values), early=set())
     if layout.advan in DIFFERENTIAL:
         stream.require("DES")
@@ -247,9 +257,9 @@ def _equations(result: Translation, stream: Stream, pk: Scope, states: dict[str,
         # A_0(n) belongs in $PK, and DADT(n) in $DES.
         is_misplaced = "(" in name and (name not in known or name.startswith("A_0") != (name in pk.values))
         if is_misplaced or name in ("F", "T", "Y"):
-            raise ControlStreamError(term.line, f"{name} cannot be assigned here.")
-        if Leaf.EPS in term.leaves:
-            raise ControlStreamError(term.line, "an EPS can be used only in $ERROR or $PRED.")
+            raise ControlStreamError(line_of(term), f"{name} cannot be assigned here.")
+        if term.uses(Kind.RESIDUAL):
+            raise ControlStreamError(line_of(term), "an EPS can be used only in $ERROR or $PRED.")
     refuse_leaves(derivatives)
     result.equations |= {f"d/dt({name})": derivatives[number - 1] for number, name in numbered.items()}
     result.rests = rests_when_empty(derivatives) and not known.intersection(pk.values)
@@ -267,17 +277,17 @@ def _read_amounts(result: Translation, pk: Scope, *, has_addl: bool) -> None:
     """
 
     def amount_line(name: str) -> int:
-        uses = walk([pk.values.get(name, ZERO)])
-        return next((each.line for each in uses if each.kind is Leaf.AMOUNT), 0)
+        uses = ordered([pk.values.get(name, ZERO)])
+        return next((line_of(each) for each in uses if each.is_a(Kind.ROW_AMOUNT)), 0)
 
-    has_own_calls = pk.values.get("CALLFL", ZERO).bare.value == -2
+    has_own_calls = definition(pk.values.get("CALLFL", ZERO)).value == -2
     for number in range(1, len(result.layout.names) + 1):
         at_entry, in_rate = amount_line(f"F{number}") or amount_line(f"D{number}"), amount_line(f"R{number}")
         if has_own_calls and in_rate:
             raise ControlStreamError(in_rate, "with CALLFL=-2, a rate that depends on AMT is not supported.")
         if has_own_calls:
             continue
-        is_late = has_addl or pk.values.get(f"ALAG{number}", ZERO).bare.value != 0
+        is_late = has_addl or definition(pk.values.get(f"ALAG{number}", ZERO)).value != 0
         result.row_amount_line = result.row_amount_line or in_rate or (at_entry if is_late else 0)
         result.reads_own_amount |= bool(at_entry) and not is_late
 
@@ -310,17 +320,18 @@ def _observation_kinds(data: Data, layout: Layout, selector: str) -> dict[tuple[
 
 def _read_calls(result: Translation, pk: Scope) -> None:
     """With CALLFL=1, $PK runs on a subject's first row only."""
-    if (flag := pk.values.get("CALLFL")) is None or flag.bare.value in (-1, -2):
+    if (flag := pk.values.get("CALLFL")) is None or definition(flag).value in (-1, -2):
         return
-    if flag.bare.value != 1:
-        raise ControlStreamError(flag.line, "in $PK, only CALLFL=1, -1 or -2 is supported.")
-    in_pk = walk(pk.values.values())
-    result.at_first_row = {term.text for term in in_pk if term.kind is Leaf.COLUMN} - {ROW_ID}
-    own = set(in_pk)
-    for term in walk([*result.equations.values(), *(output.y for output in result.outputs)]):
-        clash = term not in own and any(
-            each.kind is Leaf.COLUMN and each.text in result.at_first_row for each in term.arguments
-        )
-        if clash or term.kind in (Leaf.ROW_TIME, Leaf.AMOUNT):
-            cause = "with CALLFL=1, $PK cannot use TIME, AMT or an item that other code uses."
-            raise ControlStreamError(flag.line, cause)
+    if definition(flag).value != 1:
+        raise ControlStreamError(line_of(flag), "in $PK, only CALLFL=1, -1 or -2 is supported.")
+    result.at_first_row = {each.name for each in symbols(pk.values.values(), Kind.COVARIATE)} - {ROW_ID}
+    roots = [*result.equations.values(), *(output.y for output in result.outputs)]
+    in_pk = set(filter(is_variable, ordered(pk.values.values())))
+    outside_pk = set(roots) - in_pk
+    for node in reversed(ordered(roots)):
+        if node in outside_pk:
+            outside_pk |= set(node.arguments) - in_pk
+    shares_item = any(each.is_a(Kind.COVARIATE) and each.name in result.at_first_row for each in outside_pk)
+    if shares_item or any(root.uses(Kind.ROW_TIME | Kind.ROW_AMOUNT) for root in roots):
+        cause = "with CALLFL=1, $PK cannot use TIME, AMT or an item that other code uses."
+        raise ControlStreamError(line_of(flag), cause)

@@ -4,7 +4,8 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 
-from etascope.formats.models.rxode2.spelling import Names, call, numeral, one_line, quoted
+from etascope.expressions.writing import call, numeral
+from etascope.formats.models.rxode2.spelling import Names, one_line, quoted
 from etascope.language.model import EffectBlock, Model, Parameter
 from etascope.language.syntax.tree import Call, Number
 

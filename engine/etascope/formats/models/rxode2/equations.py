@@ -9,8 +9,9 @@ from collections.abc import Iterator
 
 from etascope.core.errors import EtascopeError, ModelError
 from etascope.expressions.graph import ONE, ZERO, Kind, Node, ordered, symbol, symbols
-from etascope.formats.models.rxode2.expressions import Expressions, Text
-from etascope.formats.models.rxode2.spelling import Names, call, is_plain
+from etascope.expressions.writing import Text, call
+from etascope.formats.models.rxode2.expressions import Expressions
+from etascope.formats.models.rxode2.spelling import Names, is_plain
 from etascope.language.model import Model, Output
 from etascope.language.syntax.tree import Call, Name, walk
 from etascope.observation.registry import ERROR_TERMS

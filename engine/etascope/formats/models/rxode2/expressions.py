@@ -2,47 +2,13 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from enum import IntEnum, auto
-from typing import NamedTuple
 
 from etascope.core.errors import ModelError
 from etascope.expressions.graph import ONE, TIME, UNDEFINED, Kind, Node, ordered
-from etascope.formats.models.rxode2.spelling import Names, call, numeral, quoted
+from etascope.expressions.writing import INFIX, Precedence, Text, call, write_node
+from etascope.formats.models.rxode2.spelling import Names, quoted
 from etascope.language.model import DOSE_AMOUNT, Model
 
-
-class Binding(IntEnum):
-    """How tightly an expression holds together, loosest first."""
-
-    LOGIC = auto()
-    COMPARISON = auto()
-    SUM = auto()
-    PRODUCT = auto()
-    SIGN = auto()
-    POWER = auto()
-    ATOM = auto()
-
-
-class Text(NamedTuple):
-    text: str
-    binding: Binding = Binding.ATOM
-
-    def within(self, binding: int) -> str:
-        return self.text if self.binding >= binding else f"({self.text})"
-
-
-OPERATORS = {
-    "add": ("+", Binding.SUM),
-    "subtract": ("-", Binding.SUM),
-    "multiply": ("*", Binding.PRODUCT),
-    "divide": ("/", Binding.PRODUCT),
-    "less": ("<", Binding.COMPARISON),
-    "less_equal": ("<=", Binding.COMPARISON),
-    "equal": ("==", Binding.COMPARISON),
-    "not_equal": ("!=", Binding.COMPARISON),
-    "and": ("&&", Binding.LOGIC),
-    "or": ("||", Binding.LOGIC),
-}
 _SAME_NAME = "sqrt exp expm1 log log1p sin cos asin acos atan atan2 sinh tanh asinh acosh atanh abs floor"
 FUNCTIONS = {name: name for name in _SAME_NAME.split()} | {
     "gamma": "gammafn",
@@ -72,24 +38,14 @@ class Expressions:
         parts = [texts[argument] for argument in node.arguments]
         if node.operation in ("add", "subtract", "negative"):
             parts = [
-                Text(f"1 * {part.text}", Binding.PRODUCT) if argument in self._scaled else part
+                Text(f"1 * {part.text}", Precedence.PRODUCT) if argument in self._scaled else part
                 for argument, part in zip(node.arguments, parts, strict=True)
             ]
         match node.operation:
-            case "constant":
-                return Text(numeral(node.value), Binding.SIGN if node.value < 0 else Binding.ATOM)
             case "symbol":
                 return self._symbol(node)
-            case "as_number":
-                return parts[0]
-            case "negative":
-                return Text(f"-{parts[0].within(Binding.ATOM)}", Binding.SIGN)
-            case "not":
-                return Text(f"!({parts[0].text})", Binding.LOGIC)
-            case "square":
-                return Text(f"{parts[0].within(Binding.ATOM)}^2", Binding.POWER)
-            case "power":
-                return Text("^".join(part.within(Binding.ATOM) for part in parts), Binding.POWER)
+            case "constant" | "as_number" | "negative" | "not" | "square" | "power":
+                return write_node(node, parts)
             case "polygamma":
                 return Text(call("trigamma" if node.arguments[0] is ONE else "digamma", [parts[1].text]))
             case "min" | "max":
@@ -103,7 +59,7 @@ class Expressions:
                 transit = self._model.transits[int(node.arguments[1].detail)]
                 arguments = (transit.count, transit.mean_time, transit.bioavailability)
                 return Text(call("transit", (texts[argument].text for argument in arguments)))
-            case operation if operation in OPERATORS:
+            case operation if operation in INFIX:
                 return self._infix(node, *parts)
         return Text(call(FUNCTIONS[node.operation], (part.text for part in parts)))
 
@@ -123,21 +79,18 @@ class Expressions:
         return Text(f"{function}({self._names[fact.detail]})")
 
     def _infix(self, node: Node, left: Text, right: Text) -> Text:
-        (sign, binding), (first, second) = OPERATORS[node.operation], node.arguments
+        (sign, precedence), (first, second) = INFIX[node.operation], node.arguments
         if first.is_a(Kind.COVARIATE) and first.detail:
-            return Text(f"{left.text} {sign} {self._category(first)}", binding)
+            return Text(f"{left.text} {sign} {self._category(first)}", precedence)
         if sign == "-" and first is TIME and second.is_a(Kind.HISTORY) and second.name in _SINCE:
             return self._about_doses(_SINCE[second.name], second)
-        left_binding = binding if binding >= Binding.SUM else binding + 1
-        # rxode2 drops the spaces, which would make `a--b` of `a - -b`, and `a<-b` of `a < -b`.
-        right_binding = Binding.ATOM if right.text.startswith("-") else binding + 1
-        whole = Text(f"{left.within(left_binding)} {sign} {right.within(right_binding)}", binding)
-        if binding is Binding.PRODUCT and node in self._in_derivatives:
+        whole = write_node(node, [left, right])
+        if precedence is Precedence.PRODUCT and node in self._in_derivatives:
             # Before the first dose tad() is NaN, which must do no harm where it multiplies an empty depot.
             for factor, text, other in [(first, left, second), (second, right, first)][: 1 + (sign == "*")]:
                 may_be_empty = factor.uses(Kind.STATE | Kind.HISTORY) and factor not in self._without_value
                 if may_be_empty and other in self._without_value and other.uses(Kind.HISTORY):
-                    return Text(f"ifelse({text.within(Binding.SUM)} == 0, 0, {whole.text})")
+                    return Text(f"ifelse({text.within(Precedence.SUM)} == 0, 0, {whole.text})")
         return whole
 
     def _category(self, covariate: Node) -> str:

@@ -11,8 +11,9 @@ from etascope.dosing.records import observed_outputs, read_records
 from etascope.dosing.row_time import ROW_TIME
 from etascope.expressions.graph import Kind, ordered
 from etascope.expressions.operations import COMPARISONS
-from etascope.formats.models.nonmem.terms import ROW_AMOUNT, ROW_ID
-from etascope.formats.models.rxode2.spelling import Names, call, numeral, quoted
+from etascope.expressions.writing import call, numeral
+from etascope.formats.models.row_items import ROW_AMOUNT, ROW_ID
+from etascope.formats.models.rxode2.spelling import Names, quoted
 from etascope.language.model import Model
 from etascope.population.defaults import covariate_defaults
 from etascope.population.effects import Reading, readings

@@ -1,9 +1,7 @@
-"""Names, numbers and text as R and rxode2 accept them."""
+"""Names and text as R and rxode2 accept them."""
 
-import math
 import re
 import unicodedata
-from collections.abc import Iterable
 from itertools import chain, count
 
 from etascope.expressions.functions import FUNCTIONS
@@ -50,22 +48,9 @@ def is_plain(name: str) -> bool:
     return bool(re.fullmatch(r"[A-Za-z][A-Za-z0-9_.]*", name)) and not _RESERVED.fullmatch(name)
 
 
-def numeral(value: float) -> str:
-    """The shortest text that reads back as the same number."""
-    if math.isnan(value):
-        return "NaN"
-    if math.isinf(value):
-        return "Inf" if value > 0 else "-Inf"
-    return repr(float(value)).removesuffix(".0")
-
-
 def one_line(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)
 
 
 def quoted(text: str) -> str:
     return '"' + one_line(text).replace("\\", "\\\\").replace('"', '\\"') + '"'
-
-
-def call(function: str, arguments: Iterable[str]) -> str:
-    return f"{function}({', '.join(arguments)})"
