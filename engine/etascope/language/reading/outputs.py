@@ -99,7 +99,7 @@ def _observation_model(calls: dict[str, Call], right: Syntax) -> ObservationMode
     nearest = max(
         OBSERVATION_MODELS,
         key=lambda each: (
-            written.issuperset(each.terms) and not written.isdisjoint(each.terms),
+            len(each.terms) if written.issuperset(each.terms) else 0,
             len(written & {*each.terms, *each.optional_terms}),
         ),
     )
