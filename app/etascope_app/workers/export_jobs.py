@@ -7,6 +7,7 @@ from pathlib import Path
 from etascope.analyses.dataset.analysis import DATASET
 from etascope.analyses.registry import analysis_named, asked_of
 from etascope.core.cache import Cache
+from etascope.core.notes import without_control_notes
 from etascope.core.progress import Progress
 from etascope.formats.exports.record import Record
 from etascope.project.checks import study_of
@@ -46,9 +47,9 @@ def export_dataset(
     sample = SubjectSample(progress=computing_progress(path, progress))
     dataset, record = study_dataset(*asked_of(project, DATASET), sample), Record.of("data set", project)
     missing = "." if for_nonmem else ""
-    files = write_dataset(dataset, path, record, for_nonmem=for_nonmem, missing=missing, progress=progress)
-    written = f"Wrote {dataset.row_count():,} rows to {' and '.join(each.name for each in files)}."
-    yield ExportOutcome(written, dataset.notices)
+    result = write_dataset(dataset, path, record, for_nonmem=for_nonmem, missing=missing, progress=progress)
+    written = f"Wrote {dataset.row_count():,} rows to {' and '.join(each.name for each in result.files)}."
+    yield ExportOutcome(written, [*without_control_notes(result.notes), dataset.warning])
 
 
 def export_analysis(

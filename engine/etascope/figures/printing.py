@@ -127,7 +127,8 @@ def _figure(drawing: Drawing, size: tuple[int, int], footnote: str) -> Figure:
     panels_height = max(height - _LINE, drawing.rows * (70 if drawing.is_matrix else 110) + 30)
     height = panels_height + below
     figure = Figure(figsize=(width / _DPI, height / _DPI), dpi=_DPI, layout="constrained")
-    figure.set_layout_engine("constrained", rect=(0, below / height, 1, panels_height / height))
+    area = 0, below / height, 1, (panels_height - 4) / height
+    figure.set_layout_engine("constrained", rect=area)
     grid = figure.add_gridspec(
         drawing.rows,
         drawing.across,
@@ -210,7 +211,9 @@ def _draw_panel(axes: Any, panel: Panel, room: tuple[float, float]) -> None:
     if panel.findings:
         below = offset_copy(axes.transAxes, axes.figure, y=-36 if panel.x_title else -22, units="points")
         placing = {"loc": "upper left", "bbox_to_anchor": (0, 0), "bbox_transform": below}
-        _add_legend(axes, panel.findings, room[0] - (50 if panel.y_numbers else 0), **placing)
+        # The type is smaller and the signs are shorter, so more fits than in the figure's legend.
+        width = 1.25 * (room[0] - (50 if panel.y_numbers else 0))
+        _add_legend(axes, panel.findings, width, fontsize=8, handlelength=0.6, labelspacing=0.3, **placing)
 
 
 def _draw_axes(axes: Any, panel: Panel, room: tuple[float, float], *, has_grid: bool) -> None:
@@ -226,7 +229,7 @@ def _draw_axes(axes: Any, panel: Panel, room: tuple[float, float], *, has_grid: 
         else:
             axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
         axis.set_major_formatter(FuncFormatter(lambda value, _: format_number(value + 0.0, 6)))
-    least = (x.high - x.low) * 64 / room[0]
+    least = (x.high - x.low) * (64 if room[0] > 400 else 40) / room[0]
     if step := next((each for each in panel.x_steps if least <= each < 3 * least), 0):
         axes.xaxis.set_major_locator(MultipleLocator(step))
     if panel.x_ticks:

@@ -148,7 +148,7 @@ def answer(study: Study, question: AttainmentQuestion, work: Work) -> Iterator[A
         plots = _with_levels(question, plots, measurer, groups, rows)
     for group, row in zip(groups, rows, strict=True):
         row["Subjects"] = f"{len(group.members):,}"
-    notes = [*measurer.notes(), *steady_state_notes(study, [each.question for each in targets])]
+    notes: list[str] = [*measurer.notes(), *steady_state_notes(study, [each.question for each in targets])]
     notes += filter(None, [study.why_certain])
     found = replace(
         found,

@@ -30,7 +30,7 @@ _Values = dict[Question, dict[Arm, Array]]
 class ExposureAnswer(Answer):
     """Its figures are the boxes and, if it is asked for, the measure against a covariate."""
 
-    boxes: tuple[Box, ...]  # None, if the chosen measure has no meaning here. The notes say why.
+    boxes: tuple[Box, ...]  # Empty if the chosen measure has no meaning here. The notes say why.
     regimens: dict[int, str]
     shaded: tuple[float, float] | None
     scatter: Scatter | None
@@ -132,7 +132,8 @@ def _boxes(values: dict[Arm, Array], strata: dict[Arm, Strata], subject: int) ->
 
 def answer(study: Study, question: ExposureQuestion, work: Work) -> Iterator[ExposureAnswer]:
     chosen, strata = question.chosen, question.split.strata(study)
-    measurer, notes = Measurer(study, SubjectSample(), work.cache), steady_state_notes(study, [chosen])
+    measurer = Measurer(study, SubjectSample(), work.cache)
+    notes: list[str] = [*steady_state_notes(study, [chosen])]
     values: _Values = {measure: {} for measure in question.measures(study.model)}
     for number, arm in enumerate(study.arms):
         measurer.who = SubjectSample(progress=part_of(work.progress, number, len(study.arms)))

@@ -63,7 +63,12 @@ class WindowMetrics:
         )
         if study and len(study.arms) > 1 and not share.events:
             frame.insert(1, "REGIMEN", study.arms[copy].name)
-        return DatasetPart([frame.assign(**starting_values(run, self.keep))], run.failures_so_far, run.notes)
+        frame = frame.assign(**starting_values(run, self.keep))
+        units = {"UNIT": run.model.unit(output), "TIMEUNIT": run.model.unit("time")}
+        question = {"FROM": self.start, "TO": self.end, "OUTPUT": output, **units}
+        # A kept variable of the same name is not overwritten.
+        frame = frame.assign(**{name: value for name, value in question.items() if name not in frame})
+        return DatasetPart([frame], run.failures_so_far, run.notes)
 
 
 def _measures(recipe: StudyRecipe, question: ExposureQuestion, copy: int, share: SubjectRange) -> DatasetPart:
@@ -94,7 +99,10 @@ def _measures(recipe: StudyRecipe, question: ExposureQuestion, copy: int, share:
 def subject_measures(study: Study, question: ExposureQuestion, work: Work, finish: Finish) -> ExportedTable:
     """Every measure of the page, for each subject, with the covariates."""
     make = partial(_measures, StudyRecipe.of(study, question.columns), question)
-    sentence = f"{question.sentence(study)} A measure that has no meaning in the window is empty."
+    sentence = (
+        "Every measure of the Exposure page, for the output, window and subjects of this question: "
+        f"{question.sentence(study)} A measure that has no meaning in the window is empty."
+    )
     return subject_table(study, sentence, make, work, finish)
 
 

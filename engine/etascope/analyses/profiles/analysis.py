@@ -19,13 +19,14 @@ from etascope.analyses.variability.analysis import effect_spreads
 from etascope.analyses.variability.figure import small_histograms
 from etascope.core.cache import Cache
 from etascope.core.errors import EtascopeError
+from etascope.core.notes import without_control_notes
 from etascope.core.progress import Progress, part_of, unmeasured
 from etascope.metrics.measures import Dimension
 from etascope.metrics.strata import Strata
 from etascope.observation.no_error import NO_ERROR
 from etascope.observation.normal import NORMAL
 from etascope.project.arm import Arm
-from etascope.project.study import Study, SubjectSample, notes_of
+from etascope.project.study import Study, SubjectSample
 from etascope.simulation.run import Run, summarise_failures
 
 _PREVIEW_SUBJECTS = 200
@@ -83,8 +84,8 @@ def _simulated(
 ) -> Profiles:
     began, runs, solved = time.perf_counter(), {}, {}
     for number, arm in enumerate(study.arms):
-        who = SubjectSample(subjects, progress=part_of(progress, number, len(study.arms)))
-        times, runs[arm] = plot_run(cache, study, question, arm, who)
+        sample = SubjectSample(subjects, progress=part_of(progress, number, len(study.arms)))
+        times, runs[arm] = plot_run(cache, study, question, arm, sample)
         solved[arm] = SubjectCurves.of(study, question, times, runs[arm])
         if question.is_live:
             with np.errstate(over="ignore"):
@@ -118,7 +119,7 @@ def _profiles(
         notes.insert(0, f"{summarise_failures(failures, subjects)}\nThe bands are of the other subjects.")
     if is_whole and solved:
         notes += _residual_notes(study, progress)
-    notes += [note for run in runs.values() for note in notes_of(run)]
+    notes += [note for run in runs.values() for note in without_control_notes(run.notes)]
     observed = None
     if solved and question.data:
         try:

@@ -46,17 +46,17 @@ def with_confidence(
     shown = time.perf_counter()
     while True:
         if len(done) < count:
-            who = SubjectSample(
+            sample = SubjectSample(
                 profiles.subjects, draw=len(done), progress=part_of(progress, len(done), count)
             )
             values = [
-                banded(study, question, study.run(arm, grids[arm.index], who, output=question.output))
+                banded(study, question, study.run(arm, grids[arm.index], sample, output=question.output))
                 for arm in study.arms
             ]
             bands = [
                 percentiles(each[:, members], levels).astype(np.float32)
                 for arm, each in zip(study.arms, values, strict=True)
-                for _, members in question.split.regrouped(study, arm, strata[arm], who).groups()
+                for _, members in question.split.regrouped(study, arm, strata[arm], sample).groups()
             ]
             done.append(_Draw(bands, any(np.isnan(each[-1]).any() for each in values)))
         if len(done) == count or (len(done) >= 20 and time.perf_counter() - shown > 1):

@@ -59,9 +59,9 @@ def grid(cache: Cache, study: Study, question: ProfilesQuestion, arm: Arm) -> Ar
     """The plot's times. They follow the typical subject's doses, so most edits leave them as they are."""
 
     def make() -> Array:
-        who, regimen = SubjectSample(1, typical=True, central=True), replace(arm.regimen, rules=())
+        sample, regimen = SubjectSample(1, typical=True, central=True), replace(arm.regimen, rules=())
         return plot_times(
-            jumps(study.run(arm, np.array([question.end]), who, regimen=regimen)),
+            jumps(study.run(arm, np.array([question.end]), sample, regimen=regimen)),
             question.start,
             question.end,
         )
@@ -82,19 +82,18 @@ def grid(cache: Cache, study: Study, question: ProfilesQuestion, arm: Arm) -> Ar
 
 
 def plot_run(
-    cache: Cache, study: Study, question: ProfilesQuestion, arm: Arm, who: SubjectSample
+    cache: Cache, study: Study, question: ProfilesQuestion, arm: Arm, sample: SubjectSample
 ) -> tuple[Array, Run]:
     """The grid, and the run on it, which may be solved already."""
-    times, subjects = grid(cache, study, question, arm), who.count or study.subjects
+    times, subjects = grid(cache, study, question, arm), sample.count or study.subjects
 
     def solve() -> Run:
-        run = study.run(arm, times, who, output=question.output)
+        run = study.run(arm, times, sample, output=question.output)
         run.evaluate(run.error_arguments if question.view.residual else [])
         return run
 
     run = cache.get(plot_key(study, question, arm, subjects), solve, lambda _: 2 * len(times) * subjects)
-    run.progress = who.progress  # A cached run may have more to solve.
-    return times, run
+    return times, run.reporting_to(sample.progress)  # A cached run may have more to solve.
 
 
 def banded(study: Study, question: ProfilesQuestion, run: Run) -> Array:
@@ -129,10 +128,10 @@ def curves_of(
         own = values if len(members) == subjects else values[:, members]
         median, *edges = percentiles(own, levels) * factor
         unsolved = np.isnan(own).sum(axis=1) if solved.failures else np.zeros(len(times), dtype=np.intp)
-        shown = members[: view.individuals * max(INDIVIDUALS // len(strata.names), 5)]
+        shown = members[: max(INDIVIDUALS // len(strata.names), 5) if view.individuals else 0]
         drawn = (
             _typical_by_draw(
-                study, question, arm, times, members[: len(members) * with_draws], subjects, progress
+                study, question, arm, times, members if with_draws else members[:0], subjects, progress
             )
             * factor
         )
@@ -151,7 +150,7 @@ def curves_of(
             chosen=true[:, view.subject - 1] * factor if view.subject - 1 in members else None,
             dose_times=doses[doses <= question.end] * pace,
             typical=(low, high) if drawn.size and view.typical_band else None,
-            draw_lines=tuple(drawn[:, : _DRAW_LINES * view.draw_lines].T),
+            draw_lines=tuple(drawn[:, :_DRAW_LINES].T) if view.draw_lines else (),
         )
 
 

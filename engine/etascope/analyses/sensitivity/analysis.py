@@ -14,6 +14,7 @@ from etascope.analyses.shared.split import Split, read_split
 from etascope.analyses.shared.unused_columns import columns_asked_for, without_unused_columns
 from etascope.core.arrays import Array
 from etascope.core.errors import EtascopeError
+from etascope.core.notes import without_control_notes
 from etascope.core.numbers import format_number, format_result, parse_number
 from etascope.core.progress import unmeasured
 from etascope.dosing.events import as_text, categorise
@@ -25,7 +26,7 @@ from etascope.population.distributions import Categorical, Groups
 from etascope.project.arm import Arm
 from etascope.project.reading.overrides import Override, SimulationInputs, overridden
 from etascope.project.reading.problems import CellReader, limited
-from etascope.project.study import Study, SubjectSample, notes_of
+from etascope.project.study import Study, SubjectSample
 
 _MOST_CATEGORIES = 8
 _Case = tuple[str, object]  # A parameter or a covariate, and the value that it gets.
@@ -141,7 +142,9 @@ def answer(study: Study, question: SensitivityQuestion, work: Work) -> Iterator[
     ):
         notes.append("Some changes leave the typical subject without a result, and have no bar.")
     population = Measurer(study, SubjectSample())
-    population.take_note("", [], notes_of(study.unsolved_run(study.reference, SubjectSample())))
+    population.take_note(
+        "", [], without_control_notes(study.unsolved_run(study.reference, SubjectSample()).notes)
+    )
     yield SensitivityAnswer(
         sentence=" ".join(each.sentence for each in found),
         tables=(_table(found),),

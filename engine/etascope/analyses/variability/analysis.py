@@ -12,6 +12,7 @@ from etascope.analyses.shared.split import Split, read_split
 from etascope.analyses.shared.unused_columns import columns_asked_for, without_unused_columns
 from etascope.analyses.variability.figure import Scatter, histograms, scatter_plots
 from etascope.core.arrays import Array
+from etascope.core.notes import without_control_notes
 from etascope.core.numbers import format_number
 from etascope.dosing.events import categorise
 from etascope.language.meaning.parameters import describe_effects, describe_parameters
@@ -23,7 +24,7 @@ from etascope.population.effects import Reading
 from etascope.population.uncertainty import natural_draws
 from etascope.project.arm import Arm
 from etascope.project.reading.problems import CellReader
-from etascope.project.study import Study, SubjectSample, notes_of
+from etascope.project.study import Study, SubjectSample
 from etascope.simulation.run import Run, summarise_failures
 
 EFFECTS, PARAMETERS, COVARIATES = "Random effects and residuals", "Individual parameters", "Covariates"
@@ -166,17 +167,17 @@ VARIABILITY = Analysis(
 )
 
 
-def _run(study: Study, arm: Arm, who: SubjectSample) -> Run:
+def _run(study: Study, arm: Arm, sample: SubjectSample) -> Run:
     """Without samples it lasts until the last dose, which starts the last occasion."""
     if len(study.sampling):
-        return study.sampled(arm, who)
-    return study.run(arm, np.array([arm.regimen.dose_times.max(initial=0)]), who)
+        return study.sampled(arm, sample)
+    return study.run(arm, np.array([arm.regimen.dose_times.max(initial=0)]), sample)
 
 
 def _notes(study: Study, run: Run, samples: Sequence[_Sample]) -> Iterator[str]:
     if run.failures_so_far:
         yield summarise_failures(run.failures_so_far, len(run), shown=1).replace("\n", " ")
-    yield from notes_of(run)
+    yield from without_control_notes(run.notes)
     yield from study.range_notes(SubjectSample())
     for each in samples:
         if missing := np.count_nonzero(~np.isfinite(each.values)):

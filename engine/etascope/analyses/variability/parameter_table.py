@@ -11,7 +11,8 @@ from etascope.analyses.shared.parts import SubjectRange
 from etascope.analyses.shared.recipes import StudyRecipe
 from etascope.analyses.shared.split import Split
 from etascope.analyses.shared.subject_table import subject_table
-from etascope.project.study import Study, notes_of
+from etascope.core.notes import without_control_notes
+from etascope.project.study import Study
 from etascope.simulation.dataset import DatasetPart
 
 
@@ -25,7 +26,7 @@ def _parameters(recipe: StudyRecipe, copy: int, share: SubjectRange) -> DatasetP
         | individual_parameters(run)
         | {name: run.cohort.at_start(column, run.events) for name, column in columns.items()}
     )
-    return DatasetPart([frame], run.failures_so_far, notes_of(run))
+    return DatasetPart([frame], run.failures_so_far, without_control_notes(run.notes))
 
 
 def parameter_table(study: Study, columns: Sequence[str], work: Work, finish: Finish) -> ExportedTable:

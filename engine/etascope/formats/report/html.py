@@ -26,6 +26,7 @@ from etascope.figures.drawing import Drawing
 from etascope.figures.printing import as_bytes
 from etascope.formats.exports.record import Record, now
 from etascope.formats.files import replacing
+from etascope.language.meaning.error_lines import describe_error_lines
 from etascope.language.meaning.parameters import (
     Distribution,
     cv_from_variance,
@@ -122,7 +123,8 @@ def _model(study: Study) -> _Section:
     )
     return _Section(
         "Model",
-        facts={key.capitalize(): model.metadata.get(key, "") for key in ("description", "reference", "note")},
+        facts={key.capitalize(): model.metadata.get(key, "") for key in ("description", "reference", "note")}
+        | describe_error_lines(model),
         tables=[
             ("Parameters", TextTable(("Parameter", "Value", "Unit", "Description"), parameters)),
             (
