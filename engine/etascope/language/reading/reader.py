@@ -69,6 +69,7 @@ def parse_model(text: str) -> Model:
         is_bare=is_bare,
         ranges=ranges,
         priors=read_priors(sections["ini"].statements, parameters, blocks) if "ini" in sections else (),
+        tested_variables=read.tested_variables,
     )
 
 
