@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from etascope import EtascopeError
-from etascope.core.units import conversion
+from etascope.core.units import conversion, is_known_unit, is_unit
 from etascope.project.reading.quantities import parse_quantity, units_like
 
 
@@ -65,10 +65,21 @@ def test_every_unit_offered_for_display_converts(unit):
     assert first == unit and others and all(conversion(unit, other) > 0 for other in others)
 
 
+@pytest.mark.parametrize("text", ["L/h", "µg/mL", "nM", "10^9/L", "mL/min/m^2", "per day", "mEq/L", "%"])
+def test_a_unit_in_a_label_is_one_that_converts(text):
+    assert is_unit(text) and is_known_unit(text)
+
+
+@pytest.mark.parametrize("text", ["CL", "ka", "F", "in", "ratio", "1", ""])
+def test_a_parameters_name_or_a_plain_word_in_a_label_is_no_unit(text):
+    assert not is_unit(text)
+
+
 def test_pint_is_loaded_only_when_spellings_differ():
     code = (
         "import sys; from etascope.project.reading.quantities import *\n"
         "units_like('mg/L'), units_like('day'), parse_quantity('5 µg', 'UG'), parse_quantity('2', 'h')\n"
+        "from etascope.language.unit_labels import split_unit; split_unit('Clearance (L/h)')\n"
         "assert 'pint' not in sys.modules"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
