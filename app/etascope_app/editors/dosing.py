@@ -2,19 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 
 from PySide6.QtWidgets import QFormLayout, QSizePolicy, QStackedWidget, QWidget
 
 from etascope.core.numbers import format_number
-from etascope.dosing.regimen import Start
 from etascope.project.arm import Arm
 from etascope.project.document import BandRow, ChangeRow, DoseRow, Place, RegimenEntry, Row, RuleRow, ValueRow
 from etascope.project.edits.nonmem_doses import as_nonmem, from_nonmem
-from etascope.project.reading.dose_rows import BY_BANDS, MODELLED, routes
-from etascope.project.reading.overrides import describe_override, override_names
+from etascope.project.reading.dose_rows import BY_BANDS
+from etascope.project.reading.overrides import describe_override
 from etascope.project.reading.population_rows import covariate_names
-from etascope.project.reading.regimen_rows import SKIP
+from etascope_app.editors import dosing_columns
 from etascope_app.editors.regimens import RegimenBar
 from etascope_app.glossary import DATA_ITEMS
 from etascope_app.session import Session
@@ -28,11 +26,6 @@ _SAMPLING_TIP = (
 )
 _PREDOSE_TIP = (
     "A sample at the time of a dose is taken just before it, as a trough. Otherwise it is taken just after."
-)
-_AMOUNT_TIP = f"Of each dose: 500, 1 g, 15 mg/kg, 100 mg/m2, or {BY_BANDS} for the regimen's dose bands."
-_OVERRIDE_TIP = (
-    "A value, or a factor: ×0.5. Either holds throughout. A parameter's value is the typical one for all, "
-    "with no covariate effect on top; their random effects stay."
 )
 _HINTS = {
     "doses": "No doses yet. Type a time and an amount in the row above, or paste a table.",
@@ -103,9 +96,6 @@ class DosingPanel(QWidget):
     def _place(self, field: str) -> Callable[[], Place]:
         return lambda: ("regimens", self.regimens.index, field)
 
-    def _routes(self) -> list[str]:
-        return list(routes(self._session.model)) if self._session.model else []
-
     def _covariates(self) -> list[str]:
         return covariate_names(self._session.project, self._session.model)
 
@@ -129,111 +119,14 @@ class DosingPanel(QWidget):
 
     def _make_pages(self) -> dict[str, QWidget]:
         session = self._session
-        time, amount = partial(session.unit, "time"), partial(session.unit, "dosing")
-        infusion = (
-            "Empty for a bolus. Type a length (0.5, or 30 min) or a rate (50 mg/h), "
-            "or take either from the model."
-        )
-        start = (
-            "Steady state: as if the dose had always been given at this interval. Reset: "
-            "empty the body first."
-        )
-        first = [
-            SheetColumn(
-                "time", "Time", "When the first dose is given. A unit may follow: 2 days.", time, width=5
-            ),
-            SheetColumn("amount", "Amount", _AMOUNT_TIP, amount, aliases=("dose", "amt")),
-        ]
-        self.sheet = self._sheet(
-            "doses",
-            "Doses",
-            DoseRow(),
-            [
-                *first,
-                SheetColumn(
-                    "route", "Route", "Where the dose goes.", options=self._routes, aliases=("cmt",), width=5
-                ),
-                SheetColumn(
-                    "infusion",
-                    "Infusion",
-                    infusion,
-                    time,
-                    lambda: ["", *MODELLED],
-                    ("duration", "dur", "infusion length"),
-                ),
-                SheetColumn(
-                    "interval",
-                    "Every",
-                    "The time from one dose to the next.",
-                    time,
-                    aliases=("ii", "tau"),
-                    width=5,
-                ),
-                SheetColumn(
-                    "count",
-                    "Doses",
-                    "The number of doses, with the first.",
-                    aliases=("number of doses", "n"),
-                    width=5,
-                ),
-                SheetColumn("start", "Start", start, options=lambda: list(Start), width=6),
-            ],
-        )
+        self.sheet = self._sheet("doses", "Doses", DoseRow(), dosing_columns.dose_columns(session))
         self.sheet.translate = lambda grid: from_nonmem(grid, session.model) if session.model else grid
-        cycles = self._sheet(
-            "doses",
-            "Cycles and rounding",
-            DoseRow(),
-            [
-                *first,
-                SheetColumn(
-                    "cycle",
-                    "Cycle",
-                    "From the start of one cycle to the next, with the rest days: 28 days.",
-                    time,
-                ),
-                SheetColumn("cycles", "Cycles", "How often the row's doses are repeated."),
-                SheetColumn(
-                    "rounding", "Round to", "One number: its multiples. Several: the nearest of them.", amount
-                ),
-                SheetColumn("cap", "Max", "No dose is larger.", amount),
-            ],
-        )
+        cycles = self._sheet("doses", "Cycles and rounding", DoseRow(), dosing_columns.cycle_columns(session))
         # Only a paste of time and amount alone makes new rows. Cycles and rounding apply to existing doses,
         # whose route and interval are on another page.
         cycles.are_new_rows = lambda filled: filled == {0, 1}
-        changes = self._sheet(
-            "changes",
-            "Single doses",
-            ChangeRow(),
-            [
-                SheetColumn(
-                    "planned",
-                    "Dose at",
-                    "The time at which it is planned. You can also drag its mark on the plot.",
-                    time,
-                ),
-                SheetColumn("time", "Move to", "Empty leaves it.", time),
-                SheetColumn(
-                    "amount",
-                    "New amount",
-                    f"An amount, a factor (×2), or {SKIP}. Empty leaves it.",
-                    amount,
-                    lambda: ["", SKIP, "×2"],
-                ),
-            ],
-        )
-        bands = self._sheet(
-            "bands",
-            "Dose bands",
-            BandRow(),
-            [
-                SheetColumn(
-                    "start", "From", "The band goes from this value up to the next band's. Or a category."
-                ),
-                SheetColumn("amount", "Amount", f"For doses whose amount is written as {BY_BANDS}.", amount),
-            ],
-        )
+        changes = self._sheet("changes", "Single doses", ChangeRow(), dosing_columns.change_columns(session))
+        bands = self._sheet("bands", "Dose bands", BandRow(), dosing_columns.band_columns(session))
         by = CellChoice(
             session,
             self._place("band_covariate"),
@@ -258,57 +151,9 @@ class DosingPanel(QWidget):
                 "timing", "Timing error", "Of every dose but the first. A unit may follow: 30 min.", "0"
             ),
         )
-        rules = self._sheet(
-            "rules",
-            "Rules",
-            RuleRow(),
-            [
-                SheetColumn(
-                    "visits",
-                    "Visits",
-                    "When the output is measured, with its error. Empty: as in the row above.",
-                    time,
-                ),
-                SheetColumn(
-                    "above",
-                    "If above",
-                    "With both limits, the rule applies between them. "
-                    "The first rule that applies is followed.",
-                    width=5,
-                ),
-                SheetColumn("below", "If below", "The rule applies below this value.", width=5),
-                SheetColumn(
-                    "action",
-                    "Then",
-                    "For later doses: +25%, -1 mg, = 5 mg; Hold gives none until the next visit.",
-                    options=lambda: ["+25%", "-25%", "Hold", "Hold, -25%"],
-                ),
-                SheetColumn("least", "Min dose", "A change never goes below this.", width=5),
-                SheetColumn("most", "Max dose", "A change never goes above this.", width=5),
-                SheetColumn(
-                    "output",
-                    "Output",
-                    "Empty for the model's first.",
-                    options=session.output_names,
-                    width=5,
-                ),
-            ],
-        )
+        rules = self._sheet("rules", "Rules", RuleRow(), dosing_columns.rule_columns(session))
         overrides = self._sheet(
-            "overrides",
-            "Overrides",
-            ValueRow(),
-            [
-                SheetColumn(
-                    "name",
-                    "Parameter or covariate",
-                    "What differs in this scenario.",
-                    options=lambda: (
-                        override_names(session.model, self._covariates()) if session.model else []
-                    ),
-                ),
-                SheetColumn("value", "Becomes", _OVERRIDE_TIP),
-            ],
+            "overrides", "Overrides", ValueRow(), dosing_columns.override_columns(session)
         )
         further = (
             cycles,
@@ -340,7 +185,9 @@ class DosingPanel(QWidget):
         """The row that Add appends: a copy of the last row, starting after its last dose."""
         filled, arm = [each for each in rows if each.amount.strip()], self._arm()
         if not filled:
-            return DoseRow(time="0", amount="100", route=next(iter(self._routes()), ""))
+            return DoseRow(
+                time="0", amount="100", route=next(iter(dosing_columns.route_names(self._session)), "")
+            )
         last = arm.planned.series[-1] if arm else None
         return filled[-1].model_copy(
             update={"time": format_number(last.last + (last.interval or 24)) if last else "", "start": ""}

@@ -1,1 +1,1 @@
-"""The main window, its menus and its dialogs."""
+"""The main window, its menus and bars, the model library, and opening and saving."""

@@ -30,6 +30,8 @@ def _lock_of(copy: Path) -> QLockFile:
 
 
 class Recovery(QObject):
+    """Keeps this window's recovery copy up to date. A lock file tells other windows that it is in use."""
+
     def __init__(self, window: QWidget, session: Session, documents: Documents, folder: Path) -> None:
         super().__init__(window)
         self._window, self._session, self._documents = window, session, documents

@@ -48,6 +48,8 @@ def _recalled(key: str, usual: list[int]) -> list[int]:
 
 
 class Workspace(QWidget):
+    """The window's four panes: the side panel, the views, the dosing panel and the random effects."""
+
     def __init__(
         self,
         parent: QWidget,

@@ -38,6 +38,8 @@ class JobRequest:
 
 @dataclass(frozen=True)
 class Reply:
+    """A message from a worker process about the request with this number."""
+
     number: int
     kind: str  # "progress", "result", "error", "bug" or "done".
     content: Any = None

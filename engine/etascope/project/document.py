@@ -97,11 +97,15 @@ class RuleRow(Row):
 
 
 class ValueRow(Row):
+    """A named value, such as an override, an output's LLOQ, a standard error or a prior."""
+
     name: str = ""
     value: str = ""
 
 
 class RegimenEntry(ProjectPart):
+    """A regimen as it was typed. It is read into an `Arm`."""
+
     # Seeds the regimen's own random draws in a data set, so that renaming or reordering does not change them.
     id: int = Field(default=1, ge=1, le=MAX_SEED)
     name: str = "Regimen 1"
@@ -285,6 +289,8 @@ class RefusedEntry(ProjectPart):
 
 
 class ViewSettings(ProjectPart):
+    """What the window shows, and in which units."""
+
     output: str = ""
     bands: tuple[Literal[50, 80, 90, 95, 99], ...] = (50, 90)
     residual: bool = False

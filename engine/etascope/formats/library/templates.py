@@ -21,6 +21,8 @@ _ANTIBODY = {"CL": 0.01, "V": 3.0, "R0": 1.0, "kdeg": 0.05, "kint": 0.03, "kon":
 
 @dataclass(frozen=True)
 class Template:
+    """A generic model of the library, from which `project` builds a project."""
+
     title: str
     description: str
     keywords: str
