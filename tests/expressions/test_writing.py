@@ -6,14 +6,14 @@ import pytest
 from etascope.expressions.as_written import OPERATORS, build, is_same, variable
 from etascope.expressions.graph import Formula, Kind, constant, symbol
 from etascope.expressions.writing import write
-from etascope.language.reading.expressions import Expressions
+from etascope.language.reading.expressions import ExpressionReader
 from etascope.language.syntax.parser import parse
 
 A, B = (symbol(Kind.COVARIATE, name) for name in "AB")
 VALUES = {A: np.array([0.0, 1, 2, -1.5, 0.5]), B: np.array([1.0, 1, -2, 0, 3])}
 
 
-class WithCovariates(Expressions):
+class WithCovariates(ExpressionReader):
     def name(self, syntax):
         return symbol(Kind.COVARIATE, syntax.name)
 

@@ -5,15 +5,15 @@ import pytest
 from etascope import parse_model
 from etascope.language.builder.menus import new_model
 from etascope.language.builder.structures import Response, Structure, TargetBinding
-from etascope.language.meaning.flows import Link, network_of
+from etascope.language.meaning.flows import ArrowKind, network_of
 
 SIGNS = {
-    Link.FLOW: ">",
-    Link.LOSS: ">",
-    Link.INPUT: ">",
-    Link.TRANSIT: "transit>",
-    Link.ON_INPUT: "~in ",
-    Link.ON_LOSS: "~out ",
+    ArrowKind.FLOW: ">",
+    ArrowKind.LOSS: ">",
+    ArrowKind.INPUT: ">",
+    ArrowKind.TRANSIT: "transit>",
+    ArrowKind.ON_INPUT: "~in ",
+    ArrowKind.ON_LOSS: "~out ",
 }
 
 

@@ -8,7 +8,7 @@ from etascope.analyses.registry import check
 from etascope.formats.library.bundled import first_example
 from etascope.formats.tables.text_table import any_table, kept_lines
 from etascope.project.checks import study_of
-from etascope.project.document import DoseRow, StoredTable, Uncertainty, ValueRow
+from etascope.project.document import DoseRow, StoredTable, UncertaintyEntry, ValueRow
 from etascope.project.study import SubjectSample
 from support import function
 
@@ -46,7 +46,7 @@ def test_a_table_of_draws_is_used_row_by_row_and_an_illegal_row_is_named():
 
 def bolus(**uncertainty):
     project = first_example().having(("regimens", 0, "doses"), (DoseRow(time="0", amount="80", route="IV"),))
-    return project.having(("uncertainty",), Uncertainty(**uncertainty))
+    return project.having(("uncertainty",), UncertaintyEntry(**uncertainty))
 
 
 def test_confidence_bands_match_the_closed_form_and_are_kept_apart_from_the_spread():

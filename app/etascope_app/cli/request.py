@@ -20,7 +20,7 @@ from etascope.formats.models.registry import read_model_file
 from etascope.formats.project_file import is_project, read_project
 from etascope.formats.source_files import check_output, source_files
 from etascope.language.model import Model
-from etascope.language.reading.expressions import Expressions
+from etascope.language.reading.expressions import ExpressionReader
 from etascope.language.syntax.parser import parse
 from etascope.population.ranges import by_subject, range_notes
 from etascope.project.checks import study_of
@@ -40,7 +40,7 @@ _MOST_CHECKED = 100_000  # Subjects whose covariates are drawn at once, to compa
 
 def _value(text: str) -> float | str:
     try:
-        return Expressions().read(parse(text)).value
+        return ExpressionReader().read(parse(text)).value
     except EtascopeError:
         return text.strip("\"'")  # A category, such as SEX=male.
 

@@ -16,7 +16,7 @@ from etascope_app.session import Session
 from etascope_app.widgets.basics import explained, label
 from etascope_app.widgets.fields import Choice, NamedField
 from etascope_app.widgets.section import Section
-from etascope_app.widgets.slider import Reach, ValueSlider
+from etascope_app.widgets.slider import SliderRange, ValueSlider
 
 
 def _shown(view: ParameterView) -> float:
@@ -28,20 +28,26 @@ def _error_title(view: ParameterView) -> str:
     return (view.error_argument.title if view.error_argument else "") or view.title
 
 
-def _reach(view: ParameterView) -> Reach:
+def _reach(view: ParameterView) -> SliderRange:
     """The range of the parameter's slider."""
     value, factor = _shown(view), 100 if view.error_term == "prop" else 1
     if view.scale is Scale.LOGIT:
-        reach = Reach(0.001, 0.999)
+        reach = SliderRange(0.001, 0.999)
     elif (view.lower, view.upper) == (0, 1):
-        reach = Reach(0, factor)
+        reach = SliderRange(0, factor)
     elif view.error_term and not (view.error_argument and view.error_argument.is_positive):
-        reach = Reach(0, max(100, 2 * value) if view.error_term == "prop" else 4 * value or 1)
+        reach = SliderRange(0, max(100, 2 * value) if view.error_term == "prop" else 4 * value or 1)
     elif 1e-200 < value < 1e200:
-        reach = Reach(value / 10, value * 10, logarithmic=True)
+        reach = SliderRange(value / 10, value * 10, logarithmic=True)
     else:
-        reach = Reach(-3 * abs(value) or -1, 3 * abs(value) or 1) if math.isfinite(value) else Reach(0, 1)
-    return Reach(max(reach.low, view.lower * factor), min(reach.high, view.upper * factor), reach.logarithmic)
+        reach = (
+            SliderRange(-3 * abs(value) or -1, 3 * abs(value) or 1)
+            if math.isfinite(value)
+            else SliderRange(0, 1)
+        )
+    return SliderRange(
+        max(reach.low, view.lower * factor), min(reach.high, view.upper * factor), reach.logarithmic
+    )
 
 
 class _Sliders(Section):

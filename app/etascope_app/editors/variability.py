@@ -33,7 +33,7 @@ from etascope_app.widgets.basics import (
     with_menu,
 )
 from etascope_app.widgets.section import Section
-from etascope_app.widgets.slider import Reach, ValueSlider
+from etascope_app.widgets.slider import SliderRange, ValueSlider
 
 _MEASURES = {
     "cv": (
@@ -110,7 +110,7 @@ class VariabilitySection(Section):
 
         def update(model: Model) -> None:
             value = (cv_from_variance if has_cv else math.sqrt)(model.variance(view.name))
-            slider.show_value(value, Reach(0, max(150, 1.5 * value) if has_cv else 3 * value or 1))
+            slider.show_value(value, SliderRange(0, max(150, 1.5 * value) if has_cv else 3 * value or 1))
 
         self.updates.append(update)
 

@@ -16,7 +16,7 @@ _HANDLE = 14
 
 
 @dataclass(frozen=True)
-class Reach:
+class SliderRange:
     """The values that a slider spans, with conversions to and from its position between 0 and 1."""
 
     low: float
@@ -43,7 +43,7 @@ class ValueSlider(QSlider):
     def __init__(self, session: Session, name: str, tip: str = "") -> None:
         super().__init__(Qt.Orientation.Horizontal)
         describe(self, f"{name} slider", f"{tip} Drag it, or use the arrow keys.".strip())
-        self._reach: Reach | None = None
+        self._range: SliderRange | None = None
         self.setRange(0, _STEPS)
         self.setSingleStep(10)
         self.setPageStep(100)
@@ -53,18 +53,18 @@ class ValueSlider(QSlider):
         self.sliderReleased.connect(session.end_drag)
         self.actionTriggered.connect(self._report)
 
-    def show_value(self, value: float, around: Reach) -> None:
+    def show_value(self, value: float, around: SliderRange) -> None:
         """Move the handle. The range is kept until the value nears one of its ends, and is then `around`."""
         if self.isSliderDown():
             return
-        if self._reach is None or not 0.01 < self._reach.share(value) < 0.99:
-            self._reach = around
-        self.setValue(round(_STEPS * self._reach.share(value)))
+        if self._range is None or not 0.01 < self._range.share(value) < 0.99:
+            self._range = around
+        self.setValue(round(_STEPS * self._range.share(value)))
 
     def _report(self) -> None:
-        if reach := self._reach:
-            value = float(format_number(reach.value(self.sliderPosition() / _STEPS), 3))
-            self.moved.emit(format_number(min(max(value, reach.low), reach.high)))
+        if span := self._range:
+            value = float(format_number(span.value(self.sliderPosition() / _STEPS), 3))
+            self.moved.emit(format_number(min(max(value, span.low), span.high)))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         # A click beside the handle moves the handle there and starts a drag.

@@ -9,7 +9,7 @@ from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QTableView
 
 from etascope.analyses.answer import TextTable
-from etascope.core.numbers import inert
+from etascope.core.numbers import spreadsheet_safe
 from etascope_app.glossary import explain
 from etascope_app.widgets.basics import as_tip, describe
 
@@ -20,7 +20,7 @@ _LONGEST_HEADING = 14
 
 def copy_cells(rows: Sequence[Sequence[str]]) -> None:
     """Put cells on the clipboard: tab-separated for a spreadsheet, and as HTML for a word processor."""
-    safe = [[inert(" ".join(cell.split())) for cell in row] for row in rows]
+    safe = [[spreadsheet_safe(" ".join(cell.split())) for cell in row] for row in rows]
     body = "".join(
         "<tr>" + "".join(f"<td>{html.escape(cell)}</td>" for cell in row) + "</tr>" for row in safe
     )

@@ -33,7 +33,7 @@ def format_number(value: float, digits: int = 12) -> str:
     return f"{rounded:.15g}"
 
 
-def inert(text: str) -> str:
+def spreadsheet_safe(text: str) -> str:
     """Text that a spreadsheet will not take for a formula. Numbers stay as they are."""
     is_plain = _NUMBER.fullmatch(text.removesuffix("%"))
     is_formula = text.lstrip().startswith(("=", "+", "-", "@")) and not is_plain

@@ -13,7 +13,7 @@ import numpy as np
 from etascope.core.arrays import Array
 from etascope.expressions.graph import ONE, ZERO
 from etascope.figures.diagram_grid import Tie, place
-from etascope.language.meaning.flows import Arrow, Link, Network, network_of
+from etascope.language.meaning.flows import Arrow, ArrowKind, Network, network_of
 from etascope.language.model import Model
 from etascope.project.document import Project
 from etascope.project.edits.model import compartment_of, is_modelled
@@ -24,9 +24,9 @@ _SPARE_LINES, _MOST_INFLUENCES = 20, 30
 _ALONG = np.linspace(0, 1, 25)
 # Where a short arrow may leave a box, in degrees clockwise from the right, best first.
 _SIDES = {
-    Link.LOSS: (90, 0, 50, 130, 180, -50, -130, -90, 25, 155),
-    Link.INPUT: (180, -90, -130, -50, 0, 130, 50, 90),
-    Link.TRANSIT: (-90, 180, -130, -50, 0, 130, 50, 90),
+    ArrowKind.LOSS: (90, 0, 50, 130, 180, -50, -130, -90, 25, 155),
+    ArrowKind.INPUT: (180, -90, -130, -50, 0, 130, 50, 90),
+    ArrowKind.TRANSIT: (-90, 180, -130, -50, 0, 130, 50, 90),
     None: (-90, 180, -130, -50, 130, 0, 50, 90),
 }
 
@@ -214,7 +214,7 @@ def _size(text: str) -> complex:
 
 def _caption(arrow: Arrow) -> str:
     text = ", ".join(arrow.rates)
-    return "transit" if arrow.link is Link.TRANSIT else text if len(text) <= _LONGEST_LABEL else ""
+    return "transit" if arrow.link is ArrowKind.TRANSIT else text if len(text) <= _LONGEST_LABEL else ""
 
 
 def _boxes(network: Network, columns: int) -> dict[str, CompartmentBox]:
@@ -225,7 +225,7 @@ def _boxes(network: Network, columns: int) -> dict[str, CompartmentBox]:
         else:
             apart[_output_key(name)] = name, sources
     ties = [
-        Tie(each.source, each.target, each.link is Link.FLOW)
+        Tie(each.source, each.target, each.link is ArrowKind.FLOW)
         for each in network.arrows
         if each.source and each.target
     ]
@@ -256,11 +256,11 @@ def _drawable(network: Network) -> tuple[Network, str]:
     """Without what would only be a tangle, and a remark that says so."""
     most = 2 * len(network.compartments) + _SPARE_LINES
     between = [each.link for each in network.arrows if each.source and each.target]
-    if len(between) <= most and len(between) - between.count(Link.FLOW) <= _MOST_INFLUENCES:
+    if len(between) <= most and len(between) - between.count(ArrowKind.FLOW) <= _MOST_INFLUENCES:
         return network, ""
-    if between.count(Link.FLOW) > most:
+    if between.count(ArrowKind.FLOW) > most:
         return replace(network, arrows=()), f"{len(network.arrows):,} arrows are too many to draw."
-    kept = tuple(each for each in network.arrows if each.link not in (Link.ON_INPUT, Link.ON_LOSS))
+    kept = tuple(each for each in network.arrows if each.link not in (ArrowKind.ON_INPUT, ArrowKind.ON_LOSS))
     return replace(
         network, arrows=kept
     ), f"{len(network.arrows) - len(kept):,} influences are too many to draw."
@@ -271,7 +271,7 @@ def lay_out(whole: Network, dosed: tuple[tuple[str, str], ...], columns: int) ->
     network, remark = _drawable(whole)
     boxes = _boxes(network, columns)
     sheet = _Sheet(list(boxes.values()))
-    flows = {(each.source, each.target): each for each in network.arrows if each.link is Link.FLOW}
+    flows = {(each.source, each.target): each for each in network.arrows if each.link is ArrowKind.FLOW}
     named = [
         (sheet.join(boxes[a].area, boxes[b].area, Stroke.FLOW, beside=(b, a) in flows), _caption(arrow))
         for (a, b), arrow in flows.items()
@@ -280,22 +280,27 @@ def lay_out(whole: Network, dosed: tuple[tuple[str, str], ...], columns: int) ->
         for source in sources if len(sources) > 1 else ():
             sheet.join(boxes[source].area, boxes[_output_key(name)].area, Stroke.READING)
     ends = {(each.link, each.source or each.target): each for each in network.arrows if each.link in _SIDES}
-    acting: dict[tuple[Link, str], list[Area]] = defaultdict(list)
-    for each in (each for each in network.arrows if each.link in (Link.ON_INPUT, Link.ON_LOSS)):
-        key = (Link.INPUT if each.link is Link.ON_INPUT else Link.LOSS, each.target)
+    acting: dict[tuple[ArrowKind, str], list[Area]] = defaultdict(list)
+    for each in (each for each in network.arrows if each.link in (ArrowKind.ON_INPUT, ArrowKind.ON_LOSS)):
+        key = (ArrowKind.INPUT if each.link is ArrowKind.ON_INPUT else ArrowKind.LOSS, each.target)
         # With several ways out, the line goes to the box, for it may act on any of them.
-        if key in ends and not (each.link is Link.ON_LOSS and any(a == each.target for a, _ in flows)):
+        if key in ends and not (each.link is ArrowKind.ON_LOSS and any(a == each.target for a, _ in flows)):
             acting[key].append(boxes[each.source].area)
         else:
             sheet.join(boxes[each.source].area, boxes[each.target].area, Stroke.INFLUENCE)
     doses = dict(dosed)
     for (link, name), each in sorted(ends.items(), key=lambda item: item[0] not in acting):
-        if link is Link.TRANSIT and name in doses:
+        if link is ArrowKind.TRANSIT and name in doses:
             doses[name] = "dose, by transit"
             continue
         actors = acting.get((link, name), [])
         stub = sheet.stub(
-            boxes[name].area, _SIDES[link], Stroke.FLOW, _caption(each), actors, inward=link is not Link.LOSS
+            boxes[name].area,
+            _SIDES[link],
+            Stroke.FLOW,
+            _caption(each),
+            actors,
+            inward=link is not ArrowKind.LOSS,
         )
         for actor in actors:
             sheet.join(actor, Area(complex(stub.points[8]), 2 + 2j), Stroke.INFLUENCE)

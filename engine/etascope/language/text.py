@@ -11,7 +11,7 @@ from etascope.language.syntax.tree import Binary, Block, Name, Syntax, walk
 
 Change = tuple[Span, str]  # A stretch of the text, and what replaces it.
 # A name where it is read, with its ancestors in the tree, nearest first.
-Use = tuple[Name, tuple[Syntax, ...]]
+NameUse = tuple[Name, tuple[Syntax, ...]]
 
 
 def source(model: Model, syntax: Syntax | Span) -> str:
@@ -70,7 +70,7 @@ def lines_at_end(text: str, block: Block, lines: Iterable[str]) -> Change:
     return inside, "".join(f"\n{indent}  {line}" for line in lines)
 
 
-def uses(model: Model, name: str | None = None) -> Iterator[Use]:
+def uses(model: Model, name: str | None = None) -> Iterator[NameUse]:
     """Where the equations read this name, or any name."""
     for node, ancestors in walk(model.equations):
         if isinstance(node, Name) and name in (None, node.name):
@@ -83,7 +83,7 @@ def parameters_in(model: Model, syntax: Syntax) -> list[str]:
     return [node.name for node, _ in walk(syntax) if isinstance(node, Name) and node.name in model.parameters]
 
 
-def assignment_of(use: Use) -> Binary | None:
+def assignment_of(use: NameUse) -> Binary | None:
     """The statement `name <- ...` or `name ~ ...` in which a use stands."""
     for ancestor in reversed(use[1]):
         if isinstance(ancestor, Binary) and ancestor.operator in ("<-", "~"):

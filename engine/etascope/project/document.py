@@ -170,7 +170,7 @@ class PopulationEntry(ProjectPart):
     levels: tuple[LevelRow, ...] = ()
 
 
-class Uncertainty(ProjectPart):
+class UncertaintyEntry(ProjectPart):
     """The source of parameter uncertainty, and the number of parameter sets to draw."""
 
     method: Literal["None", "Standard errors", "Covariance matrix", "Table of draws"] = "None"
@@ -216,7 +216,7 @@ class ExposureEntry(ProjectPart):
     against: str = ""
 
 
-class Finder(ProjectPart):
+class FinderEntry(ProjectPart):
     """The doses, intervals and infusion lengths that the dose finder tries."""
 
     doses: str = ""
@@ -261,7 +261,7 @@ class Fitting(ProjectPart):
         return self
 
 
-class Export(ProjectPart):
+class ExportOptions(ProjectPart):
     """The options for exporting a simulated data set."""
 
     keep: tuple[str, ...] = ()
@@ -317,17 +317,17 @@ class Project(ProjectPart):
     predose: bool = False
     limits: tuple[ValueRow, ...] = ()
     population: PopulationEntry = PopulationEntry()
-    uncertainty: Uncertainty = Uncertainty()
+    uncertainty: UncertaintyEntry = UncertaintyEntry()
     data: StoredTable = StoredTable()  # A study's doses, observations and covariates, in NONMEM's layout.
     carry: Literal["locf", "nocb"] = "locf"
     subjects: int = Field(default=1000, ge=1, le=MAX_SUBJECTS)
     seed: int = Field(default=1, ge=0, le=MAX_SEED)
     exposure: ExposureEntry = ExposureEntry()
     targets: Targets = Targets()
-    finder: Finder = Finder()
+    finder: FinderEntry = FinderEntry()
     sensitivity: str = "20"
     fitting: Fitting = Fitting()
-    export: Export = Export()
+    export: ExportOptions = ExportOptions()
     view: ViewSettings = ViewSettings()
     refusals: tuple[RefusedEntry, ...] = ()
     shelf: tuple[EarlierModel, ...] = Field(default=(), exclude=True)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from etascope.core.numbers import inert, is_number, parse_number
+from etascope.core.numbers import is_number, parse_number, spreadsheet_safe
 from etascope.dosing.events import as_text
 from etascope.simulation.run import Run
 
@@ -62,7 +62,7 @@ def as_cells(column: pd.Series, missing: str = ".") -> list[str]:
             for value in distinct.tolist()
         ]
     else:
-        texts = [inert(str(value)) for value in distinct]
+        texts = [spreadsheet_safe(str(value)) for value in distinct]
         texts = [
             '"' + text.replace('"', '""') + '"' if set(text) & set(',\t\r\n"') else text for text in texts
         ]

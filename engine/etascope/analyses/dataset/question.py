@@ -4,14 +4,14 @@ from dataclasses import dataclass, field
 
 from etascope.analyses.shared.split import Split, read_split
 from etascope.analyses.shared.unused_columns import columns_asked_for
-from etascope.project.document import Export
+from etascope.project.document import ExportOptions
 from etascope.project.reading.problems import CellReader
 from etascope.project.study import Study
 
 
 @dataclass(frozen=True)
 class DatasetQuestion:
-    settings: Export = field(default_factory=Export)
+    settings: ExportOptions = field(default_factory=ExportOptions)
     split: Split = field(default_factory=Split)
     columns: tuple[str, ...] = ()  # Of a covariate table, to keep although the simulation does not use them.
     subject: int = 0  # The one whose rows are previewed, or zero for the first few.

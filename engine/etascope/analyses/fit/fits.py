@@ -20,7 +20,15 @@ from etascope.estimation.results import Options, Result
 from etascope.language.reading.reader import parse_model
 from etascope.population.uncertainty import Covariance, estimate_of
 from etascope.project.checks import study_of
-from etascope.project.document import Export, FittedData, KeptFit, Project, StoredTable, Uncertainty, next_id
+from etascope.project.document import (
+    ExportOptions,
+    FittedData,
+    KeptFit,
+    Project,
+    StoredTable,
+    UncertaintyEntry,
+    next_id,
+)
 from etascope.project.edits.study_data import MAX_DATA_CELLS, kept_events
 from etascope.project.reading.population_rows import covariate_names, level_readings
 from etascope.project.reading.problems import CellReader
@@ -92,7 +100,7 @@ def fit_simulation(
     _check_room(project)
     study = study_of(project)
     split = read_split(CellReader(project), study)
-    question = DatasetQuestion(Export(skip=project.export.skip), split, (split.covariate,))
+    question = DatasetQuestion(ExportOptions(skip=project.export.skip), split, (split.covariate,))
     dataset, lines = study_dataset(study, question, SubjectSample(progress=progress)), list[str]()
     # The same subjects under several IDs would make the standard errors too small.
     dataset = replace(dataset, in_parallel_groups=len(dataset.arms) > 1)
@@ -195,7 +203,7 @@ def adopted(project: Project, kept: KeptFit, source: Source | None) -> Project:
     if not kept.result.converged:
         raise EtascopeError(f"{kept.name} did not converge, so its values are not estimates.")
     model = fitted_model(kept.result)
-    settings: Uncertainty = project.uncertainty.having(("method",), "None")
+    settings: UncertaintyEntry = project.uncertainty.having(("method",), "None")
     if source:
         found, table = uncertainty_of(kept.result, source), partial(_table, f"{kept.name}, {source}")
         if isinstance(found, Covariance):

@@ -25,7 +25,7 @@ from etascope.language.reading.reader import parse_model
 from etascope.language.syntax.tree import Binary, Call, Name, Syntax, Unary
 from etascope.language.text import (
     Change,
-    Use,
+    NameUse,
     changed,
     declare,
     lines_before,
@@ -233,7 +233,7 @@ def _other_side(parent: Binary, node: Syntax) -> Syntax:
     return parent.right if parent.left is node else parent.left
 
 
-def _detachment(model: Model, use: Use) -> Change:
+def _detachment(model: Model, use: NameUse) -> Change:
     """The change to the text that takes one use of a random effect out of its expression."""
     name, (parent, above, *_) = use
     if isinstance(parent, Binary) and (

@@ -16,7 +16,7 @@ from etascope.expressions.terms import Term, multiplied_out
 from etascope.language.model import Model
 
 
-class Link(StrEnum):
+class ArrowKind(StrEnum):
     """The kinds of arrow in the diagram. Each value is the sentence that describes one."""
 
     FLOW = "{source} flows to {target}"
@@ -31,7 +31,7 @@ class Link(StrEnum):
 class Arrow:
     """A flow, an elimination, an input or an influence."""
 
-    link: Link
+    link: ArrowKind
     source: str = ""
     target: str = ""
     rates: tuple[str, ...] = ()  # The parameters that set its rate.
@@ -144,7 +144,9 @@ def _rate_names(term: Term, named: Mapping[str, Term]) -> list[str]:
     return names
 
 
-def _links(processes: list[_GainOrLoss], volumes: set[Node]) -> Iterator[tuple[Link, str, str, Term | None]]:
+def _links(
+    processes: list[_GainOrLoss], volumes: set[Node]
+) -> Iterator[tuple[ArrowKind, str, str, Term | None]]:
     paired = _pairs(processes)
     givers = defaultdict(set)
     for loss, gains in paired.items():
@@ -153,17 +155,22 @@ def _links(processes: list[_GainOrLoss], volumes: set[Node]) -> Iterator[tuple[L
     for loss, gains in paired.items():
         name = loss.compartment
         for gain in gains:
-            yield Link.FLOW, name, gain.compartment, loss.term if loss.term.cancels(gain.term) else gain.term
+            yield (
+                ArrowKind.FLOW,
+                name,
+                gain.compartment,
+                loss.term if loss.term.cancels(gain.term) else gain.term,
+            )
         if _is_partly_eliminated(loss.term, [gain.term for gain in gains], volumes):
-            yield Link.LOSS, name, "", loss.term
+            yield ArrowKind.LOSS, name, "", loss.term
         partners = {name}.union(*(givers[gain] for gain in gains))
-        yield from ((Link.ON_LOSS, other, name, None) for other in sorted(loss.states - partners))
+        yield from ((ArrowKind.ON_LOSS, other, name, None) for other in sorted(loss.states - partners))
     for gain in (each for each in processes if each.term.number > 0):
         name = gain.compartment
         if not givers[gain]:
             is_chain = any(node.uses(Kind.PULSE) for node, _ in gain.term.factors)
-            yield Link.TRANSIT if is_chain else Link.INPUT, "", name, gain.term
-            yield from ((Link.ON_INPUT, other, name, None) for other in sorted(gain.states - {name}))
+            yield ArrowKind.TRANSIT if is_chain else ArrowKind.INPUT, "", name, gain.term
+            yield from ((ArrowKind.ON_INPUT, other, name, None) for other in sorted(gain.states - {name}))
 
 
 @lru_cache(maxsize=4)
@@ -191,7 +198,7 @@ def network_of(model: Model) -> Network:
         for name, term in named.items()
         if not (len(term.factors) == 1 and term.rates and term.rates <= volumes)
     }
-    rates: dict[tuple[Link, str, str], list[str]] = defaultdict(list)
+    rates: dict[tuple[ArrowKind, str, str], list[str]] = defaultdict(list)
     for link, source, target, term in _links(processes, volumes):
         rates[link, source, target] += _rate_names(term, named) if term else []
     order = list(model.variables)

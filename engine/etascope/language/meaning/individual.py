@@ -15,7 +15,7 @@ from etascope.language.model import Model
 from etascope.language.reading.rereading import assigned_names, calculations
 from etascope.language.syntax.tree import Binary, Call, Name, Number, Syntax, Unary, ungroup, walk
 from etascope.language.text import (
-    Use,
+    NameUse,
     assignment_of,
     changed,
     lines_after,
@@ -35,7 +35,7 @@ class EffectSite:
 
     model: Model  # Its text may have gained a statement to hold the effect.
     view: ParameterView  # The parameter's variable, scale and value in that statement.
-    use: Use  # Where the statement reads the parameter, or a variable such as MU_1 that holds it.
+    use: NameUse  # Where the statement reads the parameter, or a variable such as MU_1 that holds it.
 
     @property
     def statement(self) -> Binary:
@@ -48,7 +48,7 @@ class EffectSite:
 class _BackTransform:
     """The place at which a logarithm or a logit is transformed back to the natural scale."""
 
-    use: Use
+    use: NameUse
     scale: Scale
     variable: str  # The variable that gets the natural value. Empty if there is none.
     stretch: float = 1.0  # The factor from a logarithm of another base to the natural logarithm.
@@ -115,7 +115,7 @@ def _back_transform(model: Model, view: ParameterView) -> _BackTransform | None:
     return replace(live[0], variable="")
 
 
-def _back_transform_at(model: Model, use: Use, statement: Binary) -> _BackTransform | None:
+def _back_transform_at(model: Model, use: NameUse, statement: Binary) -> _BackTransform | None:
     assert isinstance(statement.left, Name)
     variable, (whole, around) = statement.left.name, whole_sum(use)
     is_parameter = not model.variables[variable].uses(~(INPUTS | Kind.TIME))
@@ -131,7 +131,7 @@ def _back_transform_at(model: Model, use: Use, statement: Binary) -> _BackTransf
     return None
 
 
-def _is_logistic(use: Use) -> bool:
+def _is_logistic(use: NameUse) -> bool:
     """Whether the name is the x of expit(x), or of a quotient by 1 + exp(x) or 1 + exp(-x)."""
     _, around = whole_sum(use)
     if isinstance(around, Call) and around.function in _INVERSE_LINKS:

@@ -13,7 +13,7 @@ from etascope.expressions.graph import Kind
 from etascope.language.model import Model, Output, Parameter
 from etascope.language.reading.outputs import term_arguments
 from etascope.language.syntax.tree import Binary, Call, Name, Number, Syntax, Unary, summands, ungroup, walk
-from etascope.language.text import Use, assignment_of, splice, unused_name, uses
+from etascope.language.text import NameUse, assignment_of, splice, unused_name, uses
 from etascope.language.unit_labels import split_unit
 from etascope.observation.protocol import TermArgument
 from etascope.observation.registry import ERROR_TERMS
@@ -98,7 +98,7 @@ def variance_from_cv(percent: float) -> float:
     return math.log1p(min(percent / 100, 1e100) ** 2)
 
 
-def whole_sum(use: Use) -> tuple[Syntax, Syntax]:
+def whole_sum(use: NameUse) -> tuple[Syntax, Syntax]:
     """The largest sum of which a use is a plain term, and the node around that sum."""
     node: Syntax = use[0]
     for parent in use[1]:
@@ -111,14 +111,14 @@ def whole_sum(use: Use) -> tuple[Syntax, Syntax]:
     raise AssertionError("A use always stands in a block")
 
 
-def scale_at(use: Use) -> Scale:
+def scale_at(use: NameUse) -> Scale:
     _, around = whole_sum(use)
     if isinstance(around, Call) and len(around.arguments) == 1:
         return _INVERSES.get(around.function, Scale.LINEAR)
     return Scale.LINEAR
 
 
-def _is_main_factor(use: Use, statement: Binary) -> bool:
+def _is_main_factor(use: NameUse, statement: Binary) -> bool:
     """Whether the assigned value is this parameter's natural value, times or plus something else."""
     node, around = whole_sum(use)
     if isinstance(around, Call) and around.function == "logit":
@@ -143,7 +143,7 @@ def _plain(name: str) -> str:
     return re.sub(r"[._]", "", name).casefold()
 
 
-def _variable(model: Model, name: str, found: list[Use]) -> str:
+def _variable(model: Model, name: str, found: list[NameUse]) -> str:
     statement = assignment_of(found[0]) if len(found) == 1 else None
     if statement is None or not isinstance(statement.left, Name) or not _is_main_factor(found[0], statement):
         return ""
@@ -158,7 +158,7 @@ def _variable(model: Model, name: str, found: list[Use]) -> str:
     return variable if alone or alike else ""
 
 
-def _scale(parameter: Parameter, found: list[Use]) -> Scale:
+def _scale(parameter: Parameter, found: list[NameUse]) -> Scale:
     scales = {scale_at(use) for use in found}
     if len(scales) == 1 and Scale.LINEAR not in scales:
         return scales.pop()
@@ -170,7 +170,7 @@ def _scale(parameter: Parameter, found: list[Use]) -> Scale:
     return Scale(written) if written in ("log", "logit") and only_added else Scale.LINEAR
 
 
-def _error_role(model: Model, found: list[Use]) -> tuple[str, TermArgument | None, Output | None]:
+def _error_role(model: Model, found: list[NameUse]) -> tuple[str, TermArgument | None, Output | None]:
     """The `error_term`, `error_argument` and output of a parameter that only one error line uses."""
     for output in model.outputs:
         span = output.statement
@@ -187,7 +187,7 @@ def _error_role(model: Model, found: list[Use]) -> tuple[str, TermArgument | Non
 
 
 @lru_cache(maxsize=4)
-def _uses_by_name(model: Model) -> dict[str, list[Use]]:
+def _uses_by_name(model: Model) -> dict[str, list[NameUse]]:
     by_name = defaultdict(list)
     for use in uses(model):
         by_name[use[0].name].append(use)
@@ -228,7 +228,7 @@ def describe_parameters(model: Model) -> dict[str, ParameterView]:
     return views
 
 
-def _distribution(use: Use) -> Distribution:
+def _distribution(use: NameUse) -> Distribution:
     scale, (whole, around) = scale_at(use), whole_sum(use)
     if scale is not Scale.LINEAR:
         return Distribution.LOG_NORMAL if scale is Scale.LOG else Distribution.LOGIT_NORMAL

@@ -30,7 +30,7 @@ from etascope.language.model import (
     Transit,
     history,
 )
-from etascope.language.reading.expressions import Expressions, bind_arguments
+from etascope.language.reading.expressions import ExpressionReader, bind_arguments
 from etascope.language.reading.kept_values import can_lapse
 from etascope.language.reading.lincmt import LinearLayout, find_layout
 from etascope.language.reading.outputs import is_error_line, read_output
@@ -101,7 +101,7 @@ def _depends_on_the_past(nodes: list[Node]) -> bool:
     return any(each is not DOSE_AMOUNT for each in symbols(nodes, Kind.STATE | Kind.HISTORY | Kind.PULSE))
 
 
-class _Reader(Expressions):
+class _Reader(ExpressionReader):
     def __init__(self, block: Block, declared: dict[str, Node]) -> None:
         self._block, self._declared = block, declared
         self._values: dict[_Target, Node] = {}

@@ -17,7 +17,7 @@ from etascope.language.syntax.tree import (
 )
 
 
-class Expressions:
+class ExpressionReader:
     """Reads arithmetic on constants. A subclass gives meaning to names and to further functions."""
 
     def read(self, syntax: Syntax) -> Node:

@@ -7,7 +7,7 @@ import numpy as np
 
 from etascope.core.errors import ModelError, Span
 from etascope.language.model import EffectBlock, Parameter
-from etascope.language.reading.expressions import Expressions
+from etascope.language.reading.expressions import ExpressionReader
 from etascope.language.syntax.tree import Binary, Call, Name, String, Syntax, summands, ungroup
 
 MAX_EFFECTS = 200
@@ -84,7 +84,7 @@ def _flatten(syntax: Syntax, wrappers: set[str]) -> _Vector:
 
 
 def number_of(syntax: Syntax) -> float:
-    value = Expressions().read(syntax).value
+    value = ExpressionReader().read(syntax).value
     if math.isnan(value):
         raise ModelError(
             "This has no value: it takes the logarithm or root of a negative number.", syntax.span

@@ -25,7 +25,7 @@ from etascope.project.document import (
     Project,
     RegimenEntry,
     StoredTable,
-    Uncertainty,
+    UncertaintyEntry,
 )
 from etascope.project.edits.model import add_missing_covariates, project_for
 from etascope.project.edits.study_data import MAX_DATA_CELLS, dose_rows_of, first_course
@@ -96,17 +96,17 @@ def _with_running_time(run: NonmemRun) -> tuple[Model, str]:
     return model, sentence
 
 
-def _uncertainty(run: NonmemRun) -> tuple[Uncertainty, str]:
+def _uncertainty(run: NonmemRun) -> tuple[UncertaintyEntry, str]:
     covariance, sentence = read_covariance(run.outcome, run.translation.names, run.path)
     if covariance is None:
-        return Uncertainty(), sentence
+        return UncertaintyEntry(), sentence
     matrix = _table(f"{run.path.stem}.cov", dict(zip(covariance.names, covariance.matrix, strict=True)))
     try:
         draw_parameters(run.model, covariance)
     except EtascopeError as error:
         sentence = f"The matrix in {matrix.source} is loaded but switched off. {error}"
-        return Uncertainty(matrix=matrix), sentence
-    return Uncertainty(method="Covariance matrix", matrix=matrix), sentence
+        return UncertaintyEntry(matrix=matrix), sentence
+    return UncertaintyEntry(method="Covariance matrix", matrix=matrix), sentence
 
 
 def _table(source: str, columns: Mapping[str, Array]) -> StoredTable:
