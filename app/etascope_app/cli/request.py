@@ -11,6 +11,7 @@ from etascope import EtascopeError, LimitError, Run, parse_model
 from etascope.analyses.dataset.analysis import DATASET
 from etascope.analyses.registry import asked_of
 from etascope.analyses.shared.display_units import read_output
+from etascope.core.notes import Note
 from etascope.core.progress import Progress
 from etascope.dosing.events import ITEMS, Events
 from etascope.dosing.rows import extended_to
@@ -84,7 +85,9 @@ class Request:
             raise EtascopeError("Choose one of --cores and --scheduler.")
         self.kept = listed_names(self.keep)
         values = {name: _value(text) for name, text in pairs("--set", self.assignments).items()}
-        self.who = SubjectSample(self.subjects, typical=self.typical, values=values, progress=self.progress)
+        self.sample = SubjectSample(
+            self.subjects, typical=self.typical, values=values, progress=self.progress
+        )
 
     @cached_property
     def _model_file(self) -> ModelFile:
@@ -136,7 +139,7 @@ class Request:
         return self._model_file.model
 
     def _recipe(self, limits: dict[str, float]) -> "ModelRecipe":
-        """Of a model without a project."""
+        """How to run a model that has no project."""
         from etascope.analyses.shared.recipes import ModelRecipe
 
         if self.events is None:
@@ -145,28 +148,28 @@ class Request:
         seed = 1 if self.seed is None else self.seed
         return ModelRecipe(self.model.text, seed, self.carry, readings_of(self.model, self.levels), limits)
 
-    def _validity_notices(self, subjects: int) -> list[str]:
+    def _validity_notices(self, subjects: int) -> list[Note]:
         """For a project. The runs of a model without one note its ranges themselves."""
-        study, events, who = self.study, self.events, self.who
+        study, events, sample = self.study, self.events, self.sample
         if events is None or events.is_design:
-            who = replace(who, count=min(subjects, _MOST_CHECKED))
+            sample = replace(sample, count=min(subjects, _MOST_CHECKED))
         if study and events is None:
-            notices = list(study.range_notes(who))
+            notices = list(study.range_notes(sample))
         elif study and events and self.model.ranges:
-            run = study.simulate(events, study.reference, who)
+            run = study.simulate(events, study.reference, sample)
             notices = list(range_notes(self.model, by_subject(self.model, run.cohort.covariates, run.events)))
         else:
             return []
-        if self.model.ranges and who.count and who.count < subjects:
-            notices.append(f"The valid ranges were checked in the first {who.count:,} subjects.")
+        if self.model.ranges and sample.count and sample.count < subjects:
+            notices.append(Note(f"The valid ranges were checked in the first {sample.count:,} subjects."))
         return notices
 
     def _noted(self, dataset: "Dataset") -> "Dataset":
         """Adds notes on converted units, on the model's valid range, and on how the model file was read."""
         subjects = dataset.subjects or len(dataset.run)
-        dataset.notes.update(dict.fromkeys([*self._table[1], *self._validity_notices(subjects)]))
-        dataset.notes.update(dict.fromkeys(self._model_file.simulation_notes()))
-        return dataset
+        return dataset.with_notes(
+            [*self._table[1], *self._validity_notices(subjects), *self._model_file.simulation_notes()]
+        )
 
     def dataset(self, lloq: tuple[str, ...], *, draws: bool, decompose: bool) -> "Dataset":
         from etascope.formats.exports.table_writers import check_limits
@@ -175,15 +178,15 @@ class Request:
         if draws and not (self.study and self.study.draws):
             raise EtascopeError("--draws needs a project in which uncertainty is set.")
         if self.subjects and (self.events is None or self.events.is_design):
-            # Before millions of subjects are drawn.
-            one = self._dataset(replace(self.who, count=1), limits, draws, decompose)
+            # Check the file's size limit before millions of subjects are drawn.
+            one = self._dataset(replace(self.sample, count=1), limits, draws, decompose)
             check_limits(self.out, one.row_count() * self.subjects)
-        dataset = self._dataset(self.who, limits, draws, decompose)
+        dataset = self._dataset(self.sample, limits, draws, decompose)
         # The data set of a project's own regimens checks the valid ranges itself.
         return self._noted(dataset) if self.events else dataset
 
     def _dataset(
-        self, who: SubjectSample, limits: dict[str, float], draws: bool, decompose: bool
+        self, sample: SubjectSample, limits: dict[str, float], draws: bool, decompose: bool
     ) -> "Dataset":
         from etascope.analyses.dataset.parts import ModelDataset, study_dataset
         from etascope.analyses.shared.parts import Cores, SubjectRange
@@ -191,18 +194,19 @@ class Request:
         events, where = self.events, Cores(self.scheduler, self.cores)
         if self.study is None:
             recipe = self._recipe(limits)
-            run = recipe.run(SubjectRange(who, events=events))
-            return ModelDataset(run, self.kept, decompose, who=who, events=events, where=where, recipe=recipe)
+            run = recipe.run(SubjectRange(sample, events=events))
+            return ModelDataset(
+                run, self.kept, decompose, who=sample, events=events, where=where, recipe=recipe
+            )
         _, question = asked_of(self.study.project, DATASET)
         dataset = study_dataset(
-            replace(self.study, limits={**self.study.limits, **limits}), question, who, events, self.kept
+            replace(self.study, limits={**self.study.limits, **limits}), question, sample, events, self.kept
         )
-        dataset.where = where
-        dataset.decompose |= decompose
-        dataset.with_draws |= draws
-        if dataset.with_draws and self.study.draws:
-            dataset.notes[self.study.draws.method] = None
-        return dataset
+        with_draws = dataset.with_draws or draws
+        dataset = replace(
+            dataset, where=where, decompose=dataset.decompose or decompose, with_draws=with_draws
+        )
+        return dataset.with_notes([self.study.draws.method] if with_draws and self.study.draws else [])
 
     def unused_columns(self, run: Run) -> list[str]:
         used = {name.casefold() for name in (*ITEMS, *run.cohort.covariates, *self.kept)}
@@ -227,18 +231,18 @@ class Request:
             raise EtascopeError("--from, --to and --above must be finite.")
         study = self.study
         events = extended_to(self.events, end) if self.events else None
-        recipe = StudyRecipe.of(study, [*self.kept, *self.who.values]) if study else self._recipe({})
+        recipe = StudyRecipe.of(study, [*self.kept, *self.sample.values]) if study else self._recipe({})
         output = read_output(CellReader(study.project), study.model) if study else 0
         make = WindowMetrics(recipe, start, end, above, self.kept, output)
         if events and not events.is_design:
-            run = make.run(0, SubjectRange(self.who, events=events))
+            run = make.run(0, SubjectRange(self.sample, events=events))
             count = len(run)
         else:
-            run = make.run(0, SubjectRange(replace(self.who, count=1), events=events))
+            run = make.run(0, SubjectRange(replace(self.sample, count=1), events=events))
             count = self.subjects or (study.project.subjects if study else 1)
         copies = len(study.arms) if study and not events else 1
         where = Cores(self.scheduler, self.cores)
         finish = partial(prepared, suffix=self.out.suffix, missing=".")
-        parts = in_parts(make, SubjectRange(self.who, 0, events, run.ids), count, copies, where, finish)
+        parts = in_parts(make, SubjectRange(self.sample, 0, events, run.ids), count, copies, where, finish)
         findings = self._noted(Dataset(run, subjects=count))
         return findings.gathered(parts, count), count * copies, findings

@@ -9,7 +9,7 @@ from etascope.expressions.operations import TRUTH_VALUED
 
 
 def differentiate(roots: Sequence[Node], variable: Node) -> list[Node]:
-    """Each root's derivative by a symbol. Steps count as flat."""
+    """Each root's derivative by a symbol. That of a step function is taken to be zero."""
     slopes = {variable: ONE}
     for node in ordered(root for root in roots if root.depends & variable.depends):
         inner = [slopes.get(argument, ZERO) for argument in node.arguments]

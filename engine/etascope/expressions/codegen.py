@@ -1,6 +1,6 @@
 """Expression graphs as straight-line numpy code, for the solver's inner loop.
 
-The source holds only names of our own making: nothing from the model text reaches it.
+Every name in the generated source is made up here, so nothing from the model text is executed.
 """
 
 from collections import Counter

@@ -30,9 +30,8 @@ class TableRows:
     """What the loop needs for the stops that come from rows other than doses."""
 
     lanes: Lanes
-    settle: Callable[
-        [SubjectState, Array, Array], list[LaneFailure]
-    ]  # Applies the steady state of (chosen lanes, rows).
+    # Takes the state, the chosen lanes and their rows, and puts those lanes at steady state.
+    settle: Callable[[SubjectState, Array, Array], list[LaneFailure]]
 
 
 def run_loop(
@@ -46,7 +45,7 @@ def run_loop(
 ) -> list[LaneFailure]:
     """Take `state` through the schedule. A lane that fails is reported, and its state becomes NaN.
 
-    `inputs` follows the changes on the way.
+    `inputs` is updated in place as the covariates change.
     """
     stops = schedule.stops
     failures: list[LaneFailure] = []
@@ -69,7 +68,7 @@ def run_loop(
                 continue
             which = subject if len(subject) == 1 else np.where(chosen, subject, subject[chosen.argmax()])
             if action in (Action.START_DOSE, Action.END_INFUSION):
-                failures += _give(schedule, state, action, chosen, which, time)
+                failures += _start_or_end_dose(schedule, state, action, chosen, which, time)
             elif table and action == Action.CHANGE_INPUTS:
                 changed = table.lanes.inputs.at(which, table.lanes.following(which))
                 stepwise = table.lanes.inputs.stepwise
@@ -82,7 +81,7 @@ def run_loop(
     return failures
 
 
-def _give(
+def _start_or_end_dose(
     schedule: Schedule, state: SubjectState, action: int, chosen: Array, which: Array, now: Array
 ) -> list[LaneFailure]:
     rate = pick(schedule.rate, which)

@@ -9,14 +9,11 @@ from etascope.core.arrays import Array, collapse, count_below
 from etascope.dosing.clock import as_written
 from etascope.expressions.graph import TIME, Bindings
 from etascope.simulation.system import System
-from etascope.solvers.adaptive import AdaptiveSolver
 from etascope.solvers.problem import LaneFailure, Samples, Segment
 from etascope.solvers.protocol import SolverCache, SolverSetup
 from etascope.solvers.registry import solver_for
 
 MAX_SWITCHES = 100_000  # In one segment.
-
-ExactSolvers = SolverCache
 
 
 class Propagator:
@@ -31,7 +28,6 @@ class Propagator:
         self._system, self._checkpoint = system, checkpoint
         setup = SolverSetup(lanes, tolerance, checkpoint, {} if cache is None else cache)
         self.solver = solver_for(system)(system, setup)
-        self.adaptive = self.solver if isinstance(self.solver, AdaptiveSolver) else None
 
     def advance(
         self, y: Array, bindings: Bindings, segment: Segment, samples: Samples
@@ -74,7 +70,7 @@ class Propagator:
         ]
 
     def _before_first_dose(self, y: Array, bindings: Bindings, segment: Segment) -> Bindings:
-        """tad() has no value yet. Where that cannot matter, as with an empty depot, give it one."""
+        """Before the first dose tad() is NaN. Replace it in lanes whose slopes do not depend on its value."""
         missing = {fact: np.isnan(bindings[fact]) for fact in self._system.dose_times}
         if not any(each.any() for each in missing.values()):
             return bindings

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from etascope.core.arrays import Array, collapse, take_lanes
+from etascope.core.notes import FailureCause
 from etascope.dosing.clock import as_written
 from etascope.dosing.doses import PROBLEMS, Doses, Lanes, dosing_nodes
 from etascope.dosing.records import Records
@@ -19,14 +20,12 @@ from etascope.simulation.system import System, gate
 from etascope.solvers.fixed_point import affine_fixed_point, nonlinear_fixed_point
 from etascope.solvers.problem import LaneFailure, Samples
 
-NO_STEADY_STATE = "there is no steady state: the amounts keep changing from dose to dose"
-
-# Slow accumulation magnifies the error of one period.
+# Stricter than the usual tolerance, because slow accumulation magnifies the error of one period.
 _TOLERANCE = 1e-8
 
 
 def check_can_settle(model: Model, system: System, records: Records) -> None:
-    """Refuse a steady state in a model that changes with the calendar, or that never loses the dose."""
+    """Refuse a steady state in a model that depends on absolute time, or that never eliminates the dose."""
     events = records.events
     if not events["SS"].any():
         return
@@ -37,12 +36,12 @@ def check_can_settle(model: Model, system: System, records: Records) -> None:
         )
         events.refuse((events["SS"] > 0) & (records.compartment == index), cause)
     slopes = [slope for index, slope in enumerate(system.written) if index not in system.accumulators]
-    ageing = any(fact.name in ("first_time", "count") for fact in symbols(slopes, Kind.HISTORY))
-    ageing |= any(node.uses(Kind.TIME) for node in dosing_nodes(model))
-    ageing |= TIME in slopes or any(
+    depends_on_time = any(fact.name in ("first_time", "count") for fact in symbols(slopes, Kind.HISTORY))
+    depends_on_time |= any(node.uses(Kind.TIME) for node in dosing_nodes(model))
+    depends_on_time |= TIME in slopes or any(
         TIME in node.arguments and not _is_time_since_dose(node) for node in ordered(slopes)
     )
-    if ageing:
+    if depends_on_time:
         cause = (
             "the model changes with absolute time, so it has no steady state. List the doses, "
             "and measure the last interval."
@@ -81,21 +80,24 @@ class SteadyState:
         steady = period.fixed_point(rest[:, lanes], lanes)
         adding = np.broadcast_to(adds, count)[lanes]
         if adding.any():
-            # What the state makes by itself is in the present state already, and must not count twice.
-            silent = replace(
+            # SS=2 adds to the present amounts. They already hold any endogenous baseline, so subtract it.
+            # Each transit has three entries, of which the last is its amount.
+            without_drug = replace(
                 series,
                 delivered=0 * series.delivered,
                 amount=0 * series.amount,
-                transit=tuple(part * (index % 3 != 2) for index, part in enumerate(series.transit)),
+                transit=tuple(
+                    0 * part if index % 3 == 2 else part for index, part in enumerate(series.transit)
+                ),
             )
-            baseline = replace(period, series=silent).fixed_point(rest[:, lanes[adding]], lanes[adding])
+            baseline = replace(period, series=without_drug).fixed_point(rest[:, lanes[adding]], lanes[adding])
             steady[:, adding] += state.y[:, lanes[adding]] - baseline
         kept = self.system.accumulators
         unsettled = lanes[np.isnan(steady).any(axis=0)]
         steady[kept] = state.y[kept][:, lanes]
         state.y[:, lanes] = steady
         failures = [(np.flatnonzero(problem == code), PROBLEMS[code]) for code in set(problem.tolist()) - {0}]
-        failures.append((unsettled, NO_STEADY_STATE))
+        failures.append((unsettled, FailureCause.NO_STEADY_STATE))
         for failed, _ in failures:
             state.y[:, failed] = np.nan
         return [
@@ -105,6 +107,8 @@ class SteadyState:
 
 @dataclass(frozen=True)
 class _Period:
+    """One dosing interval of a steady-state row."""
+
     owner: SteadyState
     series: Doses
     time: Array
@@ -125,9 +129,12 @@ class _Period:
             return nonlinear_fixed_point(lambda y, chosen: self._map(lanes[chosen])(y), start, least)
         period = self._map(lanes)
         offset = period(np.zeros_like(start))
-        # A push that dwarfs the doses keeps their share of the rounding or solver error out of the matrix.
-        push = 1e6 * np.maximum(np.abs(offset).max(axis=0), 1e-30)
-        columns = [(period(unit[:, None] * push) - offset) / push for unit in np.eye(len(start))]
+        # Find the period's matrix one column at a time. The test amount is far larger than the doses, so that
+        # their rounding or solver error does not enter it.
+        test_amount = 1e6 * np.maximum(np.abs(offset).max(axis=0), 1e-30)
+        columns = [
+            (period(unit[:, None] * test_amount) - offset) / test_amount for unit in np.eye(len(start))
+        ]
         return affine_fixed_point(np.stack(columns, axis=1), offset, start)
 
     def _map(self, lanes: Array, shared: Propagator | None = None) -> Callable[[Array], Array]:

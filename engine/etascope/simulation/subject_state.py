@@ -14,6 +14,8 @@ from etascope.simulation.system import System, gate, infusion_rate
 
 @dataclass(frozen=True)
 class _Pulse:
+    """One dose on its way through a transit() chain."""
+
     fields: tuple[Array, ...]  # In the order of Transit.pulses.
     expiry: Array
 
@@ -59,7 +61,7 @@ class SubjectState:
             self.y[index] = np.where(here & ~on, 0, self.y[index])
 
     def cancel_doses(self, chosen: Array) -> None:
-        """Stop whatever is on its way in."""
+        """Stop running infusions and transit absorption, and forget the last dose."""
         for index, count in self._running.items():
             self._running[index] = np.where(chosen, 0, count)
             self.values[infusion_rate(index)] = np.where(chosen, 0, self.values[infusion_rate(index)])
@@ -78,7 +80,7 @@ class SubjectState:
         if chosen.any():
             count = self._running[index] = self._running[index] + sign * chosen
             total = self.values[infusion_rate(index)] + np.where(chosen, sign * rate, 0)
-            # Counting leaves exactly zero, where sums of rates would leave a rounding error.
+            # With no infusion running the rate is exactly zero, whatever rounding left in the sum.
             self.values[infusion_rate(index)] = np.where(count > 0, total, 0)
 
     def _remember(self, chosen: Array, now: Array, dose: Doses) -> None:

@@ -60,11 +60,11 @@ class Switches:
             case "max":
                 return where(self._switch("less", first - last), last, first)
             case "square" | "power" if first.uses(Kind.TIME) and is_affine([first], Kind.TIME):
-                self._switch("less", first)  # A smooth pulse, such as exp(-(t - 8)^2), is centred here.
+                self._switch("less", first)  # The centre of a smooth pulse, such as exp(-(t - 8)^2).
             case "exp" | "tanh" | "pnorm" | "atan" if is_affine([first], Kind.TIME):
-                self._switch("less", first)  # So is a smooth step, such as expit(20 * (t - 8)).
+                self._switch("less", first)  # The centre of a smooth step, such as expit(20 * (t - 8)).
             case "sin" | "cos" if is_affine([first], Kind.TIME):
-                self._switch("floor", first / (np.pi / 2))  # And a daily pulse, at a crest or a zero.
+                self._switch("floor", first / (np.pi / 2))  # Each crest and zero of a daily rhythm.
         return node
 
     def _switch(self, operation: str, argument: Node) -> Node:
@@ -84,7 +84,7 @@ class Switches:
     def hold(self, bindings: Bindings, now: Array, until: Array) -> tuple[dict[Node, Array], Array]:
         """The bindings with each switch's value from `now` on, and the time of the first flip.
 
-        Past `until` a flip may be missed, and the time is then one up to which there is none.
+        The search ends at `until`. If it finds no flip, it returns a time up to which there is none.
         """
         ahead = now + _AHEAD * np.maximum(np.abs(now), 1)
         values = {**bindings, TIME: ahead}
@@ -102,7 +102,7 @@ class Switches:
 
 
 def _search(switch: _Switch, enclosure: Enclosure, values: Bindings, start: Array, until: Array) -> Array:
-    """March on while interval arithmetic proves that the switch keeps its value."""
+    """The time up to which interval arithmetic proves that the switch keeps its value."""
     constants, held = enclosure.constants(values), values[switch.held]
     clock, stride = start, np.ones(1)
     while True:

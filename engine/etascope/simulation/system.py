@@ -31,9 +31,9 @@ from etascope.solvers.problem import OdeSystem
 
 # Shares of a state's peak, down to which it is solved to the relative tolerance.
 _STRICT_FLOOR = 1e-12
-_REGROWTH_FLOOR = 1e-100  # Cells can grow back from any depth, and a logarithm shows it.
-_FEEDER_FLOOR = 1.0  # A state that only feeds others, linearly, is checked through them.
-_THRESHOLD_FLOOR = 1e-3  # With less, a state would creep up on a threshold at zero.
+_REGROWTH_FLOOR = 1e-100  # For cell counts, which regrow from any nadir, and for logged outputs.
+_FEEDER_FLOOR = 1.0  # The error of a depot or the like shows in the states that it feeds.
+_THRESHOLD_FLOOR = 1e-3  # With less, the steps would shrink without end near a threshold at zero.
 
 
 def infusion_rate(compartment: int) -> Node:
@@ -152,7 +152,7 @@ class System:
     def _compiled(self) -> tuple[OdeSystem, Callable[[Bindings], list[Array]]]:
         """The equations for the adaptive solver, and the function that works out their constants."""
         deciding = {state: symbol(Kind.SOLVER, "deciding", state.name) for state in self.states}
-        # A dose counts as a moment older than it is, so that tad()^-0.5 can be integrated from its start.
+        # Move each dose's time back by a rounding error, so that tad()^-0.5 is finite at the dose.
         aged = {fact: fact - (1e-30 + 4e-15 * apply("abs", fact)) for fact in self.dose_times}
         slopes = substitute(self._slopes, aged) if aged else self._slopes
         thresholds = list(filter(_is_threshold, ordered(slopes)))
@@ -181,6 +181,7 @@ class System:
         return Formula(self.written)
 
     def _floors(self) -> Array:
+        """For each state, the share of its peak down to which the relative tolerance holds."""
         strict = set(symbols(self._outputs, Kind.STATE))
         strict |= {
             self.states[column] for (_, column), entry in self._entries.items() if entry.uses(Kind.STATE)

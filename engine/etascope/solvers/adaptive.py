@@ -14,7 +14,7 @@ import numpy as np
 from etascope.core.arrays import Array, take_lanes
 from etascope.solvers.dense import DenseOutput
 from etascope.solvers.problem import WHY_UNDEFINED, LaneFailure, OdeSystem, Samples, Segment
-from etascope.solvers.protocol import Equations, InputValues, SolverSetup
+from etascope.solvers.protocol import DifferentialEquations, InputValues, SolverSetup
 from etascope.solvers.rodas5p import Rodas5P
 from etascope.solvers.tsit5 import Tsit5
 
@@ -22,10 +22,10 @@ TOLERANCE = 3e-5
 MAX_STEPS = 100_000  # For one lane on one segment.
 
 _SAFETY, _LEAST_FACTOR, _MOST_FACTOR = 0.87, 0.1, 4.0
-_REVIEW_EVERY = 8  # Steps between looks at stiffness and at lanes that are stuck.
-_PATIENCE = 24  # Explicit steps on a segment before a lane may count as stiff.
+_CHECK_EVERY = 8  # Steps between checks for stiff and for stuck lanes.
+_STEPS_BEFORE_STIFF = 24  # Explicit steps on a segment before a lane may count as stiff.
 _STIFF = 1.5  # The step times the fastest rate. The explicit method is stable up to 3.5.
-_PACE_EVERY = 1000
+_PROGRESS_CHECK_EVERY = 1000
 _STRICT_STEPS = 100  # Enough to follow a state down twelve powers of ten.
 
 
@@ -43,7 +43,7 @@ class _LaneGroup:
     limit: Array
     next_sample: Array
     last_sample: Array
-    milestone: Array  # Where the lane was at the last look at its pace.
+    checked_time: Array  # The lane's time when its progress was last checked.
 
     def take(self, chosen: Array) -> "_LaneGroup":
         return _LaneGroup(*(getattr(self, field.name).take(chosen, axis=-1) for field in fields(self)))
@@ -61,7 +61,7 @@ class AdaptiveSolver:
 
     methods: ClassVar[tuple[str, ...]] = ("explicit", "stiff")
 
-    def __init__(self, equations: Equations, setup: SolverSetup) -> None:
+    def __init__(self, equations: DifferentialEquations, setup: SolverSetup) -> None:
         self._equations, self._constants = equations.ode, equations.ode_constants
         self._tolerance, self._checkpoint = setup.tolerance, setup.checkpoint
         self.peaks = np.zeros((len(equations.ode.floors), setup.lanes))
@@ -69,7 +69,7 @@ class AdaptiveSolver:
         self._h = np.full(setup.lanes, np.inf)
 
     @staticmethod
-    def suits(equations: Equations) -> bool:
+    def suits(equations: DifferentialEquations) -> bool:
         return True
 
     @property
@@ -91,7 +91,7 @@ class AdaptiveSolver:
         if not moving.all():
             samples.hold(y, first, np.where(moving, first, last))
         zeros = np.zeros(count)
-        everyone = _LaneGroup(
+        all_lanes = _LaneGroup(
             np.arange(count),
             y,
             self.peaks,
@@ -105,8 +105,8 @@ class AdaptiveSolver:
             zeros,
         )
         run = _SegmentRun(self._equations, self._tolerance, constants, samples, self._checkpoint)
-        stiff = [everyone.take(np.flatnonzero(moving & self.is_stiff))]
-        stiff += run.integrate(Tsit5, everyone.take(np.flatnonzero(moving & ~self.is_stiff)))
+        stiff = [all_lanes.take(np.flatnonzero(moving & self.is_stiff))]
+        stiff += run.integrate(Tsit5, all_lanes.take(np.flatnonzero(moving & ~self.is_stiff)))
         if any(len(group.lanes) for group in stiff):
             group = _LaneGroup.join(stiff)
             self.is_stiff[group.lanes] = True
@@ -150,19 +150,19 @@ class _SegmentRun:
             )
             running = np.ones(len(group.lanes), dtype=bool)
             stiff = failed = ~running
-            # Finished lanes idle along until dropping them is worth the copying.
+            # Finished lanes take steps of size zero until enough are finished to be worth removing.
             while np.count_nonzero(running) > max(0.7 * len(running) - 200, 0):
                 steps += 1
                 running, scale = self._step(stepper, group, constants, dense, running, steps)
-                if steps % _REVIEW_EVERY == 0:
+                if steps % _CHECK_EVERY == 0:
                     self._checkpoint()
                     failed = self._failed_lanes(group, stepper.slope, running, steps)
-                    if isinstance(stepper, Tsit5) and steps >= _PATIENCE:
-                        # Changing over pays only where many steps are left.
+                    if isinstance(stepper, Tsit5) and steps >= _STEPS_BEFORE_STIFF:
+                        # The stiff method is worth its cost only if many steps are left.
                         far = np.where(
                             group.limit < np.inf,
-                            group.limit - group.t > _PATIENCE * group.h,
-                            steps > 2 * _PATIENCE,
+                            group.limit - group.t > _STEPS_BEFORE_STIFF * group.h,
+                            steps > 2 * _STEPS_BEFORE_STIFF,
                         )
                         stiff = running & ~failed & far & (stepper.stiffness(scale) > _STIFF)
                     if (failed | stiff).any():
@@ -184,7 +184,7 @@ class _SegmentRun:
         running: Array,
         steps: int,
     ) -> tuple[Array, Array]:
-        """One attempt for every lane. Returns who is still running, and the scale of the errors."""
+        """One attempt for every lane. Returns the lanes still running, and the scale of the errors."""
         h = np.minimum(group.h, group.limit - group.t)
         h *= running
         now = group.origin + group.t
@@ -199,7 +199,7 @@ class _SegmentRun:
         scale += floor
         if not is_positive:
             _loosen(scale, group.peaks, size == 0)
-        if steps > _PATIENCE:
+        if steps > _STEPS_BEFORE_STIFF:
             _loosen(scale, group.peaks, group.h < 1e-11 * np.abs(now))
         ratio /= scale
         ratio = np.maximum.reduce(ratio)
@@ -269,14 +269,14 @@ class _SegmentRun:
 
     def _failed_lanes(self, group: _LaneGroup, slope: Array, running: Array, steps: int) -> Array:
         if (
-            steps % _PACE_EVERY
+            steps % _PROGRESS_CHECK_EVERY
             and np.abs(slope).max() + np.abs(group.y).max() < 1e200
             and group.h.min() > 1e-15 * group.t.max() + 1e-100
         ):
             return np.zeros_like(running)
         undefined = running & np.isnan(slope).any(axis=0)
         huge = running & ~undefined & ((np.abs(group.y) > 1e200) | np.isinf(slope)).any(axis=0)
-        cornered = running & ~undefined & ~huge & (group.h <= 1e-15 * group.t + 1e-100)
+        step_too_small = running & ~undefined & ~huge & (group.h <= 1e-15 * group.t + 1e-100)
         causes = [
             (
                 undefined,
@@ -284,17 +284,19 @@ class _SegmentRun:
             ),
             (huge, "an amount or its rate of change became infinite"),
             (
-                cornered,
+                step_too_small,
                 "the equations have no solution past this time (an amount runs away, "
                 "or falls below zero under a root or logarithm)",
             ),
         ]
-        if steps % _PACE_EVERY == 0:
-            slow = (group.t - group.milestone) * (MAX_STEPS - steps) < (group.end - group.t) * _PACE_EVERY
+        if steps % _PROGRESS_CHECK_EVERY == 0:
+            slow = (group.t - group.checked_time) * (MAX_STEPS - steps) < (
+                group.end - group.t
+            ) * _PROGRESS_CHECK_EVERY
             causes.append(
                 (running & slow, "the solver needs too many steps (does a condition flip back and forth?)")
             )
-            group.milestone = group.t
+            group.checked_time = group.t
         failed = np.zeros_like(running)
         for found, cause in causes:
             if found.any():
@@ -305,7 +307,7 @@ class _SegmentRun:
 
 
 def _opening_step(group: _LaneGroup, slope: Array) -> Array:
-    """Part of the time in which a state would change by its own size, unless steps were shorter before."""
+    """Half the time in which a state would change by its own size, or the last step if that was shorter."""
     size = np.abs(group.y) + 0.1 * group.peaks
     h: Array = np.fmin(0.5 * np.where(size > 0, size / np.abs(slope), np.inf).min(axis=0), group.h)
     # At rest, nothing hints at the time scale. Short steps grow quickly.
@@ -313,8 +315,11 @@ def _opening_step(group: _LaneGroup, slope: Array) -> Array:
 
 
 def _floors(floors: Array, steps: int) -> Array:
-    """On a long segment the floors rise. Far below its peak, a state may be following the rounding noise of
-    a difference from baseline, and no step is short enough for that."""
+    """Raise the floors after many steps on one segment.
+
+    Far below its peak, a state may be only the rounding noise of a difference from baseline, and no step is
+    short enough to follow that.
+    """
     if steps <= _STRICT_STEPS:
         return floors
     risen: Array = np.minimum(floors * 10 ** min((steps - _STRICT_STEPS) / 5, 9), np.maximum(floors, 1e-3))
@@ -322,6 +327,6 @@ def _floors(floors: Array, steps: int) -> Array:
 
 
 def _loosen(scale: Array, peaks: Array, where: Array) -> None:
-    """Relative accuracy cannot be had on leaving zero, or across a jump. Borrow the other states' scale."""
+    """A relative error has no meaning at zero or across a jump, so use the other states' scale there."""
     if where.any():
         scale += where * (1e-4 * np.maximum(peaks, scale).max(axis=0) + 1e-10)

@@ -11,15 +11,15 @@ from etascope.core.arrays import Array, pick
 from etascope.solvers.exponential import Exponential
 from etascope.solvers.matrices import product, times_vector
 from etascope.solvers.problem import LaneFailure, Samples, Segment
-from etascope.solvers.protocol import Equations, InputValues, SolverSetup
+from etascope.solvers.protocol import DifferentialEquations, InputValues, SolverSetup
 
-# Samples whose maps are kept together. Regular doses or a regular grid meet the same block again.
-_BLOCK, _BLOCK_OF_FEW = 32, 128  # With few lanes, a longer block still fits the cache.
+# How many samples are worked out as one block. With regular doses and times, a block's map is reused.
+_BLOCK, _BLOCK_FOR_FEW_LANES = 32, 128  # With few lanes, a longer block still fits the cache.
 _CACHE_BYTES = 48 << 20
 _REMEMBERED_MATRICES = 4  # A condition that switches on and off brings the same matrices back.
 _MANY_LANES = 100
-_CROWD = 3000  # With so many lanes, the short steps between samples pay even where no gap repeats.
-_PIECE = 1 << 16  # Numbers in one batch of exponentials.
+_VERY_MANY_LANES = 3000  # From here on, stepping from sample to sample is always faster.
+_BATCH_NUMBERS = 1 << 16  # Numbers in one batch of exponentials.
 
 
 @dataclass(frozen=True)
@@ -43,12 +43,12 @@ class ExactSolver:
     method = methods[0]
     peaks = None
 
-    def __init__(self, equations: Equations, setup: SolverSetup) -> None:
+    def __init__(self, equations: DifferentialEquations, setup: SolverSetup) -> None:
         self._equations, self._cache = equations, setup.cache
         self._current: tuple[list[Array], LinearSolution] | None = None
 
     @staticmethod
-    def suits(equations: Equations) -> bool:
+    def suits(equations: DifferentialEquations) -> bool:
         return equations.is_exact
 
     def advance(
@@ -102,7 +102,7 @@ class LinearSolution:
     def _sample_shared(
         self, y: Array, inflow: Array | None, segment: Segment, samples: Samples, digits: int
     ) -> None:
-        times, forced = samples.times[:, 0], inflow is not None
+        times, has_inflow = samples.times[:, 0], inflow is not None
         first, last = (
             (segment.first, segment.last)
             if len(segment.first) == len(segment.last)
@@ -120,10 +120,10 @@ class LinearSolution:
         if not everyone or len(clock) > 1:
             # The lanes start at different times. Each joins the shared clock at its own first sample.
             gap = np.where(last > first, times[np.minimum(first, end - 1)] - segment.start, 0)
-            y = joining = self._step(np.round(gap, digits), forced)(y, inflow)
+            y = joining = self._step(np.round(gap, digits), has_inflow)(y, inflow)
             for index in range(begin, joined + 1):
                 if index > begin:
-                    moved = self._step(np.round(np.diff(times[index - 1 : index + 1]), digits), forced)(
+                    moved = self._step(np.round(np.diff(times[index - 1 : index + 1]), digits), has_inflow)(
                         y, inflow
                     )
                     y = np.where(first == index, joining, moved)
@@ -131,11 +131,11 @@ class LinearSolution:
                     samples.values[:, index], y[samples.states], where=(first <= index) & (index < last)
                 )
             begin, clock = joined + 1, times[joined : joined + 1]
-        length = _BLOCK if y.shape[1] >= _CROWD else _BLOCK_OF_FEW
+        length = _BLOCK if y.shape[1] >= _VERY_MANY_LANES else _BLOCK_FOR_FEW_LANES
         for low in range(begin, end, length):
             high = min(low + length, end)
             offsets = (times[low:high] - clock).round(digits)
-            block = self._block(offsets, samples.states, digits, forced=forced)
+            block = self._block(offsets, samples.states, digits, has_inflow=has_inflow)
             target = samples.values[:, low:high]
             values = np.einsum("sjil,il->sjl", block.of_state, y, out=target if everyone else None)
             if inflow is not None and block.of_input is not None:
@@ -144,17 +144,17 @@ class LinearSolution:
                 places = np.arange(low, high)[:, None]
                 np.copyto(target, values, where=(first <= places) & (places < last))
             if high < end:
-                y, clock = self._step(offsets[-1:], forced)(y, inflow), times[high - 1 : high]
+                y, clock = self._step(offsets[-1:], has_inflow)(y, inflow), times[high - 1 : high]
 
     def _sample_apart(self, y: Array, inflow: Array | None, segment: Segment, samples: Samples) -> None:
         lanes = np.arange(y.shape[1])
         if len(lanes) >= _MANY_LANES and len(segment.first) == len(segment.last) == 1:
             gaps = np.round(np.diff(samples.times[segment.first[0] : segment.last[0], 0]), 9)
-            if len(lanes) >= _CROWD or 2 * np.count_nonzero(np.diff(gaps)) < len(gaps):
+            if len(lanes) >= _VERY_MANY_LANES or 2 * np.count_nonzero(np.diff(gaps)) < len(gaps):
                 self._sample_in_turn(y, inflow, segment, samples)
                 return
         count = (segment.last - segment.first).max()
-        piece = max(1, _PIECE // (y.size * len(y)))
+        piece = max(1, _BATCH_NUMBERS // (y.size * len(y)))
         for low in range(0, count, piece):
             index = segment.first + np.arange(low, min(low + piece, count))[:, None] + 0 * lanes
             wanted = index < segment.last
@@ -166,7 +166,7 @@ class LinearSolution:
             samples.values[:, index[wanted], np.nonzero(wanted)[1]] = values[:, wanted]
 
     def _sample_in_turn(self, y: Array, inflow: Array | None, segment: Segment, samples: Samples) -> None:
-        """From each sample to the next. Where the lanes' gaps repeat, so does the exponential."""
+        """Step from each sample to the next, reusing the exponential while the gaps stay the same."""
         times = samples.times[segment.first[0] : segment.last[0]]
         gaps = np.diff(times, axis=0, prepend=np.broadcast_to(segment.start, (1, times.shape[1])))
         noise = 1e-14 * np.abs(times[-1]).max()
@@ -177,23 +177,23 @@ class LinearSolution:
             y = step(y, inflow)
             samples.values[:, index] = y[samples.states]
 
-    def _step(self, dt: Array, forced: bool) -> _Map:
+    def _step(self, dt: Array, has_inflow: bool) -> _Map:
         key = (dt.tobytes(), b"")
-        if known := self._recall(key, forced):
+        if known := self._recall(key, has_inflow):
             return known
-        of_state, of_input = self._exponential(dt[None], integral=forced)
+        of_state, of_input = self._exponential(dt[None], integral=has_inflow)
         return self._keep(key, _Map(of_state[:, :, 0], None if of_input is None else of_input[:, :, 0]))
 
-    def _block(self, offsets: Array, states: Array, digits: int, *, forced: bool) -> _Map:
+    def _block(self, offsets: Array, states: Array, digits: int, *, has_inflow: bool) -> _Map:
         """The map to the wanted states at each offset: wanted by offsets by states by lanes."""
         key = (offsets.tobytes(), states.tobytes())
-        if known := self._recall(key, forced):
+        if known := self._recall(key, has_inflow):
             return known
         gaps = np.round(np.diff(offsets, prepend=0), digits)
-        by_gap = {gap: self._step(np.array([gap]), forced) for gap in set(gaps.tolist())}
+        by_gap = {gap: self._step(np.array([gap]), has_inflow) for gap in set(gaps.tolist())}
         steps = [by_gap[gap] for gap in gaps.tolist()]
         shape = (len(states), len(steps), *steps[0].of_state.shape[1:])
-        of_state, of_input = np.empty(shape), np.empty(shape) if forced else None
+        of_state, of_input = np.empty(shape), np.empty(shape) if has_inflow else None
         of_state[:, 0] = steps[0].of_state[states]
         if of_input is not None and steps[0].of_input is not None:
             of_input[:, 0] = steps[0].of_input[states]
@@ -203,9 +203,9 @@ class LinearSolution:
                 of_input[:, index + 1] = of_input[:, index] + product(of_state[:, index], step.of_input)
         return self._keep(key, _Map(of_state, of_input))
 
-    def _recall(self, key: tuple[bytes, bytes], forced: bool) -> _Map | None:
+    def _recall(self, key: tuple[bytes, bytes], has_inflow: bool) -> _Map | None:
         known = self._maps.get(key)
-        return None if known is None or (forced and known.of_input is None) else known
+        return None if known is None or (has_inflow and known.of_input is None) else known
 
     def _keep(self, key: tuple[bytes, bytes], new: _Map) -> _Map:
         self._bytes += new.of_state.nbytes * (1 if new.of_input is None else 2)

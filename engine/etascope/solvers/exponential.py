@@ -13,7 +13,7 @@ _REACH = 0.5  # The series' error at this norm is 2e-14.
 # Each squaring of exp(A dt) doubles its rounding error, so earlier ones work on exp(A dt) - I. The last ones
 # must not: that form cannot hold the small values of a long washout.
 _PLAIN_SQUARINGS = 12
-_ALIKE = 8  # Lanes whose norms differ less take the largest, so that a shared step has shared weights.
+_ALIKE = 8  # If the norms are within this factor, all lanes use the largest and share the series' weights.
 
 
 class Exponential:
@@ -33,7 +33,7 @@ class Exponential:
         if reach.size > 1:
             reach = np.broadcast_to(reach, (len(reach), max(lanes, reach.shape[1])))
         squarings = np.maximum(np.frexp(np.where(reach < np.inf, reach / _REACH, 0))[1], 0)
-        # Most lanes take the same number, and so need no sorting out. The hard ones take more.
+        # Give most lanes the same number of squarings, so that only the few that need more are picked out.
         most = int(squarings.max())
         squarings = np.maximum(squarings, min(most, int(squarings.mean()) + 3))
         reach = np.ldexp(reach, -squarings)

@@ -1,4 +1,4 @@
-"""The state that a repeated period leads to. Lanes that have none get NaN."""
+"""Steady states, as fixed points of one dosing period. A lane that has none gets NaN."""
 
 from collections.abc import Callable
 
@@ -70,7 +70,7 @@ def nonlinear_fixed_point(period: Callable[[Array, Array], Array], start: Array,
         shift = 1 + np.maximum(1 / stride, 2 * growth)
         step = np.linalg.solve(shift[:, None, None] * np.eye(size) - matrix, residual)[:, :, 0].T
         moved = _staying_positive(y, step * scale, after[:, 0], _NEGLIGIBLE * scale)
-        # Where nothing holds it back, a step is as long as all the periods that it stands for.
+        # Without a steady state, the step keeps growing with the number of periods that it stands for.
         length = np.abs(step).max(axis=0)
         drifting = (
             (stride >= 1e9) & (length > 1e-3) & (length > 0.1 * stride * np.abs(residual).max(axis=(1, 2)))
@@ -86,7 +86,7 @@ def nonlinear_fixed_point(period: Callable[[Array, Array], Array], start: Array,
 
 
 def _conserving(matrix: Array, residual: Array) -> tuple[Array, Array]:
-    """Without the rounding errors in totals that a period conserves, which a long stride would magnify."""
+    """Remove the rounding errors in conserved totals, which a step over many periods would magnify."""
     change = matrix - np.eye(matrix.shape[1])
     directions, sizes, _ = np.linalg.svd(change)
     drift = np.abs(directions.mT @ residual)[:, :, 0]
@@ -96,7 +96,7 @@ def _conserving(matrix: Array, residual: Array) -> tuple[Array, Array]:
 
 
 def _staying_positive(y: Array, step: Array, after: Array, negligible: Array) -> Array:
-    """y + step, except that a positive amount stays so: beyond zero lie roots without meaning.
+    """y + step, except that a positive amount stays positive, since negative roots have no meaning.
 
     All amounts are drawn back together, towards where they are `after` one period. Holding back one alone
     would change a conserved total, such as of free and bound receptors, unless that one is `negligible`.

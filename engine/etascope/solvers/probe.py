@@ -1,7 +1,7 @@
-"""A second look at a step: does its interpolant obey the equations at a point inside it?
+"""Checks a step's interpolant against the equations at a point inside the step.
 
-A method's own error estimate speaks only for the end of the step, and now and then is small by chance. The
-samples come from inside.
+A method's own error estimate covers only the end of the step and can be small by chance, while the samples
+are interpolated inside it.
 """
 
 import numpy as np

@@ -1,4 +1,4 @@
-"""What a solver is asked to do."""
+"""The arrays that a solver takes and returns. A lane is one subject, along each array's last axis."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -23,8 +23,7 @@ class OdeSystem:
     jacobian: Function  # Writes the entries of d(slope)/dy that are not always zero.
     autonomous: bool
     floors: Array  # Down to this share of its peak, each state is held to the relative tolerance.
-    # Where the slope jumps as a state passes some value: how many such conditions there are, and their
-    # values.
+    # Conditions on an amount, at which the slope jumps: their number, and how to evaluate them.
     thresholds: int = 0
     decide: Function | None = None
 
@@ -52,7 +51,7 @@ class Samples:
 
 @dataclass(frozen=True)
 class Segment:
-    """A stretch of time without a jump. Each field has one entry, or one for each lane."""
+    """A stretch of time with no event inside. Each field has one entry, or one for each lane."""
 
     start: Array
     end: Array

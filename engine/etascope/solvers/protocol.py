@@ -13,7 +13,7 @@ InputValues = Mapping[Any, Array]
 SolverCache = dict[Hashable, Any]
 
 
-class Equations(Protocol):
+class DifferentialEquations(Protocol):
     """A model's differential equations, in each form that some solver needs."""
 
     @property
@@ -52,10 +52,10 @@ class Solver(Protocol):
     # The words that `run.solver` may show: the method it starts with, then those it can change to.
     methods: ClassVar[tuple[str, ...]]
 
-    def __init__(self, equations: Equations, setup: SolverSetup) -> None: ...
+    def __init__(self, equations: DifferentialEquations, setup: SolverSetup) -> None: ...
 
     @staticmethod
-    def suits(equations: Equations) -> bool: ...
+    def suits(equations: DifferentialEquations) -> bool: ...
 
     @property
     def method(self) -> str:

@@ -5,19 +5,19 @@ from collections.abc import Collection
 from etascope.core.errors import EtascopeError
 from etascope.solvers.adaptive import AdaptiveSolver
 from etascope.solvers.exact import ExactSolver
-from etascope.solvers.protocol import Equations, Solver
+from etascope.solvers.protocol import DifferentialEquations, Solver
 
 SOLVERS: tuple[type[Solver], ...] = (ExactSolver, AdaptiveSolver)  # The cheapest first.
 
 
-def solver_for(equations: Equations) -> type[Solver]:
+def solver_for(equations: DifferentialEquations) -> type[Solver]:
     for solver in SOLVERS:
         if solver.suits(equations):
             return solver
     raise EtascopeError("No solver suits this model's equations.")
 
 
-def method_name(equations: Equations, used: Collection[str]) -> str:
+def method_name(equations: DifferentialEquations, used: Collection[str]) -> str:
     """One word for a whole run, from the `method` of each batch that has been solved."""
     methods = solver_for(equations).methods
     return max(used, key=methods.index, default=methods[0])

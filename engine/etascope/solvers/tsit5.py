@@ -93,7 +93,7 @@ class Tsit5:
         self.slope, self._end_slope = self._end_slope, self.slope
 
     def stiffness(self, scale: Array) -> Array:
-        """The step times the fastest rate. The last two stages share a time, and so reveal that rate."""
+        """The step times the fastest rate. The rate is estimated from the last two stages."""
         change = np.abs((self._terms[7] - self._terms[6]) / scale).sum(axis=0)
         end = np.dot(_STAGES[5], self._flat[:7]).reshape(scale.shape)
         ratio: Array = change / np.abs((end - self._point) / scale).sum(axis=0)

@@ -19,7 +19,7 @@ from etascope.expressions.as_written import (
 from etascope.expressions.graph import ONE, ZERO, Kind, Node, constant, ordered
 from etascope.formats.models.nonmem.estimates import number
 from etascope.formats.models.nonmem.protection import protected
-from etascope.formats.models.nonmem.stream import ControlStreamError, RecordLine, Stream
+from etascope.formats.models.nonmem.stream import ControlStream, ControlStreamError, RecordLine
 
 _MAX_TERMS = 20_000
 _SIGNS = {"EQ": "==", "NE": "!=", "LT": "<", "LE": "<=", "GT": ">", "GE": ">=", "EQN": "==", "NEN": "!="}
@@ -39,7 +39,7 @@ def _parser() -> Lark:
     return Lark.open("code.lark", rel_to=__file__, parser="lalr")
 
 
-def statements(stream: Stream, name: str) -> list[RecordLine]:
+def statements(stream: ControlStream, name: str) -> list[RecordLine]:
     """A record's lines in capitals, with continued ones joined and $ABBREVIATED's replacements made."""
     replacements = dict(_replacements(stream))
     lines: list[RecordLine] = []
@@ -58,13 +58,13 @@ def statements(stream: Stream, name: str) -> list[RecordLine]:
     return lines
 
 
-def is_protected(stream: Stream) -> bool:
+def is_protected(stream: ControlStream) -> bool:
     return any(
         re.search(r"(?i)(?<![\w=(])PROT[A-Z]*\b(?!\s*=)", line.code) for line in stream.lines("ABBREVIATED")
     )
 
 
-def _replacements(stream: Stream) -> Iterator[tuple[str, str]]:
+def _replacements(stream: ControlStream) -> Iterator[tuple[str, str]]:
     for line in stream.lines("ABBREVIATED"):
         words = re.sub(r"\s*=\s*", "=", line.code.upper()).split()
         for word in words:
@@ -79,7 +79,7 @@ def _replacements(stream: Stream) -> Iterator[tuple[str, str]]:
 
 
 @dataclass
-class Scope:
+class CodeScope:
     """What the code can read, and what it has assigned."""
 
     inputs: Mapping[str, Node]
@@ -98,7 +98,7 @@ class Scope:
             raise ControlStreamError(stray.number, "this has no IF above it.")
 
     def _block(self, lines: Iterator[RecordLine], *, nested: bool) -> RecordLine | None:
-        """Up to the ELSE or ENDIF that ends it."""
+        """Run statements up to an ELSE or ENDIF, and return that line."""
         for line in lines:
             if re.fullmatch(r"ELSE|END\s*IF|ELSE\s*IF\s*\(.*", line.code):
                 return line
@@ -143,7 +143,7 @@ class Scope:
                 self.define(name, value, line.number, nested=nested)
 
     def _unset(self, name: str, value: Node, line: int) -> Node:
-        """Unassigned, a random variable is 0 (NM-TRAN's warning 3). Others may keep a value."""
+        """Where no branch assigns it, a random variable is 0 (NM-TRAN's warning 3). Others are unknown."""
         is_zero = self.in_error and value.uses(Kind.STATE) and name not in {"Y", *self.early}
         return ZERO if is_zero else symbol_on_line(Kind.UNSET, name, line)
 

@@ -10,8 +10,8 @@ from etascope.expressions.as_written import (
     variable,
 )
 from etascope.expressions.graph import ZERO, Kind, Node, ordered, symbol
-from etascope.formats.models.nonmem.code import Scope
-from etascope.formats.models.nonmem.stream import ControlStreamError, Stream
+from etascope.formats.models.nonmem.code import CodeScope
+from etascope.formats.models.nonmem.stream import ControlStream, ControlStreamError
 from etascope.language.reading.equations import MAX_COMPARTMENTS
 
 GENERAL_LINEAR, DIFFERENTIAL = (5, 7), (6, 8, 9, 13, 14, 15)
@@ -36,7 +36,7 @@ _RATES = {
 
 
 @dataclass(frozen=True)
-class Layout:
+class CompartmentLayout:
     line: int = 0
     advan: int = 0  # Zero for $PRED.
     trans: int = 1
@@ -53,12 +53,12 @@ class Layout:
         return (f"S{number}", "SC") if is_central else (f"S{number}",)
 
 
-def read_layout(stream: Stream) -> Layout:
+def read_layout(stream: ControlStream) -> CompartmentLayout:
     if stream.all("PRED"):
         for name in ("SUBROUTINES", "PK", "DES", "ERROR"):
             if records := stream.all(name):
                 raise ControlStreamError(records[0].line, f"${name} beside $PRED is not supported.")
-        return Layout()
+        return CompartmentLayout()
     record, chosen = stream.joined("SUBROUTINES"), {"ADVAN": 0, "TRANS": 1}
     for word in re.sub(r"\s*=\s*|(?<=TOL)\s+", "=", record.text.upper()).replace(",", " ").split():
         if found := re.fullmatch(r"(?:ADVAN=|TRANS=)?(ADVAN|TRANS)=?(\d{1,2})", word):
@@ -71,13 +71,13 @@ def read_layout(stream: Stream) -> Layout:
     if advan in _LIBRARY and (_LIBRARY[advan][1], trans) in _RATES:
         depot, peripheries = _LIBRARY[advan]
         names = ("depot", "central", "peripheral1", "peripheral2")[1 - depot : 2 + peripheries]
-        return Layout(record.line, advan, trans, names, 1, 1 + depot)
+        return CompartmentLayout(record.line, advan, trans, names, 1, 1 + depot)
     if advan not in (*GENERAL_LINEAR, *DIFFERENTIAL) or trans != 1:
         raise ControlStreamError(record.line, f"ADVAN{advan} with TRANS{trans} is not supported.")
-    return Layout(record.line, advan, trans, *_declared(stream))
+    return CompartmentLayout(record.line, advan, trans, *_declared(stream))
 
 
-def _declared(stream: Stream) -> tuple[tuple[str, ...], int, int]:
+def _declared(stream: ControlStream) -> tuple[tuple[str, ...], int, int]:
     record = stream.joined("MODEL")
     titles: list[str] = []
     count, defaults, undosed = 0, {}, set()
@@ -120,7 +120,7 @@ def _declared(stream: Stream) -> tuple[tuple[str, ...], int, int]:
     return names, defaults.get("DEFD", dosed), defaults.get("DEFO", observed)
 
 
-def linear_derivatives(layout: Layout, scope: Scope) -> list[Node]:
+def linear_derivatives(layout: CompartmentLayout, scope: CodeScope) -> list[Node]:
     rates = _library_rates(layout, scope) if layout.advan in _LIBRARY else _general_rates(layout, scope)
 
     def derivative(number: int) -> Node:
@@ -136,11 +136,11 @@ def linear_derivatives(layout: Layout, scope: Scope) -> list[Node]:
     return [derivative(number) for number in range(1, len(layout.names) + 1)]
 
 
-def _library_rates(layout: Layout, scope: Scope) -> dict[tuple[int, int], Node]:
+def _library_rates(layout: CompartmentLayout, scope: CodeScope) -> dict[tuple[int, int], Node]:
     depot, peripheries = _LIBRARY[layout.advan]
     c, p, q = range(1 + depot, 4 + depot)
     ends = {"kab": (1, 2), "kel": (c, 0), "kcp": (c, p), "kpc": (p, c), "kcq": (c, q), "kqc": (q, c)}
-    own, rates = Scope({}, dict(scope.values)), {}
+    own, rates = CodeScope({}, dict(scope.values)), {}
     rules = _RATES[peripheries, layout.trans].format(c=c, p=p, q=q).split()
     for rule in ["kab=KA", *rules] if depot else rules:
         name, formula = rule.split("=")
@@ -156,7 +156,7 @@ def _library_rates(layout: Layout, scope: Scope) -> dict[tuple[int, int], Node]:
     return rates
 
 
-def _general_rates(layout: Layout, scope: Scope) -> dict[tuple[int, int], Node]:
+def _general_rates(layout: CompartmentLayout, scope: CodeScope) -> dict[tuple[int, int], Node]:
     rates, count = {}, len(layout.names)
     for name, rate in scope.values.items():
         found = re.fullmatch(r"K(\d+)T(\d+)", name) or re.fullmatch(r"K(\d)(\d)", name)

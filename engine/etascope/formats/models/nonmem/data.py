@@ -15,7 +15,7 @@ from etascope.expressions.as_written import (
     OPERATORS,
 )
 from etascope.formats.models.nonmem.estimates import NUMBER, number
-from etascope.formats.models.nonmem.stream import ControlRecord, ControlStreamError, Stream, find_file
+from etascope.formats.models.nonmem.stream import ControlRecord, ControlStream, ControlStreamError, find_file
 from etascope.formats.text_files import read_text
 
 MAX_DATA_BYTES = 200_000_000
@@ -51,7 +51,7 @@ class InputItem:
 
 
 @dataclass(frozen=True, eq=False)
-class Data:
+class NonmemData:
     file: Path
     line: int  # Of $DATA.
     columns: Mapping[str, Array]  # NaN where a cell is null.
@@ -71,7 +71,7 @@ class Data:
             raise ControlStreamError(self.line, f"{self.file.name}, line {self.lines[wrong][0]}: {cause}")
 
 
-def read_input(stream: Stream) -> list[InputItem]:
+def read_input(stream: ControlStream) -> list[InputItem]:
     columns: list[InputItem] = []
     for line in stream.joined("INPUT").lines:
         for word in re.sub(r"\s*=\s*", "=", line.code.upper()).replace(",", " ").split():
@@ -89,7 +89,7 @@ def read_input(stream: Stream) -> list[InputItem]:
     return columns
 
 
-def data_name(stream: Stream) -> tuple[str, int]:
+def data_name(stream: ControlStream) -> tuple[str, int]:
     """The file's name, and where the options begin."""
     record = stream.joined("DATA")
     found = re.match(r"""\s*("[^"]*"|'[^']*'|[^\s,]+)""", record.text)
@@ -106,7 +106,7 @@ def _cell(text: str) -> float | None:
 
 
 @dataclass(frozen=True)
-class _Test:
+class _RowCondition:
     column: int
     sign: str
     text: str
@@ -124,7 +124,7 @@ class _Test:
         return bool(compare(np.nan_to_num(value), number(self.text)))
 
 
-def _tests(text: str, columns: list[InputItem], line: int) -> list[_Test]:
+def _tests(text: str, columns: list[InputItem], line: int) -> list[_RowCondition]:
     tests = []
     for part in re.split(r"(?i),|\.OR\.", text):
         found = _TEST.fullmatch(part.strip())
@@ -140,16 +140,16 @@ def _tests(text: str, columns: list[InputItem], line: int) -> list[_Test]:
             or not (as_text or re.fullmatch(NUMBER, found[4].upper()))
         ):
             raise ControlStreamError(line, f"“{part.strip()}” does not compare one data item with a value.")
-        tests.append(_Test(places[0], sign, found[4], as_text))
+        tests.append(_RowCondition(places[0], sign, found[4], as_text))
     return tests
 
 
 def _options(
     record: ControlRecord, start: int, columns: list[InputItem]
-) -> tuple[str, dict[str, list[_Test]]]:
-    """The characters that mark a comment; and the tests, under IGN or ACC."""
+) -> tuple[str, dict[str, list[_RowCondition]]]:
+    """The characters that mark a comment row, and the conditions of IGNORE and ACCEPT."""
     marks = ""
-    tests: dict[str, list[_Test]] = {}
+    tests: dict[str, list[_RowCondition]] = {}
     for found in _OPTION.finditer(record.text, start):
         line = record.line_at(found.start()).number
         if found["other"]:
@@ -162,7 +162,7 @@ def _options(
     return marks or "#", tests
 
 
-def read_data(stream: Stream, columns: list[InputItem], folder: Path) -> Data | None:
+def read_data(stream: ControlStream, columns: list[InputItem], folder: Path) -> NonmemData | None:
     """None if the file is not there."""
     record, (name, start) = stream.joined("DATA"), data_name(stream)
     marks, tests = _options(record, start, columns)
@@ -200,9 +200,9 @@ def read_data(stream: Stream, columns: list[InputItem], folder: Path) -> Data | 
         lines.append(place)
         if None in rows[-1]:
             index, item = kept[rows[-1].index(None)]
-            hint = " Clock times are not supported." * (":" in cells[index])
+            hint = " Clock times are not supported." if ":" in cells[index] else ""
             raise ControlStreamError(record.line, f"{where}: {item} is “{cells[index]}”, not a number.{hint}")
     if not rows or not kept:
         raise ControlStreamError(record.line, f"no row of {file.name} is left to use.")
     table = dict(zip((item for _, item in kept), np.array(rows, dtype=float).T, strict=True))
-    return Data(file, record.line, table, np.array(lines))
+    return NonmemData(file, record.line, table, np.array(lines))

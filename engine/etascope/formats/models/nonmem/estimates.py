@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from etascope.core.arrays import Array
-from etascope.formats.models.nonmem.stream import ControlRecord, ControlStreamError, Stream
+from etascope.formats.models.nonmem.stream import ControlRecord, ControlStream, ControlStreamError
 
 MAX_VALUES = 200
 NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[ED][+-]?\d+)?"
@@ -36,7 +36,7 @@ class Theta:
 class VarianceBlock:
     line: int
     first: int  # The number of its first random effect.
-    source: int  # That of the block of which it is the SAME, or else `first`.
+    source: int  # For a SAME block, `first` of the block that it repeats. Otherwise its own.
     matrix: Array
     fixed: bool
     symbols: tuple[str, ...]
@@ -56,7 +56,7 @@ class Estimates:
 
 
 @dataclass
-class _Item:
+class _ListedValue:
     line: int
     symbol: str
     comment: str
@@ -69,13 +69,13 @@ def number(text: str) -> float:
     return float(text.upper().replace("D", "E"))
 
 
-def read_estimates(stream: Stream) -> Estimates:
+def read_estimates(stream: ControlStream) -> Estimates:
     thetas = tuple(theta for record in stream.all("THETA") for theta in read_thetas(record))
     return Estimates(thetas, read_blocks(stream.all("OMEGA")), read_blocks(stream.all("SIGMA")))
 
 
 def _blanked(pattern: re.Pattern[str], text: str) -> str:
-    """The rest keeps its place, and so its line."""
+    """The remaining text keeps its offsets, so that errors still name the right line."""
     return pattern.sub(lambda found: re.sub(r".", " ", found[0]), text)
 
 
@@ -86,9 +86,9 @@ def _word(text: str, line: int) -> str:
     raise ControlStreamError(line, f"“{text}” is not supported among initial estimates.")
 
 
-def _items(record: ControlRecord, text: str) -> tuple[list[_Item], set[str]]:
-    """The values, each with the options in or behind it; and the options ahead of them all."""
-    items: list[_Item] = []
+def _items(record: ControlRecord, text: str) -> tuple[list[_ListedValue], set[str]]:
+    """The values, each with its own options, and the options that stand before the first value."""
+    items: list[_ListedValue] = []
     leading: set[str] = set()
     latest = [leading]
     for found in _ITEM.finditer(text):
@@ -109,7 +109,7 @@ def _items(record: ControlRecord, text: str) -> tuple[list[_Item], set[str]]:
         if not 1 <= times <= MAX_VALUES:
             raise ControlStreamError(line.number, f"a value can be repeated 1 to {MAX_VALUES} times.")
         items += [
-            _Item(line.number, found["label"] or "", line.comment, values, words, bool(found["times"]))
+            _ListedValue(line.number, found["label"] or "", line.comment, values, words, bool(found["times"]))
             for _ in range(times)
         ]
         latest = [words]
@@ -133,7 +133,7 @@ def read_thetas(record: ControlRecord) -> list[Theta]:
     return thetas
 
 
-def _without_bound(record: ControlRecord, item: _Item) -> _Item:
+def _without_bound(record: ControlRecord, item: _ListedValue) -> _ListedValue:
     """NM-TRAN reads (0, value), which is written like a THETA, as one variance."""
     if item.is_repeated or len(item.values) == 1:
         return item
@@ -168,7 +168,7 @@ def read_blocks(records: list[ControlRecord]) -> tuple[VarianceBlock, ...]:
         elif "BLO" in head:
             if "VAL" in head and not items and len(pair := re.findall(NUMBER, head["VAL"])) == 2:
                 places = zip(*np.tril_indices(size), strict=True)
-                items = [_Item(record.line, "", "", [number(pair[int(i != j)])]) for i, j in places]
+                items = [_ListedValue(record.line, "", "", [number(pair[int(i != j)])]) for i, j in places]
             if not size or len(items) != size * (size + 1) // 2:
                 raise ControlStreamError(
                     record.line, "the block needs a value for each cell of its triangle."
@@ -186,7 +186,9 @@ def read_blocks(records: list[ControlRecord]) -> tuple[VarianceBlock, ...]:
     return tuple(blocks)
 
 
-def _block(before: list[VarianceBlock], items: list[_Item], size: int, words: set[str]) -> VarianceBlock:
+def _block(
+    before: list[VarianceBlock], items: list[_ListedValue], size: int, words: set[str]
+) -> VarianceBlock:
     matrix = np.zeros((size, size))
     matrix[np.tril_indices(size)] = [item.values[0] for item in items]
     if (np.diag(matrix) < 0).any() or not np.isfinite(matrix).all():

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 
 from etascope.formats.models.nonmem.estimates import Estimates
-from etascope.formats.models.nonmem.stream import ControlRecord, ControlStreamError, Stream
+from etascope.formats.models.nonmem.stream import ControlRecord, ControlStream, ControlStreamError
 
 _FILES = re.compile(r"""\b(\w*FILE|MSFO?|FORMAT|DELIM)\s*=\s*("[^"]*"|'[^']*'|\S+)""")
 _UNCONSTRAINED = 1e6  # With every variance fixed at this, NONMEM leaves the effects' density out.
@@ -61,7 +61,7 @@ def _following(step: EstimationStep, record: ControlRecord, text: str) -> Estima
     return step
 
 
-def last_step(stream: Stream) -> EstimationStep | None:
+def last_step(stream: ControlStream) -> EstimationStep | None:
     """The last step that estimates; or else the last that only evaluates."""
     step, estimating, evaluating = EstimationStep(), None, None
     for record in stream.all("ESTIMATION"):
@@ -94,7 +94,7 @@ def check_can_fit(step: EstimationStep | None, estimates: Estimates) -> None:
         )
 
 
-def check_simulation(stream: Stream) -> None:
+def check_simulation(stream: ControlStream) -> None:
     for line in stream.lines("SIMULATION") + stream.lines("SIMULATE"):
         if re.search(r"(?i)\bTRUE\s*=?\s*PRI", line.code):
             cause = "TRUE=PRIOR is not supported. Remove it to simulate from the estimates."

@@ -17,7 +17,7 @@ from etascope.expressions.as_written import (
 from etascope.expressions.graph import Kind, Node, ordered
 from etascope.expressions.writing import numeral, write
 from etascope.formats.models.nonmem.estimates import Estimates, Theta, VarianceBlock
-from etascope.formats.models.nonmem.names import Names
+from etascope.formats.models.nonmem.names import ParameterNames
 from etascope.formats.models.nonmem.translation import RESERVED, Translation
 from etascope.formats.models.row_items import ROW_AMOUNT
 
@@ -32,7 +32,7 @@ def model_text(
     priors: Sequence[str],
 ) -> str:
     """`estimation` holds the settings that concern only a fit, and `priors` further lines for `ini`."""
-    head = [f"description <- {_quoted(title)}"] if title else []
+    head = [f"description <- {quoted(title)}"] if title else []
     layout, defaults = translation.layout, {"carry": "nocb"}
     if layout.dosed > 1:
         defaults["dose"] = layout.names[layout.dosed - 1]
@@ -40,11 +40,11 @@ def model_text(
         defaults["rate"] = "continuous"
     for name, settings in (("defaults", defaults), ("estimation", estimation)):
         head.append(
-            f"{name} <- list({', '.join(f'{key} = {_quoted(text)}' for key, text in settings.items())})"
+            f"{name} <- list({', '.join(f'{key} = {quoted(text)}' for key, text in settings.items())})"
         )
-    ini, body = [*_ini(estimates, translation.names), *priors], _body(translation)
+    ini, statements = [*_ini(estimates, translation.names), *priors], _model_block(translation)
     lines = [*head, "ini({", *(f"  {each}" for each in ini), "})"]
-    lines += ["model({", *(f"  {each}" for each in body), "})"]
+    lines += ["model({", *(f"  {each}" for each in statements), "})"]
     return "nonmem <- function() {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
 
 
@@ -52,7 +52,7 @@ def _number(value: float) -> str:
     return numeral(rounded(value))
 
 
-def _quoted(text: str) -> str:
+def quoted(text: str) -> str:
     return '"' + " ".join(text.replace("\\", "/").replace('"', "'").split()) + '"'
 
 
@@ -65,7 +65,7 @@ def _theta(theta: Theta) -> str:
     return f"c({_number(theta.lower)}, {value})" if theta.lower > -math.inf else value
 
 
-def _covariance(block: VarianceBlock, names: Names) -> str:
+def _covariance(block: VarianceBlock, names: ParameterNames) -> str:
     if block.source != block.first:
         return f"same({', '.join(names.etas[block.source + index] for index in range(len(block.matrix)))})"
     values = [
@@ -78,9 +78,9 @@ def _covariance(block: VarianceBlock, names: Names) -> str:
     return f"fixed({listed})" if block.fixed else listed
 
 
-def _ini(estimates: Estimates, names: Names) -> Iterator[str]:
+def _ini(estimates: Estimates, names: ParameterNames) -> Iterator[str]:
     for number, theta in enumerate(estimates.thetas, 1):
-        label = f"; label({_quoted(theta.comment.strip('[]'))})" if theta.comment else ""
+        label = f"; label({quoted(theta.comment.strip('[]'))})" if theta.comment else ""
         yield f"{names.thetas[number]} <- {_theta(theta)}{label}  # THETA({number})"
     for block in estimates.omega:
         origin = " ".join(f"ETA({number})" for number in block.numbers)
@@ -94,7 +94,7 @@ def _ini(estimates: Estimates, names: Names) -> Iterator[str]:
                 yield f"{names.sds[number]} <- {value}  # The square root of SIGMA({number},{number})"
 
 
-def _body(translation: Translation) -> Iterator[str]:
+def _model_block(translation: Translation) -> Iterator[str]:
     outputs, layout = translation.outputs, translation.layout
     equations = {
         left: term.arguments[0] if "(" in term.name and is_variable(term) else term
@@ -104,7 +104,7 @@ def _body(translation: Translation) -> Iterator[str]:
     lines = [output.residual.terms for output in outputs]
     roots = [*equations.values(), *predictions, *(term for line in lines for term in line.values())]
     needed, absorbed = set(ordered(roots)), set(ordered(output.y for output in outputs))
-    # A variable that nothing needs is kept to be looked at, unless it would ask for another covariate.
+    # Keep variables that no prediction needs as outputs, unless they would need another covariate.
     columns = {term.name for term in needed if term.is_a(Kind.COVARIATE)}
     extra = [
         each
@@ -191,7 +191,7 @@ def _output_name(prediction: Node, translation: Translation, suffix: str) -> str
 
 
 def _is_inlined(node: Node) -> bool:
-    """A THETA stands where it is used, so that its scale and its parameter can be told from the text."""
+    """Write a THETA or MU_n where it is used, so that the editors can see which parameter it sets."""
     is_alias = node.arguments[0].is_a(Kind.PARAMETER)
     return is_alias or "(" in node.name or node.name.startswith("MU_")
 

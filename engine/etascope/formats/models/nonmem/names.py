@@ -12,7 +12,7 @@ from etascope.formats.models.nonmem.stream import ControlStreamError, RecordLine
 
 
 @dataclass(frozen=True)
-class Names:
+class ParameterNames:
     thetas: dict[int, str]
     etas: dict[int, str]
     sds: dict[int, str]  # Not for an EPS whose variance is fixed at 1.
@@ -25,7 +25,7 @@ def _symbols(blocks: tuple[VarianceBlock, ...]) -> dict[int, tuple[str, int]]:
     return {n: (label, b.line) for b in blocks for n, label in zip(b.numbers, b.symbols, strict=True)}
 
 
-def choose_names(estimates: Estimates, code: list[RecordLine]) -> Names:
+def choose_names(estimates: Estimates, code: list[RecordLine]) -> ParameterNames:
     """From a label, or else a short comment or the variable that the code makes of it, or else the number."""
 
     def assigned_to(array: str, number: int, *, alone: bool) -> str:
@@ -55,7 +55,7 @@ def choose_names(estimates: Estimates, code: list[RecordLine]) -> Names:
         for index, number in enumerate(block.numbers)
         if not (block.fixed and block.matrix[index, index] == 1)
     }
-    return Names(unique("theta", thetas), unique("eta", etas), sds)
+    return ParameterNames(unique("theta", thetas), unique("eta", etas), sds)
 
 
 def _short(comment: str) -> str:
@@ -63,7 +63,7 @@ def _short(comment: str) -> str:
     return ".".join(words) if len(words) <= 2 and len("".join(words)) <= 16 else ""
 
 
-def parameter_terms(estimates: Estimates, names: Names) -> dict[str, Node]:
+def parameter_terms(estimates: Estimates, names: ParameterNames) -> dict[str, Node]:
     """By what the code calls them."""
     terms: dict[str, Node] = {}
 

@@ -1,4 +1,4 @@
-"""$PRIOR NWPRI. Its values stand in $THETAP and its kin, or behind the model's own initial estimates."""
+"""$PRIOR NWPRI. Its values stand in $THETAP, $OMEGAP and so on, or after the initial estimates."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -11,11 +11,11 @@ from etascope.expressions.as_written import (
 )
 from etascope.expressions.writing import numeral
 from etascope.formats.models.nonmem.estimates import Estimates, VarianceBlock, read_blocks, read_thetas
-from etascope.formats.models.nonmem.names import Names
-from etascope.formats.models.nonmem.stream import ControlStreamError, Stream
+from etascope.formats.models.nonmem.names import ParameterNames
+from etascope.formats.models.nonmem.stream import ControlStream, ControlStreamError
 
 
-def _count(stream: Stream, name: str) -> int:
+def _count(stream: ControlStream, name: str) -> int:
     """An argument of $PRIOR. One that is left out is 0."""
     found = re.search(
         rf"\b{name}\s*=?\s*(\d+)", " ".join(line.code for line in stream.lines("PRIOR")).upper()
@@ -23,8 +23,8 @@ def _count(stream: Stream, name: str) -> int:
     return int(found[1]) if found else 0
 
 
-def own_estimates(stream: Stream, listed: Estimates) -> Estimates:
-    """Without the values that NTHETA, NETA and NEPS set apart for the prior."""
+def own_estimates(stream: ControlStream, listed: Estimates) -> Estimates:
+    """The estimates without the values that NTHETA, NETA and NEPS set apart for the prior."""
 
     def first(blocks: tuple[VarianceBlock, ...], count: int) -> tuple[VarianceBlock, ...]:
         return tuple(each for each in blocks if not count or each.first <= count)
@@ -36,7 +36,7 @@ def own_estimates(stream: Stream, listed: Estimates) -> Estimates:
     )
 
 
-def _is_for_estimation(stream: Stream) -> bool:
+def _is_for_estimation(stream: ControlStream) -> bool:
     records = stream.all("PRIOR")
     if not records:
         return False
@@ -74,8 +74,8 @@ def _triangle(matrix: Array, line: int) -> str:
     return _vector(matrix[np.tril_indices(len(matrix))])
 
 
-def prior_lines(stream: Stream, listed: Estimates, names: Names) -> list[str]:
-    """For `ini`. `listed` holds all that $THETA, $OMEGA and $SIGMA list."""
+def prior_lines(stream: ControlStream, listed: Estimates, names: ParameterNames) -> list[str]:
+    """The priors as lines for `ini`. `listed` holds all that $THETA, $OMEGA and $SIGMA list."""
     if not _is_for_estimation(stream):
         return []
     own, line, count = own_estimates(stream, listed), stream.all("PRIOR")[0].line, _count(stream, "NTHP")

@@ -11,6 +11,7 @@ from etascope.core.errors import EtascopeError, LimitError
 from etascope.dosing.events import ITEMS, Events, Evid, as_text
 from etascope.dosing.row_time import ROW_TIME
 from etascope.formats.models.nonmem.data import read_input
+from etascope.formats.models.nonmem.model_text import quoted
 from etascope.formats.models.nonmem.results import read_covariance
 from etascope.formats.models.nonmem.run import NonmemRun, read_run
 from etascope.formats.models.nonmem.stream import ControlStreamError
@@ -51,7 +52,7 @@ def project_of(run: NonmemRun) -> Project:
     except EtascopeError as error:
         comparison = f"PRED could not be compared: {error}"
     sentences = [*run.notes, about_uncertainty, comparison, about_time, about_outputs]
-    project = project_for(model.text).model_copy(update={"uncertainty": uncertainty})
+    project = project_for(_with_caution(model.text, run)).model_copy(update={"uncertainty": uncertainty})
     if run.events is None or run.data is None:
         dosed = [name for name, index in routes(model).items() if index == model.default_compartment]
         doses = tuple(DoseRow(time="0", amount="100", route=name) for name in dosed)
@@ -63,8 +64,16 @@ def project_of(run: NonmemRun) -> Project:
     return project.having(("about",), " ".join(filter(None, sentences)))
 
 
+def _with_caution(text: str, run: NonmemRun) -> str:
+    """Say in the model text that a run's values are not its results, so that every answer repeats it."""
+    if run.outcome.file or not run.outcome.is_estimated:
+        return text
+    caution = f"The model was read with the initial estimates of {run.path.name}, for lack of final ones."
+    return text.replace("{\n", f"{{\n  caution <- {quoted(caution)}\n", 1)
+
+
 def _with_outputs_apart(run: NonmemRun) -> tuple[NonmemRun, str]:
-    """Left as a covariate, a flag of the kind of observation would put all kinds on one axis."""
+    """Split the output by a flag such as TYPE. Otherwise different analytes would share one axis."""
     if run.data is None or run.translation.selector:
         return run, ""
     selector = find_selector(run.stream, run.translation.layout, read_input(run.stream), run.data)
@@ -133,7 +142,7 @@ def _with_data(project: Project, model: Model, events: Events, source: str) -> t
 
 
 def _with_regimens(project: Project, model: Model, events: Events) -> tuple[Project, list[str]]:
-    """One for each of the commonest dosing histories. Points have one colour, so one alone is in view."""
+    """A regimen for each of the commonest dosing histories. Names go into exports, so they hold no ID."""
     groups = dose_groups(events, model.compartment_names, model.default_compartment)
     course = first_course(events)
     chosen = {
@@ -141,11 +150,11 @@ def _with_regimens(project: Project, model: Model, events: Events) -> tuple[Proj
     }
     regimens = tuple(
         RegimenEntry(
-            name=f"As ID {events.ids[subject]}" if events.ids else "As in the data",
+            name=f"Dosing history {number}" if len(groups) > 1 else "As in the data",
             hidden=subject != groups[0][0],
             doses=dose_rows_of(events, rows, model),
         )
-        for subject, rows in chosen.items()
+        for number, (subject, rows) in enumerate(chosen.items(), 1)
     )
     shown = chosen[groups[0][0]]
     times = np.unique(events["TIME"][shown[events["EVID"][shown] == Evid.OBSERVATION]])

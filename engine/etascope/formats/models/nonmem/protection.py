@@ -53,9 +53,10 @@ def _sign(root: Node, positive: Collection[str]) -> _Sign:
 
 
 def protected(operation: str, arguments: tuple[Node, ...], positive: Collection[str]) -> Node:
-    """The operation, with a guard where one can matter. So the text of most models stays as it was.
+    """The operation, guarded only where its argument could be out of range, to keep the text readable.
 
-    `positive` names the parameters and data items that are above zero. Y must stay linear in the EPS.
+    `positive` names the parameters and data items that are above zero. An argument with an EPS is never
+    guarded, since Y must stay linear in the EPS.
     """
     first, last = arguments[0], arguments[-1]
     guarded = last if operation == "divide" else first

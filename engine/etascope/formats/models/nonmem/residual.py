@@ -12,14 +12,14 @@ from etascope.expressions.as_written import (
 from etascope.expressions.graph import ONE, TWO, ZERO, Kind, Node, ordered
 from etascope.formats.models.nonmem.stream import ControlStreamError
 
-_Linear = dict[str, Node]  # The factor of each EPS, and under "" the rest.
+_Linear = dict[str, Node]  # The coefficient of each EPS, and under "" the part without any EPS.
 
 
 @dataclass(frozen=True)
 class ResidualTerms:
     prediction: Node
     terms: Mapping[str, Node]  # The SD of add, prop or lnorm.
-    sds_add: bool = False
+    sds_add: bool = False  # Whether the SDs add up, as in combined1(), and not the variances.
 
 
 def read_residual(y: Node, sds: Mapping[str, Node], positive: set[str], line: int) -> ResidualTerms:
@@ -74,7 +74,7 @@ def _linear(term: Node) -> _Linear | None:
 
 
 def _factors(term: Node, whole: Node) -> list[Node]:
-    """`whole` is not taken apart."""
+    """The factors of a product. An expression equal to `whole` stays one factor."""
     expression = definition(term)
     if not is_same(term, whole) and (whole is not ZERO or term.uses(Kind.RESIDUAL)):
         if expression.operation == "multiply":
@@ -101,7 +101,7 @@ def _pooled(sds: list[Node]) -> Node:
 
 
 def _root(square: Node, prediction: Node) -> list[Node] | None:
-    """The factors whose product, squared, is this."""
+    """The factors of the square root, or None if the prediction or an amount would stay under it."""
     factors, half = _factors(square, prediction), []
     while factors:
         first = factors.pop(0)
@@ -152,7 +152,7 @@ def _normal(prediction: Node, sds: list[Node], positive: set[str]) -> ResidualTe
 
 
 def _never_negative(term: Node, positive: set[str]) -> bool:
-    """Amounts are taken to be so."""
+    """Amounts are assumed never to be negative."""
     known: dict[Node, bool] = {}
     for each in ordered([term]):
         if each.operation in ("add", "multiply", "divide", "variable"):

@@ -10,8 +10,8 @@ import numpy as np
 from etascope.core.arrays import Array
 from etascope.core.errors import EtascopeError
 from etascope.formats.models.nonmem.estimates import Estimates, VarianceBlock, number
-from etascope.formats.models.nonmem.names import Names
-from etascope.formats.models.nonmem.stream import ControlRecord, Stream, find_file
+from etascope.formats.models.nonmem.names import ParameterNames
+from etascope.formats.models.nonmem.stream import ControlRecord, ControlStream, find_file
 from etascope.formats.text_files import read_text
 from etascope.population.uncertainty import Covariance
 
@@ -21,7 +21,7 @@ _CELL = re.compile(r"(?:[^\s,;()]|\([^()]*\))+")
 
 
 @dataclass(frozen=True)
-class Listing:
+class ResultsTable:
     """One of the tables in a file of NONMEM's."""
 
     title: str
@@ -59,14 +59,14 @@ def _number(cell: str) -> float:
         return math.nan
 
 
-def read_listings(file: Path) -> list[Listing]:
-    listings: list[Listing] = []
+def read_listings(file: Path) -> list[ResultsTable]:
+    listings: list[ResultsTable] = []
     for line in filter(str.strip, read_text(file, MAX_RESULT_BYTES).split("\n")):
         if line.startswith("TABLE NO."):
-            listings.append(Listing(line, [], []))
+            listings.append(ResultsTable(line, [], []))
             continue
         if not listings:
-            listings.append(Listing("", [], []))
+            listings.append(ResultsTable("", [], []))
         header, rows = listings[-1].header, listings[-1].rows
         if not header:
             header.extend(_CELL.findall(line))
@@ -75,7 +75,7 @@ def read_listings(file: Path) -> list[Listing]:
     return listings
 
 
-def read_outcome(stream: Stream, initial: Estimates, control: Path) -> RunResults:
+def read_outcome(stream: ControlStream, initial: Estimates, control: Path) -> RunResults:
     steps = [each for each in stream.all("ESTIMATION") if each.option("METH?O?D?").upper() != "CHAIN"]
     named = [name for each in steps if (name := each.option("FILE"))]
     name = named[-1] if named else f"{control.stem}.ext"
@@ -95,7 +95,7 @@ def read_outcome(stream: Stream, initial: Estimates, control: Path) -> RunResult
         if not code
         else f"The run ended without reporting success (termination code {code:g}): see its listing."
     )
-    which = f" (the last of its {len(listings):,} tables)" * (len(listings) > 1)
+    which = f" (the last of its {len(listings):,} tables)" if len(listings) > 1 else ""
     sentences = [f"The values are the final estimates in {file.name}{which}.", ending]
     return RunResults(
         _updated(initial, final, file, has_prior=bool(stream.all("PRIOR"))),
@@ -106,7 +106,7 @@ def read_outcome(stream: Stream, initial: Estimates, control: Path) -> RunResult
 
 
 def _steps_in_last_file(steps: list[ControlRecord]) -> int:
-    """FILE holds for the later steps too."""
+    """How many steps wrote to the last .ext file. A FILE option also applies to the steps after it."""
     name, count = "", 0
     for step in steps:
         own = step.option("FILE") or name
@@ -147,19 +147,21 @@ def _updated(initial: Estimates, final: dict[str, float], file: Path, *, has_pri
     return Estimates(tuple(thetas), omega, sigma)
 
 
-def read_covariance(outcome: RunResults, names: Names, control: Path) -> tuple[Covariance | None, str]:
-    """On the scale of the model text, and a sentence about it."""
+def read_covariance(
+    outcome: RunResults, names: ParameterNames, control: Path
+) -> tuple[Covariance | None, str]:
+    """The estimates' covariance on the scale of the model text, and a sentence that says where it is from."""
     # FILE renames the .ext alone.
     file = outcome.file and find_file(control.parent, f"{control.stem}.cov")
     if not file:
-        return None, f"There is no {control.stem}.cov, so no uncertainty is set." * bool(outcome.file)
+        return None, f"There is no {control.stem}.cov, so no uncertainty is set." if outcome.file else ""
     listings = read_listings(file)
-    listing = listings[-1] if listings else Listing("", [], [])
+    listing = listings[-1] if listings else ResultsTable("", [], [])
     numbers = listing.numbers()
     if listing.number != outcome.table or numbers is None or len(numbers) != len(listing.header) - 1:
         return None, f"{file.name} has no matrix for these estimates, so no uncertainty is set."
     estimates, matrix = outcome.estimates, numbers[:, 1:]
-    # Each of our names, with NONMEM's and the slope of ours against theirs.
+    # Each parameter's name here, its name in NONMEM, and the derivative that converts its scale.
     sources = {name: (f"THETA{number}", 1.0) for number, name in names.thetas.items()}
     for block in estimates.omega:
         for i, j in zip(*np.tril_indices(len(block.matrix)), strict=True):
@@ -186,7 +188,7 @@ def read_covariance(outcome: RunResults, names: Names, control: Path) -> tuple[C
     return covariance, f"Uncertainty comes from {file.name}."
 
 
-def stored_predictions(stream: Stream, folder: Path) -> tuple[str, dict[str, Array]] | None:
+def stored_predictions(stream: ControlStream, folder: Path) -> tuple[str, dict[str, Array]] | None:
     """The name and the columns of the first table that has PRED for every row."""
     for record in stream.all("TABLE"):
         name = record.option("FILE")
@@ -196,7 +198,7 @@ def stored_predictions(stream: Stream, folder: Path) -> tuple[str, dict[str, Arr
         listings = read_listings(file) if file else []
         if listings and "PRED" in (header := listings[0].header):
             # Without ONEHEADER, the title and the header come again every 900 rows.
-            numbers = Listing("", header, [row for each in listings for row in each.rows]).numbers()
+            numbers = ResultsTable("", header, [row for each in listings for row in each.rows]).numbers()
             columns = np.empty((len(header), 0)) if numbers is None else numbers.T
             return name, dict(zip(header, columns, strict=True))
     return None

@@ -10,14 +10,14 @@ from etascope.core.errors import TableError
 from etascope.dosing.events import Events, Evid, as_text, build_events, categorise
 from etascope.dosing.row_time import ROW_TIME
 from etascope.formats.models.nonmem.checks import rows_using_each_eps
-from etascope.formats.models.nonmem.data import ITEMS, Data
+from etascope.formats.models.nonmem.data import ITEMS, NonmemData
 from etascope.formats.models.nonmem.stream import ControlStreamError
 from etascope.formats.models.nonmem.translation import Translation, column_name, event_ids
 from etascope.formats.models.row_items import ROW_AMOUNT, ROW_ID
 
 
-def events_of(data: Data, translation: Translation, covariates: list[str]) -> tuple[Events, list[str]]:
-    """With sentences on what was read in a way that the user may not expect."""
+def events_of(data: NonmemData, translation: Translation, covariates: list[str]) -> tuple[Events, list[str]]:
+    """The event table, and notes on anything that was read in a way that the user may not expect."""
     layout, starts, notes = translation.layout, data.starts, []
     first = np.flatnonzero(starts)[np.cumsum(starts) - 1]
     evid, table = event_ids(data, layout), {}
@@ -93,7 +93,7 @@ def _returning(ids: Array) -> Array:
     return np.setdiff1d(np.arange(len(ids)), np.unique(ids, return_index=True)[1])
 
 
-def _compartments(data: Data, translation: Translation, evid: Array) -> Array:
+def _compartments(data: NonmemData, translation: Translation, evid: Array) -> Array:
     layout = translation.layout
     default = np.select([evid == Evid.OBSERVATION, np.isin(evid, (1, 4))], [layout.observed, layout.dosed], 0)
     compartments = np.where(data["CMT"] == 0, default, data["CMT"])

@@ -14,14 +14,19 @@ from etascope.dosing.records import read_records
 from etascope.formats.files import PathLike
 from etascope.formats.models.format import MAX_MODEL_BYTES, ModelFile
 from etascope.formats.models.nonmem.compartments import read_layout
-from etascope.formats.models.nonmem.data import Data, data_name, read_data, read_input
+from etascope.formats.models.nonmem.data import NonmemData, data_name, read_data, read_input
 from etascope.formats.models.nonmem.estimates import Estimates, read_estimates
 from etascope.formats.models.nonmem.methods import check_can_fit, check_simulation, last_step
 from etascope.formats.models.nonmem.model_text import model_text
 from etascope.formats.models.nonmem.priors import own_estimates, prior_lines
 from etascope.formats.models.nonmem.results import RunResults, read_outcome, stored_predictions
 from etascope.formats.models.nonmem.rows import events_of, refuse_shared_errors, with_defaults
-from etascope.formats.models.nonmem.stream import ControlStreamError, Stream, is_control_stream, read_stream
+from etascope.formats.models.nonmem.stream import (
+    ControlStream,
+    ControlStreamError,
+    is_control_stream,
+    read_stream,
+)
 from etascope.formats.models.nonmem.translation import Translation, event_ids, translate
 from etascope.formats.text_files import read_text
 from etascope.language.reading.reader import parse_model
@@ -33,7 +38,7 @@ AGREEMENT = 1e-3  # Above this share of a peak, a difference is more than roundi
 
 
 @dataclass(frozen=True)
-class Comparison:
+class PredComparison:
     difference: float | None  # The largest, as a share of the subject's peak of that output.
     sentence: str
 
@@ -41,8 +46,8 @@ class Comparison:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class NonmemRun(ModelFile):
     path: Path
-    stream: Stream
-    data: Data | None
+    stream: ControlStream
+    data: NonmemData | None
     outcome: RunResults
     translation: Translation
 
@@ -80,7 +85,7 @@ class NonmemRun(ModelFile):
         return np.asarray(padded[owner, np.arange(len(owner)) - np.searchsorted(owner, owner)])
 
     def distance(self, theirs: Array) -> Array:
-        """From each of these predictions, as a share of their peak for that subject and output."""
+        """How far our PRED is from each of theirs, as a share of their peak for that subject and output."""
         events, ours = self.events, self.predictions()
         assert events is not None
         output = read_records(self.model, events).output
@@ -91,37 +96,37 @@ class NonmemRun(ModelFile):
             shares = np.where(ours == theirs, 0, np.abs(ours - theirs) / peaks[group])
         return np.where(np.isnan(shares), np.inf, shares)
 
-    def compare(self) -> Comparison:
+    def compare(self) -> PredComparison:
         """Our PRED against the one that NONMEM stored, on the observation rows."""
         stored = stored_predictions(self.stream, self.path.parent)
         if stored is None or self.events is None or self.data is None:
-            return Comparison(None, "There is no stored PRED to compare with.")
+            return PredComparison(None, "There is no stored PRED to compare with.")
         name, table = stored
         events, data = self.events, self.data
         if self.outcome.file is None and self.outcome.is_estimated:
-            return Comparison(None, f"Without final estimates, the PRED in {name} cannot be compared.")
+            return PredComparison(None, f"Without final estimates, the PRED in {name} cannot be compared.")
         common = [item for item in ("ID", "TIME") if item in table and item in data.columns]
         is_as_long = len(table["PRED"]) == len(data.lines)
         if not (is_as_long and all(np.allclose(table[item], data[item], rtol=1e-3) for item in common)):
-            return Comparison(
+            return PredComparison(
                 None, f"The rows of {name} are not those of the data set, so PRED is not compared."
             )
         theirs = table["PRED"][event_ids(data, self.translation.layout) == Evid.OBSERVATION]
         if not len(theirs):
-            return Comparison(None, "There are no observations on which to compare PRED.")
+            return PredComparison(None, "There are no observations on which to compare PRED.")
         shares = self.distance(theirs)
         largest = float(shares.max())
         sentence = f"The largest difference from the PRED in {name} is {largest:.2g} of a subject's peak."
         if largest > AGREEMENT:
             line = events.lines[events.observations[shares.argmax()]]
             sentence = f"Warning: this model does not reproduce the run ({events.source} {line}). {sentence}"
-        return Comparison(largest, sentence)
+        return PredComparison(largest, sentence)
 
 
 def _for_a_fit(
-    stream: Stream, listed: Estimates, translation: Translation
+    stream: ControlStream, listed: Estimates, translation: Translation
 ) -> tuple[dict[str, str], list[str]]:
-    """The text's `estimation` settings and its priors. What only a fit cannot match stops only a fit."""
+    """The text's `estimation` settings and its priors. Unsupported options stop a fit, not a simulation."""
     step = last_step(stream)
     settings = {"method": step.method} if step else {}
     settings["censoring"] = "none"

@@ -59,7 +59,7 @@ class ControlRecord:
 
 
 @dataclass(frozen=True)
-class Stream:
+class ControlStream:
     records: tuple[ControlRecord, ...]
 
     def all(self, name: str) -> list[ControlRecord]:
@@ -82,7 +82,7 @@ def is_control_stream(text: str) -> bool:
     return bool(re.search(r"(?im)^[ \t]*\$PRO(B|BL|BLE|BLEM)?\b", text))
 
 
-def read_stream(text: str) -> Stream:
+def read_stream(text: str) -> ControlStream:
     records: list[ControlRecord] = []
     for number, whole in enumerate(text.split("\n"), 1):
         code, _, comment = whole.partition(";")
@@ -93,7 +93,7 @@ def read_stream(text: str) -> Stream:
             records[-1].lines.append(RecordLine(number, code, comment.strip()))
         elif code.strip():
             raise ControlStreamError(number, "only comments can stand before the first record.")
-    stream = Stream(tuple(records))
+    stream = ControlStream(tuple(records))
     if len(problems := stream.all("PROBLEM")) > 1:
         raise ControlStreamError(problems[1].line, "a second $PROBLEM is not supported.")
     return stream

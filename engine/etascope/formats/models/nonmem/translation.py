@@ -15,18 +15,18 @@ from etascope.expressions.as_written import (
 )
 from etascope.expressions.graph import ONE, TIME, ZERO, Kind, Node, constant, ordered, symbol, symbols
 from etascope.formats.models.nonmem.checks import refuse_leaves, refuse_unset
-from etascope.formats.models.nonmem.code import Scope, is_protected, statements
+from etascope.formats.models.nonmem.code import CodeScope, is_protected, statements
 from etascope.formats.models.nonmem.compartments import (
     DIFFERENTIAL,
-    Layout,
+    CompartmentLayout,
     linear_derivatives,
     rests_when_empty,
 )
-from etascope.formats.models.nonmem.data import ITEMS, Data, InputItem
+from etascope.formats.models.nonmem.data import ITEMS, InputItem, NonmemData
 from etascope.formats.models.nonmem.estimates import Estimates
-from etascope.formats.models.nonmem.names import Names, choose_names, parameter_terms
+from etascope.formats.models.nonmem.names import ParameterNames, choose_names, parameter_terms
 from etascope.formats.models.nonmem.residual import ResidualTerms, read_residual
-from etascope.formats.models.nonmem.stream import ControlStreamError, RecordLine, Stream
+from etascope.formats.models.nonmem.stream import ControlStream, ControlStreamError, RecordLine
 from etascope.formats.models.row_items import ROW_ID
 
 _PROPERTIES = {"F{}": "f({})", "ALAG{}": "alag({})", "R{}": "rate({})", "D{}": "dur({})", "A_0({})": "{}(0)"}
@@ -44,8 +44,8 @@ class TranslatedOutput:
 
 @dataclass
 class Translation:
-    layout: Layout
-    names: Names
+    layout: CompartmentLayout
+    names: ParameterNames
     variables: list[Node] = field(default_factory=list)
     equations: dict[str, Node] = field(default_factory=dict)  # By their left side.
     outputs: list[TranslatedOutput] = field(default_factory=list)
@@ -62,13 +62,13 @@ class Translation:
         return any(each.uses(Kind.ROW_TIME) for each in self.equations.values())
 
 
-def column_name(name: str, layout: Layout) -> str:
+def column_name(name: str, layout: CompartmentLayout) -> str:
     """A covariate is renamed where Etascope would take it for an event item."""
     is_item = name in (ITEMS if layout.advan else ("ID", "TIME", "DV", "MDV"))
     return f"{name}_" if not is_item and (name in RESERVED or name.startswith("M_")) else name
 
 
-def event_ids(data: Data, layout: Layout) -> Array:
+def event_ids(data: NonmemData, layout: CompartmentLayout) -> Array:
     """EVID, as NM-TRAN supplies it where the data have none."""
     if not layout.advan:
         return np.zeros(len(data.lines))
@@ -79,10 +79,10 @@ def event_ids(data: Data, layout: Layout) -> Array:
 
 
 def translate(
-    stream: Stream,
-    layout: Layout,
+    stream: ControlStream,
+    layout: CompartmentLayout,
     columns: list[InputItem],
-    data: Data | None,
+    data: NonmemData | None,
     estimates: Estimates,
     selector: str,
 ) -> Translation:
@@ -99,7 +99,7 @@ def translate(
     states = {f"A({number})": layout.state(number) for number in range(1, len(layout.names) + 1)}
     above_zero = {names.thetas[n] for n, theta in enumerate(estimates.thetas, 1) if theta.value > 0}
     above_zero |= {name for name, cells in table.items() if (cells > 0).all()} | set(names.sds.values())
-    pk = Scope(inputs, assigned=result.variables, protects=is_protected(stream), positive=above_zero)
+    pk = CodeScope(inputs, assigned=result.variables, protects=is_protected(stream), positive=above_zero)
     if layout.advan:
         stream.require("PK")
         pk.run(code["PK"])
@@ -127,7 +127,7 @@ def translate(
         suffix = f".{compartment if value is None else value}" if len(kinds) > 1 else ""
         variables: list[Node] = []
         folds = bool(layout.advan or selector)
-        scope = Scope(
+        scope = CodeScope(
             own, dict(pk.values), variables, folds, suffix, bool(layout.advan), set(), pk.protects, above_zero
         )
         scope.run(code[record.name])
@@ -160,7 +160,7 @@ def translate(
     return result
 
 
-def _scaled_amount(layout: Layout, compartment: int, pk: Scope) -> Node:
+def _scaled_amount(layout: CompartmentLayout, compartment: int, pk: CodeScope) -> Node:
     scales = [pk.values[name] for name in layout.scales(compartment) if name in pk.values]
     if len(scales) > 1:
         raise ControlStreamError(line_of(scales[1]), "the central compartment has two scales.")
@@ -176,7 +176,9 @@ def _compared_values(lines: list[RecordLine], column: InputItem) -> set[int]:
     return {int(value) for line in lines for value in re.findall(test, line.code)}
 
 
-def _named_compartments(lines: list[RecordLine], columns: list[InputItem], layout: Layout) -> list[int]:
+def _named_compartments(
+    lines: list[RecordLine], columns: list[InputItem], layout: CompartmentLayout
+) -> list[int]:
     """Without data: the default one, and those with which $ERROR compares CMT."""
     named = {layout.observed: None}
     for column in (each for each in columns if each.name == "CMT" and not each.dropped):
@@ -188,7 +190,9 @@ def _named_compartments(lines: list[RecordLine], columns: list[InputItem], layou
     return list(named)
 
 
-def find_selector(stream: Stream, layout: Layout, columns: list[InputItem], data: Data) -> str:
+def find_selector(
+    stream: ControlStream, layout: CompartmentLayout, columns: list[InputItem], data: NonmemData
+) -> str:
     """An item that the code of Y tests, and that tells a subject's observations of one time apart."""
     lines = statements(stream, "ERROR" if layout.advan else "PRED")
     rows = event_ids(data, layout) == 0
@@ -205,7 +209,7 @@ def find_selector(stream: Stream, layout: Layout, columns: list[InputItem], data
     return ""
 
 
-def _check_methods(stream: Stream, estimates: Estimates) -> None:
+def _check_methods(stream: ControlStream, estimates: Estimates) -> None:
     for line in stream.lines("ESTIMATION"):
         if re.search(r"(?i)(?<![\w=./])(LIK[A-Z]*|-2LL|-2LOG[A-Z]*)(?![\w.])", line.code):
             raise ControlStreamError(line.number, "Y is a likelihood here, which is not supported.")
@@ -224,7 +228,7 @@ def _spelled(columns: list[InputItem], **terms: Node) -> dict[str, Node]:
     }
 
 
-def _column_terms(columns: list[InputItem], layout: Layout) -> dict[str, Node]:
+def _column_terms(columns: list[InputItem], layout: CompartmentLayout) -> dict[str, Node]:
     terms = {}
     for name in (column.name for column in columns if not column.dropped):
         own = column_name(name, layout)
@@ -241,7 +245,7 @@ def _column_terms(columns: list[InputItem], layout: Layout) -> dict[str, Node]:
     return _spelled(columns, **terms)
 
 
-def _equations(result: Translation, stream: Stream, pk: Scope, states: dict[str, Node]) -> None:
+def _equations(result: Translation, stream: ControlStream, pk: CodeScope, states: dict[str, Node]) -> None:
     layout = result.layout
     numbered = dict(enumerate(layout.names, 1))
     known = {f"{array}({number})" for number in numbered for array in ("A_0", "DADT")}
@@ -270,7 +274,7 @@ def _equations(result: Translation, stream: Stream, pk: Scope, states: dict[str,
                 result.equations[ours.format(name)] = value
 
 
-def _read_amounts(result: Translation, pk: Scope, *, has_addl: bool) -> None:
+def _read_amounts(result: Translation, pk: CodeScope, *, has_addl: bool) -> None:
     """A lagged or ADDL dose enters between two rows, and $PK is then called with the later one.
 
     CALLFL=-2 calls it with the dose's own AMT. A rate is always that of the row ahead.
@@ -292,7 +296,9 @@ def _read_amounts(result: Translation, pk: Scope, *, has_addl: bool) -> None:
         result.reads_own_amount |= bool(at_entry) and not is_late
 
 
-def _observation_kinds(data: Data, layout: Layout, selector: str) -> dict[tuple[int, int | None], Array]:
+def _observation_kinds(
+    data: NonmemData, layout: CompartmentLayout, selector: str
+) -> dict[tuple[int, int | None], Array]:
     """The rows of each output, by compartment and the selector's value."""
     if not (observes := event_ids(data, layout) == 0).any():
         return {(layout.observed, None): np.ones(len(data.lines), dtype=bool)}
@@ -318,7 +324,7 @@ def _observation_kinds(data: Data, layout: Layout, selector: str) -> dict[tuple[
     return kinds
 
 
-def _read_calls(result: Translation, pk: Scope) -> None:
+def _read_calls(result: Translation, pk: CodeScope) -> None:
     """With CALLFL=1, $PK runs on a subject's first row only."""
     if (flag := pk.values.get("CALLFL")) is None or definition(flag).value in (-1, -2):
         return
