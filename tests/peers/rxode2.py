@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from rxode2_cases import CASES, OPTIONS, Case
+from rxode2_cases import CASES, HEAVY_TAILS, OPTIONS, Case
 
 import etascope
 from asking import dataset_of
@@ -107,7 +107,8 @@ def main(words):
             failed += not agrees
             print("ok    " if agrees else "FAILED", name, "-", finding)
         write_rxode2(etascope.parse_model(OPTIONS), script := Path(scratch) / "options.R")
-        options = subprocess.run(["Rscript", HERE / "rxode2_options.R", script], check=False)
+        write_rxode2(etascope.parse_model(HEAVY_TAILS), tails := Path(scratch) / "tails.R")
+        options = subprocess.run(["Rscript", HERE / "rxode2_options.R", script, tails], check=False)
     print(f"{len(cases) - failed} of {len(cases)} cases agree within {TOLERANCE:g} of the peak.")
     return int(failed > 0 or options.returncode != 0)
 

@@ -151,6 +151,10 @@ OPTIONS = function(
     "k <- 0.1; s <- 0.2; e1 + e2 ~ c(0.09, 0.03, 0.04); e3 ~ 0.25 | OCC; e4 ~ 1 | SITE",
     "one <- e1; two <- e2; visit <- e3; site <- e4\nd/dt(a) <- -k * exp(one) * a\ny <- a\ny ~ prop(s)",
 )
+HEAVY_TAILS = function(
+    "k <- 0.1; s <- 0.2; nu <- 3; s2 <- 0.1",
+    "d/dt(a) <- -k * a\ny <- a; z <- a / 2\ny ~ lnorm(s) + dt(nu)\nz ~ dt(1 + 1) + lnorm(s2)",
+)
 LIKE_CODE = 'a \\" ); stop(\\"ran\\") # \\\\ %s \u202e é\nstop(1)'
 
 CASES = {

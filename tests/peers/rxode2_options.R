@@ -1,5 +1,6 @@
-# Checks the draws and the options of rxSolve() against closed forms. The argument is the exported OPTIONS model.
-suppressMessages(source(commandArgs(trailingOnly = TRUE)))
+# Checks the draws and the options of rxSolve() against closed forms.
+# The arguments are the exported OPTIONS and HEAVY_TAILS models.
+suppressMessages(source(commandArgs(trailingOnly = TRUE)[1]))
 near <- function(found, wanted, within = 1e-6) all(abs(found - wanted) <= within)
 fails <- function(work, words) grepl(words, tryCatch({ work; "" }, error = conditionMessage))
 events <- data.frame(TIME = c(0, 0, 10), AMT = c(0, 100, 0), OCC = c(1, 1, 2), SITE = 1)
@@ -37,4 +38,16 @@ other <- function() {
   })
 }
 stopifnot("another model" = inherits(suppressMessages(rxSolve(other, events)), "rxSolve"))
+
+suppressMessages(source(commandArgs(trailingOnly = TRUE)[2]))
+both <- data.frame(TIME = c(0, 10, 10), AMT = c(100, 0, 0), DVID = c(NA, 1, 2))
+drawn <- rxSolve(m, both, nSub = 6000, seed = 1)
+errors <- matrix(log(drawn$sim / drawn$ipredSim), nrow = 2)
+stopifnot(
+  "t tails" = ks.test(errors[1, ] / 0.2, "pt", 3)$p.value > 0.001,
+  "t tails from an expression" = ks.test(errors[2, ] / 0.1, "pt", 2)$p.value > 0.001,
+  "a t draw of its own for each subject" = !anyDuplicated(errors[1, ]),
+  "the seed of t draws" = identical(rxSolve(m, both, seed = 1), rxSolve(m, both, seed = 1)),
+  "no t draws" = near(typical(m, both)$sim, c(100, 50) * exp(-1))
+)
 cat("ok     draws and options\n")

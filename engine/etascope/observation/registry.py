@@ -4,6 +4,7 @@ from etascope.observation.beta import BETA
 from etascope.observation.binomial import BINOMIAL
 from etascope.observation.log_likelihood import LOG_LIKELIHOOD
 from etascope.observation.log_normal import LOG_NORMAL
+from etascope.observation.log_student_t import LOG_STUDENT_T
 from etascope.observation.no_error import NO_ERROR
 from etascope.observation.normal import NORMAL
 from etascope.observation.poisson import POISSON
@@ -15,6 +16,7 @@ OBSERVATION_MODELS: tuple[ObservationModel, ...] = (
     NO_ERROR,
     NORMAL,
     LOG_NORMAL,
+    LOG_STUDENT_T,
     BETA,
     POISSON,
     ZERO_INFLATED_POISSON,
