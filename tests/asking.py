@@ -21,11 +21,11 @@ def question(name, project):
     return asked_of(project, analysis_named(name))[1]
 
 
-def chosen_measure(project, who, arm=0):
+def chosen_measure(project, sample, arm=0):
     """The Exposure page's measure, for each subject."""
     study, asked = asked_of(project, analysis_named("exposure"))
-    return Measurer(study, who).values(study.arms[arm], asked.chosen)
+    return Measurer(study, sample).values(study.arms[arm], asked.chosen)
 
 
-def dataset_of(project, who=None, keep=()):
-    return study_dataset(*asked_of(project, analysis_named("dataset")), who or SubjectSample(), keep=keep)
+def dataset_of(project, sample=None, keep=()):
+    return study_dataset(*asked_of(project, analysis_named("dataset")), sample or SubjectSample(), keep=keep)

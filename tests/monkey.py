@@ -46,9 +46,9 @@ class Monkey(QObject):
         self.user, self.window, self.chance = user, user.window, random.Random()
         self.log, self.bugs = deque(maxlen=24), []
         self.window.bugs.found.connect(self.bugs.append)
-        self._doorman = QTimer(self, interval=5)
-        self._doorman.timeout.connect(self._dismiss)
-        self._doorman.start()
+        self._dialog_closer = QTimer(self, interval=5)
+        self._dialog_closer.timeout.connect(self._dismiss)
+        self._dialog_closer.start()
 
     def _dismiss(self):
         for box in self.window.findChildren(QMessageBox):

@@ -82,12 +82,12 @@ class Watcher(QObject):
 
     def shows(self, project, *, whole):
         """Whether bands and etas are painted; and if `whole`, those of all subjects with their attainment."""
-        picture, etas = self._painted[self._bands], self._painted[self._etas]
+        bands, etas = self._painted[self._bands], self._painted[self._etas]
         if self._projects[self._bands].model != project.model:
             return False
-        if [each.sd for each in etas.spreads] != [each.sd for each in picture.spreads]:
+        if [each.sd for each in etas.spreads] != [each.sd for each in bands.spreads]:
             return False
-        return not whole or (not picture.is_preview and self._judged.project.model == project.model)
+        return not whole or (not bands.is_preview and self._judged.project.model == project.model)
 
 
 def wait(condition):
