@@ -23,7 +23,7 @@ def twins():
 
 
 def profiled(project, kept):
-    return fits.with_later_result(project, kept, replace(kept.result, profiles=PROFILES)).fitting.fits
+    return fits.with_follow_up(project, kept, replace(kept.result, profiles=PROFILES)).fitting.fits
 
 
 def test_of_two_equal_fits_the_chosen_one_gets_it(twins):
@@ -31,12 +31,12 @@ def test_of_two_equal_fits_the_chosen_one_gets_it(twins):
 
 
 def test_it_follows_a_fit_that_is_renamed_or_moves_up(twins):
-    (kept,) = profiled(fits.without_fit(fits.renamed(twins, 1, "Final"), 0), twins.fitting.fits[1])
+    (kept,) = profiled(fits.without_fit(fits.renamed(twins, 2, "Final"), 1), twins.fitting.fits[1])
     assert (kept.name, kept.result.profiles) == ("Final", PROFILES)
 
 
 def test_it_goes_neither_to_the_twin_of_a_removed_fit_nor_to_a_new_fit_with_its_id(twins):
-    removed, rest = twins.fitting.fits[1], fits.without_fit(twins, 1)
+    removed, rest = twins.fitting.fits[1], fits.without_fit(twins, 2)
     other_model = fits.with_fit(rest, replace(removed.result, model=f"{MODEL}\n"), DATA)
     other_data = fits.with_fit(rest, removed.result, DATA.having(("lines", 3), "3\t1\t5"))
     assert other_model.fitting.fits[1].id == other_data.fitting.fits[1].id == removed.id

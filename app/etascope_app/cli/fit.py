@@ -3,21 +3,28 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
+from etascope.analyses.fit.fits import fit_options, saved_priors
 from etascope.core.errors import EtascopeError
 from etascope.core.numbers import format_number
+from etascope.dosing.events import Events
 from etascope.estimation.fit import requested_method
+from etascope.estimation.intervals.posterior import Prior
 from etascope.estimation.methods.registry import ESTIMATORS
+from etascope.estimation.results import Options, Result
+from etascope.estimation.summary import IntervalEnds, cautions, summarise
 from etascope.formats.library.bundled import named_model
 from etascope.formats.models.format import ModelFile
 from etascope.formats.models.registry import read_model_file
 from etascope.formats.project_file import is_project, read_project
 from etascope.formats.source_files import check_output, source_files
+from etascope.language.model import Model
+from etascope.language.reading.reader import parse_model
 from etascope.population.uncertainty import MAX_DRAWS
 from etascope.project.document import Project
+from etascope.project.edits.study_data import kept_events
 from etascope.simulation.simulate import Carry
 from etascope_app.cli.console import objective_bar, progress_bar, tell
 from etascope_app.cli.options import (
@@ -32,21 +39,12 @@ from etascope_app.cli.options import (
 )
 from etascope_app.cli.request import listed_names
 
-if TYPE_CHECKING:
-    from etascope.dosing.events import Events
-    from etascope.estimation.results import Result
-    from etascope.estimation.summary import Limits
-    from etascope.language.model import Model
-
 NOT_CONVERGED = 3  # The exit status.
 
 
 def _inputs(
     file: Path, project: Project | None, data: Path | None, sheet: str | None, columns: tuple[str, ...]
-) -> "tuple[Model, Events, list[str]]":
-    from etascope.language.reading.reader import parse_model
-    from etascope.project.edits.study_data import kept_events
-
+) -> tuple[Model, Events, list[str]]:
     source = ModelFile(parse_model(project.model)) if project else read_model_file(file)
     model, own, notes = source.model, source.events, source.fit_notes()
     if data:
@@ -61,22 +59,17 @@ def _inputs(
 
 def _priors(project: Project | None, stated: tuple[str, ...]) -> dict[str, str]:
     """The project's, except where the command states another for the same value."""
-    from etascope.analyses.fit.fits import saved_priors
-    from etascope.estimation.intervals.posterior import Prior
-
     priors = (saved_priors(project) if project else {}) | pairs("--prior", stated)
     for text in priors.values():
-        Prior.parse(text)  # A slip is found before the fit, not after it.
+        Prior.parse(text)  # A typing error is found before the fit, not after it.
     return priors
 
 
-def _interval(limits: "Limits | None") -> str:
+def _interval(limits: IntervalEnds | None) -> str:
     return " to ".join("?" if each is None else format_number(each, 4) for each in limits) if limits else ""
 
 
-def _print(result: "Result", shrinkage: dict[str, float]) -> None:
-    from etascope.estimation.summary import summarise
-
+def _print(result: Result, shrinkage: dict[str, float]) -> None:
     lines = summarise(result)
     kinds = list(dict.fromkeys(kind for line in lines for kind in line.intervals))
     rows = [["", "Estimate", "RSE", *(f"95% {kind}" for kind in kinds), ""]]
@@ -167,9 +160,6 @@ def fit_command(
 ) -> None:
     """Fit a model to data. A project or a NONMEM run brings its own, unless DATA is given."""
     from etascope import fitting
-    from etascope.analyses.fit.fits import fit_options
-    from etascope.estimation.results import Options
-    from etascope.estimation.summary import cautions
     from etascope.formats.exports.fit_files import check_columns, write_fit
     from etascope.formats.exports.fit_folder import FILES, prepare_folder, set_aside
 
@@ -217,7 +207,7 @@ def fit_command(
                 if found.result.converged:
                     with progress_bar(title) as progress:
                         found = step(found, pool=pool, progress=progress)
-        finally:  # A step that fails or is interrupted does not cost the fit.
+        finally:  # A step that fails or is interrupted must not lose the fit.
             diagnostics = write_fit(
                 found,
                 out,

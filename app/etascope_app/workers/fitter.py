@@ -1,15 +1,17 @@
-"""Fits that run beside the exploration, and the feed of the pages about them."""
+"""Fits that run beside the exploration, and the page about one that is in view."""
 
 from collections.abc import Mapping
 
 from PySide6.QtCore import QObject, Signal
 
-from etascope.analyses.fit.fits import with_fit, with_later_result
+from etascope.analyses.fit.analysis import FitQuestion
+from etascope.analyses.fit.fits import with_fit, with_follow_up
+from etascope.analyses.fit.follow_ups import FollowUp
 from etascope.project.document import KeptFit
 from etascope.project.reading.problems import Problem
 from etascope_app.session import Session
 from etascope_app.workers import fit_jobs
-from etascope_app.workers.fit_jobs import FitPageRequest, LaterResult, NewFit
+from etascope_app.workers.fit_jobs import FollowUpResult, NewFit
 from etascope_app.workers.live_answer import LiveAnswer
 from etascope_app.workers.worker import Worker
 
@@ -25,7 +27,7 @@ class Fitter(QObject):
         self._session, self.worker = session, Worker(self, yields=True)
         self.title = ""
         self.trace: list[float] = []
-        self._finished: NewFit | LaterResult | None = None
+        self._finished: NewFit | FollowUpResult | None = None
         self.worker.result.connect(self._receive)
         session.drag_ended.connect(self._keep)
         session.replaced.connect(self.cancel)
@@ -34,9 +36,9 @@ class Fitter(QObject):
         self._begin("Fitting the simulated data" if is_simulated else "Fitting")
         self.worker.submit(fit_jobs.fit, self._session.project, is_simulated)
 
-    def follow_up(self, kept: KeptFit, page: str, chosen: Mapping[str, str]) -> None:
-        self._begin(f"{page} of {kept.name}")
-        self.worker.submit(fit_jobs.follow_up, self._session.project, kept, page, chosen)
+    def follow_up(self, kept: KeptFit, step: FollowUp, choices: Mapping[str, str]) -> None:
+        self._begin(f"{step.name} of {kept.name}")
+        self.worker.submit(fit_jobs.follow_up, self._session.project, kept.id, step, choices)
 
     def cancel(self) -> None:
         self.worker.cancel()
@@ -46,10 +48,10 @@ class Fitter(QObject):
         self.title, self.trace = title, []
         self.stepped.emit()
 
-    def _receive(self, found: float | NewFit | LaterResult) -> None:
-        if isinstance(found, NewFit | LaterResult):
+    def _receive(self, found: float | NewFit | FollowUpResult) -> None:
+        if isinstance(found, NewFit | FollowUpResult):
             self._finished = found
-            if not self._session.is_dragging:  # A drag builds on the project that it began with.
+            if not self._session.is_dragging:  # Or the next step of the drag would undo the fit.
                 self._keep()
         else:
             self.trace.append(found)
@@ -65,18 +67,18 @@ class Fitter(QObject):
             self.added.emit()
         elif found:
             title = self.title[0].lower() + self.title[1:]
-            self._session.edit(title, lambda project: with_later_result(project, found.before, found.after))
+            self._session.edit(title, lambda project: with_follow_up(project, found.before, found.after))
 
 
 class LiveFitPage(LiveAnswer):
     """A kept fit has its own model and data, so the rest of the project neither blocks nor renews it."""
 
-    question: FitPageRequest | None = None
+    question: FitQuestion | None = None
     _asked: object = None
 
     def __init__(self, session: Session, worker: Worker) -> None:
         super().__init__(session, worker, None, fit_jobs.answer, active=False)
-        session.changed.disconnect(self.refresh)  # The view asks anew.
+        session.changed.disconnect(self.refresh)  # The view calls `ask` instead.
         session.dragged.disconnect(self._start_early)
 
     @property
@@ -85,10 +87,10 @@ class LiveFitPage(LiveAnswer):
 
     @property
     def is_current(self) -> bool:
-        is_whole = self.result is not None and self.result.page is not None
+        is_whole = self.result is not None and self.result.is_whole
         return is_whole and self.result.question == self.question and not self.worker.is_busy
 
-    def ask(self, question: FitPageRequest | None) -> None:
+    def ask(self, question: FitQuestion | None) -> None:
         self.question = question
         if (question, self.session.project.fitting.fits) != self._asked:
             self.refresh()

@@ -10,6 +10,7 @@ from etascope.analyses.attainment.analysis import ATTAINMENT
 from etascope.analyses.dataset.analysis import DATASET
 from etascope.analyses.dose_finder.analysis import DOSE_FINDER
 from etascope.analyses.exposure.analysis import EXPOSURE
+from etascope.analyses.fit.analysis import FIT
 from etascope.analyses.profiles.analysis import PROFILES
 from etascope.analyses.sensitivity.analysis import SENSITIVITY
 from etascope.analyses.variability.analysis import VARIABILITY
@@ -28,6 +29,7 @@ ANALYSES: tuple[Analysis[Any, Any], ...] = (
     DOSE_FINDER,
     SENSITIVITY,
     DATASET,
+    FIT,
 )
 
 

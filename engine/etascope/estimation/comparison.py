@@ -31,7 +31,7 @@ class RatioTest:
     note: str
 
 
-def _tail(statistic: float, freedom: int) -> float:
+def _chi_squared_tail(statistic: float, freedom: int) -> float:
     from scipy import special
 
     return float(special.chdtrc(freedom, statistic)) if freedom else float(statistic <= 0)
@@ -42,7 +42,7 @@ def _fixed_effects(result: Result) -> set[str]:
 
 
 def why_not_comparable(first: Result, second: Result) -> str:
-    """Nothing, if the two likelihoods and their AICs can be compared."""
+    """Empty if the two likelihoods and their AICs can be compared."""
     if first.data != second.data:
         return "The fits are to different data."
     if not (first.converged and second.converged):
@@ -98,10 +98,10 @@ def ratio_test(first: Result, second: Result) -> RatioTest:
     )
     # Within the search's tolerance of zero, where the mixture's tail jumps from a half to one.
     statistic = 0.0 if statistic < 20 * TOLERANCE else statistic
-    p_value, note = _tail(statistic, len(added)), ""
+    p_value, note = _chi_squared_tail(statistic, len(added)), ""
     if variances:
         # Exact for one variance (Stram and Lee, Biometrics 1994;50:1171), and an upper bound for more.
-        p_value = (p_value + _tail(statistic, len(added) - 1)) / 2
+        p_value = (p_value + _chi_squared_tail(statistic, len(added) - 1)) / 2
         note = (
             f"Zero is the bound of {' and '.join(variances)}, so the test uses an even mixture of "
             f"chi-squared with {len(added) - 1} and {len(added)} degrees of freedom."
@@ -152,7 +152,7 @@ def by_group(fit: Fit, column: str, *, pool: Workers | None = None, progress: Pr
     statistic = max(2 * (sum(each.loglik for each in fits) - fit.result.loglik), 0)
     undecided = sum(each.undecided for each in fits) - fit.result.undecided
     freedom = max((len(fits) - 1) * len(fit.result.estimated) - undecided, 0)
-    p_value = _tail(statistic, freedom) if all(each.converged for each in fits) else None
+    p_value = _chi_squared_tail(statistic, freedom) if all(each.converged for each in fits) else None
     return replace(
         fit, result=replace(fit.result, groups=GroupFits(heading, fits, statistic, freedom, p_value))
     )

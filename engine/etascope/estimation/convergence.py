@@ -1,4 +1,4 @@
-"""Searching until it is sure that the search has ended in a minimum."""
+"""Repeating the search until the Hessian confirms that it has ended in a minimum."""
 
 import math
 from dataclasses import replace
@@ -16,23 +16,26 @@ from etascope.estimation.search import (
     TOLERANCE,
     Descent,
     Watch,
+    coarse_search,
     convex,
     descend,
     hessian,
     newton_step,
     slope_at,
     steps_for,
-    stride,
 )
 from etascope.estimation.space import Space
 
 _ROUNDS = 8
 _NEAR_BOUND = 0.35
-_FELT = 0.5  # A change of the objective that shows a step to matter.
+_NOTICEABLE = 0.5  # A change in the objective that shows that the data are sensitive to a step.
 
 
-def with_room_for_error(likelihood: Likelihood, point: Point) -> Point:
-    """Under too small a residual error, the search would inflate the variances instead, and lose its way."""
+def with_larger_error(likelihood: Likelihood, point: Point) -> Point:
+    """Raise the starting residual error for as long as that improves the fit.
+
+    If it starts too small, the search inflates the variances instead and may not recover.
+    """
     space, objective = likelihood.space, likelihood.objective()
     while space.is_error.any():
         (wider,) = objective.at(space.inside(point.x + space.is_error, 0.1)[None], point)
@@ -45,7 +48,8 @@ def with_room_for_error(likelihood: Likelihood, point: Point) -> Point:
 def optimise(likelihood: Likelihood, point: Point, watch: Watch) -> tuple[Space, Descent, Array, list[Array]]:
     """Search until the true Hessian agrees that this is a minimum.
 
-    Returns the coordinates in which it ended, that minimum, what is off its bounds, and what is tied.
+    Returns the coordinates in which it ended, the minimum, which coordinates are not on a bound, and the
+    groups of coordinates that the data cannot tell apart.
     """
     everything = np.ones(len(point.x), dtype=bool)
     curvature = None
@@ -56,7 +60,7 @@ def optimise(likelihood: Likelihood, point: Point, watch: Watch) -> tuple[Space,
         tied = list[Array]()
         descent = descend(objective, point, everything, curvature, watch)
         if descent.is_stuck and isinstance(objective, Conditional) and point.modes.size:
-            point = stride(objective, objective.best_of(descent.point), watch)
+            point = coarse_search(objective, objective.best_of(descent.point), watch)
             free = everything
             if point.value < descent.point.value - 10 * ROUGH:
                 curvature = None
@@ -64,7 +68,7 @@ def optimise(likelihood: Likelihood, point: Point, watch: Watch) -> tuple[Space,
             if was_stuck:
                 break
             was_stuck = True  # The cause may still be the coordinates, or a narrow ridge.
-        point, rough = _settled(likelihood, objective, descent), descent.curvature
+        point, rough = _moved_onto_bounds(likelihood, objective, descent), descent.curvature
         free = (space.low < point.x) & (point.x < space.high) & ~space.idle(point.x)
         slope = slope_at(objective, point, steps_for(rough, free))
         exact = hessian(objective, Descent(point, slope, rough, False), free)
@@ -91,7 +95,7 @@ def optimise(likelihood: Likelihood, point: Point, watch: Watch) -> tuple[Space,
     return space, descent, free, tied
 
 
-def at_own_estimates(
+def run_own_search(
     likelihood: Likelihood, start: Point, watch: Watch
 ) -> tuple[Space, Descent, Array, list[Array]]:
     """As `optimise`, for a method with a search of its own. The objective only gives the OFV and Hessian."""
@@ -118,7 +122,7 @@ def _polished(space: Space, objective: Objective, descent: Descent, free: Array)
 
 
 def _better_sizes(space: Space, objective: Objective, point: Point, bends: Array) -> dict[str, float]:
-    """For the values whose start was so small or so large that their coordinates mislead the search."""
+    """New scales for the values whose start was so small or large that their coordinates mislead."""
     values = space.named(point.x)
     slopes = np.diag(space.jacobian(point.x))
     sizes = {}
@@ -129,7 +133,7 @@ def _better_sizes(space: Space, objective: Objective, point: Point, bends: Array
             needed = max(abs(values[name]), error) ** (1 / _power(space, name))
             if 0 < needed < size / 100:
                 sizes[name] = needed
-        elif larger := _size_that_is_felt(space, objective, point, name):
+        elif larger := _noticeable_size(space, objective, point, name):
             sizes[name] = larger
     return sizes
 
@@ -139,8 +143,8 @@ def _power(space: Space, name: str) -> int:
     return 2 if name in space.model.effects else 1
 
 
-def _size_that_is_felt(space: Space, objective: Objective, point: Point, name: str) -> float | None:
-    """The first tenfold of a value's size by which a step either way matters; None if its own will do."""
+def _noticeable_size(space: Space, objective: Objective, point: Point, name: str) -> float | None:
+    """A larger scale, by powers of ten, at which steps both ways change the objective. None if not needed."""
     values, power = space.named(point.x), _power(space, name)
     lower, upper = space.bounds(name)
     for tenfold in range(16):
@@ -150,15 +154,15 @@ def _size_that_is_felt(space: Space, objective: Objective, point: Point, name: s
         if not x:
             return None
         changes = [abs(each.value - point.value) for each in objective.at(np.array(x), point)]
-        if min(changes) > _FELT:
+        if min(changes) > _NOTICEABLE:
             return step if tenfold and min(changes) < np.inf else None
-        if max(changes) > 1000 * _FELT:
-            return None  # Only one way matters: the value has run off.
+        if max(changes) > 1000 * _NOTICEABLE:
+            return None  # Only one direction changes the objective, so the value is drifting without limit.
     return None
 
 
-def _settled(likelihood: Likelihood, objective: Objective, descent: Descent) -> Point:
-    """The point unfolded, and moved onto each nearby bound that is as good."""
+def _moved_onto_bounds(likelihood: Likelihood, objective: Objective, descent: Descent) -> Point:
+    """The point within its bounds, and moved onto each nearby bound at which the fit is as good."""
     space, reached = likelihood.space, descent.point
     x = space.unfolded(reached.x)
     (point,) = objective.at(x[None], Point(x, np.inf, likelihood.same_effects(reached, x)))
@@ -173,7 +177,7 @@ def _settled(likelihood: Likelihood, objective: Objective, descent: Descent) -> 
 def _lower_nearby(
     space: Space, objective: Objective, descent: Descent, free: Array, visited: list[Point]
 ) -> Point | None:
-    """A search stops on a saddle or a fold too, and a subject's effects may have a better mode."""
+    """A lower point, if the search stopped on a saddle or a bound, or a subject has a better mode."""
     point, trials = descent.point, []
     values, vectors = np.linalg.eigh(descent.curvature)
     if len(values) and values[0] < 0:

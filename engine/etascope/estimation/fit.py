@@ -1,4 +1,4 @@
-"""From the starting values to the optimum, with a plain account of how well that went."""
+"""Fitting a model: the estimates, their standard errors, and warnings about how the fit went."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -13,14 +13,14 @@ from etascope.core.progress import Progress, no_progress
 from etascope.dosing.events import Events
 from etascope.dosing.table_units import for_model
 from etascope.estimation.blanks import collapsed_zeros
-from etascope.estimation.convergence import at_own_estimates, optimise, with_room_for_error
+from etascope.estimation.convergence import optimise, run_own_search, with_larger_error
 from etascope.estimation.flip_flop import flip_flop_warnings
 from etascope.estimation.likelihood import Likelihood, Task
 from etascope.estimation.methods.conditional import LAPLACE, LAPLACE_WITHOUT_INTERACTION
 from etascope.estimation.methods.linear import REML
 from etascope.estimation.methods.registry import estimator_named
 from etascope.estimation.objective import Point
-from etascope.estimation.plausibility import check_data, doubts
+from etascope.estimation.plausibility import check_data, data_warnings
 from etascope.estimation.predictor import Cases
 from etascope.estimation.results import Estimate, Options, Result, as_rows
 from etascope.estimation.ridges import NO_INFORMATION
@@ -40,7 +40,7 @@ _NO_OPTIMUM = (
     "on samples of 0 ({count:,} of them; the first is {first}). Give a limit of quantification, so that they "
     "count as censored, or set MDV to 1 on them."
 )
-_JAGGED = (
+_DISCONTINUOUS = (
     " The objective jumps here, as it does where a lag time or a duration varies across the time of a sample,"
     " or where two sets of a subject's effects fit equally well."
 )
@@ -113,7 +113,7 @@ def fit_task(task: Task, progress: Progress, watch: Callable[[float], None]) -> 
     parts = likelihood.model, likelihood.events, likelihood.data
     check_data(*parts)
     result = estimate(likelihood, watch=watch)
-    return replace(result, warnings=(*doubts(*parts), *result.warnings))
+    return replace(result, warnings=(*data_warnings(*parts), *result.warnings))
 
 
 def estimate(
@@ -121,18 +121,18 @@ def estimate(
 ) -> Result:
     trace = []
 
-    def note(point: Point) -> None:
+    def record(point: Point) -> None:
         trace.append(point.value - likelihood.constant)
         watch(trace[-1])
 
     (point,) = likelihood.objective().at((likelihood.space.start() if start is None else start)[None])
     if point.value == np.inf:
         raise likelihood.explain_failure(point.x)
-    note(point)
+    record(point)
     if start is None and likelihood.estimator.is_approximation:
-        point = with_room_for_error(likelihood, point)
-    find = at_own_estimates if likelihood.estimator.search else optimise
-    space, descent, free, tied = find(likelihood, point, note)
+        point = with_larger_error(likelihood, point)
+    find = run_own_search if likelihood.estimator.search else optimise
+    space, descent, free, tied = find(likelihood, point, record)
     x, values = descent.point.x, space.values(descent.point.x[None])[0]
     modes = likelihood.best_effects(space, descent.point)
     cases = Cases.crossing(likelihood.subjects, space.parameters(x[None]), space.factors(x[None]), 1)
@@ -143,10 +143,10 @@ def estimate(
             _NO_OPTIMUM.format(count=len(zeros), first=f"{events.source} {events.lines[zeros].min()}")
         )
     elif not descent.converged:
-        warnings.append(_NOT_CONVERGED + (_JAGGED if descent.is_stuck else ""))
+        warnings.append(_NOT_CONVERGED + (_DISCONTINUOUS if descent.is_stuck else ""))
     warnings += [_bound_warning(space, name, values) for name in _names_on_bounds(space, x)]
     warnings += flip_flop_warnings(likelihood, space, x) if descent.converged else []
-    covariance, trouble = _covariance(space, x, free, tied, descent.curvature)
+    covariance, hessian_warnings = _covariance(space, x, free, tied, descent.curvature)
     errors = np.sqrt(np.diag(covariance))
     known = free & (errors > 0) & descent.converged
     found = {
@@ -182,7 +182,7 @@ def estimate(
         covariance=as_rows(covariance[np.ix_(known, known)]),
         modes=as_rows(modes[:, : likelihood.predictor.own]),
         trace=tuple(trace),
-        warnings=(*warnings, *(trouble if descent.converged else [])),
+        warnings=(*warnings, *(hessian_warnings if descent.converged else [])),
         notes=likelihood.notes,
         undecided=len(tied) + int((np.diag(descent.curvature)[free] < NO_INFORMATION).sum()),
     )
@@ -204,7 +204,7 @@ def _bound_warning(space: Space, name: str, values: Array) -> str:
 def _covariance(
     space: Space, x: Array, free: Array, tied: list[Array], curvature: Array
 ) -> tuple[Array, list[str]]:
-    """Of the values, from the inverse Hessian. It is zero where there is none, and the list says why."""
+    """The estimates' covariance from the inverse Hessian, and warnings. If there is none, it is zero."""
     none, names = np.zeros(curvature.shape), np.array(space.names)[free]
     part = curvature[np.ix_(free, free)]
     opening = "The Hessian is singular, so there are no standard errors."

@@ -11,7 +11,7 @@ from etascope.expressions.graph import INPUTS, ZERO, Kind, symbols
 
 
 def flip_flop_warnings(likelihood: Likelihood, space: Space, x: Array) -> list[str]:
-    """Where all doses go to one depot of a linear model, which empties more slowly than all that follows."""
+    """Warn if all doses go to one depot of a linear model, and absorption is the slowest process."""
     model, records = likelihood.model, likelihood.predictor.run.problem.records
     dosed = np.unique(records.compartment[records.events.is_dose])
     slopes = [each.derivative for each in model.compartments]

@@ -44,11 +44,11 @@ class Task:
     text: str
     events: Events
     options: Options
-    sizes: tuple[tuple[str, float], ...] = ()  # For the coordinates. See Space.
+    sizes: tuple[tuple[str, float], ...] = ()  # The usual size of values, which scales their coordinates.
 
 
 def prepare(model: Model, events: Events, options: Options) -> Run:
-    """The data's own subjects. It solves nothing."""
+    """A run of the data's own subjects, with nothing solved yet."""
     levels = [block.level for block in model.blocks if block.level]
     for name in (*model.covariates, *levels):
         if not events.find(name) and f"covariateDefault.{name}" not in model.metadata:
@@ -213,8 +213,8 @@ class Likelihood:
         cause = f"the error line gives DV {self.data.values[first]:g} no likelihood"
         if np.isnan(prediction[0, first]):
             typical = run.without_effects()
-            who = str(run.ids[self.subjects[owner[first]]])
-            causes = [each.cause for each in typical.failures if each.subject == who]
+            subject = str(run.ids[self.subjects[owner[first]]])
+            causes = [each.cause for each in typical.failures if each.subject == subject]
             cause = causes[0] if causes else "the prediction is not a number"
         elif self.data.has_residual[first] and prediction[0, first] == 0:
             cause = (

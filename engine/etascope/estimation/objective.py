@@ -1,4 +1,4 @@
-"""What a search needs from a likelihood."""
+"""The objective function, minus twice the log-likelihood, as the search sees it."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -10,14 +10,18 @@ from etascope.core.arrays import Array
 
 @dataclass(frozen=True, eq=False)
 class Point:
-    x: Array
+    """The objective at one set of population values."""
+
+    x: Array  # The values, in the coordinates of a `Space`.
     value: float  # Minus twice the log-likelihood. Infinite where the model has none.
     modes: Array  # Subjects by standardised effects, the most probable given the data.
-    curvature: Array | None = None  # Around each subject's mode.
+    curvature: Array | None = None  # The Hessian of each subject's effects at their mode.
 
 
 @dataclass(frozen=True, eq=False)
 class Slope:
+    """The derivatives of the objective at a point."""
+
     gradient: Array
     curvature: Array  # A rough Hessian, good enough for a first step.
     drift: Array | None = None  # How the modes move: subjects by effects by coordinates.
@@ -28,7 +32,7 @@ class Objective(Protocol):
         """The points for the rows of `x`. The search for the modes may start from those of a `near` point."""
 
     def slope(self, point: Point, steps: Array) -> Slope:
-        """By central differences with these steps. A coordinate whose step is zero is passed over."""
+        """By central differences with these steps. A coordinate whose step is zero is skipped."""
 
 
 def slope_from_values(objective: Objective, point: Point, steps: Array) -> Slope:
@@ -45,8 +49,8 @@ def slope_from_values(objective: Objective, point: Point, steps: Array) -> Slope
     return Slope(gradient, np.diag(np.abs(bends) + np.abs(gradient)))
 
 
-def positive(matrices: Array, least: float) -> Array:
-    """Symmetric matrices with each eigenvalue replaced by its size, and by at least `least`."""
+def positive_definite(matrices: Array, least: float) -> Array:
+    """Symmetric matrices with each eigenvalue replaced by its absolute value, and at least `least`."""
     values, vectors = np.linalg.eigh(matrices)
     result: Array = (vectors * np.maximum(np.abs(values), least)[..., None, :]) @ vectors.mT
     return result

@@ -1,4 +1,4 @@
-"""Data that would give a fit, and a wrong one."""
+"""Checks for data that could be fitted, but would give a wrong result."""
 
 import numpy as np
 
@@ -50,14 +50,14 @@ def _stated(events: Events, item: str) -> Array:
 
 
 def _needs_doses(model: Model) -> bool:
-    """Whether every compartment would stay empty."""
+    """Whether every compartment would stay empty without a dose."""
     empty = {each.amount: ZERO for each in model.compartments}
     slopes = substitute([each.derivative for each in model.compartments], empty)
     return bool(empty) and all(each is ZERO for each in (*slopes, *(c.initial for c in model.compartments)))
 
 
 def _repeated_doses(events: Events) -> Array:
-    """The dose rows that say the same as the dose before."""
+    """The dose rows that repeat the dose before them exactly."""
     doses = np.flatnonzero(events.is_dose)
     compartments = categorise(events["CMT"])[1]
     items = np.array([events.owner, compartments, *(events[item] for item in ("TIME", "EVID", *DOSE_ITEMS))])
@@ -65,14 +65,14 @@ def _repeated_doses(events: Events) -> Array:
     return np.asarray(doses[1:][~differs & ~events.is_reset[doses[1:]]])
 
 
-def doubts(model: Model, events: Events, data: Observations) -> list[str]:
+def data_warnings(model: Model, events: Events, data: Observations) -> list[str]:
     found = [
         f"{each.name} has no observations." for at, each in enumerate(model.outputs) if at not in data.output
     ]
     if _needs_doses(model) and events.ids:
         measured = events.owner[data.rows[(data.values != 0) & (data.censored == 0) & (data.output == 0)]]
         if len(undosed := np.setdiff1d(measured, events.owner[events.is_dose])):
-            listed = ", ".join(events.ids[each] for each in undosed[:5]) + ", …" * (len(undosed) > 5)
+            listed = ", ".join(events.ids[each] for each in undosed[:5]) + (", …" if len(undosed) > 5 else "")
             found.append(f"These IDs have observations of {model.outputs[0].name} but no dose: {listed}.")
     if len(twice := _repeated_doses(events)):
         found.append(

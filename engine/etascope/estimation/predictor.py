@@ -20,7 +20,7 @@ _BUDGET = 1 << 21  # Numbers in one array of a part's results.
 
 
 @dataclass(frozen=True, eq=False)
-class Slots:
+class EffectLayout:
     """Where one block's standardised effects lie in a subject's vector: its names, for each level in turn."""
 
     block: EffectBlock
@@ -79,7 +79,7 @@ def _levels(run: Run, block: EffectBlock) -> tuple[Array, bool]:
 
 
 class Predictor:
-    """Results are flat: the first case's `rows`, then the next case's, and so on."""
+    """Evaluates the model at the observations. Results hold the first case's rows, then the next case's."""
 
     def __init__(self, run: Run, rows: Array, progress: Progress = no_progress) -> None:
         self.run, self.rows, self.progress = run, rows, progress
@@ -88,7 +88,9 @@ class Predictor:
         slots, self.width = {}, 0
         for index in sorted(range(len(levels)), key=lambda index: levels[index][1]):
             level, is_shared = levels[index]
-            slots[index] = Slots(run.model.blocks[index], self.width, int(level.max()) + 1, level, is_shared)
+            slots[index] = EffectLayout(
+                run.model.blocks[index], self.width, int(level.max()) + 1, level, is_shared
+            )
             self.width = slots[index].span.stop
         self.slots = [slots[index] for index in range(len(levels))]
         # A subject's own effects come first in the vector, and then those that subjects share.
@@ -127,9 +129,11 @@ class Predictor:
         counts = np.diff(self.bounds)[subjects]
         self.progress(np.nan)
         if not any(node.uses(~(INPUTS | Kind.TIME | Kind.SOLVER)) for node in nodes):
-            lanes, index = self.layout(subjects)
+            case_of_row, index = self.layout(subjects)
             formula, rows = Formula(nodes), self.rows[index]
-            values = {TIME: problem.records.time[rows]} | _on_rows(inputs.only(formula.symbols), rows, lanes)
+            values = {TIME: problem.records.time[rows]} | _on_rows(
+                inputs.only(formula.symbols), rows, case_of_row
+            )
             return [np.broadcast_to(each, len(rows)).reshape(copies, -1) for each in formula(values)]
         offsets = np.cumsum(counts) - counts - self.bounds[subjects]
         results = [np.empty(counts.sum()) for _ in nodes]
@@ -160,8 +164,8 @@ class Predictor:
         return Inputs(fixed, stepwise)
 
 
-def _on_rows(inputs: Inputs, rows: Array, lanes: Array) -> dict[Node, Array]:
-    values = {node: value[lanes] if len(value) > 1 else value for node, value in inputs.fixed.items()}
+def _on_rows(inputs: Inputs, rows: Array, case_of_row: Array) -> dict[Node, Array]:
+    values = {node: value[case_of_row] if len(value) > 1 else value for node, value in inputs.fixed.items()}
     for node, step in inputs.stepwise.items():
-        values[node] = step.values[step.level[rows], lanes if step.values.shape[1] > 1 else 0]
+        values[node] = step.values[step.level[rows], case_of_row if step.values.shape[1] > 1 else 0]
     return values

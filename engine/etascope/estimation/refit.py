@@ -14,6 +14,8 @@ _UNKNOWN_ERROR = 0.3  # In coordinates, for a value that has no standard error.
 
 
 class Optimum:
+    """A finished fit, set up again so that the objective can be evaluated around its estimates."""
+
     def __init__(self, fit: Fit, progress: Progress = no_progress) -> None:
         self.likelihood = Likelihood(fit.task, progress)
         self.space = self.likelihood.space

@@ -44,7 +44,7 @@ class Profile:
     name: str
     values: tuple[float, ...]
     rises: tuple[float, ...]
-    lower: float | None  # The 95% limits. Where the rise stays below its threshold: the bound, or nothing.
+    lower: float | None  # The 95% limits. If the rise stays below its threshold: the bound, or None.
     upper: float | None
     note: str = ""
 
@@ -54,7 +54,7 @@ class Contour:
     names: tuple[str, str]
     first: tuple[float, ...]
     second: tuple[float, ...]
-    rises: tuple[tuple[float | None, ...], ...]  # The first's values by the second's.
+    rises: tuple[tuple[float | None, ...], ...]  # A row for each value of the first.
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ class GroupFits:
     fits: tuple[GroupFit, ...]
     statistic: float
     freedom: int
-    p_value: float | None  # Nothing, unless every fit converged.
+    p_value: float | None  # None unless every fit converged.
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,7 @@ class Result:
     bootstrap: Sample | None = None
     posterior: Sample | None = None
     groups: GroupFits | None = None
-    undecided: int = 0  # The directions in which the likelihood is level.
+    undecided: int = 0  # How many combinations of values the data say nothing about.
 
     @property
     def values(self) -> dict[str, float]:

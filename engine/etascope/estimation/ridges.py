@@ -13,18 +13,18 @@ from etascope.estimation.objective import Objective, Point
 from etascope.estimation.search import ROUGH, convex, descend
 from etascope.estimation.space import Space
 
-NO_INFORMATION = 1e-3  # A curvature at which the standard error is over forty large steps.
+NO_INFORMATION = 1e-3  # Below this curvature, the standard error exceeds 40 units of the coordinate.
 
 _WEAK = 0.02  # An eigenvalue of the Hessian, scaled to a diagonal of ones: a correlation of 0.98.
 _AIM = 0.02  # The rise to look for: well above the search's tolerance, and still quadratic.
-_LEVEL = 2e-4  # A smaller rise over a large step is none.
+_LEVEL = 2e-4  # A smaller rise over a step of 1 counts as no rise.
 
 
 @dataclass(frozen=True, eq=False)
 class Ridges:
-    curvature: Array  # The Hessian, put right along them.
-    tied: list[Array]  # For each level one, the coordinates that move along it.
-    points: list[Point]  # Those that were visited.
+    curvature: Array  # The Hessian, corrected along the ridges.
+    tied: list[Array]  # For each flat ridge, the coordinates that move along it.
+    points: list[Point]  # The points that were tried.
 
 
 def follow_ridges(space: Space, objective: Objective, point: Point, curvature: Array, free: Array) -> Ridges:
@@ -72,6 +72,6 @@ def follow_ridges(space: Space, objective: Objective, point: Point, curvature: A
 
 
 def fall_left(curvature: Array, gradient: Array, free: Array) -> float:
-    """What a Newton step promises. Along a level ridge, the gradient's own error promises nothing."""
+    """The fall that a Newton step predicts, ignoring the gradient's own error along a flat ridge."""
     part = convex(curvature, 1e-14)[np.ix_(free, free)] + 10 * NO_INFORMATION * np.eye(free.sum())
     return float(gradient[free] @ np.linalg.solve(part, gradient[free]) / 2)

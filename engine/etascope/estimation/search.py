@@ -9,14 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from etascope.core.arrays import Array
-from etascope.estimation.objective import Objective, Point, Slope, positive
+from etascope.estimation.objective import Objective, Point, Slope, positive_definite
 
 MAX_ITERATIONS = 400
-TOLERANCE = 1e-5  # The fall in the objective that may be left.
-ROUGH = 0.01  # And where no step helps any more: less than a tenth of a standard error.
+TOLERANCE = 1e-5  # The search has converged when the objective can fall by no more than this.
+ROUGH = 0.01  # The tolerance where no step lowers the objective: under a tenth of a standard error.
 
-_LONGEST = 1.0
-_MOST_STRIDES = 25
+_LONGEST_STEP = 1.0
+_MOST_COARSE_STEPS = 25
 _FLAT = 1e-3  # A smaller curvature says that the data know nothing of that direction.
 
 Watch = Callable[[Point], None]
@@ -24,15 +24,17 @@ Watch = Callable[[Point], None]
 
 @dataclass(frozen=True, eq=False)
 class Descent:
+    """Where a search ended."""
+
     point: Point
     slope: Slope
     curvature: Array
     converged: bool
-    is_stuck: bool = False  # The slope promises a fall that no step finds.
+    is_stuck: bool = False  # The gradient predicts a lower objective, but no step reaches one.
 
 
 def steps_for(curvature: Array | None, free: Array) -> Array:
-    """For differences: a small part of each standard error."""
+    """The steps for finite differences: a small part of each standard error."""
     if curvature is None:
         return 1e-5 * free
     steps: Array = np.clip(0.02 / np.sqrt(np.abs(np.diag(curvature)) + _FLAT), 1e-9, 2e-3) * free
@@ -50,7 +52,7 @@ def slope_at(objective: Objective, point: Point, steps: Array) -> Slope:
 def convex(curvature: Array, least: float = 1e-6) -> Array:
     """The nearest curvature that is positive in every direction."""
     scale = np.sqrt(np.abs(np.diag(curvature)) + _FLAT)
-    result: Array = positive(curvature / np.outer(scale, scale), least) * np.outer(scale, scale)
+    result: Array = positive_definite(curvature / np.outer(scale, scale), least) * np.outer(scale, scale)
     return result
 
 
@@ -65,7 +67,7 @@ def newton_step(curvature: Array, gradient: Array, free: Array, longest: float =
         damping *= 2
 
 
-def _updated(curvature: Array, step: Array, change: Array) -> Array:
+def _bfgs_update(curvature: Array, step: Array, change: Array) -> Array:
     """BFGS with Powell's damping, which keeps the curvature positive."""
     expected = curvature @ step
     along, found = step @ expected, step @ change
@@ -78,7 +80,7 @@ def _updated(curvature: Array, step: Array, change: Array) -> Array:
     return result
 
 
-def _advance(objective: Objective, point: Point, slope: Slope, step: Array) -> Point | None:
+def _line_search(objective: Objective, point: Point, slope: Slope, step: Array) -> Point | None:
     """A lower point along the step, which is shortened by fitting a parabola."""
     promised = step @ slope.gradient
     share, rises = 1.0, []
@@ -89,7 +91,7 @@ def _advance(objective: Objective, point: Point, slope: Slope, step: Array) -> P
             return trial
         rises.append(rise)
         if len(rises) > 3 and ROUGH < rises[-4] < 2 * rise < np.inf:
-            break  # A jump: shorter steps rise as much.
+            break  # The objective jumps here, so shorter steps would rise as much.
         share *= float(np.clip(-share * promised / (2 * (rise - share * promised)), 0.1, 0.5))
     return None
 
@@ -103,7 +105,7 @@ def descend(
 ) -> Descent:
     """Minimise over the coordinates where `free` holds. `curvature` is a Hessian from nearby."""
     slope = slope_at(objective, point, steps_for(curvature, free))
-    is_guess, creeping = curvature is None, 0
+    is_guess, slow_steps = curvature is None, 0
     curvature = slope.curvature if curvature is None else convex(curvature)
     for _ in range(MAX_ITERATIONS):
         if not np.isfinite(slope.curvature).all():
@@ -111,35 +113,37 @@ def descend(
         left = -newton_step(curvature, slope.gradient, free) @ slope.gradient / 2
         if left < TOLERANCE:
             return Descent(point, slope, curvature, converged=True)
-        reached = _advance(objective, point, slope, newton_step(curvature, slope.gradient, free, _LONGEST))
+        reached = _line_search(
+            objective, point, slope, newton_step(curvature, slope.gradient, free, _LONGEST_STEP)
+        )
         if reached is None:
             if is_guess or left < ROUGH / 10:
                 return Descent(point, slope, curvature, bool(left < ROUGH), is_stuck=bool(left >= ROUGH))
             curvature, is_guess = slope.curvature, True
             continue
         if point.value - reached.value < min(0.01 * left, 0.05):
-            creeping += 1
-        if creeping > 2:
+            slow_steps += 1
+        if slow_steps > 2:
             return Descent(point, slope, curvature, converged=False, is_stuck=True)
         ahead = slope_at(objective, reached, steps_for(curvature, free))
         if np.isfinite(ahead.curvature).all():
-            curvature = _updated(curvature, reached.x - point.x, (ahead.gradient - slope.gradient) * free)
+            curvature = _bfgs_update(curvature, reached.x - point.x, (ahead.gradient - slope.gradient) * free)
         point, slope, is_guess = reached, ahead, False
         watch(point)
     return Descent(point, slope, curvature, converged=False)
 
 
-def stride(objective: Objective, point: Point, watch: Watch) -> Point:
-    """Go down by differences of about a standard error, which reach across small jumps and kinks.
+def coarse_search(objective: Objective, point: Point, watch: Watch) -> Point:
+    """Minimise with differences of about a standard error, which reach across small jumps and kinks.
 
     The objective has those where a subject changes to another mode, or a lag time passes a sample.
     """
     widths, before, has_missed = np.full(len(point.x), 0.1), point.x, False
-    for _ in range(_MOST_STRIDES):
+    for _ in range(_MOST_COARSE_STEPS):
         around = objective.at(point.x + np.concatenate([np.diag(widths), -np.diag(widths)]), point)
         ahead, behind = np.reshape([min(each.value - point.value, 1e6) for each in around], (2, -1))
         bends = np.maximum(ahead + behind, np.abs(ahead - behind) / 8 + 0.1)
-        step = np.clip(widths * (behind - ahead) / (2 * bends), -_LONGEST, _LONGEST)
+        step = np.clip(widths * (behind - ahead) / (2 * bends), -_LONGEST_STEP, _LONGEST_STEP)
         moves = [share * step + more * (point.x - before) for share in (0.3, 1) for more in (0, 1)]
         lowest = min([*around, *objective.at(point.x + moves, point)], key=lambda each: each.value)
         widths = np.minimum(widths * np.clip(bends**-0.5, 0.2, 2), 0.3)

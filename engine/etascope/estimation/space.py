@@ -1,6 +1,6 @@
-"""What is estimated, in coordinates that have no bounds and in which 1 is a large step.
+"""The estimated values, transformed to coordinates that have no bounds and in which 1 is a large step.
 
-A coordinate folds back at a bound, so an optimum on the bound is an ordinary minimum.
+A coordinate is reflected ("folds") at its value's bound, so an optimum on the bound is an ordinary minimum.
 """
 
 import math
@@ -72,7 +72,7 @@ def all_names(model: Model) -> list[str]:
 
 
 class Space:
-    """Methods take points as rows. `names` are those that are estimated.
+    """Converts between values and coordinates, with a row for each point. `names` are the estimated values.
 
     `sizes` says how large a parameter or a random effect's SD is, where its starting value does not.
     """
@@ -117,7 +117,7 @@ class Space:
         return self.inside(self.point({name: estimate_of(self.model, name) for name in self.names}), _BEND)
 
     def inside(self, x: Array, margin: float) -> Array:
-        """A search cannot leave a bound that it starts on, because the slope is zero there."""
+        """Move a point off its bounds. A search could not leave one, because the slope is zero there."""
         margins = np.minimum(margin, (self.high - self.low) / 4)
         return np.asarray(np.clip(x, self.low + margins, self.high - margins))
 
@@ -142,7 +142,7 @@ class Space:
         return values | {name: values[source] for name, source in self.model.same_as.items()}
 
     def values(self, x: Array) -> Array:
-        """Those that are estimated, in the order of `names`."""
+        """The estimated values, in the order of `names`."""
         values = self.every_value(x)
         return np.array([values[name] for name in self.names]).reshape(len(self), len(x)).T
 
@@ -160,7 +160,7 @@ class Space:
 
     @property
     def sizes(self) -> dict[str, float]:
-        """Of the estimated values whose coordinates depend on one."""
+        """The usual size of each estimated value whose coordinate is scaled by it."""
         sizes = {name: axis.unit / _LINEAR_BELOW for name, axis in self._axes.items() if axis.unit}
         return sizes | {name: self._sizes[name] for name in self.names if name in self.model.effects}
 
@@ -180,14 +180,14 @@ class Space:
         return self.point(self.named(x))
 
     def idle(self, x: Array) -> Array:
-        """The coordinates that change nothing here."""
+        """The coordinates that have no effect on any value at this point."""
         idle = np.zeros(len(self), dtype=bool)
         for axes, columns in self._blocks.values():
             idle[columns] = axes.idle(x[columns])
         return idle
 
     def jacobian(self, x: Array) -> Array:
-        """Values by coordinates."""
+        """The derivatives of the values (rows) by the coordinates (columns)."""
         steps = 1e-6 * np.eye(len(x))
         slopes: Array = (self.values(x + steps) - self.values(x - steps)).T / 2e-6
         return slopes

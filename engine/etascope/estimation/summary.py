@@ -16,7 +16,7 @@ from etascope.language.reading.reader import parse_model
 
 Z_95 = 1.959963984540054
 
-Limits = tuple[float | None, float | None]
+IntervalEnds = tuple[float | None, float | None]
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class EstimateRow:
     error: float | None  # By the delta method.
     status: Status
     remark: str  # A variance as %CV or SD; a covariance as a correlation.
-    intervals: dict[str, Limits]  # 95%, by kind: covariance, profile, bootstrap and posterior.
+    intervals: dict[str, IntervalEnds]  # 95%, by kind: covariance, profile, bootstrap and posterior.
 
     @property
     def relative_error(self) -> float | None:
@@ -37,7 +37,7 @@ class EstimateRow:
         return 100 * self.error / abs(self.value) if self.error and self.value else None
 
 
-def _wald(space: Space, estimate: Estimate) -> Limits | None:
+def _wald(space: Space, estimate: Estimate) -> IntervalEnds | None:
     """Symmetric on the scale of the text, and for a variance on that of its logarithm."""
     if estimate.error is None:
         return None
@@ -84,13 +84,13 @@ def summarise(result: Result) -> list[EstimateRow]:
     return lines
 
 
-def _natural(scale: Scale, limits: Limits) -> Limits:
+def _natural(scale: Scale, limits: IntervalEnds) -> IntervalEnds:
     lower, upper = (None if each is None else scale.natural(each) for each in limits)
     return lower, upper
 
 
 def cautions(result: Result) -> list[str]:
-    """All that limits the trust in this fit and its intervals."""
+    """The warnings about the fit, and those about its profiles, bootstrap and posterior."""
     samples = (result.bootstrap, result.posterior)
     found = [
         *result.warnings,

@@ -8,9 +8,9 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QInputDialog
 
+from etascope.analyses.fit.pages import FIT_PAGES
 from etascope.formats.project_file import read_project
 from etascope.project.document import DoseRow, RegimenEntry
-from etascope_app.views.fit.terms import PAGE_TIPS
 from user import LEFT, paused
 
 EXAMPLE = "Theophylline from data to a dose"
@@ -38,7 +38,7 @@ def open_page(user, name):
     (item,) = pages.findItems(name, Qt.MatchFlag.MatchExactly)
     pages.scrollToItem(item)
     user.qtbot.mouseClick(pages.viewport(), LEFT, pos=pages.visualItemRect(item).center())
-    return shown(user).page
+    return shown(user)
 
 
 def column(user, table, heading):
@@ -67,14 +67,14 @@ def test_theophylline_goes_from_data_to_a_dose(analyst, tmp_path):
     user.press(Qt.Key.Key_Up)
     open_page(user, "Bootstrap")
     user.type("Refits", "4")
-    assert "0 failed" in run(user, "Run bootstrap").page.caption
+    assert "0 failed" in run(user, "Run bootstrap").conclusion
     assert user.window.status.fitting.caption.text() == "Bootstrap of Fit 1…"
     open_page(user, "Intervals")
     run(user, "Run profile")
     assert all(all(column(user, "Fit table", kind)) for kind in ("Covariance", "Profile", "Bootstrap"))
     open_page(user, "VPC")
     user.click("Prediction-corrected switch")
-    assert "scaled by their bin" in shown(user).page.caption
+    assert "scaled by their bin" in shown(user).conclusion
     assert "Observed median" in export(user, tmp_path / "v.svg", lambda: user.click("Export plot")).read_text(
         encoding="utf-8"
     ).replace("\xa0", " ")
@@ -106,8 +106,8 @@ def test_theophylline_goes_from_data_to_a_dose(analyst, tmp_path):
 def test_every_page_shows_and_a_slider_renews_none(analyst, tmp_path):
     user = analyst
     run(user, "Fit the model")
-    pages = {name: open_page(user, name) for name in PAGE_TIPS}
-    waiting = [name for name, page in pages.items() if not (page.table or page.drawing)]
+    pages = {page.name: open_page(user, page.name) for page in FIT_PAGES}
+    waiting = [name for name, page in pages.items() if not (page.tables or page.figures)]
     assert waiting == ["Groups", "Profile", "Contour", "Bootstrap", "Posterior"]
     answer, model = shown(user), user.project.model
     for _ in user.drag("CL slider", 0.5, 0.6, 0.7):
@@ -136,7 +136,7 @@ def test_simulated_data_are_fitted_and_the_fit_is_renamed_and_removed(user):
     user.press(Qt.Key.Key_Delete)
     assert not user.project.fitting.fits and user.find("Import study data")
     user.undo()
-    assert shown(user).question.kept.name == "Trial"
+    assert shown(user).sentence.startswith("Estimates of Trial")
 
 
 @pytest.mark.parametrize(
@@ -175,7 +175,8 @@ def test_observed_points_go_to_their_regimens_panel_and_exports_say_whose_they_a
 
 
 def test_a_fit_that_did_not_converge_says_so_and_cannot_be_used(analyst):
-    result = run(analyst, "Fit the model").question.kept.result
+    run(analyst, "Fit the model")
+    result = analyst.project.fitting.fits[0].result
     stopped = replace(result, converged=False, warnings=("The fit did not converge.",))
     analyst.window.session.set("stop", ("fitting", "fits", 0, "result"), stopped)
     open_page(analyst, "Intervals")

@@ -6,7 +6,7 @@ from functools import partial
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QToolButton, QWidget
 
-from etascope.analyses.fit.page import Control
+from etascope.analyses.fit.context import Control
 from etascope_app.widgets.basics import STRETCH, chip, column, holder, label, row
 from etascope_app.widgets.fields import Choice, Field
 
@@ -14,7 +14,7 @@ _ACROSS = 4
 
 
 class Controls(QWidget):
-    """They are built again only when the page asks for others, so the focus stays."""
+    """The widgets are rebuilt only when a page has other controls, so that the focus is not lost."""
 
     changed = Signal()
 
@@ -24,8 +24,8 @@ class Controls(QWidget):
         self.shown: dict[str, str] = {}  # With the page's own choices where the user has made none.
         self._shape: object = None
         self._widgets: list[QWidget] = []
-        self._body = QWidget()
-        self._layout = row(self._body)
+        self._content = QWidget()
+        self._layout = row(self._content)
         self.setLayout(self._layout)
 
     def show_controls(self, controls: Sequence[Control]) -> None:
@@ -39,8 +39,8 @@ class Controls(QWidget):
             ]
             for first in range(0, len(parts), _ACROSS):
                 layout.addLayout(row(*parts[first : first + _ACROSS], STRETCH, spacing=10))
-            old, self._body = self._body, holder(layout)
-            self._layout.replaceWidget(old, self._body)
+            old, self._content = self._content, holder(layout)
+            self._layout.replaceWidget(old, self._content)
             old.hide()
             old.deleteLater()
         for control, widget in zip(controls, self._widgets, strict=True):
@@ -55,7 +55,7 @@ class Controls(QWidget):
     def _build(self, control: Control) -> QWidget:
         name, choose = control.name, partial(self._choose, control.name)
         if control.kind == "switch":
-            return chip(name, f"{name} switch", control.tip, lambda is_on: choose("on" * is_on))
+            return chip(name, f"{name} switch", control.tip, lambda is_on: choose("on" if is_on else ""))
         if control.kind == "choice":
             choice = Choice(name, control.tip)
             choice.chosen.connect(choose)

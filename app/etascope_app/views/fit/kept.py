@@ -24,9 +24,12 @@ class KeptFits(QWidget):
     chosen = Signal()
     announced = Signal(str)
 
-    def __init__(self, session: Session, export: Callable[[KeptFit], None]) -> None:
+    def __init__(self, session: Session, export: Callable[[int], None]) -> None:
         super().__init__()
-        self._session, self._index, self._is_filling = session, -1, False
+        self._session, self._is_filling = session, False
+        self._chosen_id: int | None = None
+        self._reference_id: int | None = None
+        self._listed_ids: tuple[int, ...] = ()  # Of the table's rows, which may lag behind the project.
         self.table, self.verdict = ResultTable("Fits", TERMS), label(role="muted", wrap=True)
         self.table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.table.setSelectionMode(QTableView.SelectionMode.SingleSelection)
@@ -35,7 +38,7 @@ class KeptFits(QWidget):
         for key, act in (("F2", self._rename), ("Del", self._remove)):
             QShortcut(QKeySequence(key), self.table, act).setContext(Qt.ShortcutContext.WidgetShortcut)
         self._reference = Choice("Test against", "The fit with which the others are compared.")
-        self._reference.chosen.connect(self.chosen)
+        self._reference.chosen.connect(self._choose_reference)
         self._against = holder(row(label("Test against"), self._reference))
         self._source = Choice(
             "Uncertainty to use", "Which uncertainty goes into the simulation with the estimates."
@@ -50,7 +53,9 @@ class KeptFits(QWidget):
             IconButton("pencil-simple", "Rename the fit", self._rename),
             IconButton("trash", "Remove the fit", self._remove),
             IconButton("copy", "Copy the list of fits", self.table.copy_all),
-            IconButton("export", "Export the fit's files…", lambda: export(self.kept) if self.kept else None),
+            IconButton(
+                "export", "Export the fit's files…", lambda: export(self.kept.id) if self.kept else None
+            ),
             spacing=2,
         )
         below = row(self.verdict, self._against, tools)
@@ -60,64 +65,64 @@ class KeptFits(QWidget):
 
     @property
     def kept(self) -> KeptFit | None:
+        """The chosen fit; or the newest, if none is chosen or it was removed."""
         fits = self._session.project.fitting.fits
-        return fits[min(self._index, len(fits) - 1)] if fits else None
+        return next((each for each in fits if each.id == self._chosen_id), fits[-1]) if fits else None
 
     @property
     def reference(self) -> KeptFit:
-        return self._session.project.fitting.fits[self._reference.currentIndex()]
+        fits = self._session.project.fitting.fits
+        return next((each for each in fits if each.id == self._reference_id), fits[0])
 
     def choose_newest(self) -> None:
-        self._index = len(self._session.project.fitting.fits) - 1
+        self._chosen_id = None
         self.chosen.emit()
 
     def refresh(self) -> None:
         names = [each.name for each in self._session.project.fitting.fits]
-        # A fit that is renamed stays the reference.
-        place = self._reference.currentIndex() if len(names) == self._reference.count() else None
-        self._reference.offer(names)
-        if place is not None:
-            self._reference.setCurrentIndex(place)
+        self._reference.show_value(self.reference.name if names else "", names)
         self._against.setVisible(len(names) > 1)
         if kept := self.kept:
             self._source.offer([*sources(kept.result), _CERTAIN])
             self.use.setEnabled(kept.result.converged)
         self.use.setVisible(bool(names))
 
-    def show_fits(self, cells: TextTable, verdict: str) -> None:
-        table, fits = self.table, self._session.project.fitting.fits
+    def show_fits(self, cells: TextTable, ids: tuple[int, ...], verdict: str) -> None:
+        table, self._listed_ids = self.table, ids
         self._is_filling = True
         table.show_cells(cells.headings, cells.rows)
-        if self.kept:
-            table.selectRow(fits.index(self.kept))
+        if self.kept and self.kept.id in ids:
+            table.selectRow(ids.index(self.kept.id))
         self._is_filling = False
         rows = min(len(cells.rows), _ROWS) * table.verticalHeader().defaultSectionSize()
         table.setFixedHeight(table.horizontalHeader().sizeHint().height() + rows + 12)
-        self.verdict.setText(verdict or "Choose another row to see that fit, and its test." * (len(fits) > 1))
+        hint = "Choose another row to see that fit, and its test." if len(ids) > 1 else ""
+        self.verdict.setText(verdict or hint)
 
     def _forget(self) -> None:
-        self._index = -1
+        self._chosen_id = self._reference_id = None
         self._source.clear()
         self._reference.clear()
         self.table.show_cells((), ())
 
     def _click(self, index: int) -> None:
         if not self._is_filling and index >= 0:
-            self._index = index
+            self._chosen_id = self._listed_ids[index]
             self.chosen.emit()
+
+    def _choose_reference(self) -> None:
+        self._reference_id = self._session.project.fitting.fits[self._reference.currentIndex()].id
+        self.chosen.emit()
 
     def _rename(self) -> None:
         if kept := self.kept:
-            index = self._session.project.fitting.fits.index(kept)
             name, is_accepted = QInputDialog.getText(self, "Rename the fit", "Name", text=kept.name)
             if is_accepted:
-                self._session.edit("rename a fit", lambda project: renamed(project, index, name))
+                self._session.edit("rename a fit", lambda project: renamed(project, kept.id, name))
 
     def _remove(self) -> None:
         if kept := self.kept:
-            self._session.edit(
-                f"remove {kept.name}", lambda project: without_fit(project, project.fitting.fits.index(kept))
-            )
+            self._session.edit(f"remove {kept.name}", lambda project: without_fit(project, kept.id))
 
     def _adopt(self) -> None:
         if kept := self.kept:
@@ -126,6 +131,5 @@ class KeptFits(QWidget):
             before = self._session.project
             self._session.edit(f"use {kept.name}", lambda project: adopted(project, kept, source))
             if self._session.project != before:
-                self.announced.emit(
-                    f"The simulation now uses {kept.name}, with {'its ' * bool(source)}{text}."
-                )
+                uncertainty = f"its {source}" if source else _CERTAIN
+                self.announced.emit(f"The simulation now uses {kept.name}, with {uncertainty}.")

@@ -11,7 +11,7 @@ from etascope_app.workers.fitter import Fitter
 _STEPS = 40
 
 
-class _Trace(QWidget):
+class _OfvTrace(QWidget):
     def __init__(self, fitter: Fitter) -> None:
         super().__init__()
         self._fitter = fitter
@@ -32,10 +32,10 @@ class _Trace(QWidget):
             )
 
 
-class Running(QWidget):
+class FitProgress(QWidget):
     def __init__(self, fitter: Fitter) -> None:
         super().__init__()
-        self._fitter, self._text, self._trace = fitter, label(), _Trace(fitter)
+        self._fitter, self._text, self._trace = fitter, label(), _OfvTrace(fitter)
         self._bar = QProgressBar(textVisible=False)
         self._bar.setFixedWidth(140)
         describe(self._text, "Running fit")

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 from etascope.estimation.methods.registry import ESTIMATORS
 from etascope.project.document import ValueRow
 from etascope_app.session import Session
-from etascope_app.views.fit.running import Running
+from etascope_app.views.fit.running import FitProgress
 from etascope_app.widgets.basics import STRETCH, as_tip, button, holder, label, row
 from etascope_app.widgets.fields import CellChoice, NamedField, commit_typing
 from etascope_app.workers.fitter import Fitter
@@ -30,7 +30,7 @@ def _method_choice(session: Session) -> CellChoice:
 
 
 class StartBar(QWidget):
-    """While something runs, it shows that instead."""
+    """While a fit runs, the bar shows its progress in place of the buttons."""
 
     def __init__(self, session: Session, fitter: Fitter, fit_simulated: Callable[[], None]) -> None:
         super().__init__()
@@ -48,7 +48,7 @@ class StartBar(QWidget):
             label("Method"),
             _method_choice(session),
         )
-        self._idle, self._running = holder(self._options), Running(fitter)
+        self._idle, self._running = holder(self._options), FitProgress(fitter)
         self.setLayout(row(self._idle, self._running, STRETCH))
         self.setFixedHeight(self._fit.sizeHint().height() + 2)
         session.changed.connect(self._show_options)

@@ -1,33 +1,4 @@
-"""The Fit view's pages and column headings, each with a sentence for its tooltip."""
-
-PAGES = {
-    "Results": {
-        "Estimates": "The estimates on the natural scale, with their standard errors.",
-        "Correlations": "How the errors of the estimates go together.",
-        "Individuals": "Each subject's own parameters and random effects.",
-        "Groups": "One fit against separate fits for each value of a column.",
-    },
-    "Uncertainty": {
-        "Intervals": "Every kind of 95% interval, side by side.",
-        "Profile": "How the objective rises as each value leaves its estimate.",
-        "Contour": "The joint confidence region of two values.",
-        "Bootstrap": "Estimates from refits to subjects drawn with replacement.",
-        "Posterior": "Draws from the posterior, by sampling-importance-resampling.",
-    },
-    "Checks": {
-        "Predictions": "Observations against population (PRED) and individual (IPRED) predictions.",
-        "Residuals": (
-            "Conditional (CWRES) and individual (IWRES) weighted residuals against time and prediction."
-        ),
-        "Subjects": "A panel for each subject, with their observations and curves.",
-        "Random effects": "Each subject's random effects (etas) against a covariate.",
-        "VPC": "The visual predictive check: the data's percentiles beside those of simulated studies.",
-        "Bands": "Confidence and prediction bands against time or a covariate, over the data.",
-        "New observations": "The spread of a new observation at chosen covariate values.",
-    },
-}
-
-PAGE_TIPS = {name: tip for group in PAGES.values() for name, tip in group.items()}
+"""The tooltips of the Fit view's column headings."""
 
 TERMS = {
     "Model": "The estimated values that this fit has, or lacks, beside the reference.",

@@ -1,21 +1,25 @@
 """The Fit view: the kept fits, and one page about the chosen one."""
 
 from functools import partial
+from itertools import groupby
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QSizePolicy, QStackedWidget, QWidget
 
-from etascope.analyses.fit.page import FitPage
+from etascope.analyses.answer import Answer
+from etascope.analyses.fit.analysis import FitPageAnswer, FitQuestion
+from etascope.analyses.fit.follow_ups import FollowUp
+from etascope.analyses.fit.pages import FIT_PAGES, FitPage, page_named
 from etascope.formats.tables.imports import Use
-from etascope.project.document import KeptFit, ValueRow
+from etascope.project.document import ValueRow
 from etascope_app.editors.table_import import TableImport
 from etascope_app.plots.drawing import DrawingPlot
 from etascope_app.session import Session
 from etascope_app.views.fit.controls import Controls
 from etascope_app.views.fit.kept import KeptFits
 from etascope_app.views.fit.start import StartBar
-from etascope_app.views.fit.terms import PAGE_TIPS, PAGES, TERMS
+from etascope_app.views.fit.terms import TERMS
 from etascope_app.widgets.banner import Activity, Banner
 from etascope_app.widgets.basics import (
     STRETCH,
@@ -34,18 +38,10 @@ from etascope_app.widgets.dialogs import ask_path
 from etascope_app.widgets.fields import CellField, bring_forward, commit_typing
 from etascope_app.widgets.sheet import Sheet, SheetColumn
 from etascope_app.widgets.table import ResultTable
-from etascope_app.workers.fit_jobs import FitPageAnswer, FitPageRequest, export_fit
+from etascope_app.workers.fit_jobs import export_fit
 from etascope_app.workers.fitter import Fitter, LiveFitPage
 from etascope_app.workers.worker import Worker
 
-_FOLLOW_UPS = {
-    "Profile": "Run profile",
-    "Contour": "Run contour",
-    "Bootstrap": "Run bootstrap",
-    "Posterior": "Run posterior",
-    "Groups": "Fit each group",
-}
-_INTERVALS = ("Profile", "Bootstrap", "Posterior")
 _NO_DATA = (
     "To fit the model, import a study: a table in NONMEM's layout, with a row for each dose and observation, "
     "and columns such as ID, TIME, AMT and DV.\n\nWithout one, Fit simulated data shows how well this design "
@@ -62,11 +58,11 @@ def _page_list() -> QListWidget:
     pages.setObjectName("pages")
     pages.setAccessibleName("Pages of the fit")
     pages.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-    for heading, group in PAGES.items():
+    for heading, group in groupby(FIT_PAGES, lambda page: page.group):
         QListWidgetItem(heading.upper(), pages).setFlags(Qt.ItemFlag.NoItemFlags)
-        for name in group:
-            QListWidgetItem(name, pages).setToolTip(as_tip(PAGE_TIPS[name]))
-    pages.setFixedWidth(max(map(pages.fontMetrics().horizontalAdvance, PAGE_TIPS)) + 34)
+        for page in group:
+            QListWidgetItem(page.name, pages).setToolTip(as_tip(page.description))
+    pages.setFixedWidth(max(pages.fontMetrics().horizontalAdvance(page.name) for page in FIT_PAGES) + 34)
     pages.setCurrentRow(1)
     return pages
 
@@ -80,28 +76,29 @@ class FitView(QWidget):
             _page_list(),
             Controls(),
         )
-        self.banner = Banner(self.feed, lambda: self.feed.result.notice)
+        self._showing: object = None  # The result and the page that are on the screen.
+        self.banner = Banner(self.feed, lambda: " ".join(self.feed.result.notes))
         self.plot, self.table = DrawingPlot("Fit plot"), ResultTable("Fit table", TERMS)
         self.caption, self.message = label(role="muted", wrap=True), label(role="muted", wrap=True)
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.message.setContentsMargins(60, 0, 60, 0)
-        self._paper, self._body = scrolling(column(self.plot)), QStackedWidget()
-        for each in (self.message, self.table, self._paper):
-            self._body.addWidget(each)
+        self._plot_area, self._stack = scrolling(column(self.plot)), QStackedWidget()
+        for each in (self.message, self.table, self._plot_area):
+            self._stack.addWidget(each)
         self._copy = IconButton("copy", "Copy the table", self.table.copy_all)
         self._heading = label(role="heading")
         tools = row(self._heading, self.controls, *self._build_tools(), STRETCH, self._copy, spacing=10)
-        tools.addStrut(self._runs["Profile"].sizeHint().height())
+        tools.addStrut(next(iter(self._runs.values())).sizeHint().height())
         activity = Activity(worker, "Computing", self.feed.cancel)
         self._column = page = column(
             tools,
             self._priors,
-            self._body,
+            self._stack,
             self.caption,
             activity,
             spacing=4,
         )
-        page.setStretchFactor(self._body, 1)
+        page.setStretchFactor(self._stack, 1)
         page.setAlignment(activity, Qt.AlignmentFlag.AlignRight)
         self._results = holder(column(self.fits, self.banner, spacing=4))
         self._results.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Minimum)
@@ -126,9 +123,11 @@ class FitView(QWidget):
 
     def _build_tools(self) -> list[QWidget]:
         session = self.session
+        # A follow-up's own page is the one that has no other.
+        own_pages = {page.follow_ups[0]: page for page in FIT_PAGES if len(page.follow_ups) == 1}
         self._runs = {
-            page: button(title, partial(self._follow_up, page), tip=PAGE_TIPS[page])
-            for page, title in _FOLLOW_UPS.items()
+            step: button(step.button, partial(self._follow_up, step), tip=page.description)
+            for step, page in own_pages.items()
         }
         columns = [
             SheetColumn(
@@ -149,14 +148,12 @@ class FitView(QWidget):
         self._with_priors = chip(
             "Priors", "Priors switch", "State priors for the posterior.", lambda _: self._show_tools()
         )
-        refits = CellField(session, ("fitting", "refits"), "Refits", "How many studies to draw and fit.", 5)
-        samples = CellField(
-            session, ("fitting", "samples"), "Samples", "How many sets of values to weigh.", 6
-        )
-        self._settings = {
-            "Bootstrap": holder(row(label("Refits"), refits), compact=True),
-            "Posterior": holder(row(label("Samples"), samples, self._with_priors), compact=True),
-        }
+        self._settings: dict[FollowUp, QWidget] = {}
+        for step in own_pages:
+            if count := step.count:
+                cell = CellField(session, count.place, count.title, count.tip, 6)
+                priors = [self._with_priors] if step.takes_priors else []
+                self._settings[step] = holder(row(label(count.title), cell, *priors), compact=True)
         return [*self._settings.values(), *self._runs.values()]
 
     def _build_invitation(self) -> QWidget:
@@ -169,8 +166,8 @@ class FitView(QWidget):
         return self._invitation
 
     @property
-    def page(self) -> str:
-        return self.pages.currentItem().text()
+    def page(self) -> FitPage:
+        return page_named(self.pages.currentItem().text())
 
     def fit_simulated(self) -> None:
         commit_typing()
@@ -182,16 +179,16 @@ class FitView(QWidget):
             bring_forward(self)
             self.fitter.fit(is_simulated=True)
 
-    def _follow_up(self, page: str) -> None:
+    def _follow_up(self, step: FollowUp) -> None:
         commit_typing()
         if kept := self.fits.kept:
-            self.fitter.follow_up(kept, page, dict(self.controls.shown))
+            self.fitter.follow_up(kept, step, dict(self.controls.shown))
 
-    def _export(self, exporter: Worker, kept: KeptFit) -> None:
+    def _export(self, exporter: Worker, fit_id: int) -> None:
         if exporter.is_busy:
             self.session.refused.emit("Another export is running. Wait for it, or cancel it.")
         elif folder := ask_path(self, "Export the fit as a folder", "Folder (*)", "fit"):
-            exporter.submit(export_fit, self.session.project, kept, folder)
+            exporter.submit(export_fit, self.session.project, fit_id, folder)
 
     def _forget(self) -> None:
         self.controls.chosen.clear()
@@ -217,25 +214,26 @@ class FitView(QWidget):
             "Each fit is kept, so you can change the model, fit again and compare."
         )
         self._advice.setText(ready if data.lines else _NO_DATA)
-        if not (before and kept and (before.kept.result, before.page) == (kept.result, self.page)):
-            self._show_page(FitPage())  # Or it would pass for the new one.
-        if not before or before.page != self.page:
+        showing = (kept.result, self.page.name) if kept else None
+        if showing != self._showing:
+            self._showing = showing
+            self._show_page(Answer(sentence=""))  # Or the old page would pass for the new one.
+        if not before or before.page != self.page.name:
             self.controls.show_controls(())
-        self.feed.ask(
-            FitPageRequest(kept, self.fits.reference, self.page, dict(self.controls.chosen)) if kept else None
-        )
+        choices = dict(self.controls.chosen)
+        self.feed.ask(FitQuestion(self.fits.reference.id, kept.id, self.page.name, choices) if kept else None)
         self._show_tools()
 
     def _show_tools(self) -> None:
-        page, kept = self.page, self.fits.kept
+        steps, kept = self.page.follow_ups, self.fits.kept
         can_run = bool(kept and kept.result.converged) and not self.fitter.worker.is_busy
-        self._heading.setText(page)
-        for name, run in self._runs.items():
-            run.setVisible(name == page or (page == "Intervals" and name in _INTERVALS))
-            run.setEnabled(can_run and (name in _INTERVALS or bool(self.controls.shown)))
-        for name, settings in self._settings.items():
-            settings.setVisible(name == page)
-        self._priors.setVisible(page == "Posterior" and self._with_priors.isChecked())
+        self._heading.setText(self.page.name)
+        for step, run in self._runs.items():
+            run.setVisible(step in steps)
+            run.setEnabled(can_run and (not step.needs_choices or bool(self.controls.shown)))
+        for step, settings in self._settings.items():
+            settings.setVisible(steps == (step,))
+        self._priors.setVisible(len(steps) == 1 and steps[0].takes_priors and self._with_priors.isChecked())
 
     def _mark_failure(self) -> None:
         if self.fits.kept and not self.fits.kept.result.converged:
@@ -243,26 +241,31 @@ class FitView(QWidget):
 
     def _draw(self) -> None:
         answer: FitPageAnswer | None = self.feed.result
-        if answer:
-            self.fits.show_fits(answer.fits, answer.verdict)
-        if answer and answer.page:
+        if answer and self.feed.project:
+            ids = tuple(each.id for each in self.feed.project.fitting.fits)
+            self.fits.show_fits(answer.comparison, ids, answer.verdict)
+        if answer and answer.is_whole:
             self.controls.show_controls(answer.controls)
-            self._show_page(answer.page)
+            self._show_page(answer)
             self._show_tools()
 
-    def _show_page(self, page: FitPage) -> None:
-        self.plot.setAccessibleName(f"{self.page} of {self.fits.kept.name}" if self.fits.kept else "Fit plot")
-        self.plot.footnote = f"{self.plot.accessibleName()}. {page.caption}"
-        self.plot.show_result(page.drawing)
-        self.table.show_cells(*((page.table.headings, page.table.rows) if page.table else ((), ())))
-        shown = self._paper if page.drawing else self.table if page.table else self.message
-        self._body.setCurrentWidget(shown)
+    def _show_page(self, page: Answer) -> None:
+        drawing, table = next(iter(page.figures), None), next(iter(page.tables), None)
+        caption, kept = f"{page.sentence} {page.conclusion}".strip(), self.fits.kept
+        self.plot.setAccessibleName(f"{self.page.name} of {kept.name}" if kept else "Fit plot")
+        self.plot.footnote = " ".join([caption, *page.notes])
+        self.plot.show_result(drawing)
+        self.table.show_cells(*((table.headings, table.rows) if table else ((), ())))
+        shown = self._plot_area if drawing else self.table if table else self.message
+        self._stack.setCurrentWidget(shown)
         self._copy.setVisible(shown is self.table)
-        self.message.setText(page.caption)
-        self.caption.setText(page.caption)
+        self.message.setText(caption)
+        self.caption.setText(caption)
         # Above a table, which may be short, and below a plot.
         self._column.removeWidget(self.caption)
-        self._column.insertWidget(self._column.indexOf(self._body) + (shown is self._paper), self.caption)
+        self._column.insertWidget(
+            self._column.indexOf(self._stack) + (shown is self._plot_area), self.caption
+        )
         self.caption.setVisible(shown is not self.message)
 
     def showEvent(self, event: QShowEvent) -> None:

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from etascope.analyses.fit.page import FitPage, Inquiry
+from etascope.analyses.answer import Answer
+from etascope.analyses.fit.context import PageContext, page_answer
 from etascope.analyses.profiles.observed import MAX_POINTS
 from etascope.core.arrays import Array
 from etascope.core.errors import EtascopeError
@@ -40,41 +41,46 @@ def smooth(x: Array, y: Array) -> tuple[Array, Array]:
 
 
 def _observed(x: Array, y: Array, is_censored: Array, colour: int = INK) -> list[Mark]:
+    """The observations as points. Where there are too many to draw, a random sample of them."""
     rows = np.sort(np.random.default_rng(0).permutation(len(x))[:MAX_POINTS])
     name = "Observed" if len(x) <= MAX_POINTS else f"Observed ({MAX_POINTS:,} at random)"
     plain, censored = rows[~is_censored[rows]], rows[is_censored[rows]]
     marks = [Mark("points", x[plain], y[plain], colour, name)]
-    return marks + [Mark("censored", x[censored], y[censored], 1, "Censored, at the limit")] * bool(
-        len(censored)
-    )
+    if len(censored):
+        marks.append(Mark("censored", x[censored], y[censored], 1, "Censored, at the limit"))
+    return marks
 
 
 def _trend(x: Array, y: Array) -> Mark:
     return Mark("line", *smooth(x, y), 1, "Smooth")
 
 
-def _off_axis(is_log: bool, *columns: Array) -> str:
-    count = np.count_nonzero(np.any([each <= 0 for each in columns], axis=0)) * is_log
-    return f" Points at or below 0 are not drawn: {count:,}." * bool(count)
+def _not_drawn(is_log: bool, *columns: Array) -> str:
+    count = np.count_nonzero(np.any([each <= 0 for each in columns], axis=0))
+    return f" Points at or below 0 are not drawn: {count:,}." if is_log and count else ""
 
 
-def _rows(inquiry: Inquiry) -> tuple[int, Array]:
-    output = inquiry.output()
-    rows = inquiry.diagnostics.residuals.output == output
-    if not inquiry.model.outputs[output].observation.has_prediction:
+def _output_rows(context: PageContext) -> tuple[int, Array]:
+    output = context.output()
+    rows = context.diagnostics.residuals.output == output
+    if not context.model.outputs[output].observation.has_prediction:
         raise EtascopeError(_NO_PREDICTION)
     if not rows.any():
-        raise EtascopeError(f"The data have no observation of {inquiry.model.outputs[output].name}.")
+        raise EtascopeError(f"The data have no observation of {context.model.outputs[output].name}.")
     return output, rows
 
 
-def _axis_title(inquiry: Inquiry, against: str) -> str:
-    return with_unit(against, inquiry.model.unit("time") * (against in (TIME, AFTER_DOSE)))
+def _output_of_fit(context: PageContext, output: int) -> str:
+    return f"{context.model.outputs[output].name} in {context.name}"
 
 
-def predictions(inquiry: Inquiry) -> FitPage:
-    (output, rows), found = _rows(inquiry), inquiry.diagnostics.residuals
-    is_log, y, censored = inquiry.switch("Log axis", _LOG_TIP), found.observed[rows], found.is_censored[rows]
+def _axis_title(context: PageContext, against: str) -> str:
+    return with_unit(against, context.model.unit("time") if against in (TIME, AFTER_DOSE) else "")
+
+
+def predictions(context: PageContext) -> Answer:
+    (output, rows), found = _output_rows(context), context.diagnostics.residuals
+    is_log, y, censored = context.switch("Log axis", _LOG_TIP), found.observed[rows], found.is_censored[rows]
     predicted = {
         "Population prediction, PRED": found.pred[rows],
         "Individual prediction, IPRED": found.ipred[rows],
@@ -91,20 +97,24 @@ def predictions(inquiry: Inquiry) -> FitPage:
             Mark("dashed", ends, ends, INK, "Identity"),
             Mark("line", trend[0], trend[1], 1, "Smooth"),
         ]
-        titles = inquiry.titled(output, title), inquiry.titled(output, "Observed")
+        titles = context.output_title(output, title), context.output_title(output, "Observed")
         panels.append(Panel(marks, *titles, log_x=is_log, log_y=is_log))
     caption = "In a good fit the points scatter evenly about the line of identity."
-    return FitPage(caption + _off_axis(is_log, y, *predicted.values()), None, Drawing(panels, 2))
+    return page_answer(
+        f"Predictions of {_output_of_fit(context, output)}, against the observations.",
+        caption + _not_drawn(is_log, y, *predicted.values()),
+        drawing=Drawing(panels, 2),
+    )
 
 
-def residuals(inquiry: Inquiry) -> FitPage:
-    (output, rows), found, panels = _rows(inquiry), inquiry.diagnostics.residuals, []
+def residuals(context: PageContext) -> Answer:
+    (output, rows), found, panels = _output_rows(context), context.diagnostics.residuals, []
     for name, scores, title, predicted in (
         ("CWRES", found.cwres, "PRED", found.pred),
         ("IWRES", found.iwres, "IPRED", found.ipred),
     ):
         known = rows & np.isfinite(scores)
-        axes = {_axis_title(inquiry, TIME): found.time, inquiry.titled(output, title): predicted}
+        axes = {_axis_title(context, TIME): found.time, context.output_title(output, title): predicted}
         for x_title, x in axes.items():
             if known.any() and (x is predicted or np.ptp(x[known])):
                 points = _observed(x[known], scores[known], found.is_censored[known], 0)
@@ -114,27 +124,28 @@ def residuals(inquiry: Inquiry) -> FitPage:
     if not panels:
         raise EtascopeError("No observation of this output has a residual.")
     missing = np.count_nonzero(rows & ~np.isfinite(found.iwres))
-    caption = (
-        "In a good fit the smooth stays near 0, and about 95% of the points lie between −2 and 2."
-        + " CWRES needs a normal or log-normal error." * (not np.isfinite(found.cwres[rows]).any())
-        + f" Observations with no residual, such as censored ones: {missing:,}." * bool(missing)
-    )
-    return FitPage(caption, None, Drawing.of(panels, 2))
+    caption = "In a good fit the smooth stays near 0, and about 95% of the points lie between −2 and 2."
+    if not np.isfinite(found.cwres[rows]).any():
+        caption += " CWRES needs a normal or log-normal error."
+    if missing:
+        caption += f" Observations with no residual, such as censored ones: {missing:,}."
+    sentence = f"Residuals of {_output_of_fit(context, output)}, against time and the prediction."
+    return page_answer(sentence, caption, drawing=Drawing.of(panels, 2))
 
 
-def subjects(inquiry: Inquiry) -> FitPage:
-    (output, rows), found = _rows(inquiry), inquiry.diagnostics.residuals
-    ids, present = inquiry.diagnostics.individuals.ids, np.unique(found.subject[rows]).tolist()
-    if not _times(inquiry):
+def subjects(context: PageContext) -> Answer:
+    (output, rows), found = _output_rows(context), context.diagnostics.residuals
+    ids, present = context.diagnostics.individuals.ids, np.unique(found.subject[rows]).tolist()
+    if not _time_axis(context):
         raise EtascopeError(
             "Every observation has the same time, so subjects have no curves. See Predictions."
         )
     parts = (present[first : first + _PER_PAGE] for first in range(0, len(present), _PER_PAGE))
     pages = {f"ID {ids[part[0]]} to {ids[part[-1]]}": part for part in parts}
-    shown = pages[inquiry.choice("Subjects shown", f"Which {_PER_PAGE} subjects to draw.", list(pages))]
-    is_log, panels = inquiry.switch("Log axis", _LOG_TIP), list[Panel]()
+    shown = pages[context.choice("Subjects shown", f"Which {_PER_PAGE} subjects to draw.", list(pages))]
+    is_log, panels = context.switch("Log axis", _LOG_TIP), list[Panel]()
     across = Drawing.of([Panel(())] * len(shown), 4).across
-    for index, curve in enumerate(curves.subject_curves(inquiry.fit, shown, output, inquiry.progress)):
+    for index, curve in enumerate(curves.subject_curves(context.fit, shown, output, context.work.progress)):
         own = rows & (found.subject == curve.subject)
         restarts = np.flatnonzero(np.diff(curve.time) < 0) + 1
         time, pred, ipred = (
@@ -145,11 +156,17 @@ def subjects(inquiry: Inquiry) -> FitPage:
             Mark("line", time, ipred, 0, "Individual, IPRED"),
             *_observed(found.time[own], found.observed[own], found.is_censored[own]),
         ]
-        x_title = _axis_title(inquiry, TIME) * (index >= len(shown) - across)
-        y_title = inquiry.titled(output) * (index % across == 0)
+        x_title = _axis_title(context, TIME) if index >= len(shown) - across else ""
+        y_title = context.output_title(output) if index % across == 0 else ""
         panels.append(Panel(marks, x_title, y_title, f"ID {ids[curve.subject]}", log_y=is_log))
     values = found.observed[rows & np.isin(found.subject, shown)]
-    return FitPage(f"Each panel has its own axes.{_off_axis(is_log, values)}", None, Drawing(panels, across))
+    sentence = (
+        f"Observed and predicted {_output_of_fit(context, output)}, for {len(shown)} of {len(present):,} "
+        "subjects."
+    )
+    return page_answer(
+        sentence, f"Each panel has its own axes.{_not_drawn(is_log, values)}", drawing=Drawing(panels, across)
+    )
 
 
 def _by_category(labels: Array, values: Array, names: Sequence[str]) -> list[Mark]:
@@ -166,16 +183,16 @@ def _by_category(labels: Array, values: Array, names: Sequence[str]) -> list[Mar
     return marks
 
 
-def effects(inquiry: Inquiry) -> FitPage:
-    people, views = inquiry.diagnostics.individuals, describe_effects(inquiry.model)
+def effects(context: PageContext) -> Answer:
+    people, views = context.diagnostics.individuals, describe_effects(context.model)
     if not people.effects:
         raise EtascopeError("The model has no random effects of subjects.")
     tip = "A covariate of the data, or nothing for the effects' own distributions."
     varying = [name for name, values in people.covariates.items() if len(np.unique(values.astype(str))) > 1]
     # A column that the model does not use may name real people, so it is drawn only when it is chosen.
-    in_model = {name.casefold() for name in inquiry.model.covariates}
+    in_model = {name.casefold() for name in context.model.covariates}
     used = [name for name in varying if name.casefold() in in_model]
-    against = inquiry.choice("Covariate of the data", tip, list(dict.fromkeys([*used, "Nothing", *varying])))
+    against = context.choice("Covariate of the data", tip, list(dict.fromkeys([*used, "Nothing", *varying])))
     x, panels = people.covariates.get(against), []
     for name, values in people.effects.items():
         title = f"Eta of {views[name].title}" if name in views else name
@@ -199,7 +216,9 @@ def effects(inquiry: Inquiry) -> FitPage:
         "A trend suggests a covariate that the model lacks. With shrinkage above about 30%, "
         "these plots mislead."
     )
-    return FitPage(caption, None, Drawing.of(panels, 3))
+    versus = "" if x is None else f", against {against}"
+    sentence = f"The subjects' most likely random effects in {context.name}{versus}."
+    return page_answer(sentence, caption, drawing=Drawing.of(panels, 3))
 
 
 def _percentiles(panel: CheckPanel) -> list[Mark]:
@@ -228,84 +247,91 @@ def _share_below(panel: CheckPanel, x_title: str) -> Panel:
     return Panel(marks, x_title, "% below")
 
 
-def _times(inquiry: Inquiry) -> list[str]:
+def _time_axis(context: PageContext) -> list[str]:
     """Time, unless every observation has the same."""
-    return [TIME] * bool(np.ptp(inquiry.diagnostics.residuals.time))
+    return [TIME] if np.ptp(context.diagnostics.residuals.time) else []
 
 
-def check(inquiry: Inquiry) -> FitPage:
-    output, covariates = inquiry.output(), inquiry.diagnostics.individuals.covariates
+def visual_predictive_check(context: PageContext) -> Answer:
+    output, covariates = context.output(), context.diagnostics.individuals.covariates
     numbers = [name for name, values in covariates.items() if values.dtype != object]
-    axes = [*_times(inquiry), *[AFTER_DOSE] * bool(inquiry.fit.events.is_dose.any()), *numbers] or [TIME]
-    against = inquiry.choice("Against", "What runs along the plot.", axes)
-    split = inquiry.choice(
+    after_dose = [AFTER_DOSE] if context.fit.events.is_dose.any() else []
+    axes = [*_time_axis(context), *after_dose, *numbers] or [TIME]
+    against = context.choice("Against", "What runs along the plot.", axes)
+    split = context.choice(
         "Split", "A panel for each category, or each half, of a column.", ["Nothing", *covariates]
     )
-    corrected = inquiry.switch(
+    corrected = context.switch(
         "Prediction-corrected",
         "Scale each value by its bin's median PRED, so that doses and covariates can be pooled.",
     )
-    is_log = inquiry.switch("Log axis", _LOG_TIP)
-    found = inquiry.cache.get(
-        ("check", inquiry.kept, output, against, split, corrected),
+    is_log = context.switch("Log axis", _LOG_TIP)
+    found = context.work.cache.get(
+        ("check", context.kept, output, against, split, corrected),
         lambda: predictive_check(
-            inquiry.fit,
+            context.fit,
             output,
             corrected=corrected,
             against=against,
-            split=split * (split in covariates),
-            progress=inquiry.progress,
+            split=split if split in covariates else "",
+            progress=context.work.progress,
         ),
-        lambda _: 3 * inquiry.result.observations,
+        lambda _: 3 * context.result.observations,
     )
     if not found.panels:
         raise EtascopeError(f"No observation has a value of {against}.")
-    x_title, y_title = _axis_title(inquiry, against), inquiry.titled(output) + ", corrected" * corrected
+    x_title, y_title = _axis_title(context, against), context.output_title(output)
+    if corrected:
+        y_title += ", corrected"
     panels = [Panel(_percentiles(each), x_title, y_title, each.label, log_y=is_log) for each in found.panels]
     drawing = Drawing.of(panels, 4)
     if any(each.observed_below.any() for each in found.panels):
         above = (replace(each, x_title="", x_numbers=False) for each in panels)
         shares = (_share_below(each, x_title) for each in found.panels)
         drawing = Drawing([*above, *shares], len(panels), ends_in_strip=True)
-    return FitPage(
-        found.method + _off_axis(is_log, np.concatenate([each.y for each in found.panels])), None, drawing
-    )
+    kind = "Prediction-corrected visual" if corrected else "Visual"
+    by_group = f", split by {split}" if split in covariates else ""
+    sentence = f"{kind} predictive check of {_output_of_fit(context, output)}{by_group}."
+    observed = np.concatenate([each.y for each in found.panels])
+    return page_answer(sentence, found.method + _not_drawn(is_log, observed), drawing=drawing)
 
 
-def _scenario(inquiry: Inquiry, output: int, varied: str, variable: str = "") -> curves.Scenario:
-    events, held, time = inquiry.fit.events, {}, ""
+def _scenario(context: PageContext, output: int, varied: str, variable: str = "") -> curves.Scenario:
+    events, held, time = context.fit.events, {}, ""
     subject = ""
     if events.ids and events.is_dose.any():
-        subject = inquiry.entry("Doses of ID", "Whose doses are given; empty for a middling subject's.")
-    if varied != TIME and _times(inquiry):
-        time = inquiry.entry("At time", "The time of the observation; empty for the data's median.")
-    for name in (name for name in inquiry.model.covariates if name not in (varied, "DV")):
+        subject = context.text_field("Doses of ID", "Whose doses are given; empty for a middling subject's.")
+    if varied != TIME and _time_axis(context):
+        time = context.text_field("At time", "The time of the observation; empty for the data's median.")
+    for name in (name for name in context.model.covariates if name not in (varied, "DV")):
         tip, column = f"The value at which {name} is held", events[events.find(name) or name]
-        if inquiry.model.covariates[name].categories:
+        if context.model.covariates[name].categories:
             names = sorted({as_text(each) for each in column.tolist()} - {""})
-            held[name] = inquiry.choice(f"At {name}", f"{tip}.", names)
-        elif text := inquiry.entry(f"At {name}", f"{tip}; empty for the data's middle."):
+            held[name] = context.choice(f"At {name}", f"{tip}.", names)
+        elif text := context.text_field(f"At {name}", f"{tip}; empty for the data's middle."):
             held[name] = text
-    known: dict[str, Source] = {source: source for source in sources(inquiry.result) or ["covariance"]}
-    source = inquiry.choice("Uncertainty", "Where the draws of the parameters come from.", list(known))
+    known: dict[str, Source] = {source: source for source in sources(context.result) or ["covariance"]}
+    source = context.choice("Uncertainty", "Where the draws of the parameters come from.", list(known))
     return curves.Scenario(
         output, variable, subject, parse_number(time) if time else None, held, known[source]
     )
 
 
-def bands(inquiry: Inquiry) -> FitPage:
-    model, output, variable = inquiry.model, inquiry.output(), ""
+def bands(context: PageContext) -> Answer:
+    model, output, variable = context.model, context.output(), ""
     numbers = [name for name, each in model.covariates.items() if not each.categories and name != "DV"]
-    against = inquiry.choice("Against", "What runs along the plot.", [*_times(inquiry), *numbers] or [TIME])
+    against = context.choice(
+        "Against", "What runs along the plot.", [*_time_axis(context), *numbers] or [TIME]
+    )
     if not model.outputs[output].observation.has_prediction:
         given = {*model.parameters, *model.effects, *model.covariates}
         if names := [name for name in model.variables if name not in given]:
-            variable = inquiry.choice("Draw", "An ll() line has no prediction, so choose a variable.", names)
-    scenario, is_log = _scenario(inquiry, output, against, variable), inquiry.switch("Log axis", _LOG_TIP)
-    with_data = not variable or inquiry.switch(
+            variable = context.choice("Draw", "An ll() line has no prediction, so choose a variable.", names)
+    scenario, is_log = _scenario(context, output, against, variable), context.switch("Log axis", _LOG_TIP)
+    with_data = not variable or context.switch(
         "Data", "Draw the observations too, if this variable is on their scale."
     )
-    found = curves.bands(inquiry.fit, against, scenario, inquiry.progress)
+    found = curves.bands(context.fit, against, scenario, context.work.progress)
     spreads = (
         (found.prediction, 0, "95% of new observations"),
         (found.confidence, 1, "95% CI of the typical curve"),
@@ -315,18 +341,26 @@ def bands(inquiry: Inquiry) -> FitPage:
         for each, colour, name in spreads
         if each is not None
     ]
-    marks += _observed(found.observed_x, found.observed, found.is_censored) * with_data
+    if with_data:
+        marks += _observed(found.observed_x, found.observed, found.is_censored)
     marks.append(Mark("line", found.x, found.typical, 1, "Typical"))
-    panel = Panel(marks, _axis_title(inquiry, against), variable or inquiry.titled(output), log_y=is_log)
+    panel = Panel(
+        marks, _axis_title(context, against), variable or context.output_title(output), log_y=is_log
+    )
     method = found.method if with_data else found.method.partition(" The points")[0]
-    return FitPage(method + _off_axis(is_log and with_data, found.observed), None, Drawing([panel], 1))
+    drawn = f"{variable} in {context.name}" if variable else _output_of_fit(context, output)
+    return page_answer(
+        f"95% bands of {drawn}.",
+        method + _not_drawn(is_log and with_data, found.observed),
+        drawing=Drawing([panel], 1),
+    )
 
 
-def new_observations(inquiry: Inquiry) -> FitPage:
-    output = inquiry.output()
-    if not inquiry.model.outputs[output].observation.has_prediction:
+def new_observations(context: PageContext) -> Answer:
+    output = context.output()
+    if not context.model.outputs[output].observation.has_prediction:
         raise EtascopeError("An ll() line gives no way to simulate observations.")
-    found = curves.new_observations(inquiry.fit, _scenario(inquiry, output, ""), inquiry.progress)
+    found = curves.new_observations(context.fit, _scenario(context, output, ""), context.work.progress)
     marks = [
         histogram(found.values, f"{len(found.values):,} new subjects"),
         uprights(found.typical, name="Typical"),
@@ -334,6 +368,13 @@ def new_observations(inquiry: Inquiry) -> FitPage:
     ]
     typical, low, high = (format_number(each, 3) for each in (found.typical, *found.limits))
     panel = Panel(
-        marks, inquiry.titled(output), title=f"Typical {typical}; 95% from {low} to {high}", y_numbers=False
+        marks,
+        context.output_title(output),
+        title=f"Typical {typical}; 95% from {low} to {high}",
+        y_numbers=False,
     )
-    return FitPage(found.method, None, Drawing([panel], 1))
+    return page_answer(
+        f"The spread of a new observation of {_output_of_fit(context, output)}.",
+        found.method,
+        drawing=Drawing([panel], 1),
+    )

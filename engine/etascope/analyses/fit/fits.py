@@ -1,14 +1,11 @@
-"""The fits that a project keeps, and the ways from the simulation to a fit and back.
-
-The window imports this, so scipy is loaded only by the functions that need it.
-"""
+"""The fits that a project keeps: making, renaming and removing one, and using it in the simulation."""
 
 import hashlib
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from etascope.analyses.dataset.question import DatasetQuestion
 from etascope.analyses.shared.split import read_split
@@ -16,6 +13,8 @@ from etascope.core.errors import EtascopeError, LimitError
 from etascope.core.progress import Progress, no_progress
 from etascope.dosing.events import as_text
 from etascope.estimation.adoption import Source, fitted_model, uncertainty_of
+from etascope.estimation.fit import Fit, fit_task
+from etascope.estimation.likelihood import Task
 from etascope.estimation.results import Options, Result
 from etascope.language.reading.reader import parse_model
 from etascope.population.uncertainty import Covariance, estimate_of
@@ -35,12 +34,9 @@ from etascope.project.reading.problems import CellReader
 from etascope.project.reading.quantities import parse_quantity
 from etascope.project.study import SubjectSample
 
-if TYPE_CHECKING:
-    from etascope.estimation.fit import Fit
-
 MAX_FITS = 50
 
-# The parts of a result that are added after the fit, each as it is before that.
+# The parts of a result that follow-ups add, each with the value that it has without them.
 _NO_FOLLOW_UPS: dict[str, Any] = {
     "profiles": (),
     "contour": None,
@@ -49,7 +45,7 @@ _NO_FOLLOW_UPS: dict[str, Any] = {
     "groups": None,
 }
 
-Watch = Callable[[float], None]
+OfvWatch = Callable[[float], None]
 
 
 def fit_options(project: Project) -> Options:
@@ -73,16 +69,13 @@ def saved_priors(project: Project) -> dict[str, str]:
 
 
 def _estimate(
-    project: Project, table: StoredTable, options: Options, progress: Progress, watch: Watch
+    project: Project, table: StoredTable, options: Options, progress: Progress, watch: OfvWatch
 ) -> Result:
-    from etascope.estimation.fit import fit_task
-    from etascope.estimation.likelihood import Task
-
     return fit_task(Task(project.model, kept_events(table), options), progress, watch)
 
 
 def fit_study(
-    project: Project, progress: Progress = no_progress, watch: Watch = lambda ofv: None
+    project: Project, progress: Progress = no_progress, watch: OfvWatch = lambda ofv: None
 ) -> tuple[Result, StoredTable]:
     """The project's model, fitted to its study data."""
     if not project.data.lines:
@@ -92,7 +85,7 @@ def fit_study(
 
 
 def fit_simulation(
-    project: Project, progress: Progress = no_progress, watch: Watch = lambda ofv: None
+    project: Project, progress: Progress = no_progress, watch: OfvWatch = lambda ofv: None
 ) -> tuple[Result, StoredTable]:
     """The model, fitted to the data set that it simulates. Its starting values are the true ones."""
     from etascope.analyses.dataset.parts import study_dataset  # It loads pandas.
@@ -155,24 +148,31 @@ def with_fit(project: Project, result: Result, table: StoredTable, *, is_simulat
     return _with_fits(project, (*fits, kept), (*project.fitting.tables, FittedData(key=key, table=table)))
 
 
-def without_fit(project: Project, index: int) -> Project:
-    fits = project.fitting.fits
-    return _with_fits(project, (*fits[:index], *fits[index + 1 :]), project.fitting.tables)
+def kept_fit(project: Project, fit_id: int) -> KeptFit:
+    for kept in project.fitting.fits:
+        if kept.id == fit_id:
+            return kept
+    raise EtascopeError(f"The project keeps no fit with the id {fit_id}.")
 
 
-def renamed(project: Project, index: int, name: str) -> Project:
+def without_fit(project: Project, fit_id: int) -> Project:
+    others = (each for each in project.fitting.fits if each.id != fit_id)
+    return _with_fits(project, others, project.fitting.tables)
+
+
+def renamed(project: Project, fit_id: int, name: str) -> Project:
     name, fits = " ".join(name.split()), project.fitting.fits
-    if not name or name in [each.name for each in (*fits[:index], *fits[index + 1 :])]:
+    if not name or name in [each.name for each in fits if each.id != fit_id]:
         raise EtascopeError("A fit needs a name that no other has.")
-    return project.having(("fitting", "fits", index, "name"), name)
+    return project.having(("fitting", "fits", fits.index(kept_fit(project, fit_id)), "name"), name)
 
 
 def _identity(kept: KeptFit) -> tuple[int, str, Result]:
-    """The id alone will not do: after an undo or a removal, another fit may have it."""
+    """The id is not enough: after an undo or a removal, a new fit may have been given the same one."""
     return kept.id, kept.data, replace(kept.result, **_NO_FOLLOW_UPS)
 
 
-def with_later_result(project: Project, before: KeptFit, after: Result) -> Project:
+def with_follow_up(project: Project, before: KeptFit, after: Result) -> Project:
     """A kept fit with its new profile, bootstrap or the like. The list may have changed meanwhile."""
     added = {
         name: getattr(after, name)
@@ -192,9 +192,7 @@ def data_of(project: Project, kept: KeptFit) -> StoredTable:
     raise EtascopeError(f"The project has lost the data of {kept.name}.")
 
 
-def fit_of(project: Project, kept: KeptFit) -> "Fit":
-    from etascope.estimation.fit import Fit
-
+def fit_of(project: Project, kept: KeptFit) -> Fit:
     return Fit(kept_events(data_of(project, kept)), kept.result)
 
 

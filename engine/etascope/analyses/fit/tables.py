@@ -5,16 +5,16 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from etascope.analyses.answer import TextTable
+from etascope.analyses.answer import Answer, TextTable
+from etascope.analyses.fit.context import PageContext, page_answer
 from etascope.analyses.fit.fits import data_of
-from etascope.analyses.fit.page import FitPage, Inquiry
 from etascope.core.errors import EtascopeError
 from etascope.core.numbers import format_number, format_result
 from etascope.dosing.events import as_text
 from etascope.estimation.comparison import LEAST_SUBJECTS, MAX_GROUPS, ratio_test, why_not_comparable
 from etascope.estimation.methods.registry import estimator_named
 from etascope.estimation.results import Result
-from etascope.estimation.summary import EstimateRow, Limits
+from etascope.estimation.summary import EstimateRow, IntervalEnds
 from etascope.language.unit_labels import with_unit
 from etascope.population.uncertainty import estimate_of
 from etascope.project.document import KeptFit, Project
@@ -22,8 +22,7 @@ from etascope.project.document import KeptFit, Project
 INTERVAL_KINDS = ("covariance", "profile", "bootstrap", "posterior")
 
 
-def _cells(rows: Iterable[dict[str, str]]) -> TextTable:
-    """Without the columns that are empty."""
+def _without_empty_columns(rows: Iterable[dict[str, str]]) -> TextTable:
     rows = list(rows)
     headings = tuple(name for name in rows[0] if any(row[name] for row in rows))
     return TextTable(headings, tuple(tuple(row[name] for name in headings) for row in rows))
@@ -33,23 +32,23 @@ def _number(value: float | None) -> str:
     return "" if value is None else format_result(value)
 
 
-def _interval(limits: Limits | None) -> str:
+def _interval(limits: IntervalEnds | None) -> str:
     return " to ".join(_number(each) or "?" for each in limits) if limits else ""
 
 
-def _chance(p_value: float) -> str:
+def _p_value(p_value: float) -> str:
     return "p < 0.0001" if p_value < 1e-4 else f"p = {format_number(p_value, 2)}"
 
 
-def _difference(result: Result, reference: Result) -> str:
+def _model_difference(result: Result, reference: Result) -> str:
     added = [f"with {name}" for name in result.estimated if name not in reference.estimated]
     lost = [f"no {name}" for name in reference.estimated if name not in result.estimated]
     return ", ".join([*added, *lost]) if len(added + lost) < 3 else f"{len(added)} new, {len(lost)} gone"
 
 
-def _test(kept: KeptFit, reference: KeptFit) -> tuple[str, str]:
-    """For a cell, and in full."""
-    if kept is reference:
+def _ratio_test_texts(kept: KeptFit, reference: KeptFit) -> tuple[str, str]:
+    """The test against the reference, in short for its cell and as a sentence."""
+    if kept.id == reference.id:
         return "Reference", ""
     lead = f"{kept.name} against {reference.name}:"
     if cause := why_not_comparable(kept.result, reference.result):
@@ -62,121 +61,140 @@ def _test(kept: KeptFit, reference: KeptFit) -> tuple[str, str]:
         return "No test", f"{lead} no test. {error}"
     larger = max(kept, reference, key=lambda each: len(each.result.estimated))
     verdict = "fits better" if test.p_value < 0.05 else "does not fit clearly better"
-    return _chance(test.p_value), (
-        f"{lead} likelihood ratio {test.statistic:.2f} on {test.freedom} df, {_chance(test.p_value)}. At the "
-        f"5% level the larger model, {larger.name}, {verdict}. {test.note}"
+    return _p_value(test.p_value), (
+        f"{lead} likelihood ratio {test.statistic:.2f} on {test.freedom} df, {_p_value(test.p_value)}. "
+        f"At the 5% level the larger model, {larger.name}, {verdict}. {test.note}"
     ).strip()
 
 
-def comparison(project: Project, reference: KeptFit) -> tuple[TextTable, list[str]]:
-    """The table of all fits, and for each a sentence on its test. What cannot be compared is in brackets."""
-    rows, verdicts = [], []
+def comparison(project: Project, reference: KeptFit) -> tuple[TextTable, dict[int, str]]:
+    """The table of all fits, and by id a sentence on each test. Incomparable scores are in brackets."""
+    rows, verdicts = [], {}
     for kept in project.fitting.fits:
-        result, (brief, verdict) = kept.result, _test(kept, reference)
-        is_apart = kept is not reference and bool(why_not_comparable(result, reference.result))
+        result, (brief, verdict) = kept.result, _ratio_test_texts(kept, reference)
+        is_incomparable = kept.id != reference.id and bool(why_not_comparable(result, reference.result))
         scores = {"OFV": result.ofv, "AIC": result.aic, "BIC": result.bic}
-        change = "" if is_apart or kept is reference else f"{result.aic - reference.result.aic:+.2f}"
+        change = (
+            "" if is_incomparable or kept.id == reference.id else f"{result.aic - reference.result.aic:+.2f}"
+        )
         rows.append(
             {
                 "Fit": kept.name,
-                "Model": _difference(result, reference.result),
+                "Model": _model_difference(result, reference.result),
                 "Data": data_of(project, kept).source,
                 "Method": estimator_named(result.method).abbreviation or result.method,
                 "Converged": "Yes" if result.converged else "No",
                 "Values": str(len(result.estimated)),
-                **{name: f"({value:.2f})" if is_apart else f"{value:.2f}" for name, value in scores.items()},
+                **{
+                    name: f"({value:.2f})" if is_incomparable else f"{value:.2f}"
+                    for name, value in scores.items()
+                },
                 "ΔAIC": change,
-                "Ratio test": brief * (len(project.fitting.fits) > 1),
+                "Ratio test": brief if len(project.fitting.fits) > 1 else "",
             }
         )
-        verdicts.append(verdict)
-    return _cells(rows), verdicts
+        verdicts[kept.id] = verdict
+    return _without_empty_columns(rows), verdicts
 
 
-def true_value(inquiry: Inquiry, line: EstimateRow) -> float:
-    """Of a fit to simulated data, which started from the truth."""
-    return line.scale.natural(estimate_of(inquiry.model, line.name))
+def true_value(context: PageContext, row: EstimateRow) -> float:
+    """A fit to simulated data starts from the true values, so they are those of its model text."""
+    return row.scale.natural(estimate_of(context.model, row.name))
 
 
-def estimates(inquiry: Inquiry) -> FitPage:
-    result, shrinkage = inquiry.result, inquiry.diagnostics.shrinkage
+def estimates(context: PageContext) -> Answer:
+    result, shrinkage = context.result, context.diagnostics.shrinkage
 
-    def cells(line: EstimateRow) -> dict[str, str]:
-        truth = true_value(inquiry, line) if inquiry.kept.is_simulated else None
-        low, high = line.intervals.get("covariance", (None, None))
+    def cells(row: EstimateRow) -> dict[str, str]:
+        truth = true_value(context, row) if context.kept.is_simulated else None
+        low, high = row.intervals.get("covariance", (None, None))
         is_missed = truth is not None and low is not None and high is not None and not low <= truth <= high
-        remarks = (line.remark, line.status * (line.status != "estimated"), "misses the truth" * is_missed)
+        remarks = (
+            row.remark,
+            "" if row.status == "estimated" else row.status,
+            "misses the truth" if is_missed else "",
+        )
         return {
-            "Parameter": with_unit(line.title, line.unit),
+            "Parameter": with_unit(row.title, row.unit),
             "True value": _number(truth),
-            "Estimate": _number(line.value),
-            "SE": format_number(line.error, 3) if line.error else "",
-            "RSE %": format_number(line.relative_error, 3) if line.relative_error else "",
-            "95% CI": _interval(line.intervals.get("covariance")),
-            "Shrinkage %": f"{round(shrinkage[line.name])}" if line.name in shrinkage else "",
+            "Estimate": _number(row.value),
+            "SE": format_number(row.error, 3) if row.error else "",
+            "RSE %": format_number(row.relative_error, 3) if row.relative_error else "",
+            "95% CI": _interval(row.intervals.get("covariance")),
+            "Shrinkage %": f"{round(shrinkage[row.name])}" if row.name in shrinkage else "",
             "Remark": ", ".join(filter(None, remarks)),
         }
 
     residual = "".join(
         f" The residuals of {each.name} shrink by {round(shrinkage[each.name])}%."
-        for each in inquiry.model.outputs
+        for each in context.model.outputs
         if each.name in shrinkage
     )
-    caption = (
-        f"{result.observations:,} observations in {result.subjects:,} subjects, by {result.method}; "
-        f"log-likelihood {result.loglik:.2f}.{residual}"
+    sentence = (
+        f"Estimates of {context.name}, from {result.observations:,} observations in {result.subjects:,} "
+        f"subjects, by {result.method}."
     )
-    if inquiry.kept.is_simulated:
+    caption = f"The log-likelihood is {result.loglik:.2f}.{residual}"
+    if context.kept.is_simulated:
         bias = estimator_named(result.method).known_bias
         caption += f" One interval in twenty misses the truth by chance. {bias}".rstrip()
-    return FitPage(" ".join([caption, *result.notes]), _cells(map(cells, inquiry.lines.values())))
-
-
-def intervals(inquiry: Inquiry) -> TextTable:
-    return _cells(
-        {"Parameter": with_unit(line.title, line.unit), "Estimate": _number(line.value)}
-        | {kind.capitalize(): _interval(line.intervals.get(kind)) for kind in INTERVAL_KINDS}
-        for line in inquiry.lines.values()
+    return page_answer(
+        sentence,
+        " ".join([caption, *result.notes]),
+        table=_without_empty_columns(map(cells, context.estimates.values())),
     )
 
 
-def correlations(inquiry: Inquiry) -> FitPage:
-    titles = [inquiry.lines[name].title for name in inquiry.result.errors]
+def interval_table(context: PageContext) -> TextTable:
+    return _without_empty_columns(
+        {"Parameter": with_unit(row.title, row.unit), "Estimate": _number(row.value)}
+        | {kind.capitalize(): _interval(row.intervals.get(kind)) for kind in INTERVAL_KINDS}
+        for row in context.estimates.values()
+    )
+
+
+def correlations(context: PageContext) -> Answer:
+    titles = [context.estimates[name].title for name in context.result.errors]
     if len(titles) < 2:
         raise EtascopeError("Correlations need two estimates with standard errors.")
     rows = (
-        (title, *(f"{value:.2f}" * (column <= index) for column, value in enumerate(values)))
-        for index, (title, values) in enumerate(zip(titles, inquiry.result.correlations, strict=True))
+        (title, *(f"{value:.2f}" if column <= index else "" for column, value in enumerate(values)))
+        for index, (title, values) in enumerate(zip(titles, context.result.correlations, strict=True))
     )
-    return FitPage(
-        "Between the estimates, on the scale of the model text. Near 1 or −1, the data can "
-        "hardly tell two apart.",
-        TextTable(("Estimate of", *titles), tuple(rows)),
+    return page_answer(
+        f"Correlations between the estimates of {context.name}, on the scale of the model text.",
+        "Near 1 or −1, the data can hardly tell two values apart.",
+        table=TextTable(("Estimate of", *titles), tuple(rows)),
     )
 
 
-def individuals(inquiry: Inquiry) -> FitPage:
-    people, shared = inquiry.diagnostics.individuals, inquiry.diagnostics.shared
-    which = inquiry.choice(
+def individuals(context: PageContext) -> Answer:
+    people, shared = context.diagnostics.individuals, context.diagnostics.shared
+    which = context.choice(
         "Of", "Subjects, or the levels of an effect that they share.", ["Subjects", *shared]
     )
     if which in shared:
         rows = tuple((level, _number(value)) for level, value in shared[which].items())
-        return FitPage("The most likely effect of each level.", TextTable(("Level", which), rows))
+        return page_answer(
+            f"The most likely {which} of each level, in {context.name}.",
+            "",
+            table=TextTable(("Level", which), rows),
+        )
     columns: dict[str, Sequence[str]] = {"ID": people.ids}
     for name, values in (people.parameters | people.effects | people.covariates).items():
         columns[name] = [
             as_text(each) if values.dtype == object else _number(each) for each in values.tolist()
         ]
-    return FitPage(
-        "Each subject's most likely values. What changes with time is that of their first observation.",
-        TextTable(tuple(columns), tuple(zip(*columns.values(), strict=True))),
+    return page_answer(
+        f"Each subject's most likely values in {context.name}.",
+        "A value that changes with time is taken at the subject's first observation.",
+        table=TextTable(tuple(columns), tuple(zip(*columns.values(), strict=True))),
     )
 
 
-def group_columns(inquiry: Inquiry) -> list[str]:
-    """Those whose values each have enough subjects. The ones with the fewest values come first."""
-    covariates = inquiry.diagnostics.individuals.covariates
+def group_columns(context: PageContext) -> list[str]:
+    """The columns whose values each have enough subjects. The ones with the fewest values come first."""
+    covariates = context.diagnostics.individuals.covariates
     sizes = {name: np.unique(each.astype(str), return_counts=True)[1] for name, each in covariates.items()}
     usable = (
         name for name, each in sizes.items() if 1 < len(each) <= MAX_GROUPS and each.min() >= LEAST_SUBJECTS
@@ -184,32 +202,37 @@ def group_columns(inquiry: Inquiry) -> list[str]:
     return sorted(usable, key=lambda name: len(sizes[name]))
 
 
-def groups(inquiry: Inquiry) -> FitPage:
-    found, columns = inquiry.result.groups, group_columns(inquiry)
+def groups(context: PageContext) -> Answer:
+    found, columns = context.result.groups, group_columns(context)
     if not columns:
         raise EtascopeError(
             f"No column makes 2 to {MAX_GROUPS} groups of at least {LEAST_SUBJECTS} subjects. For a number "
             "such as weight, add a covariate effect and compare the two fits."
         )
     columns.sort(key=lambda name: not found or name != found.column)
-    inquiry.choice("Column", "The column whose values each get a fit of their own.", columns)
+    context.choice("Column", "The column whose values each get a fit of their own.", columns)
     if not found:
-        return FitPage(
+        return page_answer(
+            f"{context.name} has no separate fits of groups yet.",
             f"Fit each group of {columns[0] if len(columns) == 1 else 'a column'} by itself, to test whether "
-            "the groups differ in any value."
+            "the groups differ in any value.",
         )
     rows = [
-        ("Subjects", f"{inquiry.result.subjects:,}", *(f"{each.subjects:,}" for each in found.fits)),
-        ("Log-likelihood", f"{inquiry.result.loglik:.2f}", *(f"{each.loglik:.2f}" for each in found.fits)),
+        ("Subjects", f"{context.result.subjects:,}", *(f"{each.subjects:,}" for each in found.fits)),
+        ("Log-likelihood", f"{context.result.loglik:.2f}", *(f"{each.loglik:.2f}" for each in found.fits)),
         ("Converged", "Yes", *("Yes" if each.converged else "No" for each in found.fits)),
     ]
     values = [{each.name: each.value for each in group.estimates} for group in found.fits]
-    for line in inquiry.lines.values():
-        own = (_number(line.scale.natural(each.get(line.name, math.nan))) for each in values)
-        rows.append((with_unit(line.title, line.unit), _number(line.value), *own))
-    test = "not every fit converged, so there is no test" if found.p_value is None else _chance(found.p_value)
-    return FitPage(
-        f"Separate fits by {found.column} against one: likelihood ratio {found.statistic:.2f} on "
-        f"{found.freedom} df, {test}.",
-        TextTable(("", "Together", *(f"{found.column} {each.label}" for each in found.fits)), tuple(rows)),
+    for row in context.estimates.values():
+        own = (_number(row.scale.natural(each.get(row.name, math.nan))) for each in values)
+        rows.append((with_unit(row.title, row.unit), _number(row.value), *own))
+    test = (
+        "not every fit converged, so there is no test" if found.p_value is None else _p_value(found.p_value)
+    )
+    return page_answer(
+        f"{context.name} against separate fits by {found.column}.",
+        f"Likelihood ratio {found.statistic:.2f} on {found.freedom} df, {test}.",
+        table=TextTable(
+            ("", "Together", *(f"{found.column} {each.label}" for each in found.fits)), tuple(rows)
+        ),
     )

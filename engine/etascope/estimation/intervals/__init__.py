@@ -1,1 +1,1 @@
-"""How sure a fit is: profiles, bootstraps and the posterior."""
+"""The uncertainty of a fit: profiles, bootstraps and the posterior."""

@@ -21,7 +21,7 @@ from etascope.estimation.space import Space
 MAX_SAMPLES = 100_000
 DEFAULT_PRIORS = "flat for parameters within their bounds, for the SDs of random effects and for correlations"
 
-_FREEDOM = 5  # Of the proposal, a t distribution, whose tails must outlast the posterior's.
+_FREEDOM = 5  # Degrees of freedom of the t proposal, whose tails must be heavier than the posterior's.
 _MOST_ROUNDS = 10
 _KEPT = 1000
 _CASES_PER_TASK = 3000
@@ -61,7 +61,9 @@ class Prior:
             return np.where((self.first <= values) & (values <= self.second), 0, -np.inf)
         if self.family == "normal":
             return -0.5 * ((values - self.first) / self.second) ** 2
-        return np.asarray(-0.5 * (np.log(values / self.first) / self.second) ** 2 - np.log(values))
+        if self.family == "lognormal":
+            return np.asarray(-0.5 * (np.log(values / self.first) / self.second) ** 2 - np.log(values))
+        raise ValueError(f"No prior is called {self.family}.")
 
 
 def _log_prior(space: Space, priors: Mapping[str, Prior], x: Array) -> Array:

@@ -21,7 +21,7 @@ from etascope.language.reading.reader import parse_model
 THRESHOLD = 3.841458820694124  # The 95% point of chi-squared, with one degree of freedom
 PAIR_THRESHOLD = 5.991464547107979  # and with two.
 
-_STRIDE = 0.55  # Between points, in the root of the rise.
+_SPACING = 0.55  # Between points, in the square root of the rise of the OFV.
 _MOST_POINTS = 30
 _FARTHEST = 12.0  # In coordinates: a factor of about 100,000.
 _BETTER = 0.05  # A fall below the optimum that is more than rounding.
@@ -29,14 +29,14 @@ _GRID = 9
 
 
 @dataclass(frozen=True)
-class _Side:
+class _ProfileSide:
     points: list[tuple[float, float]]  # Values and rises.
     limit: float | None
     note: str = ""
 
 
 def can_profile(fit: Fit) -> list[str]:
-    """Not covariances; and after REML not the fixed effects, whose likelihood it is not."""
+    """The values that have a profile: not covariances, nor the fixed effects that REML integrates out."""
     optimum = Optimum(fit)
     return [
         name for name in optimum.space.names if ":" not in name and name not in optimum.likelihood.integrated
@@ -70,7 +70,9 @@ def profile(
 ) -> Fit:
     """The fit with 95% limits from the likelihood's profile, for some values or for all."""
     names, values = _checked(fit, names, "A profile"), fit.result.values
-    sides = list(in_order(_walk, [(fit, name, side) for name in names for side in (-1, 1)], pool, progress))
+    sides = list(
+        in_order(_profile_side, [(fit, name, side) for name in names for side in (-1, 1)], pool, progress)
+    )
     profiles = {each.name: each for each in fit.result.profiles}
     for name, below, above in zip(names, sides[::2], sides[1::2], strict=True):
         held, rises = zip(*sorted([*below.points, (values[name], 0.0), *above.points]), strict=True)
@@ -80,7 +82,7 @@ def profile(
     return replace(fit, result=replace(fit.result, profiles=tuple(profiles.values())))
 
 
-def _walk(fit: Fit, name: str, side: int, progress: Progress) -> _Side:
+def _profile_side(fit: Fit, name: str, side: int, progress: Progress) -> _ProfileSide:
     """Step away from the optimum until the rise passes the threshold, then close in on the crossing."""
     optimum = Optimum(fit, progress)
     space = optimum.space
@@ -100,36 +102,38 @@ def _walk(fit: Fit, name: str, side: int, progress: Progress) -> _Side:
         return point
 
     inner = best
-    step = min(_STRIDE * math.sqrt(optimum.covariance[index, index]), 1)
+    step = min(_SPACING * math.sqrt(optimum.covariance[index, index]), 1)
     for _ in range(_MOST_POINTS):
         if inner.x[index] == end:
-            return _Side(points, space.bounds(name)[side > 0], f"The {word} limit of {name} is its bound.")
+            return _ProfileSide(
+                points, space.bounds(name)[side > 0], f"The {word} limit of {name} is its bound."
+            )
         if abs(inner.x[index] - best.x[index]) > _FARTHEST:
-            return _Side(points, None, f"The data set no {word} limit to {name}.")
+            return _ProfileSide(points, None, f"The data set no {word} limit to {name}.")
         outer = visit(inner, end if abs(end - inner.x[index]) < step else inner.x[index] + side * step)
         if outer is None:
             step = min(step, abs(end - inner.x[index])) / 3
         elif outer.value < best.value - _BETTER:
-            return _Side(
+            return _ProfileSide(
                 points, None, f"With {name} at {points[-1][0]:.4g} the fit is better. Start again from there."
             )
         elif root(outer) ** 2 < THRESHOLD:
-            growth = np.clip(_STRIDE / max(root(outer) - root(inner), 1e-9), 0.5, 3)
+            growth = np.clip(_SPACING / max(root(outer) - root(inner), 1e-9), 0.5, 3)
             inner, step = outer, min(step * growth, 2)
         else:
             break
     else:
-        return _Side(points, None, failure)
+        return _ProfileSide(points, None, failure)
     for attempt in range(20):
         # The root of the rise is nearly linear. Every fourth step halves, in case it is not.
         share = (math.sqrt(THRESHOLD) - root(inner)) / (root(outer) - root(inner)) if attempt % 4 < 3 else 0.5
         middle = visit(inner, inner.x[index] + share * (outer.x[index] - inner.x[index]))
         if middle is None:
-            return _Side(points, None, failure)
+            return _ProfileSide(points, None, failure)
         if abs(root(middle) ** 2 - THRESHOLD) < 2e-3 or abs(outer.x[index] - inner.x[index]) < 1e-3 * step:
             break
         inner, outer = (middle, outer) if root(middle) ** 2 < THRESHOLD else (inner, middle)
-    return _Side(points, points[-1][0])
+    return _ProfileSide(points, points[-1][0])
 
 
 def contour(

@@ -13,28 +13,28 @@ import numpy as np
 
 from etascope.core.arrays import Array
 from etascope.estimation.methods.estimator import Estimator, FitProblem
-from etascope.estimation.objective import Point, Slope, outer_sums, positive
+from etascope.estimation.objective import Point, Slope, outer_sums, positive_definite
 from etascope.estimation.penalty import penalty, with_penalty
 from etascope.estimation.predictor import Cases
 
 _MAX_STEPS = 60
-_LONGEST = 2.0  # One step, in SDs of the effects.
+_LONGEST = 2.0  # The longest step, in SDs of the effects.
 _CLOSE = 1e-6  # Closer to the mode than this in h, rounding decides which point is lower.
 
 
 @dataclass
-class _Local:
-    """For each case, at one value of its effects."""
+class _LocalTerms:
+    """h and its derivatives for each case, at one value of its effects."""
 
     height: Array  # h
-    score: Array  # Its gradient,
-    hessian: Array  # and its Hessian.
+    score: Array  # The gradient of h.
+    hessian: Array  # The Hessian of h.
     expected: Array  # H
 
-    def take(self, chosen: Array) -> "_Local":
-        return _Local(*(getattr(self, field.name)[chosen] for field in fields(self)))
+    def take(self, chosen: Array) -> "_LocalTerms":
+        return _LocalTerms(*(getattr(self, field.name)[chosen] for field in fields(self)))
 
-    def put(self, chosen: Array, other: "_Local") -> None:
+    def put(self, chosen: Array, other: "_LocalTerms") -> None:
         for field in fields(self):
             getattr(self, field.name)[chosen] = getattr(other, field.name)
 
@@ -54,7 +54,7 @@ class Conditional:
         self._step, self._settled = (1e-3, 1e-13) if exact else (5e-3, 1e-10)
         unit, self._pairs = np.eye(self._size), np.tril_indices(self._size, -1)
         diagonal = unit[self._pairs[0]] + unit[self._pairs[1]]
-        # Where h is taken: the centre, both ways along each effect, and both ways along each pair.
+        # Where h is evaluated: the centre, both ways along each effect, and both ways along each pair.
         self._stencil = self._step * np.concatenate(
             [np.zeros((1, self._size)), unit, -unit, diagonal, -diagonal]
         )
@@ -112,7 +112,7 @@ class Conditional:
             assert point.curvature is not None
             drift = np.zeros((count, size, len(steps)))
             drift[..., free] = -np.linalg.solve(
-                positive(point.curvature, 1e-2), change(local.score)[..., : len(free)]
+                positive_definite(point.curvature, 1e-2), change(local.score)[..., : len(free)]
             )
             spread = change(local.log_determinant)
             scores = np.einsum("se,sej->sj", spread[:, len(free) :], drift)
@@ -133,7 +133,7 @@ class Conditional:
         winners = np.where(np.isfinite(heights), heights, np.inf).argmin(axis=0)
         return np.asarray(starts[winners, np.arange(len(cases))])
 
-    def _descend(self, cases: Cases, modes: Array) -> _Local:
+    def _descend(self, cases: Cases, modes: Array) -> _LocalTerms:
         """Newton's method for every case at once. `modes` is moved in place."""
         local = self._local(cases, modes, curved=True)
         active = np.flatnonzero(np.isfinite(local.height)) if self._size else np.empty(0, dtype=np.intp)
@@ -157,7 +157,7 @@ class Conditional:
             local.put(active[better], new.take(better))
         return local
 
-    def _newton_step(self, local: _Local) -> Array:
+    def _newton_step(self, local: _LocalTerms) -> Array:
         """Far from the mode the expected Hessian gives safer steps, and near it the true one faster ones."""
         values, vectors = np.linalg.eigh(local.hessian)
         along = np.einsum("cij,ci->cj", vectors, local.score)
@@ -183,18 +183,18 @@ class Conditional:
         heights = (modes**2).sum(axis=2) / 2 - likelihood
         return heights, self._data.on_error_scale(index, prediction), arguments[0], firsts
 
-    def _local(self, cases: Cases, modes: Array, *, curved: bool) -> _Local:
+    def _local(self, cases: Cases, modes: Array, *, curved: bool) -> _LocalTerms:
         """Unless `curved`, the Hessian lacks its mixed terms, which take most of the solves."""
         stencil = self._stencil[:, None] if curved else self._stencil[: 1 + 2 * self._size, None]
         parts = [
             self._differences(*self._heights(cases.take(part), modes[part] + stencil))
             for part in self._predictor.parts(cases.subjects, len(stencil))
         ]
-        return _Local(
-            *(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(_Local))
+        return _LocalTerms(
+            *(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(_LocalTerms))
         )
 
-    def _differences(self, heights: Array, mean: Array, sd: Array, firsts: Array) -> _Local:
+    def _differences(self, heights: Array, mean: Array, sd: Array, firsts: Array) -> _LocalTerms:
         size, step = self._size, self._step
         ahead, behind = slice(1, 1 + size), slice(1 + size, 1 + 2 * size)
         score = (heights[ahead] - heights[behind]).T / (2 * step)
@@ -216,7 +216,7 @@ class Conditional:
         # Beyond this size, rounding has lost the identity, and the determinant means nothing.
         failed = ~np.isfinite(heights).all(axis=0) | ~(np.abs(expected) < 1e14).all(axis=(1, 2))
         hessian[failed] = expected[failed] = np.eye(size)
-        return _Local(np.where(failed, np.inf, heights[0]), score, hessian, expected)
+        return _LocalTerms(np.where(failed, np.inf, heights[0]), score, hessian, expected)
 
 
 def need_for_normal_errors(problem: FitProblem) -> str:

@@ -1,7 +1,7 @@
 """Which files in a folder a new fit may replace.
 
-Naming a folder names the fit in it. fit.json lists that fit's files with their digests, so that the user's
-own files and edits can be told from them.
+A new fit may replace the earlier fit in its folder, and nothing else. fit.json lists that fit's files with
+their digests, so that the user's own files and edits can be told from them.
 """
 
 import json
@@ -54,7 +54,7 @@ def prepare_folder(folder: Path, coming: Collection[str]) -> None:
 
 
 def set_aside(folder: Path, coming: Collection[str]) -> list[str]:
-    """Rename what is in the way, and say so. After a long fit, a refusal would cost that fit."""
+    """Rename what is in the way, and say so. After a long fit, refusing the folder would lose that fit."""
     notes = []
     for path in (folder / name for name in _in_the_way(folder, coming)):
         names = (path.with_stem(f"{path.stem}.earlier-{number}") for number in count(1))

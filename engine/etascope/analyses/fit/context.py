@@ -1,32 +1,33 @@
-"""What a page about a fit is given, and what it gives: plain values, which the window reads without scipy."""
+"""What a page about one fit works from: the fit, the user's choices, and results that pages share."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-from etascope.analyses.answer import TextTable
+from etascope.analyses.answer import Answer, TextTable, Work
 from etascope.analyses.fit.fits import fit_of
-from etascope.core.cache import Cache
-from etascope.core.progress import Progress
+from etascope.estimation.diagnostics.residuals import Diagnostics, diagnose
+from etascope.estimation.fit import Fit
 from etascope.estimation.results import Result
+from etascope.estimation.summary import EstimateRow, summarise
 from etascope.figures.drawing import Drawing
 from etascope.language.model import Model
 from etascope.language.reading.reader import parse_model
 from etascope.language.unit_labels import with_unit
 from etascope.project.document import KeptFit, Project
 
-if TYPE_CHECKING:
-    from etascope.estimation.diagnostics.residuals import Diagnostics
-    from etascope.estimation.fit import Fit
-    from etascope.estimation.summary import EstimateRow
 
-
-@dataclass(frozen=True)
-class FitPage:
-    caption: str = ""
-    table: TextTable | None = None
-    drawing: Drawing | None = None
+def page_answer(
+    sentence: str, conclusion: str, *, table: TextTable | None = None, drawing: Drawing | None = None
+) -> Answer:
+    """A page shows a table or a drawing. Its conclusion says how to read it."""
+    return Answer(
+        sentence=sentence,
+        conclusion=conclusion,
+        tables=(table,) if table else (),
+        figures=(drawing,) if drawing else (),
+    )
 
 
 @dataclass(frozen=True)
@@ -41,13 +42,12 @@ class Control:
 
 
 @dataclass
-class Inquiry:
-    """A kept fit and the user's choices. A page asks for each choice, and so states which controls it has."""
+class PageContext:
+    """A kept fit and the user's choices. Each choice that a page reads is added to `controls`."""
 
-    cache: Cache
     project: Project
     kept: KeptFit
-    progress: Progress
+    work: Work
     chosen: Mapping[str, str] = field(default_factory=dict)
     controls: list[Control] = field(default_factory=list)
 
@@ -60,7 +60,7 @@ class Inquiry:
         self.controls.append(Control("switch", name, tip, self.chosen.get(name, "")))
         return bool(self.controls[-1].value)
 
-    def entry(self, name: str, tip: str) -> str:
+    def text_field(self, name: str, tip: str) -> str:
         self.controls.append(Control("field", name, tip, self.chosen.get(name, "").strip()))
         return self.controls[-1].value
 
@@ -68,9 +68,13 @@ class Inquiry:
         names = [each.name for each in self.model.outputs]
         return names.index(self.choice("Output", "The output to draw.", names)) if len(names) > 1 else 0
 
-    def titled(self, output: int, lead: str = "") -> str:
+    def output_title(self, output: int, wording: str = "") -> str:
         name = self.model.outputs[output].name
-        return with_unit(lead or name, self.model.unit(name))
+        return with_unit(wording or name, self.model.unit(name))
+
+    @property
+    def name(self) -> str:
+        return self.kept.name
 
     @property
     def result(self) -> Result:
@@ -81,22 +85,18 @@ class Inquiry:
         return parse_model(self.result.model)
 
     @cached_property
-    def fit(self) -> "Fit":
+    def fit(self) -> Fit:
         return fit_of(self.project, self.kept)
 
     @cached_property
-    def lines(self) -> "dict[str, EstimateRow]":
-        from etascope.estimation.summary import summarise
-
-        return {line.name: line for line in summarise(self.result)}
+    def estimates(self) -> dict[str, EstimateRow]:
+        return {row.name: row for row in summarise(self.result)}
 
     @cached_property
-    def diagnostics(self) -> "Diagnostics":
-        from etascope.estimation.diagnostics.residuals import diagnose
-
+    def diagnostics(self) -> Diagnostics:
         result = self.result
-        return self.cache.get(
+        return self.work.cache.get(
             ("diagnostics", self.kept.data, result.model, result.options, result.estimates),
-            lambda: diagnose(self.fit, self.progress),
+            lambda: diagnose(self.fit, self.work.progress),
             lambda found: 10 * len(found.residuals.row),
         )
