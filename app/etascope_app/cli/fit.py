@@ -1,6 +1,6 @@
 """`etascope fit`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from etascope.estimation.intervals.posterior import Prior
 from etascope.estimation.methods.registry import ESTIMATORS
 from etascope.estimation.results import Options, Result
 from etascope.estimation.summary import IntervalEnds, cautions, summarise
+from etascope.formats.files import digest_of
 from etascope.formats.library.bundled import named_model
 from etascope.formats.models.format import ModelFile
 from etascope.formats.models.registry import read_model_file
@@ -55,6 +56,12 @@ def _inputs(
     if own is None or sheet or columns:
         raise EtascopeError("Name the table to fit: etascope fit MODEL DATA -o FOLDER.")
     return model, own, notes
+
+
+def _data_source(files: Sequence[Path], sheet: str | None, columns: tuple[str, ...]) -> dict[str, object]:
+    """For fit.json. It has the files' names without their folders, which may name people."""
+    digests = {each.name: digest for each in files if (digest := digest_of(each))}
+    return {"files": digests, "sheet": sheet, "columns": columns}
 
 
 def _priors(project: Project | None, stated: tuple[str, ...]) -> dict[str, str]:
@@ -168,6 +175,7 @@ def fit_command(
         check_output(out / name, *sources, data)
     project = read_project(file) if is_project(file) else named_model(file)
     model, events, notes = _inputs(file, project, data, sheet, columns)
+    data_source = _data_source([data] if data else sources, sheet, columns)
     saved = fit_options(project) if project and is_project(file) else Options()
     method = requested_method(model, method, reml=reml, laplace=laplace) or saved.method
     if priors and posterior is None:
@@ -212,6 +220,7 @@ def fit_command(
                 found,
                 out,
                 keep=kept,
+                data_source=data_source,
                 make_room=lambda folder, coming: notes.extend(set_aside(folder, coming)),
             )
             _print(found.result, diagnostics.shrinkage)

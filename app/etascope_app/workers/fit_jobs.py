@@ -6,7 +6,7 @@ from pathlib import Path
 
 from etascope.analyses.answer import Work
 from etascope.analyses.fit.analysis import FitQuestion, answer_fit
-from etascope.analyses.fit.fits import fit_of, fit_simulation, fit_study, kept_fit
+from etascope.analyses.fit.fits import data_of, fit_of, fit_simulation, fit_study, kept_fit
 from etascope.analyses.fit.follow_ups import FollowUp, FollowUpInputs
 from etascope.core.cache import Cache
 from etascope.core.parallel import workers
@@ -66,5 +66,5 @@ def export_fit(
     from etascope.formats.exports.fit_files import write_fit  # It loads pandas.
 
     kept = kept_fit(project, fit_id)
-    write_fit(fit_of(project, kept), folder, progress)
+    write_fit(fit_of(project, kept), folder, progress, data_source={"name": data_of(project, kept).source})
     yield ExportOutcome(f"Wrote {kept.name} to the folder {folder.name}.", cautions(kept.result))

@@ -1,3 +1,4 @@
+import hashlib
 import json
 
 import pandas as pd
@@ -48,6 +49,20 @@ def test_a_fit_writes_its_estimates_its_model_and_its_tables(command, tmp_path):
     estimates = pd.read_csv(tmp_path / "out/estimates.csv", index_col="NAME")
     assert estimates.ESTIMATE["lcl"] == pytest.approx(2.75, abs=0.01)
     assert len(pd.read_csv(tmp_path / "out/predictions.csv").dropna()) == 132
+
+
+def test_the_folder_names_its_data_and_how_they_were_read(command, tmp_path):
+    table = tmp_path / "levels.csv"
+    rows(Y).rename(columns={"DV": "RESULT"}).to_csv(table, index=False)
+    _, fit = command("--column", "RESULT=DV", data=table)
+    digest = hashlib.sha256(table.read_bytes()).hexdigest()
+    assert fit["data"] == {"files": {"levels.csv": digest}, "sheet": None, "columns": ["RESULT=DV"]}
+
+
+def test_a_method_is_chosen_by_name_and_an_unknown_one_is_refused_before_the_fit(command, tmp_path):
+    result, _ = command("--method", "its")
+    assert "not an estimation method" in result.stderr and not (tmp_path / "out").exists()
+    assert command("--method", "reml")[1]["method"] == "REML"
 
 
 def test_intervals_are_written_and_a_later_fit_neither_deletes_nor_inherits_them(command, tmp_path):

@@ -1,7 +1,7 @@
 """The folder that holds a fit: fit.json, the model with its estimates, and tables."""
 
 import json
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
@@ -151,10 +151,12 @@ def write_fit(
     progress: Progress = no_progress,
     *,
     keep: Sequence[str] = (),
+    data_source: Mapping[str, object] | None = None,
     make_room: Callable[[Path, Collection[str]], object] = prepare_folder,
 ) -> Diagnostics:
     """Replace the fit in a folder, whole or not at all. `keep` adds columns of the data to individuals.csv.
 
+    `data_source` says in fit.json where the data came from.
     `make_room` deals with the files that would be lost. By default the folder is refused.
     """
     check_columns(fit.events, keep)
@@ -168,7 +170,8 @@ def write_fit(
             written[name] = drafts.of(folder / name)
             write_parts([table], folder / name, written[name], missing="")
         summary = _summary(result, found) | {
-            "files": {name: digest_of(each) for name, each in written.items()}
+            "data": dict(data_source or {}),
+            "files": {name: digest_of(each) for name, each in written.items()},
         }
         text = json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
         drafts.of(folder / SUMMARY).write_text(text, encoding="utf-8")
