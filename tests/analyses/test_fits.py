@@ -23,7 +23,7 @@ from etascope.formats.library.bundled import examples
 from etascope.formats.project_file import read_project, save_project
 from etascope.formats.report.html import write_report
 from etascope.project.checks import study_of
-from etascope.project.document import DoseRow, Project, RegimenEntry, StoredTable, ValueRow
+from etascope.project.document import CovariateRow, DoseRow, Project, RegimenEntry, StoredTable, ValueRow
 from etascope.project.edits.model import enter
 
 LINE = "ini({a <- 1; b <- 1; s <- c(0, 1)})\nmodel({\ny <- a + b * X\ny ~ add(s)\n})"
@@ -63,7 +63,9 @@ def marks(panel, name):
 
 @pytest.fixture(scope="module")
 def lines():
-    return fitted(fitted(Project(model=FLAT, data=table(Y))).having(("model",), LINE))
+    project = fitted(fitted(Project(model=FLAT, data=table(Y))).having(("model",), LINE))
+    covariate = CovariateRow(name="X", distribution="Fixed", value="1")
+    return project.having(("population", "covariates"), (covariate,))
 
 
 @pytest.fixture(scope="module")

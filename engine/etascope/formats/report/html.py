@@ -5,23 +5,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from importlib.resources import files
-from itertools import combinations, product
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
 from etascope.analyses.answer import Analysis, Answer, TextTable, Work
-from etascope.analyses.fit import checks as fit_checks
-from etascope.analyses.fit import intervals as fit_intervals
-from etascope.analyses.fit import tables as fit_tables
-from etascope.analyses.fit.page import Inquiry
+from etascope.analyses.fit.analysis import FIT
 from etascope.analyses.registry import ANALYSES, asked_of
 from etascope.core.cache import Cache
 from etascope.core.errors import EtascopeError
 from etascope.core.numbers import format_number
 from etascope.core.progress import Progress, no_progress, part_of
-from etascope.estimation.summary import cautions
 from etascope.figures.drawing import Drawing
 from etascope.figures.printing import as_bytes
 from etascope.formats.exports.record import Record, now
@@ -50,8 +46,7 @@ class _Section:
     facts: dict[str, str] = field(default_factory=dict)
     figures: list[tuple[str, str]] = field(default_factory=list)  # Captions and images.
     tables: list[tuple[str, TextTable]] = field(default_factory=list)
-    later: dict[str, str] = field(default_factory=dict)  # Figures that follow the tables.
-    text: str = ""  # A fit's model.
+    later: list[tuple[str, str]] = field(default_factory=list)  # Figures that follow the tables.
 
 
 def write_report(project: Project, path: Path, title: str, progress: Progress = no_progress) -> list[str]:
@@ -59,12 +54,10 @@ def write_report(project: Project, path: Path, title: str, progress: Progress = 
     if path.suffix.lower() not in (".html", ".htm"):
         raise EtascopeError(f"{path.name}: the name must end in .html.")
     study, cache = study_of(project), Cache()
-    parts = len(ANALYSES) + bool(project.fitting.fits)
     with replacing(path) as draft:
         sections = [_model(study), _assumptions(study), _regimens(study)]
         for number, analysis in enumerate(ANALYSES):
-            sections += _answered(project, analysis, Work(part_of(progress, number, parts), cache))
-        sections += _fits(cache, project, part_of(progress, len(ANALYSES), parts))
+            sections += _answered(project, analysis, Work(part_of(progress, number, len(ANALYSES)), cache))
         template = (files("etascope_resources") / "report.html").read_text(encoding="utf-8")
         environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
         page = environment.from_string(template).render(
@@ -219,51 +212,7 @@ def _answered(project: Project, analysis: Analysis[Any, Any], work: Work) -> Ite
     facts = {"Question": answer.sentence, "Answer": answer.conclusion}
     tables = [(table.title, table) for table in answer.tables]
     figures = [(_caption(each), _image(each)) for each in answer.figures]
-    yield _Section(analysis.title, answer.notes, facts, figures, tables)
-
-
-def _fits(cache: Cache, project: Project, progress: Progress) -> Iterator[_Section]:
-    fits = project.fitting.fits
-    if not fits:
-        return
-    table, verdicts = fit_tables.comparison(project, fits[0])
-    facts = {kept.name: verdict for kept, verdict in zip(fits, verdicts, strict=True)}
-    yield _Section("Fits", facts=facts, tables=[("Fits", table)])
-    for index, kept in enumerate(fits):
-        yield _fit(Inquiry(cache, project, kept, part_of(progress, index, len(fits))))
-
-
-def _fit(inquiry: Inquiry) -> _Section:
-    result = inquiry.result
-    name = inquiry.kept.name
-    estimates = fit_tables.estimates(inquiry)
-    facts = {
-        "Data": estimates.caption,
-        "Bootstrap": result.bootstrap.method if result.bootstrap else "",
-        "Posterior": result.posterior.method if result.posterior else "",
-    }
-    section = _Section(name, [f"{name}: {each}" for each in cautions(result)], facts, text=result.model)
-    tables = {"Estimates": estimates.table}
-    if result.profiles or result.bootstrap or result.posterior:
-        tables["95% intervals"] = fit_tables.intervals(inquiry)
-    if result.groups:
-        groups = fit_tables.groups(inquiry)
-        facts["Groups"], tables["Groups"] = groups.caption, groups.table
-    section.tables = [(title, table) for title, table in tables.items() if table]
-    checks = {
-        "Predictions": fit_checks.predictions,
-        "Residuals": fit_checks.residuals,
-        "Visual predictive check": fit_checks.check,
-    }
-    for output, (title, page_of) in product(inquiry.model.outputs, checks.items()):
-        inquiry.chosen = {"Output": output.name}
-        try:
-            page = page_of(inquiry)
-        except EtascopeError as error:
-            facts[f"{title} of {output.name}"] = f"None. {error}"
-        else:
-            section.later[f"{title} of {output.name}. {page.caption}"] = _image(page.drawing)
-    if result.profiles:
-        page = fit_intervals.profiles(inquiry)
-        section.later[f"Likelihood profiles. {page.caption}"] = _image(page.drawing)
-    return section
+    if analysis is FIT:  # Its figures are checks of the estimates, so they follow the tables.
+        yield _Section(analysis.title, answer.notes, facts, tables=tables, later=figures)
+    else:
+        yield _Section(analysis.title, answer.notes, facts, figures, tables)
