@@ -2,10 +2,9 @@
 
 import numpy as np
 import pytest
-from distributed import LocalCluster
 from scipy import optimize, stats
 
-from estimation.studies import INTERCEPT, fit, intercept_deviance, intercepts, rows, sample, stored
+from estimation.studies import INTERCEPT, fit, intercept_deviance, intercepts, rows, sample
 from etascope.core.errors import EtascopeError, LimitError
 from etascope.fitting import (
     bootstrap,
@@ -16,7 +15,6 @@ from etascope.fitting import (
     ratio_test,
     summarise,
     uncertainty_of,
-    workers,
 )
 from etascope.population.draws import uniform
 
@@ -69,27 +67,6 @@ def test_each_bootstrap_refit_is_the_fit_of_its_own_subjects():
         y = Y[(len(Y) * uniform(5, "bootstrap", np.array(number), np.arange(len(Y)))).astype(int)]
         within = y.var(axis=1, ddof=1).mean()
         assert row == pytest.approx((y.mean(), within**0.5, y.mean(axis=1).var() - within / 4), rel=5e-3)
-
-
-@pytest.fixture(scope="module")
-def local_bootstrap():
-    return bootstrap(stored("theophylline"), 5).result
-
-
-def test_a_process_pool_gives_the_local_bootstrap(local_bootstrap):
-    with workers(cores=2) as pool:
-        assert bootstrap(stored("theophylline"), 5, pool=pool).result == local_bootstrap
-
-
-def test_a_dask_cluster_gives_the_local_bootstrap(local_bootstrap):
-    assert len(set(local_bootstrap.bootstrap.rows)) == 5
-    nowhere = {"dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
-    with (
-        LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", **nowhere) as cluster,
-        workers(cluster.scheduler_address) as pool,
-    ):
-        assert pool.count == 2
-        assert bootstrap(stored("theophylline"), 5, pool=pool).result == local_bootstrap
 
 
 def assert_draws_follow(draws, distribution):

@@ -1,4 +1,4 @@
-"""Commands on a cluster, on several threads, and with workers that fail or are stopped."""
+"""Work on a cluster, on several threads, and with workers that fail or are stopped."""
 
 import os
 import signal
@@ -12,6 +12,8 @@ from click.testing import CliRunner
 from distributed import LocalCluster
 
 from core.split_jobs import COMMANDS, enter_with_inputs, split_finely, written
+from estimation.studies import stored
+from etascope.fitting import bootstrap, workers
 from etascope_app.cli import main
 from support import REFERENCE, wait_for
 
@@ -22,7 +24,8 @@ on_posix = pytest.mark.skipif(sys.platform == "win32", reason="Signals are sent"
 
 @pytest.fixture(scope="module")
 def cluster():
-    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as started:
+    nowhere = {"dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", **nowhere) as started:
         yield started.scheduler_address
 
 
@@ -86,3 +89,20 @@ def test_ctrl_c_or_a_killed_worker_ends_with_a_message_and_leaves_nothing(tmp_pa
         output = process.communicate(timeout=180)[1]
     assert output.strip().startswith(message), output
     assert not [*tmp_path.iterdir(), *(each for each in pool if each.is_running())]
+
+
+@pytest.fixture(scope="module")
+def local_bootstrap():
+    return bootstrap(stored("theophylline"), 5).result
+
+
+def test_a_process_pool_gives_the_local_bootstrap(local_bootstrap):
+    with workers(cores=2) as pool:
+        assert bootstrap(stored("theophylline"), 5, pool=pool).result == local_bootstrap
+
+
+def test_a_dask_cluster_gives_the_local_bootstrap(local_bootstrap, cluster):
+    assert len(set(local_bootstrap.bootstrap.rows)) == 5
+    with workers(cluster) as pool:
+        assert pool.count == 2
+        assert bootstrap(stored("theophylline"), 5, pool=pool).result == local_bootstrap
