@@ -21,7 +21,7 @@ _WASHED_OUT = 1e-2  # Of the subject's highest prediction.
 
 def blank_samples(space: Space, predictor: Predictor, data: Observations) -> Array:
     """For each observation, whether it is such a sample and must be left out."""
-    is_measured = data.has_residual & (data.censored == 0)
+    is_measured = data.is_uncensored_residual
     blank = np.zeros(len(data.rows), dtype=bool)
     if not (is_measured & (data.values == 0)).any():
         return blank
@@ -34,7 +34,8 @@ def blank_samples(space: Space, predictor: Predictor, data: Observations) -> Arr
         if not empty.any():
             continue
         has_no_error = observation.is_log_scale or not sd_without_drug[:, empty].any()
-        # The SD of these rows is estimated, can fall while that of others stays, and only zeros inform it.
+        # The fit could drive the SD of these rows to 0: it is estimated, other rows have a larger one,
+        # and every value in these rows is 0.
         can_vanish = (
             (sd_without_drug[0, empty] != sd_without_drug[1, empty]).any()
             and (sd[0, others] > sd_without_drug[0, empty].max()).any()
@@ -47,7 +48,7 @@ def blank_samples(space: Space, predictor: Predictor, data: Observations) -> Arr
 
 def collapsed_zeros(predictor: Predictor, data: Observations, cases: Cases, modes: Array) -> Array:
     """The rows with a 0 on which a fit has let the error shrink to nothing, as within an estimated lag."""
-    is_zero = data.has_residual & (data.censored == 0) & (data.values == 0)
+    is_zero = data.is_uncensored_residual & (data.values == 0)
     if not is_zero.any() or is_zero.all():
         return np.empty(0, dtype=np.intp)
     sd = predictor(predictor.run.error_arguments[:1], cases, modes[None])[0][0]
@@ -61,7 +62,7 @@ def collapsed_zeros(predictor: Predictor, data: Observations, cases: Cases, mode
 def _near_the_start(space: Space, predictor: Predictor) -> list[Array]:
     """Predictions, their SDs, and the SDs with empty compartments.
 
-    Each is for two sets of values, in which nothing that is estimated is 0 by chance.
+    Each is for two sets of parameters, moved a little from the start so that none is 0 by chance.
     """
     run, subjects = predictor.run, np.flatnonzero(np.diff(predictor.bounds))
     generator = np.random.default_rng(0)
@@ -76,14 +77,14 @@ def _near_the_start(space: Space, predictor: Predictor) -> list[Array]:
 
 
 def _after_washout(predictor: Predictor, data: Observations, prediction: Array) -> Array:
-    """Zeros twice as long after a dose as any drug was measured, where the model has none left either."""
+    """Samples at least twice as long after a dose as any non-zero value, and predicted to be near 0."""
     events = predictor.run.events
     time, age = events["TIME"], time_after_dose(events)
     # A sample that is listed just below the next period's dose still belongs to the dose before.
     is_new_time = (np.diff(time, prepend=-np.inf) != 0) | (np.diff(events.owner, prepend=-1) != 0)
     earlier = np.maximum.accumulate(np.where(is_new_time, np.arange(len(time)), 0)) - 1
-    goes_on = (age == 0) & (earlier >= events.bounds[events.owner])
-    age = np.nan_to_num(np.where(goes_on, age[earlier] + time - time[earlier], age))[data.rows]
+    is_predose = (age == 0) & (earlier >= events.bounds[events.owner])
+    age = np.nan_to_num(np.where(is_predose, age[earlier] + time - time[earlier], age))[data.rows]
     longest = np.zeros(len(data.models))
     np.maximum.at(longest, data.output, np.where((data.values != 0) & (data.censored == 0), age, 0))
     series = events.owner[data.rows] * len(data.models) + data.output
@@ -94,7 +95,7 @@ def _after_washout(predictor: Predictor, data: Observations, prediction: Array) 
 
 
 def _before_any_drug(space: Space, predictor: Predictor, data: Observations, is_zero: Array) -> Array:
-    """The zero predictions with which each output starts after a reset, and that no estimate can change."""
+    """Samples before each output's first non-zero prediction since a reset, whatever the estimates."""
     records = predictor.run.problem.records
     episode = np.searchsorted(records.episodes, data.rows, side="right") - 1
     series = episode * len(data.models) + data.output

@@ -19,10 +19,14 @@ from etascope.population.columns import Column, numeric
 
 @dataclass(frozen=True, eq=False)
 class Observations:
-    """`index` arguments choose among these, and may repeat. Other arrays have them along the last axis."""
+    """The observations of one fit, with an entry for each in every array.
+
+    In the methods, `index` lists observations and may repeat them. The last axis of the other arguments
+    follows `index`.
+    """
 
     models: Sequence[ObservationModel]  # By output.
-    rows: Array
+    rows: Array  # In the event table.
     output: Array
     values: Array  # The limit, where the value is censored.
     censored: Array  # 1 where the value is only known to be below the limit, -1 above, and otherwise 0.
@@ -40,6 +44,11 @@ class Observations:
     def has_residual(self) -> Array:
         """Those of a residual model, whose first argument is the size of the error."""
         return self.where(lambda each: each.is_residual)
+
+    @property
+    def is_uncensored_residual(self) -> Array:
+        """Those for which the OFV leaves out log 2 pi, as NONMEM's does for a normal error."""
+        return np.asarray(self.has_residual & (self.censored == 0))
 
     @cached_property
     def is_gaussian(self) -> Array:
@@ -77,13 +86,13 @@ class Observations:
         return result
 
     def digest(self, events: Events) -> str:
-        """Equal where two fits' likelihoods are of the same data."""
+        """A checksum. Two fits can be compared by likelihood only if theirs are equal."""
         parts = (events.owner[self.rows], events["TIME"][self.rows], self.output, self.values, self.censored)
         return hashlib.blake2b(np.array(parts, dtype=float).tobytes(), digest_size=8).hexdigest()
 
 
-def _numbers(events: Events, name: str) -> Array:
-    """A column that may be absent or have empty cells."""
+def _optional_column(events: Events, name: str) -> Array:
+    """A column's numbers, with NaN where a cell is empty or the column is absent."""
     heading = events.find(name)
     if heading is None:
         return np.full(len(events), np.nan)
@@ -95,15 +104,19 @@ def _numbers(events: Events, name: str) -> Array:
 
 
 def _censoring(events: Events, given: Array) -> tuple[Array, Array, Array]:
-    """Each row's value, which side of it the truth lies on, and its lower limit."""
+    """For each row: its value, whether it is censored (as in `Observations`), and its LLOQ."""
     data = measured(events)
-    flags = _numbers(events, "CENS")
+    flags = _optional_column(events, "CENS")
     used = events["MDV"] == 0
     events.refuse(used & ~np.isin(np.nan_to_num(flags), (-1, 0, 1)), "CENS must be 0, 1 or -1.")
-    events.refuse(used & ~np.isin(np.nan_to_num(_numbers(events, "BLQ")), (0, 1)), "BLQ must be 0 or 1.")
-    events.refuse(used & np.isfinite(_numbers(events, "LIMIT")), "a LIMIT (M2 or M4) cannot be fitted.")
+    events.refuse(
+        used & ~np.isin(np.nan_to_num(_optional_column(events, "BLQ")), (0, 1)), "BLQ must be 0 or 1."
+    )
+    events.refuse(
+        used & np.isfinite(_optional_column(events, "LIMIT")), "a LIMIT (M2 or M4) cannot be fitted."
+    )
     events.refuse(data.is_below & (flags == -1), "this value is marked as both above and below a limit.")
-    stated = _numbers(events, "LLOQ")
+    stated = _optional_column(events, "LLOQ")
     limits = np.where(np.isnan(stated), given, stated)
     # Beside CENS, DV is the limit, as in nlmixr2 and Monolix. Beside BLQ it may be anything.
     in_cell = (data.is_written_below & ~np.isnan(data.values)) | ((flags == 1) & np.isnan(limits))
@@ -118,7 +131,7 @@ def _censoring(events: Events, given: Array) -> tuple[Array, Array, Array]:
 
 
 def _with_implied_limits(values: Array, limits: Array, output: Array) -> Array:
-    """Where only censored rows state a limit, a measured value had the highest of them that it reaches."""
+    """Give a row without an LLOQ the highest one of its output that its value reaches."""
     limits = limits.copy()
     for index in np.unique(output[~np.isnan(limits)]):
         known = np.unique(limits[(output == index) & ~np.isnan(limits)])
@@ -173,7 +186,7 @@ def read_observations(model: Model, events: Events, output: Array, lloq: Mapping
 
 
 def _ignores_flags(model: Model) -> bool:
-    """In NONMEM only code censors a value. A column such as LLOQ does nothing by itself."""
+    """Whether columns such as LLOQ are ignored, as in NONMEM, where only code censors a value."""
     return model.metadata.get("estimation.censoring") == "none"
 
 

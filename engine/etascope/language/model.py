@@ -1,4 +1,4 @@
-"""The checked model: what the text means, with the places that an edit would change."""
+"""The checked model: its parameters, equations and outputs, and where each stands in the text."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -65,7 +65,7 @@ class NormalPrior:
 
 @dataclass(frozen=True)
 class WishartPrior:
-    names: tuple[str, ...]  # A block's effects, or one residual SD, whose square it concerns.
+    names: tuple[str, ...]  # A block's effects; or one residual SD, for a prior on its square.
     freedom: float
     mode: tuple[tuple[float, ...], ...]
 
@@ -113,8 +113,8 @@ class Covariate:
 
     name: str
     first_use: Span
-    categories: tuple[str, ...]  # The texts that it is compared with. None of them: it is a number.
-    hint: str
+    categories: tuple[str, ...]  # The texts that it is compared with; empty for a numeric covariate.
+    hint: str  # For the error when nothing gives it a value, such as a likely misspelling.
 
 
 @dataclass(frozen=True)

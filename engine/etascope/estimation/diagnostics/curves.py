@@ -36,7 +36,7 @@ class SubjectCurve:
 
 @dataclass(frozen=True)
 class Scenario:
-    """What is held while something else varies. What is not given is the data's middle."""
+    """The subject, time and covariates to predict for. Those not given are the data's median or mode."""
 
     output: int = 0
     variable: str = ""  # In place of the output's prediction, as an ll() line needs.
@@ -50,8 +50,8 @@ class Scenario:
 class Bands:
     x: Array
     typical: Array
-    confidence: Array | None  # The 95% limits of the typical curve,
-    prediction: Array | None  # and of a new observation in a new subject.
+    confidence: Array | None  # The 95% limits of the typical curve.
+    prediction: Array | None  # Those of a new observation in a new subject.
     observed_x: Array
     observed: Array
     is_censored: Array
@@ -66,16 +66,16 @@ class NewObservations:
     method: str
 
 
-def _clocks(events: Events, subject: int) -> list[tuple[int, int]]:
-    """The subject's stretches of rows, cut where a reset starts the clock again."""
+def _periods(events: Events, subject: int) -> list[tuple[int, int]]:
+    """The subject's ranges of rows. A new one begins where TIME starts again after a reset."""
     first, last = events.bounds[subject : subject + 2].tolist()
     resets = first + 1 + np.flatnonzero(np.diff(events["TIME"][first:last]) < 0)
     return list(pairwise([first, *resets.tolist(), last]))
 
 
-def _before(events: Events, clock: tuple[int, int], times: Array) -> Array:
-    """The row after which a sample at each time stands."""
-    return clock[0] + np.maximum(np.searchsorted(events["TIME"][slice(*clock)], times, side="right") - 1, 0)
+def _preceding_rows(events: Events, period: tuple[int, int], times: Array) -> Array:
+    """For a sample at each time, the row after which it is inserted."""
+    return period[0] + np.maximum(np.searchsorted(events["TIME"][slice(*period)], times, side="right") - 1, 0)
 
 
 def subject_curves(
@@ -87,10 +87,10 @@ def subject_curves(
     point = likelihood.optimum(fit.result)
     chosen = likelihood.subjects[list(subjects)]
     after, times = [], []
-    for clock in (clock for subject in chosen for clock in _clocks(events, subject)):
-        own = events["TIME"][slice(*clock)]
+    for period in (each for subject in chosen for each in _periods(events, subject)):
+        own = events["TIME"][slice(*period)]
         times.append(np.union1d(np.linspace(own[0], own[-1], 2 * _POINTS), own))
-        after.append(_before(events, clock, times[-1]))
+        after.append(_preceding_rows(events, period, times[-1]))
     sampled, rows = with_samples(events, np.concatenate(after), np.concatenate(times))
     predictor = Predictor(prepare(likelihood.model, sampled, fit.result.options), rows, progress)
     cases = likelihood.cases(point.x[None], chosen)
@@ -112,15 +112,15 @@ def _median_dosed(likelihood: Likelihood) -> int:
 
 
 def _middle_value(likelihood: Likelihood, covariate: str) -> float | str:
-    """Among the observations."""
+    """The covariate's median among the observations, or its commonest category."""
     column, rows = likelihood.predictor.run.cohort.covariates[covariate], likelihood.data.rows
     observed = column.on_rows(rows, likelihood.events.owner[rows])
     value: float | str = middle(Column(observed[None])).values.item()
     return value
 
 
-class _Setting:
-    """One subject's doses, with covariates that do not change."""
+class _ScenarioSimulation:
+    """Simulates a scenario: one subject's doses, with covariates that are held constant."""
 
     def __init__(self, fit: Fit, scenario: Scenario, progress: Progress) -> None:
         self.fit, self.scenario, self.progress = fit, scenario, progress
@@ -168,7 +168,9 @@ class _Setting:
             kind = object if isinstance(values, str) else float
             filled = np.broadcast_to(np.array(values, dtype=kind), count)
             columns[events.find(name) or name] = filled[events.owner]
-        after = np.concatenate([_before(events, _clocks(events, each)[0], times) for each in range(count)])
+        after = np.concatenate(
+            [_preceding_rows(events, _periods(events, each)[0], times) for each in range(count)]
+        )
         if times[0] < events["TIME"][0] and events.is_dose.any():
             raise EtascopeError(
                 f"That subject's rows start at time {as_text(float(events['TIME'][0]))}. Choose a later time."
@@ -205,12 +207,11 @@ class _Setting:
         mean, *arguments = (
             each.reshape(copies * len(x), -1) for each in predictor([node, *line.arguments], cases, standard)
         )
-        with np.errstate(all="ignore"):
-            return typical, drawn, line.observation.draw(mean, arguments, generator.random((len(mean), 1)))
+        return typical, drawn, line.observation.draw(mean, arguments, generator.random((len(mean), 1)))
 
 
 def _solved(values: Array | None) -> tuple[Array | None, str]:
-    """The rows that are complete, and a sentence on the others."""
+    """The draws that the model could solve, and a sentence that counts the others."""
     if values is None:
         return None, ""
     whole = np.asarray(~np.isnan(values).any(axis=1))
@@ -225,19 +226,21 @@ def bands(
     fit: Fit, against: str = TIME, scenario: Scenario | None = None, progress: Progress = no_progress
 ) -> Bands:
     """Confidence and prediction bands against time or one of the model's covariates, with the data."""
-    setting = _Setting(fit, scenario or Scenario(), progress)
-    data, events = setting.likelihood.data, setting.likelihood.events
-    if against != TIME and isinstance(setting.held.get(against, ""), str):
-        raise EtascopeError(f"{against} is not a number that the model uses.{suggest(against, setting.held)}")
-    observed = axis_values(setting.likelihood, against)[data.rows[setting.rows]].astype(float)
+    simulation = _ScenarioSimulation(fit, scenario or Scenario(), progress)
+    data, events = simulation.likelihood.data, simulation.likelihood.events
+    if against != TIME and isinstance(simulation.held.get(against, ""), str):
+        raise EtascopeError(
+            f"{against} is not a number that the model uses.{suggest(against, simulation.held)}"
+        )
+    observed = axis_values(simulation.likelihood, against)[data.rows[simulation.rows]].astype(float)
     if against == TIME:
-        start = events["TIME"][events.bounds[setting.subject]] if events.is_dose.any() else observed.min()
+        start = events["TIME"][events.bounds[simulation.subject]] if events.is_dose.any() else observed.min()
         x = np.linspace(start, max(observed.max(), start), _POINTS)
-        predictor = setting.predictor(x, {})
+        predictor = simulation.predictor(x, {})
     else:
         x = np.linspace(observed.min(), observed.max(), _POINTS // 5)
-        predictor = setting.predictor(np.array([setting.time]), {against: x})
-    typical, *spreads = setting.simulate(predictor, 1)
+        predictor = simulation.predictor(np.array([simulation.time]), {against: x})
+    typical, *spreads = simulation.simulate(predictor, 1)
     (drawn, unsolved), (new, failures) = map(_solved, spreads)
     return Bands(
         x,
@@ -245,9 +248,9 @@ def bands(
         None if drawn is None else np.percentile(drawn, _LIMITS, axis=0),
         None if new is None else np.percentile(new, _LIMITS, axis=0),
         observed,
-        data.values[setting.rows],
-        data.censored[setting.rows] != 0,
-        f"{setting.describe(against)}{failures or unsolved} The points are all subjects' observations, "
+        data.values[simulation.rows],
+        data.censored[simulation.rows] != 0,
+        f"{simulation.describe(against)}{failures or unsolved} The points are all subjects' observations, "
         "whatever their own doses and covariates.",
     )
 
@@ -256,10 +259,12 @@ def new_observations(
     fit: Fit, scenario: Scenario | None = None, progress: Progress = no_progress
 ) -> NewObservations:
     """One observation in each of many new subjects."""
-    setting = _Setting(fit, scenario or Scenario(), progress)
-    typical, _, new = setting.simulate(setting.predictor(np.array([setting.time]), {}), 3)
+    simulation = _ScenarioSimulation(fit, scenario or Scenario(), progress)
+    typical, _, new = simulation.simulate(simulation.predictor(np.array([simulation.time]), {}), 3)
     values, failures = _solved(new)
     if values is None:
         raise EtascopeError("Only an output with a distribution on its error line has new observations.")
     lower, upper = np.percentile(values, _LIMITS).tolist()
-    return NewObservations(values[:, 0], float(typical[0]), (lower, upper), setting.describe("") + failures)
+    return NewObservations(
+        values[:, 0], float(typical[0]), (lower, upper), simulation.describe("") + failures
+    )

@@ -1,4 +1,4 @@
-"""What a fit says of each observation and each subject."""
+"""A fit's predictions and residuals, its subjects' own parameters, and shrinkage."""
 
 from dataclasses import dataclass
 
@@ -40,7 +40,7 @@ class Residuals:
 
 @dataclass(frozen=True, eq=False)
 class Individuals:
-    """A value for each subject with observations. What changes with time is that of their first one."""
+    """A value for each subject with observations. One that changes is taken at their first observation."""
 
     ids: tuple[str, ...]
     effects: dict[str, Array]  # For an occasion's effect, a column for each, named "kappa (2)".
@@ -98,12 +98,13 @@ def _residuals(likelihood: Likelihood, cases: Cases, modes: Array) -> Residuals:
         predictor([run.prediction, *run.error_arguments], cases.take(part), modes[part] + shifts[:, None])
         for part in predictor.parts(cases.subjects, len(shifts))
     ]
-    around, *arguments = (np.concatenate(each, axis=1) for each in zip(*parts, strict=True))
+    # Row 0 is at the subjects' modes. The others are shifted along each effect, for the slopes.
+    shifted, *arguments = (np.concatenate(each, axis=1) for each in zip(*parts, strict=True))
     if not likelihood.has_interaction:
         typical_sd = predictor(run.error_arguments[:1], cases)[0]
         arguments[0] = np.where(data.has_residual, typical_sd, arguments[0])
     has_prediction = data.where(lambda each: each.has_prediction)
-    means = data.on_error_scale(index, around)
+    means = data.on_error_scale(index, shifted)
     sd = arguments[0][0]
     iwres, cwres = np.full((2, len(index)), np.nan)
     errors = data.on_error_scale(index, data.values) - means[0]
@@ -111,9 +112,9 @@ def _residuals(likelihood: Likelihood, cases: Cases, modes: Array) -> Residuals:
         for observation, is_own in data.by_model.items():
             here = is_own & (data.censored == 0)
             own = [each[0, here] for each in arguments[: len(observation.argument_names)]]
-            iwres[here] = observation.weighted_residual(data.values[here], around[0, here], own)
+            iwres[here] = observation.weighted_residual(data.values[here], shifted[0, here], own)
         slopes = (means[1 : 1 + size] - means[1 + size :]).T / (2 * step)
-        # A fit that has run off can leave an SD of 0, or no prediction close by.
+        # A fit that has diverged can leave an SD of 0, or no prediction near the subject's effects.
         is_defined = np.isfinite(
             iwres**2 + ((slopes / sd[:, None]) ** 2).sum(axis=1) + sd**2 + (slopes**2).sum(axis=1)
         )
@@ -130,7 +131,7 @@ def _residuals(likelihood: Likelihood, cases: Cases, modes: Array) -> Residuals:
         data.values,
         data.censored,
         np.where(has_prediction, pred, np.nan),
-        np.where(has_prediction, around[0], np.nan),
+        np.where(has_prediction, shifted[0], np.nan),
         iwres,
         cwres,
     )
@@ -142,7 +143,7 @@ def _decorrelated(errors: Array, slopes: Array, sd: Array) -> Array:
         values, vectors = np.linalg.eigh(slopes @ slopes.T + np.diag(sd**2))
         if values[0] > 1e-12 * values[-1]:
             return np.asarray(vectors @ (errors @ vectors / np.sqrt(values)))
-    # Another root of the same covariance, which needs no large matrix and loses no digits.
+    # For many rows, or a nearly singular covariance: another square root of it, from a thin SVD.
     vectors, sizes, _ = np.linalg.svd(slopes / sd[:, None], full_matrices=False)
     scores = errors / sd
     return np.asarray(scores + vectors @ (scores @ vectors * ((1 + sizes**2) ** -0.5 - 1)))

@@ -30,21 +30,21 @@ class CheckPanel:
     centres: Array  # The bins.
     counts: Array
     observed: Array  # Percentiles by bins.
-    simulated: Array  # Each one's 2.5%, 50% and 97.5% points among the studies: those by percentiles by bins.
-    observed_below: Array  # The share that is below the limit of quantification, by bin,
-    simulated_below: Array  # and its three points among the studies.
+    simulated: Array  # Each one's 2.5%, 50% and 97.5% points among the studies, along the first axis.
+    observed_below: Array  # The share that is below the limit of quantification, by bin.
+    simulated_below: Array  # That share's three points among the studies.
 
 
 @dataclass(frozen=True, eq=False)
-class Check:
+class PredictiveCheck:
     panels: list[CheckPanel]
     method: str
 
 
 def bin_of(x: Array, subjects: Array, wanted: int | None) -> Array:
-    """Each value's bin. Cuts give like counts, and move to the widest gap nearby, so as to spare clusters."""
+    """Each value's bin. Bins have similar counts; an edge moves to a nearby gap, to keep clusters whole."""
     distinct, place, counts = np.unique(x, return_inverse=True, return_counts=True)
-    # Subjects who each have the same few samples make a bin for each of those.
+    # If subjects have the same small number of samples, that is the number of bins.
     subject_of_sample = np.unique([subjects, x], axis=1)[0]
     usual = int(np.median(np.unique(subject_of_sample, return_counts=True)[1]))
     is_designed = 5 <= usual <= min(14, len(x) // 5)
@@ -52,7 +52,7 @@ def bin_of(x: Array, subjects: Array, wanted: int | None) -> Array:
     if len(distinct) <= (wanted or max(count, min(len(x) // 8, 20))):
         return place
     shares, width = np.cumsum(counts)[:-1] / len(x), 1 / count
-    # Relative to their neighbours, since early samples lie closer together than late ones.
+    # Gaps count relative to the distance from the start, since early samples lie closer together.
     gaps = np.diff(distinct) / (distinct[1:] - distinct[0] + 0.01 * np.ptp(distinct))
     cuts = set()
     for aim in np.arange(1, count) * width:
@@ -74,7 +74,7 @@ def axis_values(likelihood: Likelihood, against: str) -> Array:
 def _simulated(
     likelihood: Likelihood, x: Array, output: int, count: int, seed: int, progress: Progress
 ) -> Array:
-    """Studies by the observations of this output."""
+    """Simulated observations of this output, with a row for each study."""
     predictor, generator = likelihood.predictor, np.random.default_rng(seed)
     line = likelihood.model.outputs[output]
     subjects = len(likelihood.subjects)
@@ -91,13 +91,12 @@ def _simulated(
         mean, *arguments = (
             each[:, here] for each in predictor([line.prediction, *line.arguments], cases, standard)
         )
-        with np.errstate(all="ignore"):
-            studies.append(line.observation.draw(mean, arguments, generator.random(mean.shape)))
+        studies.append(line.observation.draw(mean, arguments, generator.random(mean.shape)))
     return np.concatenate(studies)
 
 
 def _strata(values: Array, name: str) -> tuple[list[str], Array]:
-    """A column's values; or, if it has many numbers, its two halves."""
+    """The strata's labels and each row's stratum: a column's values, or its two halves if it has many."""
     labels, codes = categorise(values)
     if len(labels) <= MAX_STRATA:
         order = np.argsort(values[np.unique(codes, return_index=True)[1]])
@@ -119,7 +118,7 @@ def predictive_check(
     studies: int = 500,
     seed: int = 1,
     progress: Progress = no_progress,
-) -> Check:
+) -> PredictiveCheck:
     """`corrected` gives the prediction-corrected check (Bergstrand and others, AAPS J 2011;13:143)."""
     likelihood = Likelihood(fit.task, progress)
     data = likelihood.data
@@ -167,7 +166,7 @@ def predictive_check(
         method += f" In {studies - solved.sum():,} more, the model failed for some subject."
     if not placed.all():
         method += f" Observations with no place on this axis: {(~placed).sum():,}."
-    return Check(panels, method)
+    return PredictiveCheck(panels, method)
 
 
 def _correction(pred: Array, place: Array) -> Array:

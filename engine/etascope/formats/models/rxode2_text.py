@@ -12,7 +12,7 @@ from etascope.dosing.events import build_events
 from etascope.dosing.row_time import by_rows
 from etascope.formats.files import replacing
 from etascope.formats.models.rxode2.declarations import ini_lines, metadata_lines
-from etascope.formats.models.rxode2.equations import Equations
+from etascope.formats.models.rxode2.equations import ModelBlockWriter
 from etascope.formats.models.rxode2.rules import rule_settings
 from etascope.formats.models.rxode2.spelling import Names, is_plain
 from etascope.language.model import Model
@@ -27,7 +27,7 @@ def rxode2_text(model: Model, carry: str = "locf", levels: Mapping[str, Reading]
     model, _ = by_rows(model, build_events({"TIME": np.zeros(1)}))
     names = Names(model)
     title = model.name if is_plain(model.name) else "my_model"
-    equations = Equations(model, names)
+    equations = ModelBlockWriter(model, names)
     definition = [
         *metadata_lines(model, names),
         *_section("ini", ini_lines(model, names)),

@@ -99,7 +99,7 @@ def variance_from_cv(percent: float) -> float:
 
 
 def whole_sum(use: NameUse) -> tuple[Syntax, Syntax]:
-    """The largest sum of which a use is a plain term, and the node around that sum."""
+    """The largest sum in which this use of a name is added, and the node that holds that sum."""
     node: Syntax = use[0]
     for parent in use[1]:
         added = isinstance(parent, Binary) and (
@@ -144,6 +144,7 @@ def _plain(name: str) -> str:
 
 
 def _variable(model: Model, name: str, found: list[NameUse]) -> str:
+    """The individual parameter whose typical value this is, such as cl for `cl <- exp(lcl + eta)`."""
     statement = assignment_of(found[0]) if len(found) == 1 else None
     if statement is None or not isinstance(statement.left, Name) or not _is_main_factor(found[0], statement):
         return ""
@@ -272,7 +273,7 @@ def set_parameter(model: Model, name: str, value: float) -> str:
 
 
 def _off_the_logit_scale(model: Model, view: ParameterView, value: float) -> str:
-    """No logit gives 0 or 1, so the text gets the fraction itself, with these as its bounds."""
+    """A logit cannot give exactly 0 or 1, so the parameter is rewritten as a fraction with those bounds."""
     parameter, found = model.parameters[view.name], _uses_by_name(model)[view.name]
     links = [use[1][0] for use in found]
     if not all(isinstance(link, Call) and _INVERSES.get(link.function) is Scale.LOGIT for link in links):

@@ -1,4 +1,4 @@
-"""The model's statements, run once on symbols, so that each variable becomes one expression."""
+"""Reads the model block. Its statements are run on symbols, so each variable becomes one expression."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -49,7 +49,7 @@ _PROPERTIES = {
     "dur": "duration",
 }
 _UNSET = {"derivative": ZERO, "initial": ZERO, "bioavailability": ONE, "lag": ZERO, "assigned": ZERO}
-_SHAPING = ("bioavailability", "lag", "rate", "duration")
+_DOSE_PROPERTIES = ("bioavailability", "lag", "rate", "duration")
 _HISTORY = {
     "tad": "last_time",
     "tad0": "last_time",
@@ -89,7 +89,7 @@ def read_equations(block: Block, declared: dict[str, Node], skipped: Iterable[Sy
 
 
 def _for_this_dose(nodes: list[Node], compartment: str) -> list[Node]:
-    """In what shapes a dose, podo() means that very dose."""
+    """In f(), alag(), rate(), dur() and transit(), podo() is the amount of the dose being given."""
     return substitute(nodes, {history("last_amount", place): DOSE_AMOUNT for place in ("", compartment)})
 
 
@@ -117,9 +117,9 @@ class _Reader(ExpressionReader):
         self._assigned: dict[str, Span] = {}
         self._layout: LinearLayout | None = None
         self._at_linear: dict[_Target, Node] = {}
-        self._states = self._survey()
+        self._states = self._find_compartments()
 
-    def _survey(self) -> list[str]:
+    def _find_compartments(self) -> list[str]:
         """Find the compartments first: an equation may use one that is declared further down."""
         states: dict[str, Span] = {}
         solved: set[str] = set()
@@ -193,8 +193,8 @@ class _Reader(ExpressionReader):
         return Equations(compartments, tuple(self._transits), variables, outputs, self._covariates, tested)
 
     def _check_amounts(self, compartments: tuple[Compartment, ...], outputs: tuple[Output, ...]) -> None:
-        """In rxode2, amt has a value on a dose's row alone. So it can shape that dose, and nothing else."""
-        written = [value for (role, _), value in self._values.items() if role in _SHAPING]
+        """In rxode2, amt has a value only on a dose's row, so only that dose's properties may use it."""
+        written = [value for (role, _), value in self._values.items() if role in _DOSE_PROPERTIES]
         passing = [
             node for each in self._transits for node in (each.count, each.mean_time, each.bioavailability)
         ]
@@ -274,7 +274,7 @@ class _Reader(ExpressionReader):
             case Binary(operator="<-" | "~"):
                 self._assign(statement)
             case Call(function="cmt", arguments=(Name(),)):
-                pass  # It only fixes the order, which _survey has read.
+                pass  # It only fixes the order, which _find_compartments has read.
             case Call(function="param" | "params") if all(isinstance(a, Name) for a in statement.arguments):
                 for argument in statement.arguments:
                     self.read(argument)

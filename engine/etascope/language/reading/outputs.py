@@ -1,4 +1,4 @@
-"""Error lines: `cp ~ add(a) + prop(b)` and their kin."""
+"""Reads error lines, such as `cp ~ add(a) + prop(b)`, into outputs with an observation model."""
 
 from collections.abc import Callable
 
@@ -12,7 +12,7 @@ from etascope.observation.protocol import ObservationModel
 from etascope.observation.registry import ERROR_TERMS, OBSERVATION_MODELS
 
 # nlmixr2's other terms, so that they are refused as such and not as unknown functions.
-_UNSUPPORTED = {"propF", "powF", "logitNorm", "probitNorm", "boxCox", "yeoJohnson", "dt", "dcauchy"}
+_UNSUPPORTED = {"propF", "powF", "logitNorm", "probitNorm", "boxCox", "yeoJohnson", "dcauchy"}
 
 
 def _without_label(right: Syntax) -> tuple[Syntax, str]:
@@ -90,12 +90,12 @@ def _read_terms(right: Syntax) -> dict[str, Call]:
 
 
 def _observation_model(calls: dict[str, Call], right: Syntax) -> ObservationModel:
-    """The one that needs no other terms than these, and takes them all."""
+    """The observation model whose required terms are all written, and that takes the others too."""
     written = {ERROR_TERMS[function] for function in calls}
     for each in OBSERVATION_MODELS:
         if set(each.terms) <= written <= {*each.terms, *each.optional_terms}:
             return each
-    # Explain by the model that is nearest to what is written.
+    # No model fits. The message names what is wrong for the nearest one.
     nearest = max(
         OBSERVATION_MODELS,
         key=lambda each: (

@@ -20,7 +20,7 @@ from etascope.observation.registry import ERROR_TERMS
 _LONGEST_REPEATED, _LONGEST = 40, 300
 
 
-class Equations:
+class ModelBlockWriter:
     def __init__(self, model: Model, names: Names) -> None:
         self._model, self._names = model, names
         self._variables: dict[str, Node] = {}
@@ -50,7 +50,7 @@ class Equations:
             for name in (*model.parameters, *model.effects)
             if name not in read and name not in self._error_parameters
         ]
-        # A derivative with transit() may have to be written out of its turn.
+        # A derivative with transit() may be written early, so cmt() fixes the compartments' order.
         order = [f"cmt({names[name]})" for name in model.compartment_names if model.transits]
         lines = [*order, *unused, *self._assignments(targets)]
         return lines + (self._error_lines or self._as_last_assigned(lines))
@@ -76,7 +76,7 @@ class Equations:
         return self._variable(name, output.prediction)
 
     def _find_error_parameters(self) -> set[str]:
-        """Those that can stay on their error line: rxode2 wants them used nowhere else, and not negative."""
+        """The parameters that can stay on their error line: for rxode2, used only there and not negative."""
         model = self._model
         elsewhere = symbols([*self._variables.values(), *model.kinetics], Kind.PARAMETER)
         uses = Counter(node.name for node in elsewhere)
@@ -141,33 +141,35 @@ class Equations:
         named = {node: name for name, node in reversed(self._variables.items()) if node.arguments}
         texts: dict[Node, Text] = {}
         # transit() is fed by the compartment in whose equation it stands, so it must stay there.
-        homes: dict[Node, set[str]] = {}
+        tied_to: dict[Node, set[str]] = {}
         waiting, written = deque(targets), set()
         for node in nodes:
             text = texts[node] = expressions.write(node, texts)
-            home = homes[node] = self._home(node).union(*(homes[argument] for argument in node.arguments))
+            equations = tied_to[node] = self._transit_equations(node).union(
+                *(tied_to[argument] for argument in node.arguments)
+            )
             is_long = len(text.text) > (_LONGEST_REPEATED if uses[node] > 1 else _LONGEST)
-            if home:
-                left = next((each for each in home if targets[each] is node), "")
+            if equations:
+                left = next((each for each in equations if targets[each] is node), "")
             else:
                 left = named.get(node) or (self._names.new("part") if is_long and node.arguments else "")
             if left:
                 yield f"{left} <- {text.text}"
-                texts[node], homes[node] = Text(f"({left})" if home else left), set()
+                texts[node], tied_to[node] = Text(f"({left})" if equations else left), set()
                 written.add(left)
             while waiting and targets[waiting[0]] in texts:
                 if (target := waiting.popleft()) not in written:
-                    self._check_transit_is_home(homes[targets[target]])
+                    self._check_transit_stays(tied_to[targets[target]])
                     yield f"{target} <- {texts[targets[target]].text}"
 
-    def _home(self, node: Node) -> set[str]:
+    def _transit_equations(self, node: Node) -> set[str]:
         if node.operation != "transit_input":
             return set()
         compartment = self._model.transits[int(node.arguments[1].detail)].compartment
         return {f"d/dt({self._names[compartment]})"} if compartment else set()
 
-    def _check_transit_is_home(self, strays: set[str]) -> None:
-        if strays:
+    def _check_transit_stays(self, equations: set[str]) -> None:
+        if equations:
             calls = (node for node, _ in walk(self._model.equations) if isinstance(node, Call))
             raise ModelError(
                 "rxode2 cannot take a derivative with transit() that is used, and then assigned again.",
