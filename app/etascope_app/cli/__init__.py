@@ -142,8 +142,8 @@ def simulate_command(
         request = Request(**options, progress=progress)
         dataset = request.dataset(lloq, draws=draws, decompose=decompose)
         record = _record("data set", request, dataset.run.seed)
-        write_dataset(dataset, request.out, record, for_nonmem=nonmem, missing="" if tidy else ".")
-    tell([*dataset.notes, *dataset.cautions, *request.unused_columns(dataset.run)], dataset.warning)
+        written = write_dataset(dataset, request.out, record, for_nonmem=nonmem, missing="" if tidy else ".")
+    tell([*written.notes, *request.unused_columns(dataset.run)], dataset.warning)
 
 
 @main.command("metrics")

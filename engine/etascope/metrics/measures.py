@@ -146,7 +146,8 @@ def _accumulation(course: TimeCourse, _: Levels) -> Array:
 
 def _fluctuation(course: TimeCourse, _: Levels) -> Array:
     exposure = course.exposure
-    return 100 * (exposure.cmax - exposure.cmin) / np.where(exposure.cavg > 0, exposure.cavg, np.nan)
+    average = np.where(exposure.cavg > 0, exposure.cavg, np.nan)
+    return np.asarray(100 * (exposure.cmax - exposure.cmin) / average)
 
 
 CMAX = Metric(
