@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -13,7 +13,7 @@ from etascope.figures.styles import INK, STYLES, TARGET, Kind, Style
 
 Side = Literal["x", "y"]
 
-_nothing = partial(np.empty, 0)
+_NOTHING = np.empty(0)  # One array for all marks, because a worker takes time to send each.
 _LARGEST = 1e300  # An axis ignores values beyond it, whose differences would overflow.
 
 
@@ -29,12 +29,14 @@ class Mark:
     y: Array  # A line may have a row for each of many curves.
     colour: int = 0  # A series' number, or one of the named colours of `styles`.
     name: str = ""  # For the legend.
-    top: Array = field(default_factory=_nothing)
+    top: Array = field(default_factory=lambda: _NOTHING)
     _: KW_ONLY
-    right: Array = field(default_factory=_nothing)
+    right: Array = field(default_factory=lambda: _NOTHING)
     opacity: float | None = None  # In place of its kind's.
-    colours: Array = field(default_factory=_nothing)  # Each point's, in place of `colour`.
-    subjects: Array = field(default_factory=_nothing)  # Whom a click on each point or curve selects; or 0.
+    colours: Array = field(default_factory=lambda: _NOTHING)  # Each point's, in place of `colour`.
+    subjects: Array = field(
+        default_factory=lambda: _NOTHING
+    )  # Whom a click on each point or curve selects; or 0.
 
     @cached_property
     def style(self) -> Style:
@@ -50,15 +52,15 @@ class Mark:
 
 def key(kind: Kind, colour: int, name: str, opacity: float | None = None) -> Mark:
     """An entry of a legend."""
-    return Mark(kind, _nothing(), _nothing(), colour, name, opacity=opacity)
+    return Mark(kind, _NOTHING, _NOTHING, colour, name, opacity=opacity)
 
 
 def levels(*values: float, name: str = "") -> Mark:
-    return Mark("level", _nothing(), np.array(values), INK, name)
+    return Mark("level", _NOTHING, np.array(values), INK, name)
 
 
 def uprights(*values: float, colour: int = INK, name: str = "") -> Mark:
-    return Mark("upright", np.array(values), _nothing(), colour, name)
+    return Mark("upright", np.array(values), _NOTHING, colour, name)
 
 
 def histogram(values: Array, name: str = "") -> Mark:
@@ -85,9 +87,9 @@ def box(x: float, width: float, percentiles: Sequence[float] | Array, colour: in
 
 def target(low: float, high: float) -> list[Mark]:
     """A dashed line at each limit, and shading between two of them."""
-    lines = Mark("limit", _nothing(), np.array([each for each in {low, high} if math.isfinite(each)]), TARGET)
+    lines = Mark("limit", _NOTHING, np.array([each for each in {low, high} if math.isfinite(each)]), TARGET)
     if low < high and math.isfinite(high - low):
-        return [Mark("level range", _nothing(), np.array([low, high]), TARGET), lines]
+        return [Mark("level range", _NOTHING, np.array([low, high]), TARGET), lines]
     return [lines]
 
 

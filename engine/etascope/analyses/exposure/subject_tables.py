@@ -65,7 +65,7 @@ class WindowMetrics:
             frame.insert(1, "REGIMEN", study.arms[copy].name)
         frame = frame.assign(**starting_values(run, self.keep))
         units = {"UNIT": run.model.unit(output), "TIMEUNIT": run.model.unit("time")}
-        question = {"FROM": self.start, "TO": self.end, "OUTPUT": output, **units}
+        question: dict[str, float | str] = {"FROM": self.start, "TO": self.end, "OUTPUT": output, **units}
         # A kept variable of the same name is not overwritten.
         frame = frame.assign(**{name: value for name, value in question.items() if name not in frame})
         return DatasetPart([frame], run.failures_so_far, run.notes)

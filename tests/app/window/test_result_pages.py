@@ -1,0 +1,44 @@
+"""What every page gets from its answer: the plot, its export, and the export of the table."""
+
+from xml.etree import ElementTree
+
+import pandas as pd
+from PySide6.QtCore import QPoint
+
+from etascope_app.window.exports import printed
+
+
+def texts_of(plot):
+    return [each.text for each in ElementTree.fromstring(printed(plot, ".svg")).findall(".//{*}text")]
+
+
+def test_a_zoom_outlasts_an_edit_and_is_exported(user):
+    user.profiles()
+    plot = user.window.profiles.plot
+    assert "120" in texts_of(plot)
+    items = [each.item for each in plot.panels[0].items]
+    user.turn_wheel(plot.viewport(), QPoint(200, 100), 6)
+    zoomed = plot.panels[0].axes.viewRange()[0]
+    assert zoomed[1] < 60
+    user.type("Subjects", "300")
+    user.profiles()
+    assert plot.panels[0].axes.viewRange()[0] == zoomed
+    assert [each.item for each in plot.panels[0].items] == items, "The items are reused"
+    texts = texts_of(plot)
+    assert "120" not in texts[: texts.index("Time (h)")] and "300 simulated subjects" in " ".join(texts)
+
+
+def test_the_chosen_stratum_is_drawn_and_named_in_the_export_and_the_table_has_them_all(user, tmp_path):
+    user.menu("E&xamples", "Vancomycin by kidney function")
+    user.type("Subjects", "100")
+    user.open_tab("Dose finder")
+    user.type("Doses to try", "500, 1000")
+    page = user.window.pages["Dose finder"]
+    answer = user.result(page.feed)
+    user.choose("Stratum", answer.strata[2])
+    medians = page.plot.panels[0].named(answer.candidates[0].schedule_text)[0].y
+    assert medians[0] == answer.summaries[0][2].median
+    assert f"Shown: {answer.strata[2]}." in " ".join(texts_of(page.plot))
+    user.with_file(tmp_path / "all.csv", page.export_button.click)
+    user.wait(lambda: (tmp_path / "all.csv").exists() and not user.window.exports.worker.is_busy)
+    assert len(pd.read_csv(tmp_path / "all.csv")) == len(answer.candidates) * len(answer.strata)
