@@ -15,7 +15,8 @@ from etascope.dosing.events import as_text
 from etascope.estimation.adoption import Source, sources
 from etascope.estimation.diagnostics import curves
 from etascope.estimation.diagnostics.vpc import AFTER_DOSE, TIME, CheckPanel, predictive_check
-from etascope.figures.drawing import INK, Drawing, Mark, Panel, histogram, levels, uprights
+from etascope.figures.drawing import Drawing, Mark, Panel, histogram, levels, uprights
+from etascope.figures.styles import INK
 from etascope.language.meaning.parameters import describe_effects
 from etascope.language.unit_labels import with_unit
 

@@ -13,7 +13,8 @@ from etascope.core.errors import EtascopeError
 from etascope.estimation.intervals.profile import THRESHOLD, can_profile
 from etascope.estimation.results import Contour, Sample
 from etascope.estimation.summary import EstimateRow
-from etascope.figures.drawing import INK, Drawing, Mark, Panel, histogram, levels, uprights
+from etascope.figures.drawing import Drawing, Mark, Panel, histogram, levels, uprights
+from etascope.figures.styles import INK
 from etascope.language.unit_labels import with_unit
 
 _MOST_PAIRED = 8
