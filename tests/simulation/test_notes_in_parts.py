@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import etascope
-from etascope.core.notes import merged_notes
+from etascope.core.notes import FailureCause, merged_notes
 from etascope.dosing.regimen import Regimen, Series, Sizing
 from etascope.simulation.treatment import treat
 from support import dose, function, run, samples
@@ -37,6 +37,12 @@ def test_a_subject_who_loses_several_doses_to_rounding_counts_once():
         lambda events: etascope.simulate(model, events, 3, values=weights), regimen, np.array([24.0])
     )
     assert treated.notes == ("Rounding takes a dose down to nothing for 2 subjects.",)
+
+
+def test_a_failure_keeps_its_kind_between_processes():
+    saturated = function("vmax <- 1", "d/dt(a) <- -vmax * a / (1 + a)\ny <- a")
+    (failure,) = run(saturated, dose(SS=1, II=12), *samples(1)).failures
+    assert pickle.loads(pickle.dumps(failure)).cause is FailureCause.NO_STEADY_STATE
 
 
 def test_a_run_for_another_job_shares_its_results_and_reports_only_to_that_job():

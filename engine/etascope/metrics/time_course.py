@@ -109,7 +109,7 @@ class TimeCourse:
     def has_failed(self) -> Array:
         """Who could not be solved. Reaching no steady state does not count: the parameters are valid."""
         is_missing, solution = np.isnan(self.exposure.auc), self._solution
-        unsettled = [each.subject for each in solution.failures if each.cause == FailureCause.NO_STEADY_STATE]
+        unsettled = [each.subject for each in solution.failures if each.cause is FailureCause.NO_STEADY_STATE]
         return np.asarray(is_missing & ~np.isin(solution.runs[0].ids.astype(str), unsettled))
 
     def over(self, period: Period) -> "TimeCourse":

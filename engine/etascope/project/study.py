@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from etascope.core.arrays import Array
 from etascope.core.errors import EtascopeError
-from etascope.core.notes import Note, without_control_notes
+from etascope.core.notes import Note
 from etascope.core.progress import Progress, no_progress
 from etascope.dosing.events import Events
 from etascope.dosing.regimen import Regimen, design
@@ -163,7 +163,7 @@ class Study:
         }
 
     def range_notes(self, sample: SubjectSample) -> Iterator[Note]:
-        """Where these subjects leave what the model was made for."""
+        """Where these subjects or their doses are outside what the model is valid for."""
         span = design((), np.array([0.0, self._last_event]))
 
         def covariates(arm: Arm) -> Mapping[str, Column]:
@@ -172,7 +172,9 @@ class Study:
         return validity_notes(self.model, self.arms, covariates)
 
     def validity(self) -> Iterator[Note]:
-        """Where the project leaves what the model was made for, or a regimen what its name says."""
+        """The model's own caution, uses outside its valid range, and regimens that are misnamed."""
+        if caution := self.model.metadata.get("caution"):
+            yield Note(caution)
         yield from self.range_notes(SubjectSample())
         yield from (
             Note(f"The doses of “{arm.name}” are not what its name says.")
@@ -181,7 +183,7 @@ class Study:
         )
 
     def notes(self) -> Iterator[Note]:
-        """What may not be meant in the model or a population."""
+        """Possible mistakes in the model or in a population."""
         model = self.model
         yield from self.validity()
         groups = {
@@ -209,7 +211,3 @@ class Study:
             implied = f"{model.unit('dosing')}/{volumes[0]}"
             if model.outputs[0].name == "cp" and not is_same_unit(implied, stated):
                 yield Note(f"The model states {stated} for cp, but as dose over volume it is in {implied}.")
-
-
-def notes_of(run: Run) -> list[Note]:
-    return without_control_notes(run.notes)

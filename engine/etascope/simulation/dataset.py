@@ -11,7 +11,7 @@ import pandas as pd
 
 from etascope.core.arrays import Array, expand_ranges
 from etascope.core.errors import EtascopeError
-from etascope.core.notes import Note, as_notes, merged_notes, without_control_notes
+from etascope.core.notes import Note, as_notes, merged_notes
 from etascope.core.progress import Progress, part_of
 from etascope.dosing.events import DOSE_ITEMS
 from etascope.dosing.nonmem import nonmem_items, without_empty_doses
@@ -35,7 +35,7 @@ class DatasetPart(NamedTuple):
     notes: Sequence[str] = ()
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Dataset:
     """Rows to be written. Its failures and notes are complete once all rows have been read."""
 
@@ -47,18 +47,14 @@ class Dataset:
     input_notes: Sequence[str] = ()  # Known before any row is made.
     _failures: dict[str, Failure] = field(default_factory=dict, init=False)  # By ID.
     _notes: dict[Note, None] = field(default_factory=dict, init=False)
-    cautions: dict[str, None] = field(default_factory=dict, init=False)
-
-    def __post_init__(self) -> None:
-        self._notes.update(dict.fromkeys(as_notes(self.input_notes)))
 
     def with_notes(self, notes: Iterable[str]) -> Self:
         """A new data set, with more notes on its input."""
         return replace(self, input_notes=(*self.input_notes, *notes))
 
     @property
-    def notes(self) -> dict[Note, None]:
-        return self._notes
+    def notes(self) -> list[Note]:
+        return as_notes([*self.input_notes, *self._notes])
 
     @property
     def failures(self) -> list[Failure]:
@@ -90,11 +86,6 @@ class Dataset:
                 notes.append(part.notes)
                 yield from part.tables
             self._notes.update(dict.fromkeys(merged_notes(notes, subjects)))
-
-    @property
-    def notices(self) -> list[Note]:
-        """All that the window has to say. How each level is read already stands beside its control."""
-        return without_control_notes(as_notes([*self.notes, *self.cautions, self.warning]))
 
     @property
     def warning(self) -> str:

@@ -83,7 +83,7 @@ class _Results:
     pred_run: "Run | None" = None
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Run:
     """`run["cp"]` is an array of subjects by observation times. `run.to_frame()` is the data set."""
 

@@ -48,7 +48,7 @@ class _TableLayout:
         return DatasetPart(tables, run.failures_so_far, run.notes)
 
 
-@dataclass(eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class _PartedDataset(Dataset):
     """`run` only describes the subjects. Each part has a run of its own."""
 
@@ -99,7 +99,7 @@ def _model_part(
     return layout.part(recipe.run(subject_range))
 
 
-@dataclass(eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class ModelDataset(_PartedDataset):
     recipe: ModelRecipe
 
@@ -167,7 +167,7 @@ class _CopyMaker:
         return part._replace(failures=[replace(each, subject=ids[each.subject]) for each in part.failures])
 
 
-@dataclass(eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class StudyDataset(_PartedDataset):
     study: Study
     question: DatasetQuestion

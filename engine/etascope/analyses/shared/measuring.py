@@ -182,7 +182,7 @@ class Measurer:
         unsettled = [
             int(each.subject) - self.who.first
             for each in self.failures.get(arm.name, {}).values()
-            if each.cause == FailureCause.NO_STEADY_STATE
+            if each.cause is FailureCause.NO_STEADY_STATE
         ]
         if not unsettled or not (metric.direction > 0 or metric is TIME_TO_STEADY_STATE):
             return values
@@ -213,7 +213,7 @@ class Measurer:
     def only_lacks_steady_state(self) -> bool:
         """Whether some subjects have no result, and all of them because they reach no steady state."""
         failures = [each for own in self.failures.values() for each in own.values()]
-        return bool(failures) and all(each.cause == FailureCause.NO_STEADY_STATE for each in failures)
+        return bool(failures) and all(each.cause is FailureCause.NO_STEADY_STATE for each in failures)
 
     def failure_notes(self) -> list[Note]:
         failures = [(name, each) for name, own in self.failures.items() for each in own.values()]
@@ -226,7 +226,7 @@ class Measurer:
                 "highest, so a percentile that falls among them is not shown."
             )
             return [Note(note)]
-        regimen, first = next(pair for pair in failures if pair[1].cause != FailureCause.NO_STEADY_STATE)
+        regimen, first = next(pair for pair in failures if pair[1].cause is not FailureCause.NO_STEADY_STATE)
         return [
             Note(f"{how_many} have no value under some regimen, and are counted apart. {regimen}: {first}")
         ]

@@ -23,9 +23,6 @@ class WrittenDataset:
     files: list[Path]
     notes: list[Note]  # The data set's own, and then how the file differs from the data set.
 
-    def __iter__(self) -> Iterator[Path]:
-        return iter(self.files)
-
 
 def write_frames(
     parts: Iterable[pd.DataFrame | Lines],
@@ -70,7 +67,7 @@ def write_dataset(
     key, out = CategoryKey(dataset.run), Path(path)
     made = dataset.finished(partial(_ready, dataset.omit, out.suffix, missing), in_time_order=for_nonmem)
 
-    cautions = dataset.cautions
+    cautions: dict[str, None] = {}
 
     def parts() -> Iterator[pd.DataFrame | Lines]:
         any_result = not len(dataset.run.events.observations)
