@@ -140,7 +140,7 @@ class Likelihood:
     @cached_property
     def constant(self) -> float:
         """What NONMEM's objective leaves out of minus twice the log-likelihood."""
-        return (int(self.data.is_gaussian.sum()) - len(self.integrated)) * LOG_TWO_PI
+        return (int(self.data.is_uncensored_residual.sum()) - len(self.integrated)) * LOG_TWO_PI
 
     @property
     def notes(self) -> tuple[str, ...]:

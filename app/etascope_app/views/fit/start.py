@@ -26,6 +26,9 @@ def _method_choice(session: Session) -> CellChoice:
     choice.refresh()
     for each in ESTIMATORS:
         choice.setItemData(choice.findText(each.name), as_tip(each.description), Qt.ItemDataRole.ToolTipRole)
+    # Narrower than its longest name, which leaves room for the limits of several outputs.
+    choice.view().setMinimumWidth(choice.sizeHint().width())
+    choice.setFixedWidth(choice.fontMetrics().horizontalAdvance("Automatic") + 40)
     return choice
 
 
