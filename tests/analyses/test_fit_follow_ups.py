@@ -6,7 +6,7 @@ import pytest
 
 from etascope import EtascopeError
 from etascope.analyses.fit import fits
-from etascope.estimation.results import Profile, Sample
+from etascope.estimation.results import Profile, ResampledEstimates
 from etascope.project.document import Project, StoredTable
 
 MODEL = "ini({a <- 1; s <- c(0, 1)})\nmodel({\ny <- a\ny ~ add(s)\n})"
@@ -47,6 +47,8 @@ def test_it_goes_neither_to_the_twin_of_a_removed_fit_nor_to_a_new_fit_with_its_
 
 def test_undoing_a_bootstrap_meanwhile_neither_loses_the_profile_nor_brings_the_bootstrap_back(twins):
     kept = twins.fitting.fits[1]
-    started_from = kept.having(("result",), replace(kept.result, bootstrap=Sample(("a",), (), 0, "")))
+    started_from = kept.having(
+        ("result",), replace(kept.result, bootstrap=ResampledEstimates(("a",), (), 0, ""))
+    )
     result = profiled(twins, started_from)[1].result
     assert (result.profiles, result.bootstrap) == (PROFILES, None)

@@ -7,7 +7,7 @@ from scipy import stats
 import etascope
 from estimation.studies import assert_is_optimum, fit, omega_of, rows
 from etascope import EtascopeError, fitting
-from etascope.estimation.space import Space
+from etascope.estimation.space import ParameterSpace
 from etascope.language.edits.variability import remove_effect, set_variance
 from etascope.population.uncertainty import draw_parameters
 from support import function
@@ -50,7 +50,7 @@ def test_only_what_is_held_stays(blocks, held, extra):
         name: value for name, value in result.values.items() if name not in result.estimated
     } == pytest.approx(held)
     model = fitting.fitted_model(result)
-    assert Space(model).names == result.estimated
+    assert ParameterSpace(model).names == result.estimated
     assert model.correlation("b", "c") * (model.variance("b") * model.variance("c")) ** 0.5 == pytest.approx(
         result.values["b:c"], rel=1e-5
     )

@@ -20,7 +20,7 @@ from etascope import fitting
 from etascope.core.errors import EtascopeError, LimitError, TableError
 from etascope.estimation import search
 from etascope.estimation.adoption import fitted_model
-from etascope.estimation.space import Space
+from etascope.estimation.space import ParameterSpace
 from etascope.fitting import bootstrap, profile, write_fit
 from etascope.population.uncertainty import estimate_of
 from support import function
@@ -244,7 +244,7 @@ BLOCK = etascope.parse_model(
 
 @given(st.lists(st.floats(-6, 6), min_size=9, max_size=9))
 def test_any_point_has_legal_values_that_lead_back_to_it(x):
-    space = Space(BLOCK)
+    space = ParameterSpace(BLOCK)
     values = space.values(np.array([x]))[0]
     assert all(
         space.bounds(n)[0] <= v <= space.bounds(n)[1] for n, v in zip(space.names, values, strict=True)
@@ -273,7 +273,7 @@ def test_the_fitted_text_holds_the_estimates_however_they_were_written(effects):
     assert {name: estimate_of(model, name) for name in result.values} == pytest.approx(
         result.values, rel=1e-4
     )
-    assert Space(model).names == result.estimated
+    assert ParameterSpace(model).names == result.estimated
     assert "# Slope" in model.text
 
 

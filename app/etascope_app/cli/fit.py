@@ -13,7 +13,7 @@ from etascope.dosing.events import Events
 from etascope.estimation.fit import requested_method
 from etascope.estimation.intervals.posterior import Prior
 from etascope.estimation.methods.registry import ESTIMATORS
-from etascope.estimation.results import Options, Result
+from etascope.estimation.results import FitOptions, FitResult
 from etascope.estimation.summary import IntervalEnds, cautions, summarise
 from etascope.formats.files import digest_of
 from etascope.formats.library.bundled import named_model
@@ -76,7 +76,7 @@ def _interval(limits: IntervalEnds | None) -> str:
     return " to ".join("?" if each is None else format_number(each, 4) for each in limits) if limits else ""
 
 
-def _print(result: Result, shrinkage: dict[str, float]) -> None:
+def _print(result: FitResult, shrinkage: dict[str, float]) -> None:
     lines = summarise(result)
     kinds = list(dict.fromkeys(kind for line in lines for kind in line.intervals))
     rows = [["", "Estimate", "RSE", *(f"95% {kind}" for kind in kinds), ""]]
@@ -176,7 +176,7 @@ def fit_command(
     project = read_project(file) if is_project(file) else named_model(file)
     model, events, notes = _inputs(file, project, data, sheet, columns)
     data_source = _data_source([data] if data else sources, sheet, columns)
-    saved = fit_options(project) if project and is_project(file) else Options()
+    saved = fit_options(project) if project and is_project(file) else FitOptions()
     method = requested_method(model, method, reml=reml, laplace=laplace) or saved.method
     if priors and posterior is None:
         raise EtascopeError("--prior is for --posterior. It does not change the fit.")

@@ -7,11 +7,11 @@ from pathlib import Path
 from etascope.analyses.answer import Work
 from etascope.analyses.fit.analysis import FitQuestion, answer_fit
 from etascope.analyses.fit.fits import data_of, fit_of, fit_simulation, fit_study, kept_fit
-from etascope.analyses.fit.follow_ups import FollowUp, FollowUpInputs
+from etascope.analyses.fit.follow_ups import FitFollowUp, FollowUpInputs
 from etascope.core.cache import Cache
 from etascope.core.parallel import workers
 from etascope.core.progress import Progress
-from etascope.estimation.results import Result
+from etascope.estimation.results import FitResult
 from etascope.estimation.summary import cautions
 from etascope.project.document import KeptFit, Project, StoredTable
 from etascope_app.workers.answer_jobs import Answered
@@ -21,7 +21,7 @@ from etascope_app.workers.service import JobProgress
 
 @dataclass(frozen=True)
 class NewFit:
-    result: Result
+    result: FitResult
     table: StoredTable
     is_simulated: bool
 
@@ -29,7 +29,7 @@ class NewFit:
 @dataclass(frozen=True)
 class FollowUpResult:
     before: KeptFit
-    after: Result
+    after: FitResult
 
 
 def fit(cache: Cache, project: Project, is_simulated: bool, *, progress: JobProgress) -> Iterator[NewFit]:
@@ -42,7 +42,7 @@ def follow_up(
     cache: Cache,
     project: Project,
     fit_id: int,
-    step: FollowUp,
+    step: FitFollowUp,
     choices: Mapping[str, str],
     *,
     progress: Progress,

@@ -6,7 +6,7 @@ from PySide6.QtCore import QObject, Signal
 
 from etascope.analyses.fit.analysis import FitQuestion
 from etascope.analyses.fit.fits import with_fit, with_follow_up
-from etascope.analyses.fit.follow_ups import FollowUp
+from etascope.analyses.fit.follow_ups import FitFollowUp
 from etascope.project.document import KeptFit
 from etascope.project.reading.problems import Problem
 from etascope_app.session import Session
@@ -36,7 +36,7 @@ class Fitter(QObject):
         self._begin("Fitting the simulated data" if is_simulated else "Fitting")
         self.worker.submit(fit_jobs.fit, self._session.project, is_simulated)
 
-    def follow_up(self, kept: KeptFit, step: FollowUp, choices: Mapping[str, str]) -> None:
+    def follow_up(self, kept: KeptFit, step: FitFollowUp, choices: Mapping[str, str]) -> None:
         self._begin(f"{step.name} of {kept.name}")
         self.worker.submit(fit_jobs.follow_up, self._session.project, kept.id, step, choices)
 

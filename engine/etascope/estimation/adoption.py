@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from etascope.core.errors import EtascopeError
-from etascope.estimation.results import Result
+from etascope.estimation.results import FitResult
 from etascope.language.edits.variability import set_correlation, set_variance
 from etascope.language.meaning.parameters import describe_parameters, set_parameter
 from etascope.language.model import Model, covariance_names
@@ -20,7 +20,7 @@ def _rounded(value: float) -> float:
     return float(f"{value:.6g}")
 
 
-def fitted_model(result: Result) -> Model:
+def fitted_model(result: FitResult) -> Model:
     """The model with the estimates in its text, to six digits."""
     model, values = parse_model(result.model), result.values
     views, blocks = describe_parameters(model), model.blocks
@@ -49,7 +49,7 @@ def fitted_model(result: Result) -> Model:
     return model
 
 
-def sources(result: Result) -> list[Source]:
+def sources(result: FitResult) -> list[Source]:
     """The kinds of uncertainty that this fit has."""
     present: dict[Source, object] = {
         "covariance": result.errors,
@@ -59,7 +59,7 @@ def sources(result: Result) -> list[Source]:
     return [source for source, found in present.items() if found]
 
 
-def uncertainty_of(result: Result, source: Source = "covariance") -> Covariance | DrawTable:
+def uncertainty_of(result: FitResult, source: Source = "covariance") -> Covariance | DrawTable:
     if source not in sources(result):
         raise EtascopeError(f"This fit has no {'standard errors' if source == 'covariance' else source}.")
     if source == "covariance":

@@ -12,14 +12,14 @@ from etascope.dosing.records import Records
 from etascope.dosing.rows import time_after_dose
 from etascope.estimation.observations import Observations
 from etascope.estimation.predictor import Cases, Predictor
-from etascope.estimation.space import Space
+from etascope.estimation.space import ParameterSpace
 from etascope.expressions.graph import ZERO, Kind, substitute, symbols
 
 _COLLAPSED = 1e-8  # Of the usual residual SD.
 _WASHED_OUT = 1e-2  # Of the subject's highest prediction.
 
 
-def blank_samples(space: Space, predictor: Predictor, data: Observations) -> Array:
+def blank_samples(space: ParameterSpace, predictor: Predictor, data: Observations) -> Array:
     """For each observation, whether it is such a sample and must be left out."""
     is_measured = data.is_uncensored_residual
     blank = np.zeros(len(data.rows), dtype=bool)
@@ -59,7 +59,7 @@ def collapsed_zeros(predictor: Predictor, data: Observations, cases: Cases, mode
     return np.asarray(data.rows[collapsed])
 
 
-def _near_the_start(space: Space, predictor: Predictor) -> list[Array]:
+def _near_the_start(space: ParameterSpace, predictor: Predictor) -> list[Array]:
     """Predictions, their SDs, and the SDs with empty compartments.
 
     Each is for two sets of parameters, moved a little from the start so that none is 0 by chance.
@@ -94,7 +94,9 @@ def _after_washout(predictor: Predictor, data: Observations, prediction: Array) 
     return np.asarray(is_late & (prediction < _WASHED_OUT * peaks[series]))
 
 
-def _before_any_drug(space: Space, predictor: Predictor, data: Observations, is_zero: Array) -> Array:
+def _before_any_drug(
+    space: ParameterSpace, predictor: Predictor, data: Observations, is_zero: Array
+) -> Array:
     """Samples before each output's first non-zero prediction since a reset, whatever the estimates."""
     records = predictor.run.problem.records
     episode = np.searchsorted(records.episodes, data.rows, side="right") - 1

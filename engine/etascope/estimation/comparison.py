@@ -12,9 +12,9 @@ from etascope.estimation.fit import Fit, estimate, require_converged
 from etascope.estimation.likelihood import Likelihood
 from etascope.estimation.methods.linear import fixed_effects
 from etascope.estimation.methods.registry import estimator_named
-from etascope.estimation.results import GroupFit, GroupFits, Result
+from etascope.estimation.results import FitResult, GroupFit, GroupFits
 from etascope.estimation.search import TOLERANCE
-from etascope.estimation.space import Space
+from etascope.estimation.space import ParameterSpace
 from etascope.language.meaning.parameters import describe_parameters
 from etascope.language.reading.reader import parse_model
 from etascope.population.columns import table_column
@@ -37,11 +37,11 @@ def _chi_squared_tail(statistic: float, freedom: int) -> float:
     return float(special.chdtrc(freedom, statistic)) if freedom else float(statistic <= 0)
 
 
-def _fixed_effects(result: Result) -> set[str]:
-    return set(fixed_effects(Space(parse_model(result.model))))
+def _fixed_effects(result: FitResult) -> set[str]:
+    return set(fixed_effects(ParameterSpace(parse_model(result.model))))
 
 
-def why_not_comparable(first: Result, second: Result) -> str:
+def why_not_comparable(first: FitResult, second: FitResult) -> str:
     """Empty if the two likelihoods and their AICs can be compared."""
     if first.data != second.data:
         return "The fits are to different data."
@@ -60,7 +60,7 @@ def why_not_comparable(first: Result, second: Result) -> str:
     return ""
 
 
-def _added_names(small: Result, large: Result) -> list[str]:
+def _added_names(small: FitResult, large: FitResult) -> list[str]:
     """What only the larger fit estimates. Fits that are plainly not nested are refused."""
     # A covariance is the same whichever of its effects is named first.
     inside = {frozenset(name.split(":")) for name in small.estimated}
@@ -77,7 +77,7 @@ def _added_names(small: Result, large: Result) -> list[str]:
     return [name for key, name in outside.items() if key not in inside]
 
 
-def ratio_test(first: Result, second: Result) -> RatioTest:
+def ratio_test(first: FitResult, second: FitResult) -> RatioTest:
     """The fit with fewer estimated values must be a special case of the other."""
     if cause := why_not_comparable(first, second):
         raise EtascopeError(cause)
@@ -158,7 +158,7 @@ def by_group(fit: Fit, column: str, *, pool: Workers | None = None, progress: Pr
     )
 
 
-def _group_fit(part: Fit, progress: Progress) -> Result:
+def _group_fit(part: Fit, progress: Progress) -> FitResult:
     likelihood = Likelihood(part.task, progress)
     space = likelihood.space
     return estimate(likelihood, space.inside(space.point(part.result.values), 0.15))

@@ -8,7 +8,7 @@ import numpy as np
 from etascope.core.arrays import Array
 from etascope.core.errors import EtascopeError
 from etascope.estimation.likelihood import Likelihood
-from etascope.estimation.methods.conditional import Conditional
+from etascope.estimation.methods.conditional import ConditionalObjective
 from etascope.estimation.objective import Objective, Point
 from etascope.estimation.ridges import fall_left, follow_ridges
 from etascope.estimation.search import (
@@ -24,7 +24,7 @@ from etascope.estimation.search import (
     slope_at,
     steps_for,
 )
-from etascope.estimation.space import Space
+from etascope.estimation.space import ParameterSpace
 
 _ROUNDS = 8
 _NEAR_BOUND = 0.35
@@ -45,7 +45,9 @@ def with_larger_error(likelihood: Likelihood, point: Point) -> Point:
     return point
 
 
-def optimise(likelihood: Likelihood, point: Point, watch: Watch) -> tuple[Space, Descent, Array, list[Array]]:
+def optimise(
+    likelihood: Likelihood, point: Point, watch: Watch
+) -> tuple[ParameterSpace, Descent, Array, list[Array]]:
     """Search until the true Hessian agrees that this is a minimum.
 
     Returns the coordinates in which it ended, the minimum, which coordinates are not on a bound, and the
@@ -59,7 +61,7 @@ def optimise(likelihood: Likelihood, point: Point, watch: Watch) -> tuple[Space,
         objective = likelihood.objective()
         tied = list[Array]()
         descent = descend(objective, point, everything, curvature, watch)
-        if descent.is_stuck and isinstance(objective, Conditional) and point.modes.size:
+        if descent.is_stuck and isinstance(objective, ConditionalObjective) and point.modes.size:
             point = coarse_search(objective, objective.best_of(descent.point), watch)
             free = everything
             if point.value < descent.point.value - 10 * ROUGH:
@@ -97,7 +99,7 @@ def optimise(likelihood: Likelihood, point: Point, watch: Watch) -> tuple[Space,
 
 def run_own_search(
     likelihood: Likelihood, start: Point, watch: Watch
-) -> tuple[Space, Descent, Array, list[Array]]:
+) -> tuple[ParameterSpace, Descent, Array, list[Array]]:
     """As `optimise`, for a method with a search of its own. The objective only gives the OFV and Hessian."""
     space, objective, search = likelihood.space, likelihood.objective(), likelihood.estimator.search
     assert search
@@ -111,7 +113,7 @@ def run_own_search(
     return space, Descent(point, slope, curvature, outcome.converged), free, []
 
 
-def _polished(space: Space, objective: Objective, descent: Descent, free: Array) -> Point:
+def _polished(space: ParameterSpace, objective: Objective, descent: Descent, free: Array) -> Point:
     """One step with the true Hessian gives the estimates their last digits."""
     point = descent.point
     step = newton_step(convex(descent.curvature), descent.slope.gradient, free)
@@ -121,7 +123,9 @@ def _polished(space: Space, objective: Objective, descent: Descent, free: Array)
     return min([point, *objective.at(x[None], point, descent.slope)], key=lambda each: each.value)
 
 
-def _better_sizes(space: Space, objective: Objective, point: Point, bends: Array) -> dict[str, float]:
+def _better_sizes(
+    space: ParameterSpace, objective: Objective, point: Point, bends: Array
+) -> dict[str, float]:
     """New scales for the values whose start was so small or large that their coordinates mislead."""
     values = space.named(point.x)
     slopes = np.diag(space.jacobian(point.x))
@@ -138,12 +142,12 @@ def _better_sizes(space: Space, objective: Objective, point: Point, bends: Array
     return sizes
 
 
-def _power(space: Space, name: str) -> int:
+def _power(space: ParameterSpace, name: str) -> int:
     """A random effect's size is an SD, and its value a variance."""
     return 2 if name in space.model.effects else 1
 
 
-def _noticeable_size(space: Space, objective: Objective, point: Point, name: str) -> float | None:
+def _noticeable_size(space: ParameterSpace, objective: Objective, point: Point, name: str) -> float | None:
     """A larger scale, by powers of ten, at which steps both ways change the objective. None if not needed."""
     values, power = space.named(point.x), _power(space, name)
     lower, upper = space.bounds(name)
@@ -175,7 +179,7 @@ def _moved_onto_bounds(likelihood: Likelihood, objective: Objective, descent: De
 
 
 def _lower_nearby(
-    space: Space, objective: Objective, descent: Descent, free: Array, visited: list[Point]
+    space: ParameterSpace, objective: Objective, descent: Descent, free: Array, visited: list[Point]
 ) -> Point | None:
     """A lower point, if the search stopped on a saddle or a bound, or a subject has a better mode."""
     point, trials = descent.point, []
@@ -185,7 +189,7 @@ def _lower_nearby(
     for index in np.flatnonzero(~free):
         trials.append(np.where(np.arange(len(free)) == index, space.inside(point.x, 0.1), point.x))
     found = visited + (objective.at(np.array(trials), point) if trials else [])
-    if isinstance(objective, Conditional) and point.modes.size:
+    if isinstance(objective, ConditionalObjective) and point.modes.size:
         found.append(objective.best_of(point))
     lowest = min(found, key=lambda each: each.value, default=point)
     return lowest if lowest.value < point.value - ROUGH / 10 else None

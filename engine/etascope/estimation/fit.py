@@ -15,16 +15,16 @@ from etascope.dosing.table_units import for_model
 from etascope.estimation.blanks import collapsed_zeros
 from etascope.estimation.convergence import optimise, run_own_search, with_larger_error
 from etascope.estimation.flip_flop import flip_flop_warnings
-from etascope.estimation.likelihood import Likelihood, Task
+from etascope.estimation.likelihood import FitTask, Likelihood
 from etascope.estimation.methods.conditional import LAPLACE, LAPLACE_WITHOUT_INTERACTION
 from etascope.estimation.methods.linear import REML
 from etascope.estimation.methods.registry import estimator_named
 from etascope.estimation.objective import Point
 from etascope.estimation.plausibility import check_data, data_warnings
 from etascope.estimation.predictor import Cases
-from etascope.estimation.results import Estimate, Options, Result, as_rows
+from etascope.estimation.results import Estimate, FitOptions, FitResult, as_rows
 from etascope.estimation.ridges import NO_INFORMATION
-from etascope.estimation.space import Space, all_names
+from etascope.estimation.space import ParameterSpace, all_names
 from etascope.language.model import Model
 from etascope.language.reading.reader import parse_model
 from etascope.population.effects import Reading
@@ -51,10 +51,10 @@ class Fit:
     """A result with the data that it came from."""
 
     events: Events
-    result: Result
+    result: FitResult
 
     @property
-    def task(self) -> Task:
+    def task(self) -> FitTask:
         result, effects = self.result, parse_model(self.result.model).effects
         sizes = []
         for each in result.estimates:
@@ -62,7 +62,7 @@ class Fit:
                 size = max(abs(each.value), each.error)
                 sizes.append((each.name, math.sqrt(size) if each.name in effects else size))
         # Refits keep the method, even where their part of the data would have chosen another.
-        return Task(result.model, self.events, replace(result.options, method=result.method), tuple(sizes))
+        return FitTask(result.model, self.events, replace(result.options, method=result.method), tuple(sizes))
 
 
 def fit(
@@ -90,7 +90,7 @@ def fit(
         lloq = {} if lloq is None else {model.outputs[0].name: lloq}
     readings = tuple((column, Reading(reading)) for column, reading in (levels or {}).items())
     method = requested_method(model, method, reml=reml, laplace=laplace)
-    task = Task(model.text, events, Options(method, tuple(lloq.items()), readings, carry))
+    task = FitTask(model.text, events, FitOptions(method, tuple(lloq.items()), readings, carry))
     return Fit(events, fit_task(task, progress, watch))
 
 
@@ -108,7 +108,7 @@ def requested_method(model: Model, method: str, *, reml: bool, laplace: bool) ->
     return name
 
 
-def fit_task(task: Task, progress: Progress, watch: Callable[[float], None]) -> Result:
+def fit_task(task: FitTask, progress: Progress, watch: Callable[[float], None]) -> FitResult:
     likelihood = Likelihood(task, progress)
     parts = likelihood.model, likelihood.events, likelihood.data
     check_data(*parts)
@@ -118,7 +118,7 @@ def fit_task(task: Task, progress: Progress, watch: Callable[[float], None]) -> 
 
 def estimate(
     likelihood: Likelihood, start: Array | None = None, watch: Callable[[float], None] = lambda ofv: None
-) -> Result:
+) -> FitResult:
     trace = []
 
     def record(point: Point) -> None:
@@ -165,7 +165,7 @@ def estimate(
     ]
     every_value = space.every_value(x[None])
     found |= {name: Estimate(name, float(every_value[name][0]), None, "tied") for name in space.following}
-    return Result(
+    return FitResult(
         model=likelihood.task.text,
         options=likelihood.task.options,
         data=likelihood.data.digest(likelihood.events),
@@ -188,12 +188,12 @@ def estimate(
     )
 
 
-def _names_on_bounds(space: Space, x: Array) -> list[str]:
+def _names_on_bounds(space: ParameterSpace, x: Array) -> list[str]:
     on_bound = ((x <= space.low) | (x >= space.high)) & ~space.idle(x)
     return [name for name, is_held in zip(space.names, on_bound, strict=True) if is_held]
 
 
-def _bound_warning(space: Space, name: str, values: Array) -> str:
+def _bound_warning(space: ParameterSpace, name: str, values: Array) -> str:
     if ":" in name:
         return f"The correlation of {name.replace(':', ' and ')} is on its bound: the block is singular."
     if name in space.model.effects:
@@ -202,7 +202,7 @@ def _bound_warning(space: Space, name: str, values: Array) -> str:
 
 
 def _covariance(
-    space: Space, x: Array, free: Array, tied: list[Array], curvature: Array
+    space: ParameterSpace, x: Array, free: Array, tied: list[Array], curvature: Array
 ) -> tuple[Array, list[str]]:
     """The estimates' covariance from the inverse Hessian, and warnings. If there is none, it is zero."""
     none, names = np.zeros(curvature.shape), np.array(space.names)[free]
@@ -229,7 +229,7 @@ def _covariance(
     ]
 
 
-def require_converged(result: Result, what: str) -> None:
+def require_converged(result: FitResult, what: str) -> None:
     if not result.converged:
         raise EtascopeError(f"{what} needs a fit that converged.")
     if not result.estimated:

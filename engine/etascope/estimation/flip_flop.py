@@ -5,12 +5,12 @@ import numpy as np
 from etascope.core.arrays import Array
 from etascope.estimation.likelihood import Likelihood
 from etascope.estimation.predictor import Cases
-from etascope.estimation.space import Space
+from etascope.estimation.space import ParameterSpace
 from etascope.expressions.calculus import differentiate
 from etascope.expressions.graph import INPUTS, ZERO, Kind, symbols
 
 
-def flip_flop_warnings(likelihood: Likelihood, space: Space, x: Array) -> list[str]:
+def flip_flop_warnings(likelihood: Likelihood, space: ParameterSpace, x: Array) -> list[str]:
     """Warn if all doses go to one depot of a linear model, and absorption is the slowest process."""
     model, records = likelihood.model, likelihood.predictor.run.problem.records
     dosed = np.unique(records.compartment[records.events.is_dose])

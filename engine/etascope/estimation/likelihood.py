@@ -19,8 +19,8 @@ from etascope.estimation.methods.registry import choose_estimator
 from etascope.estimation.objective import Objective, Point
 from etascope.estimation.observations import check_support, counts, read_observations
 from etascope.estimation.predictor import Cases, Predictor
-from etascope.estimation.results import Options, Result
-from etascope.estimation.space import Space
+from etascope.estimation.results import FitOptions, FitResult
+from etascope.estimation.space import ParameterSpace
 from etascope.expressions.graph import apply
 from etascope.language.model import Model, covariance_names
 from etascope.language.reading.reader import parse_model
@@ -38,16 +38,16 @@ MAX_OBSERVATIONS = 500_000
 
 
 @dataclass(frozen=True, eq=False)
-class Task:
+class FitTask:
     """All that another process needs to set up the same likelihood."""
 
     text: str
     events: Events
-    options: Options
+    options: FitOptions
     sizes: tuple[tuple[str, float], ...] = ()  # The usual size of values, which scales their coordinates.
 
 
-def prepare(model: Model, events: Events, options: Options) -> Run:
+def prepare(model: Model, events: Events, options: FitOptions) -> Run:
     """A run of the data's own subjects, with nothing solved yet."""
     levels = [block.level for block in model.blocks if block.level]
     for name in (*model.covariates, *levels):
@@ -72,7 +72,7 @@ def _as_fitted(model: Model) -> Model:
 
 
 class Likelihood:
-    def __init__(self, task: Task, progress: Progress = no_progress) -> None:
+    def __init__(self, task: FitTask, progress: Progress = no_progress) -> None:
         model, events = by_rows(parse_model(task.text), task.events)
         if cause := model.metadata.get("estimation.refused"):
             raise EtascopeError(cause)
@@ -81,7 +81,7 @@ class Likelihood:
         self._ignored = [name for name in (*model.parameters, *model.effects) if name in events.columns]
         kept = {name: column for name, column in events.columns.items() if name not in self._ignored}
         self.events = replace(events, columns=kept)
-        self.space = Space(model, dict(task.sizes))
+        self.space = ParameterSpace(model, dict(task.sizes))
         run = prepare(_as_fitted(model), self.events, task.options)
         data = read_observations(run.model, self.events, run.problem.records.output, dict(task.options.lloq))
         if data.has_residual.all() and not data.censored.any() and not data.values.any():
@@ -119,7 +119,7 @@ class Likelihood:
         """The same likelihood in other coordinates."""
         other = copy(self)
         other.task = replace(self.task, sizes=(*self.task.sizes, *sizes.items()))
-        other.space = Space(self.model, dict(other.task.sizes))
+        other.space = ParameterSpace(self.model, dict(other.task.sizes))
         return other
 
     def problem(self, subjects: Array | None = None) -> FitProblem:
@@ -131,7 +131,7 @@ class Likelihood:
     def objective(self, subjects: Array | None = None) -> Objective:
         return self.estimator.objective(self.problem(subjects))
 
-    def best_effects(self, space: Space, point: Point) -> Array:
+    def best_effects(self, space: ParameterSpace, point: Point) -> Array:
         """Each subject's most probable effects. FO finds them afterwards, as NONMEM's POSTHOC does."""
         if not self.estimator.posthoc:
             return point.modes
@@ -180,7 +180,7 @@ class Likelihood:
         subjects = self.subjects if subjects is None else subjects
         return Cases.crossing(subjects, self.space.parameters(x), self.space.factors(x), len(x))
 
-    def optimum(self, result: Result) -> Point:
+    def optimum(self, result: FitResult) -> Point:
         """The point that a fit of this likelihood reached."""
         x = self.space.point(result.values)
         if len(result.modes) != len(self.subjects):  # A kept fit had subjects with nothing but blank samples.

@@ -12,7 +12,7 @@ from etascope.core.arrays import Array
 class Point:
     """The objective at one set of population values."""
 
-    x: Array  # The values, in the coordinates of a `Space`.
+    x: Array  # The values, in the coordinates of a `ParameterSpace`.
     value: float  # Minus twice the log-likelihood. Infinite where the model has none.
     modes: Array  # Subjects by standardised effects, the most probable given the data.
     curvature: Array | None = None  # The Hessian of each subject's effects at their mode.

@@ -8,11 +8,11 @@ import numpy as np
 
 from etascope.core.arrays import Array
 from etascope.estimation.objective import Slope
-from etascope.estimation.space import Space
+from etascope.estimation.space import ParameterSpace
 from etascope.language.model import NormalPrior, WishartPrior, covariance_names
 
 
-def penalty(space: Space, x: Array) -> Array:
+def penalty(space: ParameterSpace, x: Array) -> Array:
     """For each row of `x`. A prior for what is not estimated adds nothing."""
     total = np.zeros(len(x))
     with np.errstate(all="ignore"):
@@ -21,7 +21,7 @@ def penalty(space: Space, x: Array) -> Array:
     return np.where(np.isfinite(total), total, np.inf)
 
 
-def with_penalty(slope: Slope, space: Space, x: Array, steps: Array) -> Slope:
+def with_penalty(slope: Slope, space: ParameterSpace, x: Array, steps: Array) -> Slope:
     if not space.model.priors:
         return slope
     ahead, behind = (penalty(space, x + side * np.diag(steps)) for side in (1, -1))
@@ -31,7 +31,7 @@ def with_penalty(slope: Slope, space: Space, x: Array, steps: Array) -> Slope:
     return Slope(gradient, slope.curvature + np.diag(np.abs(bends)), slope.drift)
 
 
-def _normal(prior: NormalPrior, space: Space, x: Array) -> Array:
+def _normal(prior: NormalPrior, space: ParameterSpace, x: Array) -> Array:
     free, values = np.isin(prior.names, space.names), space.parameters(x)
     covariance = np.array(prior.covariance)[np.ix_(free, free)]
     distances = (np.column_stack([values[name] for name in prior.names]) - prior.means)[:, free]
@@ -39,7 +39,7 @@ def _normal(prior: NormalPrior, space: Space, x: Array) -> Array:
     return np.asarray(squares + np.linalg.slogdet(covariance).logabsdet)
 
 
-def _wishart(prior: WishartPrior, space: Space, x: Array) -> Array:
+def _wishart(prior: WishartPrior, space: ParameterSpace, x: Array) -> Array:
     if not {*prior.names, *covariance_names(prior.names)}.intersection(space.names):
         return np.zeros(len(x))
     if prior.names[0] in space.model.parameters:

@@ -22,7 +22,7 @@ def as_rows(matrix: Array) -> Rows:
 
 
 @dataclass(frozen=True)
-class Options:
+class FitOptions:
     method: str = ""  # The estimator that was requested. Empty to let the model and the data decide.
     lloq: tuple[tuple[str, float], ...] = ()  # By output.
     levels: tuple[tuple[str, Reading], ...] = ()
@@ -58,7 +58,7 @@ class Contour:
 
 
 @dataclass(frozen=True)
-class Sample:
+class ResampledEstimates:
     """Bootstrap refits, or draws from the posterior."""
 
     names: tuple[str, ...]
@@ -100,9 +100,9 @@ class GroupFits:
 
 
 @dataclass(frozen=True)
-class Result:
+class FitResult:
     model: str  # With the starting values.
-    options: Options
+    options: FitOptions
     data: str  # A digest of the observations.
     method: str  # The name of the estimator that was used.
     subjects: int
@@ -118,8 +118,8 @@ class Result:
     notes: tuple[str, ...]
     profiles: tuple[Profile, ...] = ()
     contour: Contour | None = None
-    bootstrap: Sample | None = None
-    posterior: Sample | None = None
+    bootstrap: ResampledEstimates | None = None
+    posterior: ResampledEstimates | None = None
     groups: GroupFits | None = None
     undecided: int = 0  # How many combinations of values the data say nothing about.
 

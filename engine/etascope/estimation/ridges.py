@@ -11,7 +11,7 @@ import numpy as np
 from etascope.core.arrays import Array
 from etascope.estimation.objective import Objective, Point
 from etascope.estimation.search import ROUGH, convex, descend
-from etascope.estimation.space import Space
+from etascope.estimation.space import ParameterSpace
 
 NO_INFORMATION = 1e-3  # Below this curvature, the standard error exceeds 40 units of the coordinate.
 
@@ -27,7 +27,9 @@ class Ridges:
     points: list[Point]  # The points that were tried.
 
 
-def follow_ridges(space: Space, objective: Objective, point: Point, curvature: Array, free: Array) -> Ridges:
+def follow_ridges(
+    space: ParameterSpace, objective: Objective, point: Point, curvature: Array, free: Array
+) -> Ridges:
     from scipy import linalg
 
     known = np.flatnonzero(free & (np.diag(curvature) >= NO_INFORMATION))

@@ -71,7 +71,7 @@ def all_names(model: Model) -> list[str]:
     return [*model.parameters, *of_blocks]
 
 
-class Space:
+class ParameterSpace:
     """Converts between values and coordinates, with a row for each point. `names` are the estimated values.
 
     `sizes` says how large a parameter or a random effect's SD is, where its starting value does not.

@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from etascope.estimation.results import Estimate, Result, Status
-from etascope.estimation.space import Space
+from etascope.estimation.results import Estimate, FitResult, Status
+from etascope.estimation.space import ParameterSpace
 from etascope.language.meaning.parameters import (
     Distribution,
     Scale,
@@ -37,7 +37,7 @@ class EstimateRow:
         return 100 * self.error / abs(self.value) if self.error and self.value else None
 
 
-def _wald(space: Space, estimate: Estimate) -> IntervalEnds | None:
+def _wald(space: ParameterSpace, estimate: Estimate) -> IntervalEnds | None:
     """Symmetric on the scale of the text, and for a variance on that of its logarithm."""
     if estimate.error is None:
         return None
@@ -49,9 +49,9 @@ def _wald(space: Space, estimate: Estimate) -> IntervalEnds | None:
     return max(value - reach, lower), min(value + reach, upper)
 
 
-def summarise(result: Result) -> list[EstimateRow]:
+def summarise(result: FitResult) -> list[EstimateRow]:
     model, values, lines = parse_model(result.model), result.values, []
-    space = Space(model)
+    space = ParameterSpace(model)
     parameters = describe_parameters(model)
     effects = describe_effects(model)
     profiles = {each.name: (each.lower, each.upper) for each in result.profiles}
@@ -89,7 +89,7 @@ def _natural(scale: Scale, limits: IntervalEnds) -> IntervalEnds:
     return lower, upper
 
 
-def cautions(result: Result) -> list[str]:
+def cautions(result: FitResult) -> list[str]:
     """The warnings about the fit, and those about its profiles, bootstrap and posterior."""
     samples = (result.bootstrap, result.posterior)
     found = [

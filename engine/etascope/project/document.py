@@ -10,7 +10,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, field_serializer, field_validator, model_validator
 
 from etascope.estimation.methods.registry import ESTIMATORS
-from etascope.estimation.results import Result
+from etascope.estimation.results import FitResult
 
 MAX_SUBJECTS = 100_000
 MAX_SEED = 2**31 - 1
@@ -230,7 +230,7 @@ class KeptFit(ProjectPart):
     name: str
     data: str  # The key of its table.
     is_simulated: bool = False  # Then its starting values are the true ones.
-    result: Result
+    result: FitResult
 
 
 def next_id(taken: Iterable[RegimenEntry | KeptFit]) -> int:

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QListWidget, QListWidgetItem, QSizePolicy, QStacke
 
 from etascope.analyses.answer import Answer
 from etascope.analyses.fit.analysis import FitPageAnswer, FitQuestion
-from etascope.analyses.fit.follow_ups import FollowUp
+from etascope.analyses.fit.follow_ups import FitFollowUp
 from etascope.analyses.fit.pages import FIT_PAGES, FitPage, page_named
 from etascope.formats.tables.imports import Use
 from etascope.project.document import ValueRow
@@ -148,7 +148,7 @@ class FitView(QWidget):
         self._with_priors = chip(
             "Priors", "Priors switch", "State priors for the posterior.", lambda _: self._show_tools()
         )
-        self._settings: dict[FollowUp, QWidget] = {}
+        self._settings: dict[FitFollowUp, QWidget] = {}
         for step in own_pages:
             if count := step.count:
                 cell = CellField(session, count.place, count.title, count.tip, 6)
@@ -179,7 +179,7 @@ class FitView(QWidget):
             bring_forward(self)
             self.fitter.fit(is_simulated=True)
 
-    def _follow_up(self, step: FollowUp) -> None:
+    def _follow_up(self, step: FitFollowUp) -> None:
         commit_typing()
         if kept := self.fits.kept:
             self.fitter.follow_up(kept, step, dict(self.controls.shown))

@@ -9,7 +9,7 @@ from etascope.analyses.answer import Answer, TextTable, Work
 from etascope.analyses.fit.fits import fit_of
 from etascope.estimation.diagnostics.residuals import Diagnostics, diagnose
 from etascope.estimation.fit import Fit
-from etascope.estimation.results import Result
+from etascope.estimation.results import FitResult
 from etascope.estimation.summary import EstimateRow, summarise
 from etascope.figures.drawing import Drawing
 from etascope.language.model import Model
@@ -77,7 +77,7 @@ class PageContext:
         return self.kept.name
 
     @property
-    def result(self) -> Result:
+    def result(self) -> FitResult:
         return self.kept.result
 
     @cached_property

@@ -14,8 +14,8 @@ from etascope.core.progress import Progress, no_progress
 from etascope.dosing.events import as_text
 from etascope.estimation.adoption import Source, fitted_model, uncertainty_of
 from etascope.estimation.fit import Fit, fit_task
-from etascope.estimation.likelihood import Task
-from etascope.estimation.results import Options, Result
+from etascope.estimation.likelihood import FitTask
+from etascope.estimation.results import FitOptions, FitResult
 from etascope.language.reading.reader import parse_model
 from etascope.population.uncertainty import Covariance, estimate_of
 from etascope.project.checks import study_of
@@ -48,7 +48,7 @@ _NO_FOLLOW_UPS: dict[str, Any] = {
 OfvWatch = Callable[[float], None]
 
 
-def fit_options(project: Project) -> Options:
+def fit_options(project: Project) -> FitOptions:
     settings, model = project.fitting, parse_model(project.model)
     outputs = [output.name for output in model.outputs]
     limits = tuple(
@@ -57,7 +57,7 @@ def fit_options(project: Project) -> Options:
         if row.name in outputs and row.value.strip()
     )
     levels = tuple(level_readings(project, model).items())
-    return Options(settings.method, limits, levels, project.carry)
+    return FitOptions(settings.method, limits, levels, project.carry)
 
 
 def saved_priors(project: Project) -> dict[str, str]:
@@ -69,14 +69,14 @@ def saved_priors(project: Project) -> dict[str, str]:
 
 
 def _estimate(
-    project: Project, table: StoredTable, options: Options, progress: Progress, watch: OfvWatch
-) -> Result:
-    return fit_task(Task(project.model, kept_events(table), options), progress, watch)
+    project: Project, table: StoredTable, options: FitOptions, progress: Progress, watch: OfvWatch
+) -> FitResult:
+    return fit_task(FitTask(project.model, kept_events(table), options), progress, watch)
 
 
 def fit_study(
     project: Project, progress: Progress = no_progress, watch: OfvWatch = lambda ofv: None
-) -> tuple[Result, StoredTable]:
+) -> tuple[FitResult, StoredTable]:
     """The project's model, fitted to its study data."""
     if not project.data.lines:
         raise EtascopeError("There are no study data to fit. Import a table first.")
@@ -86,7 +86,7 @@ def fit_study(
 
 def fit_simulation(
     project: Project, progress: Progress = no_progress, watch: OfvWatch = lambda ofv: None
-) -> tuple[Result, StoredTable]:
+) -> tuple[FitResult, StoredTable]:
     """The model, fitted to the data set that it simulates. Its starting values are the true ones."""
     from etascope.analyses.dataset.parts import study_dataset  # It loads pandas.
 
@@ -132,7 +132,9 @@ def _with_fits(project: Project, fits: Iterable[KeptFit], tables: Iterable[Fitte
     return project.having(("fitting", "fits"), fits).having(("fitting", "tables"), needed)
 
 
-def with_fit(project: Project, result: Result, table: StoredTable, *, is_simulated: bool = False) -> Project:
+def with_fit(
+    project: Project, result: FitResult, table: StoredTable, *, is_simulated: bool = False
+) -> Project:
     fits = project.fitting.fits
     name = next(
         name
@@ -167,12 +169,12 @@ def renamed(project: Project, fit_id: int, name: str) -> Project:
     return project.having(("fitting", "fits", fits.index(kept_fit(project, fit_id)), "name"), name)
 
 
-def _identity(kept: KeptFit) -> tuple[int, str, Result]:
+def _identity(kept: KeptFit) -> tuple[int, str, FitResult]:
     """The id is not enough: after an undo or a removal, a new fit may have been given the same one."""
     return kept.id, kept.data, replace(kept.result, **_NO_FOLLOW_UPS)
 
 
-def with_follow_up(project: Project, before: KeptFit, after: Result) -> Project:
+def with_follow_up(project: Project, before: KeptFit, after: FitResult) -> Project:
     """A kept fit with its new profile, bootstrap or the like. The list may have changed meanwhile."""
     added = {
         name: getattr(after, name)

@@ -45,7 +45,7 @@ class CountSetting:
 
 
 @dataclass(frozen=True)
-class FollowUp:
+class FitFollowUp:
     name: str
     button: str
     run: Callable[[FollowUpInputs], Fit]
@@ -81,8 +81,8 @@ def _groups(given: FollowUpInputs) -> Fit:
     return by_group(given.fit, given.choices["Column"], pool=given.pool, progress=given.progress)
 
 
-PROFILE = FollowUp("Profile", "Run profile", _profile)
-CONTOUR = FollowUp("Contour", "Run contour", _contour, needs_choices=True)
-BOOTSTRAP = FollowUp("Bootstrap", "Run bootstrap", _bootstrap, count=_REFITS)
-POSTERIOR = FollowUp("Posterior", "Run posterior", _posterior, count=_SAMPLES, takes_priors=True)
-GROUPS = FollowUp("Groups", "Fit each group", _groups, needs_choices=True)
+PROFILE = FitFollowUp("Profile", "Run profile", _profile)
+CONTOUR = FitFollowUp("Contour", "Run contour", _contour, needs_choices=True)
+BOOTSTRAP = FitFollowUp("Bootstrap", "Run bootstrap", _bootstrap, count=_REFITS)
+POSTERIOR = FitFollowUp("Posterior", "Run posterior", _posterior, count=_SAMPLES, takes_priors=True)
+GROUPS = FitFollowUp("Groups", "Fit each group", _groups, needs_choices=True)

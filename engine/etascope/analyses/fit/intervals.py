@@ -11,7 +11,7 @@ from etascope.analyses.fit.tables import INTERVAL_KINDS, interval_table, true_va
 from etascope.core.arrays import Array
 from etascope.core.errors import EtascopeError
 from etascope.estimation.intervals.profile import THRESHOLD, can_profile
-from etascope.estimation.results import Contour, Sample
+from etascope.estimation.results import Contour, ResampledEstimates
 from etascope.estimation.summary import EstimateRow
 from etascope.figures.drawing import Drawing, Mark, Panel, histogram, levels, uprights
 from etascope.figures.styles import INK
@@ -159,7 +159,7 @@ def _density(context: PageContext, row: EstimateRow, values: Array, kind: str) -
     return Panel(marks, title=_title(row), y_numbers=False)
 
 
-def _sample(context: PageContext, sample: Sample, kind: str) -> Answer:
+def _sample(context: PageContext, sample: ResampledEstimates, kind: str) -> Answer:
     sentence = f"The {kind} distribution of the estimates of {context.name}."
     if not sample.rows:
         return page_answer(sentence, sample.method)

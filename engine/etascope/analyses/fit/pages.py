@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from etascope.analyses.answer import Answer
 from etascope.analyses.fit import checks, intervals, tables
 from etascope.analyses.fit.context import PageContext
-from etascope.analyses.fit.follow_ups import BOOTSTRAP, CONTOUR, GROUPS, POSTERIOR, PROFILE, FollowUp
-from etascope.estimation.results import Result
+from etascope.analyses.fit.follow_ups import BOOTSTRAP, CONTOUR, GROUPS, POSTERIOR, PROFILE, FitFollowUp
+from etascope.estimation.results import FitResult
 from etascope.project.reading.problems import choose
 
 
@@ -19,9 +19,9 @@ class FitPage:
     name: str
     description: str
     answer: Callable[[PageContext], Answer]
-    follow_ups: tuple[FollowUp, ...] = ()  # The calculations that can be started from it.
+    follow_ups: tuple[FitFollowUp, ...] = ()  # The calculations that can be started from it.
     shows_uncertainty: bool = False  # Then the warnings of profiles, bootstraps and posteriors apply to it.
-    in_summary: Callable[[Result], bool] = lambda result: False  # Whether the report has it, for this fit.
+    in_summary: Callable[[FitResult], bool] = lambda result: False  # Whether the report has it, for this fit.
 
 
 FIT_PAGES: tuple[FitPage, ...] = (

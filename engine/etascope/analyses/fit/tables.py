@@ -13,7 +13,7 @@ from etascope.core.numbers import format_number, format_result
 from etascope.dosing.events import as_text
 from etascope.estimation.comparison import LEAST_SUBJECTS, MAX_GROUPS, ratio_test, why_not_comparable
 from etascope.estimation.methods.registry import estimator_named
-from etascope.estimation.results import Result
+from etascope.estimation.results import FitResult
 from etascope.estimation.summary import EstimateRow, IntervalEnds
 from etascope.language.unit_labels import with_unit
 from etascope.population.uncertainty import estimate_of
@@ -40,7 +40,7 @@ def _p_value(p_value: float) -> str:
     return "p < 0.0001" if p_value < 1e-4 else f"p = {format_number(p_value, 2)}"
 
 
-def _model_difference(result: Result, reference: Result) -> str:
+def _model_difference(result: FitResult, reference: FitResult) -> str:
     added = [f"with {name}" for name in result.estimated if name not in reference.estimated]
     lost = [f"no {name}" for name in reference.estimated if name not in result.estimated]
     return ", ".join([*added, *lost]) if len(added + lost) < 3 else f"{len(added)} new, {len(lost)} gone"

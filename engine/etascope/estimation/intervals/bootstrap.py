@@ -9,7 +9,7 @@ from etascope.core.parallel import Workers, in_order
 from etascope.core.progress import Progress, no_progress
 from etascope.estimation.fit import Fit, require_converged
 from etascope.estimation.refit import Optimum
-from etascope.estimation.results import Sample
+from etascope.estimation.results import ResampledEstimates
 from etascope.population.draws import uniform
 from etascope.population.uncertainty import MAX_DRAWS
 
@@ -45,7 +45,7 @@ def bootstrap(
         f"{count:,} refits to subjects drawn with replacement (seed {seed}); "
         f"{failed:,} failed and are left out."
     )
-    sample = Sample(tuple(optimum.space.names), rows, count, method, warning=" ".join(warnings))
+    sample = ResampledEstimates(tuple(optimum.space.names), rows, count, method, warning=" ".join(warnings))
     return replace(fit, result=replace(fit.result, bootstrap=sample))
 
 

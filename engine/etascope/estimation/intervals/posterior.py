@@ -15,8 +15,8 @@ from etascope.core.progress import Progress, no_progress, part_of
 from etascope.estimation.fit import Fit, require_converged
 from etascope.estimation.methods.registry import estimator_named
 from etascope.estimation.refit import Optimum
-from etascope.estimation.results import Sample, as_rows
-from etascope.estimation.space import Space
+from etascope.estimation.results import ResampledEstimates, as_rows
+from etascope.estimation.space import ParameterSpace
 
 MAX_SAMPLES = 100_000
 DEFAULT_PRIORS = "flat for parameters within their bounds, for the SDs of random effects and for correlations"
@@ -66,7 +66,7 @@ class Prior:
         raise ValueError(f"No prior is called {self.family}.")
 
 
-def _log_prior(space: Space, priors: Mapping[str, Prior], x: Array) -> Array:
+def _log_prior(space: ParameterSpace, priors: Mapping[str, Prior], x: Array) -> Array:
     """The density in coordinates."""
     total, values, every_value = np.zeros(len(x)), space.values(x), space.every_value(x)
     for index, name in enumerate(space.names):
@@ -170,7 +170,7 @@ def posterior(
     if space.model.priors:
         listed.append("all times those in the model's text")
     rough = "With an effective sample size below 200, the limits are rough. Take more samples."
-    sample = Sample(
+    sample = ResampledEstimates(
         tuple(space.names),
         as_rows(space.values(x[chosen])),
         samples,

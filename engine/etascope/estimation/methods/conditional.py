@@ -44,7 +44,7 @@ class _LocalTerms:
         return np.where((sign > 0) & np.isfinite(self.height), size, np.inf)
 
 
-class Conditional:
+class ConditionalObjective:
     def __init__(self, problem: FitProblem, *, laplace: bool, interaction: bool) -> None:
         self._space, self._data, self._subjects = problem.space, problem.data, problem.subjects
         self._predictor = predictor = problem.predictor
@@ -235,14 +235,14 @@ _BIAS = "has a bias of a few percent, which shows with hundreds of subjects."
 MAXIMUM_LIKELIHOOD = Estimator(
     "maximum likelihood",
     "For a model without random effects.",
-    partial(Conditional, laplace=True, interaction=True),
+    partial(ConditionalObjective, laplace=True, interaction=True),
     _need_for_no_effects,
     abbreviation="ML",
 )
 FOCEI = Estimator(
     "FOCEI",
     "First-order conditional estimation with interaction, with NONMEM's objective.",
-    partial(Conditional, laplace=False, interaction=True),
+    partial(ConditionalObjective, laplace=False, interaction=True),
     need_for_normal_errors,
     is_approximation=True,
     known_bias=f"FOCEI also {_BIAS}",
@@ -250,7 +250,7 @@ FOCEI = Estimator(
 FOCE = Estimator(
     "FOCE",
     "First-order conditional estimation, with the residual SD of the typical subject.",
-    partial(Conditional, laplace=False, interaction=False),
+    partial(ConditionalObjective, laplace=False, interaction=False),
     need_for_normal_errors,
     is_approximation=True,
     has_interaction=False,
@@ -258,7 +258,7 @@ FOCE = Estimator(
 LAPLACE = Estimator(
     "Laplace",
     "The Laplace approximation, for any distribution of the observations and for censored values.",
-    partial(Conditional, laplace=True, interaction=True),
+    partial(ConditionalObjective, laplace=True, interaction=True),
     lambda problem: "",
     is_approximation=True,
     known_bias=f"Laplace also {_BIAS}",
@@ -266,7 +266,7 @@ LAPLACE = Estimator(
 LAPLACE_WITHOUT_INTERACTION = Estimator(
     "Laplace without interaction",
     "The Laplace approximation, with the residual SD of the typical subject.",
-    partial(Conditional, laplace=True, interaction=False),
+    partial(ConditionalObjective, laplace=True, interaction=False),
     lambda problem: "",
     is_approximation=True,
     has_interaction=False,

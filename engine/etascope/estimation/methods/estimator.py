@@ -7,14 +7,14 @@ from etascope.core.arrays import Array
 from etascope.estimation.objective import Objective
 from etascope.estimation.observations import Observations
 from etascope.estimation.predictor import Predictor
-from etascope.estimation.space import Space
+from etascope.estimation.space import ParameterSpace
 
 
 @dataclass(frozen=True, eq=False)
 class FitProblem:
     """The values to estimate, the model's predictions and the observations."""
 
-    space: Space
+    space: ParameterSpace
     predictor: Predictor
     data: Observations
     subjects: Array  # Indices. In a bootstrap some repeat.

@@ -12,7 +12,7 @@ from etascope.estimation.predictor import Cases
 _STEP = 1e-3  # For the slopes, in SDs of the effects.
 
 
-class FirstOrder:
+class FirstOrderObjective:
     def __init__(self, problem: FitProblem) -> None:
         self._space, self._data, self._subjects = problem.space, problem.data, problem.subjects
         self._predictor = predictor = problem.predictor
@@ -60,7 +60,7 @@ class FirstOrder:
 FO = Estimator(
     "FO",
     "NONMEM's first-order method, which makes the model linear around the typical subject.",
-    FirstOrder,
+    FirstOrderObjective,
     need_for_normal_errors,
     posthoc=FOCE.objective,
     is_approximation=True,

@@ -16,7 +16,7 @@ from etascope.estimation.methods.estimator import Estimator, FitProblem
 from etascope.estimation.objective import Point, Slope, outer_sums, slope_from_values
 from etascope.estimation.penalty import penalty
 from etascope.estimation.predictor import Cases
-from etascope.estimation.space import Space
+from etascope.estimation.space import ParameterSpace
 from etascope.expressions.calculus import differentiate, is_affine
 from etascope.expressions.graph import Kind, constant, substitute, symbol, symbols
 from etascope.language.model import Model
@@ -33,7 +33,7 @@ def is_linear(model: Model) -> bool:
     )
 
 
-def fixed_effects(space: Space) -> list[str]:
+def fixed_effects(space: ParameterSpace) -> list[str]:
     """The estimated parameters of the prediction, which must be linear in them for REML."""
     model = space.model
     held = {
@@ -53,7 +53,7 @@ def fixed_effects(space: Space) -> list[str]:
     return names
 
 
-class Linear:
+class LinearObjective:
     def __init__(self, problem: FitProblem, *, restricted: bool) -> None:
         predictor, data, subjects = problem.predictor, problem.data, problem.subjects
         self._space, self._predictor, self._subjects = problem.space, predictor, subjects
@@ -153,14 +153,14 @@ def _need_for_linearity(problem: FitProblem) -> str:
 EXACT = Estimator(
     "exact maximum likelihood",
     "For a model that is linear in its random effects, with additive error.",
-    partial(Linear, restricted=False),
+    partial(LinearObjective, restricted=False),
     _need_for_linearity,
     abbreviation="Exact ML",
 )
 REML = Estimator(
     "REML",
     "Restricted maximum likelihood, for less biased variances in a linear model.",
-    partial(Linear, restricted=True),
+    partial(LinearObjective, restricted=True),
     _need_for_linearity,
     is_restricted=True,
 )

@@ -15,7 +15,7 @@ from etascope.dosing.events import Events
 from etascope.estimation.adoption import fitted_model
 from etascope.estimation.diagnostics.residuals import Diagnostics, Individuals, diagnose
 from etascope.estimation.fit import Fit
-from etascope.estimation.results import Result
+from etascope.estimation.results import FitResult
 from etascope.estimation.summary import cautions, summarise
 from etascope.formats.exports.fit_folder import FILES, SUMMARY, prepare_folder
 from etascope.formats.exports.record import now
@@ -24,7 +24,7 @@ from etascope.formats.files import PathLike, digest_of, replacing_together
 from etascope.language.reading.reader import parse_model
 
 
-def _summary(result: Result, found: Diagnostics) -> dict[str, object]:
+def _summary(result: FitResult, found: Diagnostics) -> dict[str, object]:
     content: dict[str, object] = {
         "etascope": version("etascope"),
         "written": now(),
@@ -62,7 +62,7 @@ def _summary(result: Result, found: Diagnostics) -> dict[str, object]:
     return content | {"options": asdict(result.options), "model": result.model.split("\n")}
 
 
-def _estimates(result: Result, found: Diagnostics) -> pd.DataFrame:
+def _estimates(result: FitResult, found: Diagnostics) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "NAME": line.name,

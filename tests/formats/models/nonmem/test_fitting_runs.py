@@ -8,7 +8,7 @@ import etascope
 from estimation.studies import assert_is_optimum
 from etascope import EtascopeError, fitting
 from etascope.analyses.fit.fits import fit_study
-from etascope.estimation.space import Space
+from etascope.estimation.space import ParameterSpace
 from etascope.formats.project_file import read_project
 
 TIMES = np.array([1.0, 3, 6, 12])
@@ -130,7 +130,7 @@ def test_same_blocks_and_band_zeros_are_not_estimated(write):
     omega = "BLOCK(3) .1 .01 .1 0 .01 .1\n$OMEGA BLOCK(1) .1\n$OMEGA BLOCK(1) SAME(2)"
     model = etascope.read_model(write(PK=code, OMEGA=omega))
     a, b, c, d, *_ = model.effects
-    assert [name for name in Space(model).names if name.startswith("eta")] == [
+    assert [name for name in ParameterSpace(model).names if name.startswith("eta")] == [
         a,
         b,
         c,
