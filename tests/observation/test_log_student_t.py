@@ -73,6 +73,14 @@ def test_without_random_effects_the_fit_is_that_of_scipy():
     assert result.loglik == pytest.approx((stats.t.logpdf(logs, df, location, scale) - logs).sum(), abs=1e-3)
 
 
+def test_with_very_many_degrees_of_freedom_the_ofv_is_that_of_lnorm():
+    table, ini = sample(stats.lognorm.rvs(0.2, size=40, random_state=1)), "m <- 2; s <- 0.5; nu <- fix(1e8)"
+    plain, tailed = (
+        fit(ini, f"y <- m; y ~ {line}", table).result for line in ("lnorm(s)", "lnorm(s) + dt(nu)")
+    )
+    assert tailed.ofv == pytest.approx(plain.ofv, abs=1e-3)
+
+
 def test_a_population_is_fitted_with_values_below_the_limit_and_blanks():
     def log_prediction(k, eta):
         return np.log(10) - k * np.exp(eta) * TIMES
