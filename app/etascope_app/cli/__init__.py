@@ -143,7 +143,7 @@ def simulate_command(
         dataset = request.dataset(lloq, draws=draws, decompose=decompose)
         record = _record("data set", request, dataset.run.seed)
         written = write_dataset(dataset, request.out, record, for_nonmem=nonmem, missing="" if tidy else ".")
-    tell([*written.notes, *request.unused_columns(dataset.run)], dataset.warning)
+    tell(written.notes, dataset.warning)
 
 
 @main.command("metrics")

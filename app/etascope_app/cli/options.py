@@ -62,7 +62,8 @@ def table_options(command: Callable[..., None]) -> Callable[..., None]:
         "columns",
         multiple=True,
         metavar="FROM=TO",
-        help="Read a column under another name, such as Hours=TIME. FROM= leaves it out.",
+        help="Read a column under another name, such as Hours=TIME. FROM= leaves it out. "
+        "“FROM=OMIT ROWS (N)” leaves out the rows where it is N.",
     )
     return sheet(columns(command))
 

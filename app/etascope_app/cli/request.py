@@ -7,13 +7,13 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from etascope import EtascopeError, LimitError, Run, parse_model
+from etascope import EtascopeError, LimitError, parse_model
 from etascope.analyses.dataset.analysis import DATASET
 from etascope.analyses.registry import asked_of
 from etascope.analyses.shared.display_units import read_output
 from etascope.core.notes import Note
 from etascope.core.progress import Progress
-from etascope.dosing.events import ITEMS, Events
+from etascope.dosing.events import Events
 from etascope.dosing.rows import extended_to
 from etascope.formats.library.bundled import named_model
 from etascope.formats.models.format import ModelFile
@@ -207,16 +207,6 @@ class Request:
             dataset, where=where, decompose=dataset.decompose or decompose, with_draws=with_draws
         )
         return dataset.with_notes([self.study.draws.method] if with_draws and self.study.draws else [])
-
-    def unused_columns(self, run: Run) -> list[str]:
-        used = {name.casefold() for name in (*ITEMS, *run.cohort.covariates, *self.kept)}
-        exact = {*run.model.parameters, *run.model.effects}
-        unused = [
-            name
-            for name in (self.events.columns if self.events else ())
-            if name.casefold() not in used and name not in exact
-        ]
-        return [f"These columns of the table are not used: {', '.join(unused[:12])}."] if unused else []
 
     def metrics(self, start: float, end: float, above: float | None) -> "tuple[Generator[Any], int, Dataset]":
         """The table in parts, its number of rows, and what is found out while they are made."""

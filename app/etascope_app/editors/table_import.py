@@ -156,6 +156,19 @@ class ImportDialog(QDialog):
             self._show_table(answer)
         else:
             self._show_outcome(answer.text, answer.project, is_error=answer.project is None)
+            for heading, role in answer.offered:
+                self._offer(heading, role)
+
+    def _offer(self, heading: str, role: str) -> None:
+        """Add a choice that a message names, such as a unit or the rows to omit."""
+        if self._table is None or heading not in self._table.columns:
+            return
+        place = list(self._table.columns).index(heading)
+        choice = self._cells.cellWidget(0, place)
+        if role and isinstance(choice, QComboBox) and choice.findText(role) < 0:
+            choice.insertItem(1, role)
+            choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+            self._cells.setColumnWidth(place, choice.sizeHint().width())
 
     def _read_sheet(self) -> None:
         self._table, self._renamed = None, {}

@@ -7,7 +7,7 @@ from pathlib import Path
 from etascope import EtascopeError
 from etascope.core.cache import Cache
 from etascope.core.progress import Progress
-from etascope.dosing.doubts import in_window_words
+from etascope.dosing.doubts import in_window_words, offered_roles
 from etascope.formats.tables.files import read_sheets
 from etascope.formats.tables.imports import Use, imported
 from etascope.formats.tables.text_table import ParsedTable, any_table
@@ -27,6 +27,7 @@ class ImportOutcome:
 
     text: str
     project: Project | None = None  # The project after the import. None if the table cannot be used.
+    offered: tuple[tuple[str, str], ...] = ()  # Each heading and role that the text offers as a way on.
 
 
 def load(cache: Cache, path: Path, *, progress: Progress) -> Iterator[SheetTexts | ImportOutcome]:
@@ -59,4 +60,4 @@ def judge(
         result, summary = imported(project, table, source, use, renamed)
         yield ImportOutcome(summary, result)
     except EtascopeError as error:
-        yield ImportOutcome(in_window_words(str(error)))
+        yield ImportOutcome(in_window_words(str(error)), offered=tuple(offered_roles(str(error))))

@@ -9,8 +9,10 @@ import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import NamedTuple
 
 from etascope.core.errors import TableError
+from etascope.core.units import is_same_unit
 from etascope.language.model import Model
 
 _OPTION = re.compile(r"""--column (["'])(?P<heading>.+?)=(?P<role>.*?)\1""")
@@ -25,6 +27,7 @@ class Matters(Enum):
     FOR_OBSERVED_VALUES = auto()  # Where DV is fitted or drawn.
     FOR_DOSES = auto()  # Where the model has a compartment.
     FOR_ABSORBED_DOSES = auto()  # Where a dose that names no compartment is absorbed.
+    FOR_DIRECT_DOSES = auto()  # Where a dose into the doubt's compartment is not absorbed first.
     FOR_A_COVARIATE = auto()  # Only where the model reads the column.
 
 
@@ -33,6 +36,16 @@ class Doubt:
     column: str  # Empty, for a doubt about rows.
     message: str
     matters: Matters = Matters.ALWAYS
+    compartment: str = ""  # As CMT gives it.
+    time_unit: str | None = None  # If given, the doubt holds only for a model with this unit of time.
+
+
+class MentionedUnit(NamedTuple):
+    """A unit in a table's title or comments, which could be that of a column that states none."""
+
+    column: str
+    unit: str
+    place: str
 
 
 def column_option(heading: str, role: str = "") -> str:
@@ -54,21 +67,44 @@ def in_window_words(message: str) -> str:
     )
 
 
+def offered_roles(message: str) -> list[tuple[str, str]]:
+    """The heading and the role in each option that a message offers."""
+    return [(option["heading"], option["role"]) for option in _OPTION.finditer(message)]
+
+
 def names_read_by(model: Model) -> set[str]:
     """The columns that a model takes from a table, in lower case."""
     return {name.casefold() for name in (*model.covariates, *(block.level for block in model.blocks)) if name}
 
 
+def _is_absorbed(model: Model, compartment: str) -> bool:
+    """Whether a dose with this CMT enters a depot, as far as the compartment's name tells."""
+    names = model.compartment_names
+    if names and compartment in ("", "0"):
+        compartment = names[model.default_compartment]
+    elif compartment.isdecimal() and 0 < int(compartment) <= len(names):
+        compartment = names[int(compartment) - 1]
+    return bool(_ABSORBING.search(compartment))
+
+
+def _has_time_unit(model: Model, unit: str) -> bool:
+    own = model.unit("time")
+    return is_same_unit(own, unit) if own and unit else own == unit
+
+
 def stop_at_doubts(doubts: Iterable[Doubt], model: Model, *, with_dv: bool) -> None:
-    first = model.compartment_names[model.default_compartment] if model.compartments else ""
     covariates = names_read_by(model)
-    applies = {
-        Matters.ALWAYS: True,
-        Matters.FOR_OBSERVED_VALUES: with_dv,
-        Matters.FOR_DOSES: bool(model.compartments),
-        Matters.FOR_ABSORBED_DOSES: bool(_ABSORBING.search(first)),
-    }
     for doubt in doubts:
+        if doubt.time_unit is not None and not _has_time_unit(model, doubt.time_unit):
+            continue
+        is_absorbed = _is_absorbed(model, doubt.compartment)
+        applies = {
+            Matters.ALWAYS: True,
+            Matters.FOR_OBSERVED_VALUES: with_dv,
+            Matters.FOR_DOSES: bool(model.compartments),
+            Matters.FOR_ABSORBED_DOSES: is_absorbed,
+            Matters.FOR_DIRECT_DOSES: bool(model.compartments) and not is_absorbed,
+        }
         is_read = doubt.column.casefold() in covariates or doubt.column in model.parameters
         if doubt.matters is Matters.FOR_A_COVARIATE:
             stops = is_read

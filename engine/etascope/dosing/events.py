@@ -9,7 +9,7 @@ import numpy as np
 
 from etascope.core.arrays import Array, expand_ranges
 from etascope.core.errors import TableError
-from etascope.dosing.doubts import Doubt
+from etascope.dosing.doubts import Doubt, MentionedUnit
 
 DOSE_ITEMS = ("AMT", "RATE", "DUR", "II", "ADDL", "SS")
 NUMERIC_ITEMS = ("TIME", "EVID", "MDV", *DOSE_ITEMS)
@@ -44,6 +44,7 @@ class Events:
     dv_unit_column: str = ""  # The column with each row's unit of DV, if rows differ in it.
     notes: tuple[str, ...] = field(default=(), repr=False)  # How the table was read, for the user.
     doubts: tuple[Doubt, ...] = field(default=(), repr=False)  # Still to be judged against a model.
+    mentioned_units: tuple[MentionedUnit, ...] = field(default=(), repr=False)  # Likewise.
 
     def __len__(self) -> int:
         return len(self.lines)

@@ -67,7 +67,7 @@ def _appended(events: Events, like: Array, items: Mapping[str, Array | float]) -
     check_size(len(events) + len(like))
     items = {"MDV": 1.0} | dict.fromkeys(DOSE_ITEMS, 0.0) | dict(items)
     columns = {}
-    for name in {*events.columns, *items}:
+    for name in dict.fromkeys([*events.columns, *items]):
         old = events.columns.get(name, np.zeros(len(events)))
         new = old[like] if name == "ID" else items.get(name, "" if old.dtype == object else np.nan)
         columns[name] = np.concatenate([old, np.broadcast_to(np.asarray(new, dtype=old.dtype), len(like))])

@@ -10,7 +10,7 @@ from etascope.core.arrays import Array
 from etascope.core.errors import EtascopeError, TableError
 from etascope.core.numbers import parse_number
 from etascope.core.units import conversion, is_convertible, is_known_unit, is_same_unit
-from etascope.dosing.doubts import column_option, stop_at_doubts, table_error
+from etascope.dosing.doubts import MentionedUnit, column_option, stop_at_doubts, table_error
 from etascope.dosing.events import BY_CLOCK, ITEMS, Events, as_text, categorise, is_filled
 from etascope.dosing.records import observed_outputs
 from etascope.language.model import Model
@@ -27,6 +27,9 @@ def for_model(events: Events, model: Model, *, with_dv: bool = True) -> Events:
     """
     if events.doubts:
         stop_at_doubts(events.doubts, model, with_dv=with_dv)
+    for mention in events.mentioned_units:
+        if with_dv or mention.column != "DV":
+            check_mentioned_unit(mention, events.heading(mention.column), model)
     if not events.units and not events.dv_unit_column:
         return events
     events = _with_times_and_doses(events, model)
@@ -39,6 +42,27 @@ def for_model(events: Events, model: Model, *, with_dv: bool = True) -> Events:
                 events, name, target, factor_between(events.heading(name), name, unit, target)
             )
     return events
+
+
+def is_concentration(unit: str) -> bool:
+    return any(is_convertible(unit, each) for each in ("g/L", "mol/L", "IU/L"))
+
+
+def check_mentioned_unit(mention: MentionedUnit, heading: str, model: Model) -> None:
+    """Refuse a column that states no unit, if a title or comment suggests another than the model's."""
+    name, unit, place = mention
+    if name == "DV":
+        targets = [each for output in model.outputs if is_concentration(each := model.unit(output.name))]
+    elif name in ("TIME", "AMT"):
+        targets = [model.unit("time" if name == "TIME" else "dosing")]
+    else:
+        targets = [covariate_unit(model, name, unit)]
+    if any(targets) and not any(is_same_unit(unit, target) for target in targets):
+        raise table_error(
+            f"{place} mentions {unit}, but {heading} states no unit, and would be read in the model's "
+            f"{targets[0]}. Say which it is in: {column_option(heading, f'{name} ({unit})')} or "
+            f"{column_option(heading, f'{name} ({targets[0]})')}."
+        )
 
 
 def covariate_unit(model: Model, column: str, stated: str) -> str:

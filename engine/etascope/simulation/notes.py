@@ -1,15 +1,19 @@
 """What the user should know about how a model and a table were read together."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from etascope.core.notes import AbsenceNote, CountNote, Note, as_notes
-from etascope.dosing.events import BY_CLOCK, Events, categorise
+from etascope.dosing.doubts import names_read_by
+from etascope.dosing.events import BY_CLOCK, ITEMS, Events, categorise
+from etascope.dosing.rows import BEFORE, SERIES
 from etascope.dosing.table_units import covariate_unit
 from etascope.expressions.graph import ONE, Kind, symbols
 from etascope.language.model import Model
 from etascope.simulation.batches import SimulationProblem
+
+_CENSORING = ("BLQ", "CENS", "LLOQ", "LIMIT")
 
 
 def table_notes(model: Model, events: Events) -> Iterator[Note]:
@@ -34,6 +38,15 @@ def table_notes(model: Model, events: Events) -> Iterator[Note]:
     for name, unit in events.units.items():
         if name.upper() in unchecked and unit not in ("", BY_CLOCK) and not covariate_unit(model, name, unit):
             yield Note(f"{name} is in {unit}, and is not converted. Is that the unit that the model expects?")
+
+
+def unused_column_notes(model: Model, events: Events, covariates: Iterable[str] = ()) -> Iterator[Note]:
+    """Names every column that nothing reads. `covariates` are those that a population reads."""
+    read = names_read_by(model) | {name.casefold() for name in (*ITEMS, *_CENSORING, *covariates)}
+    exact = {*model.parameters, *model.effects, events.dv_unit_column, SERIES, BEFORE}
+    unused = [name for name in events.columns if name.casefold() not in read and name not in exact]
+    if unused:
+        yield Note(f"The model does not use these columns of the table: {', '.join(unused)}.")
 
 
 def dosing_notes(problem: SimulationProblem) -> Iterator[Note]:

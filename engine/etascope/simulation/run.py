@@ -22,7 +22,7 @@ from etascope.population.cohort import Cohort
 from etascope.population.draws import is_plain_number, time_keys, uniform
 from etascope.simulation.batches import SimulationProblem
 from etascope.simulation.impossible import NegativeValueMonitor, checks_of
-from etascope.simulation.notes import dosing_notes
+from etascope.simulation.notes import dosing_notes, unused_column_notes
 from etascope.simulation.solve import BatchResult, solve
 from etascope.simulation.trace import Trace, trace
 from etascope.solvers.problem import WHY_UNDEFINED, LaneFailure
@@ -145,6 +145,7 @@ class Run:
     def notes(self) -> tuple[Note, ...]:
         """What the user should know about how the input was read."""
         notes = [*self.cohort.notes, *dosing_notes(self.problem), *self.dose_notes]
+        notes += unused_column_notes(self.model, self.events, self.cohort.covariates)
         pred_run = self._results.pred_run
         if pred_run and not self.typical and (failures := pred_run.failures_so_far):
             cause = failures[0].cause

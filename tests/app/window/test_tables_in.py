@@ -64,6 +64,16 @@ def test_a_table_in_doubt_is_imported_only_once_the_user_has_said_what_is_meant(
     ]
 
 
+def test_marked_doses_are_left_out_by_the_choice_that_the_message_offers(user):
+    user.copy("TIME\tAMT\tDose taken\n0\t100\tY\n12\t70\tN\n30\t50\tY\n")
+    user.press(Qt.Key.Key_V, Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier)
+    dialog = user.window.findChild(ImportDialog)
+    assert "“Read as: OMIT DOSES (N)” under Dose taken" in dialog.verdict.text()
+    user.choose("Read Dose taken as", "OMIT DOSES (N)")
+    accept(user)
+    assert [row.amount for row in user.project.regimens[-1].doses] == ["100", "50"]
+
+
 def test_pasted_doses_become_a_regimen(user):
     user.copy("Date\tTime\tAMT\n2024-03-04\t20:00\t100\n2024-03-05\t08:30\t50\n")
     user.press(Qt.Key.Key_V, Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier)

@@ -63,6 +63,17 @@ def elapsed_hours(
     return hours, any(dates) or date is not None
 
 
+def days_of_dates(dates: Array, order: str, subjects: Array) -> Array:
+    """Each row's day, counted from its subject's first. NaN where the date is missing."""
+    labels, codes = categorise(dates)
+    known = np.array([bool(label) for label in labels])[codes]
+    days = np.full(len(dates), np.nan)
+    if known.any():
+        labels = [_split(label)[0] or label for label in labels]
+        days[known] = _days(labels, codes[known], order, subjects[known], lambda rows: "A row")
+    return days
+
+
 def _are_day_numbers(date: Array) -> bool:
     return date.dtype != object and not (date > _LARGEST_DAY_NUMBER).any()
 

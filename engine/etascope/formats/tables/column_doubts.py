@@ -9,9 +9,9 @@ import numpy as np
 from etascope.core.arrays import Array
 from etascope.dosing.doubts import Doubt, Matters, column_option
 from etascope.dosing.events import Events, categorise, is_filled
-from etascope.formats.tables.column_roles import DOSE_NAMES, ROLES, named, plain_name
+from etascope.formats.tables.column_roles import DOSE_NAMES, named, other_columns, plain_name, split_suffix
 from etascope.formats.tables.limit_flags import is_set
-from etascope.formats.tables.row_doubts import ROW_NUMBERS, same_moment
+from etascope.formats.tables.row_doubts import ROW_NUMBERS, confounded_values, same_moment
 
 # What other programs, and people, call each item.
 _OTHER_NAMES = {
@@ -28,29 +28,20 @@ _OTHER_NAMES = {
 }
 # Real column names, which are not to be taken for misspelt items.
 _NOT_MISSPELLINGS = {"RACE", "DATE", "RAT", "ALT", "AST", "ADT", "ATM", "ADL", "CT", "MD"}
-_ROUTES = {"ROUTE", "ROUTEN", "EXROUTE", "ROA", "ADMINISTRATION", "DOSEROUTE"}
-_INTRAVENOUS = re.compile(r"\bi\.?v\b|intraven|infus|bolus", re.IGNORECASE)
 _ANALYTES = {"PARAMCD", "PARAM", "PARAMN", "ANALYTE", "ANALYTEN", "ANALYT", "PCTESTCD", "PCTEST", "MOIETY"}
 _ANALYTES |= {"YTYPE", "OUTEQ", "OBSID", "DVTYPE", "DVNAME", "OBSTYPE", "ENDPOINT", "BIOMARKER"}
 _ANALYTES |= {"MATRIX", "SPECIMEN", "PCSPEC"}
 _REPLICATES = re.compile(
     r"REP.*|ALIQUOT|SAMPLE(ID|NO|NUMBER)?|RUN|BATCH|PLATE|BLQ|CENS|LLOQ|COMMENTS?|NOTES?"
 )
-_EXCLUSIONS = {"EXCL", "EXCLF", "EXCLFL", "EXCLFN", "EXCLUDE", "EXCLUDED", "EXCLUSION", "IGNORE", "IGN"}
-_EXCLUSIONS |= {"OMIT", "DROP", "OUTLIER"}
 _MOST_ANALYTES = 10
 
 
 def column_doubts(events: Events) -> Iterator[Doubt]:
     yield from _lone_interval(events)
     yield from _items_by_other_names(events)
-    yield from _routes(events)
     yield from _analytes(events)
-    yield from _exclusions(events)
-
-
-def _unused_columns(events: Events) -> list[str]:
-    return [name for name in events.columns if name not in ROLES and name != events.dv_unit_column]
+    yield from _comment_marks(events)
 
 
 def _is_only_on(rows: Array, cells: Array) -> bool:
@@ -63,7 +54,7 @@ def _lone_interval(events: Events) -> Iterator[Doubt]:
     repeated = events["II"] > 0
     if not repeated.any() or events["ADDL"].any() or events["SS"].any():
         return
-    for name in _unused_columns(events):
+    for name in other_columns(events):
         is_alike = (
             _is_misspelling(plain_name(name), "ADDL", only_on_doses=True) and is_filled(events[name]).any()
         )
@@ -111,12 +102,21 @@ def _would_change(events: Events, item: str, cells: Array) -> bool:
     return on_doses and not events[item].any() and bool(is_set(cells).any())
 
 
+def _is_like_amounts(events: Events, name: str) -> bool:
+    """Whether a column of numbers, named for a dose or in a dose's unit, is filled on only some rows."""
+    cells, unit = events[name], events.units.get(name) or split_suffix(name)[1]
+    if cells.dtype == object or is_filled(cells).all():
+        return False
+    return bool(re.search("DOSE|AMOUNT", plain_name(name)) or re.fullmatch("(m|u|µ|μ|mc)g|[mu]mol|IU", unit))
+
+
 def _items_by_other_names(events: Events) -> Iterator[Doubt]:
-    for name in _unused_columns(events):
+    for name in other_columns(events):
         cells, spelled = events[name], plain_name(name)
         only_on_doses = _is_only_on(events.is_dose, cells)
         for item, names in _OTHER_NAMES.items():
             is_alike = spelled in names or _is_misspelling(spelled, item, only_on_doses=only_on_doses)
+            is_alike |= item == "AMT" and _is_like_amounts(events, name)
             if is_alike and _would_change(events, item, cells):
                 level = (
                     " If it is the dose level, add a row with an AMT for each dose." if item == "AMT" else ""
@@ -129,36 +129,13 @@ def _items_by_other_names(events: Events) -> Iterator[Doubt]:
                 )
 
 
-def _confounded_values(events: Events, name: str, rows: Array, items: list[Array]) -> tuple[str, str] | None:
-    """Two values of this column that the given items do not distinguish on these rows, if there are any."""
-    labels, codes = categorise(events[name])
-    rows = rows & ~np.isin(labels, [""])[codes]
-    keys = np.unique(np.array([*(categorise(item)[1][rows] for item in items), codes[rows]]), axis=1)
-    same = np.flatnonzero(~np.diff(keys[:-1]).any(axis=0))
-    return (labels[keys[-1, same[0]]], labels[keys[-1, same[0] + 1]]) if len(same) else None
-
-
-def _routes(events: Events) -> Iterator[Doubt]:
-    for name in named(events.columns, _ROUTES):
-        advice = f"Give each dose its CMT, or leave the column out with {column_option(name)}."
-        is_infused = ((events["RATE"] != 0) | (events["DUR"] > 0)).astype(float)
-        labels, codes = categorise(events[name])
-        intravenous = np.array([bool(_INTRAVENOUS.search(label)) for label in labels])[codes]
-        unplaced = events.is_dose & intravenous & ~is_filled(events["CMT"])
-        if pair := _confounded_values(events, name, events.is_dose, [events["CMT"], is_infused]):
-            yield Doubt(name, f"Doses with {name} {pair[0]} and {pair[1]} would be given alike. {advice}")
-        elif unplaced.any():
-            cause = f"{name} is {labels[codes[unplaced][0]]}, but a dose without a CMT would be absorbed."
-            yield Doubt(name, f"{events.place(unplaced)}: {cause} {advice}", Matters.FOR_ABSORBED_DOSES)
-
-
 def _analytes(events: Events) -> Iterator[Doubt]:
     """Find a column that separates analytes: by its name, or because it differs between same-time samples."""
     choosers = [events[item] for item in ("DVID", "CMT") if item in events.columns]
     suspects = named(events.columns, _ANALYTES)
-    if "DV" in events.columns and events.is_dose.any() and _unused_columns(events):
+    if "DV" in events.columns and events.is_dose.any() and other_columns(events):
         first, second = same_moment(events, events.is_sample)
-        for name in _unused_columns(events) if len(first) else ():
+        for name in other_columns(events) if len(first) else ():
             is_measure = events[name].dtype != object and np.nansum(events[name] % 1)
             if is_measure or plain_name(name) in ROW_NUMBERS or _REPLICATES.fullmatch(plain_name(name)):
                 continue
@@ -169,7 +146,7 @@ def _analytes(events: Events) -> Iterator[Doubt]:
             ):
                 suspects.append(name)
     for name in suspects:
-        if pair := _confounded_values(events, name, events.is_sample, choosers):
+        if pair := confounded_values(events[name], events.is_sample, choosers):
             yield Doubt(
                 name,
                 f"Observations with {name} {pair[0]} and {pair[1]} would be pooled as one output. Let the "
@@ -179,20 +156,7 @@ def _analytes(events: Events) -> Iterator[Doubt]:
             )
 
 
-def _exclusions(events: Events) -> Iterator[Doubt]:
-    for name in named(events.columns, _EXCLUSIONS):
-        marked = is_set(events[name])
-        for rows, matters in (
-            (events.is_dose, Matters.ALWAYS),
-            (events.is_sample, Matters.FOR_OBSERVED_VALUES),
-        ):
-            if (marked & rows).any():
-                yield Doubt(
-                    name,
-                    f"{events.place(marked & rows)}: {name} marks this row as excluded, but is not read. "
-                    f"Delete such rows, or set MDV to 1 on samples. To use them all: {column_option(name)}.",
-                    matters,
-                )
+def _comment_marks(events: Events) -> Iterator[Doubt]:
     for name in named(events.columns, {"C"}):
         labels, codes = categorise(events[name])
         words = [code for code, label in enumerate(labels) if label[:1] in ("C", "c")]

@@ -9,7 +9,7 @@ from etascope.core.arrays import Array
 from etascope.core.errors import TableError, suggest
 from etascope.core.units import is_unit
 from etascope.dosing.doubts import names_read_by
-from etascope.dosing.events import ITEMS, categorise, is_filled
+from etascope.dosing.events import ITEMS, Events, categorise, is_filled
 from etascope.formats.tables.clock_times import DATE, DATE_ITEMS, DAY_FIRST, has_clock_times
 from etascope.formats.tables.text_table import ParsedTable, heading_of, unit_in
 from etascope.language.model import Model
@@ -42,6 +42,11 @@ def split_suffix(name: str) -> tuple[str, str]:
 def named(columns: Collection[str], names: Collection[str]) -> list[str]:
     """The columns that are not NONMEM items and whose plain name is one of these."""
     return [column for column in columns if column not in ROLES and plain_name(column) in names]
+
+
+def other_columns(events: Events) -> list[str]:
+    """The columns that are not NONMEM items. They are unused, unless a model reads them."""
+    return [name for name in events.columns if name not in ROLES and name != events.dv_unit_column]
 
 
 def roles_of(table: ParsedTable, renamed: Mapping[str, str], model: Model | None = None) -> dict[str, str]:

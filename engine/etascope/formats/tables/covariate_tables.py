@@ -7,9 +7,10 @@ from etascope.core.errors import TableError
 from etascope.core.units import is_same_unit
 from etascope.dosing.doubts import names_read_by, table_error
 from etascope.dosing.events import is_filled
-from etascope.dosing.table_units import covariate_unit, factor_between, scaled
+from etascope.dosing.table_units import check_mentioned_unit, covariate_unit, factor_between, scaled
 from etascope.formats.tables.column_roles import stated_units
 from etascope.formats.tables.missing_codes import as_numbers, code_message, coded_cells
+from etascope.formats.tables.remarks import mentioned_units
 from etascope.formats.tables.text_table import ParsedTable
 from etascope.formats.tables.unit_columns import UnitColumn, in_one_unit, unit_column_names
 from etascope.language.model import Model
@@ -35,6 +36,9 @@ def covariates_for_model(
             columns[of], unit = in_one_unit(columns[of], stating, is_filled(columns[of]))
             if unit and not is_same_unit(unit, units.setdefault(of, unit)):
                 raise TableError(f"{of} is stated to be in {units[of]}, but {name} says {unit}.")
+    for mention in mentioned_units(table.remarks, columns, headings):
+        if mention.column not in units and mention.column.casefold() in needed:
+            check_mentioned_unit(mention, headings[mention.column], model)
     for name, unit in units.items():
         target = covariate_unit(model, name, unit)
         if not target:

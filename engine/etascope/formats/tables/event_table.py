@@ -20,10 +20,15 @@ from etascope.formats.files import PathLike
 from etascope.formats.tables.clock_times import DATE_ITEMS
 from etascope.formats.tables.column_doubts import column_doubts
 from etascope.formats.tables.column_roles import roles_of, stated_units
+from etascope.formats.tables.dose_descriptions import dose_doubts
 from etascope.formats.tables.files import frame_as_text, read_sheets
 from etascope.formats.tables.limit_flags import with_limit_flags
 from etascope.formats.tables.missing_codes import without_missing_codes
+from etascope.formats.tables.remarks import mentioned_units
 from etascope.formats.tables.row_doubts import row_doubts
+from etascope.formats.tables.row_marks import marked_rows, omitting_columns, without_omitted_rows
+from etascope.formats.tables.sample_labels import with_pre_dose_samples_first
+from etascope.formats.tables.study_days import day_doubts
 from etascope.formats.tables.table_times import clock_hours, on_one_clock
 from etascope.formats.tables.text_table import ParsedTable, find_header, heading_of, parse_table
 from etascope.formats.tables.unit_columns import with_unit_columns
@@ -88,9 +93,11 @@ def events_of(table: ParsedTable, renamed: Mapping[str, str], model: Model | Non
     Renaming a column to itself confirms it and silences its checks.
     """
     headings: dict[str, str] = {}
-    for heading, role in roles_of(table, renamed, model).items():
+    omitting = dict.fromkeys(omitting_columns(renamed), "")
+    for heading, role in roles_of(table, {**renamed, **omitting}, model).items():
         if role and headings.setdefault(role, heading) != heading:
             raise TableError(f"The table has two columns for {role}: {headings[role]} and {heading}.")
+    table = without_omitted_rows(table, renamed, headings)
     if "ID" in headings:
         _refuse_spreadsheet_errors(table, headings["ID"])
     confirmed = {
@@ -116,8 +123,22 @@ def events_of(table: ParsedTable, renamed: Mapping[str, str], model: Model | Non
     events = in_time_order(on_one_clock(events, confirmed, by_clock=hours is not None))
     kept = {name.casefold() for name in confirmed} | (names_read_by(model) if model else set())
     events = with_limit_flags(events, kept - {"blq", "cens"})
-    doubts = (*events.doubts, *column_doubts(events), *row_doubts(events, written, table.lines))
-    return replace(events, doubts=tuple(doubt for doubt in doubts if doubt.column not in confirmed))
+    events = with_pre_dose_samples_first(events, confirmed)
+    doubts = (
+        *events.doubts,
+        *column_doubts(events),
+        *dose_doubts(events, table),
+        *row_doubts(events, written, table.lines),
+        *(() if "TIME" in confirmed else day_doubts(events)),
+        *marked_rows(events),
+    )
+    stated = {*events.units, "DV"} if events.dv_unit_column else set(events.units)
+    mentions = mentioned_units(table.remarks, events.columns, headings)
+    return replace(
+        events,
+        doubts=tuple(doubt for doubt in doubts if doubt.column not in confirmed),
+        mentioned_units=tuple(each for each in mentions if each.column not in stated),
+    )
 
 
 def _is_taken_for_amounts(heading: str, renamed: Mapping[str, str]) -> bool:

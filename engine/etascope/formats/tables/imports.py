@@ -18,7 +18,7 @@ from etascope.language.model import Model
 from etascope.language.reading.reader import parse_model
 from etascope.project.document import Project, StoredTable
 from etascope.project.edits.study_data import MAX_DATA_CELLS, with_covariate_table, with_regimen_of
-from etascope.simulation.notes import table_notes
+from etascope.simulation.notes import table_notes, unused_column_notes
 
 
 class Use(StrEnum):
@@ -81,7 +81,7 @@ def _with_events(
     kept = project.having(
         ("data",), StoredTable(source=source, lines=kept_lines(columns, source, MAX_DATA_CELLS))
     )
-    remarks = dict.fromkeys([*events.notes, *table_notes(model, events)])
+    remarks = dict.fromkeys([*events.notes, *table_notes(model, events), *unused_column_notes(model, events)])
     if use is Use.REGIMEN:
         if subjects > 1:
             raise EtascopeError(

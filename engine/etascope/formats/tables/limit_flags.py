@@ -16,15 +16,23 @@ _CENSORING = {"CENSOR", "CENSORED", "CENSORING", "CNSR"}  # These may mean BLQ, 
 _LIMIT_FLAG = re.compile(r"L?LOQ(F|FL|FN|FLG|FLAG)")
 _ABOVE_FLAG = re.compile(r"(ALQ|AQL|ALOQ|AULOQ|ULOQ(?=F))(F|FL|FN|FLG|FLAG|N)?")
 _LIMITS = {"LLOQ", "LOQ", "LLQ", "ALLOQ", "PCLLOQ", "DVLLOQ", "DVLOQ"}
-_BELOW_WORD = re.compile(r"<? ?(blq|bql|bloq|blloq)\b.*|< ?l?loq\b.*", re.IGNORECASE)
-_YES = {"1", "y", "yes", "t", "true", "x"}
-_NO = {"", "0", "n", "no", "f", "false", "-"}
+BELOW_WORD = re.compile(r"<? ?(blq|bql|bloq|blloq)\b.*|< ?l?loq\b.*", re.IGNORECASE)
+YES = {"1", "y", "yes", "t", "true", "x"}
+NO = {"", "0", "n", "no", "f", "false", "-"}
 
 
 def is_set(flags: Array) -> Array:
     """Whether each flag is set: anything but an empty cell, 0, "no", "false" and the like."""
     labels, codes = categorise(flags)
-    return np.asarray(np.array([label.casefold() not in _NO for label in labels])[codes])
+    return np.asarray(np.array([label.casefold() not in NO for label in labels])[codes])
+
+
+def is_limit_column(name: str) -> bool:
+    """Whether the name is that of a limit of quantification, or of a flag for values beyond one."""
+    spelled = plain_name(name)
+    return spelled in {*_LIMITS, *_CENSORING, "LIMIT"} or any(
+        flag.fullmatch(spelled) for flag in (_FLAG, _LIMIT_FLAG, _ABOVE_FLAG)
+    )
 
 
 def with_limit_flags(events: Events, kept: Collection[str]) -> Events:
@@ -48,7 +56,7 @@ def with_limit_flags(events: Events, kept: Collection[str]) -> Events:
             events = _with_flag(events, name)
         elif cells.dtype == object:  # Such as a laboratory's result as text, or a remark.
             labels, codes = categorise(cells)
-            below = np.array([bool(_BELOW_WORD.fullmatch(label)) for label in labels])[codes]
+            below = np.array([bool(BELOW_WORD.fullmatch(label)) for label in labels])[codes]
             events = _marked(events, name, below)
     return events
 
@@ -61,7 +69,7 @@ def _doubt(events: Events, name: str, rows: Array, cause: str) -> Doubt:
 def _with_flag(events: Events, name: str) -> Events:
     labels, codes = categorise(events[name])
     is_yes = [
-        label.casefold() in _YES or label[:1] == "<" or bool(_BELOW_WORD.fullmatch(label)) for label in labels
+        label.casefold() in YES or label[:1] == "<" or bool(BELOW_WORD.fullmatch(label)) for label in labels
     ]
     below = np.array(is_yes)[codes]
     if (unknown := is_set(events[name]) & ~below & events.is_sample).any():

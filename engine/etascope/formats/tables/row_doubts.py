@@ -45,6 +45,7 @@ def row_doubts(events: Events, written: Mapping[str, Array], lines: Array) -> It
     if "DV" in written and ("MDV" in written or "EVID" not in written):
         yield from _samples_on_doses(events, written, lines)
     yield from _summary_rows(events)
+    yield from _commented_subjects(events)
 
 
 def _samples_on_doses(events: Events, written: Mapping[str, Array], lines: Array) -> Iterator[Doubt]:
@@ -72,6 +73,18 @@ def _summary_rows(events: Events) -> Iterator[Doubt]:
         )
 
 
+def _commented_subjects(events: Events) -> Iterator[Doubt]:
+    """An ID such as #12 is a name if all are written so. Among plain ones it may be a comment."""
+    marked = np.array([each.startswith("#") for each in events.ids], dtype=bool)
+    if marked.any() and not marked.all():
+        yield Doubt(
+            "ID",
+            f"{events.place(marked[events.owner])}: “{events.ids[np.argmax(marked)]}” would count as a "
+            "subject. If the row is a comment, write a space after the #. If it is an ID, say so with "
+            f"{column_option(events.heading('ID'), events.heading('ID'))}.",
+        )
+
+
 def same_moment(events: Events, chosen: Array) -> tuple[Array, Array]:
     """Pairs of the chosen rows that share their subject, time, compartment and output."""
     rows = np.flatnonzero(chosen)
@@ -82,6 +95,15 @@ def same_moment(events: Events, chosen: Array) -> tuple[Array, Array]:
         return rows[:0], rows[:0]
     targets = (categorise(events[item][rows])[1] for item in ("CMT", "DVID") if item in events.columns)
     return _equal_rows(rows, [moment[rows], *targets])
+
+
+def confounded_values(cells: Array, rows: Array, items: list[Array]) -> tuple[str, str] | None:
+    """Two values of a column that the given items do not distinguish on these rows, if there are any."""
+    labels, codes = categorise(cells)
+    rows = rows & ~np.isin(labels, [""])[codes]
+    keys = np.unique(np.array([*(categorise(item)[1][rows] for item in items), codes[rows]]), axis=1)
+    same = np.flatnonzero(~np.diff(keys[:-1]).any(axis=0))
+    return (labels[keys[-1, same[0]]], labels[keys[-1, same[0] + 1]]) if len(same) else None
 
 
 def _equal_rows(rows: Array, codes: list[Array]) -> tuple[Array, Array]:

@@ -59,13 +59,15 @@ def on_one_clock(rows: Events, confirmed: Collection[str], *, by_clock: bool) ->
     rows, restarts = by_period(rows, _periods(rows.columns))
     if by_clock:
         rows = replace(from_first_dose(rows, restarts), units={**rows.units, "TIME": BY_CLOCK})
-        origin = "dose" if rows.is_dose.any() else "row"
-        rows = rows.noting(f"Clock times count from each subject's first {origin}.")
     elif "TIME" not in confirmed:
         _refuse_dates_or_times_of_day(rows, restarts)
     rows = with_washouts(rows, restarts)
     refuse_other_restarts(rows, [name for name in named(rows.columns, _STAGES) if name not in confirmed])
     return rows
+
+
+def is_stage_or_period(name: str) -> bool:
+    return plain_name(name) in _STAGES or bool(_periods([name]) or _DAYS.fullmatch(plain_name(name)))
 
 
 def _periods(names: Collection[str]) -> list[str]:

@@ -47,6 +47,7 @@ class ParsedTable:
     source: str
     units: Mapping[str, str] = field(default_factory=dict)  # As the header, or the row below it, states them.
     notes: tuple[str, ...] = ()  # On rows that are left out.
+    remarks: tuple[tuple[str, str], ...] = ()  # The place and the text of each title and comment.
 
     def numbers(self, name: str) -> Array:
         """A column that must hold numbers."""
@@ -146,7 +147,10 @@ def parse_table(
     seen: list[dict[str, int]] = [defaultdict(count().__next__) for _ in headings]
     codes: list[list[Array]] = [[np.empty(0, dtype=np.intp)] for _ in headings]
     comments: list[tuple[int, str]] = []
-    records = _data_rows(_without_comments(rows, headings, comments), headings, source, units)
+    remarks = list(enumerate(text.split("\n", above)[:above], start=1))
+    records = _data_rows(
+        _without_comments(rows, separator, headings, comments, remarks), headings, source, units
+    )
     last_line = text.count("\n") + 1
     while part := list(islice(records, _ROWS_AT_ONCE)):
         lines += [line for line, _ in part]
@@ -171,24 +175,54 @@ def parse_table(
         for place, (heading, distinct, found) in enumerate(zip(headings, labels, codes, strict=True))
         if heading or any(distinct)
     }
-    table = ParsedTable(columns, np.array(lines, dtype=np.intp), source, units)
+    placed = tuple((f"{source} {line}", remark) for line, remark in remarks if remark.strip())
+    table = ParsedTable(columns, np.array(lines, dtype=np.intp), source, units, remarks=placed)
     return _noting_comments(table, comments)
 
 
 def _without_comments(
-    rows: Iterator[tuple[int, list[str]]], headings: list[str], comments: list[tuple[int, str]]
+    rows: Iterator[tuple[int, list[str]]],
+    separator: str,
+    headings: list[str],
+    comments: list[tuple[int, str]],
+    remarks: list[tuple[int, str]],
 ) -> Iterator[tuple[int, list[str]]]:
-    """Rows of data that are marked as comments go into `comments`, as their line and their first cell."""
-    flags_comments = headings[0].upper() == "C"
+    """The rows that are not marked as comments, and a marked row of units if it comes first.
+
+    Marked rows of data go into `comments`, as their line and their first cell. Prose goes into `remarks`.
+    """
+    flags_comments, is_first = headings[0].upper() == "C", True
     for line, row in rows:
         lead = row[0].strip() if row else ""
         if (lead[:1] == "#" and not _NO_COMMENT.fullmatch(lead)) or (
             flags_comments and _MARK.fullmatch(lead)
         ):
-            if any(map(is_number, row[1:])):
+            if is_first and (units := _commented_units(row, headings)):
+                is_first = False
+                yield line, units
+                continue
+            numbers = sum(map(is_number, row[1:]))
+            if numbers:
                 comments.append((line, lead))
+            if numbers <= 1:
+                remarks.append((line, separator.join(row)))
         elif lead or "".join(row).strip():
+            is_first = False
             yield line, row
+
+
+def _commented_units(row: list[str], headings: list[str]) -> list[str]:
+    """The cells of a comment that is a row of units, without its mark. Otherwise empty."""
+    lead = row[0].strip()[1:].strip(_AROUND_UNIT)
+    cells = [lead if is_unit(lead) or headings[0].upper() == "TIME" else "", *row[1:]]
+    if len(cells) != len(headings) or not any(is_unit(cell.strip(_AROUND_UNIT)) for cell in cells):
+        return []
+    is_prose = any(cell.strip().casefold() in ("in", "is", "are") for cell in cells)  # Split at its spaces.
+    return cells if _holds_units(cells, _time_index(headings)) and not is_prose else []
+
+
+def _time_index(headings: list[str]) -> int | None:
+    return next((index for index, heading in enumerate(headings) if heading.upper() == "TIME"), None)
 
 
 def _noting_comments(table: ParsedTable, comments: list[tuple[int, str]]) -> ParsedTable:
@@ -213,7 +247,7 @@ def _data_rows(
     needed = max(
         (at + 1 for at, heading in enumerate(headings) if not _OPTIONAL.fullmatch(heading)), default=1
     )
-    time = next((index for index, heading in enumerate(headings) if heading.upper() == "TIME"), None)
+    time = _time_index(headings)
     for line, row in rows:
         cells = row if len(row) == width else (row + [""] * width)[:width]
         if first and _holds_units(cells, time):

@@ -12,7 +12,7 @@ from etascope.core.errors import TableError
 from etascope.core.units import conversion, is_convertible, is_known_unit, is_same_unit
 from etascope.dosing.doubts import Doubt, Matters, column_option, table_error
 from etascope.dosing.events import Events, categorise, is_filled
-from etascope.dosing.table_units import scaled
+from etascope.dosing.table_units import is_concentration, scaled
 from etascope.formats.tables.column_roles import DOSE_NAMES, ROLES, plain_name
 from etascope.formats.tables.missing_codes import as_numbers
 
@@ -128,10 +128,7 @@ def _shared(events: Events, name: str) -> Iterator[UnitColumn]:
     if all(is_convertible(label, "h") for label in labels if label):
         yield UnitColumn(name, "TIME", cells)
         return
-    is_concentration = np.array(
-        [any(is_convertible(each, to) for to in ("g/L", "mol/L", "IU/L")) for each in labels]
-    )
-    on_doses = events.is_dose & ~is_concentration[codes]
+    on_doses = events.is_dose & ~np.array([is_concentration(label) for label in labels])[codes]
     yield UnitColumn(name, "AMT", np.where(on_doses, cells, ""))
     if "DV" in events.columns:
         yield UnitColumn(name, "DV", np.where(np.isin(codes, codes[on_doses]), "", cells))
