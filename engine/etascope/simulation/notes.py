@@ -7,7 +7,6 @@ import numpy as np
 from etascope.core.notes import AbsenceNote, CountNote, Note, as_notes
 from etascope.dosing.doubts import names_read_by
 from etascope.dosing.events import BY_CLOCK, ITEMS, Events, categorise
-from etascope.dosing.rows import BEFORE, SERIES
 from etascope.dosing.table_units import covariate_unit
 from etascope.expressions.graph import ONE, Kind, symbols
 from etascope.language.model import Model
@@ -43,8 +42,9 @@ def table_notes(model: Model, events: Events) -> Iterator[Note]:
 def unused_column_notes(model: Model, events: Events, covariates: Iterable[str] = ()) -> Iterator[Note]:
     """Names every column that nothing reads. `covariates` are those that a population reads."""
     read = names_read_by(model) | {name.casefold() for name in (*ITEMS, *_CENSORING, *covariates)}
-    exact = {*model.parameters, *model.effects, events.dv_unit_column, SERIES, BEFORE}
-    unused = [name for name in events.columns if name.casefold() not in read and name not in exact]
+    exact = {*model.parameters, *model.effects, events.dv_unit_column}
+    tables_own = [name for name in events.columns if not name.startswith("_")]  # Not those that we add.
+    unused = [name for name in tables_own if name.casefold() not in read and name not in exact]
     if unused:
         yield Note(f"The model does not use these columns of the table: {', '.join(unused)}.")
 

@@ -26,7 +26,9 @@ _FLAG_NAME = re.compile(
     r"INCL(F|FL|FN|UDED?)?|EVALUABLE|VALID|USED?|KEEP|FLAG|(ANL\d+|PK.*|NCAX)FL?N?"
     r"|(EX|EC|DOSE|DRUG)?(OCCUR|TAKEN|GIVEN|MISSED)"
 )
-_EXCLUDING_WORD = re.compile(r"\b(exclu|omit|ignore|invalid|outlier|not (taken|given|dosed))", re.IGNORECASE)
+_EXCLUDING_WORD = re.compile(
+    r"\b(exclu(ded?|sion)|omit(ted)?|ignored?|invalid|outlier|not (taken|given|dosed))\b", re.IGNORECASE
+)
 # Numbers that count or time the rows may well be 0 and 1.
 _COUNTING_NAME = re.compile(
     r".*(TIME|TPT|NUM|NUMBER|SEQ|RLT)|N?(TAD|TAFD|TSLD)|NT|NOM.*|REP(L.*)?|ALIQUOT|(SAMPLE|DOSE)(N|NO|ID)?|I?PRED"
