@@ -17,7 +17,6 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QMouseEvent, QWheelEvent
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMessageBox, QTabBar, QWidget
 
-from etascope.formats.library.bundled import first_example
 from etascope_app.window.main_window import MainWindow
 from etascope_app.workers.worker import Worker
 
@@ -71,7 +70,8 @@ class User:
     def start_afresh(self, project=None):
         self.window.session.history.setClean()
         self.window.documents.new()
-        self.window.session.open(project or first_example())
+        if project:
+            self.window.session.open(project)
         for tabs in (self.window.side, self.window.views):
             tabs.setCurrentIndex(0)
         self.choose("Dosing page", "Doses")

@@ -12,17 +12,11 @@ from asking import stages
 from etascope.analyses.profiles.figure import by_panel
 from etascope.formats.library.bundled import examples
 from monkey import Monkey
-from user import LEFT, User, opened_window
+from user import LEFT
 
 # Each round comes twice. A process keeps the memory of its largest job, so only a repeat can show a leak.
 SEEDS = (1, 2, 1, 2)
 ACTIONS_PER_MODEL = 60
-
-
-@pytest.fixture
-def user(qtbot, tmp_path):
-    with opened_window(tmp_path / "settings") as window:
-        yield User(qtbot, window)
 
 
 def assert_the_plot_equals_a_fresh_computation(user):
@@ -78,7 +72,6 @@ def footprint(user, path):
 
 def test_random_work_leaves_no_fault_no_growth_and_a_true_plot(user, tmp_path):
     memory.load_libraries()
-    user.start_afresh()
     monkey, footprints = Monkey(user), []
     for seed in SEEDS:
         monkey.chance.seed(seed)

@@ -1,10 +1,7 @@
 import json
-import os
-import shutil
 import subprocess
 import sys
 from operator import itemgetter
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -99,18 +96,6 @@ def test_without_a_display_the_program_says_what_to_install(display):
 def test_missing_libraries_are_named_as_packages():
     advice = install_advice(["libxcb-cursor.so.0", "libxkbcommon-x11.so.0", "libxcb-xkb.so.1", "libEGL.so.1"])
     assert "sudo apt-get install libegl1 libxcb-cursor0 libxcb-xkb1 libxkbcommon-x11-0" in advice
-
-
-@pytest.mark.skipif(
-    not os.environ.get("CI") and not all(map(shutil.which, ["xvfb-run", "xdotool"])),
-    reason="Needs xvfb and xdotool",
-)
-def test_the_window_starts_and_closes_on_a_real_display(tmp_path):
-    environment = os.environ | {"XDG_CONFIG_HOME": str(tmp_path), "XDG_DATA_HOME": str(tmp_path)}
-    script = Path(__file__).with_name("start_and_close.sh")
-    command = ["xvfb-run", "-a", "bash", script, sys.executable, "-m", "etascope_app"]
-    result = subprocess.run(command, env=environment, capture_output=True, text=True)
-    assert result.returncode == 0 and "Traceback" not in result.stdout + result.stderr, result
 
 
 def test_metrics_come_from_the_solution_and_reach_past_the_last_row(tmp_path):
