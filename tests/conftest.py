@@ -1,7 +1,9 @@
 import os
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from xdist.scheduler import LoadFileScheduling
 
 from etascope_app.cli.display import install_advice, missing_libraries
 
@@ -26,6 +28,24 @@ def pytest_addoption(pluginmanager):
         raise pytest.UsageError(install_advice(MISSING))
     if MISSING:
         pluginmanager.set_blocked("pytest-qt")
+
+
+def pytest_xdist_auto_num_workers(config):
+    """Named files run in this process, which starts sooner. Many tests start processes of their own."""
+    if all(Path(argument.partition("::")[0]).is_file() for argument in config.args):
+        return 0
+    return min(os.cpu_count() or 1, 4)
+
+
+class ByFileWithOneWindow(LoadFileScheduling):
+    """The window's tests share one window, so they stay together, in the same order on every run."""
+
+    def _split_scope(self, nodeid):
+        return "window" if nodeid.startswith("tests/app/window/") else super()._split_scope(nodeid)
+
+
+def pytest_xdist_make_scheduler(config, log):
+    return ByFileWithOneWindow(config, log)
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -21,7 +21,7 @@ from etascope_app.window.main_window import MainWindow
 from etascope_app.workers.worker import Worker
 
 LEFT, CONTROL = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.ControlModifier
-HANG_MS = 180_000  # A wait this long is a hang, even on a busy machine.
+HANG_MS = 300_000  # A wait this long is a hang, even on a busy machine.
 _NONE, _PLAIN = Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier
 
 
