@@ -16,6 +16,7 @@ from etascope_app.theme import theme
 
 LEAST_ROW = 12  # Pixels for each name down an axis, in the smallest type.
 _AXIS_WIDTH = 58
+_NARROW = 0.8  # Decades. A shorter log axis may hold fewer than two of 1, 2 and 5, so it gets even steps.
 
 
 def pen(colour: QColor | str, width: float = 1, style: Qt.PenStyle = Qt.PenStyle.SolidLine) -> Any:
@@ -82,11 +83,20 @@ class Axis(pg.AxisItem):  # type: ignore[misc]
         return bounds.adjusted(0, -self._grid_length, 0, 0) if self.grid else bounds.adjusted(-15, 0, 15, 0)
 
     def logTickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
+        if abs(self.range[1] - self.range[0]) < _NARROW:
+            return [format_number(10.0**value, 10) for value in values]
         sparse = abs(self.range[1] - self.range[0]) > 3.1
         texts = [format_number(10.0**value, 3) for value in values]
         return [text if text.lstrip("0.")[:1] in ("1" if sparse else "125") else "" for text in texts]
 
     def logTickValues(self, low: float, high: float, size: float, _: Any) -> list[tuple[float, list[float]]]:
+        if high - low < _NARROW:
+            ticks = [
+                math.log10(count * step)
+                for step, _ in self.tickSpacing(10**low, 10**high, size)
+                for count in range(max(math.ceil(10**low / step), 1), math.floor(10**high / step) + 1)
+            ]
+            return [(1.0, ticks)]
         stride = max(1, math.ceil((high - low) * 24 / size))
         decades = range(math.floor(low), math.ceil(high) + 1)
         minor = (

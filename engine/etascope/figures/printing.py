@@ -216,6 +216,11 @@ def _draw_panel(axes: Any, panel: Panel, room: tuple[float, float]) -> None:
         _add_legend(axes, panel.findings, width, fontsize=8, handlelength=0.6, labelspacing=0.3, **placing)
 
 
+def _plain_numbers(span: float) -> FuncFormatter:
+    """A tick at 0 may be computed as 1e-17, which is nothing beside the axis' span."""
+    return FuncFormatter(lambda value, _: format_number(value if abs(value) > 1e-9 * span else 0, 12))
+
+
 def _draw_axes(axes: Any, panel: Panel, room: tuple[float, float], *, has_grid: bool) -> None:
     x, y = panel.limits("x"), panel.limits("y")
     for axis, limits, is_log, set_scale in (
@@ -228,7 +233,7 @@ def _draw_axes(axes: Any, panel: Panel, room: tuple[float, float], *, has_grid: 
             axis.set_minor_locator(NullLocator())
         else:
             axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
-        axis.set_major_formatter(FuncFormatter(lambda value, _: format_number(value + 0.0, 6)))
+        axis.set_major_formatter(_plain_numbers(0 if is_log else limits.high - limits.low))
     least = (x.high - x.low) * (64 if room[0] > 400 else 40) / room[0]
     if step := next((each for each in panel.x_steps if least <= each < 3 * least), 0):
         axes.xaxis.set_major_locator(MultipleLocator(step))
