@@ -12,8 +12,9 @@ from etascope.population.derived import Derived
 from etascope.population.design import ByDose, ByTime, Population, Step
 from etascope.population.distributions import Categorical, Fixed, Groups, LogNormal, Normal, Uniform
 from etascope.population.uncertainty import Covariance, DrawTable, StandardErrors, draw_parameters
-from etascope.simulation.run import Run, UnsolvedWarning
+from etascope.simulation.run import UnsolvedWarning
 from etascope.simulation.simulate import simulate
+from etascope.simulation.tabular_run import TabularRun as Run
 
 __all__ = [
     "ByDose",

@@ -8,7 +8,16 @@ from functools import cached_property
 
 from etascope.dosing.regimen import Regimen
 from etascope.population.design import Population, Step
-from etascope.project.reading.overrides import Override
+
+
+@dataclass(frozen=True)
+class Override:
+    """A value or a factor for a parameter or a covariate, in one arm."""
+
+    name: str  # A parameter in the text, a covariate, or a variable that is computed from several parameters.
+    value: float | str  # On the natural scale.
+    relative: bool
+    variable: str = ""  # The individual parameter to set, if setting `name` alone would not give this value.
 
 
 @dataclass(frozen=True, eq=False)

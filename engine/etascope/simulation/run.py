@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -28,9 +27,6 @@ from etascope.simulation.trace import Trace, trace
 from etascope.solvers.problem import WHY_UNDEFINED, LaneFailure
 from etascope.solvers.protocol import SolverCache
 from etascope.solvers.registry import method_name
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 MAX_VALUES = 250_000_000  # Subjects times samples in one array: 2 GB.
 
@@ -85,7 +81,7 @@ class _Results:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Run:
-    """`run["cp"]` is an array of subjects by observation times. `run.to_frame()` is the data set."""
+    """Some subjects on a table of events. `run["cp"]` is an array of subjects by observation times."""
 
     problem: SimulationProblem
     cohort: Cohort
@@ -196,20 +192,6 @@ class Run:
         if len(self._results.failures) > known:
             warnings.warn(summarise_failures(self.failures, len(self)), UnsolvedWarning, stacklevel=2)
         return values.T
-
-    def to_frame(self, keep: Sequence[str] = (), *, decompose: bool = False) -> "pd.DataFrame":
-        """The table that `etascope simulate` writes.
-
-        `keep` adds variables or random effects, and `decompose` the parts that sum to DV.
-        """
-        import pandas as pd
-
-        from etascope.simulation.dataset import frames
-
-        frame = pd.concat(frames(self, keep, decompose=decompose), ignore_index=True)
-        if self._results.failures:
-            warnings.warn(summarise_failures(self.failures_so_far, len(self)), UnsolvedWarning, stacklevel=2)
-        return frame
 
     def at_start(self, nodes: Sequence[Node]) -> list[Array]:
         """Expressions that need no solving, on each subject's first row."""

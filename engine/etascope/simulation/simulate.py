@@ -22,8 +22,9 @@ from etascope.population.draws import regimen_seed
 from etascope.population.effects import Reading, draw_block
 from etascope.population.kept_values import check_kept_values
 from etascope.simulation.batches import SimulationProblem
-from etascope.simulation.run import Run, inputs_of
+from etascope.simulation.run import inputs_of
 from etascope.simulation.steady_state import check_can_settle
+from etascope.simulation.tabular_run import TabularRun
 
 MAX_SUBJECTS = 10_000_000
 
@@ -44,7 +45,7 @@ def simulate(
     first: int = 1,
     regimen_id: int = 1,
     progress: Progress = no_progress,
-) -> Run:
+) -> TabularRun:
     """Give the events to a population.
 
     A table with one subject or no ID is the design for each of `n` subjects. `values` sets parameters,
@@ -97,7 +98,7 @@ def simulate(
     problem = SimulationProblem(model, records, inputs_of(model, records, cohort), cohort.designs)
     check_kept_values(model, events, problem.inputs, cohort.designs)
     check_can_settle(model, problem.system, records)
-    return Run(
+    return TabularRun(
         problem,
         cohort,
         seed,

@@ -23,8 +23,8 @@ from etascope.language.model import Model
 from etascope.metrics.statistics import CONFIDENCE, CONFIDENCE_LIMITS
 from etascope.population.derived import Derived
 from etascope.population.distributions import Categorical, Groups
-from etascope.project.arm import Arm
-from etascope.project.reading.overrides import Override, SimulationInputs, overridden
+from etascope.project.arm import Arm, Override
+from etascope.project.reading.overrides import SimulationInputs, overridden
 from etascope.project.reading.problems import CellReader, limited
 from etascope.project.study import Study, SubjectSample
 

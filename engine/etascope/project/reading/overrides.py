@@ -24,22 +24,13 @@ from etascope.language.reading.rereading import with_variables
 from etascope.language.syntax.tree import Binary, Name, Number, Syntax, walk
 from etascope.language.text import assignment_of, uses
 from etascope.population.design import Population
+from etascope.project.arm import Override
 from etascope.project.document import Place
 from etascope.project.reading.problems import CellReader, choose
 from etascope.project.reading.quantities import parse_factor, parse_quantity
 
 _PER_SIZE = re.compile(r"[/(*·. ](kg|m\^?[2²])")
 _BEYOND_SCALE = {Scale.LINEAR: (), Scale.LOG: (0,), Scale.LOGIT: (0, 1)}
-
-
-@dataclass(frozen=True)
-class Override:
-    """A value or a factor for a parameter or a covariate, in one arm."""
-
-    name: str  # A parameter in the text, a covariate, or a variable that is computed from several parameters.
-    value: float | str  # On the natural scale.
-    relative: bool
-    variable: str = ""  # The individual parameter to set, if setting `name` alone would not give this value.
 
 
 @dataclass(frozen=True, eq=False)
