@@ -26,4 +26,6 @@ def test_pictures(user):
 
 if __name__ == "__main__":
     sys.path.insert(0, str(DOCS.parent / "tests"))
-    sys.exit(pytest.main([__file__, "-q", "-n0", "-p", "app.window.conftest"]))  # For its window and its user.
+    sys.exit(
+        pytest.main([__file__, "-q", "-n0", "-p", "app.window.conftest"])
+    )  # For its window and its user.
