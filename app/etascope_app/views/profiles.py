@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QMenu, QWidget
 
 from etascope.analyses.profiles.analysis import PROFILES
 from etascope.analyses.profiles.curves import INDIVIDUALS
+from etascope.analyses.profiles.observed import CaptionNote
 from etascope.metrics.statistics import CONFIDENCE
 from etascope.project.document import Project
 from etascope.project.edits.regimens import change_dose
@@ -201,6 +202,4 @@ class ProfilesPanel(QWidget):
         menu.popup(QCursor.pos())
 
     def _notice(self) -> str:
-        profiles = self.feed.result
-        caption = profiles.observed.caption if profiles.observed else ""
-        return "\n".join(note for note in profiles.notes if note != caption)
+        return "\n".join(note for note in self.feed.result.notes if not isinstance(note, CaptionNote))

@@ -36,3 +36,4 @@ def test_a_run_opens_on_its_final_estimates_with_the_points_of_the_doses_drawn(u
     np.testing.assert_array_equal(points.item.getData(), [[2, 2, 8], [7, 6, 2]])
     assert panel.caption.isVisible()
     assert "2 of 3 subjects" in panel.caption.text()
+    assert "2 of 3 subjects" not in panel.banner.message.text()

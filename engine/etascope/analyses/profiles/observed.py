@@ -9,6 +9,7 @@ import numpy as np
 from etascope.analyses.profiles.dose_histories import dosed_as
 from etascope.analyses.profiles.question import ProfilesQuestion
 from etascope.core.arrays import Array
+from etascope.core.notes import Note
 from etascope.dosing.events import Events
 from etascope.dosing.measured import measured
 from etascope.dosing.records import observed_outputs
@@ -21,6 +22,12 @@ from etascope.project.study import Study
 
 MAX_POINTS = 5000
 ANYBODY, NOBODY = -1, -2
+
+
+class CaptionNote(Note):
+    """Says whose observations are drawn. The window shows it under the plot."""
+
+    stands_beside_control = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +87,7 @@ def observed_points(study: Study, question: ProfilesQuestion, table: StoredTable
     if shown.any() and events.is_dose.any():
         alike, caption, given = _dosed_alike(study, table, events, shown)
         shown &= alike
-        notes += filter(None, [caption])
+        notes += [CaptionNote(caption)] if caption else []
     stratum = np.full(len(events), -1)
     reasons = {
         "lie outside the plot's time": (time < question.start) | (time > question.end),
