@@ -105,7 +105,7 @@ class DiagramView(QWidget):
         is_output = box.name in box.outputs or not box.is_compartment
         self._write(
             painter,
-            inner.translated(0, -7 * bool(others)),
+            inner.translated(0, (-7 if others else 0)),
             box.name,
             QColor(colours.text),
             13,

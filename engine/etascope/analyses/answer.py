@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from etascope.core.cache import Cache
 from etascope.core.errors import EtascopeError
+from etascope.core.notes import Note
 from etascope.core.progress import Progress, no_progress
 from etascope.figures.drawing import Drawing
 from etascope.project.reading.problems import CellReader
@@ -50,7 +51,7 @@ class Answer:
     conclusion: str = ""  # The answer in words, where it has one.
     tables: tuple[TextTable, ...] = ()
     figures: tuple[Drawing, ...] = ()
-    notes: tuple[str, ...] = ()  # What a reader must know, the gravest first.
+    notes: tuple[Note, ...] = ()  # What a reader must know, the gravest first.
 
 
 @dataclass(frozen=True)

@@ -120,9 +120,9 @@ class FailureCause(StrEnum):
     NEVER_AT_REST = "the output never comes to rest, so the window needs a stated end"
 
 
-def as_notes(texts: Iterable[str]) -> list[Note]:
+def as_notes(texts: Iterable[str]) -> tuple[Note, ...]:
     """Plain strings become plain remarks. Empty ones and repeats are dropped."""
-    return [text if isinstance(text, Note) else Note(text) for text in dict.fromkeys(texts) if text]
+    return tuple(text if isinstance(text, Note) else Note(text) for text in dict.fromkeys(texts) if text)
 
 
 def merged_notes(parts: Sequence[Iterable[str]], subjects: int) -> list[Note]:

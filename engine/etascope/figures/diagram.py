@@ -209,7 +209,7 @@ class _Sheet:
 
 
 def _size(text: str) -> complex:
-    return complex(_LETTER * len(text) + 3 * bool(text), _LINE_HEIGHT)
+    return complex(_LETTER * len(text) + (3 if text else 0), _LINE_HEIGHT)
 
 
 def _caption(arrow: Arrow) -> str:
@@ -329,6 +329,8 @@ def diagram_of(project: Project, model: Model, columns: int) -> Diagram:
     dosed = []
     for each in (each for each in model.compartments if each.name in kinds):
         words = [*kinds[each.name]] if len(kinds[each.name]) == 1 else ["doses"]
-        words += ["lag"] * (each.lag is not ZERO) + ["F"] * (each.bioavailability is not ONE)
+        words += (["lag"] if each.lag is not ZERO else []) + (
+            ["F"] if each.bioavailability is not ONE else []
+        )
         dosed.append((each.name, ", ".join(words)))
     return lay_out(network_of(model), tuple(dosed), columns)

@@ -19,6 +19,7 @@ from etascope.analyses.shared.share_cells import (
 )
 from etascope.analyses.shared.split import Split, read_split
 from etascope.core.arrays import Array
+from etascope.core.notes import as_notes
 from etascope.core.numbers import format_number
 from etascope.core.progress import Progress, part_of, unmeasured
 from etascope.language.model import Model
@@ -155,13 +156,13 @@ def answer(study: Study, question: AttainmentQuestion, work: Work) -> Iterator[A
         tables=(TextTable.of(rows, "Attainment"),),
         figures=tuple(map(attainment_figure, plots)),
         plots=tuple(plots),
-        notes=tuple(notes),
+        notes=as_notes(notes),
     )
     yield found
     if study.draws:
         more, notes = _under_uncertainty(study, question, strata, groups, work.progress)
         table = TextTable.of([row | cells for row, cells in zip(rows, more, strict=True)], "Attainment")
-        yield replace(found, tables=(table,), notes=(*found.notes, *notes))
+        yield replace(found, tables=(table,), notes=as_notes([*found.notes, *notes]))
 
 
 ATTAINMENT = Analysis(

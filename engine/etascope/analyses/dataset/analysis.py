@@ -61,7 +61,7 @@ def answer(study: Study, question: DatasetQuestion, work: Work) -> Iterator[Data
         )
     table = TextTable(headings, tuple(rows), "First rows")
     yield DatasetAnswer(
-        sentence=sentence, tables=(table,), notes=tuple(notes), total_rows=total, columns=columns
+        sentence=sentence, tables=(table,), notes=as_notes(notes), total_rows=total, columns=columns
     )
 
 

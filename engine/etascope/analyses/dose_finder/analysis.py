@@ -18,6 +18,7 @@ from etascope.analyses.shared.share_cells import (
     unsolved_heading,
 )
 from etascope.core.errors import EtascopeError
+from etascope.core.notes import as_notes
 from etascope.core.progress import part_of, unmeasured
 from etascope.dosing.regimen import Regimen, Sizing
 from etascope.expressions.calculus import is_affine
@@ -124,7 +125,7 @@ def answer(study: Study, question: FinderQuestion, work: Work) -> Iterator[Finde
         goal=goal,
         has_sides=len(targets) == 1,
         unsolved_heading=unsolved_heading(measurer, [each for own in all_shares for each in own]),
-        notes=(*measurer.notes(), *_notes(varied, candidates)),
+        notes=as_notes([*measurer.notes(), *_notes(varied, candidates)]),
     )
     filled = [stratum for stratum, each in enumerate(all_shares[0]) if each.count]
     tables = (

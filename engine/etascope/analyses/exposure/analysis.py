@@ -15,6 +15,7 @@ from etascope.analyses.variability.analysis import POINTS, against
 from etascope.analyses.variability.figure import Scatter, scatter_plots
 from etascope.core.arrays import Array
 from etascope.core.errors import EtascopeError
+from etascope.core.notes import as_notes
 from etascope.core.numbers import format_result
 from etascope.core.progress import part_of, unmeasured
 from etascope.metrics.measures import Dimension
@@ -161,7 +162,7 @@ def answer(study: Study, question: ExposureQuestion, work: Work) -> Iterator[Exp
     yield ExposureAnswer(
         sentence=question.sentence(study),
         tables=(_table(study, question, values, strata, work),),
-        notes=(*notes, *measurer.notes()),
+        notes=as_notes([*notes, *measurer.notes()]),
         figures=tuple(figures),
         boxes=boxes,
         regimens=regimens,

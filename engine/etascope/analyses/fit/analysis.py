@@ -9,6 +9,7 @@ from etascope.analyses.fit.fits import kept_fit
 from etascope.analyses.fit.pages import FIT_PAGES, FitPage, page_named
 from etascope.analyses.fit.tables import comparison
 from etascope.core.errors import EtascopeError
+from etascope.core.notes import as_notes
 from etascope.core.progress import part_of
 from etascope.estimation.summary import cautions
 from etascope.project.document import KeptFit, Project
@@ -58,7 +59,7 @@ def answer_fit(project: Project, question: FitQuestion, work: Work) -> Iterator[
     page, kept = page_named(question.page), fits[-1]
     early = FitPageAnswer(
         sentence=f"{page.name} of {kept.name}.",
-        notes=tuple(cautions(kept.result) if page.shows_uncertainty else kept.result.warnings),
+        notes=as_notes(cautions(kept.result) if page.shows_uncertainty else kept.result.warnings),
         question=question,
         comparison=table,
         verdict=verdicts[kept.id],
@@ -72,7 +73,7 @@ def answer_fit(project: Project, question: FitQuestion, work: Work) -> Iterator[
         conclusion=shown.conclusion,
         tables=shown.tables,
         figures=shown.figures,
-        notes=(*early.notes, *shown.notes),
+        notes=as_notes([*early.notes, *shown.notes]),
         controls=tuple(context.controls),
         is_whole=True,
     )
@@ -128,7 +129,7 @@ def _summary(
         conclusion="\n".join(findings),
         tables=tuple(tables),
         figures=tuple(figures),
-        notes=tuple(notes),
+        notes=as_notes(notes),
     )
 
 

@@ -19,7 +19,7 @@ from etascope.analyses.variability.analysis import effect_spreads
 from etascope.analyses.variability.figure import small_histograms
 from etascope.core.cache import Cache
 from etascope.core.errors import EtascopeError
-from etascope.core.notes import without_control_notes
+from etascope.core.notes import as_notes, without_control_notes
 from etascope.core.progress import Progress, part_of, unmeasured
 from etascope.metrics.measures import Dimension
 from etascope.metrics.strata import Strata
@@ -137,7 +137,7 @@ def _profiles(
     selected = person.effects if person else [np.empty(0)] * len(spreads)
     return Profiles(
         sentence=_sentence(study, question, subjects),
-        notes=tuple(dict.fromkeys(notes)),
+        notes=as_notes(notes),
         view=view,
         subjects=subjects,
         all_subjects=study.subjects,

@@ -11,6 +11,7 @@ from etascope.analyses.profiles.question import ProfilesQuestion
 from etascope.analyses.profiles.result import Profiles
 from etascope.core.arrays import Array
 from etascope.core.cache import Cache
+from etascope.core.notes import as_notes
 from etascope.core.progress import Progress, part_of
 from etascope.metrics.bands import percentiles
 from etascope.metrics.statistics import CONFIDENCE_LIMITS
@@ -74,7 +75,10 @@ def with_confidence(
                     "and are left out of that draw's percentiles."
                 )
             yield replace(
-                profiles, curves=tuple(curves), draws=(len(done), count), notes=(*profiles.notes, *notes)
+                profiles,
+                curves=tuple(curves),
+                draws=(len(done), count),
+                notes=as_notes([*profiles.notes, *notes]),
             )
             shown = time.perf_counter()
         if len(done) == count:

@@ -71,7 +71,7 @@ def _dosed_alike(
         whose = f"Observed: all subjects ({total:,}), whatever their doses."
         return shown, whose if is_unknown else f"{whose} None was given {regimen}.", {}
     rows = matches[events.owner] & first_course(events)
-    cut = ", until their clock starts again" * bool((shown & matches[events.owner] & ~rows).any())
+    cut = ", until their clock starts again" if (shown & matches[events.owner] & ~rows).any() else ""
     if count == total and not cut and len(series) == 1:
         return rows, "", given
     return rows, f"Observed: {count:,} of {total:,} subjects, those given {regimen}{cut}.", given

@@ -14,7 +14,7 @@ from etascope.analyses.shared.split import Split, read_split
 from etascope.analyses.shared.unused_columns import columns_asked_for, without_unused_columns
 from etascope.core.arrays import Array
 from etascope.core.errors import EtascopeError
-from etascope.core.notes import without_control_notes
+from etascope.core.notes import as_notes, without_control_notes
 from etascope.core.numbers import format_number, format_result, parse_number
 from etascope.core.progress import unmeasured
 from etascope.dosing.events import as_text, categorise
@@ -151,7 +151,7 @@ def answer(study: Study, question: SensitivityQuestion, work: Work) -> Iterator[
         figures=tuple(
             tornado_and_forest(each.stratum, each.change, each.parameters, each.covariates) for each in found
         ),
-        notes=(*notes, *population.notes()),
+        notes=as_notes([*notes, *population.notes()]),
         strata=tuple(found),
     )
 

@@ -12,7 +12,7 @@ from etascope.analyses.shared.split import Split, read_split
 from etascope.analyses.shared.unused_columns import columns_asked_for, without_unused_columns
 from etascope.analyses.variability.figure import Scatter, histograms, scatter_plots
 from etascope.core.arrays import Array
-from etascope.core.notes import without_control_notes
+from etascope.core.notes import as_notes, without_control_notes
 from etascope.core.numbers import format_number
 from etascope.dosing.events import categorise
 from etascope.language.meaning.parameters import describe_effects, describe_parameters
@@ -142,7 +142,7 @@ def answer(study: Study, question: VariabilityQuestion, work: Work) -> Iterator[
         figures.append(scatter_plots(scatters, dict(enumerate(legend)), question.subject))
     yield VariabilityAnswer(
         sentence=" ".join(remarks),
-        notes=tuple(dict.fromkeys(filter(None, notes))),
+        notes=as_notes(notes),
         figures=tuple(figures),
         spreads=tuple(spreads),
         scatters=tuple(scatters),
