@@ -263,3 +263,12 @@ def test_the_unit_of_concentration_is_the_drugs_whichever_output_comes_first(res
     text = model(more=f"bio <- {response}\nbio ~ add(s)").replace('cp = "mg/L"', 'concentration = "mg/L"')
     read = study_of(project(text)).model
     assert (read.outputs[0].name, read.unit("bio"), read.unit("cp")) == ("bio", "", "mg/L")
+
+
+def test_the_plots_units_add_columns_to_the_export_and_change_none(tmp_path):
+    plain = project(subjects=3)
+    for name, of in (("plain", plain), ("shown", plain.having(("view", "output_unit"), "ng/mL"))):
+        write_analysis(of, analysis_named("exposure"), tmp_path / f"{name}.csv")
+    before, after = (pd.read_csv(tmp_path / f"{name}.csv") for name in ("plain", "shown"))
+    pd.testing.assert_frame_equal(after[before.columns], before)
+    np.testing.assert_allclose(after["Cmax (ng/mL)"], 1000 * before["Cmax (mg/L)"])

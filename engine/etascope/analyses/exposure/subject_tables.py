@@ -78,20 +78,26 @@ def _measures(recipe: StudyRecipe, question: ExposureQuestion, copy: int, share:
         study.unsolved_run(arm, share.who),
         question.chosen.times(study.model, [arm], question.display),
     )
-    columns, notes = {}, []
-    for measure, answer in question.values(measurer, arm).items():
-        heading = measure.heading(study.model, question.display)
+    columns, converted, notes = {}, {}, []
+    measures, model = question.measures(study.model), study.model
+    for measure, answer in zip(measures, measurer.answers(arm, measures), strict=True):
+        heading = measure.heading(model)
         if isinstance(answer, np.ndarray):
             columns[heading] = np.where(np.isfinite(answer), answer, np.nan)
         else:
             columns[heading] = np.full(len(run), np.nan)
             notes += [f"{heading} is empty. {answer}"] if measure == question.chosen else []
+        # The plot's units add columns, so that they change none that a script reads.
+        if (factor := measure.factor(model, question.display)) != 1:
+            converted[measure.heading(model, question.display)] = columns[heading] * factor
     covariates = {
         name: run.cohort.at_start(column, run.events) for name, column in run.cohort.covariates.items()
     }
     if not window:
         raise EtascopeError(notes[0])
-    frame = pd.DataFrame({"ID": run.ids, "REGIMEN": arm.name} | columns | covariates | {"WINDOW": window})
+    frame = pd.DataFrame(
+        {"ID": run.ids, "REGIMEN": arm.name} | columns | converted | covariates | {"WINDOW": window}
+    )
     failures = list(measurer.failures.get(arm.name, {}).values())
     return DatasetPart([frame], failures, [*notes, *measurer.run_notes[arm.name]])
 
