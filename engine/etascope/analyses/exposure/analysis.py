@@ -10,7 +10,7 @@ from etascope.analyses.answer import Analysis, Answer, ExportedTable, Finish, Te
 from etascope.analyses.exposure.figure import Box, box_plot
 from etascope.analyses.exposure.question import ExposureQuestion, read_question
 from etascope.analyses.shared.measuring import Measurer, steady_state_notes
-from etascope.analyses.shared.questions import Question
+from etascope.analyses.shared.questions import MeasureQuestion
 from etascope.analyses.variability.analysis import POINTS, against
 from etascope.analyses.variability.figure import Scatter, scatter_plots
 from etascope.core.arrays import Array
@@ -24,7 +24,7 @@ from etascope.metrics.strata import Strata
 from etascope.project.arm import Arm
 from etascope.project.study import Study, SubjectSample
 
-_Values = dict[Question, dict[Arm, Array]]
+_Values = dict[MeasureQuestion, dict[Arm, Array]]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

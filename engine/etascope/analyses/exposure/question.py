@@ -6,7 +6,7 @@ import numpy as np
 
 from etascope.analyses.shared.display_units import DisplayUnits, read_display, read_output
 from etascope.analyses.shared.measuring import Measurer
-from etascope.analyses.shared.questions import Question, Target, read_exposure, sound_targets
+from etascope.analyses.shared.questions import MeasureQuestion, Target, read_exposure, sound_targets
 from etascope.analyses.shared.split import Split, read_split
 from etascope.analyses.shared.unused_columns import columns_asked_for
 from etascope.core.arrays import Array
@@ -20,7 +20,7 @@ from etascope.project.study import Study
 
 @dataclass(frozen=True)
 class ExposureQuestion:
-    entered: Question  # Its level serves every measure of time in the table, whichever is chosen.
+    entered: MeasureQuestion  # Its level serves every measure of time in the table, whichever is chosen.
     display: DisplayUnits
     split: Split = field(default_factory=Split)
     against: str = ""  # A covariate to plot the chosen measure against.
@@ -29,13 +29,13 @@ class ExposureQuestion:
     columns: tuple[str, ...] = ()  # Of a covariate table, to export although nothing uses them.
 
     @property
-    def chosen(self) -> Question:
+    def chosen(self) -> MeasureQuestion:
         return self.entered.undivided
 
     def sentence(self, study: Study) -> str:
         return f"{self.chosen.phrase(study.model, study.arms, self.display)}; {self.split.whom(study)}."
 
-    def measures(self, model: Model) -> list[Question]:
+    def measures(self, model: Model) -> list[MeasureQuestion]:
         """The chosen one, and then every other that comes cheaply: first those that use the level."""
         metrics = [each for each in METRICS if each.is_routine and each.levels <= len(self.entered.levels)]
         metrics = [each for each in metrics if each is not DAILY_AUC or model.unit("time")]
@@ -43,7 +43,7 @@ class ExposureQuestion:
         others = [replace(self.entered, metric=each).undivided for each in metrics]
         return list(dict.fromkeys([self.chosen, *others]))
 
-    def values(self, measurer: Measurer, arm: Arm) -> dict[Question, Array | NotMeasurableError]:
+    def values(self, measurer: Measurer, arm: Arm) -> dict[MeasureQuestion, Array | NotMeasurableError]:
         """Every measure for each subject, in the units that are shown."""
         model = measurer.study.model
         measures = self.measures(model)

@@ -9,7 +9,7 @@ from etascope.analyses.answer import Analysis, Answer, TextTable, Work
 from etascope.analyses.sensitivity.figure import Effect, tornado_and_forest
 from etascope.analyses.shared.display_units import DisplayUnits, read_display, read_output
 from etascope.analyses.shared.measuring import Measurer
-from etascope.analyses.shared.questions import Question, read_exposure
+from etascope.analyses.shared.questions import MeasureQuestion, read_exposure
 from etascope.analyses.shared.split import Split, read_split
 from etascope.analyses.shared.unused_columns import columns_asked_for, without_unused_columns
 from etascope.core.arrays import Array
@@ -46,7 +46,7 @@ class Sensitivity:
 
 @dataclass(frozen=True)
 class SensitivityQuestion:
-    measure: Question
+    measure: MeasureQuestion
     display: DisplayUnits
     change: float = 20.0  # How far each parameter is moved, in percent.
     split: Split = field(default_factory=Split)

@@ -7,7 +7,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from etascope.analyses.shared.questions import Question, Target
+from etascope.analyses.shared.questions import MeasureQuestion, Target
 from etascope.core.arrays import Array
 from etascope.core.cache import Cache
 from etascope.core.errors import EtascopeError
@@ -109,7 +109,7 @@ class _ArmSubjects:
             return conversion("week", self.model.unit("time"))
         return _HOURS_IN_A_WEEK
 
-    def samples(self, course: TimeCourse, question: Question) -> Array:
+    def samples(self, course: TimeCourse, question: MeasureQuestion) -> Array:
         """What is measured in the window: subjects by samples. A trough has a sample of its own."""
         period, sampling = course.period, self.study.sampling
         times, predose = np.array([period.end]), True
@@ -145,13 +145,13 @@ class Measurer:
     def count(self) -> int:
         return self.who.count or self.study.subjects
 
-    def values(self, arm: Arm, question: Question) -> Array:
+    def values(self, arm: Arm, question: MeasureQuestion) -> Array:
         return self.all_values(arm, [question])[0]
 
-    def all_values(self, arm: Arm, questions: Sequence[Question]) -> list[Array]:
+    def all_values(self, arm: Arm, questions: Sequence[MeasureQuestion]) -> list[Array]:
         return [_or_raise(answer) for answer in self.answers(arm, questions)]
 
-    def answers(self, arm: Arm, questions: Sequence[Question]) -> list[Array | NotMeasurableError]:
+    def answers(self, arm: Arm, questions: Sequence[MeasureQuestion]) -> list[Array | NotMeasurableError]:
         """Each subject's value, or why there is none. One solve serves each window and output."""
         subjects = _ArmSubjects(self.study, arm, self.who, self.cache)
 
@@ -176,7 +176,7 @@ class Measurer:
             self.failures.setdefault(regimen, {}).setdefault(failure.subject, failure)
         self.run_notes.setdefault(regimen, {}).update(dict.fromkeys(notes))
 
-    def ranked(self, arm: Arm, question: Question, values: Array) -> Array:
+    def ranked(self, arm: Arm, question: MeasureQuestion, values: Array) -> Array:
         """A subject with no steady state has no value, but ranks highest in measures that rise with dose."""
         metric = question.metric
         unsettled = [
@@ -238,12 +238,12 @@ def _or_raise(answer: Array | NotMeasurableError) -> Array:
     return answer
 
 
-def _total_levels(question: Question) -> tuple[float, ...]:
+def _total_levels(question: MeasureQuestion) -> tuple[float, ...]:
     """The question's thresholds as total concentrations, where it states them as unbound ones."""
     return tuple(level / question.unbound for level in question.levels) if question.metric.levels else ()
 
 
-def _answer(subjects: _ArmSubjects, course: TimeCourse, question: Question) -> Array:
+def _answer(subjects: _ArmSubjects, course: TimeCourse, question: MeasureQuestion) -> Array:
     metric = question.metric
     if metric.needs_end and course.period.is_open:
         raise course.needs_end(f"{metric} needs one")
@@ -262,11 +262,11 @@ def _answer(subjects: _ArmSubjects, course: TimeCourse, question: Question) -> A
     return np.asarray(values * question.unbound / (question.levels[0] if question.levels else 1))
 
 
-def _sides(question: Question) -> tuple[Question, Question]:
+def _sides(question: MeasureQuestion) -> tuple[MeasureQuestion, MeasureQuestion]:
     return replace(question, metric=TIME_BELOW), replace(question, metric=TIME_ABOVE)
 
 
-def _verdict(target: Target, answers: dict[Question, Array | NotMeasurableError]) -> Array:
+def _verdict(target: Target, answers: dict[MeasureQuestion, Array | NotMeasurableError]) -> Array:
     """Below and above refer to the output: too little time within a range may mean too much drug."""
     question = target.question
     verdict = verdicts(_or_raise(answers[question]), target.low, target.high)
@@ -280,7 +280,7 @@ def _verdict(target: Target, answers: dict[Question, Array | NotMeasurableError]
     return np.asarray(np.abs(verdict) * np.where(np.greater(above, below), 1, -1))
 
 
-def steady_state_notes(study: Study, questions: Sequence[Question]) -> list[Note]:
+def steady_state_notes(study: Study, questions: Sequence[MeasureQuestion]) -> list[Note]:
     return [
         Note(
             "A steady state has every dose as planned, "

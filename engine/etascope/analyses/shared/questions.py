@@ -31,7 +31,7 @@ TRUE, MEASURED = "True", "Measured"
 
 
 @dataclass(frozen=True)
-class Question:
+class MeasureQuestion:
     metric: Metric
     window: Window
     output: int = 0
@@ -41,7 +41,7 @@ class Question:
     is_measured: bool = False  # In samples, with their residual error.
 
     @property
-    def undivided(self) -> "Question":
+    def undivided(self) -> "MeasureQuestion":
         """Without a level that would divide it, and the unbound fraction that goes with that level."""
         return self if self.metric.levels else replace(self, levels=(), is_mic=False, unbound=1.0)
 
@@ -132,7 +132,7 @@ class Question:
 
 @dataclass(frozen=True)
 class Target:
-    question: Question
+    question: MeasureQuestion
     low: float
     high: float
 
@@ -192,7 +192,7 @@ def parse_levels(text: str, unit: str, mic: float) -> tuple[float, ...]:
     return levels
 
 
-def read_question(cells: CellReader, place: Place, model: Model, output: int) -> Question:
+def read_question(cells: CellReader, place: Place, model: Model, output: int) -> MeasureQuestion:
     """From the cells `measure`, `window`, `level` and `unbound` at a place."""
     name = model.outputs[output].name
     unit = model.unit(name)
@@ -214,7 +214,7 @@ def read_question(cells: CellReader, place: Place, model: Model, output: int) ->
     )
     if unbound != 1 and not is_drug_concentration(model, output):
         cells.note((*place, "unbound"), f"{name} is not a drug's concentration, so no part of it is unbound.")
-    return Question(
+    return MeasureQuestion(
         metric, window, output, levels, unbound if metric.levels or metric.is_proportional else 1.0, is_mic
     )
 
@@ -223,7 +223,7 @@ def _fraction(text: str) -> float:
     return parse_percent(text) / 100 if "%" in text else parse_number(text)
 
 
-def read_exposure(cells: CellReader, model: Model, output: int) -> Question:
+def read_exposure(cells: CellReader, model: Model, output: int) -> MeasureQuestion:
     """The question of the Exposure and Sensitivity pages."""
     question = read_question(cells, ("exposure",), model, output)
     has_lapses = any(
@@ -266,7 +266,7 @@ def read_goal(cells: CellReader) -> float:
     return cells.read(("targets", "goal"), limited(parse_percent, "The goal", above=0, most=100), 90.0)
 
 
-def _with_values(cells: CellReader, place: Place, model: Model, question: Question) -> Question:
+def _with_values(cells: CellReader, place: Place, model: Model, question: MeasureQuestion) -> MeasureQuestion:
     """True values, or measured ones."""
     if cells.read((*place, "values"), partial(choose, options=(TRUE, MEASURED)), TRUE) == TRUE:
         return question
