@@ -53,7 +53,7 @@ class Dataset:
         return replace(self, input_notes=(*self.input_notes, *notes))
 
     @property
-    def notes(self) -> list[Note]:
+    def notes(self) -> tuple[Note, ...]:
         return as_notes([*self.input_notes, *self._notes])
 
     @property

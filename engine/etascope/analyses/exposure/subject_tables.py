@@ -93,7 +93,7 @@ def _measures(recipe: StudyRecipe, question: ExposureQuestion, copy: int, share:
     covariates = {
         name: run.cohort.at_start(column, run.events) for name, column in run.cohort.covariates.items()
     }
-    if not window:
+    if not any(question.chosen.times(model, study.arms)):  # No arm has such a window.
         raise EtascopeError(notes[0])
     frame = pd.DataFrame(
         {"ID": run.ids, "REGIMEN": arm.name} | columns | converted | covariates | {"WINDOW": window}

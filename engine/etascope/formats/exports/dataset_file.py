@@ -21,7 +21,7 @@ from etascope.simulation.dataset import Dataset, without_columns
 @dataclass(frozen=True)
 class WrittenDataset:
     files: list[Path]
-    notes: list[Note]  # The data set's own, and then how the file differs from the data set.
+    notes: tuple[Note, ...]  # The data set's own, and then how the file differs from the data set.
 
 
 def write_frames(
