@@ -28,7 +28,7 @@ TABS = {
     ),
     "Subject": "The covariates, parameters and doses of one subject.",
     "Best": "The regimen that is marked with a star: it reaches the goal, or else comes nearest.",
-    "Against dose": "How the first target's measure rises with the dose.",
+    "Against dose": "How each target's measure changes with the dose.",
     "All": "Every regimen that was tried.",
 }
 

@@ -158,3 +158,11 @@ def test_an_added_regimen_of_several_rows_is_not_called_misnamed():
     )
     name, found = starred(of)
     assert name == "50 mg every 12 h" and not answer("attainment", adopt(of, found.candidates[0])).notes
+
+
+def test_each_target_has_its_own_plot_against_the_dose_and_counts_are_exported_as_numbers():
+    targets = [{"measure": measure, "window": "Steady state", "low": "1"} for measure in ("AUC", "Cavg")]
+    _, found = starred(project([DAILY], targets, {"doses": "100, 200"}, subjects=1000))
+    lines = [next(mark.y for mark in panel.marks if mark.kind == "line") for panel in found.figures[0].panels]
+    np.testing.assert_allclose(lines, np.outer([1, 1 / 24], [100, 200]), rtol=0.03)
+    assert found.tables[1].to_frame().Subjects.tolist() == [1000, 1000]

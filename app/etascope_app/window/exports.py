@@ -165,7 +165,11 @@ class Exports(QObject):
         elif not feed.is_current:
             show_error(self._window, _REFUSED, "The plot is not finished yet.")
         elif plot is None or plot.drawing is None:
-            show_error(self._window, _REFUSED, "No plot is in view.")
+            show_error(
+                self._window,
+                _REFUSED,
+                "No plot is in view. A table, such as a heat map, is copied or exported by its own buttons.",
+            )
         else:
             return plot
         return None

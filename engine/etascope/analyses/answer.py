@@ -36,10 +36,11 @@ class TextTable:
         """A column that holds only numbers becomes numeric."""
         import pandas as pd
 
-        frame = pd.DataFrame(list(self.rows), columns=list(self.headings))
+        frame = pd.DataFrame(list(self.rows), columns=list(self.headings), dtype=str)
         for heading in frame:
             with suppress(ValueError):
-                frame[heading] = pd.to_numeric(frame[heading])
+                # Counts are shown with a comma between the thousands.
+                frame[heading] = pd.to_numeric(frame[heading].str.replace(r",(?=\d{3})", "", regex=True))
         return frame
 
 

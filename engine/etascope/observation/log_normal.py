@@ -19,8 +19,8 @@ from etascope.observation.protocol import (
 
 LNORM = ErrorTerm(
     "lnorm",
-    (TermArgument("sd", "SD of log", is_sd=True),),
-    (NewParameter("log.sd", "c(0, 0.2)", "Log-normal error, SD of the logarithm"),),
+    (TermArgument("sd", "Sigma of log", is_sd=True),),
+    (NewParameter("log.sd", "c(0, 0.2)", "Error in the logarithm: its SD, or its scale with t tails"),),
     synonyms=("logn", "dlnorm"),
 )
 

@@ -158,6 +158,7 @@ class StoredTable(ProjectPart):
 
     source: str = ""
     lines: tuple[str, ...] = ()  # The first has the headings.
+    notes: tuple[str, ...] = ()  # How it was read, such as which rows were left out.
     # For a fit's draws, each column's estimate. Draws shift when it is edited.
     centres: tuple[float, ...] = ()
 

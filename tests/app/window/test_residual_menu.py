@@ -11,9 +11,9 @@ from etascope.formats.report.html import write_report
 def test_student_t_tails_are_chosen_edited_drawn_and_reported(user, tmp_path):
     user.type("V Variance", "0")
     user.choose("Residual error", "Log-normal")
-    user.type("SD of log", "0.3")
+    user.type("Sigma of log", "0.3")
     user.choose("Residual error", "Log-normal, t tails")
-    assert [user.find(name).text() for name in ("SD of log", "Degrees of freedom")] == ["0.3", "5"]
+    assert [user.find(name).text() for name in ("Sigma of log", "Degrees of freedom")] == ["0.3", "5"]
     user.type("Degrees of freedom", "2.5")
     assert "~ lnorm(log.sd) + dt(t.df)" in user.project.model and "t.df <- c(0, 2.5)" in user.project.model
 
@@ -31,4 +31,4 @@ def test_student_t_tails_are_chosen_edited_drawn_and_reported(user, tmp_path):
     )
     assert "t.df <- c(0, 2.5)" in user.project.model
     user.choose("Residual error", "Log-normal")
-    assert "t.df" not in user.project.model and user.find("SD of log").text() == "0.3"
+    assert "t.df" not in user.project.model and user.find("Sigma of log").text() == "0.3"

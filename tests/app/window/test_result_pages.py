@@ -37,7 +37,8 @@ def test_the_chosen_stratum_is_drawn_and_named_in_the_export_and_the_table_has_t
     answer = user.result(page.feed)
     user.choose("Stratum", answer.strata[2])
     medians = page.plot.panels[0].named(answer.candidates[0].schedule_text)[0].y
-    assert medians[0] == answer.summaries[0][2].median
+    drawn = [next(mark for mark in each.panels[0].marks if mark.kind == "line").y for each in answer.figures]
+    assert medians[0] == drawn[2][0] != drawn[0][0]
     assert f"Shown: {answer.strata[2]}." in " ".join(texts_of(page.plot))
     user.with_file(tmp_path / "all.csv", page.export_button.click)
     user.wait(lambda: (tmp_path / "all.csv").exists() and not user.window.exports.worker.is_busy)

@@ -8,7 +8,9 @@ from etascope import EtascopeError, parse_model, read_events, simulate
 from etascope.dosing.measured import measured
 from etascope.formats.tables.imports import Use, imported
 from etascope.formats.tables.text_table import any_table
+from etascope.project.document import Project
 from etascope.project.edits.model import project_for
+from etascope.project.edits.study_data import kept_events
 from formats.event_tables import BY_WEIGHT, PLAIN, ROUTES, events_by, left_of, model_text, predictions
 
 ORAL = model_text("d/dt(depot) <- -depot\nd/dt(central) <- depot - k * central\ncp <- central")
@@ -218,3 +220,11 @@ def test_a_covariate_table_in_doubt_is_refused(text, cause):
 def test_pounds_are_not_passed_to_a_model_that_states_no_unit(tmp_path):
     with pytest.raises(EtascopeError, match="WT is in lb"):
         events_by("python", tmp_path, "TIME,WT (lb)\n0,150", BY_WEIGHT.replace(" (kg)", ""))
+
+
+def test_a_project_keeps_the_note_on_rows_that_were_left_out():
+    text = "ID,TIME,AMT,DV,WT,Remark\n1,0,9,.,70,\n1,1,.,5,70,\n1,2,.,9,70,haemolysed\n1,3,.,2,70,"
+    renamed = {"Remark": "OMIT SAMPLES (haemolysed)"}
+    project, _ = imported(project_for(BY_WEIGHT), any_table(text, "a.csv"), "a.csv", Use.DATA, renamed)
+    reopened = Project.model_validate_json(project.model_dump_json())
+    assert "haemolysed are left out: 1" in " ".join(kept_events(reopened.data).notes)

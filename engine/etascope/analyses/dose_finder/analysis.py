@@ -25,7 +25,7 @@ from etascope.expressions.calculus import is_affine
 from etascope.expressions.graph import ZERO, Kind, substitute, symbols
 from etascope.language.model import DOSE_AMOUNT
 from etascope.metrics.measures import ACCUMULATION
-from etascope.metrics.statistics import Shares, Summary, combined, shares, summarise, verdicts
+from etascope.metrics.statistics import Shares, combined, shares, summarise, verdicts
 from etascope.metrics.strata import Strata
 from etascope.metrics.windows import STEADY
 from etascope.project.study import Study, SubjectSample
@@ -38,7 +38,6 @@ class FinderAnswer(Answer):
     candidates: tuple[Candidate, ...] = ()
     strata: tuple[str, ...] = ()
     shares: tuple[tuple[Shares, ...], ...] = ()  # By candidate and stratum.
-    summaries: tuple[tuple[Summary, ...], ...] = ()  # Of the first target's measure.
     best: tuple[int | None, ...] = ()  # For each stratum. None where no regimen puts anybody on target.
     dose_unit: str = ""
     goal: float = 0.0
@@ -94,7 +93,7 @@ def answer(study: Study, question: FinderQuestion, work: Work) -> Iterator[Finde
     candidates, strata = tuple(varied.candidates()), question.split.strata(study)[study.reference]
     if not candidates:
         raise EtascopeError("Every infusion is longer than every interval.")
-    first, proportional = targets[0], _is_proportional(varied)
+    proportional = _is_proportional(varied)
     measurer, all_shares, summaries, arms = Measurer(study, SubjectSample(), work.cache), [], [], {}
     for number, candidate in enumerate(candidates):
         solved = candidate
@@ -105,9 +104,9 @@ def answer(study: Study, question: FinderQuestion, work: Work) -> Iterator[Finde
         measurer.who.progress(0)
         arm = arms[candidate.interval] = solved.arm(study)
         values, verdict = measurer.judged(arm, targets)
-        ranked = measurer.ranked(arm, first.question, values[0])
+        ranked = [measurer.ranked(arm, each.question, own) for each, own in zip(targets, values, strict=True)]
         all_shares.append(tuple(shares(verdict[-1][members]) for _, members in strata.groups()))
-        summaries.append(tuple(summarise(ranked[members]) for _, members in strata.groups()))
+        summaries.append([[summarise(own[members]) for own in ranked] for _, members in strata.groups()])
     only_limit = _met_without_drug(varied, strata, work)
     best = tuple(
         _best(candidates, [each[stratum] for each in all_shares], goal, highest=only_limit[stratum])
@@ -119,7 +118,6 @@ def answer(study: Study, question: FinderQuestion, work: Work) -> Iterator[Finde
         candidates=candidates,
         strata=strata.names,
         shares=tuple(all_shares),
-        summaries=tuple(summaries),
         best=best,
         dose_unit=varied.dose_unit,
         goal=goal,
@@ -134,9 +132,15 @@ def answer(study: Study, question: FinderQuestion, work: Work) -> Iterator[Finde
             [found.row(index, each) for each in filled for index in range(len(candidates))], "All regimens"
         ),
     )
-    axes = first.question.heading(study.model), varied.dose_unit, (first.low, first.high)
     figures = tuple(
-        against_dose(strata.names[stratum], candidates, [each[stratum] for each in summaries], *axes)
+        against_dose(
+            strata.names[stratum],
+            candidates,
+            [each[stratum] for each in summaries],
+            targets,
+            study.model,
+            varied.dose_unit,
+        )
         for stratum in filled
     )
     yield replace(found, tables=tables, figures=figures, conclusion=_verdict(found, only_limit))
@@ -206,7 +210,7 @@ def _verdict(found: FinderAnswer, only_limit: list[bool]) -> str:
         text += f" The highest share among them is {span}%."
     if most >= found.goal:
         sides = {"highest" if only_limit[stratum] else "lowest" for stratum in strata}
-        text += f" ★ marks the {' or '.join(sorted(sides))} dose tried that reaches it"
+        text += f" The best is the {' or '.join(sorted(sides))} daily dose tried that reaches it"
         text += ", since the targets are also met without the drug." if "highest" in sides else "."
     close = [each for each in marked if each.interval[0] < found.goal < each.interval[1]]
     if close:

@@ -1,11 +1,13 @@
-"""The first target's measure against the dose, for each schedule."""
+"""Each target's measure against the dose, for each schedule."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from etascope.analyses.dose_finder.candidates import Candidate
+from etascope.analyses.shared.questions import Target
 from etascope.figures.drawing import Drawing, Mark, Panel, target
+from etascope.language.model import Model
 from etascope.language.unit_labels import with_unit
 from etascope.metrics.statistics import Summary
 
@@ -13,11 +15,26 @@ from etascope.metrics.statistics import Summary
 def against_dose(
     stratum: str,
     candidates: Sequence[Candidate],
+    summaries: Sequence[Sequence[Summary]],
+    targets: Sequence[Target],
+    model: Model,
+    dose_unit: str,
+) -> Drawing:
+    """A panel for each target. The summaries are by candidate and target."""
+    panels = [
+        _panel(candidates, own, each.question.heading(model), dose_unit, (each.low, each.high))
+        for each, own in zip(targets, zip(*summaries, strict=True), strict=True)
+    ]
+    return Drawing(panels, min(len(panels), 3), title=stratum)
+
+
+def _panel(
+    candidates: Sequence[Candidate],
     summaries: Sequence[Summary],
     heading: str,
     dose_unit: str,
     limits: tuple[float, float],
-) -> Drawing:
+) -> Panel:
     marks = target(*limits)
     for colour, schedule in enumerate(dict.fromkeys(each.schedule_text for each in candidates)):
         own = [index for index, each in enumerate(candidates) if each.schedule_text == schedule]
@@ -29,5 +46,4 @@ def against_dose(
             Mark("line", doses, median, colour, schedule),
             Mark("dots", doses, median, colour),
         ]
-    panel = Panel(marks, with_unit("Dose", dose_unit), heading, "Median and quartiles", from_zero=True)
-    return Drawing([panel], 1, title=stratum)
+    return Panel(marks, with_unit("Dose", dose_unit), heading, "Median and quartiles", from_zero=True)

@@ -142,7 +142,7 @@ def with_fit(
         if (name := f"Fit {number}") not in [each.name for each in fits]
     )
     key = hashlib.blake2b(
-        "\n".join((table.source, *table.lines)).encode(errors="replace"), digest_size=8
+        "\n".join((table.source, *table.notes, *table.lines)).encode(errors="replace"), digest_size=8
     ).hexdigest()
     kept = KeptFit(
         id=next_id(project.fitting.fits), name=name, data=key, is_simulated=is_simulated, result=result

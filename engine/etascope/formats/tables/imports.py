@@ -79,7 +79,12 @@ def _with_events(
     names = dict.fromkeys([*(item for item in ITEMS if item in events.columns), *events.columns])
     columns = {name: events[name] for name in names if not _is_blank(name, events[name])}
     kept = project.having(
-        ("data",), StoredTable(source=source, lines=kept_lines(columns, source, MAX_DATA_CELLS))
+        ("data",),
+        StoredTable(
+            source=source,
+            lines=kept_lines(columns, source, MAX_DATA_CELLS),
+            notes=tuple(map(str, events.notes)),
+        ),
     )
     remarks = dict.fromkeys([*events.notes, *table_notes(model, events), *unused_column_notes(model, events)])
     if use is Use.REGIMEN:

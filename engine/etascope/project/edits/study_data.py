@@ -34,14 +34,15 @@ def kept_events(table: StoredTable) -> Events:
             if are_numbers
             else column
         )
-    return build_events(columns, source="Study data, row")
+    return build_events(columns, source="Study data, row").noting(*table.notes)
 
 
 def with_regimen_of(project: Project, model: Model, subject: int) -> Project:
     """Add a regimen with the doses of one subject of the data, counted from zero."""
     events = kept_events(project.data)
     rows = np.flatnonzero(events.owner == subject)
-    name = f"ID {events.ids[subject]}" if events.ids else project.data.source
+    # A regimen's name reaches every export, and an ID may be a record number.
+    name = f"Doses of subject {subject + 1}" if events.ids else project.data.source
     if not events.is_dose[rows].any():
         raise EtascopeError(f"{name} has no doses.")
     if not first_course(events)[rows].all():
