@@ -72,7 +72,7 @@ class User:
         self.window.documents.new()
         if project:
             self.window.session.open(project)
-        for tabs in (self.window.side, self.window.views):
+        for tabs in (self.window.side, self.window.views, self.window.effects):
             tabs.setCurrentIndex(0)
         self.choose("Dosing page", "Doses")
         self.focus_window()

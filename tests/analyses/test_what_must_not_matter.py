@@ -62,9 +62,10 @@ def answers(of):
                 questions, Measurer(study, SubjectSample(), cache).answers(arm, questions), strict=True
             ):
                 found[arm.name, measure.metric.name] = values if isinstance(values, np.ndarray) else np.nan
+        bars = next(stages("attainment", of, cache)).plots[0].bars
     except EtascopeError as error:
         return {"refused": float("no steady state" in str(error))}
-    for label, each in next(stages("attainment", of, cache)).plots[0].bars:
+    for label, each in bars:
         found["on target", label] = each.below, each.within, each.above
     (doses,) = stages("doses", of, cache)
     found["finder"] = [each[0].within for each in doses.shares]
