@@ -147,7 +147,8 @@ def _accumulation(course: TimeCourse, _: Levels) -> Array:
 def _fluctuation(course: TimeCourse, _: Levels) -> Array:
     exposure = course.exposure
     average = np.where(exposure.cavg > 0, exposure.cavg, np.nan)
-    return np.asarray(100 * (exposure.cmax - exposure.cmin) / average)
+    # Rounded, so that a constant infusion has none.
+    return np.asarray(np.round(100 * (exposure.cmax - exposure.cmin) / average, 8))
 
 
 CMAX = Metric(
