@@ -16,13 +16,14 @@ import pandas as pd
 from rxode2_cases import CASES, HEAVY_TAILS, OPTIONS, Case
 
 import etascope
-from asking import dataset_of
+from etascope.analyses.dataset.analysis import DATASET
+from etascope.analyses.dataset.parts import study_dataset
+from etascope.analyses.registry import asked_of
 from etascope.dosing.row_time import by_rows
 from etascope.formats.library.catalogue import shipped
 from etascope.formats.models.nonmem.project import project_of
 from etascope.formats.models.rxode2.spelling import Names
 from etascope.formats.models.rxode2_text import write_rxode2
-from etascope.project.checks import study_of
 from etascope.project.study import SubjectSample
 from etascope.simulation.dataset import frames
 
@@ -32,8 +33,10 @@ TOLERANCE = 1e-4  # Of each variable's peak in each subject.
 
 def project_case(project):
     """The project's own data set, for three subjects on each regimen, with their random effects."""
-    study = study_of(project)
-    table = pd.concat(dataset_of(project, SubjectSample(3), keep=list(study.model.effects)).frames())
+    study, question = asked_of(project, DATASET)
+    table = pd.concat(
+        study_dataset(study, question, SubjectSample(3), keep=list(study.model.effects)).frames()
+    )
     return Case(study.model.text, table, study.project.carry)
 
 
