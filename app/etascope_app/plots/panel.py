@@ -121,6 +121,8 @@ class PanelView:
     def distances(self, item: MarkItem, point: QPointF) -> Any:
         """In pixels, from a point in plot coordinates to each point of a mark, or to each of its curves."""
         width, height = self.axes.getViewBox().viewPixelSize()
+        if not (width and height):  # A panel that has no size yet has nothing under the mouse.
+            return np.full(len(item.mark.y), np.inf)
         if item.mark.y.ndim == 1:
             return np.hypot((item.x - point.x()) / width, (item.y - point.y()) / height)
         x, curves = scaled(self.panel, "x", item.mark.x), scaled(self.panel, "y", item.mark.y)
