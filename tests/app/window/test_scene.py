@@ -10,11 +10,11 @@ import subprocess
 import sys
 
 import pytest
-from PySide6.QtCore import QPoint, QRectF
+from PySide6.QtCore import QPoint, QPointF, QRectF
 from PySide6.QtWidgets import QGraphicsScene
 
-from asking import stages
-from etascope.formats.library.bundled import examples
+from asking import answer, stages
+from etascope.formats.library.bundled import examples, first_example
 from etascope.formats.project_file import read_project
 from etascope_app.plots.canvas import Canvas, set_title
 from etascope_app.plots.profile import ProfilePlot
@@ -116,3 +116,11 @@ def test_a_drag_ends_quietly_when_its_plot_is_replaced(qtbot):
     pull(500)
     qtbot.mouseRelease(canvas.viewport(), LEFT, pos=QPoint(500, 200))
     assert fresh.viewRange()[0] == [0, 1]
+
+
+def test_nothing_is_under_the_mouse_in_a_panel_that_has_no_size_yet(qtbot, monkeypatch):
+    plot = indexed(qtbot, ProfilePlot())
+    plot.draw(answer("profiles", first_example().having(("subjects",), 5)), dragging=False)
+    (view,) = plot.panels
+    monkeypatch.setattr(view.axes.getViewBox(), "viewPixelSize", lambda: (0.0, 0.0))
+    assert view.distances(view.named("Dose")[0], QPointF(1, 1)).tolist() == [float("inf")]
