@@ -101,3 +101,9 @@ def test_subjects_are_nested_in_draws_in_the_data_set(new_subjects):
     )
     np.testing.assert_allclose(np.log(second.V) - second["eta.V"], 2)
     assert (first["eta.V"].tolist() != second["eta.V"].tolist()) == new_subjects
+
+
+def test_a_huge_standard_error_of_a_variance_gives_no_infinite_draw():
+    name = next(iter(MODEL.effects))
+    draws = draw_parameters(MODEL, StandardErrors({name: 1000 * MODEL.variance(name)}), 200)
+    assert np.isfinite(draws.values[name]).all() and "drawn again" in draws.method

@@ -170,7 +170,7 @@ def _faults(model: Model, values: Mapping[str, Array]) -> dict[int, str]:
     faults = {}
     for name, column in values.items():
         low, high = _bounds(model, name)
-        for index in np.flatnonzero(~((low <= column) & (column <= high))).tolist():
+        for index in np.flatnonzero(~((low <= column) & (column <= high) & np.isfinite(column))).tolist():
             faults[index] = f"{name} is {column[index]:g}, outside {low:g} to {high:g}."
     if not any(":" in name for name in values):
         return faults
@@ -203,11 +203,12 @@ def draw_parameters(model: Model, uncertainty: Uncertainty, count: int = 200, se
             values, correlate(scores, uncertainty.correlations), np.diag(uncertainty.matrix), strict=True
         ):
             estimate, shift = estimate_of(model, name), score * np.sqrt(variance)
-            values[name][pending] = (
-                estimate * np.exp(shift / (estimate or math.inf))
-                if name in model.effects
-                else estimate + shift
-            )
+            with np.errstate(over="ignore"):  # An infinite draw is not legal, and is drawn again.
+                values[name][pending] = (
+                    estimate * np.exp(shift / (estimate or math.inf))
+                    if name in model.effects
+                    else estimate + shift
+                )
         faults = _faults(model, {name: column[pending] for name, column in values.items()})
         pending, redrawn = pending[sorted(faults)], redrawn or len(faults)
         if not len(pending):
