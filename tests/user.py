@@ -72,7 +72,7 @@ class User:
         self.window.documents.new()
         if project:
             self.window.session.open(project)
-        for tabs in (self.window.side, self.window.views, self.window.effects):
+        for tabs in (self.window.side, self.window.views):
             tabs.setCurrentIndex(0)
         self.choose("Dosing page", "Doses")
         self.focus_window()
@@ -98,6 +98,18 @@ class User:
         self.wait(has_arrived)
         assert not live.problems and not self.messages()
         return live.result
+
+    def wait_for_workers(self):
+        """Wait until every result in view is finished."""
+        panels = self.window.panels
+        workers = (self.window.live.worker, panels.view_worker, panels.attainment_worker)
+        self.wait(lambda: drain_events() or not any(each.is_busy for each in workers))
+
+    def export_plot(self):
+        self.pick("Export", "Export the &plot…")
+
+    def export_data(self):
+        self.pick("Export", "Export the &data set…")
 
     def profiles(self):
         return self.result(self.window.live)

@@ -10,8 +10,9 @@ from PySide6.QtGui import QUndoCommand, QUndoStack
 from etascope import EtascopeError
 from etascope.analyses.registry import CheckedProject, check
 from etascope.language.model import Model
-from etascope.project.document import Place, Project
+from etascope.project.document import Project
 from etascope.project.edits.model import edit_model
+from etascope.project.part import Place
 from etascope.project.reading.problems import Problem
 
 _UNDO_STEPS = 1000

@@ -1,4 +1,4 @@
-"""The regimens, each with its tables, and the sampling times."""
+"""The regimens, each with its tables."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -7,26 +7,21 @@ from PySide6.QtWidgets import QFormLayout, QSizePolicy, QStackedWidget, QWidget
 
 from etascope.core.numbers import format_number
 from etascope.project.arm import Arm
-from etascope.project.document import BandRow, ChangeRow, DoseRow, Place, RegimenEntry, Row, RuleRow, ValueRow
+from etascope.project.document import BandRow, ChangeRow, DoseRow, RegimenEntry, RuleRow, ValueRow
 from etascope.project.edits.nonmem_doses import as_nonmem, from_nonmem
+from etascope.project.part import Place, Row
 from etascope.project.reading.dose_rows import BY_BANDS
 from etascope.project.reading.overrides import describe_override
 from etascope.project.reading.population_rows import covariate_names
 from etascope_app.editors import dosing_columns
-from etascope_app.editors.regimens import RegimenBar
+from etascope_app.editors.regimens import RegimenList
 from etascope_app.glossary import DATA_ITEMS
 from etascope_app.session import Session
 from etascope_app.widgets.basics import STRETCH, IconButton, column, holder, label, row
-from etascope_app.widgets.fields import CellChoice, CellField, Choice, ProblemLabel, switch
+from etascope_app.widgets.fields import CellChoice, CellField, Choice, ProblemLabel
 from etascope_app.widgets.sheet import Sheet, SheetColumn
 from etascope_app.widgets.table import ResultTable
 
-_SAMPLING_TIP = (
-    "When the data set has observations, such as “0.5, 1, 2, 4 to 24 by 4”. The plot does not depend on them."
-)
-_PREDOSE_TIP = (
-    "A sample at the time of a dose is taken just before it, as a trough. Otherwise it is taken just after."
-)
 _HINTS = {
     "doses": "No doses yet. Type a time and an amount in the row above, or paste a table.",
     "changes": "To move, change or skip one dose, type its planned time above, or drag its mark on the plot.",
@@ -46,12 +41,12 @@ _IN_USE: dict[str, Callable[[RegimenEntry], object]] = {
 
 
 class DosingPanel(QWidget):
-    """The tables of the selected regimen, one page at a time, and the sampling times."""
+    """The tables of the selected regimen, one page at a time."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, regimens: RegimenList) -> None:
         super().__init__()
         self._session = session
-        self.regimens = RegimenBar(session)
+        self.regimens = regimens
         self._followers: list[Sheet | CellField | CellChoice] = []
         self.raw, self._raw_remark = ResultTable("NONMEM events", DATA_ITEMS), label(role="muted", wrap=True)
         self.meanings = label(role="muted", wrap=True)
@@ -68,28 +63,20 @@ class DosingPanel(QWidget):
             IconButton("copy", "Duplicate rows", lambda: self._on_sheet(Sheet.duplicate_rows)),
             IconButton("trash", "Delete rows", lambda: self._on_sheet(Sheet.delete_rows)),
         ]
-        sampling = CellField(
-            session,
-            ("sampling",),
-            "Sampling times",
-            _SAMPLING_TIP,
-            hint="None yet. Type some: 0.5, 1, 2, 4 to 24 by 4",
-        )
-        self._sampling_title, self._in_force = label(), label(role="muted")
+        self._in_force = label(role="muted")
         top = row(self._page, self._in_force, *self._tools, spacing=4)
         top.setStretch(1, 1)
         self._in_force.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        complaint = ProblemLabel(session, lambda: [("regimens",), ("sampling",)])
+        complaint = ProblemLabel(session, lambda: [("regimens",)])
         layout = column(
-            self.regimens,
             top,
             self._pages,
-            row(self._sampling_title, sampling, switch(session, ("predose",), "Pre-dose", _PREDOSE_TIP)),
             complaint,
             spacing=4,
         )
-        layout.setContentsMargins(10, 0, 10, 8)
+        layout.setContentsMargins(10, 6, 10, 6)
         self.setLayout(layout)
+        self.setMaximumHeight(140)
         session.changed.connect(self._refresh)
         self.regimens.chosen.connect(self._follow)
 
@@ -199,8 +186,7 @@ class DosingPanel(QWidget):
         self._refresh()
 
     def _refresh(self, *_: object) -> None:
-        unit, regimen = self._session.unit("time"), self._session.project.regimens[self.regimens.index]
-        self._sampling_title.setText(f"Sampling times ({unit})" if unit else "Sampling times")
+        regimen = self._session.project.regimens[self.regimens.index]
         self._page.setCurrentIndex(self._pages.currentIndex())
         for tool in self._tools:
             tool.setEnabled(self._shown_sheet() is not None)

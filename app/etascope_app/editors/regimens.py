@@ -13,14 +13,15 @@ from etascope.project.reading.problems import Problem
 from etascope_app.session import Session
 from etascope_app.theme import theme
 from etascope_app.widgets.basics import IconButton, add_item, as_caption, as_tip, row, with_menu
+from etascope_app.workers.worker import Worker
 
 
-class RegimenBar(QWidget):
+class RegimenList(QWidget):
     """A tab for each regimen, with a menu to add, rename, hide or delete one."""
 
     chosen = Signal()
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, worker: Worker) -> None:
         super().__init__()
         self._session = session
         self.tabs = QTabBar(expanding=False, iconSize=QSize(10, 10))

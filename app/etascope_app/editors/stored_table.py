@@ -3,7 +3,8 @@
 from PySide6.QtWidgets import QWidget
 
 from etascope.formats.tables.imports import Use
-from etascope.project.document import Place, StoredTable
+from etascope.project.document import StoredTable
+from etascope.project.part import Place
 from etascope.project.reading.quantities import shortened
 from etascope_app.editors.table_import import TableImport
 from etascope_app.session import Session

@@ -8,12 +8,30 @@ from etascope.analyses.dataset.analysis import DATASET
 from etascope.analyses.shared.unused_columns import unused_columns
 from etascope_app.glossary import DATA_ITEMS
 from etascope_app.views.fit.start import SIMULATED_TIP
+from etascope_app.views.question_parts import in_subjects, on_regimens
 from etascope_app.views.result_page import ResultPage
 from etascope_app.views.services import ViewServices
-from etascope_app.widgets.basics import STRETCH, add_item, button, describe, label, menu_button, row
-from etascope_app.widgets.fields import switch
+from etascope_app.widgets.basics import (
+    STRETCH,
+    add_item,
+    button,
+    column,
+    describe,
+    holder,
+    label,
+    menu_button,
+    row,
+)
+from etascope_app.widgets.fields import CellField, switch
+from etascope_app.widgets.sentence import Sentence
 from etascope_app.workers.export_jobs import FORMS, NONMEM
 
+_SAMPLING_TIP = (
+    "When the data set has observations, such as “0.5, 1, 2, 4 to 24 by 4”. The plot does not depend on them."
+)
+_PREDOSE_TIP = (
+    "A sample at the time of a dose is taken just before it, as a trough. Otherwise it is taken just after."
+)
 _DECOMPOSITION_TIP = (
     "Add the typical prediction, and what covariates, each level of random effect and the residual add. "
     "They sum to DV."
@@ -54,7 +72,20 @@ class DatasetPage(ResultPage):
                 "Export CSV…", partial(export, NONMEM), primary=True, tip="Write every row, ready for NONMEM."
             ),
         )
-        self.arrange([controls], self.table)
+        hint = "times, such as 0.5, 1, 2, 4 to 24 by 4"
+        sampling = CellField(session, ("sampling",), "Sampling times", _SAMPLING_TIP, hint=hint)
+        question = Sentence(
+            session,
+            "Doses and measured values",
+            in_subjects(session),
+            on_regimens(session),
+            ", sampled at",
+            sampling,
+            lambda: f"{session.unit('time')}.",
+        )
+        self._preview = label(role="muted", wrap=True)
+        predose = switch(session, ("predose",), "Pre-dose", _PREDOSE_TIP)
+        self.arrange(question, [predose], [controls], holder(column(self.table, self._preview, STRETCH)))
         session.changed.connect(self._show_options)
 
     def _show_options(self) -> None:
@@ -67,6 +98,7 @@ class DatasetPage(ResultPage):
             self.session.set("change the replicates", ("export", "replicates"), count)
 
     def draw(self) -> None:
+        self._preview.setText(self.feed.result.sentence if self.feed.result else "")
         headings = self.table.cells.headings
         if "BY_RESIDUAL" in headings:
             self.table.scrollTo(self.table.cells.index(0, headings.index("BY_RESIDUAL")))

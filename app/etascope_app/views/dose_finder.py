@@ -18,6 +18,7 @@ from etascope.analyses.dose_finder.analysis import DOSE_FINDER, FinderAnswer
 from etascope.analyses.dose_finder.candidates import USUAL, adopt, row_choices
 from etascope_app.glossary import ATTAINMENT
 from etascope_app.theme import theme
+from etascope_app.views.question_parts import in_subjects, split_parts
 from etascope_app.views.result_page import ResultPage, side_by_side
 from etascope_app.views.services import ViewServices
 from etascope_app.widgets.basics import (
@@ -32,6 +33,7 @@ from etascope_app.widgets.basics import (
     row,
 )
 from etascope_app.widgets.fields import CellChoice, CellField, bring_forward
+from etascope_app.widgets.sentence import Sentence
 from etascope_app.widgets.table import ResultTable
 
 _FIELDS = {
@@ -134,7 +136,10 @@ class FinderPage(ResultPage):
         self._advice = holder(
             column(label(_ADVICE, "muted", wrap=True), row(self._to_targets, STRETCH), STRETCH)
         )
-        self.arrange([controls], holder(column(self.verdict, self._results, self._advice)))
+        question = Sentence(session, "The best dose", in_subjects(session), split_parts(session), ".")
+        self.arrange(
+            question, controls=[controls], body=holder(column(self.verdict, self._results, self._advice))
+        )
         theme().changed.connect(self.draw)
 
     def copy_table(self) -> None:

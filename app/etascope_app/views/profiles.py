@@ -3,26 +3,29 @@
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QCursor, QHideEvent, QResizeEvent, QShowEvent
+from PySide6.QtGui import QCursor, QHideEvent, QShowEvent
 from PySide6.QtWidgets import QMenu, QWidget
 
 from etascope.analyses.profiles.analysis import PROFILES
 from etascope.analyses.profiles.curves import INDIVIDUALS
 from etascope.analyses.profiles.observed import CaptionNote
+from etascope.core.numbers import format_number
 from etascope.metrics.statistics import CONFIDENCE
 from etascope.project.document import Project
 from etascope.project.edits.regimens import change_dose
 from etascope.project.reading.quantities import units_like
 from etascope_app.plots.profile import ProfilePlot
-from etascope_app.views.attainment_line import AttainmentLine
+from etascope_app.views.question_parts import in_subjects, on_regimens, output_choice, split_parts
+from etascope_app.views.result_page import question_row
 from etascope_app.views.services import ViewServices
 from etascope_app.widgets.banner import Banner
-from etascope_app.widgets.basics import STRETCH, add_item, chip, column, holder, label, row
-from etascope_app.widgets.fields import CellChoice, CellField, switch
+from etascope_app.widgets.basics import add_item, column, label, menu_button
+from etascope_app.widgets.fields import CellChoice, CellField, Choice, switch
+from etascope_app.widgets.sentence import Only, Sentence
 
 _BANDS = (50, 80, 90, 95, 99)
+_TRUE, _MEASURED = "true", "measured"
 _SWITCHES = {
-    "residual": ("Residual error", "Show the spread of measurements, not just of true values."),
     "individuals": (
         "Individuals",
         f"Draw the true curves of {INDIVIDUALS} subjects. Click one to select it.",
@@ -49,66 +52,32 @@ class ProfilesPanel(QWidget):
         feed, session = services.live, services.session
         self.feed, self._session = feed, session
         self.plot = ProfilePlot()
-        self._output = CellChoice(
-            session, ("view", "output"), "Output", "The output to draw.", session.output_names
+        self._bands = menu_button("90%", "Bands", self._offer_bands, "The percentile bands to draw.")
+        self._values = Choice(
+            "Values", "True values, or measurements with their residual error.", (_TRUE, _MEASURED)
         )
-        self._units = [
-            CellChoice(
-                session,
-                ("view", field),
-                name,
-                "The unit of this axis. The model keeps its own.",
-                partial(self._units_of, field),
-            )
-            for field, name in (("time_unit", "Time axis unit"), ("output_unit", "Output axis unit"))
-        ]
-        self._bands = {
-            width: chip(
-                f"{width}%",
-                f"{width}% band",
-                f"The band from percentile {50 - width / 2:g} to {50 + width / 2:g}.",
-                partial(self._set_band, width),
-            )
-            for width in _BANDS
-        }
+        self._values.chosen.connect(
+            lambda text: session.set("change the values", ("view", "residual"), text == _MEASURED)
+        )
         self._switches = {
             field: switch(session, ("view", field), *texts) for field, texts in _SWITCHES.items()
         }
-        self._uncertain = holder(
-            row(
-                label("Uncertainty", "muted"),
-                *(switch(session, ("view", field), *texts) for field, texts in _UNCERTAIN.items()),
-                STRETCH,
-                spacing=4,
-            )
+        self._uncertain = menu_button(
+            "Uncertainty", "Uncertainty to draw", self._offer_uncertainty, "Confidence bands and draws."
         )
-        until = CellField(
-            session,
-            ("view", "until"),
-            "Plot until",
-            "Where the plot ends, in the model's unit or with one: 2 weeks.",
-            5,
-            "auto",
-        )
-        self.attainment = AttainmentLine(session, services.worker)
+        session.changed.connect(self._show_options)  # Before the sentence, which reads these controls.
+        self.question = self._make_question()
         self.caption = label(role="muted", wrap=True)
         self.caption.hide()
         self.banner = Banner(feed, self._notice)
-        options = row(self._output, *self._bands.values(), spacing=3)
-        options.addSpacing(10)
-        options.addLayout(row(*self._switches.values(), spacing=3))
-        options.addStretch()
-        self._axes = holder(row(label("Until", "muted"), until, *self._units, spacing=3), compact=True)
-        self._rows = options, row(self._uncertain, STRETCH)
-        options.addWidget(self._axes)
+        tools = [*self._switches.values(), self._uncertain]
         layout = column(
-            *self._rows, self.banner, self.plot, self.caption, self.attainment, margin=8, spacing=4
+            question_row(self.question, tools), self.banner, self.plot, self.caption, margin=6, spacing=2
         )
         layout.setStretchFactor(self.plot, 1)
         self.setLayout(layout)
         self._before_drag = session.project
         self._drawn: Project | None = None
-        session.changed.connect(self._show_options)
         session.drag_ended.connect(self._draw)
         feed.arrived.connect(self._draw)
         feed.status_changed.connect(self._show_status)
@@ -117,6 +86,57 @@ class ProfilesPanel(QWidget):
         self.plot.dose_moved.connect(self._move_dose)
         self.plot.dose_dropped.connect(session.end_drag)
         self.plot.dose_menu.connect(self._offer_skip)
+
+    def _make_question(self) -> Sentence:
+        session = self._session
+        time_unit, output_unit = (
+            CellChoice(
+                session,
+                ("view", field),
+                name,
+                "The unit of this axis. The model keeps its own.",
+                partial(self._units_of, field),
+            )
+            for field, name in (("time_unit", "Time axis unit"), ("output_unit", "Output axis unit"))
+        )
+        tip = "Where the plot ends, in the model's unit or with one: 2 weeks. Empty: after the last dose."
+        until = CellField(session, ("view", "until"), "Plot until", tip)
+        session.changed.connect(lambda: until.setPlaceholderText(self._usual_end()))
+        return Sentence(
+            session,
+            "Median and",
+            self._bands,
+            "of",
+            self._values,
+            output_choice(session),
+            Only(lambda: output_unit.currentText(), ["in", output_unit]),
+            in_subjects(session),
+            on_regimens(session),
+            split_parts(session),
+            ", until",
+            until,
+            lambda: session.unit("time") if (until.text() or until.placeholderText())[-1].isdigit() else "",
+            Only(lambda: time_unit.count() > 1, [", with time in", time_unit]),
+            ".",
+        )
+
+    def _usual_end(self) -> str:
+        question = self._session.checked.question(PROFILES)
+        return format_number(question.end, 6) if question else "the end"
+
+    def _offer_bands(self, menu: QMenu) -> None:
+        shown = self._session.project.view.bands
+        for width in _BANDS:
+            text = f"{width}%: percentiles {50 - width / 2:g} to {50 + width / 2:g}"
+            add_item(menu, text, partial(self._set_band, width, width not in shown), checked=width in shown)
+
+    def _offer_uncertainty(self, menu: QMenu) -> None:
+        menu.setToolTipsVisible(True)
+        for field, (title, tip) in _UNCERTAIN.items():
+            is_on = self._session.project.at(("view", field))
+            act = partial(self._session.set, f"switch {title.lower()}", ("view", field), not is_on)
+            add_item(menu, title, act, checked=is_on)
+            menu.actions()[-1].setToolTip(tip)
 
     def _units_of(self, field: str) -> list[str]:
         session = self._session
@@ -132,17 +152,12 @@ class ProfilesPanel(QWidget):
 
     def _show_options(self) -> None:
         project, study = self._session.project, self._session.checked.study
-        for choice in (self._output, *self._units):
-            choice.setVisible(choice.count() > 1)
-        for width, widget in self._bands.items():
-            widget.setChecked(width in project.view.bands)
+        widths = " and ".join(f"{width}%" for width in project.view.bands)
+        self._bands.setText(f"middle {widths}" if widths else "no band")
+        self._values.show_value(_MEASURED if project.view.residual else _TRUE)
         if study and (question := self._session.checked.question(PROFILES)):
             self._switches["panels"].setVisible((len(study.arms) > 1) != bool(question.split.covariate))
             self._uncertain.setVisible(study.draws is not None)
-        self._place_axes()
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        self._place_axes()
 
     def showEvent(self, event: QShowEvent) -> None:
         self.feed.change(has_curves=True)
@@ -150,20 +165,6 @@ class ProfilesPanel(QWidget):
     def hideEvent(self, event: QHideEvent) -> None:
         if self.window().isVisible():  # Else it is closing, and its worker has stopped.
             self.feed.change(has_curves=False)
-
-    def _place_axes(self) -> None:
-        """The axes' controls go to the second row where they would squeeze the first."""
-        first, second = self._rows
-        others = [self._output, *self._bands.values(), *self._switches.values()]
-        needed = sum(
-            each.sizeHint().width() + 3
-            for each in (*others, self._axes)
-            if each is self._axes or not each.isHidden()
-        )
-        wanted, other = (first, second) if needed + 26 <= self.width() else (second, first)
-        if wanted.indexOf(self._axes) < 0:
-            other.removeWidget(self._axes)
-            wanted.addWidget(self._axes)
 
     def _show_status(self) -> None:
         result = self.feed.result

@@ -20,7 +20,6 @@ class View:
     title: str
     topic: str  # Its place in the manual.
     make: Callable[[ViewServices], Any]  # Gives a widget whose `feed` is the `LiveAnswer` that it shows.
-    is_tall: bool = False  # It takes the room of the doses too.
 
 
 def _fit_view(services: ViewServices) -> FitView:
@@ -34,6 +33,6 @@ VIEWS = (
     View("Targets", "exposure.md#targets", TargetsPage),
     View("Dose finder", "exposure.md#dose-finder", FinderPage),
     View("Sensitivity", "exposure.md#sensitivity", SensitivityPage),
-    View("Fit", "fit-view.md", _fit_view, is_tall=True),
+    View("Fit", "fit-view.md", _fit_view),
     View("Data set", "exports.md#the-data-set", DatasetPage),
 )

@@ -6,21 +6,23 @@ from typing import Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QHideEvent, QShowEvent
-from PySide6.QtWidgets import QLayout, QSplitter, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QLayout, QSplitter, QWidget
 
 from etascope.analyses.answer import Analysis, Answer, TextTable
 from etascope.figures.drawing import Drawing
 from etascope_app.plots.drawing import DrawingPlot
+from etascope_app.views.plot_and_table import PlotAndTable
 from etascope_app.views.services import ViewServices
 from etascope_app.widgets.banner import Activity, Banner
-from etascope_app.widgets.basics import IconButton, column, label, scrolling
+from etascope_app.widgets.basics import IconButton, column, row
 from etascope_app.widgets.fields import Choice
+from etascope_app.widgets.sentence import Sentence
 from etascope_app.widgets.table import ResultTable
 from etascope_app.workers.live_answer import LiveAnswer
 
 
 class ResultPage(QWidget):
-    """It shows an answer's notes, sentence, figure and last table. A view adds controls, with `arrange`."""
+    """It shows an answer's notes, figure and last table. A view adds its question, with `arrange`."""
 
     def __init__(
         self,
@@ -37,10 +39,7 @@ class ResultPage(QWidget):
         self.session = services.session
         self.feed = LiveAnswer(self.session, services.worker, analysis, active=False)
         self.banner = Banner(self.feed, self._notice)
-        self.sentence = label(wrap=True)
-        self.sentence.setAccessibleName("Question")
-        self.sentence.hide()
-        self.activity = Activity(services.worker, "Computing", self.feed.cancel)
+        self.activity = Activity(services.worker, "Computing", self.feed.cancel, over=self)
         self.plot = DrawingPlot(plot_name or f"{analysis.title} plot")
         self.table = ResultTable(table_name or f"{analysis.title} table", tips)
         self.figure_choice = Choice("Figure", "The figure to show.")  # Hidden unless there are several.
@@ -59,12 +58,24 @@ class ResultPage(QWidget):
         self.feed.status_changed.connect(self._show_status)
         self.session.drag_ended.connect(self._show_figure)
 
-    def arrange(self, controls: Sequence[QWidget | QLayout], body: QWidget | None = None) -> None:
-        """By default the body is the plot beside the table."""
-        self._body = body or side_by_side(scrolling(column(self.plot)), self.table, (4, 6))
-        layout = column(*controls, self.banner, self.sentence, self._body, self.activity, margin=8)
+    def arrange(
+        self,
+        question: QWidget,
+        tools: Sequence[QWidget] = (),
+        controls: Sequence[QWidget | QLayout] = (),
+        body: QWidget | None = None,
+    ) -> None:
+        """The question, with `tools` at its right, over further `controls` and the body.
+
+        By default the body is the plot and the table.
+        """
+        self.question, self._body = question, body or PlotAndTable(self.plot, self.table)
+        if isinstance(self._body, PlotAndTable):
+            tools = [self._body.switch, *tools]
+        layout = column(
+            question_row(question, tools), *controls, self.banner, self._body, margin=8, spacing=4
+        )
         layout.setStretchFactor(self._body, 1)
-        layout.setAlignment(self.activity, Qt.AlignmentFlag.AlignRight)
         self.setLayout(layout)
         self._show_answer()
 
@@ -92,14 +103,17 @@ class ResultPage(QWidget):
         titles = [each.title for each in answer.figures] if answer else []
         if titles:  # Otherwise the choice is kept for the next answer that has figures.
             self.figure_choice.offer(titles)
-        self.figure_choice.setVisible(len(titles) > 1)
-        self.sentence.setText(self.shown_sentence(answer) if answer else "")
-        self.sentence.setVisible(bool(self.sentence.text()))
+        if isinstance(self.question, Sentence):
+            self.question.refresh()  # It may hold the choice of figure.
+        if self.figure_choice.parent() is not self.question:
+            self.figure_choice.setVisible(len(titles) > 1)
         self._show_figure()
         self.table.show_cells(
             *(self.shown_cells(answer.tables[-1]) if answer and answer.tables else ((), ()))
         )
         self.table.context = {"Question": answer.sentence if answer else ""}
+        if isinstance(self._body, PlotAndTable):
+            self._body.refresh()
         self.draw()
 
     def _show_figure(self) -> None:
@@ -107,15 +121,15 @@ class ResultPage(QWidget):
         figure = self.shown_figure(answer) if answer and answer.figures else None
         self.plot.show_result(figure, dragging=self.session.is_dragging)
         if answer and figure:
+            sentence = self.shown_sentence(answer)
             # The title matters where the sentence is about all the figures.
-            is_one_of_many = len(answer.figures) > 1 and self.sentence.text() == answer.sentence
+            is_one_of_many = len(answer.figures) > 1 and sentence == answer.sentence
             title = f"Shown: {figure.title}." if figure.title and is_one_of_many else ""
-            self.plot.footnote = " ".join([self.sentence.text(), title, figure.caption, self._notice()])
+            self.plot.footnote = " ".join([sentence, title, figure.caption, self._notice()])
 
     def _show_status(self) -> None:
         is_sound = not self.feed.problems and not self.feed.was_cancelled
-        for part in (self._body, self.sentence):
-            part.setEnabled(is_sound)
+        self._body.setEnabled(is_sound)
         for each in self.table_buttons:
             each.setEnabled(is_sound and self.feed.project == self.session.project)
 
@@ -124,6 +138,14 @@ class ResultPage(QWidget):
 
     def hideEvent(self, event: QHideEvent) -> None:
         self.feed.set_active(False)
+
+
+def question_row(question: QWidget, tools: Sequence[QWidget]) -> QHBoxLayout:
+    layout = row(question, *tools, spacing=2)
+    layout.setStretchFactor(question, 1)
+    for part in (question, *tools):
+        layout.setAlignment(part, Qt.AlignmentFlag.AlignTop)
+    return layout
 
 
 def side_by_side(left: QWidget, right: QWidget, shares: tuple[int, int]) -> QSplitter:

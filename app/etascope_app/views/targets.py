@@ -13,11 +13,19 @@ from etascope.metrics.statistics import CONFIDENCE
 from etascope.metrics.windows import LAST, STEADY, Window
 from etascope.project.document import MicRow, TargetRow
 from etascope_app import glossary
-from etascope_app.views.exposure import LEVEL_TIP, UNBOUND_TIP, WINDOW_TIP
+from etascope_app.views.question_parts import (
+    LEVEL_TIP,
+    UNBOUND_TIP,
+    WINDOW_TIP,
+    in_subjects,
+    on_regimens,
+    split_parts,
+)
 from etascope_app.views.result_page import ResultPage
 from etascope_app.views.services import ViewServices
 from etascope_app.widgets.basics import STRETCH, chip, describe, label, row
 from etascope_app.widgets.fields import CellField
+from etascope_app.widgets.sentence import Sentence
 from etascope_app.widgets.sheet import Sheet, SheetColumn
 from etascope_app.widgets.table import brought_forward
 
@@ -128,7 +136,10 @@ class TargetsPage(ResultPage):
             spacing=4,
         )
         session.replaced.connect(lambda: self._sheets.setCurrentIndex(0))
-        self.arrange([controls, self._sheets, self._hint])
+        question = Sentence(
+            session, "Who is on target", in_subjects(session), on_regimens(session), split_parts(session), "."
+        )
+        self.arrange(question, controls=[controls, self._sheets, self._hint])
 
     def _new_target(self) -> TargetRow:
         """One that the regimens can answer, about the output in view."""

@@ -19,8 +19,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from etascope.project.document import Place, Row
 from etascope.project.edits.model import enter_count, set_named, withdraw
+from etascope.project.part import Place, Row
 from etascope.project.reading.problems import Problem
 from etascope_app.session import Session
 from etascope_app.widgets.basics import (
@@ -29,10 +29,8 @@ from etascope_app.widgets.basics import (
     as_tip,
     chip,
     describe,
-    holder,
     offer_choices,
     restyle,
-    row,
     with_menu,
 )
 
@@ -127,8 +125,11 @@ class CellField(Field):
         self.show_value(self._session.project.at(self._place()), problem.cause if problem else "")
 
     def _reveal(self, problem: Problem) -> None:
-        if problem.place == self._place():
-            bring_forward(self)
+        if problem.place != self._place():
+            return
+        # Several views may have a field for this cell. The one in front is preferred.
+        twins = [each for each in self.window().findChildren(CellField) if each._place() == problem.place]
+        bring_forward(next((each for each in twins if each.isVisible()), self))
 
 
 class NamedField(Field):
@@ -194,6 +195,11 @@ class Choice(QComboBox):
         """Replace the options. The current choice stays if it is among them; otherwise the first is taken."""
         now = self.currentText()
         self.show_value(now if now in options else next(iter(options), ""), options)
+
+    def showPopup(self) -> None:
+        # The box itself may be only as wide as the chosen text.
+        self.view().setMinimumWidth(self.view().sizeHintForColumn(0) + 24)
+        super().showPopup()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()  # Scrolling past must not change the model.
@@ -276,15 +282,14 @@ def switch(session: Session, place: Place, title: str, tip: str) -> QToolButton:
     return widget
 
 
-def with_suggestions(field: CellField, options: Sequence[str]) -> QWidget:
-    """A field beside a menu of usual entries."""
+def suggestions(field: Field, options: Callable[[], Sequence[str]]) -> QToolButton:
+    """A menu of usual entries, to stand beside a field."""
 
     def fill(menu: QMenu) -> None:
-        for option in options:
+        for option in options():
             add_item(menu, option, partial(field.entered.emit, option))
 
-    usual = with_menu(IconButton("caret-down", f"Usual entries for {field.accessibleName().lower()}"), fill)
-    return holder(row(field, usual, spacing=0), compact=True)
+    return with_menu(IconButton("caret-down", f"Usual entries for {field.accessibleName().lower()}"), fill)
 
 
 class ProblemLabel(QLabel):

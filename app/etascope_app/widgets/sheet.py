@@ -10,6 +10,7 @@ from PySide6.QtCore import (
     QModelIndex,
     QPersistentModelIndex,
     QPoint,
+    QSize,
     Qt,
 )
 from PySide6.QtGui import QColor, QKeyEvent, QKeySequence, QPainter, QPaintEvent, QResizeEvent
@@ -18,6 +19,7 @@ from PySide6.QtWidgets import (
     QComboBox,
     QHeaderView,
     QMenu,
+    QSizePolicy,
     QStyle,
     QStyledItemDelegate,
     QStyleOptionViewItem,
@@ -27,14 +29,14 @@ from PySide6.QtWidgets import (
 
 from etascope import EtascopeError
 from etascope.core.numbers import is_number
-from etascope.project.document import Place, Row
+from etascope.project.part import Place, Row
 from etascope.project.reading.problems import Problem
 from etascope_app.session import Session
 from etascope_app.theme import theme
 from etascope_app.widgets.basics import IconButton, add_item, as_tip, describe, offer_choices
 from etascope_app.widgets.fields import bring_forward
 from etascope_app.widgets.pasting import Grid, PastedBlock, PasteTarget, read_block, read_grid
-from etascope_app.widgets.table import copy_selection
+from etascope_app.widgets.table import copy_selection, table_height
 
 MAX_ROWS = 5000
 
@@ -189,7 +191,7 @@ class Sheet(QTableView):
         self.setModel(self._rows)
         self.setItemDelegate(_CellDelegate(self))
         self.setWordWrap(False)
-        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 10)
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 9)
         self.verticalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignCenter)
         self.verticalHeader().setMinimumWidth(24)
         self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
@@ -200,7 +202,18 @@ class Sheet(QTableView):
         session.changed.connect(self.refresh)
         session.reveal.connect(self._reveal)
         self._shown: object = None
+        self.most_rows = 8  # It is as tall as its rows, up to this many. Then it scrolls.
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self.refresh()
+
+    def sizeHint(self) -> QSize:
+        # An empty table has room for its hint.
+        return QSize(
+            super().sizeHint().width(), table_height(self, min(max(self._rows.rowCount(), 2), self.most_rows))
+        )
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(0, self.sizeHint().height())
 
     def buttons(self) -> list[IconButton]:
         return [
@@ -235,6 +248,7 @@ class Sheet(QTableView):
         spare = max(self.viewport().width() - sum(widths), 0)
         for index, width in enumerate(widths):
             self.setColumnWidth(index, width + (spare + index) // len(widths))
+        self.updateGeometry()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)

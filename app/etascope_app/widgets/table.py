@@ -4,9 +4,9 @@ import html
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QMimeData, QModelIndex, QPersistentModelIndex, Qt
-from PySide6.QtGui import QKeyEvent, QKeySequence
-from PySide6.QtWidgets import QApplication, QTableView
+from PySide6.QtCore import QAbstractTableModel, QMimeData, QModelIndex, QPersistentModelIndex, QSize, Qt
+from PySide6.QtGui import QKeyEvent, QKeySequence, QResizeEvent
+from PySide6.QtWidgets import QApplication, QSizePolicy, QTableView
 
 from etascope.analyses.answer import TextTable
 from etascope.core.numbers import spreadsheet_safe
@@ -36,6 +36,18 @@ def copy_selection(view: QTableView) -> None:
     cells = {(index.row(), index.column()): index.data() or "" for index in view.selectedIndexes()}
     rows, columns = (sorted({place[axis] for place in cells}) for axis in (0, 1))
     copy_cells([[cells.get((row, column), "") for column in columns] for row in rows])
+
+
+def table_height(view: QTableView, rows: int) -> int:
+    """The height that shows so many rows whole, with the heading and any scroll bar beneath them."""
+    header = view.horizontalHeader()
+    is_too_wide = header.length() > view.viewport().width()
+    return (
+        (0 if header.isHidden() else header.sizeHint().height())
+        + rows * view.verticalHeader().defaultSectionSize()
+        + 2 * view.frameWidth()
+        + (view.horizontalScrollBar().sizeHint().height() if is_too_wide else 0)
+    )
 
 
 def _folded(heading: str) -> str:
@@ -98,6 +110,9 @@ class ResultTable(QTableView):
         self.cells.tips = tips or {}
         # Extra columns for a copy, whose values the page shows outside the table.
         self.context: dict[str, str] = {}
+        self.most_rows = 100  # It is as tall as its rows, up to this many or the room that it has.
+        self._widths: list[int] = []
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Maximum)
         self.setModel(self.cells)
         self.setShowGrid(False)
         self.setWordWrap(False)
@@ -116,12 +131,31 @@ class ResultTable(QTableView):
         if not same_shape:
             self.cells.endResetModel()
         measure = self.fontMetrics().horizontalAdvance
-        for index, heading in enumerate(headings):
-            width = (
-                max(map(measure, {*_folded(heading).split("\n"), *(row[index] for row in rows[:200])})) + 14
-            )
-            self.setColumnWidth(index, max(width, self.columnWidth(index)) if same_shape else width)
+        widths = [
+            max(map(measure, {*_folded(heading).split("\n"), *(row[index] for row in rows[:200])})) + 14
+            for index, heading in enumerate(headings)
+        ]
+        # While the table keeps its shape, columns only widen, so that a drag does not make them jitter.
+        self._widths = list(map(max, widths, self._widths)) if same_shape else widths
+        self._fit_columns()
         self.viewport().update()
+
+    def _fit_columns(self) -> None:
+        spare = max(self.viewport().width() - sum(self._widths), 0)
+        for index, width in enumerate(self._widths):
+            self.setColumnWidth(index, width + (spare + index) // len(self._widths))
+        self.updateGeometry()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit_columns()
+
+    def sizeHint(self) -> QSize:
+        rows = min(len(self.cells.rows), self.most_rows)
+        return QSize(sum(self._widths) + 2 * self.frameWidth(), table_height(self, rows))
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(0, table_height(self, min(len(self.cells.rows), 2)))
 
     def copy_all(self) -> None:
         copy_cells(

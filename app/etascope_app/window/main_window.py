@@ -1,43 +1,30 @@
-"""The main window, which makes the panels and joins them to the session and the workers."""
+"""The main window, which holds the session, the workers, the panels and the menus."""
 
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from PySide6.QtCore import QByteArray, QSize, QTimer
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QResizeEvent
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow
 
 from etascope import EtascopeError
 from etascope.analyses.profiles.analysis import PROFILES
 from etascope.formats.library.bundled import first_example
 from etascope.formats.tables.files import SUFFIXES
-from etascope_app.editors.covariates import LevelSection, MissingSection
-from etascope_app.editors.dosing import DosingPanel
-from etascope_app.editors.model_text import ModelTextPanel
-from etascope_app.editors.parameters import ParameterSection, ResidualSection
-from etascope_app.editors.population import population_page
-from etascope_app.editors.structure import StructureSection
 from etascope_app.editors.table_import import TableImport
-from etascope_app.editors.uncertainty import UncertaintyPage
-from etascope_app.editors.units import UnitSection
-from etascope_app.editors.variability import VariabilitySection
 from etascope_app.preferences import recall, remember
 from etascope_app.session import Session
 from etascope_app.theme import theme
-from etascope_app.views.effects import EffectsPanel
 from etascope_app.views.profiles import ProfilesPanel
-from etascope_app.views.registry import VIEWS
-from etascope_app.views.services import ViewServices
-from etascope_app.widgets.basics import STRETCH, as_caption, column, label, scrolling
+from etascope_app.widgets.basics import as_caption
 from etascope_app.widgets.bugs import Bugs
 from etascope_app.widgets.dialogs import show_error
 from etascope_app.widgets.focus import move_focus
-from etascope_app.window.bars import StatusBar, example_links, toolbar
+from etascope_app.window.bars import StatusBar, Tools
 from etascope_app.window.documents import Documents
 from etascope_app.window.exports import Exports
 from etascope_app.window.menus import add_menus
-from etascope_app.window.workspace import Tab, Workspace
+from etascope_app.window.panels import Panels
 from etascope_app.workers import answer_jobs
 from etascope_app.workers.fitter import Fitter
 from etascope_app.workers.live_answer import LiveAnswer
@@ -60,71 +47,27 @@ class MainWindow(QMainWindow):
         self.tables = TableImport(self, self.session)
         self.bugs = Bugs(self)
         self.setAcceptDrops(True)
-        self._background = Worker(self)
         self.fitter = Fitter(self.session)
         self.fitter.worker.failed.connect(lambda error: show_error(self, "The fit stopped", str(error)))
-        self._workers = (worker, self._background, self.exports.worker, self.fitter.worker)
-        workspace = self._make_panels()
+        self.panels = panels = Panels(self, self.live, self.fitter, self.exports)
+        self._view_workers = (worker, panels.view_worker, panels.attainment_worker)
+        self._workers = (*self._view_workers, self.exports.worker, self.fitter.worker)
+        workspace, self.pages, self.dosing = panels.workspace, panels.pages, panels.dosing
+        self.profiles: ProfilesPanel = self.pages["Profiles"]
         self.side, self.views = workspace.side, workspace.views
         self.setCentralWidget(workspace)
         self.commands = add_menus(self, self.session, self.documents, self.tables, self.exports, workspace)
-        self._examples = example_links(self.commands)
-        self.menuBar().setCornerWidget(self._examples)
-        self.addToolBar(toolbar(self.session, self.commands, self.exports))
+        self.tools = Tools(self.session, self.commands)
+        self.menuBar().setNativeMenuBar(False)  # The system's own bar on macOS has no room for the tools.
+        self.menuBar().setCornerWidget(self.tools)
         self.status = StatusBar(self.live, self.exports, self.fitter)
         self.simulating = self.status.simulating
         self.setStatusBar(self.status)
         self._follow_history()
         self._report_trouble()
-        self.session.changed.connect(self._show_about)
         self.session.changed.emit()
         self._restore_geometry()
         self.profiles.plot.setFocus()
-
-    def _make_panels(self) -> Workspace:
-        session, exports = self.session, self.exports
-        self._about = label(wrap=True)
-        sections = (
-            MissingSection,
-            StructureSection,
-            ParameterSection,
-            VariabilitySection,
-            LevelSection,
-            ResidualSection,
-            UnitSection,
-        )
-        controls = scrolling(
-            column(self._about, *(section(session) for section in sections), STRETCH, margin=12, spacing=14)
-        )
-        self.pages: dict[str, Any] = {}  # Those of the views, by title.
-        services = ViewServices(
-            session,
-            self.live,
-            self._background,
-            self.fitter,
-            exports.worker,
-            exports.export_table,
-            exports.export_dataset,
-            self.pages.__getitem__,
-        )
-        self.pages.update({view.title: view.make(services) for view in VIEWS})
-        self.profiles: ProfilesPanel = self.pages["Profiles"]
-        self.effects, self.dosing = EffectsPanel(self.live), DosingPanel(session)
-        side = {
-            "Model": Tab(controls),
-            "Population": Tab(population_page(session)),
-            "Uncertainty": Tab(UncertaintyPage(session)),
-            "Model text": Tab(ModelTextPanel(self.live)),
-        }
-        views = {view.title: Tab(self.pages[view.title], view.topic, view.is_tall) for view in VIEWS}
-        for page in self.pages.values():
-            exports.offer_plots(page, page.feed)
-        exports.offer_plots(self.effects, self.live)
-        return Workspace(self, side, views, self.dosing, self.effects)
-
-    def _show_about(self) -> None:
-        self._about.setText(self.session.project.about)
-        self._about.setVisible(bool(self.session.project.about))
 
     def _report_trouble(self) -> None:
         for source in (self.documents, self.exports, self.pages["Fit"].fits, self.bugs):
@@ -134,7 +77,7 @@ class MainWindow(QMainWindow):
             worker.bug.connect(self.bugs.found)
         # What a view still shows is then marked as out of date.
         stopped = EtascopeError("An unexpected error stopped the computation.")
-        for worker in (self.live.worker, self._background):
+        for worker in self._view_workers:
             worker.bug.connect(lambda _, worker=worker: worker.failed.emit(stopped))
 
     def _restore_geometry(self) -> None:
@@ -162,11 +105,6 @@ class MainWindow(QMainWindow):
 
     def focusNextPrevChild(self, forward: bool) -> bool:
         return move_focus(self, forward)
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        bar = self.menuBar()
-        menus = sum(bar.fontMetrics().horizontalAdvance(each.iconText()) + 28 for each in bar.actions())
-        self._examples.setVisible(menus + self._examples.sizeHint().width() <= self.width())
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         urls = event.mimeData().urls()

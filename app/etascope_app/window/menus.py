@@ -100,7 +100,7 @@ def add_menus(
             *(Command(mode, f"{mode} theme", partial(theme().choose, mode)) for mode in MODES),
         ],
         "&Help": [
-            Command("manual", "&Manual", lambda: show_manual(window, workspace.view.topic), "F1", "question"),
+            Command("manual", "&Manual", lambda: show_manual(window, workspace.topic), "F1", "question"),
             Command("shortcuts", "&Keyboard shortcuts", lambda: show_shortcuts(window, actions), "Ctrl+/"),
             None,
             Command("about", "&About Etascope", partial(show_about, window)),

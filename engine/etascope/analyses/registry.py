@@ -17,7 +17,8 @@ from etascope.analyses.variability.analysis import VARIABILITY
 from etascope.core.errors import EtascopeError
 from etascope.language.model import Model
 from etascope.project.checks import read_study
-from etascope.project.document import Place, Project
+from etascope.project.document import Project
+from etascope.project.part import Place
 from etascope.project.reading.problems import CellReader, Problem, choose
 from etascope.project.study import Study
 

@@ -11,7 +11,8 @@ from etascope.language.meaning.parameters import describe_effects, describe_para
 from etascope.language.model import Model
 from etascope.language.reading.reader import parse_model
 from etascope.population.correlation import check_correlations
-from etascope.project.document import Place, Project
+from etascope.project.document import Project
+from etascope.project.part import Place
 from etascope.project.reading.population_rows import read_population
 from etascope.project.reading.problems import CellReader, Problem, limited
 from etascope.project.reading.quantities import (

@@ -5,52 +5,17 @@ and `reading/` give the text its meaning.
 """
 
 from collections.abc import Iterable
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_serializer, field_validator, model_validator
+from pydantic import Field, field_serializer, field_validator, model_validator
 
 from etascope.estimation.methods.registry import ESTIMATORS
 from etascope.estimation.results import FitResult
+from etascope.project.figure_style import FigureStyle
+from etascope.project.part import ProjectPart, Row
 
 MAX_SUBJECTS = 100_000
 MAX_SEED = 2**31 - 1
-
-# The path from the project to one of its values, such as ("regimens", 0, "doses", 2, "amount").
-Place = tuple[str | int, ...]
-
-
-class ProjectPart(BaseModel):
-    """The base class of the project and its immutable parts, whose values are addressed by a `Place`."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, defer_build=True)
-
-    def at(self, place: Place) -> Any:
-        value: Any = self
-        for step in place:
-            value = value[step] if isinstance(step, int) else getattr(value, step)
-        return value
-
-    def having(self, place: Place, value: Any) -> Self:
-        """A copy with one value replaced."""
-        changed: Self = _replaced(self, place, value)
-        return changed
-
-
-def _replaced(whole: Any, place: Place, value: Any) -> Any:
-    if not place:
-        return value
-    step, rest = place[0], place[1:]
-    if isinstance(step, int):
-        return (*whole[:step], _replaced(whole[step], rest, value), *whole[step + 1 :])
-    return whole.model_copy(update={step: _replaced(getattr(whole, step), rest, value)})
-
-
-class Row(ProjectPart):
-    """A row of a table, with text in every cell."""
-
-    @property
-    def is_blank(self) -> bool:
-        return not any(text.strip() for _, text in self)
 
 
 class DoseRow(Row):
@@ -128,6 +93,7 @@ class CovariateRow(Row):
     spread: str = ""
     low: str = ""
     high: str = ""
+    unit: str = ""
 
 
 class CorrelationRow(Row):
@@ -330,6 +296,7 @@ class Project(ProjectPart):
     fitting: Fitting = Fitting()
     export: ExportOptions = ExportOptions()
     view: ViewSettings = ViewSettings()
+    figures: tuple[FigureStyle, ...] = ()
     refusals: tuple[RefusedEntry, ...] = ()
     shelf: tuple[EarlierModel, ...] = Field(default=(), exclude=True)
 

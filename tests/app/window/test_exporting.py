@@ -19,7 +19,7 @@ def export(user, path, act):
 
 def test_the_chosen_columns_and_replicates_go_to_excel(user, tmp_path):
     user.type("Subjects", "10")
-    user.click("Export data")
+    user.export_data()
     user.result(user.window.pages["Data set"].feed)
     user.pick("Leave out columns or regimens", "PRED")
     user.type("Replicates", "3")
@@ -46,9 +46,7 @@ def test_the_file_menu_writes_tables_the_model_and_the_report(user, tmp_path):
 
 def test_plots_are_written_as_vectors_and_copied(user, tmp_path):
     user.profiles()
-    svg, pdf = (
-        export(user, tmp_path / name, lambda: user.click("Export plot")) for name in ("p.svg", "p.pdf")
-    )
+    svg, pdf = (export(user, tmp_path / name, user.export_plot) for name in ("p.svg", "p.pdf"))
     drawing = ElementTree.parse(svg).getroot()
     assert "Time (h)" in "".join(drawing.itertext()) and drawing.find(".//{*}image") is None
     assert pdf.read_bytes().startswith(b"%PDF") and b"/Subtype /Image" not in pdf.read_bytes()
@@ -105,7 +103,7 @@ def test_saving_asks_before_it_replaces_what_another_window_saved(user, tmp_path
 def test_an_unused_column_of_the_covariate_table_is_exported_once_it_is_chosen(user):
     ward = StoredTable(source="ward.csv", lines=("NAME\tAGE", "Patient-1\t61", "Patient-2\t48"))
     user.start_afresh(first_example().having(("population", "table"), ward).having(("subjects",), 10))
-    user.click("Export data")
+    user.export_data()
     assert not {"NAME", "AGE"} & set(user.result(user.window.pages["Data set"].feed).tables[0].headings)
     user.pick("More columns", "Covariate table: AGE")
     assert {"NAME", "AGE"} & set(user.result(user.window.pages["Data set"].feed).tables[0].headings) == {

@@ -75,7 +75,7 @@ def test_theophylline_goes_from_data_to_a_dose(analyst, tmp_path):
     open_page(user, "VPC")
     user.click("Prediction-corrected switch")
     assert "scaled by their bin" in shown(user).conclusion
-    assert "Observed median" in export(user, tmp_path / "v.svg", lambda: user.click("Export plot")).read_text(
+    assert "Observed median" in export(user, tmp_path / "v.svg", user.export_plot).read_text(
         encoding="utf-8"
     ).replace("\xa0", " ")
 
@@ -170,7 +170,7 @@ def test_observed_points_go_to_their_regimens_panel_and_exports_say_whose_they_a
         10.5,
         8.33,
     ]
-    drawing = export(user, tmp_path / "p.svg", lambda: user.click("Export plot"))
+    drawing = export(user, tmp_path / "p.svg", user.export_plot)
     assert "2 of 12 subjects" in drawing.read_text(encoding="utf-8")
 
 

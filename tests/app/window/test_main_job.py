@@ -159,7 +159,7 @@ def test_a_wrong_entry_stays_with_its_cause_and_blocks_exports(user, name, text,
     assert (user.find(name).text(), user.find(name).property("wrong")) == (text, True)
     assert cause in user.window.profiles.banner.message.text()
     assert user.window.profiles.plot.profiles is good and user.window.profiles.plot.is_stale
-    user.click("Export plot")
+    user.export_plot()
     assert "out of date" in user.messages()[0]
     user.click("Show me")
     assert user.find(name).hasFocus()
@@ -293,7 +293,7 @@ def test_a_damaged_file_or_a_cancelled_close_loses_nothing(user, tmp_path):
 
 def test_the_data_set_is_previewed_and_exported(user, tmp_path):
     user.type("Sampling times", "1, 12 to 24 by 12")
-    user.click("Export data")
+    user.export_data()
     user.pick("More columns", "V")
     preview = user.result(user.window.pages["Data set"].feed)
     user.with_file(path := tmp_path / "data.csv", lambda: user.click("Export CSV"))
@@ -315,7 +315,7 @@ def test_the_data_set_is_previewed_and_exported(user, tmp_path):
 def test_the_plot_is_exported_as_png_in_light_colours_whatever_the_theme(user, tmp_path):
     user.profiles()
     user.window.commands["Dark"].trigger()
-    user.with_file(tmp_path / "plot.png", lambda: user.click("Export plot"))
+    user.with_file(tmp_path / "plot.png", user.export_plot)
     user.window.commands["Light"].trigger()
     image = QImage(str(tmp_path / "plot.png"))
     colours = {

@@ -13,7 +13,8 @@ from etascope.estimation.fit import Fit
 from etascope.estimation.intervals.bootstrap import bootstrap
 from etascope.estimation.intervals.posterior import posterior
 from etascope.estimation.intervals.profile import contour, profile
-from etascope.project.document import KeptFit, Place, Project
+from etascope.project.document import KeptFit, Project
+from etascope.project.part import Place
 
 
 @dataclass(frozen=True, eq=False)

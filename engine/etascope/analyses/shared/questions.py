@@ -14,7 +14,8 @@ from etascope.language.model import Model
 from etascope.language.unit_labels import with_unit
 from etascope.metrics.measures import AUC, DAILY_AUC, HALF_LIFE, METRICS, RECOVERY, Dimension, Metric
 from etascope.metrics.windows import LAST, NAMED_WINDOWS, STEADY, Dosing, NotMeasurableError, Window
-from etascope.project.document import Place, Project
+from etascope.project.document import Project
+from etascope.project.part import Place
 from etascope.project.reading.problems import CellReader, choose, limited
 from etascope.project.reading.quantities import (
     conversion,

@@ -30,7 +30,8 @@ from etascope.language.meaning.parameters import (
     describe_parameters,
 )
 from etascope.project.checks import study_of
-from etascope.project.document import CovariateRow, Project, Row
+from etascope.project.document import CovariateRow, Project
+from etascope.project.part import Row
 from etascope.project.reading.overrides import describe_override
 from etascope.project.reading.population_rows import BY_MEDIAN
 from etascope.project.study import Study, SubjectSample

@@ -19,13 +19,12 @@ from etascope.project.document import (
     CovariateRow,
     DoseRow,
     EarlierModel,
-    Place,
     Project,
     RefusedEntry,
     RegimenEntry,
-    Row,
 )
 from etascope.project.edits.renamed_parameters import with_renamed_parameters
+from etascope.project.part import Place, Row
 from etascope.project.reading.dose_rows import INTRAVENOUS, ORAL, read_route, routes, whole_number
 from etascope.project.reading.population_rows import FIXED, listed_covariates
 from etascope.project.reading.problems import limited

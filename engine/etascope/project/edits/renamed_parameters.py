@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from etascope.expressions.graph import Kind, symbols
 from etascope.language.meaning.parameters import describe_parameters
 from etascope.language.model import Model
-from etascope.project.document import Place, Project, StoredTable
+from etascope.project.document import Project, StoredTable
+from etascope.project.part import Place
 
 
 def with_renamed_parameters(project: Project, old: Model, new: Model) -> Project:

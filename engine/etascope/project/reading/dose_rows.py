@@ -11,7 +11,8 @@ from etascope.dosing.events import MODELLED_DURATION, MODELLED_RATE
 from etascope.dosing.regimen import Series, Sizing, Start
 from etascope.dosing.rows import MAX_DOSES
 from etascope.language.model import Model
-from etascope.project.document import DoseRow, Place
+from etascope.project.document import DoseRow
+from etascope.project.part import Place
 from etascope.project.reading.problems import CellReader, choose, limited
 from etascope.project.reading.quantities import (
     conversion,

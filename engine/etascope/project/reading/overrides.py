@@ -25,7 +25,7 @@ from etascope.language.syntax.tree import Binary, Name, Number, Syntax, walk
 from etascope.language.text import assignment_of, uses
 from etascope.population.design import Population
 from etascope.project.arm import Override
-from etascope.project.document import Place
+from etascope.project.part import Place
 from etascope.project.reading.problems import CellReader, choose
 from etascope.project.reading.quantities import parse_factor, parse_quantity
 

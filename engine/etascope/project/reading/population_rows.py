@@ -15,7 +15,8 @@ from etascope.population.derived import EQUATIONS, Derived
 from etascope.population.design import ByDose, ByTime, Population, Source, Step
 from etascope.population.distributions import Categorical, Fixed, Groups, LogNormal, Normal, Uniform
 from etascope.population.effects import Reading
-from etascope.project.document import CovariateRow, Place, Project, StoredTable
+from etascope.project.document import CovariateRow, Project, StoredTable
+from etascope.project.part import Place
 from etascope.project.reading.dose_rows import whole_number
 from etascope.project.reading.problems import CellReader, Problem, choose, limited
 from etascope.project.reading.quantities import parse_factor, parse_percent, parse_time, parse_times

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from etascope.core.errors import EtascopeError, ModelError, Span, suggest
-from etascope.project.document import Place, Project, Row
+from etascope.project.document import Project
+from etascope.project.part import Place, Row
 
 T = TypeVar("T")
 

@@ -15,7 +15,7 @@ from etascope.dosing.regimen import Adherence, Regimen, Rule, Series, Sizing, St
 from etascope.language.model import Model
 from etascope.population.design import Population
 from etascope.project.arm import Arm
-from etascope.project.document import Place
+from etascope.project.part import Place
 from etascope.project.reading.dose_rows import read_amount, read_series
 from etascope.project.reading.overrides import read_overrides
 from etascope.project.reading.population_rows import covariate_names

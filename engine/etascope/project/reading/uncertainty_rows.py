@@ -20,7 +20,8 @@ from etascope.population.uncertainty import (
     draw_parameters,
     estimate_of,
 )
-from etascope.project.document import Place, StoredTable
+from etascope.project.document import StoredTable
+from etascope.project.part import Place
 from etascope.project.reading.dose_rows import whole_number
 from etascope.project.reading.population_rows import table_columns
 from etascope.project.reading.problems import CellReader, limited
