@@ -19,7 +19,7 @@ from etascope_app.views.question_parts import in_subjects, on_regimens, output_c
 from etascope_app.views.result_page import question_row
 from etascope_app.views.services import ViewServices
 from etascope_app.widgets.banner import Banner
-from etascope_app.widgets.basics import add_item, column, label, menu_button
+from etascope_app.widgets.basics import add_item, column, label, menu_button, scrolling
 from etascope_app.widgets.fields import CellChoice, CellField, Choice, switch
 from etascope_app.widgets.sentence import Only, Sentence
 
@@ -71,10 +71,10 @@ class ProfilesPanel(QWidget):
         self.caption.hide()
         self.banner = Banner(feed, self._notice)
         tools = [*self._switches.values(), self._uncertain]
-        layout = column(
-            question_row(self.question, tools), self.banner, self.plot, self.caption, margin=6, spacing=2
-        )
-        layout.setStretchFactor(self.plot, 1)
+        room = scrolling(column(self.plot))
+        layout = column(question_row(self.question, tools), self.banner, room, self.caption, spacing=2)
+        layout.setContentsMargins(8, 6, 8, 2)
+        layout.setStretchFactor(room, 1)
         self.setLayout(layout)
         self._before_drag = session.project
         self._drawn: Project | None = None

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
-from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtCore import QEvent, Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent, QKeySequence, QWheelEvent
 from PySide6.QtWidgets import (
     QApplication,
@@ -313,13 +313,16 @@ class ProblemLabel(QLabel):
 
 
 def bring_forward(widget: QWidget) -> None:
-    """Open every tab that hides a widget, scroll to it, and give it the focus."""
+    """Open every tab and section that hides a widget, scroll to it, and give it the focus."""
     inner: QWidget | None = widget
     while inner and (outer := inner.parentWidget()):
+        if unfold := getattr(outer, "unfold", None):
+            unfold()
         if isinstance(outer, QStackedWidget):
             tabs = outer.parentWidget()
             (tabs if isinstance(tabs, QTabWidget) else outer).setCurrentWidget(inner)
         if isinstance(outer, QScrollArea):
-            outer.ensureWidgetVisible(widget)
+            # Later, when a section that has just opened has its size.
+            QTimer.singleShot(0, widget, partial(outer.ensureWidgetVisible, widget))
         inner = outer
     widget.setFocus()
