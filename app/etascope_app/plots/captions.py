@@ -4,13 +4,13 @@ import html
 from typing import Any
 
 import pyqtgraph as pg
-from PySide6.QtCore import QPointF, QSizeF, Qt
+from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPen
 from PySide6.QtWidgets import QGraphicsTextItem, QSizePolicy
 
 from etascope_app.theme import theme
 
-_GAP = 8  # Pixels between the readout and its line.
+_GAP = 12  # Pixels between the readout and its line.
 
 
 class Legend(pg.GraphicsWidget):  # type: ignore[misc]
@@ -73,10 +73,17 @@ class Readout(QGraphicsTextItem):
         self.setZValue(1000)
         self.hide()
 
-    def show_beside(self, point: QPointF, markup: str, *, on_the_left: bool) -> None:
+    def show_beside(self, point: QPointF, markup: str, room: QRectF) -> None:
+        """To the right of the point, or else to its left, and always inside the room."""
         self.setDefaultTextColor(QColor(theme().colours.text))
+        self.setTextWidth(-1)
         self.setHtml(markup)
-        self.setPos(point + QPointF(-self.boundingRect().width() - _GAP if on_the_left else _GAP, 0))
+        if self.boundingRect().width() > room.width():
+            self.setTextWidth(room.width())
+        size = self.boundingRect().size()
+        is_right = point.x() + _GAP + size.width() <= room.right()
+        x = point.x() + _GAP if is_right else point.x() - _GAP - size.width()
+        self.setPos(max(x, room.left()), max(min(point.y(), room.bottom() - size.height()), room.top()))
         self.show()
 
     def paint(self, painter: QPainter, option: Any, widget: Any = None) -> None:

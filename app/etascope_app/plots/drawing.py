@@ -4,16 +4,16 @@ import html
 import math
 from collections.abc import Hashable
 
-from PySide6.QtCore import QPointF, Qt, Signal
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QMouseEvent
 
 from etascope.figures.drawing import Drawing
+from etascope.figures.readings import NEAR, readings
 from etascope_app.plots.canvas import LEAST_ROW, Canvas
-from etascope_app.plots.captions import Legend
-from etascope_app.plots.marks import legend_entry
+from etascope_app.plots.captions import Legend, Readout
+from etascope_app.plots.marks import colour_of, legend_entry, swatch
 from etascope_app.plots.panel import PanelView, axes_of
 
-NEAR = 7  # Pixels within which a click finds a curve or a point.
 _SEPARATOR = "&nbsp;&nbsp;&nbsp;&nbsp; "  # A legend breaks only here.
 
 
@@ -21,6 +21,7 @@ class DrawingPlot(Canvas):
     """Its panels and items stay for as long as the drawings have the same axes, which keeps a drag fast."""
 
     picked = Signal(int)  # A subject.
+    cell_picked = Signal(int, int)  # The column and the row of a heat map.
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
@@ -29,10 +30,13 @@ class DrawingPlot(Canvas):
         self.panels: list[PanelView] = []
         self.legend: Legend | None = None
         self._layout: Hashable = None
+        self.readout = Readout()
+        self.scene().addItem(self.readout)
         self.setMinimumWidth(240)
 
     def show_result(self, drawing: Drawing | None, *, dragging: bool = False) -> None:
         self.drawing = drawing
+        self.readout.hide()
         if drawing is None:
             self._empty()
             return
@@ -61,6 +65,7 @@ class DrawingPlot(Canvas):
         self.show_result(self.drawing)
 
     def _empty(self) -> None:
+        self.readout.hide()
         self.clear()
         self.panels, self.legend, self._layout = [], None, None
 
@@ -108,4 +113,33 @@ class DrawingPlot(Canvas):
             distance, subject = min(view.subjects_by_distance(point), default=(math.inf, 0))
             if distance < NEAR and subject:
                 self.picked.emit(subject)
+            elif view.panel.has_cells:
+                column, row = round(point.x()), round(point.y())
+                if 0 <= column < len(view.panel.x_names) and 0 <= row < len(view.panel.y_names):
+                    self.cell_picked.emit(column, row)
         super().mousePressEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        self._point_at(event)
+        super().mouseMoveEvent(event)
+
+    def leaveEvent(self, event: QEvent) -> None:
+        super().leaveEvent(event)
+        self.readout.hide()
+
+    def _point_at(self, event: QMouseEvent) -> None:
+        """Show the values under the pointer."""
+        self.readout.hide()
+        if self.drawing and (under := self.under(event)) and under[0].frame.height:
+            view, point = under
+            lines = [
+                f"{swatch(colour_of(each.colour), '●')} {html.escape(each.text).replace(chr(10), '<br>')}"
+                for each in readings(view.panel, view.frame, point.x(), point.y(), self.drawing.series)
+                if each.text
+            ]
+            if lines:
+                self._read_out(self.mapToScene(event.position().toPoint()), lines)
+
+    def _read_out(self, point: QPointF, lines: list[str]) -> None:
+        in_view = self.viewport().visibleRegion().boundingRect() or self.viewport().rect()
+        self.readout.show_beside(point, "<br>".join(lines), QRectF(in_view))

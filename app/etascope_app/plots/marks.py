@@ -11,8 +11,10 @@ from PySide6.QtWidgets import QGraphicsPathItem
 
 from etascope.core.arrays import Array
 from etascope.figures.drawing import Mark
+from etascope.figures.geometry import Frame
 from etascope.figures.styles import INK, MUTED, PAPER, SELECTED, TARGET
 from etascope_app.plots.canvas import pen
+from etascope_app.plots.labels import LabelsItem
 from etascope_app.theme import theme
 
 _DASHES = {
@@ -51,6 +53,8 @@ def _new_item(mark: Mark) -> Any:
     style = mark.style
     colour, dash = colour_of(mark.colour, style.opacity), _DASHES[style.dash]
     match style.shape:
+        case "text":
+            return LabelsItem(colour)
         case "line":
             return pg.PlotCurveItem(pen=pen(colour, style.size, dash), connect="finite")
         case "area":
@@ -72,9 +76,12 @@ class MarkItem:
         self.x, self.y = np.empty((2, 0))  # What is painted, in plot coordinates.
         self._painted: object = None
 
-    def show(self, mark: Mark, x: Array, y: Array, *, is_smooth: bool) -> None:
+    def show(self, mark: Mark, x: Array, y: Array, frame: Frame, *, is_smooth: bool) -> None:
         self.mark, self.x, self.y, shape = mark, x, y, mark.style.shape
         self.item.setVisible(bool(len(x)))  # Even an empty item costs time in each frame.
+        if shape == "text":
+            self.item.place(mark.texts, x, y, mark.anchor, frame)
+            return
         painted = x.tobytes(), y.tobytes(), mark.colours.tobytes(), is_smooth and shape == "line"
         if not len(x) or painted == self._painted:
             return

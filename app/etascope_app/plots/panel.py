@@ -97,9 +97,15 @@ class PanelView:
     def zoom_out(self) -> None:
         self._set_limits("x", self.limits["x"])
 
+    @property
+    def frame(self) -> Frame:
+        (x, y), box = self.axes.viewRange(), self.axes.getViewBox()
+        return Frame(
+            tuple(x), tuple(y), box.height(), width=box.width(), is_downward=bool(self.panel.y_names)
+        )
+
     def place_marks(self) -> None:
-        x, y = self.axes.viewRange()
-        frame, seen = Frame(tuple(x), tuple(y), self.axes.getViewBox().height()), Counter[Hashable]()
+        frame, seen = self.frame, Counter[Hashable]()
         before, self.items = self.items, []
         for order, mark in enumerate(self.panel.marks):
             look = mark.style, mark.colour
@@ -110,7 +116,9 @@ class PanelView:
             item.item.setZValue(order)
             # Smoothing is slow for many curves or a dense one, and blurs a line along an axis.
             is_curve = mark.style.place == "data" and mark.y.ndim == 1 and not frame.is_dense(mark.x)
-            item.show(mark, *path(self.panel, mark, frame), is_smooth=is_curve and not self._is_dragging)
+            item.show(
+                mark, *path(self.panel, mark, frame), frame, is_smooth=is_curve and not self._is_dragging
+            )
             self.items.append(item)
         for item in set(before) - set(self.items):
             item.item.hide()

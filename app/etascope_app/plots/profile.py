@@ -14,9 +14,9 @@ from etascope.analyses.profiles.result import Curves, Profiles
 from etascope.core.arrays import Array
 from etascope.core.numbers import format_number
 from etascope.figures.drawing import Drawing, Limits, nice_ceiling
+from etascope.figures.readings import NEAR
 from etascope_app.plots.canvas import pen
-from etascope_app.plots.captions import Readout
-from etascope_app.plots.drawing import NEAR, DrawingPlot
+from etascope_app.plots.drawing import DrawingPlot
 from etascope_app.plots.marks import colour_of, swatch
 from etascope_app.plots.panel import PanelView
 from etascope_app.theme import theme
@@ -43,8 +43,6 @@ class ProfilePlot(DrawingPlot):
         self.setMinimumHeight(160)
         self.profiles: Profiles | None = None
         self.is_stale = False
-        self.readout = Readout()
-        self.scene().addItem(self.readout)
         self._cursor: tuple[PanelView, float] | None = None
         self._held: _DoseMark | None = None
 
@@ -66,7 +64,6 @@ class ProfilePlot(DrawingPlot):
 
     def _empty(self) -> None:
         self._cursor = None
-        self.readout.hide()
         super()._empty()
 
     def _build(self, drawing: Drawing, *, has_legend: bool) -> None:
@@ -136,13 +133,15 @@ class ProfilePlot(DrawingPlot):
             step = next((each for each in _TIME_STEPS if each > pixel), nice_ceiling(pixel))
             self.dose_moved.emit(dose.regimen, dose.time, max(round(time / step) * step, min(dose.time, 0)))
             return
+        super().mouseMoveEvent(event)
+
+    def _point_at(self, event: QMouseEvent) -> None:
         under = self.under(event)
         self.setCursor(
             Qt.CursorShape.SizeHorCursor if self._dose_under(event) else Qt.CursorShape.ArrowCursor
         )
         self._cursor = (under[0], under[1].x()) if under else None
         self._show_readout()
-        super().mouseMoveEvent(event)
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         if self._held:
@@ -181,7 +180,7 @@ class ProfilePlot(DrawingPlot):
                 values if len(drawn) == 1 else [f"{swatch(colour_of(each.colour), '●')} {'; '.join(values)}"]
             )
         point = box.mapViewToScene(QPointF(time, box.viewRange()[1][1])) + QPointF(0, 26)
-        self.readout.show_beside(point, "<br>".join(lines), on_the_left=point.x() > self.width() / 2)
+        self._read_out(point, lines)
         if self._cursor_line.getViewBox() is not box:
             box.addItem(self._cursor_line, ignoreBounds=True)
         self._cursor_line.setPos(time)

@@ -9,11 +9,13 @@ from typing import Any, Literal
 import numpy as np
 
 from etascope.core.arrays import Array
-from etascope.figures.styles import INK, STYLES, TARGET, Kind, Style
+from etascope.figures.styles import INK, STYLES, TARGET, Anchor, Kind, Style
 
 Side = Literal["x", "y"]
+Numbers = Sequence[float] | Array
 
 _NOTHING = np.empty(0)  # One array for all marks, because a worker takes time to send each.
+_SHADES, _DARKEST = 20, 0.65  # Of a heat map. Text can be read on the darkest, in either theme.
 _LARGEST = 1e300  # An axis ignores values beyond it, whose differences would overflow.
 
 
@@ -37,6 +39,11 @@ class Mark:
     subjects: Array = field(
         default_factory=lambda: _NOTHING
     )  # Whom a click on each point or curve selects; or 0.
+    # Shown under the pointer in place of the usual reading: a text for each point, bar, cell or interval.
+    tips: Sequence[str] = ()
+    texts: Sequence[str] = ()  # Of labels.
+    anchor: Anchor = "centre"  # Where each text stands, from its point.
+    summary: Array = field(default_factory=lambda: _NOTHING)  # The five percentiles of a box.
 
     @cached_property
     def style(self) -> Style:
@@ -47,7 +54,8 @@ class Mark:
             if count < 3:
                 return replace(style, size=7, opacity=1)
             return replace(style, opacity=0.65 if count < 500 else 0.35 if count < 2000 else 0.18)
-        return replace(style, opacity=0.7) if self.colour == INK and style.opacity == 1 else style
+        is_softened = self.colour == INK and style.opacity == 1 and style.shape != "text"
+        return replace(style, opacity=0.7) if is_softened else style
 
 
 def key(kind: Kind, colour: int, name: str, opacity: float | None = None) -> Mark:
@@ -68,20 +76,91 @@ def histogram(values: Array, name: str = "") -> Mark:
     return Mark("band", np.repeat(edges, 2)[1:-1], np.zeros(2 * len(density)), 0, name, np.repeat(density, 2))
 
 
-def bars(starts: Array, ends: Array, colour: int, name: str, thickness: float = 0.7) -> Mark:
+def bars(
+    starts: Array, ends: Array, colour: int, name: str, thickness: float = 0.7, *, tips: Sequence[str] = ()
+) -> Mark:
     """One horizontal bar for each of a panel's `y_names`."""
     rows = np.arange(len(starts))
-    return Mark("bars", starts, rows - thickness / 2, colour, name, rows + thickness / 2, right=ends)
+    return Mark(
+        "bars", starts, rows - thickness / 2, colour, name, rows + thickness / 2, right=ends, tips=tips
+    )
+
+
+def labels(
+    x: Numbers, y: Numbers, texts: Sequence[str], colour: int = INK, anchor: Anchor = "centre"
+) -> Mark:
+    """Small text at data points, or beside them. On a solid bar, use the colour `PAPER`.
+
+    The texts of one mark shrink so as not to touch, and one that still would is left out. Give "" for none.
+    """
+    return Mark("labels", np.asarray(x, float), np.asarray(y, float), colour, texts=texts, anchor=anchor)
+
+
+def intervals(
+    at: Numbers,
+    low: Numbers,
+    high: Numbers,
+    colour: int = INK,
+    name: str = "",
+    *,
+    horizontal: bool = False,
+    tips: Sequence[str] = (),
+) -> Mark:
+    """Error bars with caps, from `low` to `high`. `at` is each one's x, or its y if they are horizontal."""
+    places, starts, ends = (np.asarray(each, float) for each in (at, low, high))
+    if horizontal:
+        return Mark("intervals", starts, places, colour, name, right=ends, tips=tips)
+    return Mark("intervals", places, starts, colour, name, ends, tips=tips)
+
+
+def heat_map(
+    values: Array,
+    texts: Sequence[Sequence[str]],
+    *,
+    colour: int = 2,
+    selected: tuple[int, int] | None = None,
+    tips: Sequence[Sequence[str]] = (),
+) -> list[Mark]:
+    """A grid of cells, with a row for each of a panel's `y_names` and a column for each of its `x_names`.
+
+    `values`, `texts` and `tips` are by row and then column. A value from 0 to 1 shades its cell, and NaN
+    leaves it blank. `selected` is the column and the row of a cell to outline, as `cell_picked` gives them.
+    """
+    y, x = (each.ravel().astype(float) for each in np.indices(np.shape(values)))
+    shades = np.round(_SHADES * np.clip(np.nan_to_num(np.ravel(values)), 0, 1))
+    written, said = ([each for row in grid for each in row] for grid in (texts, tips or texts))
+
+    def cells(kind: Kind, x: Array, y: Array, colour: int, **details: Any) -> Mark:
+        return Mark(kind, x - 0.49, y - 0.48, colour, top=y + 0.48, right=x + 0.49, **details)
+
+    marks = []
+    for shade in np.unique(shades).tolist():
+        own = np.flatnonzero(shades == shade)
+        opacity = _DARKEST * shade / _SHADES
+        marks.append(
+            cells("cells", x[own], y[own], colour, opacity=opacity, tips=[said[each] for each in own])
+        )
+    if selected:
+        marks.append(cells("outline", np.array(selected[:1]), np.array(selected[1:]), INK, opacity=1))
+    return [*marks, labels(x, y, written)]
 
 
 def box(x: float, width: float, percentiles: Sequence[float] | Array, colour: int) -> list[Mark]:
-    """From five percentiles: the ends of the whiskers, the quartiles and the median, in rising order."""
+    """From the 5th percentile, the lower quartile, the median, the upper quartile and the 95th."""
     lowest, low, median, high, highest = percentiles
     left, right, gap = x - width / 2, x + width / 2, np.nan
     lines = [x, x, gap, x, x, gap, left, right], [lowest, low, gap, high, highest, gap, median, median]
     return [
-        Mark("box", np.array([left]), np.array([low]), colour, top=np.array([high]), right=np.array([right])),
-        Mark("line", np.array(lines[0]), np.array(lines[1]), colour),
+        Mark(
+            "box",
+            np.array([left]),
+            np.array([low]),
+            colour,
+            top=np.array([high]),
+            right=np.array([right]),
+            summary=np.array(percentiles),
+        ),
+        Mark("whiskers", np.array(lines[0]), np.array(lines[1]), colour),
     ]
 
 
@@ -135,6 +214,10 @@ class Panel:
     findings: Sequence[Mark] = ()  # Keys, each on a line under the panel.
     width: int = 1  # Relative to the other columns.
 
+    @property
+    def has_cells(self) -> bool:
+        return any(each.kind == "cells" for each in self.marks)
+
     def is_log(self, side: Side) -> bool:
         return self.log_x if side == "x" else self.log_y
 
@@ -163,7 +246,8 @@ class Panel:
         if stated := self.x_limits if side == "x" else self.y_limits:
             return stated
         if names := self.x_names if side == "x" else self.y_names:
-            return Limits(-0.6, len(names) - 0.4)
+            margin = 0.52 if self.has_cells else 0.6
+            return Limits(-margin, len(names) - 1 + margin)
         low, high = self.span(side)
         if self.is_log(side):
             factor = (high / low) ** 0.05 if high > low else 2
@@ -202,6 +286,18 @@ class Drawing:
     @property
     def named(self) -> dict[str, Mark]:
         return {mark.name: mark for panel in self.panels if panel for mark in panel.marks if mark.name}
+
+    @property
+    def series(self) -> dict[int, str]:
+        """What each colour of a series stands for: the first name that the legend gives it."""
+        keys = [each for line in self.legend_lines for each in line]
+        keys += [each for panel in self.panels if panel for each in panel.marks]
+        names: dict[int, str] = {}
+        for each in keys:
+            for colour in np.unique(each.colours).tolist() or [each.colour]:
+                if colour >= 0:
+                    names.setdefault(colour, each.name)
+        return names
 
     @property
     def legend_lines(self) -> list[Sequence[Mark]]:

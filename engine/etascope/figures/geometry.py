@@ -1,13 +1,25 @@
 """Where a mark lies in its panel. Every kind becomes a line, an area or points, for either renderer."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from etascope.core.arrays import Array
 from etascope.figures.drawing import Mark, Panel, Side
+from etascope.figures.styles import Anchor
 
 _MOST_EDGE_MARKS = 200
+_CAP = 3  # Pixels to either side of an error bar.
+_SMALLEST_TEXT = 0.75  # Of the usual size.
+_ANCHORS: dict[Anchor, tuple[int, int]] = {
+    "centre": (0, 0),
+    "above": (0, 1),
+    "below": (0, -1),
+    "left": (-1, 0),
+    "right": (1, 0),
+    "above left": (-1, 1),
+}
 
 
 def scaled(panel: Panel, side: Side, values: Array | tuple[float, ...]) -> Array:
@@ -23,6 +35,8 @@ class Frame:
     y: tuple[float, float]
     height: float  # In pixels.
     most_points: int = 2400  # A longer curve is drawn as its outline.
+    width: float = 600
+    is_downward: bool = False  # Its y axis.
 
     def is_dense(self, x: Array) -> bool:
         is_long = len(x) > self.most_points
@@ -57,8 +71,16 @@ def _rectangles(left: Array, right: Array, low: Array, high: Array) -> tuple[Arr
     return _broken(left, right, right, left, left), _broken(low, low, high, high, low)
 
 
+def _capped(start: Array, end: Array, at: Array, cap: Array) -> tuple[Array, Array]:
+    """Error bars, as coordinates along them and across them."""
+    at = np.where(np.isnan(start + end), np.nan, at)
+    return _broken(start, start, start, end, end, end), _broken(
+        at - cap, at + cap, at, at, at - cap, at + cap
+    )
+
+
 def _series(mark: Mark, x: Array, y: Array, top: Array, frame: Frame) -> tuple[Array, Array]:
-    if mark.style.shape == "points":
+    if mark.style.shape in ("points", "text"):
         return x, y
     if mark.style.shape == "area":
         x, low, high, _ = _outline(x, y, top, frame)
@@ -82,6 +104,14 @@ def path(panel: Panel, mark: Mark, frame: Frame) -> tuple[Array, Array]:
             return _series(mark, x, y, top, frame)
         case "rectangles":
             return _rectangles(x, scaled(panel, "x", mark.right), y, top)
+        case "intervals" if len(mark.right):
+            end, cap = (
+                _cut_off(scaled(panel, "x", mark.right), frame.x),
+                _CAP * (high - low) / max(frame.height, 40),
+            )
+            return _capped(_cut_off(x, frame.x), end, y, cap)
+        case "intervals":
+            return _capped(y, top, x, _CAP * (right - left) / max(frame.width, 40))[::-1]
         case "levels" if style.shape == "area":
             return _rectangles(left, right, y[:1], y[1:])
         case "levels":
@@ -95,3 +125,35 @@ def path(panel: Panel, mark: Mark, frame: Frame) -> tuple[Array, Array]:
             shown = shown[:: len(shown) // _MOST_EDGE_MARKS + 1]
             inset = mark.y[shown] * (high - low) / max(frame.height, 40)
             return x[shown], high - inset if style.place == "top" else low + inset
+
+
+@dataclass(frozen=True)
+class PlacedText:
+    index: int
+    right: float  # Pixels from its point to its middle.
+    up: float
+
+
+def placed_texts(
+    texts: Sequence[str], x: Array, y: Array, sizes: Array, anchor: Anchor, frame: Frame
+) -> tuple[float, list[PlacedText], list[str]]:
+    """How far to shrink texts of these widths and heights, where each stands, and which have no room."""
+    room = np.array([frame.width, frame.height])
+    shares = np.column_stack([(x - frame.x[0]) / np.ptp(frame.x), (y - frame.y[0]) / np.ptp(frame.y)])
+    if frame.is_downward:
+        shares[:, 1] = 1 - shares[:, 1]
+    shown = np.flatnonzero(
+        (np.abs(shares - 0.5) < 0.5001).all(axis=1) & np.array(list(map(bool, texts)), bool)
+    )
+    points, sizes = shares[shown] * room, sizes[shown] + (4, 0)
+    gaps = (np.abs(points[:, None] - points) / ((sizes[:, None] + sizes) / 2)).max(axis=2)
+    np.fill_diagonal(gaps, np.inf)
+    scale = float(np.clip(gaps.min(initial=1), _SMALLEST_TEXT, 1))
+    half = scale * sizes / 2
+    middles = np.clip(points + np.array(_ANCHORS[anchor]) * (half + 2), half, room - half)
+    kept: list[int] = []
+    for index in range(len(shown)):
+        if (gaps[index, kept] >= scale).all():
+            kept.append(index)
+    placed = [PlacedText(int(shown[each]), *(middles[each] - points[each]).tolist()) for each in kept]
+    return scale, placed, [texts[each] for each in np.delete(shown, kept)]

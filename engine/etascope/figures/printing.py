@@ -21,7 +21,7 @@ from etascope.core.arrays import Array
 from etascope.core.errors import EtascopeError
 from etascope.core.numbers import format_number
 from etascope.figures.drawing import Drawing, Mark, Panel, Side, key
-from etascope.figures.geometry import Frame, path, scaled
+from etascope.figures.geometry import Frame, path, placed_texts, scaled
 from etascope.figures.styles import INK, MUTED, PAPER, SELECTED, TARGET
 
 _SERIES = ("#0072b2", "#d55e00", "#009e73", "#b8609a", "#b98000", "#3d9bd1", "#555555")
@@ -187,15 +187,39 @@ def _line(mark: Mark, x: Array, y: Array) -> Line2D:
     )
 
 
+def _draw_texts(axes: Any, mark: Mark, x: Array, y: Array, frame: Frame, order: int) -> None:
+    size = matplotlib.rcParams["font.size"]
+    lines = [each.split("\n") for each in mark.texts]
+    sizes = np.array([(max(map(_text_width, each)), 1.2 * size / _POINTS * len(each)) for each in lines])
+    scale, placed, _ = placed_texts(mark.texts, x, y, sizes.reshape(-1, 2), mark.anchor, frame)
+    for each in placed:
+        axes.annotate(
+            mark.texts[each.index],
+            (mark.x[each.index], mark.y[each.index]),
+            (each.right * _POINTS, each.up * _POINTS),
+            textcoords="offset points",
+            ha="center",
+            va="center",
+            color=_colour(mark.colour),
+            fontsize=scale * size,
+            zorder=order,
+            in_layout=False,
+            annotation_clip=False,
+        )
+
+
 def _draw_panel(axes: Any, panel: Panel, room: tuple[float, float]) -> None:
     def ends(side: Side) -> tuple[float, float]:
         limits = panel.limits(side)
         low, high = scaled(panel, side, (limits.low, limits.high))
         return low, high
 
-    frame = Frame(ends("x"), ends("y"), room[1], most_points=16_000)
+    frame = Frame(ends("x"), ends("y"), room[1], 16_000, room[0], bool(panel.y_names))
     for order, mark in enumerate(panel.marks, start=2):
         style, (x, y) = mark.style, path(panel, mark, frame)
+        if style.shape == "text":
+            _draw_texts(axes, mark, x, y, frame, order)
+            continue
         x, y = 10 ** x.clip(-300, 300) if panel.log_x else x, 10 ** y.clip(-300, 300) if panel.log_y else y
         if not len(x):
             continue

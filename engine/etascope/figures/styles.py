@@ -8,6 +8,7 @@ INK, MUTED, TARGET, SELECTED, PAPER = -1, -2, -3, -4, -5
 
 Dash = Literal["solid", "dashed", "dotted", "dashdot"]
 Symbol = Literal["circle", "square", "down", "up"]
+Anchor = Literal["centre", "above", "below", "left", "right", "above left"]
 Kind = Literal[
     "line",
     "dashed",
@@ -20,6 +21,11 @@ Kind = Literal[
     "histogram",
     "bars",
     "box",
+    "whiskers",
+    "cells",
+    "outline",
+    "intervals",
+    "labels",
     "points",
     "censored",
     "dots",
@@ -47,17 +53,18 @@ class Style:
     `place` says what a mark's arrays mean:
     - data: `x` and `y`. An area lies between `y` and `top`.
     - rectangles: from `x` to `right`, and from `y` to `top`.
+    - intervals: at `y` from `x` to `right`; or, without `right`, at `x` from `y` to `top`.
     - levels, uprights: right across the panel, at each `y` or each `x`. An area lies between two of them.
     - top, foot: at `x`, and `y` pixels inside that edge of the panel.
     """
 
-    shape: Literal["line", "area", "points"]
+    shape: Literal["line", "area", "points", "text"]
     sign: str  # Stands for it in the screen's legend. Without one, a patch of its colour does.
     size: float = 1  # A line's width, or a point's diameter.
     opacity: float = 1
     dash: Dash = "solid"
     symbol: Symbol = "circle"
-    place: Literal["data", "rectangles", "levels", "uprights", "top", "foot"] = "data"
+    place: Literal["data", "rectangles", "intervals", "levels", "uprights", "top", "foot"] = "data"
     has_outline: bool = False  # In its own colour.
     is_hollow: bool = False
     is_hatched: bool = False
@@ -76,6 +83,11 @@ STYLES: dict[Kind, Style] = {
     "histogram": Style("area", "", opacity=0.35, has_outline=True),
     "bars": Style("area", "", place="rectangles"),
     "box": Style("area", "", 1.4, 0.3, place="rectangles", has_outline=True),
+    "whiskers": Style("line", "━━", 2),
+    "cells": Style("area", "", place="rectangles"),
+    "outline": Style("line", "□", 2.5, place="rectangles"),
+    "intervals": Style("line", "├┤", 1.4, place="intervals"),
+    "labels": Style("text", ""),
     "points": Style("points", "●", 5, 0.65),
     "censored": Style("points", "▽", 7, symbol="down", is_hollow=True),
     "dots": Style("points", "●", 6),

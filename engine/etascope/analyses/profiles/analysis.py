@@ -16,7 +16,6 @@ from etascope.analyses.profiles.question import ProfilesQuestion, read_question
 from etascope.analyses.profiles.result import Profiles
 from etascope.analyses.profiles.subject import describe_subject
 from etascope.analyses.variability.analysis import effect_spreads
-from etascope.analyses.variability.figure import small_histograms
 from etascope.core.cache import Cache
 from etascope.core.errors import EtascopeError
 from etascope.core.notes import as_notes, without_control_notes
@@ -134,7 +133,6 @@ def _profiles(
     )
     factor, spreads = display.output_factor, effect_spreads(reference, Strata.whole(subjects))
     person = describe_subject(study, question) if is_whole and 0 < view.subject <= subjects else None
-    selected = person.effects if person else [np.empty(0)] * len(spreads)
     return Profiles(
         sentence=_sentence(study, question, subjects),
         notes=as_notes(notes),
@@ -145,7 +143,6 @@ def _profiles(
         curves=tuple(curves),
         strata=strata[study.reference].names,
         spreads=spreads,
-        histograms=small_histograms(spreads, selected) if spreads else None,
         person=person,
         shaded=tuple((low * factor, high * factor) for low, high in _shaded(question)),
         sampling=study.sampling * display.time_factor,

@@ -6,7 +6,6 @@ from etascope.analyses.answer import Answer
 from etascope.analyses.profiles.observed import Observed
 from etascope.analyses.profiles.subject import SubjectDetails
 from etascope.core.arrays import Array
-from etascope.figures.drawing import Drawing
 from etascope.metrics.spreads import Spread
 from etascope.project.document import ViewSettings
 from etascope.simulation.run import Failure
@@ -45,8 +44,7 @@ class Profiles(Answer):
     has_rules: bool
     curves: tuple[Curves, ...]
     strata: tuple[str, ...]
-    spreads: tuple[Spread, ...]
-    histograms: Drawing | None  # Of `spreads`, which are the random effects.
+    spreads: tuple[Spread, ...]  # Of the random effects.
     person: SubjectDetails | None
     shaded: tuple[tuple[float, float], ...]  # Levels that a target asks for.
     sampling: Array
