@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from enum import Enum, auto
+from enum import Enum, Flag, auto
 
 import numpy as np
 
@@ -28,6 +28,16 @@ class Dimension(Enum):
     RATIO = auto()
 
 
+class Need(Flag):
+    """What a measure needs to have a meaning."""
+
+    NOTHING = 0
+    DRUG = auto()  # The output is a drug's concentration.
+    REPEATED_DOSES = auto()
+    STEADY_STATE = auto()
+    LAPSE = auto()  # A late, missed or changed dose.
+
+
 @dataclass(frozen=True)
 class Metric:
     name: str
@@ -39,6 +49,8 @@ class Metric:
     direction: int = 0  # 1 if it rises with the output, and -1 if it falls.
     is_routine: bool = True  # It comes cheaply, so the table of exposure always has it.
     of_samples: Callable[[Array], Array] | None = None  # From measured values: subjects by samples.
+    needs: Need = Need.NOTHING
+    response_name: str = ""  # What it is called where the output is no drug's concentration.
 
     def __str__(self) -> str:
         return self.name
@@ -158,6 +170,7 @@ CMAX = Metric(
     lambda course, _: course.exposure.cmax,
     direction=1,
     of_samples=lambda samples: samples.max(axis=1),
+    response_name="Peak",
 )
 TROUGH = Metric(
     "Trough",
@@ -167,6 +180,7 @@ TROUGH = Metric(
     needs_end=True,
     direction=1,
     of_samples=lambda samples: samples[:, -1],
+    response_name="End value",
 )
 CMIN = Metric(
     "Cmin",
@@ -175,6 +189,7 @@ CMIN = Metric(
     _cmin,
     direction=1,
     of_samples=lambda samples: samples.min(axis=1),
+    response_name="Nadir",
 )
 CAVG = Metric(
     "Cavg",
@@ -183,9 +198,22 @@ CAVG = Metric(
     lambda course, _: course.exposure.cavg,
     needs_end=True,
     direction=1,
+    response_name="Average",
 )
-TMAX = Metric("Tmax", "The time of the peak, from the window's start.", Dimension.TIME, _tmax)
-TMIN = Metric("Tmin", "The time of the lowest value, from the window's start.", Dimension.TIME, _tmin)
+TMAX = Metric(
+    "Tmax",
+    "The time of the peak, from the window's start.",
+    Dimension.TIME,
+    _tmax,
+    response_name="Time of peak",
+)
+TMIN = Metric(
+    "Tmin",
+    "The time of the lowest value, from the window's start.",
+    Dimension.TIME,
+    _tmin,
+    response_name="Time of nadir",
+)
 AUC = Metric(
     "AUC",
     "The area under the curve over the window, a measure of total exposure.",
@@ -200,6 +228,7 @@ DAILY_AUC = Metric(
     lambda course, _: course.exposure.cavg * 24,
     needs_end=True,
     direction=1,
+    needs=Need.DRUG,
 )
 PERCENT_ABOVE = Metric(
     "% time above",
@@ -262,6 +291,7 @@ RECOVERY = Metric(
     levels=2,
     needs_end=True,
     is_routine=False,
+    needs=Need.LAPSE,
 )
 ACCUMULATION = Metric(
     "Accumulation",
@@ -270,6 +300,7 @@ ACCUMULATION = Metric(
     _accumulation,
     needs_end=True,
     direction=1,
+    needs=Need.DRUG | Need.REPEATED_DOSES,
 )
 FLUCTUATION = Metric(
     "% fluctuation",
@@ -277,12 +308,14 @@ FLUCTUATION = Metric(
     Dimension.PERCENT,
     _fluctuation,
     needs_end=True,
+    needs=Need.DRUG | Need.REPEATED_DOSES,
 )
 HALF_LIFE = Metric(
     "Half-life",
     "The time that the output takes to halve, late in a washout, with the parameters of the window's end.",
     Dimension.TIME,
     lambda course, _: terminal_half_life(course),
+    needs=Need.DRUG,
 )
 TIME_TO_STEADY_STATE = Metric(
     "Time to steady state",
@@ -290,6 +323,7 @@ TIME_TO_STEADY_STATE = Metric(
     Dimension.TIME,
     lambda course, _: time_to_steady_state(course),
     is_routine=False,
+    needs=Need.STEADY_STATE,
 )
 
 METRICS = (

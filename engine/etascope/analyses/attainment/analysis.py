@@ -80,7 +80,9 @@ def _at_each_level(measurer: Measurer, arm: Arm, targets: Sequence[Target], leve
     """For each target, and last for all: levels by subjects, whether it is met. Nothing is solved again."""
     swept = swept_targets(targets)
     questions = [
-        replace(each.question, levels=(level,)) if index in swept else each.question
+        replace(each.question, levels=(level * each.question.mic_multiple,))
+        if index in swept
+        else each.question
         for index, each in enumerate(targets)
         for level in levels.tolist()
     ]

@@ -85,9 +85,8 @@ def _only_loading_is_kept(varied: Varied) -> bool:
 
 def answer(study: Study, question: FinderQuestion, work: Work) -> Iterator[FinderAnswer]:
     targets, goal, progress = question.targets, question.goal, work.progress
-    if not targets or not question.doses:
-        advice = "List the doses to try." if targets else "State a target on the Targets page first."
-        yield FinderAnswer(sentence=advice)
+    if not targets:
+        yield FinderAnswer(sentence="There is no target yet.")
         return
     varied = Varied.of(study, question)
     candidates, strata = tuple(varied.candidates()), question.split.strata(study)[study.reference]

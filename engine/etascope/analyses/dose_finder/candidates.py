@@ -169,6 +169,22 @@ class Varied:
             words += ", and more" if len(kept) > 3 else ""
         return f"{words}. Its overrides hold." if self.arm.overrides else f"{words}."
 
+    @property
+    def usual_doses(self) -> tuple[float, ...]:
+        """Tried where none are typed: round doses, in even steps up to about twice the regimen's own."""
+        first = self.series[0]
+        own = first.rate if self.is_constant_infusion else first.amount
+        if first.sizing.bands:
+            own = max(amount for _, amount in first.sizing.bands)
+        own = own if own > 0 else 100.0
+        steps = np.array([1, 2, 2.5, 5, 10]) * 10.0 ** math.floor(math.log10(own / 4))
+        # A step that leads to the regimen's own dose is preferred.
+        misses = np.abs(own / steps - np.round(own / steps)) > 1e-9
+        step = steps[np.argmin(np.abs(np.log(steps / (own / 4))) + 0.5 * misses)]
+        return tuple(
+            float(format_number(step * each)) for each in range(1, math.ceil(2 * own / step - 1e-9) + 1)
+        )
+
     def candidates(self) -> Iterator[Candidate]:
         question, first = self.question, self.series[0]
         # At steady state it does not matter how many doses there are, so one dose can stand for a series.
@@ -178,7 +194,7 @@ class Varied:
                 "To try other intervals, the doses to vary must repeat at one interval, in the same way and "
                 "without rest days. Empty Intervals, or vary doses that do."
             )
-        doses, unit = question.doses, self.dose_unit
+        doses, unit = question.doses or self.usual_doses, self.dose_unit
         if "/" not in unit and len({replace(each.sizing, covariate="") for each in self.series}) == 1:
             doses = tuple(dict.fromkeys(first.sizing.practical(np.array(doses)).tolist()))  # As it is given.
         for interval, infusion, dose in product(

@@ -81,7 +81,7 @@ def _measures(recipe: StudyRecipe, question: ExposureQuestion, copy: int, share:
     columns, converted, notes = {}, {}, []
     measures, model = question.measures(study.model), study.model
     for measure, answer in zip(measures, measurer.answers(arm, measures), strict=True):
-        heading = measure.heading(model)
+        heading = measure.column(model)
         if isinstance(answer, np.ndarray):
             columns[heading] = np.where(np.isfinite(answer), answer, np.nan)
         else:
@@ -89,7 +89,7 @@ def _measures(recipe: StudyRecipe, question: ExposureQuestion, copy: int, share:
             notes += [f"{heading} is empty. {answer}"] if measure == question.chosen else []
         # The plot's units add columns, so that they change none that a script reads.
         if (factor := measure.factor(model, question.display)) != 1:
-            converted[measure.heading(model, question.display)] = columns[heading] * factor
+            converted[measure.column(model, question.display)] = columns[heading] * factor
     covariates = {
         name: run.cohort.at_start(column, run.events) for name, column in run.cohort.covariates.items()
     }

@@ -30,6 +30,18 @@ WINDOWS = (*NAMED_WINDOWS, "Day 1", "0 to 24")
 MIC = "MIC"
 TRUE, MEASURED = "True", "Measured"
 
+_MIC = re.compile(r"(?i)\s*(?:(\d[\d.,]*)\s*[×x*]?\s*)?MIC\s*")
+
+
+def measure_name(metric: Metric, model: Model, output: int) -> str:
+    """Cmin of a concentration, but the nadir of a response."""
+    return metric.name if is_drug_concentration(model, output) else metric.response_name or metric.name
+
+
+def is_mic(level: str) -> bool:
+    """Whether a level is typed as the MIC, or a multiple of it."""
+    return bool(_MIC.fullmatch(level))
+
 
 @dataclass(frozen=True)
 class MeasureQuestion:
@@ -40,11 +52,13 @@ class MeasureQuestion:
     unbound: float = 1.0  # Multiplies the output, which is then a drug's concentration.
     is_mic: bool = False
     is_measured: bool = False  # In samples, with their residual error.
+    mic_multiple: float = 1.0  # The level is so many times the MIC.
 
     @property
     def undivided(self) -> "MeasureQuestion":
         """Without a level that would divide it, and the unbound fraction that goes with that level."""
-        return self if self.metric.levels else replace(self, levels=(), is_mic=False, unbound=1.0)
+        plain = replace(self, levels=(), is_mic=False, unbound=1.0, mic_multiple=1.0)
+        return self if self.metric.levels else plain
 
     @property
     def is_divided(self) -> bool:
@@ -74,30 +88,37 @@ class MeasureQuestion:
     def factor(self, model: Model, display: DisplayUnits) -> float:
         return self._units(model, display)[1]
 
-    def _measure(self, model: Model, *, with_level_unit: bool) -> str:
-        level = " to ".join(format_number(each, 6) for each in self.levels)
+    def _measure(self, model: Model, *, with_level_unit: bool, name: str = "") -> str:
+        name = name or measure_name(self.metric, model, self.output)
+        level = " to ".join(format_number(each / self.mic_multiple, 6) for each in self.levels)
         if with_level_unit and level:
             level = f"{level} {model.unit(model.outputs[self.output].name)}".strip()
         if self.is_mic:
-            level = f"{MIC} {level}" if with_level_unit else MIC
+            mic = MIC if self.mic_multiple == 1 else f"{format_number(self.mic_multiple)} × {MIC}"
+            level = f"{mic} {level}" if with_level_unit else mic
         if self.metric is HALF_LIFE and not system_of(model, (), ()).is_affine:
-            return f"{self.metric} at low levels"
+            return f"{name} at low levels"
         if self.metric is RECOVERY:
-            return f"{self.metric}, back in range {level}"
-        return f"{self.metric}{' / ' if self.is_divided else ' '}{level}".strip()
+            return f"{name}, back in range {level}"
+        return f"{name}{' / ' if self.is_divided else ' '}{level}".strip()
 
-    def title(self, model: Model, display: DisplayUnits | None = None) -> str:
-        """Short, for a column or an axis."""
-        words = self._measure(model, with_level_unit=bool(display and display.output_factor != 1))
+    def title(self, model: Model, display: DisplayUnits | None = None, name: str = "") -> str:
+        """Short, for a table or an axis. `name` stands for the measure's."""
+        with_level_unit = bool(display and display.output_factor != 1)
+        words = self._measure(model, with_level_unit=with_level_unit, name=name)
         if len(model.outputs) > 1:
             words += f" of {model.outputs[self.output].name}"
         if self.unbound != 1:
             words += ", unbound"
         return f"{words}, measured" if self.is_measured else words
 
-    def heading(self, model: Model, display: DisplayUnits | None = None) -> str:
+    def heading(self, model: Model, display: DisplayUnits | None = None, name: str = "") -> str:
         unit = self.unit(model, display)
-        return with_unit(self.title(model, display), "" if unit == "%" else unit)
+        return with_unit(self.title(model, display, name), "" if unit == "%" else unit)
+
+    def column(self, model: Model, display: DisplayUnits | None = None) -> str:
+        """The heading in an export of subjects, where a measure has one name for every kind of output."""
+        return self.heading(model, display, self.metric.name)
 
     def phrase(self, model: Model, dosings: Sequence[Dosing], display: DisplayUnits | None = None) -> str:
         """In full: "AUC of true cp, 0 h to infinity"."""
@@ -161,11 +182,13 @@ def swept_targets(targets: Sequence[Target]) -> list[int]:
 
 
 def parse_window(text: str, unit: str) -> Window:
-    if match := re.fullmatch(r"(?i)\s*(day|week)\s*(\d+)\s*", text):
-        length, number = conversion(match[1].lower(), unit), int(match[2])
-        if not number:
+    if match := re.fullmatch(r"(?i)\s*(day|week)s?\s*(\d+)(?:\s*(?:to|–|-)\s*(?:\1\s*)?(\d+))?\s*", text):
+        length, first, last = conversion(match[1].lower(), unit), int(match[2]), int(match[3] or match[2])
+        if not first:
             raise EtascopeError(f"The first {match[1].lower()} is number 1.")
-        return Window(text.strip().capitalize(), (number - 1) * length, number * length)
+        if last < first:
+            raise EtascopeError("A window must end after it starts.")
+        return Window(text.strip().capitalize(), (first - 1) * length, last * length)
     if match := re.fullmatch(r"(?i)\s*(-?[\d.].*?)\s*(?:\bto\b|–|-)\s*(?:inf|infinity|∞)\s*", text):
         start = parse_time(match[1], unit)
         return Window(f"{format_number(start)} to infinity", start, math.inf)
@@ -183,8 +206,8 @@ def parse_window(text: str, unit: str) -> Window:
 
 
 def parse_levels(text: str, unit: str, mic: float) -> tuple[float, ...]:
-    if text.strip().upper() == MIC:
-        return (mic,)
+    if multiple := _MIC.fullmatch(text):
+        return (mic * limited(parse_number, "A multiple of the MIC", above=0)(multiple[1] or "1"),)
     match = re.fullmatch(r"(?i)\s*(-?[\d.,]+.*?)\s*(?:\bto\b|–|(?<![eE])-)\s*(-?[\d.].*)", text)
     parts = match.groups() if match else (text,)
     levels = tuple(parse_quantity(part, unit) for part in with_unit_of(parts, parts[-1]))
@@ -201,9 +224,9 @@ def read_question(cells: CellReader, place: Place, model: Model, output: int) ->
     window = cells.read(
         (*place, "window"), partial(parse_window, unit=model.unit("time")), Window(LAST), required=True
     )
-    is_mic = cells.project.at((*place, "level")).strip().upper() == MIC
+    by_mic = is_mic(cells.project.at((*place, "level")))
     mic_of = limited(partial(parse_quantity, target=unit), "The MIC", above=0)
-    mic = cells.read(("targets", "mic"), mic_of, 1.0, required=True) if is_mic else 1.0
+    mic = cells.read(("targets", "mic"), mic_of, 1.0, required=True) if by_mic else 1.0
     levels: tuple[float, ...] = cells.read((*place, "level"), partial(parse_levels, unit=unit, mic=mic), ())
     if len(levels) < metric.levels:
         wanted = "a range, such as 2 to 3" if metric.levels == 2 else "a level, or MIC"
@@ -215,9 +238,9 @@ def read_question(cells: CellReader, place: Place, model: Model, output: int) ->
     )
     if unbound != 1 and not is_drug_concentration(model, output):
         cells.note((*place, "unbound"), f"{name} is not a drug's concentration, so no part of it is unbound.")
-    return MeasureQuestion(
-        metric, window, output, levels, unbound if metric.levels or metric.is_proportional else 1.0, is_mic
-    )
+    unbound = unbound if metric.levels or metric.is_proportional else 1.0
+    multiple = levels[0] / mic if by_mic and levels else 1.0
+    return MeasureQuestion(metric, window, output, levels, unbound, by_mic, mic_multiple=multiple)
 
 
 def _fraction(text: str) -> float:
@@ -246,7 +269,7 @@ def read_targets(cells: CellReader, model: Model) -> tuple[Target, ...]:
         question = _with_values(cells, at, model, read_question(cells, at, model, output))
         metric, levels = question.metric, question.levels
         if levels and not metric.levels and (not metric.is_proportional or len(levels) > 1 or levels[0] <= 0):
-            cells.note((*at, "level"), "Leave this empty, and put the limits under At least and At most.")
+            cells.note((*at, "level"), "Leave this empty, and state the limits after the window.")
         is_percent = metric.dimension is Dimension.PERCENT
         parse = parse_percent if is_percent else partial(parse_quantity, target=question.unit(model))
         low = cells.read((*at, "low"), parse, -math.inf, required=not row.high.strip())

@@ -1,0 +1,179 @@
+"""The measures and windows that fit an output and the dosing."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+
+import numpy as np
+
+from etascope.analyses.shared.questions import measure_name, parse_window
+from etascope.core.errors import EtascopeError
+from etascope.core.numbers import format_number
+from etascope.core.units import conversion, is_convertible
+from etascope.dosing.regimen import Regimen, Start
+from etascope.language.meaning.concentrations import is_drug_concentration
+from etascope.language.model import Model
+from etascope.metrics import measures
+from etascope.metrics.measures import METRICS, Metric, Need
+from etascope.metrics.windows import FIRST, LAST, STEADY, WHOLE, NotMeasurableError, Period, Window
+from etascope.project.arm import Arm
+from etascope.project.study import Study, SubjectSample
+from etascope.simulation.system import system_of
+
+TYPICAL = SubjectSample(1, typical=True, central=True)
+
+
+def _period(window: str, arm: Arm) -> Period | None:
+    try:
+        return Window(window).period(arm)
+    except NotMeasurableError:
+        return None
+
+
+def repeats(arm: Arm) -> bool:
+    """Whether it has a dosing interval, or is a constant infusion."""
+    return any(each and not each.is_open for each in (_period(LAST, arm), _period(STEADY, arm)))
+
+
+def has_steady_state(model: Model, arm: Arm) -> bool:
+    period = _period(STEADY, arm)
+    return period is not None and (len(period.regimen.series) == 1 or system_of(model, (), ()).is_affine)
+
+
+def has_lapse(arm: Arm) -> bool:
+    adherence = arm.regimen.adherence
+    return arm.regimen != arm.planned or bool(adherence.missed or adherence.timing_sd)
+
+
+def one_day(model: Model) -> float:
+    """In the model's unit of time. A model that states none counts as in hours."""
+    try:
+        return conversion("day", model.unit("time"))
+    except EtascopeError:
+        return 24.0
+
+
+def treatment_span(study: Study) -> tuple[float, float]:
+    """From the first dose to the end of the last interval; without intervals, to the last sample."""
+    series = [each for arm in study.arms for each in arm.planned.series]
+    start = min((each.time for each in series), default=0.0)
+    periods = [_period(LAST, arm) for arm in study.arms]
+    if ends := [each.end for each in periods if each and not each.is_open]:
+        return start, max(ends)
+    last = max((each.last + each.duration for each in series), default=start)
+    sampled = float(study.sampling.max(initial=last))
+    return start, sampled if sampled > last else last + one_day(study.model)
+
+
+def span_text(model: Model, start: float, end: float) -> str:
+    """As a window is typed. A week or more of whole days is written in days."""
+    unit, day = model.unit("time"), one_day(model)
+    if unit and day > 1 and end - start >= 7 * day and not start % day and not end % day:
+        start, end, unit = start / day, end / day, "days"
+    return f"{format_number(start)} to {format_number(end)} {unit}".strip()
+
+
+def fitting_windows(study: Study, arms: Sequence[Arm] = (), *, needs_end: bool = False) -> list[str]:
+    """Those that every one of the arms has, with the usual one first."""
+    model, arms = study.model, arms or study.arms
+    named = [STEADY] if all(has_steady_state(model, arm) for arm in arms) else []
+    for name in (LAST, FIRST, WHOLE):
+        periods = [each for arm in arms if (each := _period(name, arm))]
+        is_open = [each.is_open for each in periods]
+        # Where they have no end, the last interval and the first dose are the whole course.
+        if len(periods) == len(arms) and not (any(is_open) if needs_end else name != WHOLE and all(is_open)):
+            named.append(name)
+    start, end = treatment_span(study)
+    has_days = bool(model.unit("time")) and is_convertible("day", model.unit("time"))
+    first_day = ["Day 1"] if has_days and start == 0 and end > one_day(model) else []
+    return [*named, span_text(model, start, end), *first_day]
+
+
+@dataclass(frozen=True)
+class _Response:
+    key: Hashable  # All that the direction of the response depends on.
+    output: int
+    study: Study = field(compare=False)
+
+
+def falls(study: Study, output: int) -> bool:
+    """Whether the drug lowers this output in the typical subject, as it does a neutrophil count."""
+    routes = frozenset(each.compartment for each in study.reference.planned.series)
+    is_drug = is_drug_concentration(study.model, output)
+    return not is_drug and _falls(_Response((study.project.model, routes), output, study))
+
+
+@lru_cache(maxsize=16)
+def _falls(response: _Response) -> bool:
+    study, arm = response.study, response.study.reference
+    doses = [each for each in arm.planned.series if each.count and each.amount]
+    if not doses:
+        return False
+    dose = replace(min(doses, key=lambda each: each.time), count=1, start=Start.PLAIN)
+    end = max(treatment_span(study)[1], float(study.sampling.max(initial=0)))
+    times = dose.time + (end - dose.time) * np.geomspace(0.01, 1, 12)
+    try:
+        treated, untreated = (
+            study.run(arm, times, TYPICAL, output=response.output, regimen=Regimen(series))["IPRED"][0]
+            for series in ((dose,), ())
+        )
+    except EtascopeError:
+        return False
+    # A rebound may be larger than the fall, so the first clear change counts.
+    change = np.nan_to_num(treated - untreated)
+    return bool(change[np.argmax(np.abs(change) >= 0.2 * np.abs(change).max())] < 0)
+
+
+def misfit(study: Study, output: int, metric: Metric, arms: Sequence[Arm] = ()) -> str:
+    """Why a measure has no meaning for this output and dosing; or nothing."""
+    model, arms = study.model, arms or study.arms
+    name, own = model.outputs[output].name, measure_name(metric, model, output)
+    if Need.DRUG in metric.needs and not is_drug_concentration(model, output):
+        return f"{own} is for a drug's concentration, which {name} is not."
+    if Need.REPEATED_DOSES in metric.needs and not all(map(repeats, arms)):
+        return f"{own} needs doses that repeat."
+    if Need.STEADY_STATE in metric.needs and not all(
+        has_steady_state(model, arm) and not arm.changes for arm in arms
+    ):
+        return f"{own} needs regimens that have a steady state."
+    if Need.LAPSE in metric.needs and not any(map(has_lapse, arms)):
+        return f"{own} needs a late, missed or changed dose."
+    if metric is measures.DAILY_AUC and not model.unit("time"):
+        return f"{own} needs the model's unit of time."
+    return ""
+
+
+def fitting_measures(study: Study, output: int, arms: Sequence[Arm] = ()) -> list[Metric]:
+    """Those worth offering, with the usual one first."""
+    arms, is_drug = arms or study.arms, is_drug_concentration(study.model, output)
+    is_falling, is_repeated = falls(study, output), any(map(repeats, arms))
+    # These can be measured, but say nothing: the time of a baseline, or the end of a washout.
+    idle = [measures.TMAX if is_falling else measures.TMIN]
+    if not is_repeated:
+        idle += [measures.TROUGH, measures.CMAX if is_falling else measures.CMIN]
+        idle += [measures.BACK_IN_RANGE] if is_drug else []
+    fitting = [each for each in METRICS if each not in idle and not misfit(study, output, each, arms)]
+    return sorted(fitting, key=lambda each: not (is_falling and each in (measures.CMIN, measures.TMIN)))
+
+
+def usual_windows(study: Study, output: int, metric: Metric) -> list[str]:
+    """The windows that fit a measure, with the one that it usually means first."""
+    model, windows = study.model, fitting_windows(study, needs_end=metric.needs_end)
+    span, is_drug = span_text(model, *treatment_span(study)), is_drug_concentration(model, output)
+    extremes = (measures.CMIN, measures.TMIN) if falls(study, output) else (measures.CMAX, measures.TMAX)
+    first = []
+    if not is_drug and metric in extremes:
+        first = [WHOLE]
+    elif any(map(has_lapse, study.arms)) or (metric.levels and not is_drug):
+        first = [span]
+    return sorted(windows, key=lambda each: each not in first)
+
+
+def is_whole_course(study: Study, window: str, arms: Sequence[Arm] = ()) -> bool:
+    """Whether a window is the whole course under another name, as the last interval of one dose is."""
+    try:
+        named = parse_window(window, study.model.unit("time")).name
+    except EtascopeError:
+        return False
+    periods = [_period(named, arm) for arm in arms or study.arms] if named == LAST else [None]
+    return all(each and each.is_open for each in periods)
