@@ -13,15 +13,17 @@ from etascope.language.reading.reader import parse_model
 from etascope.population.correlation import check_correlations
 from etascope.project.document import Project
 from etascope.project.part import Place
+from etascope.project.reading.calendar import shared_times
+from etascope.project.reading.dose_rows import calendar_of
 from etascope.project.reading.population_rows import read_population
 from etascope.project.reading.problems import CellReader, Problem, limited
 from etascope.project.reading.quantities import (
     parse_quantity,
     parse_time,
-    parse_times,
 )
 from etascope.project.reading.regimen_rows import read_arm
 from etascope.project.reading.uncertainty_rows import read_uncertainty
+from etascope.project.regimen_names import with_names
 from etascope.project.study import Study
 
 
@@ -40,16 +42,17 @@ class StudyReading:
 
 @lru_cache(maxsize=2)
 def read_study(project: Project) -> StudyReading:
-    cells = CellReader(project)
     try:
         model = parse_model(project.model)
     except ModelError as error:
         return StudyReading(None, None, {("model",): Problem.of(error)})
+    cells = CellReader(with_names(project))
     _note_refusals(cells, model)
     population = read_population(cells, model)
     shown = [index for index, regimen in enumerate(project.regimens) if not regimen.hidden] or [0]
     arms = tuple(read_arm(cells, index, model, population) for index in shown)
-    sampling = cells.read(("sampling",), partial(parse_times, unit=model.unit("time")), np.empty(0))
+    calendars = [calendar_of(project.regimens[index], model) for index in shown]
+    sampling = cells.read(("sampling",), partial(shared_times, calendars=calendars), np.empty(0))
     outputs = [output.name for output in model.outputs]
     limits = {
         row.name: cells.read((*at, "value"), partial(parse_quantity, target=model.unit(row.name)), 0.0)

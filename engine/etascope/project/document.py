@@ -73,7 +73,7 @@ class RegimenEntry(ProjectPart):
 
     # Seeds the regimen's own random draws in a data set, so that renaming or reordering does not change them.
     id: int = Field(default=1, ge=1, le=MAX_SEED)
-    name: str = "Regimen 1"
+    name: str = ""  # Empty while it is named after its doses.
     hidden: bool = False
     doses: tuple[DoseRow, ...] = ()
     changes: tuple[ChangeRow, ...] = ()
@@ -84,6 +84,11 @@ class RegimenEntry(ProjectPart):
     timing: str = ""
     rules: tuple[RuleRow, ...] = ()
     overrides: tuple[ValueRow, ...] = ()
+
+    @property
+    def key(self) -> str:
+        """What refers to the regimen in `ExportOptions.skip`. Unlike an automatic name, it outlasts edits."""
+        return self.name or f"#{self.id}"
 
 
 class CovariateRow(Row):
@@ -235,7 +240,7 @@ class ExportOptions(ProjectPart):
     decompose: bool = False
     draws: bool = False
     omit: tuple[str, ...] = ()  # Columns to leave out.
-    skip: tuple[str, ...] = ()  # Regimens to leave out, by name.
+    skip: tuple[str, ...] = ()  # Regimens to leave out, by their keys.
     replicates: int = Field(default=1, ge=1, le=10_000)
 
 

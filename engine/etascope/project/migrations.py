@@ -19,6 +19,8 @@ def _from_version_1(content: Content) -> Content:
     for listed in (content.get("regimens", ()), content.get("fitting", {}).get("fits", ())):
         for number, each in enumerate(listed, start=1):
             each["id"] = number
+    for regimen in content.get("regimens", ()):
+        regimen.setdefault("name", "Regimen 1")
     fitting = content.get("fitting", {})
     _name_method(fitting, content.get("model", ""))
     for kept in fitting.get("fits", ()):

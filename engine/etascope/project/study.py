@@ -1,6 +1,6 @@
 """A checked project: numbers in place of text, ready to be simulated."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import combinations
@@ -73,6 +73,10 @@ class Study:
     @property
     def reference(self) -> Arm:
         return next((arm for arm in self.arms if arm.index == self.project.reference), self.arms[0])
+
+    def arms_among(self, keys: Collection[str]) -> list[Arm]:
+        """The arms that are listed, by their names or by their regimens' keys."""
+        return [arm for arm in self.arms if arm.name in keys or self.project.regimens[arm.index].key in keys]
 
     @cached_property
     def fingerprint(self) -> tuple[Hashable, ...]:

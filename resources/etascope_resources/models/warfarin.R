@@ -1,15 +1,16 @@
 warfarin <- function() {
-  description <- "Warfarin's effect on the INR, by CYP2C9 and VKORC1 genotype. Doses enter the central compartment at once. Set AMIO to 1 for a patient on amiodarone. INR0 is the study's mean; the study used each patient's own INR before treatment."
+  description <- "Warfarin's effect on the INR, by CYP2C9 and VKORC1 genotype. Oral doses are absorbed at once. Set AMIO to 1 for a patient on amiodarone. INR0 is the study's mean; the study used each patient's own INR before treatment."
   reference <- "Xia, Sci Rep 2024;14:14894"
   note <- "Parameters as nlmixr2lib transcribes them; the paper itself was not opened. For research and teaching, not for dosing a patient."
   units <- list(time = "h", dosing = "mg")
+  route <- "Oral"
   covariateData <- list(CYP2C9 = "*1/*1, *1/*2, *1/*3, *2/*2, *2/*3 or *3/*3", VKORC1 = "AA, GA or GG", AGE = "Age (years)", WT = "Weight (kg)", AMIO = "1 on amiodarone, else 0")
   covariateDefault <- list(AMIO = "0")
   covariateRange <- list(AGE = "1 to 82", WT = "7 to 106")
   covariateRangeSource <- "The range of the study's patients, as nlmixr2lib transcribes it. They were Han Chinese, and mostly adults."
   keywords <- "anticoagulant, pharmacogenetics, PK/PD"
   typical <- list(CYP2C9 = "*1/*1", VKORC1 = "AA", AGE = "55", WT = "60", AMIO = "0")
-  regimen <- list(amount = "3", route = "IV", interval = "24", count = "40")
+  regimen <- list(amount = "3", route = "Oral", interval = "24", count = "40")
   sampling <- "72, 168 to 840 by 168"
   ini({
     CL1 <- 0.174; label("Clearance for each *1 allele (L/h)")

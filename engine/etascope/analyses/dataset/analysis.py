@@ -49,7 +49,7 @@ def answer(study: Study, question: DatasetQuestion, work: Work) -> Iterator[Data
     replicates = f" in each of {settings.replicates:,} replicates" if settings.replicates > 1 else ""
     shown = f"Subject {question.subject} is" if is_one else f"{len(rows):,} are"
     sentence = f"{total:,} rows for {study.subjects:,} subjects{replicates}. {shown} shown, to six digits."
-    skipped = [arm.name for arm in study.arms if arm.name in settings.skip]
+    skipped = [arm.name for arm in study.arms_among(settings.skip)]
     if omitted := [*skipped, *(name for name in columns if name in settings.omit)]:
         sentence += f" Left out: {', '.join(omitted)}."
     if codes := [f"{name} {code} = {text}" for name, code, text in key.to_frame().to_numpy()[:_MOST_CODES]]:

@@ -178,7 +178,8 @@ class StudyDataset(_PartedDataset):
     def arms(self) -> Sequence[Arm]:
         if self.events:
             return [self.study.reference]
-        if arms := [arm for arm in self.study.arms if arm.name not in self.question.settings.skip]:
+        skipped = self.study.arms_among(self.question.settings.skip)
+        if arms := [arm for arm in self.study.arms if arm not in skipped]:
             return arms
         raise EtascopeError("Every regimen is left out of the data set.")
 

@@ -1,6 +1,7 @@
 """The meaning of the dosing table's cells."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -11,8 +12,10 @@ from etascope.dosing.events import MODELLED_DURATION, MODELLED_RATE
 from etascope.dosing.regimen import Series, Sizing, Start
 from etascope.dosing.rows import MAX_DOSES
 from etascope.language.model import Model
-from etascope.project.document import DoseRow
+from etascope.project.document import DoseRow, RegimenEntry
 from etascope.project.part import Place
+from etascope.project.reading.calendar import Calendar
+from etascope.project.reading.frequencies import parse_interval
 from etascope.project.reading.problems import CellReader, choose, limited
 from etascope.project.reading.quantities import (
     conversion,
@@ -21,37 +24,13 @@ from etascope.project.reading.quantities import (
     parse_time,
     split_quantity,
 )
+from etascope.project.reading.routes import INTRAVENOUS as INTRAVENOUS
+from etascope.project.reading.routes import ORAL as ORAL
+from etascope.project.reading.routes import read_route as read_route
+from etascope.project.reading.routes import routes as routes
 
 MAX_CYCLES = 500
-ORAL, INTRAVENOUS = "Oral", "IV"
 MODELLED = {"Modelled rate": MODELLED_RATE, "Modelled duration": MODELLED_DURATION}
-
-_ROUTE_SYNONYMS = dict.fromkeys(["po", "p.o.", "sc", "im", "extravascular"], ORAL)
-_ROUTE_SYNONYMS |= dict.fromkeys(
-    ["i.v.", "intravenous", "bolus", "iv bolus", "infusion", "iv infusion"], INTRAVENOUS
-)
-
-
-def routes(model: Model) -> dict[str, int]:
-    """The routes that a model offers, each with its compartment."""
-    usual = {"depot": ORAL, "gut": ORAL, "central": INTRAVENOUS, "centr": INTRAVENOUS}
-    offered: dict[str, int] = {}
-    for index, name in enumerate(model.compartment_names):
-        title = usual.get(name.casefold(), name)
-        offered[name if title in offered else title] = index
-    return offered
-
-
-def read_route(text: str, model: Model) -> int:
-    offered = routes(model)
-    known = offered | {name: index for index, name in enumerate(model.compartment_names)}
-    known |= {str(index + 1): index for index in range(len(model.compartments))}
-    route = text if text.strip() in known else _ROUTE_SYNONYMS.get(text.strip().casefold(), text)
-    if route.strip().casefold() not in {name.casefold() for name in known}:
-        raise EtascopeError(
-            f"This model has no route “{text.strip()}”. It has {', '.join(offered) or 'no compartments'}."
-        )
-    return known[choose(route, known)]
 
 
 def read_infusion(text: str, model: Model) -> tuple[float, float]:
@@ -81,8 +60,26 @@ def whole_number(text: str) -> float:
     return value
 
 
+def read_count(text: str, interval: float, unit: str) -> int:
+    """A number of doses, or the number that are due within a length of treatment such as “7 days”."""
+    typed = re.sub(r"(?i)^\s*(for |[x×])|\s*doses?\s*$", "", text)
+    if split_quantity(typed)[1]:
+        if interval <= 0:
+            raise EtascopeError(f"“{text.strip()}” needs an interval under Every.")
+        typed = str(math.ceil(min(parse_time(typed, unit) / interval, 2 * MAX_DOSES) - 1e-9))
+    return int(limited(whole_number, "The number of doses", least=1, most=MAX_DOSES)(typed))
+
+
+def calendar_of(regimen: RegimenEntry, model: Model) -> Calendar:
+    return Calendar.of((row.time for row in regimen.doses), model.unit("time"))
+
+
 _PER = {"kg": ("WT", "WEIGHT", "BW"), "m2": ("BSA",), "m²": ("BSA",), "m^2": ("BSA",)}
 BY_BANDS = "Bands"
+
+
+def is_by_bands(row: DoseRow) -> bool:
+    return row.amount.strip().casefold() == BY_BANDS.casefold()
 
 
 def read_amount(text: str, model: Model, covariates: Sequence[str]) -> tuple[float, str]:
@@ -98,11 +95,18 @@ def read_amount(text: str, model: Model, covariates: Sequence[str]) -> tuple[flo
 
 
 def read_series(
-    cells: CellReader, place: Place, row: DoseRow, model: Model, covariates: Sequence[str], bands: Sizing
+    cells: CellReader,
+    place: Place,
+    row: DoseRow,
+    model: Model,
+    covariates: Sequence[str],
+    bands: Sizing,
+    calendar: Calendar | None = None,
 ) -> list[Series]:
     """One series for each cycle of the row."""
-    time_of = partial(parse_time, unit=model.unit("time"))
-    time = cells.read((*place, "time"), time_of, 0.0, required=True)
+    unit = model.unit("time")
+    calendar = calendar or calendar_of(cells.project.at(place[:2]), model)
+    time = cells.read((*place, "time"), calendar.time, 0.0, required=True)
     start = cells.read((*place, "start"), partial(choose, options=Start), Start.PLAIN)
     if start is Start.RESET and not row.amount.strip():
         return [Series(time, 0, count=0, start=start)]
@@ -114,12 +118,10 @@ def read_series(
     constant = steady and (rate > 0 or rate == MODELLED_RATE) and not row.interval.strip()
     amount, sizing = _read_size(cells, place, row, model, covariates, bands, required=not constant)
     compartment = cells.read((*place, "route"), partial(read_route, model=model), model.default_compartment)
-    interval = cells.read((*place, "interval"), limited(time_of, "An interval", least=0), 0.0)
-    count = int(
-        cells.read(
-            (*place, "count"), limited(whole_number, "The number of doses", least=1, most=MAX_DOSES), 1.0
-        )
+    interval = cells.read(
+        (*place, "interval"), limited(partial(parse_interval, unit=unit), "An interval", least=0), 0.0
     )
+    count = cells.read((*place, "count"), partial(read_count, interval=interval, unit=unit), 1)
     target = model.compartments[compartment]
     for cell, is_wrong, cause in (
         ("interval", not interval and count > 1, "Repeated doses need an interval."),
@@ -129,7 +131,11 @@ def read_series(
             "A steady state needs an interval.",
         ),
         ("interval", steady and interval and rate > 0 and not amount, "A constant infusion has no interval."),
-        ("count", interval and not steady and not row.count.strip(), "An interval needs a number of doses."),
+        (
+            "count",
+            interval and not steady and not row.count.strip(),
+            "An interval needs a number of doses, or a length such as 7 days.",
+        ),
         (
             "infusion",
             "infusion" in row.route.casefold() and not rate + duration,
@@ -160,7 +166,7 @@ def read_series(
     )
     length = cells.read(
         (*place, "cycle"),
-        limited(time_of, "A cycle's length", above=series.last - time),
+        limited(partial(parse_interval, unit=unit), "A cycle's length", above=series.last - time),
         0.0,
         required=cycles > 1,
     )
@@ -183,7 +189,7 @@ def _read_size(
     size_of = limited(partial(parse_quantity, target=model.unit("dosing")), "A dose", above=0)
     strengths = cells.read((*place, "rounding"), lambda text: tuple(parse_list(text, size_of).tolist()), ())
     cap = cells.read((*place, "cap"), size_of, math.inf)
-    if row.amount.strip().casefold() == BY_BANDS.casefold():
+    if is_by_bands(row):
         if not bands.bands:
             cells.note((*place, "amount"), "The regimen has no dose bands yet. Enter them under Dose bands.")
         return 1.0, replace(bands, strengths=strengths, cap=cap)

@@ -16,7 +16,8 @@ from etascope.language.model import Model
 from etascope.population.design import Population
 from etascope.project.arm import Arm
 from etascope.project.part import Place
-from etascope.project.reading.dose_rows import read_amount, read_series
+from etascope.project.reading.calendar import Calendar
+from etascope.project.reading.dose_rows import calendar_of, read_amount, read_series
 from etascope.project.reading.overrides import read_overrides
 from etascope.project.reading.population_rows import covariate_names
 from etascope.project.reading.problems import CellReader, choose, limited
@@ -25,8 +26,8 @@ from etascope.project.reading.quantities import (
     parse_percent,
     parse_quantity,
     parse_time,
-    parse_times,
 )
+from etascope.project.regimen_names import regimen_names
 
 SKIP = "Skip"
 MAX_VISITS = 500
@@ -37,9 +38,11 @@ def read_arm(cells: CellReader, index: int, model: Model, population: Population
     covariates = covariate_names(cells.project, model)
     place: Place = ("regimens", index)
     bands, planned, has_cycles = _read_bands(cells, place, model, covariates), [], False
+    saved = cells.project.regimens[index]
+    calendar = calendar_of(saved, model)
     steady_at: set[float] = set()
     for at, row in cells.rows((*place, "doses")):
-        cycles = read_series(cells, at, row, model, covariates, bands)
+        cycles = read_series(cells, at, row, model, covariates, bands, calendar)
         planned += cycles
         has_cycles |= len(cycles) > 1
         if cycles and cycles[0].start is Start.STEADY:
@@ -48,7 +51,9 @@ def read_arm(cells: CellReader, index: int, model: Model, population: Population
                     (*at, "start"), f"This would replace the steady state above. Choose “{Start.ADD_STEADY}”."
                 )
             steady_at.add(cycles[0].time)
-    regimen = Regimen(tuple(planned), _read_adherence(cells, place, model), _read_rules(cells, place, model))
+    regimen = Regimen(
+        tuple(planned), _read_adherence(cells, place, model), _read_rules(cells, place, model, calendar)
+    )
     if regimen.goes_dose_by_dose and any(each.start is not Start.PLAIN for each in planned):
         cause = "Missed doses, timing errors and rules need listed doses, with no steady state or reset."
         cells.note(
@@ -56,11 +61,10 @@ def read_arm(cells: CellReader, index: int, model: Model, population: Population
         )
     changed = replace(regimen, series=_with_changes(cells, place, regimen, model, covariates))
     overrides = read_overrides(cells, (*place, "overrides"), model, covariates)
-    saved = cells.project.regimens[index]
     return Arm(
         index=index,
         id=saved.id,
-        name=saved.name,
+        name=saved.name or regimen_names(cells.project)[index],
         population=replace(population, steps=()),
         regimen=changed,
         planned=regimen,
@@ -95,7 +99,7 @@ def _read_bands(cells: CellReader, place: Place, model: Model, covariates: Seque
 def _with_changes(
     cells: CellReader, place: Place, regimen: Regimen, model: Model, covariates: Sequence[str]
 ) -> tuple[Series, ...]:
-    time_of = partial(parse_time, unit=model.unit("time"))
+    time_of = calendar_of(cells.project.at(place), model).time
     unchanged, changed = list(regimen.series), []
     for at, row in cells.rows((*place, "changes")):
         planned = float(as_written(np.array(cells.read((*at, "planned"), time_of, math.nan, required=True))))
@@ -174,7 +178,7 @@ def _action(text: str, model: Model) -> tuple[float, float, bool]:
     )
 
 
-def _read_rules(cells: CellReader, place: Place, model: Model) -> tuple[Rule, ...]:
+def _read_rules(cells: CellReader, place: Place, model: Model, calendar: Calendar) -> tuple[Rule, ...]:
     names, rules = [output.name for output in model.outputs], []
     dose_of = limited(partial(parse_quantity, target=model.unit("dosing")), "A dose", least=0)
     visits: tuple[float, ...] = ()
@@ -182,7 +186,7 @@ def _read_rules(cells: CellReader, place: Place, model: Model) -> tuple[Rule, ..
         # An empty cell means the visits of the row above.
         visits = cells.read(
             (*at, "visits"),
-            lambda text: tuple(as_written(parse_times(text, model.unit("time"))).tolist()),
+            lambda text: tuple(as_written(calendar.times(text)).tolist()),
             visits,
             required=not visits,
         )

@@ -1,0 +1,345 @@
+"""A prescription as rows of the dosing table. What it leaves unsaid comes from another regimen."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from etascope.core.errors import EtascopeError
+from etascope.core.numbers import format_number, is_number
+from etascope.dosing.regimen import Series, Start
+from etascope.language.model import Model
+from etascope.project.document import DoseRow
+from etascope.project.reading.calendar import Calendar, periods_before
+from etascope.project.reading.dose_rows import BY_BANDS, read_count, read_infusion
+from etascope.project.reading.frequencies import parse_interval
+from etascope.project.reading.prescription import Phase, Says, read_phases
+from etascope.project.reading.quantities import conversion, is_convertible, parse_time, split_quantity
+from etascope.project.reading.routes import INTRAVENOUS, offered_routes, prescribed_route, read_route, routes
+
+# With no regimen to follow, treatment lasts a week, or this many doses or cycles if that is longer.
+_LEAST_DOSES = 4
+_COUNTS = {"two": 2, "three": 3, "four": 4}
+_AT_ODDS = (
+    *((Says.SINGLE, other) for other in (Says.FREQUENCY, Says.DIVIDED, Says.CONTINUOUS, Says.STEADY)),
+    *((Says.DAYS, other) for other in (Says.ON_OFF, Says.START, Says.STEADY)),
+    *((Says.CYCLE, other) for other in (Says.ON_OFF, Says.STEADY)),
+    (Says.ON_OFF, Says.STEADY),
+    (Says.DIVIDED, Says.CONTINUOUS),
+)
+
+
+@dataclass(frozen=True)
+class Precedent:
+    """The regimen that fills in what is unsaid: its rows that give a dose, each with its cycles, by time."""
+
+    rows: Sequence[tuple[DoseRow, Sequence[Series]]]
+
+    @property
+    def end(self) -> float:
+        """Of the last dosing interval or cycle. Zero if nothing repeats."""
+        ends = [0.0]
+        for _, (first, *later) in self.rows:
+            if later:
+                ends.append(later[-1].time + later[0].time - first.time)
+            elif first.interval:
+                ends.append(first.last + first.interval)
+        return max(ends)
+
+    @property
+    def load(self) -> DoseRow | None:
+        return self.rows[0][0] if len(self.rows) > 1 and not self.rows[0][1][0].interval else None
+
+    @property
+    def interval(self) -> float:
+        return self.rows[-1][1][0].interval if self.rows else 0.0
+
+    @property
+    def is_steady(self) -> bool:
+        return len(self.rows) == 1 and self.rows[0][1][0].start is Start.STEADY
+
+
+def _number(value: float) -> str:
+    return format_number(value, 15)
+
+
+def _quantity(text: str) -> str:
+    """With one space between the number and its unit: “28-day” is “28 day”."""
+    return re.sub(r"(?<=\d)[- ]?(?=[^\W\d])(?![eE][-+]?\d)", " ", text, count=1)
+
+
+class _Writer:
+    """Writes one phase after another, and keeps the time at which the next begins."""
+
+    def __init__(self, model: Model, precedent: Precedent) -> None:
+        self.model, self.precedent, self.unit = model, precedent, model.unit("time")
+        self.rows: list[DoseRow] = []
+        self._start = 0.0  # Of the phase before.
+        self._end: float | None = 0.0  # None after a single dose, which the next interval must follow.
+
+    def _time(self, text: str) -> float:
+        if (time := parse_time(_quantity(text), self.unit)) <= 0:
+            raise EtascopeError(f"“{text}” must be above 0.")
+        return time
+
+    @property
+    def _day(self) -> float:
+        return conversion("day", self.unit)
+
+    def add_load(self, phase: Phase) -> None:
+        if self.rows or not self.precedent.load:
+            raise EtascopeError(
+                f"“{phase.words(Says.LOAD)}” needs a regimen with a loading dose to take it from. "
+                "Write it as “2 g, then 1 g q12h”."
+            )
+        self.rows, self._end = [self.precedent.load.having(("time",), "0")], None
+
+    def add(self, phase: Phase, *, is_followed: bool, is_alone: bool) -> None:
+        for first, second in _AT_ODDS:
+            if first in phase and second in phase:
+                raise EtascopeError(f"“{phase.words(first)}” does not go with “{phase.words(second)}”.")
+        per = phase.value(Says.DOSE, "per")
+        is_rate = bool(per) and self._time(f"1 {per}") < self._day
+        if is_rate and Says.FREQUENCY in phase:
+            raise EtascopeError(
+                f"“{phase.words(Says.DOSE)}” is a rate. To repeat an infusion, write “500 mg over 2 h q8h”."
+            )
+        is_continuous = Says.CONTINUOUS in phase or is_rate
+        every, cycle, days = self._rhythm(phase, is_continuous=is_continuous)
+        interval = parse_interval(every, self.unit) if every else 0.0
+        if every and interval <= 0:
+            raise EtascopeError(f"The interval in “{every}” must be above 0.")
+        start, time = self._begin(phase, 0.0 if is_continuous else interval or cycle, has_days=bool(days))
+        length = self._length(phase, every, cycle, start, is_followed=is_followed, has_days=bool(days))
+        if is_continuous and per and not days and not is_number(length):
+            span = self._time(length)
+            if (
+                abs(span / interval - round(span / interval)) > 1e-9
+            ):  # One infusion, as it ends between doses.
+                every, interval, length = "", span, ""
+        row = DoseRow(time=time, interval=every, count=length, **self._size(phase, interval))
+        row = row.model_copy(
+            update=self._way(
+                phase, interval, is_continuous=is_continuous, is_load=is_followed and not interval
+            )
+        )
+        follows = self.precedent.is_steady and is_alone and every and not (days or cycle)
+        if Says.STEADY in phase or (follows and Says.LENGTH not in phase and Says.START not in phase):
+            if not every:
+                raise EtascopeError("A steady state needs an interval, such as q12h.")
+            row = row.having(("start",), str(Start.ADD_STEADY if phase.is_alongside else Start.STEADY))
+        self._start = start
+        if days or cycle:
+            self._add_days(phase, row, days, cycle, is_followed=is_followed)
+        else:
+            self.rows.append(row)
+            count = read_count(length, interval, self.unit) if every else 1
+            self._end = start + count * interval if interval else None
+
+    def _rhythm(self, phase: Phase, *, is_continuous: bool) -> tuple[str, float, list[tuple[float, float]]]:
+        """The cell Every, the length of a cycle, and the start and the length of each run of dosing days."""
+        every, per = phase.value(Says.FREQUENCY), phase.value(Says.DOSE, "per")
+        cycle, days = self._time(phase.value(Says.CYCLE)) if Says.CYCLE in phase else 0.0, []
+        if Says.ON_OFF in phase:
+            days = [(0.0, self._time(phase.value(Says.ON_OFF)))]
+            cycle = days[0][1] + self._time(phase.value(Says.ON_OFF, "off"))
+        for first, last in re.findall(r"(\d+)(?: ?(?:-|–|to) ?(\d+))?", phase.value(Says.DAYS)):
+            begins, count = periods_before("day", int(first)) * self._day, int(last or first) - int(first) + 1
+            if count < 1 or (days and begins < sum(days[-1]) - 1e-9):
+                raise EtascopeError(f"The days in “{phase.words(Says.DAYS)}” must rise.")
+            days.append((begins, count * self._day))
+        if days and every and not cycle and parse_interval(every, self.unit) > max(sum(days[-1]), self._day):
+            every, cycle = "", parse_interval(every, self.unit)  # “On days 1, 8 every 21 days”
+        if cycle and every and not days:
+            raise EtascopeError(f"“{phase.words(Says.CYCLE)}” needs its days, such as “on days 1-21”.")
+        if days and cycle and sum(days[-1]) > cycle + 1e-9:
+            raise EtascopeError(f"“{phase.words(Says.DAYS)}” does not fit in the cycle.")
+        if Says.DIVIDED in phase:
+            every = f"{_number(24 / self._doses_a_day(phase))} h"
+        elif is_continuous and not every:
+            if not per and not phase.value(Says.INFUSION):
+                raise EtascopeError("A continuous infusion needs a rate, such as 3 g/day or 50 mg/h.")
+            every = "24 h" if per else _quantity(phase.value(Says.INFUSION))
+        elif per and not every:
+            whole, usual = self._time(f"1 {per}"), self.precedent.interval
+            divides = usual and abs(whole / usual - round(whole / usual)) < 1e-9 and usual <= whole
+            every = _number(usual) if divides else f"1 {per}"
+        elif not every and any(length > self._day for _, length in days):
+            every = "daily"
+        return every, cycle, days
+
+    def _doses_a_day(self, phase: Phase) -> int:
+        count = _COUNTS.get(phase.value(Says.DIVIDED).casefold()) or int(phase.value(Says.DIVIDED))
+        per, every = phase.value(Says.DOSE, "per"), phase.value(Says.FREQUENCY)
+        spans = [self._time(f"1 {per}")] if per else []
+        spans += [parse_interval(every, self.unit)] if every else []
+        is_daily = spans and spans[0] == self._day and count > 0
+        if not is_daily or not any(math.isclose(spans[-1] * each, self._day) for each in (1, count)):
+            raise EtascopeError(f"“{phase.words(Says.DIVIDED)}” needs a daily dose: 40 mg/kg/day in 2 doses.")
+        return count
+
+    def _begin(self, phase: Phase, interval: float, *, has_days: bool) -> tuple[float, str]:
+        """The time of the phase's first dose, and its cell."""
+        if typed := phase.value(Says.START):
+            typed = _quantity(typed) if re.fullmatch(r"[-\d.,]+[a-z]+", typed) else typed
+            return Calendar.of([*(row.time for row in self.rows), typed], self.unit).time(typed), typed
+        start = self._start if phase.is_alongside else self._end
+        if has_days and not phase.is_alongside and not self._is_in_cycles(phase):
+            start = 0.0  # Days that are not those of a cycle count from the first dose.
+        elif start is None:
+            is_continuous = Says.CONTINUOUS in phase or phase.value(Says.DOSE, "per")
+            if not interval and not is_continuous:
+                raise EtascopeError(f"Say when “{phase.words(Says.DOSE)}” is given: “at 12 h” or “on day 2”.")
+            before = self.rows[-1].infusion
+            start = self._start + (interval or (read_infusion(before, self.model)[1] if before else 0.0))
+        return start, _number(start)
+
+    @staticmethod
+    def _is_in_cycles(phase: Phase) -> bool:
+        return any(each in phase for each in (Says.CYCLE, Says.ON_OFF, Says.CYCLES))
+
+    def _repeats(self, phase: Phase, period: float, start: float, *, is_followed: bool) -> int:
+        """How many doses or cycles there are if the prescription does not say."""
+        if is_followed:
+            raise EtascopeError(
+                f"Say for how long “{phase.words(Says.DOSE)}” is given before “then”: “for 3 days” or “x 4”."
+            )
+        if end := self.precedent.end:
+            return max(math.ceil((end - start if end > start else end) / period - 1e-9), 2)
+        week = 7 * self._day if self.unit and is_convertible("day", self.unit) else 0.0
+        return max(math.ceil(week / period - 1e-9), _LEAST_DOSES)
+
+    def _length(
+        self, phase: Phase, every: str, cycle: float, start: float, *, is_followed: bool, has_days: bool
+    ) -> str:
+        """The cell Doses."""
+        length, cycles = _quantity(phase.value(Says.LENGTH)), phase.value(Says.CYCLES)
+        if length and (cycles or (has_days and not cycle) or (cycle and is_number(length))):
+            other = phase.words(Says.CYCLES) or phase.words(Says.DAYS) or "cycles"
+            raise EtascopeError(f"“{phase.words(Says.LENGTH)}” does not go with “{other}”.")
+        if cycles and not cycle and (has_days or not every or parse_interval(every, self.unit) <= self._day):
+            raise EtascopeError(f"“{phase.words(Says.CYCLES)}” needs their length: “of a 28-day cycle”.")
+        if cycle or has_days:
+            return ""
+        if not every:
+            if length not in ("", "1"):
+                raise EtascopeError(f"“{phase.words(Says.LENGTH)}” needs an interval, such as q12h or daily.")
+            return ""
+        if length or cycles:
+            return length or cycles
+        count = self._repeats(phase, parse_interval(every, self.unit), start, is_followed=is_followed)
+        return str(count)
+
+    def _size(self, phase: Phase, interval: float) -> dict[str, str]:
+        """The cells Amount, Round to and Max. A dose for a day or an hour is shared among its doses."""
+        per = phase.value(Says.DOSE, "per")
+        span = self._time(f"1 {per}") if per else self._day if Says.DIVIDED in phase else 0.0
+        if phase.value(Says.FREQUENCY, "divided") and not span:
+            raise EtascopeError(f"“{phase.words(Says.FREQUENCY)}” needs a daily dose, such as 40 mg/kg/day.")
+        is_infused = Says.CONTINUOUS in phase or Says.FREQUENCY not in phase
+        if span and interval > span * (1 + 1e-9) and not is_infused:
+            raise EtascopeError(
+                f"“{phase.words(Says.DOSE)}” does not go with “{phase.words(Says.FREQUENCY)}”. "
+                "Write the size of each dose."
+            )
+        if phase.value(Says.DOSE, "bands"):
+            if span:
+                raise EtascopeError("Bands give the size of each dose, so they cannot be divided.")
+            amount = BY_BANDS
+        else:
+            amount = _scaled(phase.value(Says.DOSE) or "0", interval / span if span else 1.0)
+            amount += f"/{size}" if (size := phase.value(Says.DOSE, "size")) else ""
+        cap, cap_per = phase.value(Says.CAP), phase.value(Says.CAP, "per").casefold()
+        if cap and span and not cap_per and not math.isclose(interval, span):
+            raise EtascopeError(f"Is “{phase.words(Says.CAP)}” for a dose or a day? Add “/dose” or “/day”.")
+        share = min(interval / self._day, 1.0) if cap_per == "day" and interval else 1.0
+        return {
+            "amount": amount,
+            "rounding": _quantity(phase.value(Says.ROUNDING)),
+            "cap": _scaled(cap, share) if cap else "",
+        }
+
+    def _way(self, phase: Phase, interval: float, *, is_continuous: bool, is_load: bool) -> dict[str, str]:
+        """The cells Route and Infusion."""
+        model, offered = self.model, offered_routes(self.model)
+        if not offered:
+            raise EtascopeError("This model has no compartment to dose.")
+        like = self.precedent.rows[:: 1 if is_load else -1]
+        is_by_vein = is_continuous or Says.INFUSION in phase or Says.INFUSED in phase
+        if Says.ROUTE in phase:
+            route = prescribed_route(phase.value(Says.ROUTE), model)
+        elif is_by_vein and INTRAVENOUS in offered:
+            route = INTRAVENOUS
+        elif self.rows and self.rows[-1].route:
+            route = self.rows[-1].route
+        else:
+            route = list(routes(model))[like[0][1][0].compartment] if like else offered[0]
+        infusion = _quantity(phase.value(Says.INFUSION))
+        if is_continuous:
+            if Says.INFUSION in phase and (not infusion or read_infusion(infusion, model)[1] != interval):
+                raise EtascopeError(
+                    f"“{phase.words(Says.INFUSION)}” does not go with a continuous infusion. "
+                    "Write its length as “for 6 h”."
+                )
+            return {"route": route, "infusion": _number(interval)}
+        if Says.INFUSION not in phase:
+            compartment = read_route(route, model)
+            earlier = [row.infusion for row in self.rows[::-1] if row.route == route]
+            usual = [(row.infusion, own[0]) for row, own in like if own[0].compartment == compartment]
+            infusion = usual[0][0] if usual else next(iter(earlier), "")
+            lasts = read_infusion(infusion, model)[1] if infusion.strip() else 0.0
+            if 0 < interval < lasts or (usual and 0 < usual[0][1].interval <= lasts and interval != lasts):
+                raise EtascopeError("Say how it is given: “over 1 h”, “bolus” or “continuous”.")
+        if Says.INFUSED in phase and not infusion:
+            raise EtascopeError("An infusion needs a length, such as “over 1 h”.")
+        return {"route": route, "infusion": infusion}
+
+    def _add_days(
+        self, phase: Phase, row: DoseRow, days: list[tuple[float, float]], cycle: float, *, is_followed: bool
+    ) -> None:
+        """A row for each run of days, repeated in cycles."""
+        start, cycles = self._start, 1
+        if cycle:
+            if Says.CYCLES in phase:
+                cycles = int(phase.value(Says.CYCLES))
+            elif Says.LENGTH in phase:
+                cycles = read_count(_quantity(phase.value(Says.LENGTH)), cycle, self.unit)
+                if not math.isclose(cycles * cycle, self._time(phase.value(Says.LENGTH))):
+                    raise EtascopeError(f"“{phase.words(Says.LENGTH)}” is not a whole number of cycles.")
+            else:
+                cycles = self._repeats(phase, cycle, start, is_followed=is_followed)
+            row = row.model_copy(
+                update={"cycle": f"{_number(cycle / self._day)} days", "cycles": str(cycles)}
+            )
+        for begins, length in days or [(0.0, 0.0)]:
+            day, count = (start + begins) / self._day, length / self._day
+            if self.rows and start + begins < (self._end or 0) - 1e-9 and not phase.is_alongside:
+                raise EtascopeError(
+                    f"“{phase.words(Says.DAYS)}” begins before the doses before it have ended."
+                )
+            cells = {
+                "time": f"day {round(day) + 1}" if day >= 0 and day.is_integer() else _number(start + begins),
+                "count": f"{_number(count)} {'day' if count == 1 else 'days'}" if row.interval else "",
+            }
+            self.rows.append(row.model_copy(update=cells))
+        if cycle:
+            self._end = start + cycles * cycle
+        elif row.interval:
+            self._end = start + sum(days[-1])
+        else:
+            self._start, self._end = start + days[-1][0], None
+
+
+def _scaled(amount: str, factor: float) -> str:
+    number, unit = split_quantity(amount)
+    return f"{format_number(number * factor)} {unit}".strip()
+
+
+def prescribed_rows(text: str, model: Model, precedent: Precedent) -> tuple[DoseRow, ...]:
+    phases, writer = read_phases(text, model), _Writer(model, precedent)
+    for phase, following in zip(phases, [*phases[1:], None], strict=True):
+        if Says.LOAD in phase:
+            writer.add_load(phase)
+        is_followed = following is not None and not following.is_alongside
+        writer.add(phase, is_followed=is_followed, is_alone=len(phases) == 1 and Says.LOAD not in phase)
+    return tuple(writer.rows)

@@ -1,0 +1,258 @@
+"""A regimen's cells in the words of a prescription. Cells that are wrong are quoted as they are."""
+
+import math
+import re
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from etascope.core.errors import EtascopeError
+from etascope.core.numbers import format_number, is_number
+from etascope.dosing.regimen import Start
+from etascope.language.model import Model
+from etascope.project.document import ChangeRow, DoseRow, RegimenEntry
+from etascope.project.reading.calendar import Calendar
+from etascope.project.reading.dose_rows import is_by_bands, read_count
+from etascope.project.reading.frequencies import parse_interval
+from etascope.project.reading.quantities import conversion, parse_time, split_quantity
+from etascope.project.reading.routes import INTRAVENOUS, ORAL, offered_routes
+
+_MOST_PHASES = 3
+
+
+class Detail(Enum):
+    """What a short name leaves out, in the order in which it is added to tell regimens apart."""
+
+    ROUTE = auto()
+    STEADY = auto()
+    INFUSION = auto()
+    LOAD = auto()
+    LENGTH = auto()
+    RULES = auto()
+    LIMITS = auto()
+    START = auto()
+    BANDS = auto()
+    CHANGED_DOSE = auto()
+
+
+@dataclass(frozen=True)
+class Wording:
+    """What the words need of the model."""
+
+    time_unit: str = ""
+    dose_unit: str = ""
+    default_route: str = ""
+
+    @classmethod
+    def of(cls, model: Model) -> "Wording":
+        return cls(model.unit("time"), model.unit("dosing"), next(iter(offered_routes(model)), ""))
+
+    def time(self, cell: str) -> str:
+        unit = (
+            f"{self.time_unit}s"
+            if self.time_unit in ("day", "week") and cell.strip() != "1"
+            else self.time_unit
+        )
+        return _with_unit(cell, unit)
+
+    def dose(self, cell: str) -> str:
+        size, slash, per = cell.partition("/")
+        return _with_unit(size, self.dose_unit) + slash + per.strip()
+
+    def route(self, row: DoseRow) -> str:
+        route = row.route.strip() or self.default_route
+        return {ORAL.casefold(): "PO", "po": "PO", "iv": INTRAVENOUS}.get(route.casefold(), route)
+
+    def trait(self, regimen: RegimenEntry, detail: Detail) -> frozenset[object]:
+        """The regimen's routes, or whether it is at steady state."""
+        rows = _dosing_rows(regimen)
+        return frozenset(map(self.route, rows) if detail is Detail.ROUTE else [any(map(_is_steady, rows))])
+
+
+def _with_unit(cell: str, unit: str) -> str:
+    text = " ".join(cell.split())
+    return f"{text} {unit}".strip() if is_number(text) else re.sub(r"^([\d.,]+)(?=[^\W\deE])", r"\1 ", text)
+
+
+def _is_steady(row: DoseRow) -> bool:
+    return Start.STEADY.casefold() in row.start.casefold()
+
+
+def _dosing_rows(regimen: RegimenEntry) -> list[DoseRow]:
+    return [row for row in regimen.doses if row.amount.strip() or (row.infusion.strip() and _is_steady(row))]
+
+
+def _repeats(row: DoseRow) -> bool:
+    return bool(row.interval.strip()) and (row.count.strip() != "1" or _is_steady(row))
+
+
+def _frequency(cell: str, wording: Wording) -> str:
+    with suppress(EtascopeError):
+        number, unit = split_quantity(cell)
+        every, unit = format_number(number, 6), (unit or wording.time_unit).casefold()
+        if unit in ("h", "hr", "hour", "hours"):
+            return f"q{every}h"
+        if unit in ("d", "day", "days") and not number.is_integer():
+            return f"q{format_number(24 * number, 6)}h"
+        if unit in ("d", "day", "days"):
+            return "daily" if number == 1 else f"q{every}d"
+        if unit in ("w", "wk", "week", "weeks"):
+            return "weekly" if number == 1 else f"Q{every}W"
+        return f"every {every} {unit}".strip()
+    return " ".join(cell.split())
+
+
+def _daily_rate(row: DoseRow, wording: Wording) -> str:
+    """“3 g/day” for infusions that follow each other without a pause, and otherwise nothing."""
+    with suppress(EtascopeError):
+        interval = parse_interval(row.interval, wording.time_unit)
+        if interval > 0 and math.isclose(parse_time(row.infusion, wording.time_unit), interval):
+            number, unit = split_quantity(wording.dose(row.amount))
+            return f"{format_number(number * conversion('day', wording.time_unit) / interval, 6)} {unit}/day"
+    return ""
+
+
+def _days_of_cycle(rows: Sequence[DoseRow], wording: Wording, calendar: Calendar) -> str:
+    """Such as “ on days 1-21 of a 28-day cycle”."""
+    with suppress(EtascopeError):
+        unit, runs = wording.time_unit, []
+        day = conversion("day", unit)
+        cycle = parse_time(rows[0].cycle, unit)
+        for row in rows:
+            interval = parse_interval(row.interval, unit) if _repeats(row) else 0.0
+            begins = calendar.time(row.time) % cycle if cycle > 0 else 0.0
+            ends = begins + (read_count(row.count, interval, unit) - 1) * interval if interval else begins
+            days = dict.fromkeys(int(each / day + 1e-9) + 1 for each in (begins, ends))
+            runs.append("-".join(map(str, days)))
+        listed = ", ".join(runs)
+        which = f"day {listed}" if listed.isdecimal() else f"days {listed}"
+        return f" on {which} of a {format_number(cycle / day, 6)}-day cycle"
+    return " in cycles"
+
+
+def _phase(
+    rows: Sequence[DoseRow], regimen: RegimenEntry, wording: Wording, details: Collection[Detail]
+) -> str:
+    """Rows that differ only in their times."""
+    row = rows[0]
+    calendar = Calendar.of((each.time for each in regimen.doses), wording.time_unit)
+    rate = _daily_rate(row, wording) if row.amount.strip() else row.infusion.strip()
+    if is_by_bands(row):
+        words = f"By {regimen.band_covariate} band" if regimen.band_covariate else "By band"
+    else:
+        words = rate or ("Placebo" if row.amount.strip() == "0" else wording.dose(row.amount))
+    if Detail.ROUTE in details:
+        words += f" {wording.route(row)}"
+    if rate:
+        words += " continuous"
+    elif _repeats(row):
+        words += f" {_frequency(row.interval, wording)}"
+    elif len(rows) == 1 and not row.cycle.strip() and len(_dosing_rows(regimen)) == 1 and words != "Placebo":
+        words += " once"
+    if Detail.INFUSION in details and not rate:
+        infusion = row.infusion.strip()
+        if infusion[:1].isalpha():
+            words += f", {infusion.lower()}"
+        elif infusion:
+            words += f" at {infusion}" if "/" in infusion else f" over {wording.time(infusion)}"
+        elif wording.route(row) == INTRAVENOUS:
+            words += " bolus"
+    if row.cycle.strip():
+        words += _days_of_cycle(rows, wording, calendar)
+        words += f", {row.cycles.strip()} cycles" if Detail.LENGTH in details else ""
+    elif len(rows) > 1:
+        words += f", {len(rows)} {'courses' if _repeats(row) else 'doses'}"
+    elif Detail.LENGTH in details and _repeats(row) and row.count.strip():
+        count = row.count.strip()
+        with suppress(EtascopeError):
+            if rate and is_number(count):
+                length = split_quantity(count)[0] * parse_interval(row.interval, wording.time_unit)
+                count = wording.time(format_number(length))
+        words += f" x {count}" if is_number(count) else f" for {count}"
+    if Detail.STEADY in details and _is_steady(row):
+        words += " at steady state"
+    if Detail.START in details and not row.cycle.strip() and (len(rows) > 1 or row.time.strip() != "0"):
+        times = ", ".join(wording.time(each.time) for each in rows[:_MOST_PHASES])
+        words += f" {'from' if _repeats(row) else 'at'} {times}{'…' if len(rows) > _MOST_PHASES else ''}"
+    if Detail.LIMITS in details:
+        words += f", rounded to {wording.dose(row.rounding)}" if row.rounding.strip() else ""
+        words += f", max {wording.dose(row.cap)}" if row.cap.strip() else ""
+    return words
+
+
+def describe_doses(regimen: RegimenEntry, wording: Wording, details: Collection[Detail]) -> str:
+    phases: list[list[DoseRow]] = []
+    for row in _dosing_rows(regimen):
+        if phases and row.having(("time",), "") == phases[-1][0].having(("time",), ""):
+            phases[-1].append(row)
+        else:
+            phases.append([row])
+    if not phases:
+        return "No doses"
+    said = [_phase(rows, regimen, wording, details) for rows in phases]
+    first, last = phases[0], phases[-1][0]
+    has_load = len(phases) == 2 and len(first) == 1 and not _repeats(first[0]) and _repeats(last)
+    if has_load and Detail.LOAD not in details and _is_load(first[0], last, wording):
+        return f"{said[1]} + load"
+    if len(said) > _MOST_PHASES and Detail.START not in details:
+        return f"{said[0]} to {said[-1]} in {len(said)} steps"
+    words = said[0]
+    for before, rows, phase in zip(phases, phases[1:], said[1:], strict=False):
+        words += f" + {phase}" if rows[0].time.strip() == before[0].time.strip() else f", then {phase}"
+    return words
+
+
+def _is_load(first: DoseRow, later: DoseRow, wording: Wording) -> bool:
+    """Whether a single dose comes first, and is not known to be smaller than those that follow."""
+    with suppress(EtascopeError):
+        calendar = Calendar.of((first.time, later.time), wording.time_unit)
+        if first.cycle.strip() or calendar.time(first.time) > calendar.time(later.time):
+            return False
+        (size, unit), (later_size, later_unit) = (
+            split_quantity(wording.dose(row.amount)) for row in (first, later)
+        )
+        return unit != later_unit or size > later_size or bool(_daily_rate(later, wording))
+    return True
+
+
+def _change(row: ChangeRow, regimen: RegimenEntry, wording: Wording, *, says_which: bool) -> str:
+    which = f"the dose at {wording.time(row.planned)}" if says_which else "one"
+    amount, words = row.amount.strip(), []
+    if amount.casefold() in ("skip", "0"):
+        return f"{which} missed"
+    with suppress(EtascopeError):
+        calendar = Calendar.of((each.time for each in regimen.doses), wording.time_unit)
+        if delay := calendar.time(row.time) - calendar.time(row.planned):
+            words.append(f"{wording.time(format_number(abs(delay), 4))} {'late' if delay > 0 else 'early'}")
+    if amount:
+        words.append("doubled" if re.fullmatch(r"[×x*] ?2", amount) else f"as {wording.dose(amount)}")
+    return f"{which} {' and '.join(words)}" if words else ""
+
+
+def describe(regimen: RegimenEntry, wording: Wording, details: Collection[Detail]) -> str:
+    """The doses, and then what sets the scenario apart: changed doses, adherence and overrides."""
+    parts = [describe_doses(regimen, wording, details)]
+    if Detail.BANDS in details and any(map(is_by_bands, regimen.doses)):
+        parts.append(f"{'/'.join(row.amount for row in regimen.bands)} {wording.dose_unit}".strip())
+    changes = [row for row in regimen.changes if not row.is_blank]
+    if len(changes) > 2:
+        parts.append(f"{len(changes)} doses changed")
+    else:
+        parts += [
+            _change(row, regimen, wording, says_which=Detail.CHANGED_DOSE in details) for row in changes
+        ]
+    if missed := regimen.missed.strip(" %"):
+        runs = f" in runs of {regimen.run_length.strip()}" if regimen.run_length.strip() else ""
+        parts.append(f"{missed}% missed{runs}")
+    if regimen.timing.strip():
+        parts.append(f"±{wording.time(regimen.timing)}")
+    if Detail.RULES in details and not all(row.is_blank for row in regimen.rules):
+        parts.append("adjusted")
+    for row in regimen.overrides:
+        if row.name.strip() and (value := row.value.strip()):
+            parts.append(f"{row.name.strip()} {re.sub(r'^[×x*] ?(?=[0-9.])', '×', value)}")
+    # A third of 100 mg is named 33.33 mg.
+    return re.sub(
+        r"\d+\.\d{7,}", lambda long: format_number(float(long[0]), 4), ", ".join(filter(None, parts))
+    )
