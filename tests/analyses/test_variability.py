@@ -63,7 +63,7 @@ def test_correlations_are_of_each_stratum_alone():
     trends = {(each.y_title, each.x_title): each for each in shown(project(), AGAINST).scatters}
     falling, rising = (each.CL.rank().corr(each.WT.rank()) for each in groups)
     assert falling < -0.8 < 0.8 < rising
-    assert trends["CL", "WT"].by_stratum == (f"rank r {falling:.2f}", f"rank r {rising:.2f}")
+    assert trends["CL", "WT (kg)"].by_stratum == (f"rank r {falling:.2f}", f"rank r {rising:.2f}")
     assert trends["CL", "SEX"].by_stratum[0] == f"median female {groups[0].CL.median():.3g}"
 
 

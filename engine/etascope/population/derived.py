@@ -9,11 +9,17 @@ import numpy as np
 from etascope.core.arrays import Array
 from etascope.core.errors import EtascopeError
 from etascope.population.columns import Column, aligned, matches, numeric
+from etascope.population.usual_covariates import CREATININE_UMOL_PER_MG_DL
 
 
 def _cockcroft_gault(age: Array, weight: Array, creatinine: Array, female: Array) -> Array:
     """mL/min, from creatinine in mg/dL. Cockcroft and Gault, Nephron 1976;16:31."""
     return np.asarray((140 - age) * weight / (72 * creatinine) * (1 - 0.15 * female))
+
+
+def _body_surface_area(weight: Array, height: Array) -> Array:
+    """m², by Mosteller's formula."""
+    return np.asarray(np.sqrt(weight * height / 3600))
 
 
 def _body_mass_index(weight: Array, height: Array) -> Array:
@@ -30,20 +36,32 @@ def _fat_free_mass(weight: Array, height: Array, female: Array) -> Array:
 class Equation:
     calculate: Callable[..., Array]
     inputs: Mapping[str, str]  # Each one's usual name, and what it is.
+    result: str  # The usual name of what it gives.
+    unit: str
+
+    def input_unit(self, name: str) -> str:
+        return self.inputs[name].partition(" in ")[2]
 
 
 _WEIGHT, _HEIGHT, _SEX = {"WT": "weight in kg"}, {"HT": "height in cm"}, {"SEX": "sex"}
 EQUATIONS = {
     "Cockcroft-Gault": Equation(
-        _cockcroft_gault, {"AGE": "age in years"} | _WEIGHT | {"SCR": "creatinine in mg/dL"} | _SEX
+        _cockcroft_gault,
+        {"AGE": "age in years"} | _WEIGHT | {"SCR": "creatinine in mg/dL"} | _SEX,
+        "CRCL",
+        "mL/min",
     ),
     "Cockcroft-Gault (µmol/L)": Equation(
-        lambda age, weight, creatinine, female: _cockcroft_gault(age, weight, creatinine / 88.4, female),
+        lambda age, weight, creatinine, female: _cockcroft_gault(
+            age, weight, creatinine / CREATININE_UMOL_PER_MG_DL, female
+        ),
         {"AGE": "age in years"} | _WEIGHT | {"SCR": "creatinine in µmol/L"} | _SEX,
+        "CRCL",
+        "mL/min",
     ),
-    "BSA": Equation(lambda weight, height: np.sqrt(weight * height / 3600), _WEIGHT | _HEIGHT),  # Mosteller.
-    "BMI": Equation(_body_mass_index, _WEIGHT | _HEIGHT),
-    "Fat-free mass": Equation(_fat_free_mass, _WEIGHT | _HEIGHT | _SEX),
+    "BSA": Equation(_body_surface_area, _WEIGHT | _HEIGHT, "BSA", "m²"),
+    "BMI": Equation(_body_mass_index, _WEIGHT | _HEIGHT, "BMI", "kg/m²"),
+    "Fat-free mass": Equation(_fat_free_mass, _WEIGHT | _HEIGHT | _SEX, "FFM", "kg"),
 }
 # By a column's name: the numbers that mean female and male in it.
 _SEX_CODES = {"sexf": ("1", "0"), "female": ("1", "0"), "sexm": ("0", "1"), "male": ("0", "1")}
@@ -59,6 +77,8 @@ class Derived:
     inputs: Sequence[str] = ()
     low: float = -math.inf
     high: float = math.inf
+    input_factors: Sequence[float] = ()  # From each input's unit to the equation's.
+    factor: float = 1.0  # From the equation's unit to that of the result and its limits.
 
     def __post_init__(self) -> None:
         if self.equation not in EQUATIONS:
@@ -75,20 +95,24 @@ class Derived:
 
     def column(self, sources: Sequence[Column]) -> Column:
         equation = EQUATIONS[self.equation]
+        factors = self.input_factors or [1.0] * len(sources)
         numbers = [
-            _checked(*each) for each in zip(self.names, equation.inputs.values(), sources, strict=True)
+            _checked(*each)
+            for each in zip(self.names, equation.inputs.values(), sources, factors, strict=True)
         ]
         values, level = aligned(numbers)
-        return Column(np.clip(equation.calculate(*values), self.low, self.high), level)
+        return Column(np.clip(equation.calculate(*values) * self.factor, self.low, self.high), level)
 
 
-def _checked(name: str, meaning: str, column: Column) -> Column:
+def _checked(name: str, meaning: str, column: Column, factor: float) -> Column:
     if meaning == "sex":
         return Column(_is_female(name, column), column.level)
-    column = numeric(name, column)
+    column = Column(numeric(name, column).values * factor, column.level)
     low, high = _PLAUSIBLE.get(meaning, (0, math.inf))
     if not low <= np.median(column.values) <= high:
-        raise EtascopeError(f"{name} is about {np.median(column.values):.3g}, which is not a {meaning}.")
+        raise EtascopeError(
+            f"{name} is about {np.median(column.values):.3g}, which is not a {meaning}. Check its unit."
+        )
     if (column.values <= 0).any() and not meaning.startswith("age"):
         raise EtascopeError(f"Some values of {name} are not above 0. Give it a lower limit.")
     return column

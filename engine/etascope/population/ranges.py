@@ -6,15 +6,15 @@ import numpy as np
 
 from etascope.core.notes import Note, RangeNote, outside_range
 from etascope.dosing.events import Events
+from etascope.language.meaning.covariate_units import stated_unit
 from etascope.language.model import Model
-from etascope.language.unit_labels import split_unit
 from etascope.population.columns import Column
 
 
 def valid_range(model: Model, name: str) -> str:
     low, high = model.ranges[name]
-    _, unit = split_unit(model.metadata.get(f"covariateData.{name}", ""))
-    return f"{low:g} to {high:g} {unit}".strip()
+    unit = stated_unit(model, name)
+    return f"{low:g} to {high:g} {'' if unit == 'fraction' else unit}".strip()
 
 
 def by_subject(model: Model, covariates: Mapping[str, Column], events: Events) -> dict[str, Column]:

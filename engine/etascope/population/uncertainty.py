@@ -13,6 +13,7 @@ import numpy as np
 
 from etascope.core.arrays import Array
 from etascope.core.errors import EtascopeError, LimitError, suggest
+from etascope.language.meaning.captions import estimate_captions
 from etascope.language.meaning.parameters import (
     Distribution,
     Scale,
@@ -239,12 +240,12 @@ def _from_table(model: Model, table: DrawTable, count: int, seed: int) -> Draws:
 
 
 def natural_draws(draws: Draws) -> dict[str, Array]:
-    """The draws as the window shows the parameters, by title."""
-    views = describe_parameters(draws.base)
+    """The draws as the window shows the parameters, by caption."""
+    views, titles = describe_parameters(draws.base), estimate_captions(draws.base)
     natural = {}
     for name, column in draws.values.items():
         if view := views.get(name):
-            natural[view.title] = np.vectorize(view.scale.natural)(column)
+            natural[titles[name]] = np.vectorize(view.scale.natural)(column)
         else:
-            natural[name] = column
+            natural[titles.get(name, name)] = column
     return natural

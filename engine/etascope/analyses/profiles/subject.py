@@ -9,8 +9,10 @@ from etascope.analyses.shared.individual_parameters import individual_parameters
 from etascope.core.arrays import Array
 from etascope.core.numbers import format_number
 from etascope.dosing.events import as_text
-from etascope.language.meaning.parameters import describe_parameters
+from etascope.language.meaning.captions import draw_caption
+from etascope.language.meaning.parameters import describe_effects, describe_parameters
 from etascope.language.model import DOSE_AMOUNT
+from etascope.project.reading.population_rows import covariate_unit
 from etascope.project.study import Study, SubjectSample
 from etascope.simulation.run import Run
 
@@ -42,8 +44,12 @@ def describe_subject(study: Study, question: ProfilesQuestion) -> SubjectDetails
         runs[study.reference],
         {view.variable: view.unit for view in describe_parameters(study.model).values()},
     )
-    facts = [(name, _listed(column.values)) for name, column in run.cohort.covariates.items()]
-    facts += [(name, _listed(column.values)) for name, column in run.cohort.effects.items()]
+    facts = [
+        (name, f"{_listed(column.values)} {covariate_unit(study.project, study.model, name)}".strip())
+        for name, column in run.cohort.covariates.items()
+    ]
+    views = describe_effects(study.model)
+    facts += [(draw_caption(views[name]), _listed(each.values)) for name, each in run.cohort.effects.items()]
     facts += [
         (name, f"{_listed(values)} {units.get(name, '')}".strip())
         for name, values in individual_parameters(run).items()

@@ -18,6 +18,7 @@ from etascope.core.notes import as_notes, without_control_notes
 from etascope.core.numbers import format_number, format_result, parse_number
 from etascope.core.progress import unmeasured
 from etascope.dosing.events import as_text, categorise
+from etascope.language.meaning.captions import parameter_captions
 from etascope.language.meaning.parameters import Scale, describe_parameters
 from etascope.language.model import Model
 from etascope.metrics.statistics import CONFIDENCE, CONFIDENCE_LIMITS
@@ -229,7 +230,7 @@ def _parameter_effects(subject: _TypicalSubject) -> tuple[float, tuple[Effect, .
             "Choose another measure, window or reference regimen."
         )
     effects = [
-        Effect(view.title, tuple(pair))
+        Effect(parameter_captions(study.model)[view.name], tuple(pair))
         for view, pair in zip(varied, _ratios(results).reshape(-1, 2).tolist(), strict=True)
     ]
     effects.sort(key=lambda each: -np.nan_to_num(abs(each.ratios[0] - each.ratios[1]), nan=np.inf))

@@ -15,6 +15,7 @@ from etascope.core.arrays import Array
 from etascope.core.notes import as_notes, without_control_notes
 from etascope.core.numbers import format_number
 from etascope.dosing.events import categorise
+from etascope.language.meaning.captions import draw_caption
 from etascope.language.meaning.parameters import describe_effects, describe_parameters
 from etascope.language.unit_labels import with_unit
 from etascope.metrics.spreads import Spread, spread
@@ -23,6 +24,7 @@ from etascope.observation.normal import NORMAL
 from etascope.population.effects import Reading
 from etascope.population.uncertainty import natural_draws
 from etascope.project.arm import Arm
+from etascope.project.reading.population_rows import covariate_unit
 from etascope.project.reading.problems import CellReader
 from etascope.project.study import Study, SubjectSample
 from etascope.simulation.run import Run, summarise_failures
@@ -97,7 +99,7 @@ def _effect_draws(run: Run, name: str, strata: Strata) -> tuple[Array, Array, Ar
 def _effects(run: Run, strata: Strata) -> dict[str, _Sample]:
     return {
         name: _Sample(
-            f"{'κ' if view.level else 'η'} {view.title}",
+            draw_caption(view),
             *_effect_draws(run, name, strata),
             view.variance**0.5,
         )
@@ -194,6 +196,7 @@ def _of_subjects(
         for name, column in run.cohort.covariates.items()
         if name not in arm.population.occasions
     }
+    titles = {name: with_unit(name, covariate_unit(study.project, study.model, name)) for name in covariates}
     units = {view.variable: view.unit for view in describe_parameters(run.model).values()}
     parameters = {
         with_unit(name, units.get(name, "")): values
@@ -216,13 +219,15 @@ def _of_subjects(
         return samples, [], [whom]
     if question.topic == COVARIATES:
         samples = [
-            _Sample(name, values, everyone, strata.index)
+            _Sample(titles[name], values, everyone, strata.index)
             for name, values in covariates.items()
             if values.dtype != object
         ]
         return samples, [], [whom, *_category_shares(covariates, strata)]
     scatters = [
-        _captioned(against(x_name, x, y_name, y, everyone, strata.index, chosen), _trends(x, y, strata))
+        _captioned(
+            against(titles[x_name], x, y_name, y, everyone, strata.index, chosen), _trends(x, y, strata)
+        )
         for y_name, y in parameters.items()
         for x_name, x in covariates.items()
         if _varies(x)

@@ -40,6 +40,7 @@ class CovariateEffect:
     text: str
     span: Span  # Includes the * before the factor.
     parameters: tuple[str, ...]
+    factor: Syntax
 
 
 # Each allometric exponent, with the units and (for a parameter without a unit) the names that it applies to:
@@ -162,7 +163,9 @@ def covariate_effects(model: Model) -> list[CovariateEffect]:
             if multiplies_parameter and names & model.covariates.keys() and not names & model.effects.keys():
                 span = Span(product.left.span.end, product.span.end, product.span.line)
                 parameters = tuple(parameters_in(model, product.right))
-                own.append(CovariateEffect(variable, source(model, product.right), span, parameters))
+                own.append(
+                    CovariateEffect(variable, source(model, product.right), span, parameters, product.right)
+                )
             product = product.left
         effects += reversed(own)
     return effects

@@ -188,7 +188,7 @@ def _error_role(model: Model, found: list[NameUse]) -> tuple[str, TermArgument |
 
 
 @lru_cache(maxsize=4)
-def _uses_by_name(model: Model) -> dict[str, list[NameUse]]:
+def uses_by_name(model: Model) -> dict[str, list[NameUse]]:
     by_name = defaultdict(list)
     for use in uses(model):
         by_name[use[0].name].append(use)
@@ -199,7 +199,7 @@ def _uses_by_name(model: Model) -> dict[str, list[NameUse]]:
 def describe_parameters(model: Model) -> dict[str, ParameterView]:
     views: dict[str, ParameterView] = {}
     for name, parameter in model.parameters.items():
-        found = _uses_by_name(model)[name]
+        found = uses_by_name(model)[name]
         scale, variable = _scale(parameter, found), _variable(model, name, found)
         if variable in {view.variable for view in views.values()} or (
             variable in model.parameters and variable != name
@@ -242,7 +242,7 @@ def _distribution(use: NameUse) -> Distribution:
 def describe_effects(model: Model) -> dict[str, EffectView]:
     views = {}
     for name, block in model.effects.items():
-        found = _uses_by_name(model)[name]
+        found = uses_by_name(model)[name]
         statements = [assignment_of(use) for use in found]
         targets = {each.left.name if each and isinstance(each.left, Name) else "" for each in statements}
         variable = targets.pop() if len(targets) == 1 else ""
@@ -274,7 +274,7 @@ def set_parameter(model: Model, name: str, value: float) -> str:
 
 def _off_the_logit_scale(model: Model, view: ParameterView, value: float) -> str:
     """A logit cannot give exactly 0 or 1, so the parameter is rewritten as a fraction with those bounds."""
-    parameter, found = model.parameters[view.name], _uses_by_name(model)[view.name]
+    parameter, found = model.parameters[view.name], uses_by_name(model)[view.name]
     links = [use[1][0] for use in found]
     if not all(isinstance(link, Call) and _INVERSES.get(link.function) is Scale.LOGIT for link in links):
         raise EtascopeError(

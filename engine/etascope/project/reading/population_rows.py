@@ -2,6 +2,8 @@
 
 import math
 import re
+from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache, partial
 
 import numpy as np
@@ -15,8 +17,10 @@ from etascope.population.derived import EQUATIONS, Derived
 from etascope.population.design import ByDose, ByTime, Population, Source, Step
 from etascope.population.distributions import Categorical, Fixed, Groups, LogNormal, Normal, Uniform
 from etascope.population.effects import Reading
+from etascope.population.usual_covariates import covariate_factor, usual_covariate
 from etascope.project.document import CovariateRow, Project, StoredTable
 from etascope.project.part import Place
+from etascope.project.reading.covariate_units import input_names, is_in_table, units_of
 from etascope.project.reading.dose_rows import whole_number
 from etascope.project.reading.problems import CellReader, Problem, choose, limited
 from etascope.project.reading.quantities import parse_factor, parse_percent, parse_time, parse_times
@@ -28,6 +32,20 @@ BY_DOSE, BY_TIME, FROM_COLUMN = "By dose", "By time", "From a covariate"
 
 _NAME = re.compile(r"[^\W\d_][\w.]*")
 _HERE: Place = ("population",)
+
+
+def cell_titles(distribution: str) -> dict[str, str]:
+    """The cells of a covariate's row that this distribution uses, and what each then holds."""
+    limits = {"low": "Min", "high": "Max"}
+    return {
+        FIXED: {"value": "Value"},
+        NORMAL: {"value": "Mean", "spread": "SD", **limits},
+        BY_MEAN: {"value": "Mean", "spread": "SD", **limits},
+        BY_MEDIAN: {"value": "Median", "spread": "CV %", **limits},
+        UNIFORM: limits,
+        CATEGORICAL: {"value": "Categories"},
+        GROUPS: {"value": "Number of groups"},
+    }.get(distribution, {"value": "Inputs", **limits})
 
 
 @lru_cache(maxsize=8)
@@ -63,6 +81,11 @@ def listed_covariates(project: Project, model: Model | None) -> list[str]:
     )
 
 
+def covariate_unit(project: Project, model: Model | None, name: str) -> str:
+    """The unit of a covariate's simulated values, for axes, strata and tables. Empty if none is known."""
+    return units_of(project, model, _spelled(name, model)).simulated
+
+
 def _spelled(name: str, model: Model | None) -> str:
     known = [*model.covariates, *(block.level for block in model.blocks)] if model else []
     return (
@@ -74,7 +97,11 @@ def _spelled(name: str, model: Model | None) -> str:
 
 def read_population(cells: CellReader, model: Model) -> Population:
     sources: dict[str, Source] = {}
-    for at, row in cells.rows((*_HERE, "covariates")):
+    # A row whose name the table also has waits, unread, until the table is removed.
+    rows = [
+        each for each in cells.rows((*_HERE, "covariates")) if not is_in_table(cells.project, each[1].name)
+    ]
+    for at, row in rows:
         name = _spelled(row.name, model)
         if not _NAME.fullmatch(name):
             cells.note((*at, "name"), "A name starts with a letter, and has no spaces.")
@@ -82,18 +109,16 @@ def read_population(cells: CellReader, model: Model) -> Population:
             cells.note(
                 (*at, "name"), f"{name} is defined {'above' if name in sources else 'in the model text'}."
             )
-        sources[name] = _read_source(cells, at, row)
+        sources[name] = _read_source(cells, at, row, _unit_factor(cells, at, model, name))
+        if isinstance(source := sources[name], Derived):
+            sources[name] = _with_units(cells, at, model, name, source)
         _check_numeric(cells, at, name, sources[name], model)
     table = _read_table(cells, model, sources)
     names = list(dict.fromkeys([*sources, *table, *covariate_defaults(model)]))
-    for at, row in cells.rows((*_HERE, "covariates")):
+    for at, row in rows:
         if isinstance(source := sources[_spelled(row.name, model)], Derived):
             for missing in (other for other in source.names if other not in names):
-                needed = ", ".join(EQUATIONS[source.equation].inputs.values())
-                cells.note(
-                    (*at, "value"),
-                    f"It needs {missing}. Add that covariate, or type here the names for {needed}.",
-                )
+                cells.note((*at, "value"), f"It needs {missing}. Add that covariate, or choose another.")
     for name, covariate in model.covariates.items():
         if name not in names and name not in (block.level for block in model.blocks):
             cause = f"{name} is not defined.{covariate.hint} If it is a covariate, give it a value."
@@ -136,6 +161,31 @@ def read_population(cells: CellReader, model: Model) -> Population:
     return Population()
 
 
+def _unit_factor(cells: CellReader, place: Place, model: Model, name: str) -> float:
+    with cells.checking((*place, "unit")):
+        return units_of(cells.project, model, name).factor(name)
+    return 1.0
+
+
+def _with_units(cells: CellReader, place: Place, model: Model, name: str, source: Derived) -> Derived:
+    """The equation with the factors from its inputs' units, and to its result's."""
+    equation, factors = EQUATIONS[source.equation], []
+    for given, usual_name in zip(source.names, equation.inputs, strict=True):
+        units, wanted = units_of(cells.project, model, given), equation.input_unit(usual_name)
+        try:
+            unit = units.simulated if units.is_stated else ""
+            factors.append(covariate_factor(unit, wanted, usual_covariate(usual_name)))
+        except EtascopeError as error:
+            factors.append(1.0)
+            cells.note((*place, "value"), f"The equation needs {given} in {wanted}. {error}")
+    units, factor = units_of(cells.project, model, name), 1.0
+    # Cockcroft-Gault often stands in for a model's eGFR per 1.73 m². Only a typed unit must convert.
+    is_typed = cells.project.at((*place, "unit")).strip()
+    with cells.checking((*place, "unit")) if is_typed else suppress(EtascopeError):
+        factor = covariate_factor(equation.unit, units.simulated, units.usual)
+    return replace(source, input_factors=tuple(factors), factor=factor)
+
+
 def _check_numeric(cells: CellReader, place: Place, name: str, source: Source, model: Model) -> None:
     """Report a text value for a covariate that the model uses as a number."""
     covariate = model.covariates.get(name)
@@ -151,21 +201,34 @@ def _check_numeric(cells: CellReader, place: Place, name: str, source: Source, m
             cells.note((*place, "value"), f"“{label}” is not a number, and the model calculates with {name}.")
 
 
-def _categories(text: str) -> Categorical:
+def category_cells(text: str) -> list[tuple[str, str]]:
+    """Each category's name and share as they were typed, from text such as "male 55, female 45"."""
+    cells = []
+    for item in re.split(";" if ";" in text else ",", text.strip(" ,;")) if text.strip(" ,;") else []:
+        match = re.fullmatch(r"\s*(.*?):(?: (.*))?", item.rstrip()) or re.fullmatch(
+            r"\s*(.+?)\s*[:= ]\s*([\d.,]+)\s*%?\s*", item
+        )
+        cells.append((match[1].strip(), (match[2] or "").strip()) if match else (item.strip(), ""))
+    return cells
+
+
+def read_categories(text: str) -> Categorical:
     shares: dict[str, float] = {}
-    for item in re.split(";" if ";" in text else ",", text.strip(" ,;")):
-        match = re.fullmatch(r"\s*(.+?)\s*[:= ]\s*([\d.,]+)\s*%?\s*", item)
-        label, share = (match[1], parse_number(match[2])) if match else (item.strip(), math.nan)
+    for label, typed in category_cells(text):
+        if not label:
+            raise EtascopeError("Each category needs a name.")
+        share = parse_percent(typed) if typed else math.nan
         if label in shares:
             raise EtascopeError(f"{label} is listed twice.")
         shares[label] = share
     unstated = [label for label, share in shares.items() if math.isnan(share)]
     if 0 < len(unstated) < len(shares):
-        raise EtascopeError(f"“{unstated[0]}” has no share. Write: male 55, female 45")
+        raise EtascopeError(f"“{unstated[0]}” has no share. Type one, such as 50.")
     return Categorical(dict.fromkeys(shares, 1.0) if unstated else shares)
 
 
-def _read_source(cells: CellReader, place: Place, row: CovariateRow) -> Source:
+def _read_source(cells: CellReader, place: Place, row: CovariateRow, factor: float) -> Source:
+    """`factor` takes the row's numbers to the unit in which they are simulated."""
     kind = cells.read((*place, "distribution"), partial(choose, options=DISTRIBUTIONS), FIXED)
     low = cells.read((*place, "low"), parse_number, -math.inf, required=kind == UNIFORM)
     high = cells.read(
@@ -174,35 +237,30 @@ def _read_source(cells: CellReader, place: Place, row: CovariateRow) -> Source:
         math.inf,
         required=kind == UNIFORM,
     )
+    low, high = low * factor, high * factor
     value: Place = (*place, "value")
     has_spread = kind in (NORMAL, BY_MEAN, BY_MEDIAN)
-    unused = (
-        []
-        if has_spread
-        else ["spread", "value"]
-        if kind == UNIFORM
-        else ["spread"]
-        if kind in EQUATIONS
-        else ["spread", "low", "high"]
-    )
+    unused = [cell for cell in ("spread", "value", "low", "high") if cell not in cell_titles(kind)]
+    if kind in (CATEGORICAL, GROUPS) and factor != 1:
+        unused.append("unit")
     for cell in (cell for cell in unused if getattr(row, cell).strip()):
         cells.note(
             (*place, cell), f"{kind} does not use this cell. Empty it, or choose another distribution."
         )
     nothing: Source = Fixed(1.0)
     if kind in EQUATIONS:
-        inputs = re.findall(r"[^\s,;]+", row.value)
+        inputs = input_names(row) if row.value.strip() else []
         with cells.checking(value):
             return Derived(kind, inputs, low, high)
     elif kind == FIXED:
         return cells.read(
             value,
-            lambda text: Fixed(parse_number(text) if is_number(text) else text.strip()),
+            lambda text: Fixed(parse_number(text) * factor if is_number(text) else text.strip()),
             nothing,
             required=True,
         )
     elif kind == CATEGORICAL:
-        return cells.read(value, _categories, nothing, required=True)
+        return cells.read(value, read_categories, nothing, required=True)
     elif kind == GROUPS:
         return Groups(
             int(
@@ -214,13 +272,13 @@ def _read_source(cells: CellReader, place: Place, row: CovariateRow) -> Source:
                 )
             )
         )
-    centre = cells.read(value, parse_number, 1.0, required=has_spread)
+    centre = cells.read(value, parse_number, 1.0, required=has_spread) * factor
     spread = cells.read(
         (*place, "spread"),
         limited(parse_percent if kind == BY_MEDIAN else parse_number, "A spread", least=0),
         0.0,
         required=has_spread,
-    )
+    ) * (1 if kind == BY_MEDIAN else factor)
     with cells.checking(value):
         if cells.is_sound(place) and kind == UNIFORM:
             return Uniform(low, high)
@@ -246,10 +304,6 @@ def _read_table(cells: CellReader, model: Model, sources: dict[str, Source]) -> 
             *(name for each in sources.values() if isinstance(each, Derived) for name in each.names),
         }
         for name, column in list(table.items()):
-            if name in sources:
-                raise EtascopeError(
-                    f"{name} is in the table and also in the list of covariates. Remove it from the list."
-                )
             empty = np.flatnonzero(column == "") if column.dtype == object else np.empty(0)
             if len(empty) and name in needed:
                 raise EtascopeError(f"Row {empty[0] + 1} of the table has no value for {name}.")
@@ -266,11 +320,15 @@ def _read_step(cells: CellReader, place: Place, model: Model, names: list[str]) 
         required=True,
     )
 
+    to_simulated = 1.0
+    with suppress(EtascopeError):  # The covariate's own row reports a unit that is wrong.
+        to_simulated = units_of(cells.project, model, name).factor(name)
+
     def parse(text: str) -> Step:
         if (factor := parse_factor(text)) is not None:
             return Step(name, time, factor, relative=True)
         is_text = not is_number(text) and (name not in model.covariates or model.covariates[name].categories)
-        return Step(name, time, text.strip() if is_text else parse_number(text))
+        return Step(name, time, text.strip() if is_text else parse_number(text) * to_simulated)
 
     return cells.read((*place, "value"), parse, Step(name, time, 1.0), required=True)
 

@@ -1,0 +1,94 @@
+"""The unit in which a covariate is typed, and the one in which its simulated values are."""
+
+from dataclasses import dataclass
+
+from etascope.core.errors import EtascopeError
+from etascope.core.numbers import is_number
+from etascope.core.units import spelling
+from etascope.language.meaning.covariate_units import stated_unit
+from etascope.language.model import Model
+from etascope.population.derived import EQUATIONS, Equation
+from etascope.population.usual_covariates import UsualCovariate, covariate_factor, usual_covariate
+from etascope.project.document import CovariateRow, Project
+
+_SIZES = ("kg", "m²")  # Doses per kg or m² read these, so they are always simulated in them.
+_IMPERIAL = ("lb", "lbs", "pound", "pounds", "in", "inch", "inches")
+_FAR = 25  # A value this many times an adult's is in some other unit.
+
+
+@dataclass(frozen=True)
+class CovariateUnits:
+    typed: str = ""  # Of the numbers in its row.
+    simulated: str = ""  # Of its values in the equations, in results and everywhere else.
+    is_stated: bool = False  # By the row or the model, and not only by custom.
+    is_in_doubt: bool = False  # The row's unit is unusual, and the model reads it without stating one.
+    usual: UsualCovariate | None = None
+
+    def factor(self, name: str) -> float:
+        """From the typed unit to the simulated one."""
+        if self.is_in_doubt:
+            raise EtascopeError(
+                f"The model does not say whether it reads {name} in {self.typed}. "
+                f"Type the unit that its equations expect under “Model's unit”."
+            )
+        return covariate_factor(self.typed, self.simulated, self.usual)
+
+
+def equation_of(row: CovariateRow) -> Equation | None:
+    wanted = row.distribution.strip().casefold()
+    return next((each for name, each in EQUATIONS.items() if name.casefold() == wanted), None)
+
+
+def input_names(row: CovariateRow) -> list[str]:
+    """The covariates from which a row's equation calculates."""
+    equation = equation_of(row)
+    typed = row.value.replace(",", " ").replace(";", " ").split()
+    return (typed or list(equation.inputs)) if equation else []
+
+
+def row_named(project: Project, name: str) -> CovariateRow | None:
+    rows = project.population.covariates
+    exact = (row for row in rows if row.name.strip() == name)
+    return next(exact, None) or next(
+        (row for row in rows if row.name.strip().casefold() == name.casefold()), None
+    )
+
+
+def is_in_table(project: Project, name: str) -> bool:
+    lines = project.population.table.lines
+    return bool(lines) and name.strip().casefold() in lines[0].casefold().split("\t")
+
+
+def units_of(project: Project, model: Model | None, name: str) -> CovariateUnits:
+    stated, row = stated_unit(model, name) if model else "", row_named(project, name)
+    if row is None or is_in_table(project, name):
+        return CovariateUnits(stated, stated, bool(stated), usual=usual_covariate(name))
+    usual, customary = _custom(project, row, name)
+    typed = row.unit.strip()
+    if stated or not typed:
+        simulated = stated or customary
+        return CovariateUnits(typed or simulated, simulated, bool(stated), usual=usual)
+    if usual is None or not usual.unit or spelling(typed) == spelling(usual.unit):
+        return CovariateUnits(typed, typed, True, usual=usual)
+    is_read = bool(model and name in model.covariates)
+    if spelling(typed) in _IMPERIAL or (usual.unit in _SIZES and not is_read):
+        return CovariateUnits(typed, usual.unit, True, usual=usual)
+    return CovariateUnits(typed, typed, True, is_read, usual)
+
+
+def _custom(project: Project, row: CovariateRow, name: str) -> tuple[UsualCovariate | None, str]:
+    """What kind of covariate a row is, and its unit while none is stated."""
+    if equation := equation_of(row):
+        return usual_covariate(equation.result), equation.unit
+    for other in project.population.covariates:
+        if (equation := equation_of(other)) and name in (names := input_names(other)):
+            for given, usual_name in zip(names, equation.inputs, strict=False):
+                if given == name:
+                    return usual_covariate(usual_name), equation.input_unit(usual_name)
+    usual = usual_covariate(name)
+    if usual is None or row.distribution.strip().casefold() in ("categorical", "groups"):
+        return usual, ""
+    adult = float(usual.adults.get("value", "50")) if usual.unit else 0
+    centre = row.value.strip() or row.high.strip()
+    is_far = is_number(centre) and float(centre.replace(",", ".")) > _FAR * adult
+    return usual, "" if is_far else usual.unit
