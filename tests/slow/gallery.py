@@ -45,6 +45,10 @@ def main():
             for view, size in product(options.views, options.sizes):
                 window.resize(*map(int, size.split("x")))
                 user.open_tab(view)
+                if view == "Fit" and user.project.data.lines and not user.project.fitting.fits:
+                    user.click("Fit the model")
+                    user.wait(lambda: user.project.fitting.fits)
+                    window.session.history.setClean()
                 user.wait_for_workers()
                 user.qtbot.wait(50)
                 drain_events()

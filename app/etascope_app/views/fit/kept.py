@@ -31,6 +31,7 @@ class KeptFits(QWidget):
         self._reference_id: int | None = None
         self._listed_ids: tuple[int, ...] = ()  # Of the table's rows, which may lag behind the project.
         self.table, self.verdict = ResultTable("Fits", TERMS), label(role="muted", wrap=True)
+        self.table.most_rows = _ROWS
         self.table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.table.setSelectionMode(QTableView.SelectionMode.SingleSelection)
         self.table.selectionModel().currentRowChanged.connect(lambda now, _: self._click(now.row()))
@@ -78,6 +79,10 @@ class KeptFits(QWidget):
         self._chosen_id = None
         self.chosen.emit()
 
+    def choose(self, index: int) -> None:
+        self._chosen_id = self._session.project.fitting.fits[index].id
+        self.chosen.emit()
+
     def refresh(self) -> None:
         names = [each.name for each in self._session.project.fitting.fits]
         self._reference.show_value(self.reference.name if names else "", names)
@@ -94,8 +99,6 @@ class KeptFits(QWidget):
         if self.kept and self.kept.id in ids:
             table.selectRow(ids.index(self.kept.id))
         self._is_filling = False
-        rows = min(len(cells.rows), _ROWS) * table.verticalHeader().defaultSectionSize()
-        table.setFixedHeight(table.horizontalHeader().sizeHint().height() + rows + 12)
         hint = "Choose another row to see that fit, and its test." if len(ids) > 1 else ""
         self.verdict.setText(verdict or hint)
 

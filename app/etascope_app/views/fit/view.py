@@ -5,7 +5,7 @@ from itertools import groupby
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QHideEvent, QShowEvent
-from PySide6.QtWidgets import QListWidget, QListWidgetItem, QSizePolicy, QStackedWidget, QWidget
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStackedWidget, QWidget
 
 from etascope.analyses.answer import Answer
 from etascope.analyses.fit.analysis import FitPageAnswer, FitQuestion
@@ -35,7 +35,7 @@ from etascope_app.widgets.basics import (
     scrolling,
 )
 from etascope_app.widgets.dialogs import ask_path
-from etascope_app.widgets.fields import CellField, bring_forward, commit_typing
+from etascope_app.widgets.fields import CellField, Choice, bring_forward, commit_typing
 from etascope_app.widgets.sheet import Sheet, SheetColumn
 from etascope_app.widgets.table import ResultTable
 from etascope_app.workers.fit_jobs import export_fit
@@ -79,32 +79,35 @@ class FitView(QWidget):
         self._showing: object = None  # The result and the page that are on the screen.
         self.banner = Banner(self.feed, lambda: " ".join(self.feed.result.notes))
         self.plot, self.table = DrawingPlot("Fit plot"), ResultTable("Fit table", TERMS)
-        self.caption, self.message = label(role="muted", wrap=True), label(role="muted", wrap=True)
+        self.caption, self.message = label(wrap=True), label(role="muted", wrap=True)
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.message.setContentsMargins(60, 0, 60, 0)
         self._plot_area, self._stack = scrolling(column(self.plot)), QStackedWidget()
-        for each in (self.message, self.table, self._plot_area):
+        self._table_area = holder(column(self.table, STRETCH))
+        for each in (self.message, self._table_area, self._plot_area):
             self._stack.addWidget(each)
         self._copy = IconButton("copy", "Copy the table", self.table.copy_all)
         self._heading = label(role="heading")
-        tools = row(self._heading, self.controls, *self._build_tools(), STRETCH, self._copy, spacing=10)
-        tools.addStrut(next(iter(self._runs.values())).sizeHint().height())
-        activity = Activity(worker, "Computing", self.feed.cancel)
-        self._column = page = column(
-            tools,
-            self._priors,
-            self._stack,
-            self.caption,
-            activity,
-            spacing=4,
+        self.fit_choice = Choice(
+            "Fit shown", "The fit that this page is about. The Estimates page lists them all."
         )
+        self.fit_choice.chosen.connect(lambda: self.fits.choose(self.fit_choice.currentIndex()))
+        tools = row(
+            self._heading,
+            self.fit_choice,
+            self.controls,
+            *self._build_tools(),
+            STRETCH,
+            self._copy,
+            spacing=8,
+        )
+        tools.addStrut(next(iter(self._runs.values())).sizeHint().height())
+        Activity(worker, "Computing", self.feed.cancel, over=self)
+        page = column(self.fits, self.banner, tools, self._priors, self.caption, self._stack, spacing=4)
         page.setStretchFactor(self._stack, 1)
-        page.setAlignment(activity, Qt.AlignmentFlag.AlignRight)
-        self._results = holder(column(self.fits, self.banner, spacing=4))
-        self._results.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Minimum)
         self._page = holder(row(self.pages, page, spacing=8))
         top = row(StartBar(session, fitter, self.fit_simulated), STRETCH, self.fits.use)
-        layout = column(top, self._results, self._page, self._build_invitation(), margin=8)
+        layout = column(top, self._page, self._build_invitation(), margin=8)
         for growing in (self._page, self._invitation):
             layout.setStretchFactor(growing, 1)
         self.setLayout(layout)
@@ -141,7 +144,7 @@ class FitView(QWidget):
         ]
         hint = "No priors yet, so all are flat. Choose a value in the row above."
         sheet = Sheet(session, ("fitting", "priors"), "Priors", ValueRow(), columns, hint=hint)
-        sheet.setFixedHeight(4 * sheet.verticalHeader().defaultSectionSize())
+        sheet.most_rows = 3
         self._priors = holder(
             row(sheet, column(*sheet.buttons(), spacing=0), label(_PRIOR_TIP, "muted", wrap=True))
         )
@@ -205,8 +208,15 @@ class FitView(QWidget):
     def _ask(self) -> None:
         self.fits.refresh()
         kept, before, data = self.fits.kept, self.feed.question, self.session.project.data
-        for each in (self._results, self._page):
-            each.setVisible(kept is not None)
+        self._page.setVisible(kept is not None)
+        # The list of fits stands over their estimates. The other pages need the room for their plots.
+        is_listed, names = (
+            self.page is FIT_PAGES[0],
+            [each.name for each in self.session.project.fitting.fits],
+        )
+        self.fits.setVisible(is_listed)
+        self.fit_choice.show_value(kept.name if kept else "", names)
+        self.fit_choice.setVisible(not is_listed)
         self._invitation.setVisible(kept is None)
         ready = (
             f"{data.source}: {len(data.lines) - 1:,} rows.\n\nFit the model starts from the values on "
@@ -227,7 +237,7 @@ class FitView(QWidget):
     def _show_tools(self) -> None:
         steps, kept = self.page.follow_ups, self.fits.kept
         can_run = bool(kept and kept.result.converged) and not self.fitter.worker.is_busy
-        self._heading.setText(self.page.name)
+        self._heading.setText(f"{self.page.name} of" if self.fits.isHidden() else self.page.name)
         for step, run in self._runs.items():
             run.setVisible(step in steps)
             run.setEnabled(can_run and (not step.needs_choices or bool(self.controls.shown)))
@@ -256,16 +266,11 @@ class FitView(QWidget):
         self.plot.footnote = " ".join([caption, *page.notes])
         self.plot.show_result(drawing)
         self.table.show_cells(*((table.headings, table.rows) if table else ((), ())))
-        shown = self._plot_area if drawing else self.table if table else self.message
+        shown = self._plot_area if drawing else self._table_area if table else self.message
         self._stack.setCurrentWidget(shown)
-        self._copy.setVisible(shown is self.table)
+        self._copy.setVisible(shown is self._table_area)
         self.message.setText(caption)
         self.caption.setText(caption)
-        # Above a table, which may be short, and below a plot.
-        self._column.removeWidget(self.caption)
-        self._column.insertWidget(
-            self._column.indexOf(self._stack) + (shown is self._plot_area), self.caption
-        )
         self.caption.setVisible(shown is not self.message)
 
     def showEvent(self, event: QShowEvent) -> None:
