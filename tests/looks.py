@@ -42,6 +42,10 @@ def _is_cut_by_a_parent(widget):
 
 def _cut_cells(table):
     model, header = table.model(), table.horizontalHeader()
+    if table.wordWrap() and all(
+        table.rowHeight(row) >= table.sizeHintForRow(row) for row in range(model.rowCount())
+    ):
+        return
     for column in (each for each in range(model.columnCount()) if not table.isColumnHidden(each)):
         texts = [] if header.isHidden() else [model.headerData(column, Qt.Orientation.Horizontal)]
         texts += [model.index(row, column).data() for row in range(min(model.rowCount(), 50))]

@@ -23,9 +23,6 @@ TABS = {
     "Model text": "The same model in the rxode2/nlmixr2 language, to read or to edit.",
     **{analysis.title: analysis.description for analysis in ANALYSES},
     "Fit": "Estimates the model's values from a study's data.",
-    "Random effects": (
-        "Each subject's random effect (eta, η) is how far their parameter lies from the typical value."
-    ),
     "Subject": "The covariates, parameters and doses of one subject.",
     "Best": "The regimen that is marked with a star: it reaches the goal, or else comes nearest.",
     "Against dose": "How each target's measure changes with the dose.",

@@ -10,6 +10,7 @@ from etascope_app.editors.model_text import ModelTextPanel
 from etascope_app.editors.population import population_page
 from etascope_app.editors.regimens import RegimenList
 from etascope_app.editors.uncertainty import UncertaintyPage
+from etascope_app.plots.drawing import DrawingPlot
 from etascope_app.views.registry import VIEWS
 from etascope_app.views.services import ViewServices
 from etascope_app.views.subject import SubjectPage
@@ -48,3 +49,6 @@ class Panels:
             "Subject": self.subject,
         }
         self.workspace = Workspace(window, side, self.pages, self.regimens, self.dosing)
+        for page in self.pages.values():
+            for plot in page.findChildren(DrawingPlot):
+                plot.picked.connect(lambda: self.workspace.side.setCurrentWidget(self.subject))

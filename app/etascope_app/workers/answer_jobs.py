@@ -40,7 +40,7 @@ def draw(
 def judge(
     cache: Cache, project: Project, name: str, changes: Mapping[str, Any], *, progress: JobProgress
 ) -> Iterator[Answered]:
-    """For the line under the live plot. If it was slow last time, it waits for a drag to pause."""
+    """For the list of regimens. If it was slow last time, it waits for a drag to pause."""
     if cache.seconds_to_judge > _SLOW_SECONDS:
         progress.rest()
     began, least = time.perf_counter(), cache.seconds_to_judge
