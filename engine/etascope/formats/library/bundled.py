@@ -1,5 +1,6 @@
 """The models and example projects that come with Etascope."""
 
+import json
 import re
 from importlib.resources import files
 from pathlib import Path
@@ -9,6 +10,7 @@ from etascope.formats.project_file import SUFFIX, read_project
 from etascope.project.document import Project
 
 _FIRST = "Oral dose"
+_FIRST_QUESTION = "How do the parameters and their variability shape the curve after one dose?"
 
 
 def _listed(folder: str, suffix: str) -> dict[str, Path]:
@@ -27,6 +29,15 @@ def library_models() -> dict[str, Path]:
 
 def examples() -> dict[str, Path]:
     return _listed("examples", SUFFIX)
+
+
+def example_questions() -> dict[str, str]:
+    """What each example asks: its `about`, up to the first question mark or else the first full stop."""
+    questions = {}
+    for title, path in examples().items():
+        about = json.loads(path.read_text(encoding="utf-8"))["about"] or _FIRST_QUESTION
+        questions[title] = about[: about.find("?") + 1 or about.find(". ") + 1 or None]
+    return questions
 
 
 def first_example() -> Project:

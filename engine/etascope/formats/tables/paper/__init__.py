@@ -1,0 +1,1 @@
+"""A model from a paper's table of parameters, typed or pasted as it is printed."""

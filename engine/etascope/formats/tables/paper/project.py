@@ -1,0 +1,128 @@
+"""The project for a parameter table that has been read."""
+
+import json
+import math
+import re
+
+from etascope.core.errors import EtascopeError
+from etascope.core.numbers import format_number
+from etascope.core.units import is_same_unit
+from etascope.formats.tables.paper.estimates import Estimate
+from etascope.formats.tables.paper.names import COVARIATES
+from etascope.formats.tables.paper.reading import PaperModel, PaperReading
+from etascope.formats.tables.paper.structure import in_words, structure_for
+from etascope.language.builder.menus import new_model
+from etascope.language.edits.covariates import EffectForm, add_covariate_effect
+from etascope.language.edits.residuals import set_residual
+from etascope.language.edits.variability import add_effect, remove_effect, set_correlation, set_variance
+from etascope.language.meaning.parameters import Distribution, describe_parameters, set_parameter
+from etascope.language.model import Model
+from etascope.language.reading.reader import parse_model
+from etascope.language.text import changed, source
+from etascope.observation.no_error import NO_ERROR_LINE
+from etascope.observation.registry import OBSERVATION_MODELS
+from etascope.project.document import DoseRow, Project, UncertaintyEntry, ValueRow
+from etascope.project.edits.model import Route, dose_cells, project_for
+from etascope.project.edits.regimens import retype_regimen
+
+
+class _Builder:
+    def __init__(self, paper: PaperModel) -> None:
+        self.errors: list[ValueRow] = []
+        # A new model counts in hours, in its list of units and in its labels.
+        text = re.sub(r'(?<=["(/])h(?=[")])', paper.time_unit, new_model(structure_for(paper.values)))
+        self.model = parse_model(text)
+        self.edit(remove_effect(self.model, "eta.V"))
+        self.names = {view.variable: name for name, view in describe_parameters(self.model).items()}
+
+    def edit(self, text: str) -> list[str]:
+        """Returns the parameters and random effects that the new text adds."""
+        old, self.model = self.model, parse_model(text)
+        return [name for name in (*self.model.parameters, *self.model.effects) if name not in old.variables]
+
+    def enter(self, name: str, estimate: Estimate) -> None:
+        setter = set_variance if name in self.model.effects else set_parameter
+        self.edit(setter(self.model, name, float(format_number(estimate.value, 10))))
+        if estimate.rse:
+            self.errors.append(ValueRow(name=name, value=f"{format_number(estimate.rse, 4)}%"))
+        if estimate.is_fixed and name in self.model.parameters:
+            written = self.model.parameters[name].estimate
+            self.model = changed(self.model, (written.span, f"fixed({source(self.model, written)})"))
+
+
+def _model(paper: PaperModel) -> tuple[Model, list[ValueRow]]:
+    builder, effects = _Builder(paper), {}
+    for (variable, level), estimate in paper.variances.items():
+        if estimate.value:
+            (name,) = builder.edit(
+                add_effect(builder.model, builder.names[variable], Distribution.LOG_NORMAL, level)
+            )
+            builder.enter(name, estimate)
+            effects[variable, level] = name
+    for (first, second), value in paper.correlations.items():
+        builder.edit(set_correlation(builder.model, effects[first, ""], effects[second, ""], value))
+    for (variable, covariate), effect in paper.effects.items():
+        categories = ["1"] if effect.form is EffectForm.CATEGORICAL else []
+        parameter = builder.names[variable]
+        (name,) = builder.edit(
+            add_covariate_effect(
+                builder.model, parameter, covariate, effect.form, effect.reference, categories
+            )
+        )
+        builder.enter(name, effect.size)
+    for variable, estimate in paper.values.items():
+        builder.enter(builder.names[variable], estimate)
+    terms = {*paper.residuals, *(["combined1"] if paper.do_sds_add else [])}
+    forms = (form for each in OBSERVATION_MODELS for form in each.forms)
+    form = next((each for each in forms if {term.function for term in each.terms} == terms), NO_ERROR_LINE)
+    builder.edit(set_residual(builder.model, 0, form))
+    for name, view in describe_parameters(builder.model).items():
+        if view.error_term:
+            builder.enter(name, paper.residuals[view.error_term])
+    return builder.model, builder.errors
+
+
+def _as_list(name: str, items: dict[str, str]) -> list[str]:
+    written = ", ".join(f"{key} = {json.dumps(value)}" for key, value in items.items())
+    return [f"{name} <- list({written})"] if items else []
+
+
+def usual_dose(paper: PaperModel) -> str:
+    """A first regimen for a whole model, with an interval of the order of the half-life."""
+    values = {name: each.value for name, each in paper.values.items()}
+    clearance = values.get("CL") or values["Vmax"] / values["Km"]
+    volume = sum(values.get(name, 0) for name in ("V", "Vp", "Vp2"))
+    hours = math.log(2) * volume / clearance * (24 if paper.time_unit == "day" else 1)
+    courses = ((3, "q8h for 2 days"), (15, "q12h for 4 days"), (120, "q24h for 14 days"))
+    course = next((each for most, each in courses if hours < most), "every 2 weeks for 12 weeks")
+    return f"100 mg {'' if structure_for(values).oral else 'IV over 1 h '}{course}"
+
+
+def paper_project(reading: PaperReading) -> Project:
+    """A project with the model, its standard errors, subjects at the reference covariates, and a regimen."""
+    if reading.problems:
+        raise EtascopeError(reading.problems[0])
+    paper = reading.model
+    model, errors = _model(paper)
+    typical = {
+        covariate: format_number(each.reference) for (_, covariate), each in reversed(paper.effects.items())
+    }
+    units = {name: COVARIATES[name][1] for name in typical if COVARIATES.get(name, ("", ""))[1]}
+    choices = " ".join(f"{each.text} {each.answer}." for each in reading.questions)
+    lines = [
+        f"description <- {json.dumps(in_words(structure_for(paper.values)), ensure_ascii=False)}",
+        f"note <- {json.dumps(f'Entered from a table of parameters. {choices}'.strip(), ensure_ascii=False)}",
+        *_as_list("covariateData", {name: f"{name} ({unit})" for name, unit in units.items()}),
+        *_as_list("typical", typical),
+    ]
+    project = project_for(model.text.replace("{\n", "{\n" + "".join(f"  {line}\n" for line in lines), 1))
+    structure = structure_for(paper.values)
+    cells = dose_cells(structure, Route.ORAL if structure.oral else Route.BOLUS)
+    project = project.having(("regimens", 0, "doses"), (DoseRow(time="0", amount="100", **cells),))
+    project = retype_regimen(project, 0, usual_dose(paper))
+    if errors:
+        project = project.having(
+            ("uncertainty",), UncertaintyEntry(method="Standard errors", errors=tuple(errors))
+        )
+    unit = paper.concentration_unit
+    return project if is_same_unit(unit, "mg/L") else project.having(("view", "output_unit"), unit)
