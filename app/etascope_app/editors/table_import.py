@@ -25,7 +25,7 @@ from etascope.language.model import Model
 from etascope.language.unit_labels import with_unit
 from etascope.project.document import Project
 from etascope_app.session import Session
-from etascope_app.widgets.basics import STRETCH, button, column, describe, holder, label, row
+from etascope_app.widgets.basics import STRETCH, Item, button, column, describe, holder, label, row
 from etascope_app.widgets.bugs import report_bug
 from etascope_app.widgets.dialogs import ask_path
 from etascope_app.workers import import_jobs as jobs
@@ -46,16 +46,23 @@ class TableImport:
         self._window, self._session = window, session
 
     def choose(self, use: Use | None = None) -> None:
-        patterns = " ".join(f"*{suffix}" for suffix in SUFFIXES)
-        if path := ask_path(self._window, "Import a table", f"Tables ({patterns});;All files (*)"):
+        if path := ask_table(self._window, "Import a table"):
             self.load(path, use)
 
     def load(self, path: Path, use: Use | None = None) -> None:
         ImportDialog(self._window, self._session, path, path.name, use).open()
 
     def paste(self, use: Use | None = None) -> None:
-        text = QApplication.clipboard().text().replace("\r\n", "\n").replace("\r", "\n")
-        ImportDialog(self._window, self._session, text, "The clipboard", use).open()
+        ImportDialog(self._window, self._session, clipboard_text(), "The clipboard", use).open()
+
+
+def ask_table(parent: QWidget, title: str) -> Path | None:
+    patterns = " ".join(f"*{suffix}" for suffix in SUFFIXES)
+    return ask_path(parent, title, f"Tables ({patterns});;All files (*)")
+
+
+def clipboard_text() -> str:
+    return QApplication.clipboard().text().replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _is_quick(content: Path | str) -> bool:
@@ -102,7 +109,7 @@ class ImportDialog(QDialog):
         self._sheet_row.hide()
         self.setLayout(
             column(
-                row(label("Use as"), self._use, self._sheet_row, STRETCH),
+                row(*self._choices(), self._sheet_row, STRETCH),
                 self._cells,
                 self.verdict,
                 row(
@@ -128,6 +135,15 @@ class ImportDialog(QDialog):
             self._run(jobs.load, content)
         else:
             self._receive(SheetTexts({"": content}))
+
+    def _choices(self) -> list[Item]:
+        """The controls above the table."""
+        return [label("Use as"), self._use]
+
+    @property
+    def _model(self) -> Model | None:
+        """The one that the table is read for."""
+        return self._session.model
 
     def _run(self, job: Job, *arguments: Any) -> None:
         self._show_outcome("Reading…", None, is_error=False)
@@ -188,13 +204,13 @@ class ImportDialog(QDialog):
         for place, values in enumerate(table.columns.values()):
             for index, value in enumerate(values[:_SHOWN_ROWS].tolist(), start=1):
                 self._cells.setItem(index, place, QTableWidgetItem(as_text(value)))
-        self._use.setCurrentText(self._asked_use or likely_use(table, self._session.model))
+        self._use.setCurrentText(self._asked_use or likely_use(table, self._model))
         self._show_roles()
 
     def _show_roles(self) -> None:
         if self._table is None:
             return
-        model, use, headings = self._session.model, Use(self._use.currentText()), list(self._table.columns)
+        model, use, headings = self._model, Use(self._use.currentText()), list(self._table.columns)
         names = [*ROLES, *_OTHER_ROLES] if use.has_events else []
         if model:
             names += (

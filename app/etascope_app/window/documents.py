@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QMessageBox, QWidget
 
 from etascope.formats.files import digest_of
 from etascope.formats.library.bundled import first_example
+from etascope.formats.library.starting_points import with_assumed_covariates
 from etascope.formats.project_file import SUFFIX, file_types, is_project, read_project, save_project
 from etascope.formats.source_files import source_files
 from etascope.project.document import Project
@@ -18,6 +19,7 @@ from etascope_app.widgets.fields import commit_typing
 
 _Button = QMessageBox.StandardButton
 _MOST_RECENT = 10
+_UNTITLED = "Example"
 
 
 def recent_files() -> list[Path]:
@@ -43,10 +45,15 @@ class Documents(QObject):
         super().__init__(window)
         self._window, self._session = window, session
         self.path: Path | None = None  # The project file. None for a model file, which is never overwritten.
-        self.title = "Example"
+        self.title = _UNTITLED
         # The files that the project was read from or saved to. Exports must not overwrite them.
         self.sources: list[Path] = []
         self._digest: str | None = None  # The project file's SHA-256 when this window last read or wrote it.
+
+    @property
+    def is_in_use(self) -> bool:
+        """Whether the project is anything but the untouched example with which the window opens."""
+        return self.title != _UNTITLED or self._session.has_unsaved_work
 
     def may_discard(self) -> bool:
         """Whether the project may be closed. If it has unsaved changes, the user is asked first."""
@@ -65,7 +72,7 @@ class Documents(QObject):
     def new(self) -> None:
         if self.may_discard():
             self._session.open(first_example())
-            self._name(None, "Example")
+            self._name(None, _UNTITLED)
 
     def choose_and_open(self) -> None:
         filters = [
@@ -75,11 +82,14 @@ class Documents(QObject):
         if path := ask_path(self._window, "Open", ";;".join([*filters, "All files (*)"])):
             self.open(path)
 
-    def open(self, path: Path, shipped_as: str = "") -> None:
+    def open(self, path: Path, shipped_as: str = "", *, assumes_covariates: bool = False) -> None:
         """Open a file. A bundled example or model gets the title `shipped_as`, and is never overwritten."""
 
         def read() -> None:
             project = read_project(path)  # A damaged file is reported before any question is asked.
+            note = ""
+            if assumes_covariates and not is_project(path):
+                project, note = with_assumed_covariates(project)
             if self.may_discard():
                 digest, sources = digest_of(path), source_files(path)
                 # Read a project again, since the user may just have saved the open work to this file.
@@ -88,19 +98,25 @@ class Documents(QObject):
                 self._name(path if is_own else None, shipped_as or path.stem, sources)
                 if not shipped_as:
                     _note_recent(path)
+                if note:
+                    self.announced.emit(note)
 
         attempt(self._window, "The file cannot be opened", read)
 
     def open_copy(self, load: Callable[[], Project], title: str) -> None:
         """Open a library entry as a new project, so that saving does not overwrite the entry."""
 
-        def read() -> None:
-            project = load()
-            if self.may_discard():
-                self._session.open(project)
-                self._name(None, title)
+        attempt(self._window, "The model cannot be opened", lambda: self.begin(load(), title))
 
-        attempt(self._window, "The model cannot be opened", read)
+    def begin(
+        self, project: Project, title: str, *, is_own_work: bool = False, sources: Sequence[Path] = ()
+    ) -> bool:
+        """Open a project that has no file, unless the user keeps the open one. Own work counts as unsaved."""
+        if not self.may_discard():
+            return False
+        self._session.open(project, is_saved=not is_own_work)
+        self._name(None, title, sources)
+        return True
 
     def restore(self, project: Project) -> None:
         self._session.open(project, is_saved=False)

@@ -28,6 +28,8 @@ def run_window(file: Path | None) -> int:
     window = MainWindow(worker)
     window.bugs.catch_all()
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if not file:
+        window.show_start_page()
     window.show()
     gc.freeze()  # Later collections skip the start-up objects. Scanning them would pause the window.
     gc.enable()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QSize, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QMainWindow
+from PySide6.QtWidgets import QMainWindow, QStackedWidget
 
 from etascope import EtascopeError
 from etascope.analyses.profiles.analysis import PROFILES
@@ -19,12 +19,15 @@ from etascope_app.views.profiles import ProfilesPanel
 from etascope_app.widgets.basics import as_caption
 from etascope_app.widgets.bugs import Bugs
 from etascope_app.widgets.dialogs import show_error
+from etascope_app.widgets.fields import commit_typing
 from etascope_app.widgets.focus import move_focus
 from etascope_app.window.bars import StatusBar, Tools
 from etascope_app.window.documents import Documents
 from etascope_app.window.exports import Exports
 from etascope_app.window.menus import add_menus
 from etascope_app.window.panels import Panels
+from etascope_app.window.start_page import StartPage
+from etascope_app.window.tasks import Tasks
 from etascope_app.workers import answer_jobs
 from etascope_app.workers.fitter import Fitter
 from etascope_app.workers.live_answer import LiveAnswer
@@ -49,14 +52,19 @@ class MainWindow(QMainWindow):
         self.setAcceptDrops(True)
         self.fitter = Fitter(self.session)
         self.fitter.worker.failed.connect(lambda error: show_error(self, "The fit stopped", str(error)))
-        self.panels = panels = Panels(self, self.live, self.fitter, self.exports)
+        self._stack = QStackedWidget(self)
+        self.panels = panels = Panels(self._stack, self.live, self.fitter, self.exports)
         self._view_workers = (worker, panels.view_worker, panels.attainment_worker)
         self._workers = (*self._view_workers, self.exports.worker, self.fitter.worker)
         workspace, self.pages, self.dosing = panels.workspace, panels.pages, panels.dosing
         self.profiles: ProfilesPanel = self.pages["Profiles"]
         self.side, self.views = workspace.side, workspace.views
-        self.setCentralWidget(workspace)
-        self.commands = add_menus(self, self.session, self.documents, self.tables, self.exports, workspace)
+        self.workspace = workspace
+        self._stack.addWidget(workspace)
+        self.setCentralWidget(self._stack)
+        self.tasks = Tasks(self, self.session, self.documents, self.tables, self.fitter, self.show_view)
+        self._start_page: StartPage | None = None  # Made when it is first asked for.
+        self.commands = add_menus(self, self.tasks, self.show_start_page, self.exports, workspace)
         self.tools = Tools(self.session, self.commands)
         self.menuBar().setNativeMenuBar(False)  # The system's own bar on macOS has no room for the tools.
         self.menuBar().setCornerWidget(self.tools)
@@ -64,10 +72,43 @@ class MainWindow(QMainWindow):
         self.simulating = self.status.simulating
         self.setStatusBar(self.status)
         self._follow_history()
+        self._stack.currentChanged.connect(self._follow_page)
+        for signal in (self.session.replaced, self.session.history.indexChanged):
+            signal.connect(self.show_workspace)
         self._report_trouble()
         self.session.changed.emit()
         self._restore_geometry()
         self.profiles.plot.setFocus()
+
+    @property
+    def is_at_start(self) -> bool:
+        return self._stack.currentWidget() is not self.workspace
+
+    def show_start_page(self) -> None:
+        commit_typing()
+        if self._start_page is None:
+            self._start_page = StartPage(self._stack, self.tasks, self.show_workspace)
+            self._stack.addWidget(self._start_page)
+        self._stack.setCurrentWidget(self._start_page)
+        self._start_page.refresh()
+
+    def show_workspace(self) -> None:
+        if self.is_at_start:
+            self._stack.setCurrentWidget(self.workspace)
+            self.views.tabBar().setFocus()
+
+    def show_view(self, title: str) -> None:
+        self.show_workspace()
+        self.views.setCurrentWidget(self.pages[title])
+
+    def _follow_page(self) -> None:
+        """The start page offers nothing that acts on the project behind it."""
+        for name, action in self.commands.items():
+            if name.startswith(("export_", "copy_")) or name.endswith("_pane"):
+                action.setEnabled(not self.is_at_start)
+        for widget in (self.tools, self.status):
+            widget.setVisible(not self.is_at_start)
+        self.documents.renamed.emit()
 
     def _report_trouble(self) -> None:
         for source in (self.documents, self.exports, self.pages["Fit"].fits, self.bugs):
@@ -89,7 +130,7 @@ class MainWindow(QMainWindow):
         history = self.session.history
 
         def refresh() -> None:
-            self.setWindowTitle(f"{self.documents.title}[*] – Etascope")
+            self.setWindowTitle(f"{'Start' if self.is_at_start else self.documents.title}[*] – Etascope")
             if self.isWindowModified() != self.session.has_unsaved_work:
                 self.setWindowModified(self.session.has_unsaved_work)
             for name, possible, what in (
@@ -114,6 +155,7 @@ class MainWindow(QMainWindow):
     def dropEvent(self, event: QDropEvent) -> None:
         path = Path(event.mimeData().urls()[0].toLocalFile())
         act = self.tables.load if path.suffix.lower() in SUFFIXES else self.documents.open
+        act = self.tasks.open_own if self.is_at_start else act
         # Later, or the program that the file comes from would wait for our dialogs.
         QTimer.singleShot(0, self, lambda: act(path))
 

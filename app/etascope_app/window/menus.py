@@ -1,21 +1,21 @@
 """What each menu holds."""
 
+from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu, QTabWidget
 
 from etascope.formats.library.bundled import examples, library_models
-from etascope_app.editors.table_import import TableImport
 from etascope_app.help.dialogs import show_about, show_manual, show_shortcuts
-from etascope_app.session import Session
 from etascope_app.theme import MODES, theme
 from etascope_app.widgets.actions import Command, MenuEntry, install
 from etascope_app.widgets.basics import add_item
 from etascope_app.widgets.fields import bring_forward
 from etascope_app.window.documents import Documents, clear_recent_files, recent_files
 from etascope_app.window.exports import Exports
-from etascope_app.window.library import LibraryDialog, add_to_own_models
+from etascope_app.window.library import add_to_own_models
+from etascope_app.window.tasks import Tasks
 from etascope_app.window.workspace import Workspace
 
 _Keys = QKeySequence.StandardKey
@@ -49,16 +49,18 @@ def _pages(tabs: QTabWidget, modifier: str) -> list[Command]:
 
 def add_menus(
     window: QMainWindow,
-    session: Session,
-    documents: Documents,
-    tables: TableImport,
+    tasks: Tasks,
+    show_start_page: Callable[[], None],
     exports: Exports,
     workspace: Workspace,
 ) -> dict[str, QAction]:
+    session, documents, tables = tasks.session, tasks.documents, tasks.tables
     history, library = session.history, (window, session, documents)
     menus: dict[str, list[MenuEntry]] = {
         "&File": [
-            Command("new", "&New from the example", documents.new, _Keys.New, "file"),
+            Command("start", "Start pa&ge", show_start_page, "Ctrl+Shift+N", "house"),
+            Command("new", "&New from the example", documents.new, _Keys.New),
+            Command("paper", "Model &from a paper…", tasks.enter_paper),
             Command("open", "&Open…", documents.choose_and_open, _Keys.Open, "folder-open"),
             _recent_menu(window, documents),
             Command("save", "&Save", documents.save, _Keys.Save, "floppy-disk"),
@@ -76,9 +78,7 @@ def add_menus(
             Command("redo", "&Redo", history.redo, "Ctrl+Shift+Z Ctrl+Y", "arrow-u-up-right"),
         ],
         "&Library": [
-            Command(
-                "library", "&Browse the library…", lambda: LibraryDialog(*library).open(), "Ctrl+L", "books"
-            ),
+            Command("library", "&Browse the library…", tasks.browse_library, "Ctrl+L", "books"),
             Command("add_model", "&Add to my models…", partial(add_to_own_models, *library)),
             None,
             *(

@@ -9,6 +9,7 @@ from etascope.core.cache import Cache
 from etascope.core.progress import Progress
 from etascope.dosing.doubts import in_window_words, offered_roles
 from etascope.formats.tables.files import read_sheets
+from etascope.formats.tables.first_model import FirstChoices, project_to_fit
 from etascope.formats.tables.imports import Use, imported
 from etascope.formats.tables.text_table import ParsedTable, any_table
 from etascope.project.document import Project
@@ -58,6 +59,22 @@ def judge(
 ) -> Iterator[ImportOutcome]:
     try:
         result, summary = imported(project, table, source, use, renamed)
+        yield ImportOutcome(summary, result)
+    except EtascopeError as error:
+        yield ImportOutcome(in_window_words(str(error)), offered=tuple(offered_roles(str(error))))
+
+
+def prepare_fit(
+    cache: Cache,
+    table: ParsedTable,
+    source: str,
+    renamed: Mapping[str, str],
+    choices: FirstChoices,
+    *,
+    progress: Progress,
+) -> Iterator[ImportOutcome]:
+    try:
+        result, summary = project_to_fit(table, source, renamed, choices)
         yield ImportOutcome(summary, result)
     except EtascopeError as error:
         yield ImportOutcome(in_window_words(str(error)), offered=tuple(offered_roles(str(error))))
