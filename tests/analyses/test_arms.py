@@ -66,7 +66,7 @@ def test_a_shared_cache_keeps_the_arms_apart():
 
 def test_strata_are_common_to_the_arms_and_hold_each_arms_own_subjects():
     table = answered("attainment", children=Uniform(10, 40), split=Split("WT", (50,))).tables[0].to_frame()
-    assert table.pivot(index="WT", columns="Regimen", values="Subjects").loc["<50"].to_dict() == {
+    assert table.pivot(index="WT (kg)", columns="Regimen", values="Subjects").loc["<50"].to_dict() == {
         "Adults": 0,
         "Changed": 0,
         "Children": 40,

@@ -1,14 +1,18 @@
 """The dose finder, against what its answers give when they are typed in as regimens."""
 
 import numpy as np
+import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.stats import binomtest
 
 from asking import answer, stages
 from etascope import EtascopeError
 from etascope.analyses.dose_finder.candidates import adopt
-from etascope.project.document import Project
+from etascope.analyses.registry import analysis_named
+from etascope.formats.exports.analysis_file import write_analysis
+from etascope.project.document import Project, ValueRow
 from support import function
 
 MODEL = function(
@@ -42,14 +46,14 @@ def starred(of):
 def test_every_repeating_row_gets_the_dose_unless_one_is_chosen():
     doses = [DAILY, DAILY | {"time": "168", "amount": "200"}]
     of = project(doses, {"measure": "AUC", "window": "Day 3", "low": "35"}, {"doses": "25, 50, 100"})
-    with pytest.raises(EtascopeError, match="Under Vary, choose"):
+    with pytest.raises(EtascopeError, match="Choose what to vary"):
         starred(of)
-    assert starred(of.having(("regimens", 0, "doses", 1, "amount"), "100"))[0] == "50 mg every 24 h"
+    assert starred(of.having(("regimens", 0, "doses", 1, "amount"), "100"))[0] == "50 mg q24h"
     name, found = starred(of.having(("finder", "vary"), "Repeating doses"))
-    assert name == "50 mg every 24 h" and found.shares[0][0].within < 10
-    assert "every dose of Regimen 1 from 0 to 312 h" in found.sentence
+    assert name == "50 mg q24h" and found.shares[0][0].within < 10
+    assert "every dose of 100 mg q24h, then 200 mg q24h from 0 to 312 h" in found.sentence
     name, found = starred(of.having(("finder", "vary"), "Row 2"))
-    assert name == "25 mg every 24 h" and "in row 2. Kept: 100 at 0" in found.sentence
+    assert name == "25 mg q24h" and "in row 2. Kept: 100 at 0" in found.sentence
 
 
 @pytest.mark.parametrize(
@@ -62,10 +66,7 @@ def test_every_repeating_row_gets_the_dose_unless_one_is_chosen():
 )
 def test_bare_doses_are_in_the_regimens_own_terms(amount, doses, expected):
     target = {"measure": "AUC", "window": "Steady state", "low": "65"}
-    assert (
-        starred(project([DAILY | {"amount": amount}], target, {"doses": doses}))[0]
-        == f"{expected} every 24 h"
-    )
+    assert starred(project([DAILY | {"amount": amount}], target, {"doses": doses}))[0] == f"{expected} q24h"
 
 
 @pytest.mark.parametrize(
@@ -82,7 +83,7 @@ def test_targets_that_only_limit_the_dose_star_the_highest_that_is_safe(target, 
     name, found = starred(
         project([DAILY], target | {"window": "Steady state"}, {"doses": "25, 50, 100, 200"})
     )
-    assert name == f"{expected} mg every 24 h" and ("highest" in found.conclusion) == (expected == 100)
+    assert name == f"{expected} mg q24h" and ("highest" in found.conclusion) == (expected == 100)
 
 
 def test_a_constant_infusion_has_its_rate_varied():
@@ -133,20 +134,21 @@ def test_an_answer_that_is_added_as_a_regimen_gives_its_figure(doses, window, me
     )
     (found,) = stages("doses", of)
     for candidate, (share,) in zip(found.candidates, found.shares, strict=True):
-        assert answer("attainment", adopt(of, candidate), is_brief=True).on_target[candidate.name] == share
+        *_, added = answer("attainment", adopt(of, candidate.regimen), is_brief=True).on_target.values()
+        assert added == share
 
 
 def test_a_new_interval_covers_the_whole_treatment():
     doses = [DAILY | {"interval": "12", "count": "5"}]
     target = {"measure": "Cmin", "window": "48 to 60", "low": "2"}
     name, found = starred(project(doses, target, {"doses": "100, 500", "intervals": "24"}))
-    assert name == "100 mg every 24 h" and found.candidates[0].regimen.doses[0].count == "3"
+    assert name == "100 mg q24h" and found.candidates[0].regimen.doses[0].count == "3"
 
 
 def test_a_load_and_an_infusion_need_a_choice_and_rates_keep_the_infusions_length():
     doses = [LOADING, {"time": "1", "amount": "960", "infusion": "10 mg/h"}]
     of = project(doses, {"measure": "Trough", "window": "0 to 96", "low": "14"}, {"doses": "10, 20, 30 mg/h"})
-    with pytest.raises(EtascopeError, match="Under Vary, choose"):
+    with pytest.raises(EtascopeError, match="Choose what to vary"):
         starred(of)
     name, found = starred(of.having(("finder", "vary"), "Row 2"))
     assert name == "20 mg/h for 96 h" and found.candidates[1].regimen.doses[1].amount == "1920"
@@ -157,12 +159,83 @@ def test_an_added_regimen_of_several_rows_is_not_called_misnamed():
         [DAILY, DAILY | {"time": "12"}], {"measure": "Cmax", "window": "Day 2", "low": "1"}, {"doses": "50"}
     )
     name, found = starred(of)
-    assert name == "50 mg every 12 h" and not answer("attainment", adopt(of, found.candidates[0])).notes
+    assert name == "50 mg q12h" and not answer("attainment", adopt(of, found.candidates[0].regimen)).notes
 
 
 def test_each_target_has_its_own_plot_against_the_dose_and_counts_are_exported_as_numbers():
     targets = [{"measure": measure, "window": "Steady state", "low": "1"} for measure in ("AUC", "Cavg")]
     _, found = starred(project([DAILY], targets, {"doses": "100, 200"}, subjects=1000))
-    lines = [next(mark.y for mark in panel.marks if mark.kind == "line") for panel in found.figures[0].panels]
+    *panels, _ = found.figures[1].panels
+    lines = [next(mark.y for mark in panel.marks if mark.kind == "line") for panel in panels]
     np.testing.assert_allclose(lines, np.outer([1, 1 / 24], [100, 200]), rtol=0.03)
     assert found.tables[1].to_frame().Subjects.tolist() == [1000, 1000]
+
+
+SIZED = MODEL.replace("eta.CL)\n", "eta.CL) * WT / 50\n", 1)
+WIDE = {
+    "covariates": [
+        {"name": "WT", "distribution": "Uniform", "low": 10, "high": 120},
+        {"name": "GENE", "distribution": "Categorical", "value": "AA 60, AG 40"},
+        {"name": "SEX", "distribution": "Categorical", "value": "0 50, 1 50"},
+    ]
+}
+WINDOW = {"measure": "Cavg", "window": "Last interval", "low": "3", "high": "6"}
+
+
+@settings(max_examples=15)
+@given(
+    st.sampled_from(
+        [[DAILY], [LOADING, DAILY | {"time": "24", "rounding": "50"}], [DAILY, DAILY | {"time": "168"}]]
+    ),
+    st.sampled_from(
+        [{"split": "WT"}, {"split": "WT", "cuts": "5, 30, 30.001, 70"}, {"split": "GENE"}, {"split": "SEX"}]
+    ),
+    st.sampled_from(["", "12, 24"]),
+    st.sampled_from(["Cavg", "Trough"]),
+)
+def test_the_best_doses_as_bands_give_the_finders_own_shares(doses, view, intervals, measure):
+    finder = {"doses": "25, 50, 100, 200, 400", "intervals": intervals}
+    target = WINDOW | {"measure": measure, "low": "1"}
+    of = project(doses, target, finder, model=SIZED, population=WIDE, view=view, subjects=60)
+    (found,) = stages("doses", of)
+    bars = answer("attainment", adopt(of, found.bands.regimen)).plots[0].bars[1::2]
+    assert list(found.bands.chosen) == found.filled
+    assert len({found.candidates[index].interval for index in found.bands.chosen.values()}) == 1
+    for stratum, index in found.bands.chosen.items():
+        assert bars[stratum][1] == found.shares[index][stratum]
+    is_compromise = any(found.best[stratum] != index for stratum, index in found.bands.chosen.items())
+    assert is_compromise == ("share one schedule" in found.conclusion) and (intervals or not is_compromise)
+
+
+def test_bands_are_not_offered_where_they_would_give_other_doses():
+    of = project(
+        [DAILY], WINDOW, {"doses": "50, 100, 200"}, model=SIZED, population=WIDE, view={"split": "WT"}
+    )
+    assert answer("doses", of).bands
+    assert not answer("doses", of.having(("finder", "doses"), "1, 2 mg/kg")).bands
+    assert not answer(
+        "doses", of.having(("regimens", 0, "overrides"), (ValueRow(name="WT", value="×2"),))
+    ).bands
+
+
+def test_the_map_has_every_stratum_and_the_verdict_says_which_way_to_go():
+    finder = {"doses": "1, 2, 3", "intervals": "12, 24"}
+    found = answer("doses", project([DAILY], WINDOW, finder, view={"split": "WT", "cuts": "50"}))
+    (panel,) = found.figures[0].panels
+    assert panel.x_names == ["1", "2", "3"] and panel.y_names == [
+        "WT <50 kg: q12h",
+        "q24h",
+        "WT ≥50 kg: q12h",
+        "q24h",
+    ]
+    assert "below the target: try other doses" in found.conclusion and not found.bands
+    assert found.sentence.endswith("Tried: 1, 2, 3 mg q12h, q24h.")
+
+
+@pytest.mark.parametrize("name", ["doses", "attainment"])
+def test_an_exported_interval_is_two_columns_of_numbers(name, tmp_path):
+    of = project([DAILY], {"measure": "AUC", "window": "Steady state", "low": "100"}, {"doses": "100"})
+    write_analysis(of, analysis_named(name), tmp_path / "shares.csv")
+    (row,) = pd.read_csv(tmp_path / "shares.csv").to_dict("records")
+    wilson = binomtest(round(2 * row["Within %"]), 200).proportion_ci(method="wilson")
+    assert [row["95% MC low"], row["95% MC high"]] == pytest.approx(100 * np.array(wilson))

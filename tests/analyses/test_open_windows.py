@@ -129,7 +129,7 @@ def test_what_has_no_value_without_an_end_asks_for_one(model, measure, level, wh
 def test_the_page_gives_what_has_a_meaning_and_says_why_the_rest_has_none():
     (view,) = stages("exposure", project(NEUTROPHILS, subjects=3))
     measures = [row[0] for row in view.tables[0].rows]
-    assert "Cmin" in measures and not {"AUC", "Cavg", "Trough"} & {*measures} and not view.boxes
+    assert measures == ["Nadir", "Time of nadir"] and not view.boxes
     assert "does not return to zero" in view.notes[0] and "0 to infinity" in view.sentence
 
 

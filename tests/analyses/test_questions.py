@@ -73,7 +73,10 @@ def test_a_target_is_on_true_values_or_on_measured_ones_and_says_which(measure, 
     )
     result = next(stages("attainment", of))
     assert result.plots[0].bars[0][1].within == pytest.approx(100 * expected, abs=2.5)
-    assert f"{measure} of measured cp, 0 to 24 h: ≥ 1 mg/L; 4,000 simulated subjects." == result.sentence
+    assert (
+        f"{measure} of measured cp, 0 to 24 h: ≥ 1 mg/L; 4,000 simulated subjects; on 100 mg q24h."
+        == result.sentence
+    )
     true = next(stages("attainment", of.having(("targets", "rows", 0, "values"), "")))
     assert (
         true.plots[0].bars[0][1].within == (0 if measure == "Trough" else 100)
@@ -88,7 +91,7 @@ def test_each_target_has_its_own_shares_below_and_above():
     ]
     found = table(next(stages("attainment", project(subjects=4000, targets={"rows": rows}))))
     below, not_above = 100 * stats.norm.cdf(np.log([0.8, 1.3]) / 0.3)
-    assert found.Target.tolist() == ["AUC: ≥ 80", "AUC: 50 to 130", "All targets"]
+    assert found.Target.tolist() == ["AUC: ≥ 80 mg·h/L", "AUC: 50 to 130 mg·h/L", "All targets"]
     assert found["Above %"][[0, 2]].tolist() == ["0.0", ""]
     assert [
         float(found["Below %"][0]),

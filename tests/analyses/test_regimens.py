@@ -260,8 +260,8 @@ def test_the_finder_picks_the_least_drug_that_reaches_the_goal(extra):
         [100 * np.mean(each.dose * 24 / each.interval / clearance >= 100) for each in found.candidates]
     )
     best = found.candidates[found.best[0]]
-    assert best.name == "150 mg every 24 h" and "is reached" in found.conclusion
-    assert study_of(adopt(of, best)).arms[1].regimen.series[0].amount == 150
+    assert best.name == "150 mg q24h" and "is reached" in found.conclusion
+    assert study_of(adopt(of, best.regimen)).arms[1].regimen.series[0].amount == 150
 
 
 def test_exposure_against_a_covariate_has_each_regimen_and_the_selected_subject():

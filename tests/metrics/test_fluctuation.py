@@ -35,6 +35,6 @@ def test_it_has_its_closed_form_in_python_the_commands_and_the_report(tmp_path, 
             "report a.etascope -o a.html",
         )
     ]
-    sentence = "% fluctuation of true cp, 12 at steady state; 2 simulated subjects."
+    sentence = "% fluctuation of true cp, 12 at steady state; 2 simulated subjects; on 100 every 12."
     assert sentence in said[0] and sentence in (tmp_path / "a.html").read_text("utf-8")
     assert pd.read_csv("a.csv")["% fluctuation"].tolist() == pytest.approx([60, 60])

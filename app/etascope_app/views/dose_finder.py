@@ -1,76 +1,30 @@
 """The Dose finder page."""
 
+from collections.abc import Sequence
 from functools import partial
 
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, Qt
-from PySide6.QtGui import QColor, QPainter, QPen
-from PySide6.QtWidgets import (
-    QHeaderView,
-    QStyle,
-    QStyledItemDelegate,
-    QStyleOptionViewItem,
-    QTableWidget,
-    QTableWidgetItem,
-    QTabWidget,
-)
+from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtGui import QKeyEvent, QMouseEvent
+from PySide6.QtWidgets import QBoxLayout
 
-from etascope.analyses.dose_finder.analysis import DOSE_FINDER, FinderAnswer
-from etascope.analyses.dose_finder.candidates import USUAL, adopt, row_choices
+from etascope.analyses.answer import Answer, TextTable
+from etascope.analyses.dose_finder.analysis import DOSE_FINDER
+from etascope.analyses.dose_finder.candidates import adopt
+from etascope.analyses.dose_finder.figure import against_dose, share_map
+from etascope.analyses.dose_finder.result import FinderAnswer
+from etascope.figures.drawing import Drawing
 from etascope_app.glossary import ATTAINMENT
-from etascope_app.theme import theme
-from etascope_app.views.question_parts import in_subjects, split_parts
-from etascope_app.views.result_page import ResultPage, side_by_side
+from etascope_app.views.finder_question import FinderQuestionParts
+from etascope_app.views.plot_and_table import PlotAndTable
+from etascope_app.views.result_page import ResultPage
 from etascope_app.views.services import ViewServices
-from etascope_app.widgets.basics import (
-    STRETCH,
-    as_tip,
-    button,
-    column,
-    describe,
-    describe_tabs,
-    holder,
-    label,
-    row,
-)
-from etascope_app.widgets.fields import CellChoice, CellField, bring_forward
-from etascope_app.widgets.sentence import Sentence
-from etascope_app.widgets.table import ResultTable
+from etascope_app.views.target_list import FirstTarget, has_targets
+from etascope_app.widgets.basics import IconButton, as_caption, as_tip, button, chip, holder, label, row
+from etascope_app.widgets.fields import Choice, bring_forward
+from etascope_app.widgets.sentence import Only, Sentence
 
-_FIELDS = {
-    "doses": (
-        "Doses to try",
-        "250 to 2000 by 250",
-        "The practical doses. Without a unit they are flat or for each kg, as the regimen's own are.",
-    ),
-    "intervals": ("Intervals", "as it is", "The practical intervals, such as 8, 12, 24."),
-    "infusions": ("Infusions", "as it is", "The practical infusion lengths, such as 0.5, 3."),
-}
-_ADVICE = (
-    "Type the practical doses under Doses to try, such as 250 to 2000 by 250, and perhaps some intervals. "
-    "Each combination is given to every subject, and the best that meets the targets is marked."
-)
-
-
-def _whole(percent: float, goal: float) -> str:
-    """A share just short of the goal must not look as if it reached it."""
-    return str(int(percent) if percent < goal <= round(percent) else round(percent))
-
-
-class _Outlined(QStyledItemDelegate):
-    """A selected cell gets a frame, because its colour is its value."""
-
-    def paint(
-        self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
-    ) -> None:
-        plain = QStyleOptionViewItem(option)
-        plain.state &= ~(QStyle.StateFlag.State_Selected | QStyle.StateFlag.State_HasFocus)
-        painter.fillRect(option.rect, QColor(theme().colours.surface))
-        super().paint(painter, plain, index)
-        if option.state & QStyle.StateFlag.State_Selected:
-            painter.save()
-            painter.setPen(QPen(QColor(theme().colours.text), 2))
-            painter.drawRect(option.rect.adjusted(1, 1, -1, -1))
-            painter.restore()
+_STEPS = {Qt.Key.Key_Left: (-1, 0), Qt.Key.Key_Right: (1, 0), Qt.Key.Key_Up: (0, -1), Qt.Key.Key_Down: (0, 1)}
+_LONGEST_NAME = 24  # On the button that adds a regimen.
 
 
 class FinderPage(ResultPage):
@@ -78,118 +32,158 @@ class FinderPage(ResultPage):
         super().__init__(
             services,
             DOSE_FINDER,
-            "Exposure against dose",
-            "All regimens",
+            "Dose finder plot",
+            "Regimens tried",
             tips=ATTAINMENT,
             exported="all regimens",
         )
         session = self.session
-        controls = row()
-        for field, (name, hint, tip) in _FIELDS.items():
-            controls.addWidget(label(name))
-            controls.addWidget(
-                CellField(session, ("finder", field), name, tip, hint=hint), 2 if field == "doses" else 1
-            )
-        tip = "Which rows of the reference regimen get the doses. The others stay as they are."
-        vary = CellChoice(
-            session, ("finder", "vary"), "Vary", tip, lambda: row_choices(session.project), USUAL
+        self._picked: tuple[str, str] | None = None  # A regimen's name and a stratum's. None for the best.
+        self._wants_doses: bool | None = None  # The plot against the dose, once the user has chosen.
+        self._first = FirstTarget(session, "What should the dose achieve?")
+        self.verdict = label(wrap=True)
+        self._adopt = button("Add as a regimen", self._add_selected, primary=True)
+        self._as_bands = button("Add as dose bands", self._add_bands)
+        self._outcome = holder(row(self.verdict, self._as_bands, self._adopt))
+        self._results = PlotAndTable(self.plot, self.table)
+        tip = "The measure and the shares against the dose, for the selected group and schedule."
+        self._against = chip("Against dose", "Against dose switch", tip, self._show_plot)
+        tip = "List every regimen that was tried, and not only the best."
+        self._all = chip("All", "All regimens switch", tip, self._list_all)
+        self._stratum = Choice("Stratum", "The group that the plot shows.")
+        self._stratum.chosen.connect(self._choose_stratum)
+        edit = IconButton(
+            "pencil-simple", "Edit the targets", lambda: bring_forward(services.page("Targets"))
         )
-        self._vary = holder(row(label("Vary"), vary), compact=True)
-        session.changed.connect(
-            lambda: self._vary.setVisible(vary.count() > 1 or bool(session.project.finder.vary))
+        self._parts = FinderQuestionParts(session)
+        question = Sentence(
+            session,
+            *self._parts.parts(edit),
+            Only(lambda: self._against.isChecked() and self._stratum.count() > 1, ["Shown:", self._stratum]),
         )
-        controls.addWidget(self._vary)
-        self.verdict = label(role="heading", wrap=True)
-        describe(self.figure_choice, "Stratum", "The stratum that the map and the plot show.")
-        self.heat_map = QTableWidget()
-        describe(self.heat_map, "Heat map")
-        self.heat_map.setItemDelegate(_Outlined(self.heat_map))
-        self.heat_map.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
-        self.heat_map.setSelectionMode(QTableWidget.SelectionMode.SingleSelection)
-        self.heat_map.setTabKeyNavigation(False)
-        self.heat_map.horizontalHeader().setMinimumSectionSize(46)
-        for header in (self.heat_map.horizontalHeader(), self.heat_map.verticalHeader()):
-            header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
-        self.heat_map.activated.connect(self._adopt_selected)
-        self.best = ResultTable("Best regimens", ATTAINMENT)
-        self.best.clicked.connect(self._show_best)
-        self._adopt = button(
-            "Add as a regimen",
-            self._adopt_selected,
-            primary=True,
-            tip="Add the regimen that is selected in the map.",
-        )
-        self._caption = label(role="muted")
-        self.details = QTabWidget()
-        for title, page in (("Best", self.best), ("Against dose", self.plot), ("All", self.table)):
-            self.details.addTab(page, title)
-        describe_tabs(self.details, "Findings")
-        self.details.setCornerWidget(holder(row(*self.table_buttons, spacing=0)))
-        top = row(self.figure_choice, self._caption, self._adopt)
-        top.setStretch(1, 1)
-        self._results = side_by_side(holder(column(top, self.heat_map)), self.details, (5, 5))
-        self._to_targets = button(
-            "Go to Targets",
-            lambda: bring_forward(services.page("Targets").targets),
-            tip="Say what a good regimen must achieve.",
-        )
-        self._advice = holder(
-            column(label(_ADVICE, "muted", wrap=True), row(self._to_targets, STRETCH), STRETCH)
-        )
-        question = Sentence(session, "The best dose", in_subjects(session), split_parts(session), ".")
-        self.arrange(
-            question, controls=[controls], body=holder(column(self.verdict, self._results, self._advice))
-        )
-        theme().changed.connect(self.draw)
+        tools = [self._all, self._against, *self.table_buttons]
+        self.arrange(question, tools, [self._outcome, self._first], self._results)
+        for layout, part in ((self.layout(), self._first), (self._outcome.layout(), self.verdict)):
+            assert isinstance(layout, QBoxLayout)
+            layout.setStretchFactor(part, 1)
+        self.plot.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        for part in (self.plot, self.plot.viewport()):
+            part.installEventFilter(self)
+        self.plot.cell_picked.connect(self._pick)
+        self._first.field.added.connect(self.plot.setFocus)
+        self.feed.status_changed.connect(self._show_parts)
+        session.replaced.connect(self._forget_choices)
 
-    def copy_table(self) -> None:
-        (self.table if self.table.isVisible() else self.best).copy_all()
+    @property
+    def selected(self) -> tuple[int, int]:
+        """The candidate and the stratum: the one picked, or else the best of the first stratum."""
+        found: FinderAnswer = self.feed.result
+        names = [each.name for each in found.candidates]
+        name, group = self._picked or ("", "")
+        stratum = next((each for each in found.filled if found.strata[each] == group), found.filled[0])
+        return names.index(name) if name in names else found.best[stratum] or 0, stratum
+
+    def _cell(self) -> tuple[int, int]:
+        """The column and the row of the selected regimen in the map."""
+        selected, grid = self.selected, self.feed.result.grid
+        return next((cells.index(selected), place) for place, cells in enumerate(grid) if selected in cells)
+
+    def _pick(self, across: int, down: int) -> None:
+        found: FinderAnswer = self.feed.result
+        grid = found.grid
+        if 0 <= down < len(grid) and 0 <= across < len(grid[down]):
+            index, stratum = grid[down][across]
+            self._picked = found.candidates[index].name, found.strata[stratum]
+            self._show_answer()
+
+    def _choose_stratum(self, name: str) -> None:
+        self._picked = "", name
+        self._show_answer()
+
+    def _forget_choices(self) -> None:
+        self._picked = self._wants_doses = None
+        self._all.setChecked(False)
+
+    def _show_plot(self, is_against_dose: bool) -> None:
+        self._wants_doses = is_against_dose
+        self._results.switch.setChecked(False)
+        self._show_answer()
+
+    def _list_all(self, is_all: bool) -> None:
+        self._results.switch.setChecked(is_all)
+        self._show_answer()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """The arrow keys or a click select a regimen, and Enter adds it."""
+        if event.type() == QEvent.Type.KeyPress and isinstance(event, QKeyEvent) and self._adopt.isEnabled():
+            if step := _STEPS.get(Qt.Key(event.key())):
+                across, down = self._cell()
+                self._pick(across + step[0], down + step[1])
+                return True
+            if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+                self._add_selected()
+                return True
+        if event.type() == QEvent.Type.MouseButtonPress and isinstance(event, QMouseEvent):
+            under = self.plot.under(event) if self._against.isChecked() else None
+            if under and under[0].panel.x_names:  # The bars of the shares.
+                self._pick(round(under[1].x()), self._cell()[1])
+        return False
+
+    def shown_figure(self, answer: Answer) -> Drawing:
+        assert isinstance(answer, FinderAnswer)
+        index, stratum = self.selected
+        # A map of one row says less than the plot against the dose.
+        self._against.setChecked(len(answer.grid) == 1 if self._wants_doses is None else self._wants_doses)
+        return (
+            against_dose(answer, stratum, index)
+            if self._against.isChecked()
+            else share_map(answer, self._cell())
+        )
+
+    def shown_cells(self, table: TextTable) -> tuple[Sequence[str], Sequence[Sequence[str]]]:
+        shown = table if self._all.isChecked() else self.feed.result.tables[0]
+        return shown.headings, shown.rows
 
     def draw(self) -> None:
-        result: FinderAnswer | None = self.feed.result
-        self.verdict.setText(result.conclusion if result else "")
-        self._results.setVisible(bool(result and result.candidates))
-        self._advice.setVisible(bool(result and not result.candidates))
-        self._to_targets.setVisible(all(each.is_blank for each in self.session.project.targets.rows))
-        if not result or not result.candidates:
-            return
-        self.best.show_cells(result.tables[0].headings, result.tables[0].rows)
-        self.best.context = self.table.context
-        self._draw_heat_map()
+        found: FinderAnswer | None = self.feed.result
+        self._first.offer(found.suggestions if found else ())
+        self.verdict.setText(found.conclusion if found else "")
+        if found and found.candidates:
+            index, stratum = self.selected
+            name = found.candidates[index].name
+            self._adopt.setText(
+                as_caption(f"Add {name}" if len(name) <= _LONGEST_NAME else "Add this regimen")
+            )
+            self._adopt.setToolTip(
+                as_tip(f"Add {name} to the regimens. Click another in the plot to select it.")
+            )
+            self._stratum.show_value(found.strata[stratum], [found.strata[each] for each in found.filled])
+            cells = found.row(index, stratum)
+            self.plot.setAccessibleDescription(
+                ", ".join(f"{heading} {cell}" for heading, cell in cells.items())
+            )
+        if found and found.bands:
+            self._as_bands.setToolTip(as_tip(f"Add one regimen that gives {found.bands.words}"))
+        self._show_parts()
+        if isinstance(self.question, Sentence):
+            self.question.refresh()
 
-    def _show_best(self, index: QModelIndex) -> None:
-        """The table of the best regimens has a row for each figure."""
-        self.figure_choice.setCurrentIndex(index.row())
-        self._show_figure()
-        self._draw_heat_map()
+    def _show_parts(self) -> None:
+        is_asked, found = has_targets(self.session), self.feed.result
+        has_result = is_asked and bool(found and found.candidates)
+        for part in (self.question, self._results, self._against, self._all, *self.table_buttons):
+            part.setVisible(is_asked)
+        self._first.setVisible(not is_asked)
+        self._outcome.setVisible(has_result)
+        self._as_bands.setVisible(has_result and bool(found.bands))
+        is_current = has_result and self.feed.project == self.session.project and not self.feed.problems
+        self.verdict.setEnabled(not self.feed.problems)
+        for each in (self._adopt, self._as_bands):
+            each.setEnabled(is_current)
 
-    def _draw_heat_map(self) -> None:
-        result: FinderAnswer = self.feed.result
-        with_subjects = [stratum for stratum, each in enumerate(result.shares[0]) if each.count]
-        stratum = with_subjects[self.figure_choice.currentIndex()]
-        doses = list(dict.fromkeys(each.dose for each in result.candidates))
-        schedules = list(dict.fromkeys(each.schedule_text for each in result.candidates))
-        self._caption.setText(
-            f"% on target, by dose ({result.dose_unit})" if result.dose_unit else "% on target, by dose"
-        )
-        self.heat_map.clear()
-        self.heat_map.setRowCount(len(schedules))
-        self.heat_map.setColumnCount(len(doses))
-        self.heat_map.setHorizontalHeaderLabels([f"{dose:g}" for dose in doses])
-        self.heat_map.setVerticalHeaderLabels(schedules)
-        for index, candidate in enumerate(result.candidates):
-            each, is_best = result.shares[index][stratum], index == result.best[stratum]
-            item = QTableWidgetItem(f"{'★ ' if is_best else ''}{_whole(each.within, result.goal)}")
-            item.setData(Qt.ItemDataRole.UserRole, index)
-            item.setTextAlignment(Qt.AlignmentFlag.AlignCenter)
-            item.setBackground(theme().series(2, 0.008 * each.within))
-            cells = result.row(index, stratum)
-            item.setToolTip(as_tip("\n".join(f"{heading}: {cell}" for heading, cell in cells.items())))
-            self.heat_map.setItem(schedules.index(candidate.schedule_text), doses.index(candidate.dose), item)
-            if is_best:
-                self.heat_map.setCurrentItem(item)
+    def _add_selected(self) -> None:
+        candidate = self.feed.result.candidates[self.selected[0]]
+        self.session.edit(f"add {candidate.name}", partial(adopt, regimen=candidate.regimen))
 
-    def _adopt_selected(self, *_: object) -> None:
-        if (item := self.heat_map.currentItem()) and self.feed.project == self.session.project:
-            candidate = self.feed.result.candidates[item.data(Qt.ItemDataRole.UserRole)]
-            self.session.edit(f"add {candidate.name}", partial(adopt, candidate=candidate))
+    def _add_bands(self) -> None:
+        self.session.edit("add dose bands", partial(adopt, regimen=self.feed.result.bands.regimen))

@@ -3,46 +3,89 @@
 from collections.abc import Sequence
 
 from etascope.analyses.answer import Answer, TextTable
-from etascope.analyses.exposure.analysis import EXPOSURE
+from etascope.analyses.exposure.analysis import EXPOSURE, ExposureAnswer
 from etascope.figures.drawing import Drawing
+from etascope.metrics.measures import METRICS
 from etascope.project.reading.population_rows import covariate_names
 from etascope_app import glossary
+from etascope_app.views.plot_and_table import PlotAndTable
 from etascope_app.views.question_parts import in_subjects, measure_parts, on_regimens, split_parts
 from etascope_app.views.result_page import ResultPage
 from etascope_app.views.services import ViewServices
-from etascope_app.widgets.fields import CellChoice
+from etascope_app.widgets.basics import chip
+from etascope_app.widgets.fields import CellChoice, Choice
 from etascope_app.widgets.sentence import Only, Sentence
 from etascope_app.widgets.table import brought_forward
+
+_VALUES, _RATIOS = "values", "ratios"
+_TIPS = glossary.EXPOSURE | {each.response_name: each.definition for each in METRICS if each.response_name}
 
 
 class ExposurePage(ResultPage):
     def __init__(self, services: ViewServices) -> None:
-        super().__init__(services, EXPOSURE, tips=glossary.EXPOSURE, exported="each subject's values")
+        super().__init__(services, EXPOSURE, tips=_TIPS, exported="each subject's values")
         session = self.session
         against = CellChoice(
             session,
             ("exposure", "against"),
             "Plot against",
-            "Boxes, or each subject against a covariate.",
+            "Boxes, or each subject against a covariate, with a trend for each regimen.",
             lambda: covariate_names(session.project, session.model),
             "boxes",
         )
+        tip = "Each subject's value, or its ratio to their own value on the reference regimen."
+        self._plotted = Choice("Plotted values", tip, [_VALUES, _RATIOS])
+        self._plotted.chosen.connect(self._show_answer)
+        self._results = PlotAndTable(self.plot, self.table)
+        tip = "List every measure that fits this output and dosing, and not only the chosen one."
+        self._all = chip("All measures", "All measures switch", tip, self._list_all)
         question = Sentence(
             session,
             *measure_parts(session),
             in_subjects(session),
             on_regimens(session),
             split_parts(session),
+            Only(self._has_ratios, [";", self._plotted, self._to_reference]),
             Only(
                 lambda: against.count() > 1,
-                [", plotted", lambda: "against" if against.currentIndex() else "as", against],
+                [
+                    lambda: "" if self._has_ratios() else ", plotted",
+                    lambda: "against" if against.currentIndex() else "as",
+                    against,
+                ],
             ),
             ".",
         )
-        self.arrange(question, self.table_buttons)
+        self.arrange(question, [self._all, *self.table_buttons], body=self._results)
+        session.replaced.connect(self._forget_choices)
+
+    def _forget_choices(self) -> None:
+        self._all.setChecked(False)
+        self._plotted.show_value(_VALUES)
+
+    def _has_ratios(self) -> bool:
+        return bool(self.feed.result and self.feed.result.of_ratios)
+
+    def _to_reference(self) -> str:
+        study = self.session.checked.study
+        return f"to {study.reference.name}" if study and self._plotted.currentText() == _RATIOS else ""
+
+    def _list_all(self, is_all: bool) -> None:
+        self._results.switch.setChecked(is_all)
+        self._show_answer()
 
     def shown_figure(self, answer: Answer) -> Drawing:
-        return answer.figures[-1]
+        assert isinstance(answer, ExposureAnswer)
+        ratios = answer.of_ratios if self._plotted.currentText() == _RATIOS else None
+        return ratios or answer.of_values or answer.figures[0]
 
     def shown_cells(self, table: TextTable) -> tuple[Sequence[str], Sequence[Sequence[str]]]:
-        return brought_forward(table, ("Ratio to",), "Regimen")
+        headings, rows = brought_forward(table, ("Ratio to",), "Median")
+        chosen = [each for each in rows if each[0] == self.feed.result.heading]
+        is_all = self._all.isChecked() or not chosen
+        # The sentence has each regimen's window. With every measure, there is no room for the CV.
+        dropped = ("Window", "Geo. CV %") if is_all and "Regimen" in headings else ("Window",)
+        kept = [index for index, each in enumerate(headings) if each not in dropped]
+        return [headings[index] for index in kept], [
+            [each[index] for index in kept] for each in (rows if is_all else chosen)
+        ]

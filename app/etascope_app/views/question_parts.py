@@ -4,26 +4,28 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from etascope.analyses.exposure.analysis import EXPOSURE
-from etascope.analyses.shared.questions import WINDOWS
-from etascope.language.meaning.concentrations import is_drug_concentration
-from etascope.metrics.measures import METRICS
+from etascope.analyses.shared.questions import is_mic
+from etascope.analyses.shared.suggestions import EXPOSURE_PLACE, with_output
 from etascope.population.distributions import Categorical
 from etascope.project.arm import Arm
-from etascope.project.reading.population_rows import covariate_names
+from etascope.project.reading.population_rows import covariate_names, covariate_unit
 from etascope_app.session import Session
-from etascope_app.widgets.fields import CellChoice, CellField, suggestions
+from etascope_app.views.measure_controls import MeasureControls, mic_parts
+from etascope_app.widgets.fields import CellChoice, CellField
 from etascope_app.widgets.sentence import Only, Part
 
-WINDOW_TIP = (
-    "Steady state, Last interval, First dose, Whole course, Day 3, Week 2, or from and to: 0 to 24, 0 to inf."
-)
-LEVEL_TIP = "For times above, below or within: a level (4), a range (2 to 3), or MIC."
-UNBOUND_TIP = "The share of a drug's concentration that is not bound to protein. It multiplies the output."
 _CUTS_TIP = "Where ranges meet, such as 50, 80. Empty: by category, or into thirds."
 
 
+class _OutputChoice(CellChoice):
+    """The Exposure page's measure follows the output, so that it never asks for the half-life of an INR."""
+
+    def _choose(self, text: str) -> None:
+        self._session.edit("change output", partial(with_output, place=EXPOSURE_PLACE, name=text))
+
+
 def output_choice(session: Session) -> CellChoice:
-    return CellChoice(session, ("view", "output"), "Output", "The model's output.", session.output_names)
+    return _OutputChoice(session, ("view", "output"), "Output", "The model's output.", session.output_names)
 
 
 def _all_arms(session: Session) -> Sequence[Arm]:
@@ -60,48 +62,25 @@ def split_parts(session: Session) -> Part:
     tip = "Split every view and table by a covariate. Covariates are added under Population."
     split = CellChoice(session, ("view", "split"), "Split by", tip, covariates, "nothing", ("view", "cuts"))
     cuts = CellField(session, ("view", "cuts"), "Split at", _CUTS_TIP, hint="auto")
-    return Only(covariates, [", split by", split, Only(has_ranges, ["at", cuts])])
+
+    def unit() -> str:
+        view = session.project.view
+        return covariate_unit(session.project, session.model, view.split) if view.cuts.strip() else ""
+
+    return Only(covariates, [", split by", split, Only(has_ranges, ["at", cuts, unit])])
 
 
 def measure_parts(session: Session, arms: Callable[[], Sequence[Arm]] | None = None) -> list[Part]:
-    """The measure, the output and the window. Its times are those of `arms`, or else of all."""
-    measure = CellChoice(
-        session,
-        ("exposure", "measure"),
-        "Measure",
-        "What to measure in each subject. In the list, point at one for its definition.",
-        lambda: [each.name for each in METRICS],
-    )
-    output = output_choice(session)
-    window = CellField(session, ("exposure", "window"), "Window", WINDOW_TIP)
-    level = CellField(session, ("exposure", "level"), "Level", LEVEL_TIP, hint="level")
-    unbound = CellField(session, ("exposure", "unbound"), "Unbound fraction", UNBOUND_TIP, hint="1")
-
-    def needs_level() -> bool:
-        return any(each.levels for each in METRICS if each.name == measure.currentText())
-
-    def has_unbound() -> bool:
-        is_drug = session.model and is_drug_concentration(session.model, max(output.currentIndex(), 0))
-        return bool(session.project.exposure.unbound.strip() or (needs_level() and is_drug))
-
-    def level_unit() -> str:
-        return session.unit(output.currentText()) if level.text()[-1:].isdigit() else ""
-
-    def has_other_level() -> bool:
-        return bool(session.project.exposure.level.strip()) and not needs_level()
-
+    """The measure, the output and the window. They fit `arms`, or else all."""
+    arms = arms or partial(_all_arms, session)
+    controls = MeasureControls(session, EXPOSURE_PLACE, "", arms)
     return [
-        measure,
-        Only(has_other_level, ["(and in the table, times against"]),
-        Only(lambda: needs_level() or has_other_level(), [level, level_unit]),
-        Only(has_other_level, [")"]),
+        *controls.measure_parts(),
+        Only(lambda: controls.has_level() and is_mic(controls.cell("level")), ["of", *mic_parts(session)]),
         "of true",
-        output,
-        Only(has_unbound, ["× unbound fraction", unbound]),
-        "over",
-        window,
-        suggestions(window, lambda: WINDOWS),
-        partial(_window_times, session, arms or partial(_all_arms, session)),
+        output_choice(session),
+        *controls.window_parts(),
+        partial(_window_times, session, arms),
     ]
 
 
@@ -111,4 +90,7 @@ def _window_times(session: Session, arms: Callable[[], Sequence[Arm]]) -> str:
         return ""
     times = list(dict.fromkeys(filter(None, question.chosen.times(model, arms(), question.display))))
     times = [each.removesuffix(" at steady state") for each in times]
+    typed = session.project.exposure.window.strip()
+    if not typed[:1].isalpha():  # The field has the times.
+        return ""
     return f"({'; '.join(times)})" if 0 < len(times) <= 3 else "(each regimen's own)" if times else ""

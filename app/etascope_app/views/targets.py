@@ -2,35 +2,32 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtWidgets import QStackedWidget
+from PySide6.QtWidgets import QBoxLayout
 
-from etascope import EtascopeError
-from etascope.analyses.answer import TextTable
-from etascope.analyses.attainment.analysis import ATTAINMENT
-from etascope.analyses.shared.questions import MEASURED, MIC, TRUE, WINDOWS
-from etascope.metrics.measures import CAVG, CMAX, METRICS
+from etascope.analyses.answer import Answer, TextTable
+from etascope.analyses.attainment.analysis import ATTAINMENT, AttainmentAnswer
+from etascope.analyses.shared.questions import is_mic
+from etascope.analyses.shared.share_cells import INTERVAL
+from etascope.figures.drawing import Drawing
 from etascope.metrics.statistics import CONFIDENCE
-from etascope.metrics.windows import LAST, STEADY, Window
-from etascope.project.document import MicRow, TargetRow
+from etascope.project.document import MicRow
 from etascope_app import glossary
-from etascope_app.views.question_parts import (
-    LEVEL_TIP,
-    UNBOUND_TIP,
-    WINDOW_TIP,
-    in_subjects,
-    on_regimens,
-    split_parts,
-)
+from etascope_app.views.measure_controls import mic_parts
+from etascope_app.views.plot_and_table import PlotAndTable
+from etascope_app.views.question_parts import in_subjects, on_regimens, split_parts
 from etascope_app.views.result_page import ResultPage
 from etascope_app.views.services import ViewServices
-from etascope_app.widgets.basics import STRETCH, chip, describe, label, row
-from etascope_app.widgets.fields import CellField
-from etascope_app.widgets.sentence import Sentence
+from etascope_app.views.target_list import FirstTarget, TargetList, has_targets
+from etascope_app.widgets.basics import STRETCH, chip, column, holder, row
+from etascope_app.widgets.fields import CellField, Choice
+from etascope_app.widgets.sentence import Only, Sentence
 from etascope_app.widgets.sheet import Sheet, SheetColumn
 from etascope_app.widgets.table import brought_forward
 
-_ROWS = 3
 _UNCERTAIN = (f"{CONFIDENCE}% CI", "P(beats")
+_BARS, _CURVES = "as bars", ("against the MIC", "against the level")
+_MIC_HINT = "Type or paste MICs, with their number of isolates."
+_MIC_WIDTH = 200
 
 
 class TargetsPage(ResultPage):
@@ -39,136 +36,100 @@ class TargetsPage(ResultPage):
             services, ATTAINMENT, "Attainment plot", "Attainment table", tips=glossary.ATTAINMENT
         )
         session = self.session
+        self.targets = TargetList(session)
+        self._first = FirstTarget(session, "What should the dosing achieve?")
+        self._first.field.added.connect(self.targets.setFocus)
         columns = [
-            SheetColumn(
-                "measure",
-                "Measure",
-                "What to measure in each subject.",
-                options=lambda: [each.name for each in METRICS],
-                width=16,
-            ),
-            SheetColumn("window", "Window", WINDOW_TIP, options=lambda: WINDOWS, width=14),
-            SheetColumn(
-                "level",
-                "Level",
-                f"{LEVEL_TIP} A concentration or an AUC is divided by it.",
-                options=lambda: ["", MIC],
-            ),
-            SheetColumn("low", "At least", "The lower limit of the measure.", row_unit=self._unit),
-            SheetColumn("high", "At most", "The upper limit of the measure.", row_unit=self._unit),
-            SheetColumn(
-                "output",
-                "Output",
-                "Empty for the model's first.",
-                options=session.output_names,
-            ),
-            SheetColumn(
-                "values",
-                "Values",
-                "True values, as when empty; or as measured in samples, with their residual error.",
-                options=lambda: [TRUE, MEASURED],
-            ),
-            SheetColumn("unbound", "Unbound", UNBOUND_TIP),
-        ]
-        self.targets = Sheet(
-            session,
-            ("targets", "rows"),
-            "Targets",
-            TargetRow(),
-            columns,
-            lambda rows: self._new_target(),
-            hint="No targets yet. Press + or type in the row above.",
-        )
-        counts = [
             SheetColumn("mic", "MIC", "The MICs at which attainment is shown."),
             SheetColumn(
                 "isolates", "Isolates", "Their number, or share.", aliases=("count", "n", "frequency")
             ),
         ]
-        self.mics = Sheet(
-            session,
-            ("targets", "mics"),
-            "MIC distribution",
-            MicRow(),
-            counts,
-            hint="Type or paste MICs, with their number of isolates.",
+        self.mics = Sheet(session, ("targets", "mics"), "MIC distribution", MicRow(), columns, hint=_MIC_HINT)
+        self.mics.most_rows = 100
+        self._mic_pane = holder(column(self.mics, STRETCH))
+        self._mic_pane.setFixedWidth(_MIC_WIDTH)
+        self._as_mics = chip("MICs", "MIC distribution switch", _MIC_HINT, self._open_mics)
+        self._shown = Choice("Plot", "Each regimen's shares, or its attainment at each level.")
+        self._shown.chosen.connect(self._show_answer)
+        goal = CellField(
+            session, ("targets", "goal"), "Goal", "The share who must be on target at a breakpoint."
         )
-        self._sheets = QStackedWidget()
-        for sheet in (self.targets, self.mics):
-            self._sheets.addWidget(sheet)
-        self._sheets.setFixedHeight((_ROWS + 1) * self.targets.verticalHeader().defaultSectionSize())
-        self._tools = self.targets.buttons()
-        self._as_mics = chip(
-            "MIC distribution",
-            "MIC distribution switch",
-            "Type or paste MICs, with their number of isolates.",
-            self._sheets.setCurrentIndex,
-        )
-        self._sheets.currentChanged.connect(self._show_sheet)
-        self._hint = label(
-            "A target is a measure with one or two limits, such as a trough of 10 to 20. "
-            "This page then shows the share of subjects who meet all targets.",
-            "muted",
-            wrap=True,
-        )
-        describe(
-            self.figure_choice, "Plotted target", "The target that the plot shows. The table has them all."
-        )
-        controls = row(
-            label("Goal"),
-            CellField(
-                session, ("targets", "goal"), "Goal", "The share of subjects who should be on target.", 3
-            ),
-            label("%  "),
-            label("MIC"),
-            CellField(
-                session,
-                ("targets", "mic"),
-                "MIC",
-                "The minimum inhibitory concentration, for a level that is written as MIC.",
-                5,
-            ),
-            self._as_mics,
-            self.figure_choice,
-            STRETCH,
-            *self._tools,
-            *self.table_buttons,
-            spacing=4,
-        )
-        session.replaced.connect(lambda: self._sheets.setCurrentIndex(0))
         question = Sentence(
-            session, "Who is on target", in_subjects(session), on_regimens(session), split_parts(session), "."
+            session,
+            "On target",
+            in_subjects(session),
+            on_regimens(session),
+            split_parts(session),
+            Only(self._has_mic, [", at MIC", *mic_parts(session)]),
+            Only(lambda: self._shown.count() > 1, [",", self._shown]),
+            Only(self._has_goal, [", goal", goal, lambda: "" if "%" in goal.text() else "%"]),
+            ":",
         )
-        self.arrange(question, controls=[controls, self._sheets, self._hint])
+        self._results = PlotAndTable(self.plot, self.table)
+        self.arrange(
+            question, [self._as_mics, *self.table_buttons], [self.targets, self._first], self._results
+        )
+        # The distribution is an entry, so it stays live beside a result that is out of date.
+        layout = self.layout()
+        assert isinstance(layout, QBoxLayout)
+        layout.removeWidget(self._results)
+        self._beside = row(self._results, self._mic_pane)
+        self._beside.setStretch(0, 1)
+        layout.addLayout(self._beside, 1)
+        layout.setStretchFactor(self._first, 100)
+        self.setFocusProxy(self._first)
+        session.replaced.connect(self._forget_choices)
+        session.changed.connect(self._show_parts)
 
-    def _new_target(self) -> TargetRow:
-        """One that the regimens can answer, about the output in view."""
-        study = self.session.checked.study
-        names, shown = self.session.output_names(), self.session.project.view.output
-        output = shown if shown in names[1:] else ""
-        try:
-            for arm in study.arms if study else ():
-                Window(STEADY).period(arm)
-        except EtascopeError:
-            return TargetRow(measure=CMAX.name, window=LAST, output=output)
-        return TargetRow(measure=CAVG.name, window=STEADY, output=output)
+    def _has_mic(self) -> bool:
+        return any(is_mic(each.level) for each in self.session.project.targets.rows)
 
-    def _unit(self, row: int) -> str:
-        model, question = self.session.model, self.session.checked.question(ATTAINMENT)
-        filled = [index for index, each in enumerate(self.session.project.targets.rows) if not each.is_blank]
-        if not model or not question or row not in filled:
-            return ""
-        return question.targets[filled.index(row)].question.unit(model)
+    def _has_goal(self) -> bool:
+        """Here it only sets the breakpoint of a curve."""
+        is_on_curves = self._shown.currentText() in _CURVES
+        return is_on_curves or bool(self.session.problems_in(("targets", "goal")))
 
-    def _show_sheet(self, index: int) -> None:
-        self._as_mics.setChecked(bool(index))
-        for tool in self._tools:
-            tool.setEnabled(not index)
+    def _forget_choices(self) -> None:
+        self._as_mics.setChecked(False)
+        self._shown.show_value("", [])
+
+    def _open_mics(self, is_open: bool) -> None:
+        self._show_parts()
+        if is_open:  # Ready for a paste.
+            self.mics.setFocus()
+            self.mics.setCurrentIndex(self.mics.model().index(0, 0))
+
+    def _show_parts(self) -> None:
+        is_asked = has_targets(self.session)
+        has_mics = self._has_mic() or not all(each.is_blank for each in self.session.project.targets.mics)
+        if is_wrong := bool(self.session.problems_in(("targets", "mics"))):
+            self._as_mics.setChecked(True)
+        self._as_mics.setVisible(is_asked and has_mics)
+        self._mic_pane.setVisible(is_wrong or (is_asked and has_mics and self._as_mics.isChecked()))
+        for part in (self.question, self.targets, self._results, *self.table_buttons):
+            part.setVisible(is_asked)
+        self._first.setVisible(not is_asked)
+        self.setFocusProxy(self.targets if is_asked else self._first)
+
+    def shown_figure(self, answer: Answer) -> Drawing:
+        assert isinstance(answer, AttainmentAnswer)
+        names = [_BARS if each is answer.bars else _CURVES[not self._has_mic()] for each in answer.figures]
+        if {*names} != {self._shown.itemText(index) for index in range(self._shown.count())}:
+            self._shown.show_value(names[0], names)
+        return answer.figures[names.index(self._shown.currentText())]
 
     def shown_cells(self, table: TextTable) -> tuple[Sequence[str], Sequence[Sequence[str]]]:
-        return brought_forward(table, _UNCERTAIN, "Above %")
+        headings, rows = brought_forward(table, _UNCERTAIN, "Above %")
+        # Where the parameters are uncertain, that interval is the one that matters. Exports have both.
+        dropped = {INTERVAL} if _UNCERTAIN[0] in headings else set()
+        if "Subjects" in headings and len({each[headings.index("Subjects")] for each in rows}) == 1:
+            dropped.add("Subjects")  # The sentence has it.
+        kept = [index for index, each in enumerate(headings) if each not in dropped]
+        return [headings[index] for index in kept], [[each[index] for index in kept] for each in rows]
 
     def draw(self) -> None:
-        has_targets = bool(self.feed.result and self.feed.result.tables)
-        self._hint.setVisible(not has_targets)
-        self.table.setVisible(has_targets)
+        self._first.offer(self.feed.result.suggestions if self.feed.result else ())
+        self._show_parts()
+        if isinstance(self.question, Sentence):
+            self.question.refresh()

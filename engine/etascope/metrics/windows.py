@@ -82,6 +82,13 @@ class Window:
         place = {STEADY: _steady_state, LAST: _last_interval, FIRST: _first_dose, WHOLE: _whole_course}
         return place[self.name](dosing)
 
+    def is_whole_course(self, dosings: Sequence[Dosing]) -> bool:
+        """Whether it is the whole course under another name, as the last interval of a single dose is."""
+        try:
+            return self.name == LAST and all(self.period(each).is_open for each in dosings)
+        except NotMeasurableError:
+            return False
+
 
 def _whole_course(dosing: Dosing) -> Period:
     first = min([*dosing.planned.dose_times[:1], *dosing.regimen.dose_times[:1]])

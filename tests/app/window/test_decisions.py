@@ -6,101 +6,149 @@ import numpy as np
 import pandas as pd
 import pytest
 from PySide6.QtCore import QPointF, Qt
-from PySide6.QtWidgets import QApplication, QInputDialog
+from PySide6.QtWidgets import QApplication
 
+from etascope.analyses.shared.typed_targets import add_target
+from etascope.project.document import Project
+from etascope.project.regimen_names import regimen_names
+from looks import data_areas
 from user import LEFT, drain_events
 
 
 def table(user, view, name):
     user.result(view.feed)
-    cells = user.find(name).cells
+    assert view.table.accessibleName() == name
+    cells = view.table.cells
     return pd.DataFrame(cells.rows, columns=cells.headings)
 
 
-def rename(user, name):
-    def answer(dialog):
-        dialog.setTextValue(name)
-        dialog.accept()
-
-    user.when_asked(QInputDialog, answer)
-    user.pick("Regimen options", "Rename…")
+def library_project(user, name, **parts):
+    user.menu("&Library", name)
+    user.start_afresh(Project.model_validate(user.project.model_dump() | parts))
 
 
 def test_vancomycin_a_dose_for_each_band_of_kidney_function(user):
-    user.menu("&Library", "Vancomycin")
-    user.open_tab("Population")
-    user.fill("Covariates", 0, Distribution="Uniform", Value="", Min="20", Max="150")
-    user.fill("Covariates", 1, Distribution="Log-normal (median)", **{"SD, CV": "20"})
+    covariates = [
+        {"name": "CRCL", "distribution": "Uniform", "low": "20", "high": "150"},
+        {"name": "WT", "distribution": "Log-normal (median)", "value": "70", "spread": "20"},
+        {"name": "DIAL", "distribution": "Fixed", "value": "0"},
+    ]
+    library_project(user, "Vancomycin", population={"covariates": covariates})
+    user.open_tab("Dose finder")
+    finder = user.window.pages["Dose finder"]
+    user.type("New target", "AUC24 400-600")
     user.choose("Split by", "CRCL")
     user.type("Split at", "50, 90")
-    user.fill("Doses", 0, Time="12")
-    user.fill("Doses", 1, Time="0", Amount="25 mg/kg", Route="IV", Infusion="2")
-    user.choose("Dosing page", "Cycles, rounding")
-    user.fill("Cycles and rounding", 1, Round_to="250", Max="3 g")
-    user.open_tab("Targets")
-    user.fill("Targets", 0, Measure="AUC per 24 h", Window="Steady state", At_least="400", At_most="600")
-    user.open_tab("Dose finder")
-    user.type("Doses to try", "250 to 2000 by 250")
     user.type("Intervals", "12, 24")
-    best = table(user, user.window.pages["Dose finder"], "Best regimens")
-    assert "90% cannot be reached" in user.window.pages["Dose finder"].verdict.text()
-    assert best["Within %"].astype(float).between(30, 47).all()
-    user.click("Add as a regimen")
+    found = user.result(finder.feed)
+    assert "AUC per 24 h 400 to 600 mg·h/L" in finder.question.text()
+    assert (
+        "try 250 to 2000 by 250 mg every 12, 24 h" in finder.question.text() and len(found.candidates) == 16
+    )
+    assert "90% cannot be reached" in finder.verdict.text() and data_areas(finder.plot)[0][1] >= 300
+    user.click("Add as dose bands")
     user.open_tab("Targets")
-    rows = table(user, user.window.pages["Targets"], "Attainment table").set_index(["CRCL", "Regimen"])
-    rows = rows[["Below %", "Within %", "Above %"]].astype(float)
-    assert rows.loc[("<50", best.Regimen[0]), "Within %"] == float(best["Within %"][0])
-    assert rows.loc[("<50", "Regimen 1"), "Above %"] > 85 and rows.loc[("≥90", "Regimen 1"), "Below %"] > 30
-    np.testing.assert_allclose(rows.sum(axis=1), 100, atol=0.11)
+    rows = table(user, user.window.pages["Targets"], "Attainment table")
+    shares = rows[["Below %", "Within %", "Above %"]].astype(float)
+    assert shares["Within %"][1::2].between(30, 47).all()
+    assert shares["Above %"][0] > 85 and shares["Below %"][4] > 30
+    np.testing.assert_allclose(shares.sum(axis=1), 100, atol=0.11)
 
 
 def test_meropenem_target_attainment_over_mic(user):
-    user.menu("&Library", "Meropenem")
-    for name, hours in (("3 h", "3"), ("<b>Continuous", "8")):
-        user.click("Add a regimen, as a copy of this one")
-        rename(user, name)
-        user.fill("Doses", 0, Infusion=hours)
+    dose = {"time": "0", "amount": "1 g", "interval": "8", "count": "6"}
+    lengths = (("0.5 h", "0.5"), ("3 h", "3"), ("<b>Continuous", "8"))
+    regimens = [{"name": name, "doses": [dose | {"infusion": hours}]} for name, hours in lengths]
+    library_project(user, "Meropenem", regimens=regimens)
     user.open_tab("Targets")
-    user.fill("Targets", 0, Measure="% time above", Window="Steady state", Level="MIC", At_least="100")
+    page = user.window.pages["Targets"]
+    user.type("New target", "100% fT>MIC")
+    field = user.find("New target")
+    assert (
+        field.text() == "100% fT>MIC"
+        and "unbound fraction" in field.message.text()
+        and field.property("wrong")
+    )
+    user.type("New target", "100% fT>MIC, fu 1")
+    user.type("New target", "40% fT>MIC")
     user.type("MIC", "4")
     user.click("MIC distribution switch")
-    user.select_cell("MIC distribution", 0, "MIC")
     user.paste("MIC\tIsolates\n0,5\t50\n1\t0\n2\t0\n4\t50\n8\t0\n")
-    rows = table(user, user.window.pages["Targets"], "Attainment table").set_index("Regimen")
+    rows = table(user, page, "Attainment table")[:3].set_index("Regimen")
+    assert [view.panel.title for view in page.plot.panels] == [
+        f"Time above MIC: ≥ {each}%" for each in (100, 40)
+    ]
     # A continuous 125 mg/h stays above 4 mg/L where clearance is below 31.25 L/h: in 98.7%.
     assert float(rows.loc["<b>Continuous", "Within %"]) == pytest.approx(98.7, abs=1.3)
     assert float(rows.loc["<b>Continuous", "Response %"]) == pytest.approx(99.3, abs=0.7)
     assert rows.Breakpoint["<b>Continuous"] == "4" and rows["Within %"].astype(float).is_monotonic_increasing
     user.click("Copy the table")
     copied = QApplication.clipboard().mimeData()
-    assert copied.text().startswith("Regimen\tBelow %") and "&lt;b&gt;Continuous" in copied.html()
+    assert copied.text().startswith("Target\tRegimen\tBelow %") and "&lt;b&gt;Continuous" in copied.html()
 
 
 def test_phenytoin_titration_near_saturation(user):
-    user.menu("&Library", "Phenytoin")
-    user.type("Subjects", "400")
-    user.open_tab("Targets")
-    user.fill("Targets", 0, Measure="Cavg", Window="Steady state", At_least="10", At_most="20")
+    library_project(user, "Phenytoin", subjects=400, finder={"doses": "250 to 300 by 25"})
     user.open_tab("Dose finder")
-    user.type("Doses to try", "250 to 300 by 25")
-    user.result(user.window.pages["Dose finder"].feed)
-    user.open_tab("All")
-    rows = table(user, user.window.pages["Dose finder"], "All regimens").set_index("Regimen")
-    assert rows.index.tolist() == [f"{dose} mg every 1 day" for dose in (250, 275, 300)]
-    assert rows["No steady state %"].astype(float).tolist() == pytest.approx([8.7, 19.3, 33.9], abs=7)
-    assert "no steady state" in user.window.pages["Dose finder"].banner.message.text()
-    user.open_tab("Best")
+    page = user.window.pages["Dose finder"]
+    user.type("New target", "Css 10-20")
+    user.result(page.feed)
+    (accumulating,) = page.plot.panels[1].named("No steady state")
+    assert accumulating.mark.top - accumulating.mark.y == pytest.approx([8.7, 19.3, 33.9], abs=7)
+    assert "no steady state" in page.banner.message.text()
+    user.click("All regimens switch")
+    assert table(user, page, "Regimens tried").Regimen.tolist() == [
+        f"{dose} mg daily" for dose in (250, 275, 300)
+    ]
+
+
+def test_a_target_is_suggested_and_changed_in_its_sentence(user):
+    user.type("Subjects", "20")
+    user.open_tab("Targets")
+    page = user.window.pages["Targets"]
+    user.click(user.result(page.feed).suggestions[0])
+    assert user.find("Target 1").text() == "Cmax of true cp over Whole course is between 40 and 80 mg/L"
+    offered = user.find("Measure of target 1")
+    assert offered.findText("Trough") == offered.findText("Accumulation") == -1
+    user.choose("Measure of target 1", "% time above")
+    user.choose("Limits of target 1", "at most")
+    said = "% time above 25 mg/L of true cp × fu 1 over 0 to 120 h is at most 50%"
+    assert user.find("Target 1").text() == said and user.result(page.feed).rows[0]["Within %"] == 100
+    user.type("Upper limit of target 1", "much")
+    assert (
+        user.find("Upper limit of target 1").property("wrong") and "Out of date" in page.banner.message.text()
+    )
+    user.click("Remove target 1")
+    assert not user.project.targets.rows and user.result(page.feed).suggestions
+    user.undo()
+    assert user.find("Upper limit of target 1").text() == "much"
+
+
+def test_a_regimen_is_picked_from_the_map_with_the_mouse_or_the_keys(user):
+    user.start_afresh(add_target(user.project, "Cmax 40-80").having(("subjects",), 20))
+    user.open_tab("Dose finder")
+    page = user.window.pages["Dose finder"]
+    user.result(page.feed)
+    user.click("Against dose switch")
+    drain_events()
+    point = page.plot.mapFromScene(page.plot.panels[0].axes.getViewBox().mapViewToScene(QPointF(1, 0)))
+    user.qtbot.mouseClick(page.plot.viewport(), LEFT, pos=point)
+    user.click("Add as a regimen")
+    user.result(page.feed)
+    page.plot.setFocus()
+    for key in (Qt.Key.Key_Right, Qt.Key.Key_Return):
+        user.press(key)
+    assert regimen_names(user.project)[1:] == ("200 mg once", "300 mg once")
 
 
 def test_attainment_follows_a_drag_and_the_target_is_shaded(user):
     user.open_tab("Targets")
-    user.fill("Targets", 0, Measure="Cavg", Window="0 to 120", At_least="15", At_most="25")
-    user.open_tab("Profiles")
-    shown = []
+    user.type("New target", "Cavg 15-25 from 0 to 120 h")
+    page, shown = user.window.pages["Targets"], []
     for _ in user.drag("CL slider", 0.5, 0.6, 0.9):
-        (shares,) = user.result(user.window.profiles.attainment.feed).on_target.values()
-        assert f"{shares.within:.1f}%" in user.find("Attainment").text()
+        (shares,) = user.result(page.feed).on_target.values()
         shown.append(shares.below)
+    user.open_tab("Profiles")
     assert shown[0] < 50 < shown[1] and user.profiles().shaded == ((15, 25),)
 
 
@@ -132,12 +180,17 @@ def test_regimens_are_compared_hidden_and_given_a_reference(user, tmp_path):
     assert len(user.profiles().curves) == len(user.window.profiles.plot.panels) == 2
     user.open_tab("Exposure")
     user.choose("Measure", "Cmax")
-    assert table(user, user.window.pages["Exposure"], "Exposure table")["Ratio to Regimen 2"][
-        :2
-    ].tolist() == [
-        "0.5",
-        "1",
-    ]
+    page = user.window.pages["Exposure"]
+    assert table(user, page, "Exposure table")["Ratio to 1 g once"].tolist() == ["0.5", "1"]
+    user.choose("Plotted values", "ratios")
+    assert page.plot.panels[0].panel.y_title == "Cmax, ratio to 1 g once"
+    user.click("All measures switch")
+    assert {*table(user, page, "Exposure table").Measure} == {
+        "Cmax (mg/L)",
+        "Tmax (h)",
+        "AUC (mg·h/L)",
+        "Half-life (h)",
+    }
     user.with_file(path := tmp_path / "exposure.csv", lambda: user.click("Export each subject's values…"))
     user.wait(lambda: not user.window.exports.worker.is_busy)
     assert pd.read_csv(path).groupby("REGIMEN").size().tolist() == [1000, 1000]
@@ -146,7 +199,7 @@ def test_regimens_are_compared_hidden_and_given_a_reference(user, tmp_path):
     user.pick("Regimen options", "Hide")
     assert not user.profiles().curves, "A hidden plot is not computed"
     user.open_tab("Profiles")
-    assert [each.arm.name for each in user.profiles().curves] == ["Regimen 1"]
+    assert [each.arm.index for each in user.profiles().curves] == [0]
 
 
 def test_rules_change_doses_and_the_history_is_shown(user):

@@ -35,9 +35,13 @@ def test_the_chosen_stratum_is_drawn_and_named_in_the_export_and_the_table_has_t
     user.type("Doses to try", "500, 1000")
     page = user.window.pages["Dose finder"]
     answer = user.result(page.feed)
+    assert answer.strata[2] in " ".join(texts_of(page.plot)), "The map has every stratum"
+    user.click("Against dose switch")
     user.choose("Stratum", answer.strata[2])
     medians = page.plot.panels[0].named(answer.candidates[0].schedule_text)[0].y
-    drawn = [next(mark for mark in each.panels[0].marks if mark.kind == "line").y for each in answer.figures]
+    drawn = [
+        next(mark for mark in each.panels[0].marks if mark.kind == "line").y for each in answer.figures[1:]
+    ]
     assert medians[0] == drawn[2][0] != drawn[0][0]
     assert f"Shown: {answer.strata[2]}." in " ".join(texts_of(page.plot))
     user.with_file(tmp_path / "all.csv", page.export_button.click)

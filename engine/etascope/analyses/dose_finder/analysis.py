@@ -1,58 +1,40 @@
 """The dose finder: every practical regimen against the targets, and the best one for each stratum."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from etascope.analyses.answer import Analysis, Answer, TextTable, Work
+from etascope.analyses.answer import Analysis, ExportedTable, Finish, Work
+from etascope.analyses.dose_finder.bands import banded
 from etascope.analyses.dose_finder.candidates import REPEATING, Candidate, Varied
-from etascope.analyses.dose_finder.figure import against_dose
+from etascope.analyses.dose_finder.figure import against_dose, share_map
 from etascope.analyses.dose_finder.question import FinderQuestion, read_question
+from etascope.analyses.dose_finder.result import FinderAnswer, best_of
 from etascope.analyses.shared.measuring import Measurer
 from etascope.analyses.shared.share_cells import (
+    NO_TARGET,
+    exported_shares,
     interval_text,
     percent_text,
-    share_cells,
+    share_table,
     targets_phrase,
     unsolved_heading,
 )
+from etascope.analyses.shared.suggestions import suggested_targets
 from etascope.core.errors import EtascopeError
 from etascope.core.notes import as_notes
+from etascope.core.numbers import format_number
 from etascope.core.progress import part_of, unmeasured
 from etascope.dosing.regimen import Regimen, Sizing
 from etascope.expressions.calculus import is_affine
 from etascope.expressions.graph import ZERO, Kind, substitute, symbols
 from etascope.language.model import DOSE_AMOUNT
 from etascope.metrics.measures import ACCUMULATION
-from etascope.metrics.statistics import Shares, combined, shares, summarise, verdicts
+from etascope.metrics.statistics import combined, shares, summarise, verdicts
 from etascope.metrics.strata import Strata
 from etascope.metrics.windows import STEADY
 from etascope.project.study import Study, SubjectSample
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class FinderAnswer(Answer):
-    """Its tables are of the best regimens, and of all. It has a figure for each stratum that has subjects."""
-
-    candidates: tuple[Candidate, ...] = ()
-    strata: tuple[str, ...] = ()
-    shares: tuple[tuple[Shares, ...], ...] = ()  # By candidate and stratum.
-    best: tuple[int | None, ...] = ()  # For each stratum. None where no regimen puts anybody on target.
-    dose_unit: str = ""
-    goal: float = 0.0
-    has_sides: bool = True  # False with several targets.
-    unsolved_heading: str = ""
-
-    def row(self, index: int | None, stratum: int) -> dict[str, str]:
-        """A candidate's row of a table."""
-        row = {"Stratum": self.strata[stratum]} if len(self.strata) > 1 else {}
-        if index is None:
-            return row | {"Regimen": "None"}
-        found = self.shares[index][stratum]
-        cells = share_cells(found, has_sides=self.has_sides, unsolved_heading=self.unsolved_heading)
-        cells = {heading: cell for heading, cell in cells.items() if cell}
-        return row | {"Regimen": self.candidates[index].name, **cells, "Subjects": f"{found.count:,}"}
 
 
 def _is_proportional(varied: Varied) -> bool:
@@ -86,7 +68,7 @@ def _only_loading_is_kept(varied: Varied) -> bool:
 def answer(study: Study, question: FinderQuestion, work: Work) -> Iterator[FinderAnswer]:
     targets, goal, progress = question.targets, question.goal, work.progress
     if not targets:
-        yield FinderAnswer(sentence="There is no target yet.")
+        yield FinderAnswer(sentence=NO_TARGET, suggestions=tuple(suggested_targets(study, question.output)))
         return
     varied = Varied.of(study, question)
     candidates, strata = tuple(varied.candidates()), question.split.strata(study)[study.reference]
@@ -108,14 +90,16 @@ def answer(study: Study, question: FinderQuestion, work: Work) -> Iterator[Finde
         summaries.append([[summarise(own[members]) for own in ranked] for _, members in strata.groups()])
     only_limit = _met_without_drug(varied, strata, work)
     best = tuple(
-        _best(candidates, [each[stratum] for each in all_shares], goal, highest=only_limit[stratum])
+        best_of(candidates, [each[stratum] for each in all_shares], goal, highest=only_limit[stratum])
         for stratum in range(len(strata.names))
     )
     asked = f"{targets_phrase(targets, study.model, list(arms.values()))}; {question.split.whom(study)}"
     found = FinderAnswer(
-        sentence=f"{asked}. {varied.describe()}",
+        sentence=f"{asked}; goal {goal:g}%. {varied.describe()} {_tried(varied, candidates)}",
         candidates=candidates,
-        strata=strata.names,
+        strata=question.split.names(study, strata),
+        summaries=summaries,
+        measures=tuple((each.question.heading(study.model), each.low, each.high) for each in targets),
         shares=tuple(all_shares),
         best=best,
         dose_unit=varied.dose_unit,
@@ -124,34 +108,32 @@ def answer(study: Study, question: FinderQuestion, work: Work) -> Iterator[Finde
         unsolved_heading=unsolved_heading(measurer, [each for own in all_shares for each in own]),
         notes=as_notes([*measurer.notes(), *_notes(varied, candidates)]),
     )
-    filled = [stratum for stratum, each in enumerate(all_shares[0]) if each.count]
     tables = (
-        TextTable.of([found.row(best[stratum], stratum) for stratum in filled], "Best regimens"),
-        TextTable.of(
-            [found.row(index, each) for each in filled for index in range(len(candidates))], "All regimens"
-        ),
+        share_table([found.cells(best[each], each) for each in found.filled], "Best regimens"),
+        share_table(found.rows, "All regimens"),
     )
-    figures = tuple(
-        against_dose(
-            strata.names[stratum],
-            candidates,
-            [each[stratum] for each in summaries],
-            targets,
-            study.model,
-            varied.dose_unit,
-        )
-        for stratum in filled
+    found = replace(found, bands=banded(varied, strata, found, only_limit))
+    yield replace(
+        found,
+        tables=tables,
+        figures=(share_map(found), *(against_dose(found, each, best[each] or 0) for each in found.filled)),
+        conclusion=_verdict(found, only_limit),
     )
-    yield replace(found, tables=tables, figures=figures, conclusion=_verdict(found, only_limit))
 
 
-DOSE_FINDER = Analysis(
+def _export(study: Study, question: FinderQuestion, work: Work, finish: Finish) -> ExportedTable:
+    found = DOSE_FINDER.whole_answer(study, question, work)
+    return exported_shares(found, found.rows, finish)
+
+
+DOSE_FINDER: Analysis[FinderQuestion, FinderAnswer] = Analysis(
     "doses",
     "Dose finder",
     "Tries many doses and intervals, and marks the best that meets the targets.",
     read_question,
     answer,
     is_asked=lambda question: bool(question.targets and question.doses),
+    export=_export,
 )
 
 
@@ -180,44 +162,60 @@ def _met_without_drug(varied: Varied, strata: Strata, work: Work) -> list[bool]:
     return [shares(combined(each)[members]).within >= question.goal for _, members in strata.groups()]
 
 
-def _best(
-    candidates: Sequence[Candidate], results: list[Shares], goal: float, *, highest: bool
-) -> int | None:
-    """Of those that reach the goal, the least or the most drug, then the least bother; or the top share."""
-
-    def rank(index: int) -> tuple[float, ...]:
-        each, within = candidates[index], results[index].within
-        daily = round(each.dose / (each.interval or 1), 12)
-        return -min(within, goal), -daily if highest else daily, -each.interval, each.infusion, -within
-
-    return min(range(len(candidates)), key=rank) if any(each.within > 0 for each in results) else None
+def _tried(varied: Varied, candidates: Sequence[Candidate]) -> str:
+    doses = [format_number(each) for each in sorted({each.dose for each in candidates})]
+    listed = ", ".join(doses) if len(doses) <= 12 else f"{len(doses)} doses from {doses[0]} to {doses[-1]}"
+    schedules = ", ".join(dict.fromkeys(each.schedule_text for each in candidates))
+    return f"Tried: {' '.join(filter(None, [listed, varied.dose_unit, schedules]))}."
 
 
 def _verdict(found: FinderAnswer, only_limit: list[bool]) -> str:
-    strata = [stratum for stratum, each in enumerate(found.shares[0]) if each.count]
+    strata = found.filled
     marked = [found.shares[found.best[stratum] or 0][stratum] for stratum in strata]
     goal, (least, *_, most) = f"The goal of {found.goal:g}%", sorted(each.within for each in marked * 2)
     if not most:
-        return f"{goal} cannot be reached with these regimens: none puts anybody on target."
-    if least >= found.goal:
-        text = f"{goal} is reached."
-    else:
-        text = (
-            f"{goal} cannot be reached{'' if most < found.goal else ' in every stratum'} with these regimens."
+        text = f"{goal} cannot be reached with these regimens: none puts anybody on target."
+    elif least >= found.goal:
+        sides = " or ".join(sorted({"highest" if only_limit[stratum] else "lowest" for stratum in strata}))
+        by = (
+            "in every group" if len(strata) > 1 else f"by {found.candidates[found.best[strata[0]] or 0].name}"
         )
-        span = percent_text(least) if least == most else f"{percent_text(least)} to {percent_text(most)}"
-        text += f" The highest share among them is {span}%."
-    if most >= found.goal:
-        sides = {"highest" if only_limit[stratum] else "lowest" for stratum in strata}
-        text += f" The best is the {' or '.join(sorted(sides))} daily dose tried that reaches it"
+        text = f"{goal} is reached {by}. The star marks the {sides} daily dose that reaches it"
         text += ", since the targets are also met without the drug." if "highest" in sides else "."
+    elif most >= found.goal:
+        short = [
+            found.strata[at] for at, each in zip(strata, marked, strict=True) if each.within < found.goal
+        ]
+        text = f"{goal} cannot be reached with these regimens for {'; '.join(short)}. It is for the others."
+    elif len(strata) > 1:
+        span = " to ".join(dict.fromkeys(map(percent_text, (least, most))))
+        text = f"{goal} cannot be reached with these regimens. The best for each group put {span}% on target."
+    else:
+        best = found.candidates[found.best[strata[0]] or 0].name
+        text = f"{goal} cannot be reached with these regimens. "
+        text += f"The best, {best}, puts {percent_text(most)}% on target."
     close = [each for each in marked if each.interval[0] < found.goal < each.interval[1]]
     if close:
         text += (
             f" With {close[0].count:,} subjects, {percent_text(close[0].within)}% could be "
             f"{interval_text(*close[0].interval)}%: simulate more to be sure."
         )
-    return text
+    if found.bands and any(found.best[stratum] != index for stratum, index in found.bands.chosen.items()):
+        schedule = found.candidates[found.bands.chosen[strata[0]]].schedule_text
+        text += f" Dose bands share one schedule: {schedule} is the best for all."
+    return text + _advice(found)
+
+
+def _advice(found: FinderAnswer) -> str:
+    """Where the goal is missed because every regimen that was tried errs on the same side."""
+    for stratum in found.filled:
+        own = [each[stratum] for each in found.shares]
+        if all(each.within < found.goal for each in own):
+            for side in ("below", "above"):
+                if all(getattr(each, side) > 50 for each in own):
+                    whose = f"of {found.strata[stratum]}" if len(found.filled) > 1 else "subjects"
+                    return f" On all of them, most {whose} are {side} the target: try other doses."
+    return ""
 
 
 def _notes(varied: Varied, candidates: Sequence[Candidate]) -> Iterator[str]:

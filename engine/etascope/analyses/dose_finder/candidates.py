@@ -13,19 +13,21 @@ import numpy as np
 from etascope.analyses.dose_finder.question import FinderQuestion
 from etascope.core.errors import EtascopeError
 from etascope.core.numbers import format_number
+from etascope.core.units import conversion, is_convertible
 from etascope.dosing.regimen import Series, Sizing, even_interval, joined
 from etascope.language.model import Model
 from etascope.metrics.windows import STEADY
 from etascope.project.arm import Arm
-from etascope.project.document import Project, RegimenEntry
+from etascope.project.document import DoseRow, Project, RegimenEntry
 from etascope.project.edits.regimens import add_regimen
 from etascope.project.reading.dose_rows import read_series
 from etascope.project.reading.population_rows import covariate_names
 from etascope.project.reading.problems import CellReader
 from etascope.project.reading.regimen_rows import read_arm
+from etascope.project.regimen_words import Wording, describe_doses
 from etascope.project.study import Study
 
-USUAL, REPEATING, EVERY_DOSE = "As usual", "Repeating doses", "Every dose"
+REPEATING, EVERY_DOSE = "Repeating doses", "Every dose"
 
 
 @dataclass(frozen=True)
@@ -42,14 +44,14 @@ class Candidate:
         return f"{self.dose_text} {self.schedule_text}".strip()
 
     def arm(self, study: Study) -> Arm:
-        return _reference_on(study, self.regimen.having(("name",), self.name))
+        return reference_on(study, self.regimen.having(("name",), self.name))
 
 
 def _cells_with(study: Study, regimen: RegimenEntry) -> CellReader:
     return CellReader(study.project.having(("regimens",), (regimen,)))
 
 
-def _reference_on(study: Study, regimen: RegimenEntry) -> Arm:
+def reference_on(study: Study, regimen: RegimenEntry) -> Arm:
     """The reference arm's subjects under its conditions, on other doses."""
     cells = _cells_with(study, regimen)
     read = read_arm(cells, 0, study.model, study.reference.population)
@@ -84,7 +86,7 @@ class Varied:
     @classmethod
     def of(cls, study: Study, question: FinderQuestion) -> "Varied":
         project, model, cells = study.project, study.model, _cells_with(study, question.regimen)
-        arm = _reference_on(study, question.regimen)
+        arm = reference_on(study, question.regimen.having(("name",), study.reference.name))
         rows = {
             int(at[-1]): read_series(cells, at, row, model, covariate_names(project, model), Sizing())
             for at, row in cells.rows(("regimens", 0, "doses"))
@@ -100,7 +102,7 @@ class Varied:
             if not wanted and len(chosen) > 1 and (len(sizes) > 1 or not repeating):
                 raise EtascopeError(
                     f"{arm.name} has several doses that could be varied, as a taper or a load and an "
-                    "infusion do. Under Vary, choose one row, or give the same dose to all."
+                    "infusion do. Choose what to vary: one row, or the same dose in all."
                 )
         elif not (chosen := [index for index in rows if wanted == f"Row {index + 1}"]):
             raise EtascopeError(f"{arm.name} has no dose in {wanted.lower()}. Choose what to vary.")
@@ -185,11 +187,15 @@ class Varied:
             float(format_number(step * each)) for each in range(1, math.ceil(2 * own / step - 1e-9) + 1)
         )
 
+    @property
+    def takes_intervals(self) -> bool:
+        """At steady state it does not matter how many doses there are, so one dose can stand for a series."""
+        is_steady = all(each.question.window.name == STEADY for each in self.question.targets)
+        return bool(self.interval) or (is_steady and len(self.series) == 1)
+
     def candidates(self) -> Iterator[Candidate]:
         question, first = self.question, self.series[0]
-        # At steady state it does not matter how many doses there are, so one dose can stand for a series.
-        is_steady = all(each.question.window.name == STEADY for each in self.question.targets)
-        if question.intervals and not (self.interval or (is_steady and self.series == [first])):
+        if question.intervals and not self.takes_intervals:
             raise EtascopeError(
                 "To try other intervals, the doses to vary must repeat at one interval, in the same way and "
                 "without rest days. Empty Intervals, or vary doses that do."
@@ -219,7 +225,7 @@ class Varied:
         unit = self.dose_unit
         dose_text = f"{format_number(dose)}{'' if unit.startswith('/') else ' '}{unit}".strip()
         cells = {"infusion" if self.is_constant_infusion else "amount": dose_text}
-        words = [f"every {_time(interval, model)}"] if interval else []
+        words = [_frequency(interval, model)] if interval else []
         if not interval and len(self.rows) > 1:
             words.append(f"in each of {len(self.rows)} rows")
         if self.is_by_rate and not self.is_constant_infusion:
@@ -237,7 +243,12 @@ class Varied:
                 math.ceil(sum(each.count for each in self.series) * self.interval / interval - 1e-9), 2
             )
             earliest = min(self.rows, key=lambda index: self.rows[index][0].time)
-            schedule = {"interval": format_number(interval), "count": str(count), "cycle": "", "cycles": ""}
+            schedule = {
+                "interval": _interval_cell(interval, model),
+                "count": str(count),
+                "cycle": "",
+                "cycles": "",
+            }
             rows[earliest] = rows[earliest].model_copy(update=schedule)
             rows = {index: row for index, row in rows.items() if index == earliest or index not in self.rows}
         regimen = self.regimen.model_copy(update={"doses": tuple(rows.values()), "changes": ()})
@@ -246,6 +257,23 @@ class Varied:
 
 def _time(value: float, model: Model) -> str:
     return f"{format_number(value)} {model.unit('time')}".strip()
+
+
+def _interval_cell(interval: float, model: Model) -> str:
+    """Whole weeks are typed as weeks, so that the regimen is named Q2W."""
+    unit = model.unit("time")
+    weeks = round(interval / conversion("week", unit), 9) if unit and is_convertible("week", unit) else 0.5
+    return (
+        f"{format_number(weeks)} {'week' if weeks == 1 else 'weeks'}"
+        if weeks.is_integer()
+        else format_number(interval)
+    )
+
+
+def _frequency(interval: float, model: Model) -> str:
+    """Such as q12h: the word in the name of a regimen that has this interval."""
+    row = DoseRow(time="0", amount="1", interval=_interval_cell(interval, model), count="2")
+    return describe_doses(RegimenEntry(doses=(row,)), Wording(model.unit("time")), ()).removeprefix("1 ")
 
 
 def _repeats(row: list[Series], arm: Arm) -> bool:
@@ -261,6 +289,6 @@ def _repeats(row: list[Series], arm: Arm) -> bool:
     )
 
 
-def adopt(project: Project, candidate: Candidate) -> Project:
-    """Add one of the dose finder's regimens."""
-    return add_regimen(project, candidate.regimen.having(("name",), candidate.name))
+def adopt(project: Project, regimen: RegimenEntry) -> Project:
+    """Add one of the dose finder's regimens, which is named after its doses."""
+    return add_regimen(project, regimen.having(("name",), ""))

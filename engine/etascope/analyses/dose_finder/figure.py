@@ -1,49 +1,109 @@
-"""Each target's measure against the dose, for each schedule."""
-
-from collections.abc import Sequence
+"""The map of every regimen's share on target, and what the dose does in one stratum."""
 
 import numpy as np
 
-from etascope.analyses.dose_finder.candidates import Candidate
-from etascope.analyses.shared.questions import Target
-from etascope.figures.drawing import Drawing, Mark, Panel, target
-from etascope.language.model import Model
+from etascope.analyses.attainment.figure import SHARE_LOOKS, share_name
+from etascope.analyses.dose_finder.result import FinderAnswer
+from etascope.analyses.shared.share_cells import percent_text, whole_percent
+from etascope.core.numbers import format_number
+from etascope.figures.drawing import Drawing, Limits, Mark, Panel, heat_map, labels, levels, target
+from etascope.figures.styles import INK
 from etascope.language.unit_labels import with_unit
-from etascope.metrics.statistics import Summary
+
+_LONGEST_NAME = 34
+_LEAST_LABELLED = 5  # Percent. A thinner part of a bar has no room for its number.
 
 
-def against_dose(
-    stratum: str,
-    candidates: Sequence[Candidate],
-    summaries: Sequence[Sequence[Summary]],
-    targets: Sequence[Target],
-    model: Model,
-    dose_unit: str,
-) -> Drawing:
-    """A panel for each target. The summaries are by candidate and target."""
-    panels = [
-        _panel(candidates, own, each.question.heading(model), dose_unit, (each.low, each.high))
-        for each, own in zip(targets, zip(*summaries, strict=True), strict=True)
+def share_map(found: FinderAnswer, selected: tuple[int, int] | None = None) -> Drawing:
+    """A row for each stratum and schedule. `selected` is a cell's column and row."""
+    grid, schedules = found.grid, list(found.schedules)
+
+    def text(index: int, stratum: int) -> str:
+        star = "★ " if found.best[stratum] == index else ""
+        return star + whole_percent(found.shares[index][stratum].within, found.goal)
+
+    def tip(index: int, stratum: int) -> str:
+        return "\n".join(f"{heading}: {cell}" for heading, cell in found.row(index, stratum).items())
+
+    marks = heat_map(
+        np.array([[found.shares[index][stratum].within / 100 for index, stratum in row] for row in grid]),
+        [[text(*cell) for cell in row] for row in grid],
+        selected=selected,
+        tips=[[tip(*cell) for cell in row] for row in grid],
+    )
+    if len(schedules) > 1:
+        marks.append(levels(*(len(schedules) * np.arange(1, len(found.filled)) - 0.5)))
+    # A stratum is named in its first row only, so that the eye finds the groups.
+    groups = found.strata
+    if max(map(len, groups)) + len(schedules[0]) > _LONGEST_NAME:
+        groups = tuple(each.partition(" ")[2] for each in groups)  # Without the covariate's name.
+    names = [
+        ": ".join(filter(None, ["" if place else groups[stratum], schedule])) or "All subjects"
+        for stratum in found.filled
+        for place, schedule in enumerate(schedules)
     ]
-    return Drawing(panels, min(len(panels), 3), title=stratum)
+    title = f"{with_unit('Dose', found.dose_unit)}. Each cell: % of subjects on target; ★ the best"
+    panel = Panel(marks, title, x_names=list(map(format_number, found.doses)), y_names=names)
+    return Drawing([panel], 1)
 
 
-def _panel(
-    candidates: Sequence[Candidate],
-    summaries: Sequence[Summary],
-    heading: str,
-    dose_unit: str,
-    limits: tuple[float, float],
-) -> Panel:
-    marks = target(*limits)
-    for colour, schedule in enumerate(dict.fromkeys(each.schedule_text for each in candidates)):
-        own = [index for index, each in enumerate(candidates) if each.schedule_text == schedule]
-        own.sort(key=lambda index: candidates[index].dose)
-        doses = np.array([candidates[index].dose for index in own])
-        _, low, median, high, _ = np.array([summaries[index].percentiles for index in own]).T
+def against_dose(found: FinderAnswer, stratum: int, candidate: int) -> Drawing:
+    """Each target's measure on every schedule, and the shares on the schedule of one candidate."""
+    panels = [_measure_panel(found, stratum, index) for index in range(len(found.measures))]
+    panels.append(_shares_panel(found, stratum, candidate))
+    return Drawing.of(panels, 3, title=found.strata[stratum])
+
+
+def _measure_panel(found: FinderAnswer, stratum: int, index: int) -> Panel:
+    heading, *limits = found.measures[index]
+    marks, doses, schedules = target(*limits), np.array(found.doses), found.schedules
+    for place, (schedule, own) in enumerate(schedules.items()):
+        colour = 3 + place  # The first colours are those of the shares.
+        _, low, median, high, _ = np.array(
+            [found.summaries[each][stratum][index].percentiles for each in own]
+        ).T
+        # A quartile among the subjects who rank highest, and have no value, runs off the top.
+        high = np.where(np.isnan(high) & np.isfinite(low), np.inf, high)
         marks += [
-            Mark("band", doses, low, colour, top=high, opacity=0.18),
+            Mark("band", doses, low, colour, top=high, opacity=0.18 if len(schedules) <= 3 else 0.07),
             Mark("line", doses, median, colour, schedule),
             Mark("dots", doses, median, colour),
         ]
-    return Panel(marks, with_unit("Dose", dose_unit), heading, "Median and quartiles", from_zero=True)
+    return Panel(marks, with_unit("Dose", found.dose_unit), heading, "Median and quartiles", from_zero=True)
+
+
+def _shares_panel(found: FinderAnswer, stratum: int, candidate: int) -> Panel:
+    schedule = found.candidates[candidate].schedule_text
+    own = found.schedules[schedule]
+    marks, words, x, starts = [], [], np.arange(len(own), dtype=float), np.zeros(len(own))
+    for part in ("below", "within", "above", "unsolved"):
+        sizes = np.array([getattr(found.shares[index][stratum], part) for index in own])
+        if not sizes.any():
+            continue
+        (colour, opacity), name = SHARE_LOOKS[part], share_name(part, found.unsolved_heading)
+        tips = [
+            f"{found.candidates[index].name}\n{name}: {percent_text(size)}%"
+            for index, size in zip(own, sizes, strict=True)
+        ]
+        ends = starts + sizes
+        marks.append(
+            Mark("bars", x - 0.42, starts, colour, name, ends, right=x + 0.42, opacity=opacity, tips=tips)
+        )
+        texts = [whole_percent(size, found.goal) if size >= _LEAST_LABELLED else "" for size in sizes]
+        words.append(labels(x, (starts + ends) / 2, texts))
+        starts = ends
+    at = np.array([float(own.index(candidate))])
+    marks.append(
+        Mark("outline", at - 0.45, np.zeros(1), INK, top=np.full(1, 100.0), right=at + 0.45, opacity=1)
+    )
+    step = -(-len(own) * (1 + len(found.measures)) // 20)
+    names = ["" if place % step else format_number(dose) for place, dose in enumerate(found.doses)]
+    title = f"Shares, {schedule}" if schedule else "Shares"
+    return Panel(
+        [*marks, *words],
+        with_unit("Dose", found.dose_unit),
+        "% of subjects",
+        title,
+        x_names=names,
+        y_limits=Limits(-1, 101),
+    )

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
+from etascope.analyses.shared.display_units import read_output
 from etascope.analyses.shared.questions import Target, read_goal, read_targets
 from etascope.analyses.shared.split import Split, read_split
 from etascope.core.numbers import format_number, is_number
@@ -32,13 +33,14 @@ class FinderQuestion:
     targets: tuple[Target, ...]
     goal: float  # The percentage of subjects who should meet them.
     regimen: RegimenEntry  # As it was typed. The reference arm's subjects get it, with some cells retyped.
-    doses: tuple[float, ...]
+    doses: tuple[float, ...]  # Empty for round ones about the regimen's own.
     per: str | None = None  # What follows the stroke in mg/kg. Empty for flat doses; None with no unit typed.
     are_rates: bool = False  # The doses were typed as rates of infusion, such as mg/h.
     intervals: tuple[float, ...] = ()
     infusions: tuple[float, ...] = ()
     vary: str = ""  # Which rows get the doses. Empty for those that repeat, if they are alike.
     split: Split = field(default_factory=Split)
+    output: int = 0  # Without a target, some are suggested for this.
 
 
 def _with_shared_unit(text: str, parse: Callable[[str], float]) -> list[float]:
@@ -94,8 +96,9 @@ def read_question(cells: CellReader, study: Study) -> FinderQuestion:
             cells.note(("finder", cell), f"{format_number(min([*intervals, *infusions]))} is too short.")
     if len(doses) * max(len(intervals), 1) * max(len(infusions), 1) > MAX_CANDIDATES:
         cells.note(("finder", "doses"), f"There are more than {MAX_CANDIDATES:,} combinations. List fewer.")
+    targets = read_targets(cells, model)
     return FinderQuestion(
-        targets=read_targets(cells, model),
+        targets=targets,
         goal=read_goal(cells),
         regimen=project.regimens[study.reference.index],
         doses=tuple(dict.fromkeys(doses)),
@@ -105,4 +108,5 @@ def read_question(cells: CellReader, study: Study) -> FinderQuestion:
         infusions=tuple(dict.fromkeys(infusions)),
         vary=project.finder.vary.strip(),
         split=read_split(cells, study),
+        output=0 if targets else read_output(cells, model),
     )

@@ -7,20 +7,24 @@ from itertools import product
 import numpy as np
 
 from etascope.analyses.answer import Analysis, Answer, ExportedTable, Finish, TextTable, Work
-from etascope.analyses.exposure.figure import Box, box_plot
+from etascope.analyses.exposure.figure import FEWEST_FOR_A_BOX, Box, Trend, box_plot, trend_plot
 from etascope.analyses.exposure.question import ExposureQuestion, read_question
+from etascope.analyses.shared.choices import misfit
 from etascope.analyses.shared.measuring import Measurer, steady_state_notes
 from etascope.analyses.shared.questions import MeasureQuestion
+from etascope.analyses.shared.split import covariate_title
 from etascope.analyses.variability.analysis import POINTS, against
-from etascope.analyses.variability.figure import Scatter, scatter_plots
+from etascope.analyses.variability.figure import Scatter
 from etascope.core.arrays import Array
 from etascope.core.errors import EtascopeError
 from etascope.core.notes import as_notes
 from etascope.core.numbers import format_result
 from etascope.core.progress import part_of, unmeasured
+from etascope.figures.drawing import Drawing
 from etascope.metrics.measures import Dimension
 from etascope.metrics.statistics import Summary, geometric_ratio, summarise
 from etascope.metrics.strata import Strata
+from etascope.metrics.trend import binned_medians
 from etascope.project.arm import Arm
 from etascope.project.study import Study, SubjectSample
 
@@ -29,31 +33,82 @@ _Values = dict[MeasureQuestion, dict[Arm, Array]]
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ExposureAnswer(Answer):
-    """Its figures are the boxes and, if it is asked for, the measure against a covariate."""
+    """Its figures show the chosen measure and then, where that has a meaning, its ratios to the reference."""
 
+    heading: str  # The chosen measure's, in the table.
     boxes: tuple[Box, ...]  # Empty if the chosen measure has no meaning here. The notes say why.
     regimens: dict[int, str]
     shaded: tuple[float, float] | None
     scatter: Scatter | None
+    trends: tuple[Trend, ...]
+    of_values: Drawing | None  # Against the covariate, if one is asked for.
+    of_ratios: Drawing | None
 
 
-def _against_covariate(study: Study, question: ExposureQuestion, values: dict[Arm, Array]) -> Scatter | None:
-    """The chosen measure in the first subjects and the selected one, in each arm."""
+def _against_covariate(
+    study: Study, question: ExposureQuestion, values: dict[Arm, Array], heading: str
+) -> tuple[Scatter | None, tuple[Trend, ...]]:
+    """The points are the first subjects and the selected one. The trends are of all subjects."""
     covariate = question.against
     values = {arm: own for arm, own in values.items() if covariate in arm.population.names}
     if not values:
-        return None
+        return None, ()
     everyone = np.arange(study.subjects)
     shown = everyone[(everyone < max(POINTS // len(values), 1)) | (everyone == question.subject - 1)]
     # A regimen may override the covariate.
     runs = [study.unsolved_run(arm, SubjectSample(typical=True)) for arm in values]
-    x = np.concatenate(
-        [run.cohort.at_start(run.cohort.covariate(covariate), run.events)[shown] for run in runs]
-    )
+    covariates = [run.cohort.at_start(run.cohort.covariate(covariate), run.events) for run in runs]
+    x = np.concatenate([each[shown] for each in covariates])
     y = np.concatenate([np.where(np.isfinite(each), each, np.nan)[shown] for each in values.values()])
     colours, whose = np.repeat([arm.index for arm in values], len(shown)), np.tile(shown, len(values))
-    heading = question.chosen.heading(study.model, question.display)
-    return against(covariate, x, heading, y, whose, colours, 0, len(whose))
+    scatter = against(covariate_title(study, covariate), x, heading, y, whose, colours, 0, len(whose))
+    trends = []
+    for (arm, own), places in zip(values.items(), covariates, strict=True):
+        if scatter.categories:
+            medians = [summarise(own[places.astype(str) == each]).median for each in scatter.categories]
+            trends.append(Trend(arm.index, np.arange(len(medians), dtype=float), np.array(medians)))
+        else:
+            trends.append(Trend(arm.index, *binned_medians(places, own)))
+    return scatter, tuple(trends)
+
+
+def _own_ratios(study: Study, values: dict[Arm, Array]) -> dict[Arm, Array]:
+    """Each subject's value over their own on the reference, in the other arms that have the same people."""
+    reference = study.reference
+    if reference not in values:
+        return {}
+    divisor = np.where(np.isfinite(values[reference]) & (values[reference] > 0), values[reference], np.nan)
+    paired = [arm for arm in values if arm is not reference and arm.people == reference.people]
+    return {arm: values[arm] / divisor for arm in paired} if np.isfinite(divisor).any() else {}
+
+
+@dataclass(frozen=True, eq=False)
+class _Plotted:
+    """Some values of each subject, as boxes and against the covariate."""
+
+    boxes: tuple[Box, ...]
+    scatter: Scatter | None
+    trends: tuple[Trend, ...]
+    figures: tuple[Drawing, ...]
+
+
+def _plotted(
+    study: Study,
+    question: ExposureQuestion,
+    values: dict[Arm, Array],
+    strata: dict[Arm, Strata],
+    heading: str,
+    limits: tuple[float, float] | None,
+) -> _Plotted:
+    names, regimens = strata[study.reference], {arm.index: arm.name for arm in values}
+    boxes, figures = tuple(_boxes(values, strata, question.subject)), []
+    scatter, trends = _against_covariate(study, question, values, heading)
+    if boxes:
+        labels = list(map(names.short, names.names))
+        figures.append(box_plot(boxes, heading, regimens, question.split.title(study), labels, limits))
+    if scatter:
+        figures.append(trend_plot(scatter, trends, regimens, question.subject, limits))
+    return _Plotted(boxes, scatter, trends, tuple(figures))
 
 
 def _shaded(study: Study, question: ExposureQuestion) -> tuple[float, float] | None:
@@ -91,11 +146,11 @@ def _table(
     model, display, split, reference = (
         study.model,
         question.display,
-        question.split.covariate,
+        question.split.title(study),
         study.reference,
     )
     middle = Measurer(study, SubjectSample(1, typical=True, central=True, progress=unmeasured(work.progress)))
-    typical = {} if split else {arm: question.values(middle, arm) for arm in study.arms}
+    typical = {} if split else {arm: question.values(middle, arm, list(values)) for arm in study.arms}
     times = dict(zip(study.arms, question.chosen.times(model, study.arms, display), strict=True))
     rows = []
     for (measure, by_arm), (stratum, name) in product(values.items(), enumerate(strata[reference].names)):
@@ -128,17 +183,19 @@ def _boxes(values: dict[Arm, Array], strata: dict[Arm, Strata], subject: int) ->
     for arm, own in values.items():
         for stratum, (_, members) in enumerate(strata[arm].groups()):
             mark = float(own[subject - 1]) if subject - 1 in members else None
-            yield Box(arm.index, stratum, summarise(own[members]), mark)
+            few = members[np.isfinite(own[members])] if len(members) < FEWEST_FOR_A_BOX else members[:0]
+            yield Box(arm.index, stratum, summarise(own[members]), mark, {int(at) + 1: own[at] for at in few})
 
 
 def answer(study: Study, question: ExposureQuestion, work: Work) -> Iterator[ExposureAnswer]:
     chosen, strata = question.chosen, question.split.strata(study)
     measurer = Measurer(study, SubjectSample(), work.cache)
     notes: list[str] = [*steady_state_notes(study, [chosen])]
-    values: _Values = {measure: {} for measure in question.measures(study.model)}
+    notes += filter(None, [misfit(study, chosen.output, chosen.metric)])
+    values: _Values = {measure: {} for measure in question.fitting_measures(study)}
     for number, arm in enumerate(study.arms):
         measurer.who = SubjectSample(progress=part_of(work.progress, number, len(study.arms)))
-        for measure, found in question.values(measurer, arm).items():
+        for measure, found in question.values(measurer, arm, list(values)).items():
             if isinstance(found, np.ndarray):
                 values[measure][arm] = measurer.ranked(arm, measure, found)
             elif measure == chosen:
@@ -151,23 +208,27 @@ def answer(study: Study, question: ExposureQuestion, work: Work) -> Iterator[Exp
             f"For up to {endless:,} subjects this measure has no end in the window. They rank highest, so a "
             "percentile that falls among them is not shown."
         )
-    names, regimens = strata[study.reference], {arm.index: arm.name for arm in study.arms}
-    boxes, shaded = tuple(_boxes(values[chosen], strata, question.subject)), _shaded(study, question)
-    scatter, figures = _against_covariate(study, question, values[chosen]), []
-    if boxes:
-        heading, labels = chosen.heading(study.model, question.display), list(map(names.short, names.names))
-        figures.append(box_plot(boxes, heading, regimens, question.split.covariate, labels, shaded))
-    if scatter:
-        figures.append(scatter_plots([scatter], regimens, question.subject))
+    heading, shaded = chosen.heading(study.model, question.display), _shaded(study, question)
+    plotted = _plotted(study, question, values[chosen], strata, heading, shaded)
+    own_ratios = _own_ratios(study, values[chosen]) if chosen.metric.is_proportional else {}
+    title = f"{chosen.title(study.model)}, ratio to {study.reference.name}"
+    ratios = [
+        replace(each, title=f"Each subject's ratio to {study.reference.name}")
+        for each in _plotted(study, question, own_ratios, strata, title, (1, 1)).figures[-1:]
+    ]
     yield ExposureAnswer(
         sentence=question.sentence(study),
         tables=(_table(study, question, values, strata, work),),
         notes=as_notes([*notes, *measurer.notes()]),
-        figures=tuple(figures),
-        boxes=boxes,
-        regimens=regimens,
+        figures=(*plotted.figures, *ratios),
+        heading=heading,
+        boxes=plotted.boxes,
+        regimens={arm.index: arm.name for arm in study.arms},
         shaded=shaded,
-        scatter=scatter,
+        scatter=plotted.scatter,
+        trends=plotted.trends,
+        of_values=plotted.figures[-1] if plotted.figures else None,
+        of_ratios=ratios[0] if ratios else None,
     )
 
 

@@ -1,22 +1,49 @@
-"""The box plot of a measure, by regimen and stratum."""
+"""A measure as boxes by regimen and stratum, or against a covariate."""
 
 import math
+import textwrap
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from etascope.figures.drawing import Drawing, Mark, Panel, box, key, target
-from etascope.figures.styles import SELECTED
+from etascope.analyses.variability.figure import Scatter, scatter_plots
+from etascope.core.arrays import Array
+from etascope.figures.drawing import Drawing, Limits, Mark, Panel, box, key, target
+from etascope.figures.styles import INK, SELECTED, TARGET, Kind
 from etascope.metrics.statistics import Summary
 
+FEWEST_FOR_A_BOX = 20  # With fewer subjects, none lies beyond the 5th or the 95th percentile.
 
-@dataclass(frozen=True)
+_LINES: tuple[Kind, ...] = ("line", "dashdot", "dashed", "dotted")
+_LETTERS_ACROSS = 105  # That fit along the foot of a plot.
+
+
+@dataclass(frozen=True, eq=False)
 class Box:
     regimen: int
     stratum: int
     summary: Summary
     chosen: float | None  # The selected subject's value.
+    few: Mapping[int, float]  # Each subject's value, where they are too few for a box.
+
+
+@dataclass(frozen=True, eq=False)
+class Trend:
+    """One regimen's medians, in bins or categories of a covariate."""
+
+    regimen: int
+    x: Array
+    y: Array
+
+
+def _subjects(of: Box, x: float, width: float) -> list[Mark]:
+    subjects, values = np.array(list(of.few)), np.array(list(of.few.values()))
+    places = x + width * 0.6 * (subjects * 0.618 % 1 - 0.5)
+    return [
+        Mark("dots", places, values, of.regimen, subjects=subjects),
+        Mark("whiskers", x + width * np.array([-0.5, 0.5]), np.full(2, of.summary.median), of.regimen),
+    ]
 
 
 def box_plot(
@@ -27,17 +54,62 @@ def box_plot(
     strata: Sequence[str],
     limits: tuple[float, float] | None,
 ) -> Drawing:
+    """The axis names the regimens; or, if there are strata, the axis names those and the legend these."""
     order, is_split = list(regimens), len(strata) > 1
-    width = 0.8 / len(order) if is_split else 0.6
-    marks = target(*limits) if limits else []
-    for each in (each for each in boxes if math.isfinite(each.summary.percentiles[0])):
+    width = 0.8 / len(order) if is_split else min(0.6, 0.25 * len(order))
+    marks, shown = (
+        target(*limits) if limits else [],
+        [each for each in boxes if math.isfinite(each.summary.percentiles[0])],
+    )
+    for each in shown:
         place = order.index(each.regimen)
         x = each.stratum + (place - (len(order) - 1) / 2) * width if is_split else place
         # A percentile among the subjects who have no value, and rank highest, runs off the top.
         percentiles = np.where(np.isnan(each.summary.percentiles), np.inf, each.summary.percentiles)
-        marks += box(x, 0.85 * width, percentiles, each.regimen)
+        marks += (
+            _subjects(each, x, 0.85 * width) if each.few else box(x, 0.85 * width, percentiles, each.regimen)
+        )
         if each.chosen is not None:
             marks.append(Mark("selected", np.array([x]), np.array([each.chosen]), SELECTED))
-    title, names = "Median, quartiles, 5th and 95th percentile", strata if is_split else [""] * len(order)
-    panel = Panel(marks, split, heading, title, x_names=names, from_zero=True)
-    return Drawing([panel], 1, legend=[[key("bars", *each, opacity=0.6) for each in regimens.items()]])
+    remarks = {
+        f"Dots: each of fewer than {FEWEST_FOR_A_BOX} subjects, and their median"
+        if each.few
+        else "Boxes: median, quartiles, 5th and 95th percentile"
+        for each in shown
+    }
+    letters = max(_LETTERS_ACROSS // len(order), 8)
+    names = strata if is_split else [textwrap.fill(each, letters) for each in regimens.values()]
+    keys = [key("bars", *each, opacity=0.6) for each in regimens.items()] if is_split else []
+    keys += [key("limit", TARGET, "Target")] if limits and limits[0] < limits[1] else []
+    panel = Panel(marks, split, heading, ". ".join(sorted(remarks)), x_names=names, from_zero=True)
+    low, high = panel.span("y")
+    if low > 0:  # Boxes that hardly differ would otherwise lie along the top.
+        panel = replace(panel, y_limits=Limits(0, 1.06 * high))
+    return Drawing([panel], 1, legend=[keys])
+
+
+def trend_plot(
+    scatter: Scatter,
+    trends: Sequence[Trend],
+    regimens: Mapping[int, str],
+    subject: int,
+    limits: tuple[float, float] | None,
+) -> Drawing:
+    (panel,) = scatter_plots([scatter], regimens, subject).panels
+    assert panel
+    marks = [*(target(*limits) if limits else []), *(_fainter(each) for each in panel.marks)]
+    # Two regimens may give the same exposure, so that a solid line would hide the other.
+    kinds = {each.regimen: _LINES[place % len(_LINES)] for place, each in enumerate(trends)}
+    for each in trends:
+        x, y = each.x, each.y
+        if scatter.categories:  # They have no order, so each has a level line of its own.
+            x, y = (x[:, None] + [-0.3, 0.3, np.nan]).ravel(), np.repeat(y, 3)
+        marks.append(Mark(kinds[each.regimen], x, y, each.regimen, regimens[each.regimen]))
+        marks.append(Mark("squares", each.x, each.y, each.regimen))
+    keys = [key(kind, regimen, regimens[regimen]) for regimen, kind in kinds.items()]
+    keys.append(key("words", INK, "Lines: medians of all subjects, in groups"))
+    return Drawing([replace(panel, marks=marks)], 1, legend=[keys])
+
+
+def _fainter(mark: Mark) -> Mark:
+    return replace(mark, opacity=0.25) if mark.kind == "points" and len(mark.x) > 200 else mark

@@ -1,13 +1,15 @@
 """What the Exposure page asks."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from etascope.analyses.shared.choices import fitting_measures
 from etascope.analyses.shared.display_units import DisplayUnits, read_display, read_output
 from etascope.analyses.shared.measuring import Measurer
 from etascope.analyses.shared.questions import MeasureQuestion, Target, read_exposure, sound_targets
-from etascope.analyses.shared.split import Split, read_split
+from etascope.analyses.shared.split import Split, on_regimens, read_split
 from etascope.analyses.shared.unused_columns import columns_asked_for
 from etascope.core.arrays import Array
 from etascope.language.model import Model
@@ -33,7 +35,8 @@ class ExposureQuestion:
         return self.entered.undivided
 
     def sentence(self, study: Study) -> str:
-        return f"{self.chosen.phrase(study.model, study.arms, self.display)}; {self.split.whom(study)}."
+        measure = self.chosen.phrase(study.model, study.arms, self.display)
+        return f"{measure}; {self.split.whom(study)}; {on_regimens(study.arms)}."
 
     def measures(self, model: Model) -> list[MeasureQuestion]:
         """The chosen one, and then every other that comes cheaply: first those that use the level."""
@@ -43,10 +46,16 @@ class ExposureQuestion:
         others = [replace(self.entered, metric=each).undivided for each in metrics]
         return list(dict.fromkeys([self.chosen, *others]))
 
-    def values(self, measurer: Measurer, arm: Arm) -> dict[MeasureQuestion, Array | NotMeasurableError]:
-        """Every measure for each subject, in the units that are shown."""
+    def fitting_measures(self, study: Study) -> list[MeasureQuestion]:
+        """Those for the table: the chosen one, and the others that fit the output and the dosing."""
+        fitting = fitting_measures(study, self.entered.output)
+        return [each for each in self.measures(study.model) if each == self.chosen or each.metric in fitting]
+
+    def values(
+        self, measurer: Measurer, arm: Arm, measures: Sequence[MeasureQuestion]
+    ) -> dict[MeasureQuestion, Array | NotMeasurableError]:
+        """For each subject, in the units that are shown."""
         model = measurer.study.model
-        measures = self.measures(model)
         return {
             each: found * each.factor(model, self.display) if isinstance(found, np.ndarray) else found
             for each, found in zip(measures, measurer.answers(arm, measures), strict=True)

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from etascope.analyses.shared.questions import measure_name, parse_window
+from etascope.analyses.shared.questions import measure_name
 from etascope.core.errors import EtascopeError
 from etascope.core.numbers import format_number
 from etascope.core.units import conversion, is_convertible
@@ -156,10 +156,19 @@ def fitting_measures(study: Study, output: int, arms: Sequence[Arm] = ()) -> lis
     return sorted(fitting, key=lambda each: not (is_falling and each in (measures.CMIN, measures.TMIN)))
 
 
-def usual_windows(study: Study, output: int, metric: Metric) -> list[str]:
+def usual_windows(
+    study: Study, output: int, metric: Metric, arms: Sequence[Arm] = (), *, is_measured: bool = False
+) -> list[str]:
     """The windows that fit a measure, with the one that it usually means first."""
-    model, windows = study.model, fitting_windows(study, needs_end=metric.needs_end)
+    model = study.model
     span, is_drug = span_text(model, *treatment_span(study)), is_drug_concentration(model, output)
+    # A drug washes out for good, and a response keeps its baseline.
+    endless = (measures.CMIN, measures.TMIN, measures.TIME_BELOW, measures.BACK_IN_RANGE)
+    needs_end = metric.needs_end or (metric in endless if is_drug else metric is measures.AUC)
+    windows = fitting_windows(study, arms, needs_end=needs_end)
+    # A steady state has neither lapses nor sampling times.
+    if Need.LAPSE in metric.needs or (is_measured and metric is not measures.TROUGH):
+        windows = [each for each in windows if each != STEADY]
     extremes = (measures.CMIN, measures.TMIN) if falls(study, output) else (measures.CMAX, measures.TMAX)
     first = []
     if not is_drug and metric in extremes:
@@ -167,13 +176,3 @@ def usual_windows(study: Study, output: int, metric: Metric) -> list[str]:
     elif any(map(has_lapse, study.arms)) or (metric.levels and not is_drug):
         first = [span]
     return sorted(windows, key=lambda each: each not in first)
-
-
-def is_whole_course(study: Study, window: str, arms: Sequence[Arm] = ()) -> bool:
-    """Whether a window is the whole course under another name, as the last interval of one dose is."""
-    try:
-        named = parse_window(window, study.model.unit("time")).name
-    except EtascopeError:
-        return False
-    periods = [_period(named, arm) for arm in arms or study.arms] if named == LAST else [None]
-    return all(each and each.is_open for each in periods)

@@ -222,8 +222,8 @@ class Measurer:
         how_many = f"{len({each.subject for _, each in failures}):,} of {self.count:,} subjects"
         if self.only_lacks_steady_state:
             note = (
-                f"{how_many} reach no steady state under some regimen. In concentrations and areas they rank "
-                "highest, so a percentile that falls among them is not shown."
+                f"{how_many} reach no steady state on some regimen: they go on accumulating. "
+                "In percentiles of exposure they rank highest."
             )
             return [Note(note)]
         regimen, first = next(pair for pair in failures if pair[1].cause is not FailureCause.NO_STEADY_STATE)

@@ -13,7 +13,7 @@ from etascope.language.meaning.concentrations import is_drug_concentration
 from etascope.language.model import Model
 from etascope.language.unit_labels import with_unit
 from etascope.metrics.measures import AUC, DAILY_AUC, HALF_LIFE, METRICS, RECOVERY, Dimension, Metric
-from etascope.metrics.windows import LAST, NAMED_WINDOWS, STEADY, Dosing, NotMeasurableError, Window
+from etascope.metrics.windows import LAST, NAMED_WINDOWS, STEADY, WHOLE, Dosing, NotMeasurableError, Window
 from etascope.project.document import Project
 from etascope.project.part import Place
 from etascope.project.reading.problems import CellReader, choose, limited
@@ -127,6 +127,8 @@ class MeasureQuestion:
             kind += f" unbound (× {format_number(self.unbound, 4)})"
         output = model.outputs[self.output].name
         name = self.window.name.lower()
+        if self.window.is_whole_course(dosings):
+            name = WHOLE.lower()
         times = [each for each in self.times(model, dosings, display) if each]
         if not times:
             when = name
@@ -167,6 +169,12 @@ class Target:
 
     def title(self, model: Model) -> str:
         return f"{self.question.title(model)}: {self.limits}"
+
+    def caption(self, model: Model) -> str:
+        """The title, with the limits' unit."""
+        unit = self.question.unit(model)
+        title = self.title(model).removeprefix("% ")
+        return f"{title[0].upper()}{title[1:]}{'' if unit == '%' else ' '}{unit}".strip()
 
     def phrase(self, model: Model, dosings: Sequence[Dosing]) -> str:
         return f"{self.question.phrase(model, dosings)}: {self.limits} {self.question.unit(model)}".strip()

@@ -1,5 +1,6 @@
 """The part of a question that says by which covariate the subjects are split."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,14 +8,26 @@ import numpy as np
 from etascope.core.arrays import Array
 from etascope.core.errors import EtascopeError
 from etascope.core.numbers import parse_number
+from etascope.language.unit_labels import with_unit
 from etascope.metrics.strata import Strata, stratify
 from etascope.population.columns import Column, middle
 from etascope.population.derived import Derived
 from etascope.project.arm import Arm
-from etascope.project.reading.population_rows import covariate_names
+from etascope.project.reading.population_rows import covariate_names, covariate_unit
 from etascope.project.reading.problems import CellReader
 from etascope.project.reading.quantities import parse_list
 from etascope.project.study import Study, SubjectSample
+
+
+def covariate_title(study: Study, name: str) -> str:
+    """With its unit, for an axis or a column."""
+    return with_unit(name, covariate_unit(study.project, study.model, name))
+
+
+def on_regimens(arms: Sequence[Arm]) -> str:
+    """For a result's sentence."""
+    *others, last = (f"“{arm.name}”" if "," in arm.name else arm.name for arm in arms)
+    return f"on {', '.join(others)} and {last}" if others else f"on {last}"
 
 
 @dataclass(frozen=True)
@@ -28,6 +41,14 @@ class Split:
         if len({arm.people for arm in study.arms}) > 1:
             words += " of each arm's own population"
         return f"{words}, by {self.covariate}" if self.covariate else words
+
+    def title(self, study: Study) -> str:
+        return covariate_title(study, self.covariate) if self.covariate else ""
+
+    def names(self, study: Study, strata: Strata) -> tuple[str, ...]:
+        """Each stratum in full, such as "WT <12 kg"."""
+        unit = covariate_unit(study.project, study.model, self.covariate) if self.covariate else ""
+        return tuple(f"{name} {unit}".strip() for name in strata.names)
 
     def strata(self, study: Study, count: int | None = None) -> dict[Arm, Strata]:
         """Every arm has the same strata, each with that arm's own subjects."""

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 
@@ -21,6 +22,7 @@ from etascope.analyses.shared.choices import (
 from etascope.analyses.shared.display_units import read_output
 from etascope.analyses.shared.measuring import Measurer
 from etascope.analyses.shared.questions import (
+    MEASURED,
     MeasureQuestion,
     is_mic,
     parse_levels,
@@ -31,12 +33,14 @@ from etascope.analyses.shared.questions import (
 from etascope.core.errors import EtascopeError
 from etascope.core.numbers import format_number
 from etascope.language.meaning.concentrations import is_drug_concentration
+from etascope.language.model import Model
 from etascope.metrics import measures
 from etascope.metrics.measures import METRICS, Dimension, Metric
 from etascope.project.checks import read_study
 from etascope.project.document import Project
 from etascope.project.part import Place
 from etascope.project.reading.problems import CellReader
+from etascope.project.reading.quantities import split_quantity
 from etascope.project.study import Study
 
 EXPOSURE_PLACE: Place = ("exposure",)
@@ -91,8 +95,12 @@ def _first_measurable(study: Study, question: MeasureQuestion, windows: Sequence
     return (without_value or windows)[0], math.nan
 
 
+def _windows_for(study: Study, question: MeasureQuestion) -> list[str]:
+    return usual_windows(study, question.output, question.metric, is_measured=question.is_measured)
+
+
 def usual_window(study: Study, question: MeasureQuestion) -> str:
-    return _first_measurable(study, question, usual_windows(study, question.output, question.metric))[0]
+    return _first_measurable(study, question, _windows_for(study, question))[0]
 
 
 def _typical(study: Study, output: int, metric: Metric, first: Sequence[str] = ()) -> float:
@@ -101,8 +109,8 @@ def _typical(study: Study, output: int, metric: Metric, first: Sequence[str] = (
     return _first_measurable(study, question, windows)[1]
 
 
-def _level_for(study: Study, output: int, metric: Metric, window: str) -> str:
-    """That of a target on this output; or else round values that the typical subject passes."""
+def _level_of_targets(study: Study, output: int, metric: Metric) -> str:
+    """The range or the limit that a target sets for this output, if one does."""
     for target in sound_targets(study.project, study.model):
         own = target.question
         is_level = own.metric.dimension is Dimension.LEVEL and not own.levels
@@ -112,6 +120,11 @@ def _level_for(study: Study, output: int, metric: Metric, window: str) -> str:
         if own.output == output and len(known) >= metric.levels and not own.is_mic:
             known = known[-1:] if metric.levels == 1 and metric.direction > 0 else known[: metric.levels]
             return " to ".join(map(format_number, known))
+    return ""
+
+
+def _typical_level(study: Study, output: int, metric: Metric, window: str) -> str:
+    """Round values that the typical subject passes."""
     bounded = [window, span_text(study.model, *treatment_span(study))]
     low, high = (
         np.nan_to_num(_typical(study, output, each, bounded)) for each in (measures.CMIN, measures.CMAX)
@@ -128,10 +141,10 @@ def _count_of(level: str, unit: str) -> int:
         return 0
 
 
-def _output_at(project: Project, study: Study, place: Place) -> int:
+def output_at(project: Project, model: Model, place: Place) -> int:
     if place == EXPOSURE_PLACE:
-        return read_output(CellReader(project), study.model)
-    names, name = [each.name.casefold() for each in study.model.outputs], project.at(place).output
+        return read_output(CellReader(project), model)
+    names, name = [each.name.casefold() for each in model.outputs], project.at(place).output
     return names.index(name.strip().casefold()) if name.strip().casefold() in names else 0
 
 
@@ -150,20 +163,22 @@ def with_measure(project: Project, place: Place, metric: Metric, *, is_new_outpu
     read = read_study(project)
     if read.study is None or read.problems:
         return project.having(place, entry.model_copy(update=cells))
-    study, output = read.study, _output_at(project, read.study, place)
+    study, output = read.study, output_at(project, read.study.model, place)
     if is_new_output:
         entry = entry.model_copy(update={"level": "", "unbound": ""})
     count = _count_of(entry.level, study.model.unit(study.model.outputs[output].name))
     if metric.levels and (count < metric.levels or (is_target and count > metric.levels)):
-        cells["level"] = _level_for(study, output, metric, entry.window)
+        known = "" if is_target else _level_of_targets(study, output, metric)
+        cells["level"] = known or _typical_level(study, output, metric, entry.window)
     elif is_target and not metric.levels and not (metric.is_proportional and is_mic(entry.level)):
         cells["level"] = ""
     if is_target and not metric.of_samples:
         cells["values"] = ""
     project = project.having(place, entry := entry.model_copy(update=cells))
     question = read_question(CellReader(project), place, study.model, output)
+    question = replace(question, is_measured=is_target and entry.values.strip().title() == MEASURED)
     kept = [] if is_new_output else [entry.window]
-    window, value = _first_measurable(study, question, [*kept, *usual_windows(study, output, metric)])
+    window, value = _first_measurable(study, question, [*kept, *_windows_for(study, question)])
     cells = {"window": window}
     if is_target and (is_new_output or before is not metric):
         cells |= _limits(metric, value)
@@ -183,20 +198,36 @@ def with_output(project: Project, place: Place, name: str) -> Project:
     changed, read = project.having(cell, name), read_study(project)
     if read.study is None or read.problems:
         return changed
-    study, output = read.study, _output_at(changed, read.study, place)
-    if output == _output_at(project, study, place):
+    study, output = read.study, output_at(changed, read.study.model, place)
+    if output == output_at(project, study.model, place):
         return changed
     metric, fitting = metric_at(project, place), fitting_measures(study, output)
     is_alike = is_drug_concentration(study.model, output) == is_drug_concentration(
-        study.model, _output_at(project, study, place)
+        study.model, output_at(project, study.model, place)
     )
     if metric not in fitting or metric is None or not is_alike:
         metric = fitting[0]
     elif place == EXPOSURE_PLACE and not metric.levels:
-        return changed
+        return changed.having((*place, "level"), "").having((*place, "unbound"), "")
     if place != EXPOSURE_PLACE:
         changed = changed.having((*place, "values"), "")
     return with_measure(changed, place, metric, is_new_output=True)
+
+
+def with_sides(project: Project, place: Place, *, has_low: bool, has_high: bool) -> Project:
+    """Give a target a lower limit, an upper one, or both. A limit that it lacked starts from the other."""
+    row = project.at(place)
+    low, high = row.low.strip(), row.high.strip()
+    if has_low and has_high and not (low and high):
+        with suppress(EtascopeError):
+            number, unit = split_quantity(low or high)
+            metric = metric_at(project, place)
+            is_share = metric and metric.levels and metric.dimension is Dimension.PERCENT and number < 100
+            lower, higher = _around(number)
+            low = low or f"{lower if number else -1} {unit}".strip()
+            high = high or ("100" if is_share else f"{higher if number else 1} {unit}".strip())
+    cells = {"low": (low or high) if has_low else "", "high": (high or low) if has_high else ""}
+    return project.having(place, row.model_copy(update=cells))
 
 
 def suggested_targets(study: Study, output: int) -> list[str]:
