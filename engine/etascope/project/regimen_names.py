@@ -1,7 +1,7 @@
 """The names by which regimens are shown. A regimen is named after its doses until it is renamed."""
 
 from collections import Counter
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from etascope.core.errors import EtascopeError
 from etascope.language.reading.reader import parse_model
@@ -9,7 +9,7 @@ from etascope.project.document import Project, RegimenEntry
 from etascope.project.regimen_words import Detail, Wording, describe
 
 # Regimens that differ in these say so, whatever their doses.
-_ALWAYS_TOLD = (Detail.ROUTE, Detail.STEADY)
+_ALWAYS_TOLD = (Detail.ROUTE, Detail.STEADY, Detail.RULES)
 
 
 def wording_of(project: Project) -> Wording:
@@ -40,11 +40,14 @@ def _names(regimens: tuple[RegimenEntry, ...], wording: Wording) -> tuple[str, .
         detail for detail in _ALWAYS_TOLD if len({wording.trait(each, detail) for each in dosed}) > 1
     )
     details = [told] * len(regimens)
-    names = [describe(each, wording, told) for each in regimens]
+    # Scenarios of one set of doses are named after what differs. The plain one has the doses' name.
+    is_scenario = len({(each.doses, each.bands) for each in regimens}) == 1 and any(map(_is_plain, regimens))
+    name_of = partial(describe, wording=wording, is_scenario=is_scenario)
+    names = [name_of(each, details=told) for each in regimens]
     for detail in Detail:
         for name in [name for name, count in Counter(names).items() if count > 1]:
             alike = [index for index, each in enumerate(names) if each == name]
-            longer = [describe(regimens[index], wording, details[index] | {detail}) for index in alike]
+            longer = [name_of(regimens[index], details=details[index] | {detail}) for index in alike]
             for index, each in zip(alike, longer, strict=True) if len(set(longer)) > 1 else ():
                 names[index], details[index] = each, details[index] | {detail}
     taken = {each.name for each in regimens}
@@ -52,6 +55,10 @@ def _names(regimens: tuple[RegimenEntry, ...], wording: Wording) -> tuple[str, .
         names[index] = regimen.name or free_name(names[index], taken)
         taken.add(names[index])
     return tuple(names)
+
+
+def _is_plain(regimen: RegimenEntry) -> bool:
+    return not (regimen.changes or regimen.overrides or regimen.missed or regimen.timing)
 
 
 def free_name(wanted: str, taken: set[str]) -> str:

@@ -60,12 +60,23 @@ class Wording:
         size, slash, per = cell.partition("/")
         return _with_unit(size, self.dose_unit) + slash + per.strip()
 
+    def calendar(self, regimen: RegimenEntry) -> Calendar:
+        return Calendar.of((row.time for row in regimen.doses), self.time_unit)
+
+    def delay(self, time: float) -> str:
+        """In hours if it is part of a day."""
+        if self.time_unit in ("d", "day", "days") and not time.is_integer():
+            return f"{format_number(24 * time, 4)} h"
+        return self.time(format_number(time, 4))
+
     def route(self, row: DoseRow) -> str:
         route = row.route.strip() or self.default_route
         return {ORAL.casefold(): "PO", "po": "PO", "iv": INTRAVENOUS}.get(route.casefold(), route)
 
     def trait(self, regimen: RegimenEntry, detail: Detail) -> frozenset[object]:
-        """The regimen's routes, or whether it is at steady state."""
+        """The regimen's routes, or whether it has rules, or is at steady state."""
+        if detail is Detail.RULES:
+            return frozenset([_has_rules(regimen)])
         rows = _dosing_rows(regimen)
         return frozenset(map(self.route, rows) if detail is Detail.ROUTE else [any(map(_is_steady, rows))])
 
@@ -77,6 +88,10 @@ def _with_unit(cell: str, unit: str) -> str:
 
 def _is_steady(row: DoseRow) -> bool:
     return Start.STEADY.casefold() in row.start.casefold()
+
+
+def _has_rules(regimen: RegimenEntry) -> bool:
+    return not all(row.is_blank for row in regimen.rules)
 
 
 def _dosing_rows(regimen: RegimenEntry) -> list[DoseRow]:
@@ -132,11 +147,15 @@ def _days_of_cycle(rows: Sequence[DoseRow], wording: Wording, calendar: Calendar
 
 
 def _phase(
-    rows: Sequence[DoseRow], regimen: RegimenEntry, wording: Wording, details: Collection[Detail]
+    rows: Sequence[DoseRow],
+    regimen: RegimenEntry,
+    wording: Wording,
+    details: Collection[Detail],
+    *,
+    is_alone: bool,
 ) -> str:
     """Rows that differ only in their times."""
     row = rows[0]
-    calendar = Calendar.of((each.time for each in regimen.doses), wording.time_unit)
     rate = _daily_rate(row, wording) if row.amount.strip() else row.infusion.strip()
     if is_by_bands(row):
         words = f"By {regimen.band_covariate} band" if regimen.band_covariate else "By band"
@@ -148,7 +167,7 @@ def _phase(
         words += " continuous"
     elif _repeats(row):
         words += f" {_frequency(row.interval, wording)}"
-    elif len(rows) == 1 and not row.cycle.strip() and len(_dosing_rows(regimen)) == 1 and words != "Placebo":
+    elif len(rows) == 1 and not row.cycle.strip() and is_alone and words != "Placebo":
         words += " once"
     if Detail.INFUSION in details and not rate:
         infusion = row.infusion.strip()
@@ -159,7 +178,7 @@ def _phase(
         elif wording.route(row) == INTRAVENOUS:
             words += " bolus"
     if row.cycle.strip():
-        words += _days_of_cycle(rows, wording, calendar)
+        words += _days_of_cycle(rows, wording, wording.calendar(regimen))
         words += f", {row.cycles.strip()} cycles" if Detail.LENGTH in details else ""
     elif len(rows) > 1:
         words += f", {len(rows)} {'courses' if _repeats(row) else 'doses'}"
@@ -190,12 +209,12 @@ def describe_doses(regimen: RegimenEntry, wording: Wording, details: Collection[
             phases.append([row])
     if not phases:
         return "No doses"
-    said = [_phase(rows, regimen, wording, details) for rows in phases]
+    said = [_phase(rows, regimen, wording, details, is_alone=len(phases) == 1) for rows in phases]
     first, last = phases[0], phases[-1][0]
     has_load = len(phases) == 2 and len(first) == 1 and not _repeats(first[0]) and _repeats(last)
     if has_load and Detail.LOAD not in details and _is_load(first[0], last, wording):
         return f"{said[1]} + load"
-    if len(said) > _MOST_PHASES and Detail.START not in details:
+    if len(said) > _MOST_PHASES and len(details) < len(Detail) - 1:
         return f"{said[0]} to {said[-1]} in {len(said)} steps"
     words = said[0]
     for before, rows, phase in zip(phases, phases[1:], said[1:], strict=False):
@@ -216,23 +235,34 @@ def _is_load(first: DoseRow, later: DoseRow, wording: Wording) -> bool:
     return True
 
 
-def _change(row: ChangeRow, regimen: RegimenEntry, wording: Wording, *, says_which: bool) -> str:
-    which = f"the dose at {wording.time(row.planned)}" if says_which else "one"
+def _change(row: ChangeRow, regimen: RegimenEntry, wording: Wording, which: str, *, says_which: bool) -> str:
+    which = f"{which} at {wording.time(row.planned)}" if says_which else which
     amount, words = row.amount.strip(), []
     if amount.casefold() in ("skip", "0"):
         return f"{which} missed"
     with suppress(EtascopeError):
-        calendar = Calendar.of((each.time for each in regimen.doses), wording.time_unit)
+        calendar = wording.calendar(regimen)
         if delay := calendar.time(row.time) - calendar.time(row.planned):
-            words.append(f"{wording.time(format_number(abs(delay), 4))} {'late' if delay > 0 else 'early'}")
+            words.append(f"{wording.delay(abs(delay))} {'late' if delay > 0 else 'early'}")
     if amount:
         words.append("doubled" if re.fullmatch(r"[×x*] ?2", amount) else f"as {wording.dose(amount)}")
     return f"{which} {' and '.join(words)}" if words else ""
 
 
-def describe(regimen: RegimenEntry, wording: Wording, details: Collection[Detail]) -> str:
-    """The doses, and then what sets the scenario apart: changed doses, adherence and overrides."""
-    parts = [describe_doses(regimen, wording, details)]
+def _follows(first: ChangeRow, second: ChangeRow, regimen: RegimenEntry, wording: Wording) -> bool:
+    """Whether the second change is to the very next dose."""
+    with suppress(EtascopeError):
+        calendar, last = wording.calendar(regimen), _dosing_rows(regimen)[-1:]
+        gap = calendar.time(second.planned) - calendar.time(first.planned)
+        return any(math.isclose(gap, parse_interval(row.interval, wording.time_unit)) for row in last)
+    return False
+
+
+def describe(
+    regimen: RegimenEntry, wording: Wording, details: Collection[Detail], *, is_scenario: bool
+) -> str:
+    """The doses, and then any changed doses, adherence and overrides. A scenario leaves out the doses."""
+    parts = []
     if Detail.BANDS in details and any(map(is_by_bands, regimen.doses)):
         parts.append(f"{'/'.join(row.amount for row in regimen.bands)} {wording.dose_unit}".strip())
     changes = [row for row in regimen.changes if not row.is_blank]
@@ -240,19 +270,28 @@ def describe(regimen: RegimenEntry, wording: Wording, details: Collection[Detail
         parts.append(f"{len(changes)} doses changed")
     else:
         parts += [
-            _change(row, regimen, wording, says_which=Detail.CHANGED_DOSE in details) for row in changes
+            _change(row, regimen, wording, which, says_which=Detail.CHANGED_DOSE in details)
+            for row, which in zip(changes, ("dose", "another"), strict=False)
         ]
+    if (
+        len(changes) == 2
+        and parts[-2] == "dose missed"
+        and _follows(changes[0], changes[1], regimen, wording)
+    ):
+        parts[-1] = parts[-1].replace("another", "next")
     if missed := regimen.missed.strip(" %"):
         runs = f" in runs of {regimen.run_length.strip()}" if regimen.run_length.strip() else ""
         parts.append(f"{missed}% missed{runs}")
     if regimen.timing.strip():
         parts.append(f"±{wording.time(regimen.timing)}")
-    if Detail.RULES in details and not all(row.is_blank for row in regimen.rules):
+    if Detail.RULES in details and _has_rules(regimen):
         parts.append("adjusted")
     for row in regimen.overrides:
         if row.name.strip() and (value := row.value.strip()):
             parts.append(f"{row.name.strip()} {re.sub(r'^[×x*] ?(?=[0-9.])', '×', value)}")
+    words = ", ".join(filter(None, parts))
+    if not is_scenario or not words or words == "adjusted":
+        words = ", ".join(filter(None, [describe_doses(regimen, wording, details), words]))
     # A third of 100 mg is named 33.33 mg.
-    return re.sub(
-        r"\d+\.\d{7,}", lambda long: format_number(float(long[0]), 4), ", ".join(filter(None, parts))
-    )
+    words = re.sub(r"\d+\.\d{7,}", lambda long: format_number(float(long[0]), 4), words)
+    return re.sub("^dose", "Dose", words)

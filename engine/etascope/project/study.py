@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from etascope.core.arrays import Array
 from etascope.core.errors import EtascopeError
 from etascope.core.notes import Note
+from etascope.core.numbers import format_number
 from etascope.core.progress import Progress, no_progress
 from etascope.dosing.events import Events
 from etascope.dosing.regimen import Regimen, design
@@ -27,7 +28,7 @@ from etascope.project.document import Project
 from etascope.project.provenance import validity_notes
 from etascope.project.reading.overrides import SimulationInputs, overridden
 from etascope.project.reading.quantities import is_same_unit
-from etascope.project.reading.regimen_rows import is_misnamed
+from etascope.project.reading.regimen_rows import doubled_dose, is_misnamed
 from etascope.simulation.run import Run
 from etascope.simulation.simulate import simulate
 from etascope.simulation.treatment import treat
@@ -176,7 +177,7 @@ class Study:
         return validity_notes(self.model, self.arms, covariates)
 
     def validity(self) -> Iterator[Note]:
-        """The model's own caution, uses outside its valid range, and regimens that are misnamed."""
+        """The model's own caution, uses outside its valid range, and misnamed or doubled doses."""
         if caution := self.model.metadata.get("caution"):
             yield Note(caution)
         yield from self.range_notes(SubjectSample())
@@ -185,6 +186,10 @@ class Study:
             for arm in self.arms
             if is_misnamed(arm, self.model)
         )
+        for arm in self.arms:
+            if (time := doubled_dose(arm)) is not None:
+                when = f"{format_number(time)} {self.model.unit('time')}".strip()
+                yield Note(f"Two rows of “{arm.name}” have a dose at {when}. Both doses are given.")
 
     def notes(self) -> Iterator[Note]:
         """Possible mistakes in the model or in a population."""

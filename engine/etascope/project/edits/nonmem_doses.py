@@ -12,7 +12,8 @@ from etascope.dosing.records import read_records
 from etascope.dosing.regimen import Regimen, Sizing, Start, design
 from etascope.dosing.rows import SERIES
 from etascope.language.model import Model
-from etascope.project.reading.dose_rows import MODELLED, routes
+from etascope.project.reading.dose_rows import MODELLED
+from etascope.project.reading.routes import routes
 
 _HEADINGS = ("Time", "Amount", "Route", "Infusion", "Every", "Doses", "Start")
 _ITEMS = ("AMT", "EVID", "CMT", "RATE", "DUR", "II", "ADDL", "SS")

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from etascope.core.errors import EtascopeError
 from etascope.core.numbers import format_number, is_number
+from etascope.core.units import is_convertible
 from etascope.dosing.regimen import Series, Start
 from etascope.language.model import Model
 from etascope.project.document import DoseRow
@@ -14,7 +15,7 @@ from etascope.project.reading.calendar import Calendar, periods_before
 from etascope.project.reading.dose_rows import BY_BANDS, read_count, read_infusion
 from etascope.project.reading.frequencies import parse_interval
 from etascope.project.reading.prescription import Phase, Says, read_phases
-from etascope.project.reading.quantities import conversion, is_convertible, parse_time, split_quantity
+from etascope.project.reading.quantities import conversion, parse_time, split_quantity
 from etascope.project.reading.routes import INTRAVENOUS, offered_routes, prescribed_route, read_route, routes
 
 # With no regimen to follow, treatment lasts a week, or this many doses or cycles if that is longer.

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
-from functools import partial
+from functools import lru_cache, partial
 
 from etascope.core.arrays import Array
 from etascope.core.errors import EtascopeError
@@ -68,6 +68,11 @@ class Calendar:
     @classmethod
     def of(cls, times: Iterable[str], unit: str) -> "Calendar":
         """From the Time cells of the doses. Wrong cells are reported when they are read."""
+        return cls._of(tuple(times), unit)
+
+    @classmethod
+    @lru_cache(maxsize=32)
+    def _of(cls, times: tuple[str, ...], unit: str) -> "Calendar":
         matches = {text: _match(text) for text in times}
         dated = [match for match in matches.values() if match and match["date"]]
         slashed = [found for match in dated if (found := re.fullmatch(_SLASHED, match["date"]))]

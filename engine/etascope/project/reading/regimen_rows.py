@@ -27,7 +27,6 @@ from etascope.project.reading.quantities import (
     parse_quantity,
     parse_time,
 )
-from etascope.project.regimen_names import regimen_names
 
 SKIP = "Skip"
 MAX_VISITS = 500
@@ -64,7 +63,7 @@ def read_arm(cells: CellReader, index: int, model: Model, population: Population
     return Arm(
         index=index,
         id=saved.id,
-        name=saved.name or regimen_names(cells.project)[index],
+        name=saved.name,
         population=replace(population, steps=()),
         regimen=changed,
         planned=regimen,
@@ -164,12 +163,14 @@ def _action(text: str, model: Model) -> tuple[float, float, bool]:
     dose_of = partial(parse_quantity, target=model.unit("dosing"))
     if not rest or rest.casefold() == "keep":
         return 1.0, 0.0, bool(holds)
+    if not re.search(r"\d", rest) and rest[0] in "+-=×":
+        raise EtascopeError("Type the size of the change under By.")
     if (factor := parse_factor(rest)) is not None:
         return factor, 0.0, bool(holds)
     if rest[0] == "=":
         return 0.0, dose_of(rest[1:]), bool(holds)
     if rest[0] not in "+-":
-        raise EtascopeError("Write +25%, -1 mg, ×2, = 5 mg, Hold, or Hold and one of those.")
+        raise EtascopeError("Choose what to do under Then, or write +25%, -1 mg, ×2, = 5 mg or Hold.")
     rest = rest[0] + rest[1:].strip()
     return (
         (1 + parse_percent(rest) / 100, 0.0, bool(holds))
@@ -205,6 +206,20 @@ def _read_rules(cells: CellReader, place: Place, model: Model, calendar: Calenda
         most = cells.read((*at, "most"), limited(dose_of, "The largest dose", least=least), math.inf)
         rules.append(Rule(visits, names.index(output), above, below, *action, least, most))
     return tuple(rules)
+
+
+def doubled_dose(arm: Arm) -> float | None:
+    """The first time at which two rows give a dose in the same way, so that the subject gets both."""
+    given: dict[tuple[int, float, float], set[float]] = {}
+    doubled: set[float] = set()
+    for each in (each for each in arm.planned.series if each.amount and each.start is not Start.ADD_STEADY):
+        times, earlier = (
+            set(each.times.tolist()),
+            given.setdefault((each.compartment, each.rate, each.duration), set()),
+        )
+        doubled |= times & earlier
+        earlier |= times
+    return min(doubled, default=None)
 
 
 def is_misnamed(arm: Arm, model: Model) -> bool:
