@@ -1,11 +1,9 @@
 """A table of the project that is edited like a spreadsheet."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from PySide6.QtCore import (
-    QAbstractItemModel,
     QAbstractTableModel,
     QModelIndex,
     QPersistentModelIndex,
@@ -13,29 +11,28 @@ from PySide6.QtCore import (
     QSize,
     Qt,
 )
-from PySide6.QtGui import QColor, QKeyEvent, QKeySequence, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtGui import QColor, QKeyEvent, QKeySequence, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import (
+    QAbstractItemDelegate,
     QApplication,
     QComboBox,
     QHeaderView,
     QMenu,
     QSizePolicy,
-    QStyle,
-    QStyledItemDelegate,
-    QStyleOptionViewItem,
     QTableView,
     QWidget,
 )
 
 from etascope import EtascopeError
-from etascope.core.numbers import is_number
 from etascope.project.part import Place, Row
 from etascope.project.reading.problems import Problem
 from etascope_app.session import Session
 from etascope_app.theme import theme
-from etascope_app.widgets.basics import IconButton, add_item, as_tip, describe, offer_choices
+from etascope_app.widgets.basics import IconButton, add_item, as_tip, describe
 from etascope_app.widgets.fields import bring_forward
 from etascope_app.widgets.pasting import Grid, PastedBlock, PasteTarget, read_block, read_grid
+from etascope_app.widgets.sheet_cells import ARROW_WIDTH, CellDelegate
+from etascope_app.widgets.sheet_cells import SheetColumn as SheetColumn
 from etascope_app.widgets.table import copy_selection, table_height
 
 MAX_ROWS = 5000
@@ -43,20 +40,6 @@ MAX_ROWS = 5000
 _Index = QModelIndex | QPersistentModelIndex
 _Role = Qt.ItemDataRole
 _ROOT = QModelIndex()
-
-
-@dataclass(frozen=True)
-class SheetColumn:
-    """A column of a `Sheet`: the field of the row that it edits, and how it is shown."""
-
-    field: str
-    title: str
-    tip: str
-    unit: Callable[[], str] = str
-    options: Callable[[], Sequence[str]] | None = None  # Offered in a list; anything else can be typed.
-    aliases: tuple[str, ...] = ()  # Further headings by which a pasted table may name it.
-    width: int = 7  # The minimum width, in digits.
-    row_unit: Callable[[int], str] | None = None  # The unit shown after a bare number, if it varies by row.
 
 
 class _RowModel(QAbstractTableModel):
@@ -88,6 +71,8 @@ class _RowModel(QAbstractTableModel):
         return len(self._sheet.columns)
 
     def flags(self, index: _Index) -> Qt.ItemFlag:
+        if not self._sheet.columns[index.column()].field:
+            return Qt.ItemFlag.NoItemFlags
         return Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable | Qt.ItemFlag.ItemIsEditable
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = _Role.DisplayRole) -> Any:
@@ -103,62 +88,25 @@ class _RowModel(QAbstractTableModel):
     def data(self, index: _Index, role: int = _Role.DisplayRole) -> Any:
         if index.row() >= len(self.rows):
             return None
-        field = self._sheet.columns[index.column()].field
+        column = self._sheet.columns[index.column()]
         if role in (_Role.DisplayRole, _Role.EditRole):
-            return getattr(self.rows[index.row()], field)
+            return column.text_of(self.rows[index.row()])
         if role == _Role.TextAlignmentRole:
             return Qt.AlignmentFlag.AlignCenter
-        problem = self._sheet.session.checked.problems.get((*self._sheet.place(), index.row(), field))
+        problem = self._sheet.session.checked.problems.get((*self._sheet.place(), index.row(), column.field))
         if problem and role == _Role.BackgroundRole:
             return QColor(theme().colours.error_surface)
         if problem and role == _Role.ForegroundRole:
             return QColor(theme().colours.error)
+        if not column.field and column.gloss and role in (_Role.ToolTipRole, _Role.AccessibleTextRole):
+            meaning = column.gloss(index.row(), "")
+            return as_tip(meaning) if role == _Role.ToolTipRole else meaning
         return as_tip(problem.cause) if problem and role == _Role.ToolTipRole else None
 
     def setData(self, index: _Index, value: Any, role: int = _Role.EditRole) -> bool:
         if value != (self.data(index) or ""):
-            self._sheet.write({(index.row(), index.column()): str(value).strip()}, "edit")
+            self._sheet.enter(index.row(), index.column(), str(value).strip())
         return True
-
-
-class _CellDelegate(QStyledItemDelegate):
-    def __init__(self, sheet: "Sheet") -> None:
-        super().__init__(sheet)
-        self._sheet = sheet
-
-    def initStyleOption(self, option: QStyleOptionViewItem, index: _Index) -> None:
-        super().initStyleOption(option, index)
-        if (unit := self._sheet.columns[index.column()].row_unit) and is_number(option.text):
-            option.text = f"{option.text} {unit(index.row())}".strip()
-        if index.data(_Role.BackgroundRole):
-            option.state &= ~QStyle.StateFlag.State_Selected  # A wrong cell stays red.
-
-    def createEditor(self, parent: QWidget, option: QStyleOptionViewItem, index: _Index) -> QWidget:
-        column = self._sheet.columns[index.column()]
-        if (options := column.options) is None:
-            editor = super().createEditor(parent, option, index)
-            describe(editor, column.title, column.tip)
-            return editor
-        box = QComboBox(parent)
-        describe(box, column.title, column.tip)
-        box.setEditable(True)
-        box.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
-        offer_choices(box, options())
-        box.view().setMinimumWidth(box.view().sizeHintForColumn(0) + 24)
-        box.activated.connect(lambda: self.commitData.emit(box))
-        return box
-
-    def setEditorData(self, editor: QWidget, index: _Index) -> None:
-        if isinstance(editor, QComboBox) and (typing := editor.lineEdit()):
-            editor.setEditText(index.data() or "")
-            typing.selectAll()
-        else:
-            super().setEditorData(editor, index)
-
-    def setModelData(self, editor: QWidget, model: QAbstractItemModel, index: _Index) -> None:
-        model.setData(
-            index, editor.currentText() if isinstance(editor, QComboBox) else editor.property("text")
-        )
 
 
 class Sheet(QTableView):
@@ -185,11 +133,14 @@ class Sheet(QTableView):
         # Whether a paste that fills these columns replaces whole rows. Otherwise it edits cells of existing
         # rows.
         self.are_new_rows: Callable[[set[int]], bool] = lambda filled: 0 in filled and len(filled) > 1
+        # Fills in the rest of a row that is begun by typing in the empty one.
+        self.complete: Callable[[Any], Row] = lambda row: row
         self.hint = hint
         describe(self, name)
         self.setAccessibleDescription(hint)
         self.setModel(self._rows)
-        self.setItemDelegate(_CellDelegate(self))
+        self._cells = CellDelegate(self, lambda index: self.columns[index])
+        self.setItemDelegate(self._cells)
         self.setWordWrap(False)
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 9)
         self.verticalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignCenter)
@@ -202,6 +153,7 @@ class Sheet(QTableView):
         session.changed.connect(self.refresh)
         session.reveal.connect(self._reveal)
         self._shown: object = None
+        self._shown_place = self.place()
         self.most_rows = 8  # It is as tall as its rows, up to this many. Then it scrolls.
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self.refresh()
@@ -223,6 +175,9 @@ class Sheet(QTableView):
         ]
 
     def refresh(self) -> None:
+        if self.place() != self._shown_place:
+            self._shown_place = self.place()
+            self._close_editor()  # What is in it was meant for another table.
         rows = self.session.project.at(self.place())
         shown = (
             self.place(),
@@ -237,15 +192,15 @@ class Sheet(QTableView):
 
     def _fit_columns(self) -> None:
         digit, header = self.fontMetrics().horizontalAdvance("0"), self.horizontalHeader()
+        wanted = [self.sizeHintForColumn(index) + 6 for index in range(len(self.columns))]
         widths = [
-            max(
-                column.width * digit,
-                header.sectionSizeHint(index),
-                min(self.sizeHintForColumn(index) + 6, 22 * digit),
-            )
+            max(column.width * digit, header.sectionSizeHint(index), min(wanted[index], 22 * digit))
             for index, column in enumerate(self.columns)
         ]
         spare = max(self.viewport().width() - sum(widths), 0)
+        for index, width in enumerate(wanted):  # Long texts have the first claim on spare room.
+            more = min(max(width - widths[index], 0), spare)
+            widths[index], spare = widths[index] + more, spare - more
         for index, width in enumerate(widths):
             self.setColumnWidth(index, width + (spare + index) // len(widths))
         self.updateGeometry()
@@ -274,8 +229,53 @@ class Sheet(QTableView):
         for (row, column), text in cells.items():
             if text or row < len(rows):
                 rows += [self._blank] * (row + 1 - len(rows))
-                rows[row] = rows[row].having((self.columns[column].field,), text)
+                rows[row] = self.columns[column].written(rows[row], text)
         self._store(rows, verb)
+
+    def enter(self, row: int, column: int, text: str) -> None:
+        """Take what was typed in a cell. A new row stays in view."""
+        rows = self._rows.rows
+        if row < len(rows) or not text:
+            self.write({(row, column): text}, "edit")
+        else:
+            self._store([*rows, self.complete(self.columns[column].written(self._blank, text))], "edit")
+            self.scrollTo(self._rows.index(row, column))
+
+    def _editor(self) -> QWidget | None:
+        return self.indexWidget(self._cells.edited)
+
+    def _close_editor(self) -> None:
+        if editor := self._editor():
+            self.closeEditor(editor, QAbstractItemDelegate.EndEditHint.NoHint)
+
+    def finish_typing(self) -> None:
+        """Enter the open cell. A click on a tool button does not take the focus, and so does not do that."""
+        if editor := self._editor():
+            self.commitData(editor)
+            self._close_editor()
+
+    def commitData(self, editor: QWidget) -> None:
+        # A list reports its choice once more as it loses the focus, when it has already been closed.
+        if editor is self._editor():
+            super().commitData(editor)
+
+    def closeEditor(self, editor: QWidget, hint: QAbstractItemDelegate.EndEditHint) -> None:
+        if editor is self._editor():
+            super().closeEditor(editor, hint)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        super().mouseReleaseEvent(event)
+        point = event.position().toPoint()
+        cell = self.indexAt(point)
+        is_at_edge = cell.isValid() and point.x() > self.visualRect(cell).right() - ARROW_WIDTH
+        if is_at_edge and self.selectedIndexes() == [cell] and self._cells.has_arrow(cell):
+            self._open_list()
+
+    def _open_list(self) -> None:
+        if not self._editor():
+            self.edit(self.currentIndex())
+        if isinstance(editor := self._editor(), QComboBox):
+            editor.showPopup()
 
     def _selected_rows(self) -> list[int]:
         return sorted({index.row() for index in self.selectedIndexes() if index.row() < len(self._rows.rows)})
@@ -285,10 +285,12 @@ class Sheet(QTableView):
         self.setFocus()
 
     def add_row(self) -> None:
+        self.finish_typing()
         self._store([*self._rows.rows, self._next_row(self._rows.rows)], "add a row to")
         self._go_to(len(self._rows.rows) - 1)
 
     def duplicate_rows(self) -> None:
+        self.finish_typing()
         rows = self._rows.rows
         chosen = self._selected_rows() or list(range(len(rows)))[-1:]
         if chosen:
@@ -299,6 +301,7 @@ class Sheet(QTableView):
             self._go_to(after)
 
     def delete_rows(self) -> None:
+        self.finish_typing()
         chosen = set(self._selected_rows())
         if not chosen:
             self.session.refused.emit("Select the rows to delete first.")
@@ -348,11 +351,13 @@ class Sheet(QTableView):
         No old cell is kept: an old interval, for example, would repeat a pasted dose.
         """
         old = self._rows.rows
-        new = [
-            self._blank.model_copy(update={self.columns[column].field: text for column, text in line.items()})
-            for line in block.lines
-            if any(line.values())
-        ]
+        new = []
+        for line in (line for line in block.lines if any(line.values())):
+            row = self._blank
+            for column, text in sorted(line.items()):
+                if text or not self.columns[column].part:
+                    row = self.columns[column].written(row, text)
+            new.append(row)
         # A paste with headings replaces every row from `top` to the end.
         end = len(old) if block.has_headings else max(top + len(new), last_selected + 1)
         self._store([*old[:top], *new, *old[end:]], "paste into")
@@ -370,6 +375,8 @@ class Sheet(QTableView):
             self.clear_cells()
         elif event.key() == Qt.Key.Key_D and event.modifiers() == Qt.KeyboardModifier.ControlModifier:
             self.duplicate_rows()
+        elif event.key() == Qt.Key.Key_Down and event.modifiers() == Qt.KeyboardModifier.AltModifier:
+            self._open_list()
         elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and not editing:
             self.edit(self.currentIndex())
         else:
