@@ -74,6 +74,7 @@ def test_size_rounding_cap_and_steady_state_are_read():
         ("1 g q12h q8h", "“q12h” and “q8h”"),
         ("1 g 2 g", "“1 g” and “2 g”"),
         ("1 g x 5", "needs an interval"),
+        ("3 g/day x 3", "count doses or days"),
         ("1 g q0h", "above 0"),
         ("1 g once q8h", "“once” does not go with “q8h”"),
         ("1 g q8h, then 2 g q12h", "for how long"),

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from etascope.core.errors import EtascopeError
 from etascope.core.numbers import format_number, is_number
+from etascope.dosing.rows import MAX_DOSES
 from etascope.language.reading.reader import parse_model
 from etascope.project.document import Project, RuleRow
 from etascope.project.edits.regimens import read_rows
@@ -97,7 +98,7 @@ def suggested_range(project: Project, index: int) -> RangeEntry:
     model, end = parse_model(project.model), (precedent := read_rows(project, project.regimens[index])[0]).end
     visits = ""
     if interval := precedent.interval:
-        doses = round(end / interval)
+        doses = round(min(end / interval, MAX_DOSES))
         step = interval * next(
             (each for each in (1, 2, 4, 7, 14, 28) if doses <= each * _MOST_VISITS), doses // _MOST_VISITS
         )

@@ -226,6 +226,10 @@ class _Writer:
             if length not in ("", "1"):
                 raise EtascopeError(f"“{phase.words(Says.LENGTH)}” needs an interval, such as q12h or daily.")
             return ""
+        if (per := phase.value(Says.DOSE, "per")) and is_number(length):
+            is_divided = not math.isclose(self._time(f"1 {per}"), parse_interval(every, self.unit))
+            if is_divided and "dose" not in phase.words(Says.LENGTH).casefold():
+                raise EtascopeError(f"Does “{phase.words(Says.LENGTH)}” count doses or days? Add the word.")
         if length or cycles:
             return length or cycles
         count = self._repeats(phase, parse_interval(every, self.unit), start, is_followed=is_followed)
