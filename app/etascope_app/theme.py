@@ -11,6 +11,8 @@ from PySide6.QtCore import QObject, QSettings, Qt, Signal
 from PySide6.QtGui import QColor, QGuiApplication, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
 
+from etascope.figures.styles import SERIES, series_colour
+
 
 @dataclass(frozen=True)
 class Colours:
@@ -44,7 +46,7 @@ LIGHT = Colours(
     error_surface="#fde9e7",
     notice_surface="#fff4d6",
     target="#8a6d00",
-    series=("#0072b2", "#d55e00", "#009e73", "#b8609a", "#b98000", "#3d9bd1", "#555555"),
+    series=SERIES,
 )
 DARK = Colours(
     window="#14181e",
@@ -88,7 +90,7 @@ class Theme(QObject):
         return icon
 
     def series(self, index: int, alpha: float = 1.0) -> QColor:
-        colour = QColor(self.colours.series[index % len(self.colours.series)])
+        colour = QColor(series_colour(self.colours.series, index))
         colour.setAlphaF(alpha)
         return colour
 

@@ -1,11 +1,12 @@
 """Text around a plot. Unlike pyqtgraph's own labels, it never makes the plot wider than its window."""
 
 import html
+from collections.abc import Sequence
 from typing import Any
 
 import pyqtgraph as pg
-from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
-from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPen
+from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtGui import QColor, QPainter, QPen
 from PySide6.QtWidgets import QGraphicsTextItem, QSizePolicy
 
 from etascope_app.theme import theme
@@ -16,49 +17,69 @@ _GAP = 12  # Pixels between the readout and its line.
 class Legend(pg.GraphicsWidget):  # type: ignore[misc]
     """Markup that wraps."""
 
-    def __init__(self, align: str = "center") -> None:
+    def __init__(self, align: str = "center", colour: str = "") -> None:
         super().__init__()
         self.text, self._align = "", align
-        self._item = QGraphicsTextItem(self)
-        self._item.setDefaultTextColor(QColor(theme().colours.muted))
+        self._choices: tuple[str, ...] = ("",)
+        self.item = QGraphicsTextItem(self)
+        self.item.document().setDocumentMargin(1)
+        self.item.setDefaultTextColor(QColor(colour or theme().colours.muted))
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self._fit_height()
 
-    def set_text(self, text: str) -> None:
-        if text != self.text:
-            self.text = text
-            self._item.setHtml(f'<div align="{self._align}" style="line-height: 115%">{text}</div>')
-            self._fit_height()
+    def set_text(self, *choices: str) -> None:
+        """Of several ways to set the same words, the first of those with the fewest lines is shown."""
+        if choices != self._choices:
+            self._choices = choices
+            self._flow()
+
+    def set_width(self, width: float) -> None:
+        self.setMinimumWidth(width)
+        self.setMaximumWidth(width)
+        self.resize(width, self.size().height())
 
     def resizeEvent(self, event: Any) -> None:
-        self._item.setTextWidth(self.size().width())
-        self._fit_height()
+        if self.item.textWidth() != self.size().width():
+            self.item.setTextWidth(self.size().width())
+            self._flow()
 
-    def _fit_height(self) -> None:
-        height = self._item.boundingRect().height()
+    def _flow(self) -> None:
+        if len(self._choices) > 1:
+            heights = [self._show(each) for each in self._choices]
+            best = next(index for index, each in enumerate(heights) if each < min(heights) + 5)
+            self._set_height(self._show(self._choices[best]))
+        else:
+            self._set_height(self._show(self._choices[0]))
+
+    def _show(self, text: str) -> float:
+        if text != self.text:
+            self.text = text
+            self.item.setHtml(f'<div align="{self._align}">{text}</div>')
+        return self.item.boundingRect().height() if text else 0
+
+    def _set_height(self, height: float) -> None:
         self.setMinimumHeight(height)
         self.setMaximumHeight(height)
 
 
-class Title(pg.LabelItem):  # type: ignore[misc]
-    """One line, which loses its middle where it is too long."""
+class Title(Legend):
+    """A panel's title."""
 
-    # Qt also asks for sizes while it deletes a plot, when the text is already gone. An error then is fatal.
-    _line_height = 0.0
+    def __init__(self, axes: Any) -> None:
+        super().__init__(colour=theme().colours.text)
+        self.peers: Sequence[Title] = [self]  # Those of its row are equally tall, so that the panels align.
+        self._needed = 0.0
+        self.setParentItem(axes)
+        self._set_height(0)
 
-    def updateMin(self) -> None:
-        self._line_height = self.itemRect().height()
-        self.updateGeometry()
+    def set_title(self, text: str) -> None:
+        self.set_text(html.escape(text).replace("(n = ", "(n&nbsp;=&nbsp;"))
 
-    def sizeHint(self, hint: Qt.SizeHint, constraint: QSizeF) -> QSizeF:
-        return QSizeF(-1, -1) if hint == Qt.SizeHint.MaximumSize else QSizeF(0, self._line_height)
-
-    def resizeEvent(self, event: Any) -> None:
-        shown = QFontMetrics(self.font()).elidedText(
-            html.unescape(self.text), Qt.TextElideMode.ElideMiddle, int(self.size().width()) + 16
-        )
-        self.item.setHtml(f'<span style="color: {theme().colours.text}">{html.escape(shown)}</span>')
-        super().resizeEvent(event)
+    def _set_height(self, height: float) -> None:
+        self._needed = height
+        tallest = max(each._needed for each in self.peers)
+        for each in self.peers:
+            Legend._set_height(each, tallest)
+            each.parentItem().layout.setRowFixedHeight(0, tallest and tallest + 2)
 
 
 class Readout(QGraphicsTextItem):

@@ -3,18 +3,28 @@
 import html
 import math
 from collections.abc import Hashable
+from typing import Any
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QMouseEvent
+from PySide6.QtGui import QMouseEvent, QResizeEvent
+from PySide6.QtWidgets import QSizePolicy
 
 from etascope.figures.drawing import Drawing
 from etascope.figures.readings import NEAR, readings
-from etascope_app.plots.canvas import LEAST_ROW, Canvas
+from etascope.figures.styles import INK
+from etascope.figures.styling import styled
+from etascope.figures.wrapping import lines_of, width_of
+from etascope.project.figure_style import FigureStyle
+from etascope_app.plots.axis import LEAST_ROW
+from etascope_app.plots.canvas import Canvas
 from etascope_app.plots.captions import Legend, Readout
 from etascope_app.plots.marks import colour_of, legend_entry, swatch
 from etascope_app.plots.panel import PanelView, axes_of
 
-_SEPARATOR = "&nbsp;&nbsp;&nbsp;&nbsp; "  # A legend breaks only here.
+_SEPARATOR = "&nbsp;&nbsp;&nbsp; "  # A legend breaks only here.
+_AMPLE = 10_000
+_LEGEND_SHARE = 0.25  # The most of the width that a legend on the right takes.
+_NAMES_SHARE = 0.45  # Of a panel's width, for the names on its left.
 
 
 class DrawingPlot(Canvas):
@@ -22,82 +32,153 @@ class DrawingPlot(Canvas):
 
     picked = Signal(int)  # A subject.
     cell_picked = Signal(int, int)  # The column and the row of a heat map.
+    redrawn = Signal()
+
+    _arranged: Drawing | None = None  # Qt resizes the widget while it is being made.
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        self.drawing: Drawing | None = None
+        self.drawing: Drawing | None = None  # As the analysis gave it.
         self.footnote = ""  # What the page says beside the plot, and an export must say in it.
         self.panels: list[PanelView] = []
         self.legend: Legend | None = None
+        self.heading: Legend | None = None
+        self.analysis = ""  # The name under which the styles of its figures are kept.
+        self._styles: tuple[FigureStyle, ...] = ()
+        self._styled: Drawing | None = None
         self._layout: Hashable = None
         self.readout = Readout()
         self.scene().addItem(self.readout)
         self.setMinimumWidth(240)
 
+    def set_styles(self, styles: tuple[FigureStyle, ...]) -> None:
+        if styles != self._styles:
+            self._styles = styles
+            self.show_result(self.drawing)
+
     def show_result(self, drawing: Drawing | None, *, dragging: bool = False) -> None:
-        self.drawing = drawing
+        self.drawing, self._styled = drawing, drawing and styled(drawing, self.analysis, self._styles)
+        self._arranged = self._arrange()
         self.readout.hide()
-        if drawing is None:
+        if self._arranged:
+            self._show(self._arranged, dragging=dragging)
+        else:
             self._empty()
-            return
-        lines = [list(map(legend_entry, line)) for line in drawing.legend_lines]
+        self.redrawn.emit()
+
+    def _arrange(self) -> Drawing | None:
+        return self._styled and self._styled.arranged(self._panels_width())
+
+    def _panels_width(self) -> float:
+        has_side = self._styled and self._styled.legend_place == "right"
+        return float(self.viewport().width() * (1 - _LEGEND_SHARE if has_side else 1))
+
+    def _show(self, drawing: Drawing, *, dragging: bool) -> None:
+        place = drawing.legend_place
+        keys = [] if place == "none" else drawing.legend_lines
+        lines = [[legend_entry(each, may_break=place == "right") for each in line] for line in keys]
         if drawing.status:
             lines = lines or [[]]
             lines[-1].append(f"<b>{html.escape(drawing.status)}</b>")
         panels = tuple(each and (axes_of(each), each.width) for each in drawing.panels)
-        if (layout := (panels, drawing.across, drawing.ends_in_strip, bool(lines))) != self._layout:
+        layout = panels, drawing.across, drawing.ends_in_strip, bool(lines), place, drawing.heading
+        is_new = layout != self._layout
+        if is_new:
             self._empty()
             self._layout = layout
             self._build(drawing, has_legend=bool(lines))
         self.setAntialiasing(not dragging)
         for view, panel in zip(self.panels, filter(None, drawing.panels), strict=True):
             view.show(panel, dragging=dragging)
-        if self.legend:
-            self.legend.set_text("<br>".join(map(_SEPARATOR.join, lines)))
+        entries = [each for line in lines for each in line]
+        if self.legend and place == "right":
+            self.legend.set_text("<br>".join(entries))
+        elif self.legend:
+            self.legend.set_text("<br>".join(map(_SEPARATOR.join, lines)), _SEPARATOR.join(entries))
+        if is_new:
+            self._make_room(drawing)
 
     def as_shown(self) -> Drawing | None:
         """The drawing to print."""
-        return self.drawing
+        return self._styled
 
     def retheme(self) -> None:
         super().retheme()
         self._empty()
         self.show_result(self.drawing)
 
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        super().resizeEvent(event)
+        if self._arranged and event and (arranged := self._arrange()):
+            if arranged.across != self._arranged.across:
+                self.show_result(self.drawing)
+            elif event.size().width() != event.oldSize().width():
+                self._make_room(arranged)
+
     def _empty(self) -> None:
         self.readout.hide()
         self.clear()
-        self.panels, self.legend, self._layout = [], None, None
+        self.panels, self.legend, self.heading, self._layout = [], None, None, None
 
     def _build(self, drawing: Drawing, *, has_legend: bool) -> None:
         has_findings = any(each and each.findings for each in drawing.panels)
         step = 2 if has_findings else 1  # A row of findings follows each row of panels.
-        grid = self.ci.layout
+        grid, place, first = self.ci.layout, drawing.legend_place, 0
         for index in range(max(grid.columnCount(), grid.rowCount())):  # Stretches outlast their panels.
             grid.setColumnStretchFactor(index, 0)
             grid.setRowStretchFactor(index, 0)
+        if drawing.heading:
+            self.heading, first = self.add_legend(0, drawing.across), 1
+            self.heading.set_text(f"<b>{swatch(colour_of(INK), html.escape(drawing.heading))}</b>")
+        if has_legend and place == "above":
+            self.legend, first = self.add_legend(first, drawing.across), first + 1
+        is_even = not drawing.ends_in_strip and all(each.width == 1 for each in drawing.panels if each)
+        rows: dict[int, list[Any]] = {}
         for index, panel in enumerate(drawing.panels):
             if panel:
                 row, column = divmod(index, drawing.across)
-                axes = self.add_axes(step * row, column, grid=panel.y_numbers and not drawing.is_matrix)
-                findings = self.add_caption(step * row + 1, column) if panel.findings else None
+                at = first + step * row
+                axes = self.add_axes(at, column, grid=panel.y_numbers and not drawing.is_matrix)
+                findings = self.add_caption(at + 1, column) if panel.findings else None
+                if is_even:  # Qt shrinks what is too large evenly, whatever the axes beside it take.
+                    axes.getViewBox().setPreferredSize(_AMPLE, _AMPLE)
+                rows.setdefault(row, []).append(axes)
                 self.panels.append(PanelView(axes, panel, findings, is_small=len(drawing.panels) > 2))
                 grid.setColumnStretchFactor(column, panel.width)
-                grid.setRowStretchFactor(step * row, 2 if drawing.ends_in_strip and not row else 1)
-        if has_legend:
-            self.legend = self.add_legend(step * drawing.rows, drawing.across)
-        self._make_room(drawing)
+                grid.setRowStretchFactor(at, 2 if drawing.ends_in_strip and not row else 1)
+        for members in rows.values():
+            for peers in (
+                [each.titleLabel for each in members],
+                [each.getAxis("bottom") for each in members],
+            ):
+                for each in peers:
+                    each.peers = peers
+        if has_legend and place == "right":
+            self.legend = self.add_caption(first, drawing.across, step * drawing.rows)
+            self.legend.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+        elif has_legend and place != "above":
+            self.legend = self.add_legend(first + step * drawing.rows, drawing.across)
 
     def _make_room(self, drawing: Drawing) -> None:
-        """Ask for the height that the panels need. The page scrolls if it has less."""
-        panels = [view.panel for view in self.panels]
+        """Ask for the height that the panels need at this width. The page scrolls if it has less."""
+        panels, line = [view.panel for view in self.panels], self.fontMetrics().lineSpacing()
         row = 48 if drawing.is_matrix else drawing.row_height
-        if names := max(len(each.y_names) for each in panels):
-            row = max(row, (100 if panels[0].title else 65) + LEAST_ROW * names)
+        share = self._panels_width() / sum(each.width for each in panels[: drawing.across])
+        for view in (each for each in self.panels if each.panel.y_names):
+            axis = view.axes.getAxis("left")
+            axis.limit_names(_NAMES_SHARE * share * view.panel.width)
+            depth = LEAST_ROW * lines_of(axis.fitted.texts) * (len(axis.names) + 0.2)
+            row = max(row, (100 if view.panel.title else 65) + math.ceil(depth))
         # The medians of categories take two lines.
         if lines := max(len(each.findings) * (2 if each.x_names else 1) for each in panels):
-            row += round(1.2 * self.fontMetrics().lineSpacing() * (lines + 1))
-        self.setMinimumHeight(drawing.rows * row + (20 if self.legend else 0))
+            row += round(1.2 * line * (lines + 1))
+        height = drawing.rows * row + (20 if self.legend else 0)
+        if self.legend and drawing.legend_place == "right":
+            names = [each.name for keys in drawing.legend_lines for each in keys]
+            widest = width_of(names, self.fontMetrics().horizontalAdvance) + 36
+            self.legend.set_width(min(widest, _LEGEND_SHARE * self.viewport().width()))
+            height = max(height, math.ceil(self.legend.minimumHeight()) + 10)
+        self.setMinimumHeight(height + (20 if self.heading else 0))
 
     def under(self, event: QMouseEvent) -> tuple[PanelView, QPointF] | None:
         """The panel under the mouse, and the point in its plot coordinates."""
@@ -130,11 +211,11 @@ class DrawingPlot(Canvas):
     def _point_at(self, event: QMouseEvent) -> None:
         """Show the values under the pointer."""
         self.readout.hide()
-        if self.drawing and (under := self.under(event)) and under[0].frame.height:
+        if self._styled and (under := self.under(event)) and under[0].frame.height:
             view, point = under
             lines = [
                 f"{swatch(colour_of(each.colour), '●')} {html.escape(each.text).replace(chr(10), '<br>')}"
-                for each in readings(view.panel, view.frame, point.x(), point.y(), self.drawing.series)
+                for each in readings(view.panel, view.frame, point.x(), point.y(), self._styled.series)
                 if each.text
             ]
             if lines:

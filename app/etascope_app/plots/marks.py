@@ -23,7 +23,7 @@ _DASHES = {
     "dotted": Qt.PenStyle.DotLine,
     "dashdot": Qt.PenStyle.DashDotLine,
 }
-_SYMBOLS = {"circle": "o", "square": "s", "down": "t", "up": "t1"}
+_SYMBOLS = {"circle": "o", "square": "s", "down": "t", "up": "t1", "diamond": "d"}
 _NAMED = {INK: "text", MUTED: "muted", TARGET: "target", SELECTED: "error", PAPER: "surface"}
 
 

@@ -10,8 +10,8 @@ from PySide6.QtCore import QPointF
 
 from etascope.core.numbers import format_number
 from etascope.figures.drawing import Limits, Panel, Side, nice_ceiling
-from etascope.figures.geometry import Frame, path, scaled
-from etascope_app.plots.canvas import name_ticks, set_title
+from etascope.figures.geometry import Frame, marks_in, path, scaled
+from etascope_app.plots.canvas import set_title
 from etascope_app.plots.captions import Legend
 from etascope_app.plots.marks import MarkItem, legend_entry
 
@@ -60,17 +60,18 @@ class PanelView:
             bottom.least_gap = 38
         elif panel.shares_y:
             left.setStyle(showValues=False)
-            left.setWidth(12)
         if not panel.x_numbers:
             bottom.setStyle(showValues=False)
-            bottom.setHeight(4)
         if panel.x_ticks:
             places = scaled(panel, "x", tuple(panel.x_ticks)).tolist()
             numbers = [format_number(each, 3) for each in panel.x_ticks]
             bottom.setTicks([list(zip(places, numbers, strict=True))])
         for side, names in (("bottom", panel.x_names), ("left", panel.y_names)):
             if names:
-                name_ticks(axes, side, names)
+                axes.getAxis(side).set_names(names)
+        axes.invertY(bool(panel.y_names))
+        for axis in (left, bottom):
+            axis.fit()
         axes.getViewBox().sigResized.connect(self.place_marks)
 
     def show(self, panel: Panel, *, dragging: bool) -> None:
@@ -107,7 +108,7 @@ class PanelView:
     def place_marks(self) -> None:
         frame, seen = self.frame, Counter[Hashable]()
         before, self.items = self.items, []
-        for order, mark in enumerate(self.panel.marks):
+        for order, mark in enumerate(marks_in(self.panel, frame)):
             look = mark.style, mark.colour
             seen[look] += 1
             if (item := self._kept.get((look, seen[look]))) is None:

@@ -9,6 +9,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, Qt, Signal
 from PySide6.QtGui import QMouseEvent
 
+from etascope.analyses.profiles.curves import fewest_for
 from etascope.analyses.profiles.figure import ColouredCurves, by_panel
 from etascope.analyses.profiles.result import Curves, Profiles
 from etascope.core.arrays import Array
@@ -40,7 +41,6 @@ class ProfilePlot(DrawingPlot):
 
     def __init__(self) -> None:
         super().__init__("Concentration plot")
-        self.setMinimumHeight(160)
         self.profiles: Profiles | None = None
         self.is_stale = False
         self._cursor: tuple[PanelView, float] | None = None
@@ -57,10 +57,10 @@ class ProfilePlot(DrawingPlot):
         self._show_readout()
 
     def as_shown(self) -> Drawing | None:
-        if self.drawing is None:
+        if (drawing := super().as_shown()) is None:
             return None
-        zoomed = [replace(each.panel, x_limits=Limits(*each.axes.viewRange()[0])) for each in self.panels]
-        return replace(self.drawing, panels=zoomed)
+        zoom = Limits(*self.panels[0].axes.viewRange()[0])
+        return replace(drawing, panels=[each and replace(each, x_limits=zoom) for each in drawing.panels])
 
     def _empty(self) -> None:
         self._cursor = None
@@ -78,9 +78,6 @@ class ProfilePlot(DrawingPlot):
         for item in (self._cursor_line, self._stale_label):
             item.setZValue(_ON_TOP)
             first.addItem(item, ignoreBounds=True)
-
-    def _make_room(self, drawing: Drawing) -> None:
-        """Its page does not scroll."""
 
     def _follow_zoom(self) -> None:
         self.show_result(self.drawing)
@@ -174,11 +171,10 @@ class ProfilePlot(DrawingPlot):
         lines = [f"<b>{format_number(time, 5)} {html.escape(self.profiles.time_unit)}</b>"]
         if self.profiles.is_preview:
             lines[0] += f" (the first {self.profiles.subjects:,} subjects)"
-        for each in drawn:
+        for each, median in zip(drawn, view.named("Median"), strict=True):
             values = _values_at(each.curves, time, html.escape(self.profiles.output_unit))
-            lines += (
-                values if len(drawn) == 1 else [f"{swatch(colour_of(each.colour), '●')} {'; '.join(values)}"]
-            )
+            name = f"{swatch(colour_of(median.mark.colour), '●')} {html.escape(each.name)}"
+            lines += values if len(drawn) == 1 else [f"{name}: {'; '.join(values)}"]
         point = box.mapViewToScene(QPointF(time, box.viewRange()[1][1])) + QPointF(0, 26)
         self._read_out(point, lines)
         if self._cursor_line.getViewBox() is not box:
@@ -193,6 +189,11 @@ def _values_at(curves: Curves, time: float, unit: str) -> list[str]:
     solved = int(np.interp(time, curves.times, curves.solved))
     return [
         f"Median {at(curves.median)} {unit}",
-        *(f"{width}%: {at(low)} to {at(high)}" for width, (low, high) in curves.bands.items()),
+        *(
+            f"{width}%: {at(low)} to {at(high)}"
+            for width, (low, high) in curves.bands.items()
+            if solved >= fewest_for(width)
+        ),
+        *(f"{width}%: too few subjects" for width in curves.omitted),
         *([f"{solved:,} of {curves.count:,} solved"] if solved < curves.count else []),
     ]

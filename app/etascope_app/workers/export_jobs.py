@@ -9,7 +9,8 @@ from etascope.analyses.registry import analysis_named, asked_of
 from etascope.core.cache import Cache
 from etascope.core.notes import without_control_notes
 from etascope.core.progress import Progress
-from etascope.formats.exports.record import Record
+from etascope.figures.drawing import Drawing
+from etascope.formats.exports.record import Record, recorded
 from etascope.project.checks import study_of
 from etascope.project.document import Project
 from etascope.project.study import SubjectSample
@@ -29,12 +30,49 @@ TABLES = (
     TableFormat("SAS transport", ".xpt"),
 )
 FORMS = (NONMEM, *TABLES)
+PLOTS = (
+    TableFormat("PNG image", ".png"),
+    TableFormat("SVG drawing", ".svg"),
+    TableFormat("PDF drawing", ".pdf"),
+)
+PREVIEW_SHARPNESS = 2  # A preview's pixels to each pixel of a screen.
 
 
 @dataclass(frozen=True)
 class ExportOutcome:
     written: str
     cautions: Sequence[str] = ()
+    image: bytes = b""  # For the clipboard.
+
+
+@dataclass(frozen=True)
+class Printout:
+    """A plot as it is on the screen."""
+
+    drawing: Drawing
+    size: tuple[int, int]
+    footnote: str
+
+    def as_bytes(self, suffix: str, **options: float) -> bytes:
+        from etascope.figures.printing import as_bytes
+
+        return as_bytes(self.drawing, suffix, self.size, self.footnote, **options)
+
+
+def preview_plot(cache: Cache, printout: Printout, *, progress: Progress) -> Iterator[bytes]:
+    yield printout.as_bytes(".png", sharpness=PREVIEW_SHARPNESS)
+
+
+def copy_plot(cache: Cache, printout: Printout, *, progress: Progress) -> Iterator[ExportOutcome]:
+    yield ExportOutcome("Copied the plot.", image=printout.as_bytes(".png"))
+
+
+def export_plot(
+    cache: Cache, printout: Printout, name: str, project: Project, path: Path, *, progress: Progress
+) -> Iterator[ExportOutcome]:
+    with recorded(path, Record.of(name, project)) as draft:
+        draft.write_bytes(printout.as_bytes(path.suffix))
+    yield ExportOutcome(f"Wrote {path.name}.")
 
 
 def export_dataset(

@@ -9,13 +9,15 @@ from typing import Any, Literal
 import numpy as np
 
 from etascope.core.arrays import Array
-from etascope.figures.styles import INK, STYLES, TARGET, Anchor, Kind, Style
+from etascope.figures.styles import INK, TARGET, Anchor, Kind, Style, style_of
+from etascope.project.figure_style import LegendPlace
 
 Side = Literal["x", "y"]
 Numbers = Sequence[float] | Array
 
 _NOTHING = np.empty(0)  # One array for all marks, because a worker takes time to send each.
 _SHADES, _DARKEST = 20, 0.65  # Of a heat map. Text can be read on the darkest, in either theme.
+_AXIS_ROOM, _NARROWEST = 70, 140  # Pixels for a y axis, and for a panel that can still be read.
 _LARGEST = 1e300  # An axis ignores values beyond it, whose differences would overflow.
 
 
@@ -47,7 +49,7 @@ class Mark:
 
     @cached_property
     def style(self) -> Style:
-        style, count = STYLES[self.kind], len(self.x)
+        style, count = style_of(self.kind, self.colour), len(self.x)
         if self.opacity is not None:
             return replace(style, opacity=self.opacity)
         if self.kind == "points" and count:  # The more there are, the fainter.
@@ -257,6 +259,16 @@ class Panel:
         return Limits(0 if from_zero else low - margin, high + margin)
 
 
+@dataclass(frozen=True)
+class Page:
+    """How a drawing is printed. Lengths are in pixels at 96 to the inch, and None leaves a size as usual."""
+
+    width: float | None = None
+    height: float | None = None
+    font_size: float | None = None  # In points.
+    has_footnote: bool = True
+
+
 @dataclass(frozen=True, eq=False)
 class Drawing:
     panels: Sequence[Panel | None]  # Row by row. None leaves a gap.
@@ -268,12 +280,34 @@ class Drawing:
     legend: Sequence[Sequence[Mark]] | None = None  # Lines of keys. By default, the marks that have a name.
     status: str = ""  # Says that it is not finished.
     row_height: int = 100  # The fewest pixels in which a row of panels can be read.
+    shares_axes: bool = False  # All panels have the same axes, so `arranged` may lay them out anew.
+    # These come from the user's style.
+    heading: str = ""
+    legend_place: LegendPlace = "below"
+    page: Page = Page()
 
     @classmethod
     def of(cls, panels: Sequence[Panel], most: int, **details: Any) -> "Drawing":
         """In rows of equal length, with at most so many panels in each."""
         rows = math.ceil(len(panels) / most)
         return cls(panels, math.ceil(len(panels) / rows), **details)
+
+    def arranged(self, width: float) -> "Drawing":
+        """With as many panels across as can be read in so many pixels, and titles on the outer axes only."""
+        if not self.shares_axes:
+            return self
+        count = len(self.panels)
+        across = math.ceil(count / math.ceil(count / max((width - _AXIS_ROOM) // _NARROWEST, 1)))
+        panels = [
+            replace(
+                each,
+                x_title=each.x_title if index + across >= count else "",
+                y_title="" if index % across else each.y_title,
+                shares_y=bool(index % across),
+            )
+            for index, each in enumerate(filter(None, self.panels))
+        ]
+        return replace(self, panels=panels, across=across, shares_axes=False)
 
     @property
     def rows(self) -> int:
@@ -291,11 +325,12 @@ class Drawing:
     def series(self) -> dict[int, str]:
         """What each colour of a series stands for: the first name that the legend gives it."""
         keys = [each for line in self.legend_lines for each in line]
-        keys += [each for panel in self.panels if panel for each in panel.marks]
+        for panel in filter(None, self.panels):
+            keys += [*panel.marks]
         names: dict[int, str] = {}
         for each in keys:
             for colour in np.unique(each.colours).tolist() or [each.colour]:
-                if colour >= 0:
+                if colour >= 0 and each.kind != "words":
                     names.setdefault(colour, each.name)
         return names
 

@@ -1,7 +1,7 @@
 """Where a mark lies in its panel. Every kind becomes a line, an area or points, for either renderer."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from etascope.figures.drawing import Mark, Panel, Side
 from etascope.figures.styles import Anchor
 
 _MOST_EDGE_MARKS = 200
+_DOSE_GAP, _DOSE_ROWS = 24, 3  # Doses that are fewer pixels apart, or in more rows, are small.
 _CAP = 3  # Pixels to either side of an error bar.
 _SMALLEST_TEXT = 0.75  # Of the usual size.
 _ANCHORS: dict[Anchor, tuple[int, int]] = {
@@ -80,7 +81,7 @@ def _capped(start: Array, end: Array, at: Array, cap: Array) -> tuple[Array, Arr
 
 
 def _series(mark: Mark, x: Array, y: Array, top: Array, frame: Frame) -> tuple[Array, Array]:
-    if mark.style.shape in ("points", "text"):
+    if mark.style.shape == "points":
         return x, y
     if mark.style.shape == "area":
         x, low, high, _ = _outline(x, y, top, frame)
@@ -93,9 +94,23 @@ def _series(mark: Mark, x: Array, y: Array, top: Array, frame: Frame) -> tuple[A
     return x, np.where(np.arange(len(x)) % 2, high, low) if is_outline else low
 
 
+def marks_in(panel: Panel, frame: Frame) -> Sequence[Mark]:
+    """The panel's marks as they are drawn at this size."""
+    doses = [each for each in panel.marks if each.kind == "doses" and len(each.x)]
+    in_view = [each.x[(frame.x[0] <= each.x) & (each.x <= frame.x[1])] for each in doses]
+    gaps = [np.ptp(each) / (len(each) - 1) for each in in_view if len(each) > 3]
+    is_close = min(gaps, default=np.inf) * max(frame.width, 1) < _DOSE_GAP * (frame.x[1] - frame.x[0])
+    if is_close or len({each.y[0] for each in doses}) > _DOSE_ROWS:
+        return [replace(each, kind="small doses") if each.kind == "doses" else each for each in panel.marks]
+    return panel.marks
+
+
 def path(panel: Panel, mark: Mark, frame: Frame) -> tuple[Array, Array]:
     """The points of a mark, or the vertices of its lines or areas, in plot coordinates."""
     style, x = mark.style, scaled(panel, "x", mark.x)
+    if style.shape == "text":  # An infinite place is the panel's edge.
+        y = scaled(panel, "y", mark.y)
+        return np.where(np.isinf(x), x.clip(*frame.x), x), np.where(np.isinf(y), y.clip(*frame.y), y)
     x = _cut_off(x, frame.x) if panel.log_x else x
     y, top = (_cut_off(scaled(panel, "y", each), frame.y) for each in (mark.y, mark.top))
     (left, right), (low, high) = np.array(frame.x)[:, None], np.array(frame.y)[:, None]

@@ -1,13 +1,18 @@
 """The kinds of mark, and how each looks, both on the screen and on paper."""
 
-from dataclasses import dataclass
+import colorsys
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
 # Colours from 0 up are those of series. These follow the theme.
 INK, MUTED, TARGET, SELECTED, PAPER = -1, -2, -3, -4, -5
+# Okabe and Ito's palette, adapted, for light backgrounds.
+SERIES = ("#0072b2", "#d55e00", "#009e73", "#b8609a", "#b98000", "#3d9bd1", "#555555")
+_OWN = 1 << 24  # From here up, a colour is one that the user chose, and holds its red, green and blue.
 
 Dash = Literal["solid", "dashed", "dotted", "dashdot"]
-Symbol = Literal["circle", "square", "down", "up"]
+Symbol = Literal["circle", "square", "down", "up", "diamond"]
 Anchor = Literal["centre", "above", "below", "left", "right", "above left"]
 Kind = Literal[
     "line",
@@ -40,6 +45,7 @@ Kind = Literal[
     "upright reference",
     "upright range",
     "doses",
+    "small doses",
     "samples",
     "pointers",
     "words",
@@ -101,8 +107,46 @@ STYLES: dict[Kind, Style] = {
     "upright median": Style("line", "╎", dash="dashed", place="uprights"),
     "upright reference": Style("line", "│", place="uprights"),
     "upright range": Style("area", "", opacity=0.1, place="uprights"),
-    "doses": Style("points", "▼", 10, symbol="down", place="top"),
+    "doses": Style("points", "▼", 9, symbol="down", place="top"),
+    "small doses": Style("points", "▼", 5, symbol="down", place="top"),
     "samples": Style("points", "○", 6, place="foot", is_hollow=True),
     "pointers": Style("points", "▲", 11, symbol="up", place="foot"),
     "words": Style("line", "", opacity=0),  # A remark in a legend.
 }
+
+_LATER_LINES: tuple[Kind, ...] = ("dashed", "dotted", "dashdot")
+_LATER_POINTS: tuple[tuple[Symbol, str], ...] = (("square", "■"), ("diamond", "◆"), ("up", "▲"))
+
+
+def own_colour(code: str) -> int:
+    """The colour for a code such as #0072b2. It is the same in every theme."""
+    return _OWN + int(code[1:], 16)
+
+
+def series_colour(palette: Sequence[str], colour: int) -> str:
+    """As #rrggbb. Each further round of the palette has other hues."""
+    if colour >= _OWN:
+        return f"#{colour - _OWN:06x}"
+    turn, place = divmod(colour, len(palette))
+    if not turn:
+        return palette[place]
+    hue, light, strength = colorsys.rgb_to_hls(*(each / 255 for each in bytes.fromhex(palette[place][1:])))
+    turned = colorsys.hls_to_rgb(
+        (hue + 0.17 * turn) % 1, light + 0.12 * (0.5 - light), max(0.7 * strength, 0.3)
+    )
+    return "#" + bytes(round(255 * each) for each in turned).hex()
+
+
+def style_of(kind: Kind, colour: int) -> Style:
+    """More hues than the palette's are hard to tell apart, so later series differ in pattern too."""
+    style = STYLES[kind]
+    if not len(SERIES) <= colour < _OWN:
+        return style
+    turn = (colour // len(SERIES) - 1) % len(_LATER_LINES)
+    if kind in ("line", "density", "whiskers"):
+        return replace(STYLES[_LATER_LINES[turn]], size=style.size)
+    if kind in ("points", "dots"):
+        return replace(style, symbol=_LATER_POINTS[turn][0], sign=_LATER_POINTS[turn][1])
+    if kind in ("bars", "box"):
+        return replace(style, sign="▨", opacity=1, has_outline=True, is_hatched=True)
+    return style

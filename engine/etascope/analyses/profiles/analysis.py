@@ -2,23 +2,24 @@
 
 import math
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from etascope.analyses.answer import Analysis, ExportedTable, Finish, Work
 from etascope.analyses.profiles.confidence import with_confidence
-from etascope.analyses.profiles.curves import SubjectCurves, curves_of, plot_key, plot_run
+from etascope.analyses.profiles.curves import SubjectCurves, curves_of, fewest_for, plot_key, plot_run
 from etascope.analyses.profiles.figure import with_figure
-from etascope.analyses.profiles.observed import observed_points
+from etascope.analyses.profiles.observed import CaptionNote, observed_points
 from etascope.analyses.profiles.question import ProfilesQuestion, read_question
-from etascope.analyses.profiles.result import Profiles
+from etascope.analyses.profiles.result import Curves, Profiles
 from etascope.analyses.profiles.subject import describe_subject
 from etascope.analyses.variability.analysis import effect_spreads
 from etascope.core.cache import Cache
 from etascope.core.errors import EtascopeError
 from etascope.core.notes import as_notes, without_control_notes
+from etascope.core.numbers import format_number
 from etascope.core.progress import Progress, part_of, unmeasured
 from etascope.metrics.measures import Dimension
 from etascope.metrics.strata import Strata
@@ -98,7 +99,28 @@ def _sentence(study: Study, question: ProfilesQuestion, subjects: int) -> str:
     whom = question.split.whom(study)
     if subjects < study.subjects:
         whom = f"the first {subjects:,} of {whom}"
-    return f"The median{bands} of {'measured' if view.residual else 'true'} {output} over time; {whom}."
+    start, end = (
+        format_number(each * question.display.time_factor, 6) for each in (question.start, question.end)
+    )
+    times = f"from {start} to {end} {question.display.time}".strip()
+    *others, last = (arm.name for arm in study.arms)
+    regimens = f"{', '.join(others)} and {last}" if others else last
+    values = "measured" if view.residual else "true"
+    return f"The median{bands} of {values} {output} {times}, on {regimens}; {whom}."
+
+
+def _small_group_notes(curves: Sequence[Curves], strata: Sequence[str]) -> Iterator[str]:
+    for width in sorted({width for each in curves for width in each.omitted}):
+        small = (each for each in curves if width in each.omitted and each.count)
+        groups = dict.fromkeys(
+            f"{strata[each.stratum] if len(strata) > 1 else 'the population'} (n = {each.count:,})"
+            for each in small
+        )
+        if groups:
+            yield CaptionNote(
+                f"A {width}% band needs {fewest_for(width)} subjects, so there is none for "
+                f"{', '.join(groups)}. The plot has each subject's true curve instead."
+            )
 
 
 def _profiles(
@@ -126,11 +148,12 @@ def _profiles(
             notes += observed.notes
         except EtascopeError as error:
             notes.append(f"The study data are not drawn. {error}")
-    curves = (
+    curves = tuple(
         each
         for arm, own in solved.items()
         for each in curves_of(study, question, arm, own, strata[arm], progress, with_draws=is_whole)
     )
+    notes += _small_group_notes(curves, strata[study.reference].names)
     factor, spreads = display.output_factor, effect_spreads(reference, Strata.whole(subjects))
     person = describe_subject(study, question) if is_whole and 0 < view.subject <= subjects else None
     return Profiles(
@@ -140,7 +163,7 @@ def _profiles(
         subjects=subjects,
         all_subjects=study.subjects,
         has_rules=any(arm.regimen.rules for arm in study.arms),
-        curves=tuple(curves),
+        curves=curves,
         strata=strata[study.reference].names,
         spreads=spreads,
         person=person,

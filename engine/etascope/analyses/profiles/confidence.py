@@ -66,7 +66,10 @@ def with_confidence(
                 by_level = (
                     np.stack([draw.bands[index] for draw in done], axis=-1) * question.display.output_factor
                 )
-                limits = (percentiles(level, CONFIDENCE_LIMITS) for level in by_level)
+                # A band that is not drawn has no edges to be sure of.
+                limits = (
+                    percentiles(level, CONFIDENCE_LIMITS) for level in by_level[: 1 if each.omitted else 3]
+                )
                 curves.append(replace(each, confidence=tuple((low, high) for low, high in limits)))
             notes = []
             if unsolved := sum(draw.has_unsolved for draw in done):

@@ -1,5 +1,6 @@
 """One regimen's subjects on the plot's grid, and their bands."""
 
+import math
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 
@@ -40,6 +41,11 @@ class SubjectCurves:
         return cls(
             times, run.evaluate([run.prediction])[0], banded(study, question, run), tuple(run.failures)
         )
+
+
+def fewest_for(width: int) -> int:
+    """The fewest subjects for a band: enough to expect one beyond each edge, such as 20 for 90%."""
+    return math.ceil(200 / (100 - width))
 
 
 def plot_key(study: Study, question: ProfilesQuestion, arm: Arm, subjects: int) -> Hashable:
@@ -129,6 +135,13 @@ def curves_of(
         median, *edges = percentiles(own, levels) * factor
         unsolved = np.isnan(own).sum(axis=1) if solved.failures else np.zeros(len(times), dtype=np.intp)
         shown = members[: max(INDIVIDUALS // len(strata.names), 5) if view.individuals else 0]
+        bands = {
+            int(width): tuple(np.where(len(members) - unsolved < fewest_for(width), np.nan, pair))
+            for width, *pair in zip(view.bands, edges[::2], edges[1::2], strict=True)
+            if len(members) >= fewest_for(width)
+        }
+        if omitted := tuple(int(width) for width in view.bands if width not in bands):
+            shown = members
         drawn = (
             _typical_by_draw(
                 study, question, arm, times, members if with_draws else members[:0], subjects, progress
@@ -143,12 +156,11 @@ def curves_of(
             solved=len(members) - unsolved,
             times=times * pace,
             median=median,
-            bands={
-                int(width): (edges[2 * index], edges[2 * index + 1]) for index, width in enumerate(view.bands)
-            },
+            bands=bands,
             individuals={index + 1: true[:, index] * factor for index in shown.tolist()},
             chosen=true[:, view.subject - 1] * factor if view.subject - 1 in members else None,
             dose_times=doses[doses <= question.end] * pace,
+            omitted=omitted,
             typical=(low, high) if drawn.size and view.typical_band else None,
             draw_lines=tuple(drawn[:, :_DRAW_LINES].T) if view.draw_lines else (),
         )

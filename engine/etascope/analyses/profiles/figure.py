@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from etascope.analyses.profiles.curves import fewest_for
 from etascope.analyses.profiles.observed import ANYBODY, NOBODY
 from etascope.analyses.profiles.result import Curves, Profiles
 from etascope.core.arrays import Array
@@ -14,7 +15,7 @@ from etascope.figures.styles import INK, MUTED, SELECTED, TARGET
 from etascope.language.unit_labels import with_unit
 from etascope.metrics.statistics import CONFIDENCE
 
-_ACROSS = 4
+_ROW_HEIGHT = 200  # Pixels for a row of panels, with their titles and axes.
 _DECADES = 5  # The most that a log axis shows.
 _REACH = 3  # For confidence bands, the axis grows to at most this many times the curves' range.
 _MOST_SAMPLES = 300  # Of the selected subject.
@@ -48,8 +49,6 @@ def with_figure(profiles: Profiles) -> Profiles:
     panels = by_panel(profiles)
     is_crowded = len(profiles.curves) > len(panels) or len(profiles.view.bands) > 3
     opacity = 0.12 if is_crowded else 0.2
-    across = math.ceil(len(panels) / math.ceil(len(panels) / _ACROSS))
-    last_row = (len(panels) - 1) // across
     start, end = profiles.curves[0].times[[0, -1]].tolist()
     margin = 0.008 * (end - start)
     output = "Concentration" if profiles.output.lower() in ("cp", "cc") else profiles.output
@@ -57,20 +56,21 @@ def with_figure(profiles: Profiles) -> Profiles:
     drawn = [
         Panel(
             list(_marks(profiles, members, opacity)),
-            with_unit("Time", profiles.time_unit) if index // across == last_row else "",
-            "" if index % across else with_unit(output, profiles.output_unit),
+            with_unit("Time", profiles.time_unit),
+            with_unit(output, profiles.output_unit),
             title,
             log_y=profiles.view.log_axis,
             x_limits=Limits(start - margin, end + margin, needed=()),
             y_limits=y_limits,
             x_steps=_STEPS.get(profiles.time_unit[:1].lower(), ()),
-            shares_y=bool(index % across),
         )
-        for index, (title, members) in enumerate(panels.items())
+        for title, members in panels.items()
     ]
     names = {each.colour: each.name for members in panels.values() for each in members}
     legend = _legend(profiles, names, opacity)
-    figure = Drawing(drawn, across, legend=legend, status=_status(profiles))
+    figure = Drawing(
+        drawn, len(drawn), legend=legend, status=_status(profiles), row_height=_ROW_HEIGHT, shares_axes=True
+    )
     return replace(profiles, figures=(figure,))
 
 
@@ -84,7 +84,7 @@ def _marks(profiles: Profiles, members: Sequence[ColouredCurves], opacity: float
     for each in members:
         yield from _population(each.curves, each.colour, opacity)
         yield from _selected_subject(profiles, each.curves, each.colour)
-        doses, inset = each.curves.dose_times, 6 + 7 * arms.index(each.curves.arm.index)
+        doses, inset = each.curves.dose_times, 5 + 7 * arms.index(each.curves.arm.index)
         yield Mark("doses", doses, np.full(len(doses), inset), each.colour, "Dose")
     if observed := profiles.observed:
         owners = observed.owners(arms)
@@ -157,9 +157,12 @@ def _legend(profiles: Profiles, names: dict[int, str], opacity: float) -> list[l
     view, first, observed = profiles.view, profiles.curves[0], profiles.observed
     colour = next(iter(names)) if len(names) == 1 else INK
     keys, counted = [key("line", colour, "Median", 1)], "measurements" if view.residual else "subjects"
-    for layers, width in enumerate(sorted(view.bands, reverse=True), start=1):
+    drawn = {width for each in profiles.curves for width in each.bands}
+    omitted = max((width for each in profiles.curves if each.count for width in each.omitted), default=0)
+    for layers, width in enumerate(sorted(drawn, reverse=True), start=1):
         keys.append(key("band", colour, f"{width}% of {counted}", 1 - (1 - opacity) ** layers))
     optional = (
+        (omitted, key("thin", colour, f"Each subject, where n < {fewest_for(omitted)}", 0.6)),
         (observed and len(observed.times), key("points", INK, "Observed")),
         (observed and observed.is_below.any(), key("censored", INK, "Below the limit")),
         (first.typical, key("band", INK, f"{CONFIDENCE}% CI of the typical curve", 0.3)),

@@ -31,6 +31,7 @@ class Curves:
     individuals: dict[int, Array]  # By subject.
     chosen: Array | None  # The selected subject's curve.
     dose_times: Array
+    omitted: tuple[int, ...] = ()  # Bands for which it has too few subjects. All are then `individuals`.
     typical: tuple[Array, Array] | None = None  # The confidence band of the typical curve.
     draw_lines: tuple[Array, ...] = ()
     confidence: tuple[tuple[Array, Array], ...] = ()  # Around the median, and the widest band's edges.

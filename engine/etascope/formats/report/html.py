@@ -20,6 +20,7 @@ from etascope.core.numbers import format_number
 from etascope.core.progress import Progress, no_progress, part_of
 from etascope.figures.drawing import Drawing
 from etascope.figures.printing import as_bytes
+from etascope.figures.styling import styled
 from etascope.formats.exports.record import Record, now
 from etascope.formats.files import replacing
 from etascope.language.meaning.error_lines import describe_error_lines
@@ -212,7 +213,9 @@ def _answered(project: Project, analysis: Analysis[Any, Any], work: Work) -> Ite
         return
     facts = {"Question": answer.sentence, "Answer": answer.conclusion}
     tables = [(table.title, table) for table in answer.tables]
-    figures = [(_caption(each), _image(each)) for each in answer.figures]
+    figures = [
+        (_caption(each), _image(styled(each, analysis.name, project.figures))) for each in answer.figures
+    ]
     if analysis is FIT:  # Its figures are checks of the estimates, so they follow the tables.
         yield _Section(analysis.title, answer.notes, facts, tables=tables, later=figures)
     else:

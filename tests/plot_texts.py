@@ -1,0 +1,48 @@
+"""Finds the texts in a plot that cannot be read."""
+
+from itertools import combinations
+
+from PySide6.QtCore import QRectF
+
+from user import drain_events
+
+
+def _lines_of(item):
+    """The box of each line of a text item, in the scene."""
+    document = item.document()
+    document.size()  # This lays it out.
+    block = document.begin()
+    while block.isValid():
+        layout = block.layout()
+        for line in map(layout.lineAt, range(layout.lineCount())):
+            text = block.text()[line.textStart() : line.textStart() + line.textLength()].strip()
+            if text:
+                yield item.mapRectToScene(line.naturalTextRect().translated(layout.position())), text
+        block = block.next()
+
+
+def _texts(plot):
+    captions = [plot.heading, plot.legend]
+    for view in plot.panels:
+        captions += [view.findings, view.axes.titleLabel]
+        for axis in (view.axes.getAxis(side) for side in ("left", "bottom")):
+            if axis.isVisible():
+                yield from ((axis.mapRectToScene(box), text) for box, text in axis.written)
+                yield from _lines_of(axis.label)
+    for caption in filter(None, captions):
+        yield from _lines_of(caption.item)
+
+
+def cut_texts(plot):
+    """A description of each text that touches another, leaves the plot, or was left out for lack of room."""
+    drain_events()
+    plot.grab()  # An axis places its numbers when it is painted.
+    whole = QRectF(plot.viewport().rect())
+    # A line's box has some blank above and below its letters.
+    texts = [(box.adjusted(1, 2, -1, -2), text) for box, text in _texts(plot)]
+    found = [f"“{text}” leaves the plot" for box, text in texts if not whole.contains(box)]
+    found += [
+        f"“{a}” overlaps “{b}”" for (one, a), (other, b) in combinations(texts, 2) if one.intersects(other)
+    ]
+    labels = (each for view in plot.panels for each in view.items if each.mark.texts)
+    return found + [f"“{text}” has no room" for each in labels for text in each.item.left_out]
