@@ -123,16 +123,12 @@ class DrawingPlot(Canvas):
     def _build(self, drawing: Drawing, *, has_legend: bool) -> None:
         has_findings = any(each and each.findings for each in drawing.panels)
         step = 2 if has_findings else 1  # A row of findings follows each row of panels.
-        grid, place, first = self.ci.layout, drawing.legend_place, 0
+        grid, place = self.ci.layout, drawing.legend_place
+        first = bool(drawing.heading) + (has_legend and place == "above")
         for index in range(max(grid.columnCount(), grid.rowCount())):  # Stretches outlast their panels.
             grid.setColumnStretchFactor(index, 0)
             grid.setRowStretchFactor(index, 0)
-        if drawing.heading:
-            self.heading, first = self.add_legend(0, drawing.across), 1
-            self.heading.set_text(f"<b>{swatch(colour_of(INK), html.escape(drawing.heading))}</b>")
-        if has_legend and place == "above":
-            self.legend, first = self.add_legend(first, drawing.across), first + 1
-        is_even = not drawing.ends_in_strip and all(each.width == 1 for each in drawing.panels if each)
+        is_even = all(each.width == 1 for each in drawing.panels if each)
         rows: dict[int, list[Any]] = {}
         for index, panel in enumerate(drawing.panels):
             if panel:
@@ -141,7 +137,7 @@ class DrawingPlot(Canvas):
                 axes = self.add_axes(at, column, grid=panel.y_numbers and not drawing.is_matrix)
                 findings = self.add_caption(at + 1, column) if panel.findings else None
                 if is_even:  # Qt shrinks what is too large evenly, whatever the axes beside it take.
-                    axes.getViewBox().setPreferredSize(_AMPLE, _AMPLE)
+                    axes.getViewBox().setPreferredWidth(_AMPLE)
                 rows.setdefault(row, []).append(axes)
                 self.panels.append(PanelView(axes, panel, findings, is_small=len(drawing.panels) > 2))
                 grid.setColumnStretchFactor(column, panel.width)
@@ -153,11 +149,16 @@ class DrawingPlot(Canvas):
             ):
                 for each in peers:
                     each.peers = peers
+        # Texts come after the panels. Alone in the layout, one would shrink it to its own fixed height.
+        if drawing.heading:
+            self.heading = self.add_legend(0, drawing.across)
+            self.heading.set_text(f"<b>{swatch(colour_of(INK), html.escape(drawing.heading))}</b>")
         if has_legend and place == "right":
             self.legend = self.add_caption(first, drawing.across, step * drawing.rows)
             self.legend.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
-        elif has_legend and place != "above":
-            self.legend = self.add_legend(first + step * drawing.rows, drawing.across)
+        elif has_legend:
+            at = first - 1 if place == "above" else first + step * drawing.rows
+            self.legend = self.add_legend(at, drawing.across)
 
     def _make_room(self, drawing: Drawing) -> None:
         """Ask for the height that the panels need at this width. The page scrolls if it has less."""
@@ -215,7 +216,7 @@ class DrawingPlot(Canvas):
             view, point = under
             lines = [
                 f"{swatch(colour_of(each.colour), '●')} {html.escape(each.text).replace(chr(10), '<br>')}"
-                for each in readings(view.panel, view.frame, point.x(), point.y(), self._styled.series)
+                for each in readings(self._styled, view.panel, view.frame, point.x(), point.y())
                 if each.text
             ]
             if lines:

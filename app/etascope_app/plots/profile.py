@@ -103,9 +103,10 @@ class ProfilePlot(DrawingPlot):
         if not self.profiles or self.is_stale or not (under := self.under(event)):
             return None
         view, point = under
+        # A figure's style may hide the marks.
         found = [
             (distance, each.curves.arm.index, time)
-            for each, marks in zip(self._curves_in(view), view.named("Dose"), strict=True)
+            for each, marks in zip(self._curves_in(view), view.named("Dose"), strict=False)
             for distance, time in zip(view.distances(marks, point).tolist(), marks.x.tolist(), strict=True)
         ]
         distance, regimen, time = min(found, default=(math.inf, 0, 0.0))

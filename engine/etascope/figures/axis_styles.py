@@ -144,7 +144,12 @@ def with_axis_styled(drawing: Drawing, axis: FigureAxis, style: FigureStyle) -> 
                 panel,
                 {
                     f"{side}_limits": _ranged(fitted, numbers, is_log=is_log),
-                    "marks": [*panel.marks, *_reference_marks(side, numbers.lines)],
+                    "marks": [
+                        *panel.marks,
+                        *_reference_marks(
+                            panel, side, numbers.lines, is_named=panel is own[0] or not drawing.shares_axes
+                        ),
+                    ],
                 },
             )
             for panel, fitted in zip(own, limits, strict=True)
@@ -193,12 +198,16 @@ def _ranged(fitted: Limits, numbers: AxisNumbers, *, is_log: bool) -> Limits:
     return fitted if (start, end) == (fitted.low, fitted.high) else Limits(start, end)
 
 
-def _reference_marks(side: Side, lines: Sequence[tuple[float, str]]) -> Iterator[Mark]:
+def _reference_marks(
+    panel: Panel, side: Side, lines: Sequence[tuple[float, str]], *, is_named: bool
+) -> Iterator[Mark]:
+    y = panel.limits("y")  # An upright line's label stands high, but beneath the marks of the doses.
+    height = y.low**0.12 * y.high**0.88 if panel.log_y else 0.12 * y.low + 0.88 * y.high
     for value, text in lines:
         at, tips = np.array([value]), [f"{text}: {format_number(value)}"] if text else []
         if side == "y":
             yield Mark("limit", np.empty(0), at, INK, tips=tips)
-            yield labels([math.inf], at, [text], anchor="above left")
+            yield labels([math.inf], at, [text if is_named else ""], anchor="above left")
         else:
             yield Mark("upright median", at, np.empty(0), INK, tips=tips)
-            yield labels(at, [math.inf], [text], anchor="right")
+            yield labels(at, [height], [text if is_named else ""], anchor="right")

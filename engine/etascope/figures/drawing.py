@@ -325,8 +325,7 @@ class Drawing:
     def series(self) -> dict[int, str]:
         """What each colour of a series stands for: the first name that the legend gives it."""
         keys = [each for line in self.legend_lines for each in line]
-        for panel in filter(None, self.panels):
-            keys += [*panel.marks]
+        keys += [each for panel in self.panels if panel for each in panel.marks]
         names: dict[int, str] = {}
         for each in keys:
             for colour in np.unique(each.colours).tolist() or [each.colour]:

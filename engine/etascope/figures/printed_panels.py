@@ -42,6 +42,11 @@ def em() -> float:
     return _font_size() / _POINTS
 
 
+def _size(mark: Mark) -> float:
+    """In points. Lines and points grow with the type."""
+    return mark.style.size * _font_size() / 12
+
+
 def text_width(text: str) -> float:
     return float(text_to_path.get_text_width_height_descent(text, FontProperties(), False)[0]) / _POINTS
 
@@ -67,14 +72,14 @@ def _area_look(mark: Mark) -> dict[str, Any]:
         "facecolor": "none" if style.is_hatched else _colour(mark.colour, style.opacity),
         "edgecolor": _colour(mark.colour, 0.8) if style.has_outline else "none",
         "hatch": "////" if style.is_hatched else None,
-        "linewidth": style.size * _POINTS,
+        "linewidth": _size(mark),
         "linestyle": style.dash,
     }
 
 
 def _line(mark: Mark, x: Array, y: Array) -> Line2D:
     style = mark.style
-    colour, size = _colour(mark.colour, style.opacity), style.size * _POINTS
+    colour, size = _colour(mark.colour, style.opacity), _size(mark)
     if style.shape == "line":
         return Line2D(x, y, color=colour, linewidth=size, linestyle=style.dash, solid_capstyle="butt")
     ring = "none" if style.ring is None else _colour(style.ring)
@@ -132,7 +137,7 @@ def draw_marks(axes: Any, panel: Panel, room: Room) -> None:
             artist = axes.add_artist(PathPatch(Path(np.column_stack([x, y])), **_area_look(mark)))
         elif len(mark.colours):
             colours = [_colour(each, style.opacity) for each in mark.colours.tolist()]
-            artist = axes.scatter(x, y, (style.size * _POINTS) ** 2, colours, linewidths=0)
+            artist = axes.scatter(x, y, _size(mark) ** 2, colours, linewidths=0)
         else:
             artist = axes.add_artist(_line(mark, x, y))
         artist.set(zorder=order, in_layout=False)

@@ -34,7 +34,8 @@ _FONT_SIZE = 9  # In points.
 # In units of the size of the type:
 _LINE = 1.5  # the height of a line of text,
 _KEY_WIDTH = 3.7  # the width of a legend's sign, with the gaps around it,
-_NARROWEST = 8  # and the least width of a panel with its axes.
+_NARROWEST = 6  # and the least width of a panel with its axes.
+_FULL_EM = 20  # Pixels. With type of this size, a page has as many panels across as a screen.
 _MARGIN = 6
 _REPORT_WIDTH = 816
 _SETTINGS: Any = {
@@ -131,8 +132,8 @@ def _figure(drawing: Drawing, width: float, height: float, footnote: str) -> Fig
     beside = [each for own in keys for each in own] if place == "right" else []
     side_names = [fitted(each.name, max(0.3 * width - sign, 5 * em())) for each in beside]
     side = width_of(side_names, text_width) + sign if beside else 0
-    # Smaller type lets more panels stand side by side.
-    drawing = drawing.arranged((width - side) * _FONT_SIZE / (drawing.page.font_size or _FONT_SIZE))
+    # A page does not scroll, so more panels stand side by side on it than on a screen.
+    drawing = drawing.arranged((width - side) * (_FULL_EM / em() if drawing.page.width else 1))
     width = max(width, side + drawing.across * em() * (4 if drawing.is_matrix else _NARROWEST))
     inner = width - 2 * _MARGIN
     heading, footnote = fitted(drawing.heading, inner / 1.35), fitted(footnote, inner)

@@ -8,7 +8,7 @@ import numpy as np
 
 from etascope.core.arrays import Array
 from etascope.core.numbers import format_result
-from etascope.figures.drawing import Mark, Panel, Side
+from etascope.figures.drawing import Drawing, Mark, Panel, Side
 from etascope.figures.geometry import Frame, scaled
 
 NEAR = 7  # Pixels within which the pointer finds a curve or a point.
@@ -22,12 +22,9 @@ class Reading:
     text: str  # Plain, and perhaps of several lines.
 
 
-def readings(panel: Panel, frame: Frame, x: float, y: float, series: Mapping[int, str]) -> list[Reading]:
-    """At a point in plot coordinates: the nearest point, or else the bars and curves that are there.
-
-    `series` names the colours, for marks that have no name of their own.
-    """
-    pointer = _Pointer(panel, frame, x, y, series)
+def readings(drawing: Drawing, panel: Panel, frame: Frame, x: float, y: float) -> list[Reading]:
+    """At a point in plot coordinates: the nearest point, or else the bars and curves that are there."""
+    pointer = _Pointer(panel, frame, x, y, _series_in(drawing, panel))
     marks = [each for each in reversed(panel.marks) if len(each.x) or len(each.y)]
     if points := [found for each in marks for found in pointer.points(each)]:
         return [min(points, key=lambda found: found[0])[1]]
@@ -35,6 +32,20 @@ def readings(panel: Panel, frame: Frame, x: float, y: float, series: Mapping[int
         if found := [reading for each in marks for reading in read(each)]:
             return list(dict.fromkeys(found))[:_MOST]
     return []
+
+
+def _series_in(drawing: Drawing, panel: Panel) -> dict[int, str]:
+    """Names for the marks that have none, where the legend leaves no doubt what their colour stands for."""
+    keys = [each for line in drawing.legend_lines for each in line if each.colour >= 0]
+    elsewhere = set(drawing.named) - {each.name for each in panel.marks}
+    colours = [each.colour for each in keys]
+    if len(set(colours)) < 2:
+        return {}
+    return {
+        each.colour: each.name
+        for each in keys
+        if colours.count(each.colour) == 1 and each.name not in elsewhere
+    }
 
 
 def _number(value: float) -> str:

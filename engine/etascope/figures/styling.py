@@ -1,6 +1,7 @@
 """A drawing in the user's style. The screen, copies, exports and the report all go through `styled`."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -54,6 +55,8 @@ def styled(drawing: Drawing, analysis: str, styles: tuple[FigureStyle, ...]) -> 
     if _hidden_points(drawing) > _hidden_points(plain):
         remark = key("words", INK, "Values of 0 or less are not on the log axis")
         drawing = replace(drawing, legend=[*drawing.legend_lines, [remark]])
+    if not style.has_dose_marks:
+        drawing = _without_dose_marks(drawing)
     size: dict[str, float | None] = {}
     for field in ("width", "height", "font_size"):
         with suppress(EtascopeError):
@@ -79,6 +82,14 @@ def read_size(style: FigureStyle, field: str) -> float | None:
         if 0.9 * least * factors[own] <= value <= 1.02 * most * factors[own]:  # The ends differ by unit.
             return value
     raise EtascopeError(f"“{text.strip()}” will not do. Type a size from {least} to {most} {own}.")
+
+
+def _without_dose_marks(drawing: Drawing) -> Drawing:
+    def kept(marks: Sequence[Mark]) -> list[Mark]:
+        return [each for each in marks if each.kind not in ("doses", "samples")]
+
+    panels = [each and replace(each, marks=kept(each.marks)) for each in drawing.panels]
+    return replace(drawing, panels=panels, legend=list(map(kept, drawing.legend_lines)))
 
 
 def _hidden_points(drawing: Drawing) -> int:

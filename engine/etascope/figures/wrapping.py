@@ -1,10 +1,12 @@
 """Text that is broken into lines to fit its room, for either renderer."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 Measure = Callable[[str], float]  # The width of one line, in pixels.
 
+_WORD = re.compile(r"\(n = \S+|\S+")
 _SCALES = (1.0, 0.9, 0.8)
 _MOST_LINES = 4
 _LONGEST_UPRIGHT = 130  # Pixels.
@@ -13,7 +15,7 @@ _LONGEST_UPRIGHT = 130  # Pixels.
 def wrapped(text: str, width: float, measure: Measure) -> str:
     """With line breaks between its words. A word that is too wide has a line to itself."""
     lines: list[str] = []
-    for word in filter(None, text.replace("\n", " ").split(" ")):
+    for word in _WORD.findall(text):
         if lines and measure(f"{lines[-1]} {word}") <= width:
             lines[-1] += f" {word}"
         else:

@@ -37,6 +37,7 @@ class FigureStyle(ProjectPart):
     height: str = ""
     size_unit: Literal["cm", "in"] = "cm"
     font_size: str = ""  # In points.
+    has_dose_marks: bool = True  # With those of the samples.
     has_sentence: bool = True  # The question and its notes are printed beneath.
 
     def axis(self, side: Literal["x", "y"], title: str) -> AxisStyle:

@@ -2,12 +2,13 @@ from xml.etree import ElementTree
 
 import pandas as pd
 import pytest
-from PySide6.QtCore import QPoint
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMessageBox
 
 from etascope.formats.library.bundled import first_example
 from etascope.formats.project_file import read_project, save_project
 from etascope.project.document import StoredTable
+from user import CONTROL, paused
 
 
 def export(user, path, act):
@@ -33,7 +34,7 @@ def test_the_chosen_columns_and_replicates_go_to_excel(user, tmp_path):
 
 
 def test_the_file_menu_writes_tables_the_model_and_the_report(user, tmp_path):
-    user.type("Subjects", "10")
+    user.type("Subjects", "20")
     for command, name, expected in (
         ("export_parameters", "p.csv", "eta.V"),
         ("export_bands", "b.csv", "P95"),
@@ -50,12 +51,47 @@ def test_plots_are_written_as_vectors_and_copied(user, tmp_path):
     drawing = ElementTree.parse(svg).getroot()
     assert "Time (h)" in "".join(drawing.itertext()) and drawing.find(".//{*}image") is None
     assert pdf.read_bytes().startswith(b"%PDF") and b"/Subtype /Image" not in pdf.read_bytes()
-    canvas = user.window.effects.plot
+    canvas = user.window.profiles.plot
     canvas.customContextMenuRequested.emit(QPoint(5, 5))
     menu = QApplication.activePopupWidget()
     menu.actions()[0].trigger()
     menu.close()
+    user.wait(lambda: not user.window.exports.worker.is_busy)
     assert QApplication.clipboard().image().width() == 4 * canvas.viewport().width()
+
+
+def test_a_figure_is_styled_previewed_undone_and_saved_without_waiting_for_a_simulation(user, tmp_path):
+    user.type("Subjects", "20")
+    user.profiles()
+    plot = user.window.profiles.plot
+    user.press(Qt.Key.Key_F, CONTROL | Qt.KeyboardModifier.ShiftModifier)
+    dialog = user.window.exports.plots.dialog
+    assert dialog.geometry().right() < plot.mapToGlobal(QPoint()).x()
+    with paused(user.window.live.worker):
+        user.type("Figure title", "One <b>dose</b>")
+        user.type("Y axis reference line 1", "20000 ng/mL")
+        user.type("Y axis reference line 1 label", "Toxic")
+        user.type("Y axis to", "high")
+        assert user.find("Y axis to").text() == "high" and user.find("Y axis to").property("wrong")
+        assert "Type a number" in dialog.message.text() and not user.find("Save SVG").isEnabled()
+        user.type("Y axis to", "75")
+        user.type("Figure width", "4 in")
+        user.pick("Series colours", "Green")
+        assert plot.panels[0].axes.viewRange()[1] == [0, 75] and "#009e73" in repr(user.project.figures)
+        svg = ElementTree.parse(export(user, tmp_path / "f.svg", lambda: user.click("Save SVG"))).getroot()
+    assert {"One <b>dose</b>", "Toxic", "Time (h)"} <= {each.text for each in svg.findall(".//{*}text")}
+    assert svg.get("width") == "288pt" and "#009e73" in ElementTree.tostring(svg, "unicode")
+    user.wait(lambda: dialog.preview.printed_size.width() == 4 * 96)
+    dialog.activateWindow()
+    user.wait(dialog.isActiveWindow)
+    user.undo()
+    assert not user.project.figures[0].colours
+    user.click("Y axis log scale")
+    assert user.project.view.log_axis
+    user.click("Reset the figure")
+    assert not user.project.figures and not plot.heading
+    user.open_tab("Data set")
+    assert not dialog.isVisible() and not user.window.commands["export_figure"].isEnabled()
 
 
 @pytest.mark.parametrize("name", ["p.etascope", "model.R"])

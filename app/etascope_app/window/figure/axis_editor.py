@@ -39,7 +39,7 @@ class AxisEditor(QWidget):
         self._which.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self._label = Field(f"{name} label", "Kept for this quantity in this unit.")
         self._low, self._high = (
-            Field(f"{name} {end}", "A number, with or without a unit. Empty: fit the data.", 5)
+            Field(f"{name} {end}", "A number, with or without a unit. Empty: fit the data.", 7)
             for end in ("from", "to")
         )
         self._unit, self._log = Choice(f"{name} unit", "The unit of this axis."), QCheckBox("Log")
@@ -105,7 +105,7 @@ class AxisEditor(QWidget):
 
     def _add_line(self, index: int) -> None:
         name = f"{self._name} reference line {index + 1}"
-        value = Field(name, "Draw a dashed line at this value. Empty the row to remove it.", 5)
+        value = Field(name, "Draw a dashed line at this value. Empty the row to remove it.", 7)
         text = Field(f"{name} label", "Written beside the line.")
         text.setPlaceholderText("its label")
         value.entered.connect(partial(self._enter_line, index, "value"))

@@ -1,4 +1,4 @@
-"""Edits the style of the figure that a plot shows. It stands over the side panel, so the plot stays in view."""
+"""Edits the style of a plot's figure. It stands over the side panel, so the plot stays in view."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -80,6 +80,8 @@ class FigureDialog(QDialog):
         self._size_unit = Choice("Figure size unit", "Centimetres or inches.", ("cm", "in"))
         self._sentence = QCheckBox("Question beneath")
         describe(self._sentence, "Question beneath", "Print the question and its notes under the figure.")
+        self._doses = QCheckBox("Dose marks")
+        describe(self._doses, "Dose marks", "Mark the times of the doses and of the samples.")
         self.preview, self.measures = Preview(), label(role="muted", wrap=True)
         self.message = label(role="error", wrap=True)
         self._outputs = [button("Copy", self.copy_asked.emit, primary=True)]
@@ -107,7 +109,7 @@ class FigureDialog(QDialog):
             captioned("Legend", self._legend, self._colours, STRETCH, self._reset),
             captioned("Size", self._preset, STRETCH, label("Font"), font, label("pt")),
             captioned("", width, label("×"), height, self._size_unit, STRETCH),
-            captioned("", self._sentence),
+            captioned("", self._sentence, self._doses, STRETCH),
             self.message,
             self.preview,
             self.measures,
@@ -133,6 +135,7 @@ class FigureDialog(QDialog):
             field.escaped.connect(self.close)
         self._legend.chosen.connect(lambda text: self._set("legend", text.lower()))
         self._sentence.clicked.connect(lambda: self._set("has_sentence", self._sentence.isChecked()))
+        self._doses.clicked.connect(lambda: self._set("has_dose_marks", self._doses.isChecked()))
         self._preset.chosen.connect(self._choose_preset)
         self._size_unit.chosen.connect(self._choose_size_unit)
 
@@ -183,6 +186,8 @@ class FigureDialog(QDialog):
             self._sizes[cell].setPlaceholderText(self._length(pixels))
         self._size_unit.show_value(style.size_unit)
         self._sentence.setChecked(style.has_sentence)
+        self._doses.setChecked(style.has_dose_marks)
+        self._doses.setVisible(plot.analysis == PROFILES.name)
         self._reset.setEnabled(style in self._session.project.figures)
         self._show_problems()
         self._later.start()
@@ -211,7 +216,8 @@ class FigureDialog(QDialog):
 
     def _show_measures(self) -> None:
         size, shown = self.preview.printed_size, self.plot and self.plot.as_shown()
-        text = f"{self._length(size.width())} × {self._length(size.height())} {self._style.size_unit}"
+        unit = self._style.size_unit
+        text = f"{size.width() / PIXELS[unit]:.1f} × {size.height() / PIXELS[unit]:.1f} {unit}"
         if shown and size.width() > (shown.page.width or size.width()) + 1:
             text += ": wider, so that the panels can be read"
         elif shown and size.height() > (shown.page.height or size.height()) + 1:
