@@ -23,6 +23,8 @@ from etascope_app.workers.export_jobs import PLOTS, TableFormat
 from etascope_app.workers.live_answer import LiveAnswer
 from etascope_app.workers.worker import Worker
 
+_NO_PLOT = "No plot is in view."
+
 
 class PlotExports(QObject):
     refused = Signal(str)
@@ -41,7 +43,6 @@ class PlotExports(QObject):
         self._feeds: dict[DrawingPlot, LiveAnswer] = {}
         self._whole: dict[LiveAnswer, tuple[Project, Any]] = {}  # The last answer of each that was finished.
         self._waiting: deque[tuple[Any, ...]] = deque()  # Jobs, until the worker is free.
-        self._actions: list[QAction] = []
         self.dialog: FigureDialog | None = None  # Made when it is first opened.
         session.changed.connect(self._follow_project)
         worker.busy_changed.connect(self._submit_next)
@@ -79,10 +80,9 @@ class PlotExports(QObject):
             self.dialog.set_obstacle(self._obstacle(self.dialog.plot))
 
     def _follow_plot(self, plot: DrawingPlot) -> None:
-        if not self._actions:
-            found = (self._window.findChild(QAction, each.name) for each in self.commands())
-            self._actions = list(filter(None, found))
-        for action in self._actions:
+        if self._session.is_dragging:
+            return
+        for action in filter(None, (self._window.findChild(QAction, each.name) for each in self.commands())):
             action.setEnabled(self._in_view() is not None)
         if self.dialog and self.dialog.plot is plot and plot.drawing and plot.isVisible():
             self.dialog.refresh()
@@ -116,13 +116,14 @@ class PlotExports(QObject):
         """This plot, or the one in view, if it can be exported."""
         commit_typing()
         plot = plot or self._in_view()
-        if obstacle := self._obstacle(plot) if plot else "No plot is in view.":
+        if obstacle := self._obstacle(plot) if plot else _NO_PLOT:
             self.refused.emit(obstacle)
         return None if obstacle else plot
 
     def edit(self, plot: DrawingPlot | None = None) -> None:
         commit_typing()
         if not (plot := plot or self._in_view()):
+            self.refused.emit(_NO_PLOT)
             return
         if not self.dialog:
             self.dialog = dialog = FigureDialog(self._window, self._session)

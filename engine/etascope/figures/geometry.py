@@ -171,4 +171,4 @@ def placed_texts(
         if (gaps[index, kept] >= scale).all():
             kept.append(index)
     placed = [PlacedText(int(shown[each]), *(middles[each] - points[each]).tolist()) for each in kept]
-    return scale, placed, [texts[each] for each in np.delete(shown, kept)]
+    return scale, placed, [texts[each] for each in np.delete(shown, kept).tolist()]

@@ -94,7 +94,7 @@ def _without_dose_marks(drawing: Drawing) -> Drawing:
 
 def _hidden_points(drawing: Drawing) -> int:
     return sum(
-        np.count_nonzero((panel.log_x & (mark.x <= 0)) | (panel.log_y & (mark.y <= 0)))
+        int(np.count_nonzero((panel.log_x & (mark.x <= 0)) | (panel.log_y & (mark.y <= 0))))
         for panel in filter(None, drawing.panels)
         for mark in panel.marks
         if mark.style.shape == "points" and mark.style.place == "data"

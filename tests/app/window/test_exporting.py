@@ -47,7 +47,8 @@ def test_the_file_menu_writes_tables_the_model_and_the_report(user, tmp_path):
 
 def test_plots_are_written_as_vectors_and_copied(user, tmp_path):
     user.profiles()
-    svg, pdf = (export(user, tmp_path / name, user.export_plot) for name in ("p.svg", "p.pdf"))
+    save = user.window.commands["export_plot"].trigger
+    svg, pdf = (export(user, tmp_path / name, save) for name in ("p.svg", "p.pdf"))
     drawing = ElementTree.parse(svg).getroot()
     assert "Time (h)" in "".join(drawing.itertext()) and drawing.find(".//{*}image") is None
     assert pdf.read_bytes().startswith(b"%PDF") and b"/Subtype /Image" not in pdf.read_bytes()
