@@ -1,26 +1,30 @@
-"""The Model page: the parameters, their variability, the structure and the residual error."""
+"""The Model page: the parameters and their variability in view, and the rest folded beneath."""
 
 from PySide6.QtWidgets import QScrollArea
 
+from etascope_app.editors.about import AboutSection
+from etascope_app.editors.correlations import CorrelationSection
+from etascope_app.editors.covariate_effects import CovariateEffectSection
 from etascope_app.editors.covariates import LevelSection, MissingSection
 from etascope_app.editors.parameters import ParameterSection, ResidualSection
 from etascope_app.editors.structure import StructureSection
 from etascope_app.editors.units import UnitSection
 from etascope_app.editors.variability import VariabilitySection
-from etascope_app.widgets.basics import STRETCH, column, scrolling
+from etascope_app.widgets.fold import side_page
 from etascope_app.workers.live_answer import LiveAnswer
 
 
 def model_page(profiles: LiveAnswer) -> QScrollArea:
-    sections = (
-        MissingSection,
-        ParameterSection,
-        VariabilitySection,
-        LevelSection,
-        StructureSection,
-        ResidualSection,
-        UnitSection,
-    )
-    return scrolling(
-        column(*(section(profiles.session) for section in sections), STRETCH, margin=10, spacing=10)
+    session = profiles.session
+    return side_page(
+        AboutSection(session),
+        MissingSection(session),
+        ParameterSection(session),
+        VariabilitySection(profiles),
+        CovariateEffectSection(session),
+        CorrelationSection(session),
+        LevelSection(session),
+        ResidualSection(session),
+        StructureSection(session),
+        UnitSection(session),
     )

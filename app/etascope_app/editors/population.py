@@ -1,122 +1,111 @@
 """The Population page: the covariates of the simulated subjects, and their effects."""
 
+from collections.abc import Callable
+
 from PySide6.QtWidgets import QScrollArea
 
 from etascope.formats.tables.imports import Use
-from etascope.project.document import CorrelationRow, CovariateRow, StepRow
-from etascope.project.reading.population_rows import DISTRIBUTIONS, covariate_names
-from etascope_app.editors.covariates import CovariateEffectSection, MissingSection
+from etascope.project.document import CorrelationRow, StepRow
+from etascope.project.reading.covariate_units import units_of
+from etascope.project.reading.population_rows import covariate_names, drawn_covariates, spelled
+from etascope_app.editors.covariate_effects import CovariateEffectSection
+from etascope_app.editors.covariate_list import CovariateList
+from etascope_app.editors.covariates import MissingSection
 from etascope_app.editors.stored_table import StoredTableEditor
 from etascope_app.editors.study_data import StudyDataSection
 from etascope_app.session import Session
-from etascope_app.widgets.basics import STRETCH, column, label, row, scrolling
-from etascope_app.widgets.fields import CellChoice
+from etascope_app.widgets.basics import label, row
+from etascope_app.widgets.fields import Choice, ProblemLabel
+from etascope_app.widgets.fold import Fold, side_page
 from etascope_app.widgets.sheet import Sheet, SheetColumn
-from etascope_app.widgets.titled_sheet import titled_sheet
+from etascope_app.widgets.tried_choice import may_shrink
 
-_VALUE_TIP = (
-    "The value, mean or median. Categorical: male 55, female 45. Groups: how many. "
-    "For an equation: the names of its inputs, if they are not AGE, WT, HT (cm), SCR and SEX."
-)
-_FIRST_COVARIATE = (
-    "No covariates yet. Type one in the row above, such as WT, Normal, 70, 15. "
-    "Then add its effect on a parameter below."
-)
-_LIMIT_TIP = "Values beyond it are drawn again. For an equation it is a cap."
+_CARRY = {"locf": "from its row on (LOCF)", "nocb": "up to its row (NOCB)"}
+_CARRY_TIP = "In a table of events, such as the study data: when a covariate takes the value of a row."
 
 
-def population_page(session: Session) -> QScrollArea:
+class _SheetFold(Fold):
+    """A table that is folded away while it is empty, and not shown while there is nothing to put in it."""
+
+    def __init__(self, title: str, sheet: Sheet, applies: Callable[[], bool]) -> None:
+        super().__init__(title, *sheet.buttons())
+        self._sheet, self._applies, self._count = sheet, applies, -1
+        self.body.addWidget(sheet)
+        self.body.addWidget(ProblemLabel(sheet.session, lambda: [sheet.place()]))
+        sheet.session.changed.connect(self._refresh)
+        sheet.session.replaced.connect(self._forget)
+
+    def _forget(self) -> None:
+        self._count = -1
+
+    def _refresh(self) -> None:
+        count = len(self._sheet.session.project.at(self._sheet.place()))
+        if self._count < 0 or count > self._count:
+            self.set_open(count > 0)
+        self._count = count
+        self.summarise(str(count or "none"))
+        self.setVisible(count > 0 or self._applies())
+
+
+def _correlations(session: Session) -> Fold:
     def names() -> list[str]:
-        return covariate_names(session.project, session.model)
+        return drawn_covariates(session.project, session.model)
 
-    covariates = [
-        SheetColumn("name", "Name", "As the model text spells it.", width=6),
-        SheetColumn(
-            "distribution",
-            "Distribution",
-            "How it is spread, or the equation that gives it.",
-            options=lambda: DISTRIBUTIONS,
-            width=12,
-        ),
-        SheetColumn("value", "Value", _VALUE_TIP, aliases=("mean", "median"), width=6),
-        SheetColumn(
-            "spread",
-            "SD, CV",
-            "The SD; or, beside a median, the CV in percent.",
-            aliases=("sd", "cv"),
-            width=5,
-        ),
-        SheetColumn("low", "Min", _LIMIT_TIP, width=4),
-        SheetColumn("high", "Max", _LIMIT_TIP, width=4),
-    ]
-    correlations = [
+    columns = [
         SheetColumn("first", "Covariate", "One that is drawn from a distribution.", options=names),
         SheetColumn("second", "With", "Another such covariate.", options=names),
         SheetColumn("value", "Correlation", "From -1 to 1, between the normal scores behind them."),
     ]
-    steps = [
+    place, hint = ("population", "correlations"), "To correlate two covariates, name them above."
+    sheet = Sheet(session, place, "Covariate correlations", CorrelationRow(), columns, hint=hint)
+    return _SheetFold("Correlations", sheet, lambda: len(names()) > 1)
+
+
+def _changes(session: Session) -> Fold:
+    def names() -> list[str]:
+        return covariate_names(session.project, session.model)
+
+    def unit(index: int) -> str:
+        steps, model = session.project.population.steps, session.model
+        return (
+            units_of(session.project, model, spelled(steps[index].name, model)).typed if steps[index:] else ""
+        )
+
+    columns = [
         SheetColumn("name", "Covariate", "The covariate that changes.", options=names),
         SheetColumn("time", "From time", "When it changes.", lambda: session.unit("time")),
-        SheetColumn("value", "Becomes", "A value, or a factor on each subject's starting value: ×0.5."),
+        SheetColumn(
+            "value", "Becomes", "A value, or a factor on each subject's starting value: ×0.5.", row_unit=unit
+        ),
     ]
-    carry_tip = (
-        "For a table of events on the command line: a row's value holds from it on (locf), "
-        "or up to it (nocb)."
-    )
-    return scrolling(
-        column(
-            MissingSection(session),
-            titled_sheet(
-                "Covariates",
-                Sheet(
-                    session,
-                    ("population", "covariates"),
-                    "Covariates",
-                    CovariateRow(),
-                    covariates,
-                    hint=_FIRST_COVARIATE,
-                ),
-                6,
-            ),
-            CovariateEffectSection(session),
-            titled_sheet(
-                "Correlations",
-                Sheet(
-                    session,
-                    ("population", "correlations"),
-                    "Covariate correlations",
-                    CorrelationRow(),
-                    correlations,
-                    hint="To correlate two covariates, name them above.",
-                ),
-                2,
-            ),
-            titled_sheet(
-                "Changes over time",
-                Sheet(
-                    session,
-                    ("population", "steps"),
-                    "Changes over time",
-                    StepRow(),
-                    steps,
-                    hint="To change a covariate at some time, name it above.",
-                ),
-                2,
-            ),
-            StoredTableEditor(
-                session,
-                ("population", "table"),
-                Use.COVARIATES,
-                "A row for each real person. Each subject gets one whole row, at random.",
-            ),
-            StudyDataSection(session),
-            row(
-                label("Between rows", "muted"),
-                CellChoice(session, ("carry",), "Carry", carry_tip, lambda: ["locf", "nocb"]),
-                STRETCH,
-            ),
-            STRETCH,
-            margin=12,
-            spacing=12,
-        )
+    hint = "To change a covariate, name it above."
+    sheet = Sheet(session, ("population", "steps"), "Changes over time", StepRow(), columns, hint=hint)
+    return _SheetFold("Changes over time", sheet, lambda: bool(names()))
+
+
+def _study_data(session: Session) -> Fold:
+    section, carry = StudyDataSection(session), may_shrink(Choice("Carry", _CARRY_TIP, _CARRY.values()))
+    codes = {words: code for code, words in _CARRY.items()}
+    carry.chosen.connect(lambda words: session.set("change when a value holds", ("carry",), codes[words]))
+    session.changed.connect(lambda: carry.show_value(_CARRY[session.project.carry]))
+    line = row(label("A covariate holds", "muted"), carry)
+    line.setStretch(1, 1)
+    section.body.addLayout(line)
+    return section
+
+
+def population_page(session: Session) -> QScrollArea:
+    return side_page(
+        MissingSection(session),
+        CovariateList(session),
+        CovariateEffectSection(session, always_open=True),
+        _correlations(session),
+        _changes(session),
+        StoredTableEditor(
+            session,
+            ("population", "table"),
+            Use.COVARIATES,
+            "A row for each real person. Each subject gets one whole row, at random.",
+        ),
+        _study_data(session),
     )

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtWidgets import QMenu, QWidget
+from PySide6.QtWidgets import QMenu
 
 from etascope import EtascopeError
 from etascope.formats.tables.imports import Use
@@ -10,7 +10,7 @@ from etascope.language.reading.reader import parse_model
 from etascope.project.edits.study_data import kept_events, with_covariates_of_data, with_regimen_of
 from etascope_app.editors.stored_table import StoredTableEditor
 from etascope_app.session import Session
-from etascope_app.widgets.basics import STRETCH, add_item, button, column, holder, menu_button, row
+from etascope_app.widgets.basics import STRETCH, add_item, button, holder, menu_button, row
 
 _LISTED_SUBJECTS = 200
 _EXPLANATION = (
@@ -25,22 +25,21 @@ def use_study_covariates(session: Session) -> None:
     )
 
 
-class StudyDataSection(QWidget):
+class StudyDataSection(StoredTableEditor):
     def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._session = session
+        super().__init__(session, ("data",), Use.DATA, _EXPLANATION)
         covariates = button(
             "Use its covariates",
             partial(use_study_covariates, session),
             tip="Draw the simulated subjects from the study's own.",
         )
         doses = menu_button("Add doses of", "Add a subject's doses as a regimen", self._offer)
-        self._tools = holder(row(covariates, doses, STRETCH))
-        self.setLayout(column(StoredTableEditor(session, ("data",), Use.DATA, _EXPLANATION), self._tools))
-        session.changed.connect(self._refresh)
+        self._uses = holder(row(covariates, doses, STRETCH))
+        self.body.addWidget(self._uses)
 
     def _refresh(self) -> None:
-        self._tools.setVisible(bool(self._session.project.data.lines))
+        super()._refresh()
+        self._uses.setVisible(bool(self._session.project.data.lines))
 
     def _offer(self, menu: QMenu) -> None:
         try:

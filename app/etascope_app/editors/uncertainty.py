@@ -5,13 +5,15 @@ from collections.abc import Hashable
 from PySide6.QtWidgets import QGridLayout, QWidget
 
 from etascope.formats.tables.imports import Use
-from etascope.language.meaning.parameters import describe_effects, describe_parameters
+from etascope.language.meaning.captions import estimate_captions
+from etascope.language.meaning.parameters import describe_parameters
 from etascope.language.model import Model
 from etascope.project.document import ValueRow
 from etascope_app.editors.stored_table import StoredTableEditor
 from etascope_app.session import Session
-from etascope_app.widgets.basics import STRETCH, column, holder, label, row, scrolling
+from etascope_app.widgets.basics import STRETCH, column, holder, label, row
 from etascope_app.widgets.fields import CellChoice, CellField, NamedField, ProblemLabel, switch
+from etascope_app.widgets.fold import side_page
 from etascope_app.widgets.section import Section
 
 _HERE = ("uncertainty",)
@@ -26,14 +28,13 @@ _NEW_SUBJECTS_TIP = (
 
 
 def _titles(model: Model) -> tuple[tuple[str, str, str], ...]:
-    parameters = (
-        (name, view.title, "" if view.error_term == "prop" else view.unit)
+    """Each estimate's name, caption and unit."""
+    captions = estimate_captions(model)
+    units = {
+        name: "points" if view.error_term == "prop" else view.unit
         for name, view in describe_parameters(model).items()
-    )
-    return (
-        *parameters,
-        *((name, f"Variance of {view.title}", "") for name, view in describe_effects(model).items()),
-    )
+    }
+    return tuple((name, captions[name], units.get(name, "")) for name in [*model.parameters, *model.effects])
 
 
 class _StandardErrorSection(Section):
@@ -42,11 +43,14 @@ class _StandardErrorSection(Section):
     def shape(self, model: Model) -> Hashable:
         return _titles(model) if self.session.project.uncertainty.method == "Standard errors" else ()
 
+    def starts_open(self, model: Model) -> bool:
+        return True
+
     def build(self, model: Model, grid: QGridLayout) -> None:
         tip = "In the parameter's own unit, or relative with a percent sign: 14%. Empty for none."
         grid.addWidget(label(tip, "muted", wrap=True), 0, 0, 1, 3)
         for line, (name, title, unit) in enumerate(_titles(model), start=1):
-            grid.addWidget(label(title), line, 0)
+            grid.addWidget(label(title, wrap=True), line, 0)
             grid.addWidget(
                 NamedField(
                     self.session, (*_HERE, "errors"), ValueRow(), name, "value", f"SE of {title}", tip, 8
@@ -55,7 +59,7 @@ class _StandardErrorSection(Section):
                 1,
             )
             grid.addWidget(label(f"{unit} or %" if unit else "or %", "muted"), line, 2)
-        grid.setColumnStretch(2, 1)
+        grid.setColumnStretch(0, 1)
 
 
 class UncertaintyPage(QWidget):
@@ -95,15 +99,13 @@ class UncertaintyPage(QWidget):
         self._method = label(role="muted", wrap=True)
         complaint = ProblemLabel(session, lambda: [(*_HERE, "errors"), (*_HERE, "draws")], say_where=False)
         parts = (
-            row(label("Uncertainty from", "heading"), method, STRETCH),
+            row(label("From", "heading"), method, STRETCH),
             self._options,
             self._method,
             complaint,
             _StandardErrorSection(session, "Standard errors"),
         )
-        self.setLayout(
-            column(scrolling(column(*parts, *self._tables.values(), STRETCH, margin=12, spacing=10)))
-        )
+        self.setLayout(column(side_page(*parts, *self._tables.values())))
         session.changed.connect(self._refresh)
 
     def _refresh(self) -> None:

@@ -10,7 +10,7 @@ from etascope.language.model import Model
 from etascope_app.session import Session
 from etascope_app.widgets.basics import label
 from etascope_app.widgets.fields import Field
-from etascope_app.widgets.section import Section
+from etascope_app.widgets.section import Section, is_standard
 
 _TIP = (
     "The unit in which the model's numbers already are. Nothing is converted; to see another, "
@@ -20,10 +20,17 @@ _TIP = (
 
 class UnitSection(Section):
     def __init__(self, session: Session) -> None:
-        super().__init__(session, "The model's own units")
+        super().__init__(session, "Units", tip="The units in which the model's numbers are written.")
 
     def shape(self, model: Model) -> Hashable:
         return tuple(output.name for output in model.outputs)
+
+    def starts_open(self, model: Model) -> bool:
+        return is_standard(model)
+
+    def summary(self, model: Model) -> str:
+        units = map(model.unit, ["time", "dosing", *(each.name for each in model.outputs)])
+        return ", ".join(dict.fromkeys(filter(None, units))) or "not stated"
 
     def build(self, model: Model, grid: QGridLayout) -> None:
         for index, (of, title) in enumerate(
@@ -31,8 +38,8 @@ class UnitSection(Section):
         ):
             field = Field(f"{title} unit", _TIP)
             field.entered.connect(partial(self._declare, of))
-            grid.addWidget(label(title), index // 3, 2 * (index % 3))
-            grid.addWidget(field, index // 3, 2 * (index % 3) + 1)
+            grid.addWidget(label(title), index // 2, 2 * (index % 2))
+            grid.addWidget(field, index // 2, 2 * (index % 2) + 1)
             self.updates.append(partial(self._show, of, field))
 
     def _declare(self, of: str, unit: str) -> None:

@@ -2,32 +2,51 @@
 
 from collections.abc import Callable, Hashable
 
-from PySide6.QtWidgets import QGridLayout, QLayout, QWidget
+from PySide6.QtWidgets import QGridLayout, QWidget
 
+from etascope.language.builder.menus import structure_of
 from etascope.language.model import Model
 from etascope.project.edits import model as edits
 from etascope.project.reading.problems import Problem
 from etascope_app.session import Session
-from etascope_app.widgets.basics import STRETCH, column, explained, holder, label, row, section_title
+from etascope_app.widgets.basics import explained, holder, label
 from etascope_app.widgets.fields import Field, bring_forward
+from etascope_app.widgets.fold import Fold
 
 
-class Section(QWidget):
+def is_standard(model: Model) -> bool:
+    """A model from the structure menus is still being built, so the sections that build it start open."""
+    return structure_of(model) is not None
+
+
+class Section(Fold):
     """The base class of the panel's sections. Controls are rebuilt only when `shape` returns a new value."""
 
-    def __init__(self, session: Session, title: str, *tools: QWidget) -> None:
-        super().__init__()
+    def __init__(self, session: Session, title: str, *tools: QWidget, tip: str = "") -> None:
+        super().__init__(title, *tools, tip=tip)
         self.session = session
         self.updates: list[Callable[[Model], None]] = []
         self._shape: Hashable = object()
+        self._is_new = True
         self._content = QWidget()
         self._entries: dict[tuple[str, ...], Field] = {}
-        self._layout = column(row(section_title(title), STRETCH, *tools), self._content, spacing=4)
-        self.setLayout(self._layout)
+        self.body.addWidget(self._content)
         session.changed.connect(self.refresh)
         session.drag_ended.connect(self.refresh)
-        session.replaced.connect(self._forget)
+        session.replaced.connect(self._start_over)
         session.reveal.connect(self._reveal)
+        self.toggled.connect(self._show_values)
+
+    def starts_open(self, model: Model) -> bool:
+        """Whether it is unfolded in a project that has just been opened."""
+        return False
+
+    def summary(self, model: Model) -> str:
+        """What it holds, in a few words for its folded heading."""
+        return ""
+
+    def forget(self) -> None:
+        """Drop any reference to the controls, which are about to be deleted."""
 
     def shape(self, model: Model) -> Hashable:
         """A key for the parts of the model that decide which controls exist.
@@ -41,20 +60,17 @@ class Section(QWidget):
         raise NotImplementedError
 
     @staticmethod
-    def begin_row(grid: QGridLayout, title: str, tip: str, widest: int) -> int:
+    def begin_row(grid: QGridLayout, title: str, tip: str, widest: int, role: str = "") -> int:
         """Start a row with its label, and return the row for its controls. A wide label goes above them."""
-        name, line = explained(title, tip), grid.rowCount()
+        name, line = explained(title, tip, role), grid.rowCount()
         if name.sizeHint().width() <= widest:
             name.setMinimumWidth(max(name.sizeHint().width(), 40))
             grid.addWidget(name, line, 0)
             return line
+        name.setWordWrap(True)
         name.setMinimumWidth(widest)
         grid.addWidget(name, line, 0, 1, -1)
         return line + 1
-
-    def below(self, layout: QLayout) -> None:
-        """Add controls at the bottom that are kept when the others are rebuilt."""
-        self._layout.addLayout(layout)
 
     def refresh(self) -> None:
         model = self.session.model
@@ -62,23 +78,38 @@ class Section(QWidget):
         shape = self.shape(model) if model else None
         if shape != self._shape:
             self._shape, self.updates, self._entries = shape, [], {}
+            self.forget()
             grid = QGridLayout()
-            grid.setContentsMargins(0, 0, 0, 0)
-            grid.setHorizontalSpacing(6)
-            grid.setVerticalSpacing(4)
+            grid.setContentsMargins(2, 0, 0, 3)
+            grid.setHorizontalSpacing(4)
+            grid.setVerticalSpacing(1)
             old, self._content = self._content, holder(grid)
-            self._layout.replaceWidget(old, self._content)
+            self.body.replaceWidget(old, self._content)
             old.hide()
             old.deleteLater()
             if model and shape:
                 self.build(model, grid)
             self.setHidden(not shape)
-        for update in self.updates if model else []:
-            assert model
-            update(model)
+        if model and self._is_new:
+            self._is_new = False
+            self.set_open(self.starts_open(model))
+        self._show_values()
 
-    def _forget(self) -> None:
-        self._shape = object()
+    def _show_values(self) -> None:
+        """Folded controls are left alone, so that they cost a drag nothing."""
+        model = self.session.model
+        if model is None or not self._shape:
+            return
+        for update in self.updates if self.is_open else []:
+            update(model)
+        if not self.is_open:
+            is_refused = any(
+                each.names == key[1:] for each in self.session.project.refusals for key in self._entries
+            )
+            self.summarise("has a wrong entry" if is_refused else self.summary(model))
+
+    def _start_over(self) -> None:
+        self._shape, self._is_new = object(), True
 
     def enter(
         self, title: str, field: str, names: tuple[str, ...], text: str, *, sliding: bool = False
@@ -139,7 +170,7 @@ class Section(QWidget):
 
     def _reveal(self, problem: Problem) -> None:
         for key, field in self._entries.items():
-            if problem.place == ("entry", *key) or (
-                problem.place == ("correlations",) and self.flaw(key[1:])
-            ):
+            is_own = problem.place[:1] == ("entry",) and problem.place[2:] == key[1:]
+            if is_own or (problem.place == ("correlations",) and self.flaw(key[1:])):
+                self.unfold()
                 bring_forward(field)

@@ -1,5 +1,6 @@
 """Where a model comes from and whom it is valid for, and notes on a use outside that."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from etascope.core.notes import Note
@@ -10,6 +11,8 @@ from etascope.language.model import Model
 from etascope.population.columns import Column
 from etascope.population.ranges import range_notes, valid_range
 from etascope.project.arm import Arm
+
+_LONGEST_NAME = 40
 
 
 def facts(model: Model) -> dict[str, str]:
@@ -27,6 +30,14 @@ def facts(model: Model) -> dict[str, str]:
         for heading, parts in found.items()
         if any(parts)
     }
+
+
+def short_name(model: Model) -> str:
+    """The description's first words if they fit on one line, or else the name of the model's function."""
+    opening = re.split(r"[.,;:](?:\s|$)", model.metadata.get("description", ""))[0].strip()
+    is_named = model.metadata.get("description") or model.metadata.get("reference")
+    name = model.name.replace("_", " ") if is_named else ""
+    return opening if 0 < len(opening) <= _LONGEST_NAME else name[:1].upper() + name[1:_LONGEST_NAME]
 
 
 def validity_notes(

@@ -2,15 +2,19 @@ import numpy as np
 import pandas as pd
 import pytest
 from PySide6.QtCore import QPointF
+from PySide6.QtWidgets import QLabel
 
 from etascope.formats.project_file import read_project, save_project
+from looks import cut_labels
 from user import LEFT, drain_events
 
 
-def add_covariates(user):
-    user.open_tab("Population")
-    user.fill("Covariates", 0, Name="WT", Distribution="Normal", Value="70", **{"SD, CV": "15"}, Min="40")
-    user.fill("Covariates", 1, Name="SEX", Distribution="Categorical", Value="male 3, female 1")
+def shown_texts(user):
+    return [each.text() for each in user.window.side.findChildren(QLabel) if each.isVisible()]
+
+
+def covariates(user):
+    return {row.name: row for row in user.project.population.covariates}
 
 
 def click_at(user, plot, x, y):
@@ -22,11 +26,21 @@ def click_at(user, plot, x, y):
 
 
 def test_covariates_get_effects_and_split_every_view(user):
-    add_covariates(user)
-    user.choose("On parameter", "CL")
+    user.open_tab("Population")
+    user.pick("Add a covariate", "Weight")
+    user.choose("WT distribution", "Normal")
+    user.type("WT SD", "15")
+    user.type("WT Min", "40")
+    user.pick("Add a covariate", "Sex")
+    user.type("SEX share 1", "1")
+    user.type("SEX share 2", "3")
+    assert {"= 25%", "= 75%"} <= set(shown_texts(user))
     user.choose("Form", "Allometric")
     user.click("Add a covariate effect")
+    assert "CL × (WT/70)^0.75" in shown_texts(user) and user.find("On parameter").findText("CL") < 0
     user.choose("Covariate", "SEX")
+    assert user.find("Form").count() == 1
+    user.choose("On parameter", "CL")
     user.click("Add a covariate effect")
     assert 'exp(lCL) * (WT / 70)^CL.WT * ifelse(SEX == "male", CL.male, 1)' in user.project.model
     user.choose("Split by", "WT")
@@ -51,11 +65,11 @@ def test_a_name_in_the_text_is_offered_as_a_covariate_and_a_pasted_table_gives_i
         user.project.having(("model",), user.project.model.replace("exp(lCL)", "exp(lCL) * WT / 70"))
     )
     user.click("Add as covariates")
-    user.fill("Covariates", 0, Value="140")
+    user.type("WT Value", "140")
     assert user.profiles().curves[0].median[-1] < 2
-    user.click("Delete rows of covariates")
+    user.pick("Options for covariate WT", "Remove")
     user.copy("wt\tsite\n35\tA\n70\tB\n")
-    user.click("Paste covariate table")
+    user.click("Paste covariates")
     user.click("Import")
     user.focus_window()
     user.choose("Split by", "site")
@@ -63,11 +77,49 @@ def test_a_name_in_the_text_is_offered_as_a_covariate_and_a_pasted_table_gives_i
     assert first.count + second.count == 1000 and first.median[-1] > 2 * second.median[-1]
 
 
+def test_an_equation_brings_its_inputs_and_honours_their_units(user):
+    user.open_tab("Population")
+    user.pick("Add a covariate", "Creatinine clearance")
+    user.choose("CRCL distribution", "Cockcroft-Gault")
+    assert set(covariates(user)) == {"CRCL", "AGE", "WT", "SCR", "SEX"}
+    for name, value, unit in (("AGE", "68", ""), ("WT", "176.37", "lb"), ("SCR", "176.8", "µmol/L")):
+        user.choose(f"{name} distribution", "Fixed")
+        user.type(f"{name} Value", value)
+        if unit:
+            user.pick(f"Options for covariate {name}", f"Typed in {unit}")
+    user.choose("SEX distribution", "Fixed")
+    user.type("SEX Value", "male")
+    user.window.session.set("select", ("view", "subject"), 1)
+    facts = dict(user.profiles().person.facts)
+    assert (facts["CRCL"], facts["WT"]) == ("40 mL/min", "80 kg")  # (140 - 68) × 80 / (72 × 2)
+    user.type("WT unit", "mL")
+    assert user.find("WT unit").property("wrong") and user.window.live.problems
+    assert not cut_labels(user.window.side)
+
+
+def test_pasted_covariates_join_the_typed_ones_and_a_wrong_share_stays_marked(user):
+    user.open_tab("Population")
+    user.pick("Add a covariate", "Age")
+    user.find("Name of AGE").setFocus()
+    user.paste("Name\tDistribution\tMean\tSD\nWT\tNormal\t70\t9\nSITE\tCategorical\tA 1, B 3\t\n")
+    assert list(covariates(user)) == ["AGE", "WT", "SITE"] and user.find("WT SD").text() == "9"
+    user.click("Add a category to SITE")
+    user.type("SITE category 3", "Ward 2, east")
+    user.type("SITE share 3", "many")
+    assert user.find("SITE share 3").text() == "many" and user.find("SITE share 3").property("wrong")
+    assert not user.find("SITE share 2").property("wrong")
+    user.type("SITE share 3", "4")
+    assert {"= 12.5%", "= 37.5%", "= 50%"} <= set(shown_texts(user))
+    assert (
+        user.window.session.checked.study.reference.population.covariates["SITE"].shares["Ward 2, east"] == 4
+    )
+
+
 def test_occasions_are_added_and_their_reading_is_shown_changed_and_saved(user, tmp_path):
     user.fill("Doses", 0, Every="24", Doses="3")
     user.pick("Add a random effect", "Between occasions", "CL")
     assert user.find("OCC reading").currentText() == "occasion"
-    assert [each.title for each in user.profiles().spreads] == ["η V", "κ CL | OCC"]
+    assert [each.title for each in user.profiles().spreads] == ["η V", "CL between occasions"]
     user.choose("OCC reading", "shared")
     user.choose("OCC values", "By time")
     user.type("OCC spacing", "2 days")
@@ -109,7 +161,7 @@ def test_a_click_on_a_curve_or_a_point_selects_that_subject_everywhere(user):
     click_at(user, plot, curves.times[80], curves.individuals[highest][80] + 1)
     person = user.profiles().person
     assert person.number == highest and np.isfinite(plot.panels[0].named("Residuals")[0].y).sum() == 22
-    assert {"eta.V", "V", "Dose at 0 h"} <= {name for name, _ in user.find("Subject's values").cells.rows}
+    assert {"η V", "V", "Dose at 0 h"} <= {name for name, _ in user.find("Subject's values").cells.rows}
     user.open_tab("Variability")
     user.choose("Show", "Pairs of random effects")
     (pair,), plots = (

@@ -9,7 +9,7 @@ from etascope.formats.report.html import write_report
 
 
 def test_student_t_tails_are_chosen_edited_drawn_and_reported(user, tmp_path):
-    user.type("V Variance", "0")
+    user.type("V CV %", "0")
     user.choose("Residual error", "Log-normal")
     user.type("Sigma of log", "0.3")
     user.choose("Residual error", "Log-normal, t tails")

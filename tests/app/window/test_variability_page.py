@@ -9,7 +9,7 @@ def test_each_stratum_has_its_line_and_caption_and_exports_carry_the_notes(user)
     user.menu("E&xamples", "Vancomycin by kidney function")
     user.type("Subjects", "200")
     user.open_tab("Population")
-    user.fill("Covariates", 4, Max="400")
+    user.type("CRCL Cap", "400")
     user.profiles()
     assert "CRCL is outside" in user.window.profiles.plot.footnote
     user.open_tab("Variability")

@@ -185,7 +185,7 @@ def restructure(model: Model, structure: Structure, earlier: Mapping[str, Model]
     old, earlier = structure_of(model), earlier or {}
     if old is None:
         return new_model(structure)
-    _check_no_name_clash(model, old, structure)
+    check_structure(model, structure)
     for name in set(old.outputs()) - set(structure.outputs()):
         model = _without_output(model, name)
     for variable in structure.variables():
@@ -200,10 +200,6 @@ def restructure(model: Model, structure: Structure, earlier: Mapping[str, Model]
     *leading, last = structure.equations()
     _, above = lines_before(model.text, first, leading)
     renamed = [(each.left.span, structure.total) for left, each in _definitions(model) if left == old.total]
-    if len(renamed) > 1 and old.total != structure.total:
-        raise EtascopeError(
-            f"{old.total} is assigned more than once. Make that one line in the model text first."
-        )
     model = changed(model, (first, above + last), *renamed, *(removal(model.text, span) for span in others))
     for name in added:
         model = _with_output(model, name, earlier.get(name))
@@ -213,8 +209,11 @@ def restructure(model: Model, structure: Structure, earlier: Mapping[str, Model]
     return model.text
 
 
-def _check_no_name_clash(model: Model, old: Structure, new: Structure) -> None:
-    """Refuse a new structure that would define a name which the user's own lines already define."""
+def check_structure(model: Model, new: Structure) -> None:
+    """Refuse a new structure that would clash with the user's own lines."""
+    old = structure_of(model)
+    if old is None:
+        return
 
     def defined(structure: Structure) -> set[str]:
         return {re.sub(r"d/dt\((.*)\)", r"\1", left) for left in {*_left_sides(structure), structure.total}}
@@ -224,6 +223,10 @@ def _check_no_name_clash(model: Model, old: Structure, new: Structure) -> None:
         raise EtascopeError(
             f"This structure defines {' and '.join(clashes)}, as your own lines do. "
             "Rename or remove yours in the model text."
+        )
+    if old.total != new.total and sum(left == old.total for left, _ in _definitions(model)) > 1:
+        raise EtascopeError(
+            f"{old.total} is assigned more than once. Make that one line in the model text first."
         )
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import lru_cache
 
 from etascope.core.errors import EtascopeError, Span
 from etascope.core.numbers import format_number, is_number
@@ -40,6 +41,7 @@ class CovariateEffect:
     text: str
     span: Span  # Includes the * before the factor.
     parameters: tuple[str, ...]
+    covariates: tuple[str, ...]
     factor: Syntax
 
 
@@ -145,6 +147,7 @@ def _quoted(text: str) -> str:
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
+@lru_cache(maxsize=4)
 def covariate_effects(model: Model) -> list[CovariateEffect]:
     """The covariate effects: factors of an individual parameter with a covariate and no random effect."""
     effects: list[CovariateEffect] = []
@@ -164,7 +167,14 @@ def covariate_effects(model: Model) -> list[CovariateEffect]:
                 span = Span(product.left.span.end, product.span.end, product.span.line)
                 parameters = tuple(parameters_in(model, product.right))
                 own.append(
-                    CovariateEffect(variable, source(model, product.right), span, parameters, product.right)
+                    CovariateEffect(
+                        variable,
+                        source(model, product.right),
+                        span,
+                        parameters,
+                        tuple(each for each in model.covariates if each in names),
+                        product.right,
+                    )
                 )
             product = product.left
         effects += reversed(own)

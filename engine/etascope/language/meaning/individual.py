@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from etascope.expressions.graph import INPUTS, Kind
 from etascope.language.meaning.parameters import (
@@ -54,6 +55,7 @@ class _BackTransform:
     stretch: float = 1.0  # The factor from a logarithm of another base to the natural logarithm.
 
 
+@lru_cache(maxsize=4)
 def effect_titles(model: Model) -> dict[str, str]:
     """What the menus call each structural parameter. After `MU_1 <- theta1`, that is CL and not MU_1."""
     views = describe_parameters(model)

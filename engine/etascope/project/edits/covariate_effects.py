@@ -8,26 +8,25 @@ import re
 from dataclasses import dataclass
 
 from etascope.core.errors import EtascopeError
-from etascope.core.numbers import is_number, parse_number
+from etascope.core.numbers import format_number, is_number, parse_number
+from etascope.core.units import is_same_unit
 from etascope.dosing.events import as_text, categorise
 from etascope.language.edits.covariates import EffectForm, add_covariate_effect, covariate_effects
+from etascope.language.edits.units import declare_unit
+from etascope.language.meaning.captions import covariate_roles
+from etascope.language.meaning.covariate_units import stated_unit
 from etascope.language.meaning.individual import effect_titles
 from etascope.language.meaning.parameters import describe_parameters
 from etascope.language.model import Model
-from etascope.population.derived import Derived
+from etascope.language.reading.reader import parse_model
+from etascope.population.derived import EQUATIONS, Derived
 from etascope.population.design import Population
-from etascope.population.distributions import Categorical, Fixed
+from etascope.population.distributions import Categorical, Fixed, Groups, Normal, Uniform
+from etascope.population.usual_covariates import covariate_factor, usual_covariate
+from etascope.project.document import Project
+from etascope.project.edits.model import edit_model
+from etascope.project.reading.covariate_units import units_of
 
-# A standard adult, by the names that the covariate usually has, and by the equation that calculates it.
-_CONVENTIONS = (
-    ("70", ("WT", "BW", "WGT", "WEIGHT", "BWT", "TBW", "WTKG")),
-    ("170", ("HT", "HGT", "HEIGHT")),
-    ("40", ("AGE",)),
-    ("25", ("BMI",)),
-    ("1.73", ("BSA",)),
-    ("56", ("FFM", "LBM", "LBW", "FAT-FREE MASS")),
-    ("100", ("CRCL", "CLCR", "GFR", "EGFR", "COCKCROFT-GAULT")),
-)
 _HALF_MATURE = {"PMA": "47.7"}  # The postmenstrual age in weeks at which GFR is half mature.
 
 
@@ -40,16 +39,17 @@ class CovariateReference:
 
 
 def usual_reference(
-    model: Model, population: Population, covariate: str, form: EffectForm
+    model: Model, population: Population, covariate: str, form: EffectForm, unit: str = ""
 ) -> CovariateReference:
     """The reference that the model already uses, or else the conventional one. It may be empty."""
     categories = _categories(population, covariate)
     if form is EffectForm.MATURATION:
-        return CovariateReference(_HALF_MATURE.get(covariate.upper(), ""), categories)
+        is_in_weeks = is_same_unit(unit, "weeks")
+        return CovariateReference(_HALF_MATURE.get(covariate.upper(), "") if is_in_weeks else "", categories)
     stated = _in_model(model, covariate)
     if categories:
         return CovariateReference(stated if stated in categories else categories[0], categories)
-    return CovariateReference(stated or _conventional(population, covariate))
+    return CovariateReference(stated or _conventional(population, covariate, unit))
 
 
 def _categories(population: Population, covariate: str) -> tuple[str, ...]:
@@ -70,12 +70,72 @@ def _in_model(model: Model, covariate: str) -> str:
     return next(written, stated or "")
 
 
-def _conventional(population: Population, covariate: str) -> str:
+def _conventional(population: Population, covariate: str, unit: str) -> str:
+    """A standard adult's value, in the covariate's unit."""
     source = population.covariates.get(covariate)
-    name = source.equation.split(" (")[0] if isinstance(source, Derived) else covariate
-    usual = next((value for value, names in _CONVENTIONS if name.upper() in names), "")
-    is_switch = isinstance(source, Fixed) and source.value in (0, 1)
-    return usual or ("0" if is_switch else "")
+    usual = usual_covariate(EQUATIONS[source.equation].result if isinstance(source, Derived) else covariate)
+    if usual and usual.reference:
+        try:
+            return format_number(float(usual.reference) * covariate_factor(usual.unit, unit, usual), 4)
+        except EtascopeError:
+            return ""
+    return "0" if isinstance(source, Fixed) and source.value in (0, 1) else ""
+
+
+def possible_forms(population: Population, covariate: str) -> list[EffectForm]:
+    """The forms that suit a covariate's values, the most usual first."""
+    source, cells = population.covariates.get(covariate), population.table.get(covariate)
+    categories, by_category = _categories(population, covariate), [EffectForm.CATEGORICAL]
+    straight = [EffectForm.LINEAR, EffectForm.EXPONENTIAL]
+    if isinstance(source, Groups) or (isinstance(source, Fixed) and isinstance(source.value, str)):
+        return []
+    if categories and not all(map(is_number, categories)):
+        return by_category if len(categories) > 1 else []
+    match source:
+        case Fixed(value=float(lowest)) | Uniform(low=lowest) | Normal(mean=lowest):
+            is_positive = lowest > 0 or (isinstance(source, Uniform) and lowest == 0)
+        case _ if categories:
+            is_positive = parse_number(categories[0]) > 0
+        case _:
+            is_positive = bool(cells.min() > 0) if cells is not None else source is not None
+    forms = [each for each in EffectForm if each not in by_category] if is_positive else straight
+    return by_category + forms if len(categories) > 1 else forms
+
+
+def _has_effect(model: Model, name: str, covariate: str) -> bool:
+    variables = effect_titles(model)[name], describe_parameters(model)[name].variable
+    return any(
+        each.variable in variables and covariate in each.covariates for each in covariate_effects(model)
+    )
+
+
+def possible_parameters(model: Model, covariate: str) -> list[str]:
+    """The titles of the structural parameters on which the covariate has no effect yet."""
+    return [
+        title
+        for name, title in effect_titles(model).items()
+        if name not in covariate_roles(model) and not _has_effect(model, name, covariate)
+    ]
+
+
+def add_effect_of(
+    project: Project, covariate: str, title: str, form: EffectForm, reference: CovariateReference
+) -> Project:
+    """Add an effect. The model then states the unit of its reference, so another unit is converted to it."""
+
+    def change(model: Model) -> str:
+        text, units = (
+            with_effect(model, title, covariate, form, reference),
+            units_of(project, model, covariate),
+        )
+        is_first_use = covariate not in model.covariates and not stated_unit(model, covariate)
+        return (
+            declare_unit(parse_model(text), covariate, units.simulated)
+            if is_first_use and units.simulated
+            else text
+        )
+
+    return edit_model(project, change)
 
 
 def with_effect(
@@ -83,11 +143,7 @@ def with_effect(
 ) -> str:
     """The model's text, with an effect on the parameter that has this title."""
     name = next(name for name, each in effect_titles(model).items() if each == title)
-    variable = describe_parameters(model)[name].variable
-    if any(
-        each.variable in (title, variable) and covariate in re.findall(r"[\w.]+", each.text)
-        for each in covariate_effects(model)
-    ):
+    if _has_effect(model, name, covariate):
         raise EtascopeError(f"{covariate} already has an effect on {title}. Remove that one first.")
     value, categories = reference.value, reference.categories
     is_categorical = form is EffectForm.CATEGORICAL or not all(map(is_number, categories))

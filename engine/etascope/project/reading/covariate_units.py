@@ -1,5 +1,6 @@
 """The unit in which a covariate is typed, and the one in which its simulated values are."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from etascope.core.errors import EtascopeError
@@ -23,6 +24,16 @@ class CovariateUnits:
     is_stated: bool = False  # By the row or the model, and not only by custom.
     is_in_doubt: bool = False  # The row's unit is unusual, and the model reads it without stating one.
     usual: UsualCovariate | None = None
+
+    @property
+    def choices(self) -> list[str]:
+        """The usual units that can be converted to the simulated one."""
+        found = []
+        for unit in self.usual.units if self.usual else ():
+            with suppress(EtascopeError):
+                covariate_factor(unit, self.simulated, self.usual)
+                found.append(unit)
+        return found
 
     def factor(self, name: str) -> float:
         """From the typed unit to the simulated one."""

@@ -28,6 +28,8 @@ from etascope.project.reading.quantities import parse_factor, parse_percent, par
 FIXED, NORMAL, UNIFORM, CATEGORICAL, GROUPS = "Fixed", "Normal", "Uniform", "Categorical", "Groups"
 BY_MEAN, BY_MEDIAN = "Log-normal (mean)", "Log-normal (median)"
 DISTRIBUTIONS = (FIXED, NORMAL, BY_MEAN, BY_MEDIAN, UNIFORM, CATEGORICAL, GROUPS, *EQUATIONS)
+# The variant for µmol/L is read but not offered, since the creatinine's own unit says the same.
+OFFERED_EQUATIONS = tuple(name for name in EQUATIONS if "µmol/L" not in name)
 BY_DOSE, BY_TIME, FROM_COLUMN = "By dose", "By time", "From a covariate"
 
 _NAME = re.compile(r"[^\W\d_][\w.]*")
@@ -45,7 +47,46 @@ def cell_titles(distribution: str) -> dict[str, str]:
         UNIFORM: limits,
         CATEGORICAL: {"value": "Categories"},
         GROUPS: {"value": "Number of groups"},
-    }.get(distribution, {"value": "Inputs", **limits})
+    }.get(distribution, {"value": "Inputs", "low": "Floor", "high": "Cap"})
+
+
+def distribution_of(row: CovariateRow) -> str:
+    """As `DISTRIBUTIONS` spells it; empty if it is none of them."""
+    typed = row.distribution.strip().casefold() or FIXED.casefold()
+    return next((each for each in DISTRIBUTIONS if each.casefold() == typed), "")
+
+
+def possible_distributions(row: CovariateRow, model: Model | None) -> list[str]:
+    """Those that suit a covariate, with the one that it has."""
+    name, usual = spelled(row.name, model), usual_covariate(row.name)
+    compared = model.covariates[name].categories if model and name in model.covariates else ()
+    if not all(map(is_number, compared)) or (usual and not usual.unit):
+        suitable = [FIXED, CATEGORICAL]
+    else:
+        suitable = [each for each in DISTRIBUTIONS if each not in EQUATIONS]
+        suitable += [
+            each
+            for each in OFFERED_EQUATIONS
+            if not usual or EQUATIONS[each].result == usual.names[0].replace("EGFR", "CRCL")
+        ]
+    return [each for each in DISTRIBUTIONS if each in (*suitable, distribution_of(row))]
+
+
+def _listed_with(project: Project, model: Model | None, kinds: tuple[str, ...]) -> list[str]:
+    rows = (row for row in project.population.covariates if not is_in_table(project, row.name))
+    return [spelled(row.name, model) for row in rows if row.name.strip() and distribution_of(row) in kinds]
+
+
+def drawn_covariates(project: Project, model: Model | None) -> list[str]:
+    """Those that are drawn from a distribution, and so can be correlated."""
+    return _listed_with(project, model, (NORMAL, BY_MEAN, BY_MEDIAN, UNIFORM, CATEGORICAL))
+
+
+def grouping_covariates(project: Project, model: Model) -> list[str]:
+    """Those that could be a level of variability, such as a site."""
+    headings = [name for name in listed_covariates(project, model) if is_in_table(project, name)]
+    names = [*_listed_with(project, model, (CATEGORICAL, GROUPS)), *headings]
+    return [name for name in names if name not in model.covariates and not usual_covariate(name)]
 
 
 @lru_cache(maxsize=8)
@@ -74,7 +115,7 @@ def listed_covariates(project: Project, model: Model | None) -> list[str]:
     headings = population.table.lines[0].split("\t") if population.table.lines else []
     return list(
         dict.fromkeys(
-            _spelled(name, model)
+            spelled(name, model)
             for name in [*(row.name for row in population.covariates), *headings]
             if name.strip()
         )
@@ -83,10 +124,10 @@ def listed_covariates(project: Project, model: Model | None) -> list[str]:
 
 def covariate_unit(project: Project, model: Model | None, name: str) -> str:
     """The unit of a covariate's simulated values, for axes, strata and tables. Empty if none is known."""
-    return units_of(project, model, _spelled(name, model)).simulated
+    return units_of(project, model, spelled(name, model)).simulated
 
 
-def _spelled(name: str, model: Model | None) -> str:
+def spelled(name: str, model: Model | None) -> str:
     known = [*model.covariates, *(block.level for block in model.blocks)] if model else []
     return (
         name.strip()
@@ -102,7 +143,7 @@ def read_population(cells: CellReader, model: Model) -> Population:
         each for each in cells.rows((*_HERE, "covariates")) if not is_in_table(cells.project, each[1].name)
     ]
     for at, row in rows:
-        name = _spelled(row.name, model)
+        name = spelled(row.name, model)
         if not _NAME.fullmatch(name):
             cells.note((*at, "name"), "A name starts with a letter, and has no spaces.")
         elif name in sources or (name in model.variables and name not in model.covariates):
@@ -116,7 +157,7 @@ def read_population(cells: CellReader, model: Model) -> Population:
     table = _read_table(cells, model, sources)
     names = list(dict.fromkeys([*sources, *table, *covariate_defaults(model)]))
     for at, row in rows:
-        if isinstance(source := sources[_spelled(row.name, model)], Derived):
+        if isinstance(source := sources[spelled(row.name, model)], Derived):
             for missing in (other for other in source.names if other not in names):
                 cells.note((*at, "value"), f"It needs {missing}. Add that covariate, or choose another.")
     for name, covariate in model.covariates.items():
@@ -205,11 +246,22 @@ def category_cells(text: str) -> list[tuple[str, str]]:
     """Each category's name and share as they were typed, from text such as "male 55, female 45"."""
     cells = []
     for item in re.split(";" if ";" in text else ",", text.strip(" ,;")) if text.strip(" ,;") else []:
-        match = re.fullmatch(r"\s*(.*?):(?: (.*))?", item.rstrip()) or re.fullmatch(
+        match = re.fullmatch(r"\s*(.*):(?: ([^:]*))?", item.rstrip()) or re.fullmatch(
             r"\s*(.+?)\s*[:= ]\s*([\d.,]+)\s*%?\s*", item
         )
         cells.append((match[1].strip(), (match[2] or "").strip()) if match else (item.strip(), ""))
     return cells
+
+
+def category_faults(cells: list[tuple[str, str]]) -> set[tuple[int, int]]:
+    """Which cells are wrong: the category's place, and 0 for its name or 1 for its share."""
+    names, has_shares = [name for name, _ in cells], any(share for _, share in cells)
+    faults = {(index, 0) for index, name in enumerate(names) if not name or name in names[:index]}
+    return faults | {
+        (index, 1)
+        for index, (_, share) in enumerate(cells)
+        if has_shares and (not is_number(share.removesuffix("%")) or share.startswith("-"))
+    }
 
 
 def read_categories(text: str) -> Categorical:
@@ -296,7 +348,7 @@ def _read_source(cells: CellReader, place: Place, row: CovariateRow, factor: flo
 def _read_table(cells: CellReader, model: Model, sources: dict[str, Source]) -> dict[str, Array]:
     with cells.checking((*_HERE, "table")):
         table = {
-            _spelled(name, model): column
+            spelled(name, model): column
             for name, column in table_columns(cells.project.population.table).items()
         }
         needed = {
