@@ -101,7 +101,7 @@ def test_a_new_effect_has_its_reference_in_the_covariates_unit_and_follows_a_cha
 def test_every_offered_distribution_and_form_works_after_every_other():
     start = edits.add_usual(project_with(), None, "CRCL")
     model = parse_model(start.model)
-    kinds = [each for each in possible_distributions(start.at((*edits.ROWS, 0)), model)]
+    kinds = possible_distributions(start.at((*edits.ROWS, 0)), model)
     for first, second in permutations(kinds, 2):
         project = edits.set_distribution(edits.set_distribution(start, model, 0, first), model, 0, second)
         assert not read_study(project).problems, (first, second)

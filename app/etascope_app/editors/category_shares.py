@@ -14,6 +14,10 @@ from etascope_app.widgets.basics import IconButton, column, describe, label, row
 from etascope_app.widgets.fields import Field
 
 
+def _percent(share: float) -> str:
+    return "< 0.1%" if 0 < share < 0.001 else f"= {format_number(round(100 * share, 1))}%"
+
+
 class _CategoryLine(QWidget):
     def __init__(self, remove: Callable[[], None], add: Callable[[], None]) -> None:
         super().__init__()
@@ -65,9 +69,7 @@ class CategoryShares(QWidget):
                 field.setAccessibleName(f"{covariate} {what} {index + 1}")
                 is_wrong = (index, place) in faults or (not faults and place == (not shares))
                 field.show_value(self._cells[index][place], cause if is_wrong else "")
-            line.percent.setText(
-                f"= {format_number(100 * shares[index] / sum(shares), 3)}%" if shares else ""
-            )
+            line.percent.setText(_percent(shares[index] / sum(shares)) if shares else "")
             describe(line.remove, f"Remove {covariate} category {index + 1}", "Remove this category.")
             describe(line.add, f"Add a category to {covariate}", "Add a category.")
             line.remove.setEnabled(len(self._cells) > 1)

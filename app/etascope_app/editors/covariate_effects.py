@@ -34,7 +34,7 @@ _REFERENCE_TIP = (
 class CovariateEffectSection(SliderSection):
     """It stands on two pages. Where the covariates are made, it is `always_open`, even without effects."""
 
-    widest_name = 190
+    widest_name = 165
 
     def __init__(self, session: Session, *, always_open: bool = False) -> None:
         super().__init__(session, "Covariate effects")

@@ -121,7 +121,7 @@ class LevelSection(Section):
             (each for each in self.session.project.population.levels if each.name == level), LevelRow()
         )
         if cell == "rule" and text != stated.rule:  # A number of doses must not be read as a time.
-            cells["spacing"] = "24" if text == BY_TIME else ""
+            cells["spacing"] = "" if text != BY_TIME else "1 day" if self.session.unit("time") else "24"
         self.session.edit(
             f"change {level}",
             lambda project: edits.set_named(project, _LEVELS, LevelRow(), level, **cells),

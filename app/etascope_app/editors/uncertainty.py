@@ -118,4 +118,6 @@ class UncertaintyPage(QWidget):
             "Uncertainty is how well the typical values and variances are known. "
             "To add confidence bands, choose above what you have from a fit or a paper."
         )
+        if method != "None":
+            idle = "Confidence bands appear once you fill this in."
         self._method.setText(study.draws.method if study and study.draws else idle)

@@ -10,6 +10,7 @@ from user import LEFT, drain_events
 
 
 def shown_texts(user):
+    drain_events()
     return [each.text() for each in user.window.side.findChildren(QLabel) if each.isVisible()]
 
 
@@ -134,7 +135,7 @@ def test_uncertainty_is_drawn_apart_from_variability_and_can_be_cancelled(user):
     user.type("Draws", "30")
     user.type("SE of CL", "20%")
     user.type("SE of V", "0.8")
-    user.click("Line for each draw switch")
+    user.pick("Uncertainty to draw", "Line for each draw")
     curves, legend = user.profiles().curves[0], user.window.profiles.plot.legend.text.replace("&nbsp;", " ")
     assert len(curves.confidence) == 3 and len(curves.draw_lines) == 30 and curves.typical
     assert all(

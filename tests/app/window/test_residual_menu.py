@@ -17,7 +17,7 @@ def test_student_t_tails_are_chosen_edited_drawn_and_reported(user, tmp_path):
     user.type("Degrees of freedom", "2.5")
     assert "~ lnorm(log.sd) + dt(t.df)" in user.project.model and "t.df <- c(0, 2.5)" in user.project.model
 
-    user.click("Residual error switch")
+    user.choose("Values", "measured")
     low, high = user.profiles().curves[0].bands[90]
     assert np.log(high[-1] / low[-1]) == pytest.approx(2 * 0.3 * stats.t.ppf(0.95, 2.5), rel=0.1)
 

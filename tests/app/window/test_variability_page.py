@@ -1,5 +1,7 @@
 """The Variability page of a split project, and the notes that go into exported plots."""
 
+from xml.etree import ElementTree
+
 import numpy as np
 
 from etascope_app.window.exports import printed
@@ -22,4 +24,5 @@ def test_each_stratum_has_its_line_and_caption_and_exports_carry_the_notes(user)
     assert [each.x[0] for each in panel.items if each.mark.kind == "upright median"] == medians.tolist()
     assert all(f": {median:.3g} (" in panel.findings.text for median in medians)
     assert "CRCL is outside" in page.banner.message.text()
-    assert b"CRCL is outside" in printed(page.plot, ".svg")
+    words = " ".join(ElementTree.fromstring(printed(page.plot, ".svg")).itertext()).split()
+    assert "CRCL is outside" in " ".join(words)  # The footnote may wrap anywhere.
