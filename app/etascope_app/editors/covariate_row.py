@@ -190,9 +190,9 @@ class CovariateEditor(QWidget):
         self._problem.setVisible(bool(problems))
 
     def reveal(self, problem: Problem) -> None:
-        cells: dict[object, QWidget] = {"name": self.name, "unit": self._unit, **self._fields}
+        cells: dict[str, QWidget] = {"name": self.name, "unit": self._unit, **self._fields}
         if problem.place[:-1] == self._place:
-            widget = cells.get(problem.place[-1], self._kind)
+            widget = cells.get(str(problem.place[-1]), self._kind)
             bring_forward(self._kind if widget.isHidden() else widget)
 
 
