@@ -1,6 +1,7 @@
 """What is pasted into a table is what the table then says."""
 
 import pytest
+from PySide6.QtCore import Qt
 
 from etascope.formats.library.bundled import first_example
 from etascope.project.document import CovariateRow, DoseRow, MicRow, ValueRow
@@ -55,7 +56,7 @@ def test_a_column_of_cells_changes_only_those_and_an_empty_one_keeps_its_place(u
 
 def test_cycles_are_added_to_the_doses_that_are_there(user):
     with_doses(user, SERIES)
-    user.choose("Dosing page", "Cycles, rounding")
+    user.open_tab("Cycles, rounding")
     user.select_cell("Cycles and rounding", 0, "Time")
     user.paste("0\t100\t96\t3")
     assert user.project.regimens[0].doses == (SERIES.having(("cycles",), "3"),)
@@ -111,8 +112,9 @@ def test_a_pasted_distribution_of_mics_is_not_mixed_with_the_old_one(user):
 
 
 def test_pasted_overrides_say_what_they_mean(user):
-    user.choose("Dosing page", "Overrides")
+    user.open_tab("Overrides")
     user.select_cell("Overrides", 0, "Parameter or covariate")
     user.paste("CL\t2 L/h")
     assert user.project.regimens[0].overrides == (ValueRow(name="CL", value="2 L/h"),)
-    assert user.find("Meaning of the overrides").text() == "The typical CL is 2 L/h throughout."
+    meaning = user.find("Overrides").model().index(0, 3).data(Qt.ItemDataRole.AccessibleTextRole)
+    assert meaning == "The typical CL is 2 L/h throughout."
