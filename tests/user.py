@@ -74,7 +74,6 @@ class User:
             self.window.session.open(project)
         for tabs in (self.window.side, self.window.views):
             tabs.setCurrentIndex(0)
-        self.choose("Dosing page", "Doses")
         self.focus_window()
 
     def focus_window(self):

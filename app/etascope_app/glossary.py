@@ -103,14 +103,6 @@ DATA_ITEMS = {
 CHOICES = {
     **MEASURES,
     **NAMED_WINDOWS,
-    "Doses": "The amounts, and when and how they are given.",
-    "Cycles, rounding": "Repeat doses in cycles with rest days, round them to tablet strengths, or cap them.",
-    "Single doses": "Move, change or skip one dose of a series.",
-    "Dose bands": "An amount for each range of a covariate, such as weight.",
-    "Adherence": "Doses that subjects miss, or take early or late, at random.",
-    "Rules": "Change a subject's dose at visits, by what was measured.",
-    "Overrides": "A parameter or a covariate that differs in this regimen only.",
-    "NONMEM view": "The same doses as NONMEM's event records.",
     "locf": "Last observation carried forward: a row's value holds from its time on.",
     "nocb": "Next observation carried backward: a row's value holds up to its time.",
 }

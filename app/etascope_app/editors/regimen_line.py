@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 
 from etascope import EtascopeError
 from etascope.project.document import Project
-from etascope.project.edits.regimens import add_regimen, retype_regimen
+from etascope.project.edits.regimens import add_regimen, prescription_of, retype_regimen
 from etascope_app.session import Session
 from etascope_app.widgets.basics import button, column, describe, label, restyle, row
 
@@ -47,6 +47,10 @@ class RegimenLine(QWidget):
         restyle(self.field, "wrong", bool(cause))
         for each in self._buttons:
             each.setVisible(bool(self.field.text().strip()))
+
+    def start_from_selected(self) -> None:
+        self.field.setText(prescription_of(self._session.project, self._selected()))
+        self.field.setFocus()
 
     def _add(self) -> None:
         self._enter("add a regimen", add_regimen)

@@ -86,7 +86,8 @@ class RegimenList(QWidget):
             with_menu(IconButton("dots-three-vertical-bold", "Regimen options"), self._offer),
             spacing=0,
         )
-        layout = column(heading, self.target, self.table, RegimenLine(session, lambda: self.index), spacing=2)
+        self._line = RegimenLine(session, lambda: self.index)
+        layout = column(heading, self.target, self.table, self._line, spacing=2)
         layout.setContentsMargins(10, 3, 10, 6)
         self.setLayout(layout)
         self._patience = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
@@ -222,6 +223,8 @@ class RegimenList(QWidget):
         hidden = project.regimens[self.index].hidden
         add_item(menu, "Duplicate", self._duplicate)
         add_item(menu, "Rename…", self._rename)
+        if self._session.checked.study:
+            add_item(menu, "Copy its doses to the field below", self._line.start_from_selected)
         if self._has_others_shown():
             hide = partial(self._edit, "hide or show", partial(edits.hide_regimen, hidden=not hidden))
             add_item(menu, "Hide", hide, checked=hidden)

@@ -6,6 +6,8 @@ from PySide6.QtWidgets import QMenu, QSpinBox
 
 from etascope.analyses.dataset.analysis import DATASET
 from etascope.analyses.shared.unused_columns import unused_columns
+from etascope.project.edits.regimens import is_left_out, leave_out
+from etascope.project.regimen_names import regimen_names
 from etascope_app.glossary import DATA_ITEMS
 from etascope_app.views.fit.start import SIMULATED_TIP
 from etascope_app.views.question_parts import in_subjects, on_regimens
@@ -122,9 +124,12 @@ class DatasetPage(ResultPage):
 
     def _offer_to_leave_out(self, menu: QMenu) -> None:
         project, preview = self.session.project, self.feed.result
-        shown = [regimen.name for regimen in project.regimens if not regimen.hidden]
-        for name in dict.fromkeys([*(shown if len(shown) > 1 else ()), *project.export.skip]):
-            self._add_choice(menu, "skip", name, f"Regimen: {name}")
+        shown = [index for index, regimen in enumerate(project.regimens) if not regimen.hidden]
+        kept = [index for index in shown if not is_left_out(project, index)]
+        for index in (each for each in shown if kept != [each]):
+            change = partial(leave_out, index=index, is_out=index in kept)
+            choose = partial(self.session.edit, "choose what to export", change)
+            add_item(menu, f"Regimen: {regimen_names(project)[index]}", choose, checked=index not in kept)
         menu.addSeparator()
         for name in dict.fromkeys([*(preview.columns if preview else ()), *project.export.omit]):
             self._add_choice(menu, "omit", name)

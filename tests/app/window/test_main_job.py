@@ -178,11 +178,11 @@ def test_the_dosing_table_works_like_a_spreadsheet(user):
     user.select_cell("Doses", 2, "Time")
     user.paste("Dose (g)\tTime (h)\tRoute\tInfusion\r\n0,1\t48\tiv\t0.5\r\n\r\n0,2\t72\toral\t\r\n")
     assert user.profiles().curves[0].dose_times.tolist() == [0, 12, 24, 36, 48, 72]
-    user.choose("Dosing page", "NONMEM view")
+    user.open_tab("NONMEM")
     assert user.find("NONMEM events").cells.rows[2] == ["48", "1", "100", "2", "200", "0", "0", "0"]
     before, raw = user.profiles().curves[0].median, user.find("NONMEM events")
     raw.copy_all()
-    user.choose("Dosing page", "Doses")
+    user.open_tab("Doses")
     user.select_cell("Doses", 0, "Time")
     user.press(Qt.Key.Key_V, CONTROL)
     np.testing.assert_allclose(user.profiles().curves[0].median, before)
