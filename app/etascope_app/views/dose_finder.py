@@ -103,6 +103,7 @@ class FinderPage(ResultPage):
     def _forget_choices(self) -> None:
         self._picked = self._wants_doses = None
         self._all.setChecked(False)
+        self._results.switch.setChecked(False)
 
     def _show_plot(self, is_against_dose: bool) -> None:
         self._wants_doses = is_against_dose

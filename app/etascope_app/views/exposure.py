@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 
+from PySide6.QtGui import QShowEvent
+
 from etascope.analyses.answer import Answer, TextTable
 from etascope.analyses.exposure.analysis import EXPOSURE, ExposureAnswer
+from etascope.analyses.shared.suggestions import with_usual_measure
 from etascope.figures.drawing import Drawing
 from etascope.metrics.measures import METRICS
 from etascope.project.reading.population_rows import covariate_names
@@ -12,12 +15,14 @@ from etascope_app.views.plot_and_table import PlotAndTable
 from etascope_app.views.question_parts import in_subjects, measure_parts, on_regimens, split_parts
 from etascope_app.views.result_page import ResultPage
 from etascope_app.views.services import ViewServices
+from etascope_app.views.table_columns import fitted_columns
 from etascope_app.widgets.basics import chip
 from etascope_app.widgets.fields import CellChoice, Choice
 from etascope_app.widgets.sentence import Only, Sentence
 from etascope_app.widgets.table import brought_forward
 
 _VALUES, _RATIOS = "values", "ratios"
+_SPARE = ("Window", "Geo. CV %", "Typical", "Geo. mean", "Subjects")
 _TIPS = glossary.EXPOSURE | {each.response_name: each.definition for each in METRICS if each.response_name}
 
 
@@ -59,8 +64,13 @@ class ExposurePage(ResultPage):
         self.arrange(question, [self._all, *self.table_buttons], body=self._results)
         session.replaced.connect(self._forget_choices)
 
+    def showEvent(self, event: QShowEvent) -> None:
+        self.session.edit("change measure", with_usual_measure)
+        super().showEvent(event)
+
     def _forget_choices(self) -> None:
         self._all.setChecked(False)
+        self._results.switch.setChecked(False)
         self._plotted.show_value(_VALUES)
 
     def _has_ratios(self) -> bool:
@@ -82,10 +92,5 @@ class ExposurePage(ResultPage):
     def shown_cells(self, table: TextTable) -> tuple[Sequence[str], Sequence[Sequence[str]]]:
         headings, rows = brought_forward(table, ("Ratio to",), "Median")
         chosen = [each for each in rows if each[0] == self.feed.result.heading]
-        is_all = self._all.isChecked() or not chosen
-        # The sentence has each regimen's window. With every measure, there is no room for the CV.
-        dropped = ("Window", "Geo. CV %") if is_all and "Regimen" in headings else ("Window",)
-        kept = [index for index, each in enumerate(headings) if each not in dropped]
-        return [headings[index] for index in kept], [
-            [each[index] for index in kept] for each in (rows if is_all else chosen)
-        ]
+        shown = rows if self._all.isChecked() else chosen or rows
+        return fitted_columns(headings, shown, _SPARE, self.table.fontMetrics(), self.width() - 16)

@@ -38,9 +38,7 @@ class FinderQuestionParts:
         self._regimen.activated.connect(self._choose_regimen)
         tip = "Which rows of the regimen get the doses. The others stay as they are."
         self._vary = LazyChoice(session, "Vary", tip, self._offer_rows)
-        self._vary.chosen.connect(
-            lambda text: text != _UNCHOSEN and session.set("change what is varied", ("finder", "vary"), text)
-        )
+        self._vary.chosen.connect(self._choose_rows)
 
     def parts(self, to_targets: Part) -> list[Part]:
         """`to_targets` follows the targets' words."""
@@ -141,6 +139,10 @@ class FinderQuestionParts:
     def _choose_regimen(self, place: int) -> None:
         if study := self._session.checked.study:
             self._session.set("change the reference", ("reference",), study.arms[place].index)
+
+    def _choose_rows(self, text: str) -> None:
+        if text != _UNCHOSEN:
+            self._session.set("change what is varied", ("finder", "vary"), text)
 
     def _offer_rows(self) -> None:
         """Only the choices that the finder can act on."""

@@ -224,7 +224,7 @@ class TargetList(QWidget):
             self._lines.append(line := _TargetLine(self._session, len(self._lines)))
             self._sentences.addWidget(line.sentence)
             # Tab goes from the lines to the field, and not to the end of the window.
-            before = self.field.previousInFocusChain()
+            before = self.field.previousInFocusChain() or self
             for control in line.sentence.findChildren(
                 QWidget, options=Qt.FindChildOption.FindDirectChildrenOnly
             ):

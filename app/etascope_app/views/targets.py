@@ -17,6 +17,7 @@ from etascope_app.views.plot_and_table import PlotAndTable
 from etascope_app.views.question_parts import in_subjects, on_regimens, split_parts
 from etascope_app.views.result_page import ResultPage
 from etascope_app.views.services import ViewServices
+from etascope_app.views.table_columns import fitted_columns
 from etascope_app.views.target_list import FirstTarget, TargetList, has_targets
 from etascope_app.widgets.basics import STRETCH, chip, column, holder, row
 from etascope_app.widgets.fields import CellField, Choice
@@ -92,10 +93,11 @@ class TargetsPage(ResultPage):
 
     def _forget_choices(self) -> None:
         self._as_mics.setChecked(False)
+        self._results.switch.setChecked(False)
         self._shown.show_value("", [])
 
     def _open_mics(self, is_open: bool) -> None:
-        self._show_parts()
+        self._show_answer()
         if is_open:  # Ready for a paste.
             self.mics.setFocus()
             self.mics.setCurrentIndex(self.mics.model().index(0, 0))
@@ -121,12 +123,16 @@ class TargetsPage(ResultPage):
 
     def shown_cells(self, table: TextTable) -> tuple[Sequence[str], Sequence[Sequence[str]]]:
         headings, rows = brought_forward(table, _UNCERTAIN, "Above %")
-        # Where the parameters are uncertain, that interval is the one that matters. Exports have both.
-        dropped = {INTERVAL} if _UNCERTAIN[0] in headings else set()
-        if "Subjects" in headings and len({each[headings.index("Subjects")] for each in rows}) == 1:
-            dropped.add("Subjects")  # The sentence has it.
-        kept = [index for index, each in enumerate(headings) if each not in dropped]
-        return [headings[index] for index in kept], [[each[index] for index in kept] for each in rows]
+        # Where the parameters are uncertain, that interval is the one that matters.
+        spare = [
+            *([INTERVAL] if _UNCERTAIN[0] in headings else []),
+            "Subjects",
+            INTERVAL,
+            "Above %",
+            "Below %",
+        ]
+        room = self.width() - 16 - (_MIC_WIDTH + 6) * self._as_mics.isChecked()
+        return fitted_columns(headings, rows, spare, self.table.fontMetrics(), room)
 
     def draw(self) -> None:
         self._first.offer(self.feed.result.suggestions if self.feed.result else ())

@@ -18,7 +18,7 @@ from etascope.metrics.statistics import CONFIDENCE, Shares
 SHARE_LOOKS = {"within": (2, 0.65), "below": (0, 0.22), "above": (1, 0.22), "unsolved": (MUTED, 0.3)}
 
 _LINES: tuple[Kind, ...] = ("line", "dashed", "dotted", "dashdot")  # For strata, where colours are regimens.
-_MOST_TICKS = 10
+_MOST_TICKS = 14  # Across the whole plot.
 _PLOT_WIDTH, _LETTER = 900, 7  # About so many pixels, on a small screen. They decide which labels have room.
 _LONGEST_NAME = 34
 
@@ -121,7 +121,7 @@ def _bar_marks(plot: TargetPlot, rows: Array, thickness: float, width: int, unso
 def against_level(plots: Sequence[TargetPlot], level_title: str, goal: float, isolates: Array) -> Drawing:
     """`isolates` has the number at each level, if a distribution was given."""
     across, levels = _across(len(plots)), plots[0].levels
-    ticks = levels[:: math.ceil(len(levels) * max(across - 1, 1) / _MOST_TICKS)].tolist()
+    ticks = levels[:: math.ceil(len(levels) * across / _MOST_TICKS)].tolist()
     behind = target(goal, goal)
     keys = [key("limit", TARGET, f"Goal, {goal:g}%")]
     if isolates.sum():
@@ -145,8 +145,6 @@ def against_level(plots: Sequence[TargetPlot], level_title: str, goal: float, is
             log_x=True,
             x_ticks=ticks,
             y_limits=Limits(-2, 102),
-            shares_y=bool(index % across),
-            width=_PLOT_WIDTH // across + (0 if index % across else 45),  # The first has the axis.
         )
         for index, (plot, marks) in enumerate(zip(plots, curves, strict=True))
     ]

@@ -10,8 +10,9 @@ from etascope.analyses.dose_finder.bands import banded
 from etascope.analyses.dose_finder.candidates import REPEATING, Candidate, Varied
 from etascope.analyses.dose_finder.figure import against_dose, share_map
 from etascope.analyses.dose_finder.question import FinderQuestion, read_question
-from etascope.analyses.dose_finder.result import FinderAnswer, best_of
+from etascope.analyses.dose_finder.result import FinderAnswer, TargetMeasure, best_of
 from etascope.analyses.shared.measuring import Measurer
+from etascope.analyses.shared.questions import Target
 from etascope.analyses.shared.share_cells import (
     NO_TARGET,
     exported_shares,
@@ -29,7 +30,7 @@ from etascope.core.progress import part_of, unmeasured
 from etascope.dosing.regimen import Regimen, Sizing
 from etascope.expressions.calculus import is_affine
 from etascope.expressions.graph import ZERO, Kind, substitute, symbols
-from etascope.language.model import DOSE_AMOUNT
+from etascope.language.model import DOSE_AMOUNT, Model
 from etascope.metrics.measures import ACCUMULATION
 from etascope.metrics.statistics import combined, shares, summarise, verdicts
 from etascope.metrics.strata import Strata
@@ -99,7 +100,7 @@ def answer(study: Study, question: FinderQuestion, work: Work) -> Iterator[Finde
         candidates=candidates,
         strata=question.split.names(study, strata),
         summaries=summaries,
-        measures=tuple((each.question.heading(study.model), each.low, each.high) for each in targets),
+        measures=_measures(targets, study.model),
         shares=tuple(all_shares),
         best=best,
         dose_unit=varied.dose_unit,
@@ -160,6 +161,18 @@ def _met_without_drug(varied: Varied, strata: Strata, work: Work) -> list[bool]:
         flat = np.full(measurer.count, 0.0 if target.question.metric.is_proportional else np.inf)
         each.append(verdicts(values if isinstance(values, np.ndarray) else flat, target.low, target.high))
     return [shares(combined(each)[members]).within >= question.goal for _, members in strata.groups()]
+
+
+def _measures(targets: Sequence[Target], model: Model) -> tuple[TargetMeasure, ...]:
+    questions = [each.question for each in targets]
+    return tuple(
+        TargetMeasure(
+            question.heading(model),
+            questions.index(question),
+            tuple((each.low, each.high) for each in targets if each.question == question),
+        )
+        for question in dict.fromkeys(questions)
+    )
 
 
 def _tried(varied: Varied, candidates: Sequence[Candidate]) -> str:

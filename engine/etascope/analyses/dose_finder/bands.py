@@ -50,8 +50,8 @@ def banded(varied: Varied, strata: Strata, found: FinderAnswer, only_limit: Sequ
 def _bands_can_say(varied: Varied, covariate: str) -> bool:
     """The doses must be flat, and the covariate must be the same at every dose as where it splits."""
     arm = varied.arm
-    altered = {each.name for each in (*arm.changes, *arm.overrides)} | {*arm.population.occasions}
-    altered &= {*arm.population.names}
+    altered = {each.name for each in arm.changes} | {each.name for each in arm.overrides}
+    altered = (altered | {*arm.population.occasions}) & {*arm.population.names}
     follows_others = isinstance(arm.population.covariates.get(covariate), Derived)
     return not (
         "/" in varied.dose_unit

@@ -1,12 +1,14 @@
 """The map of every regimen's share on target, and what the dose does in one stratum."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from etascope.analyses.attainment.figure import SHARE_LOOKS, share_name
-from etascope.analyses.dose_finder.result import FinderAnswer
+from etascope.analyses.dose_finder.result import FinderAnswer, TargetMeasure
 from etascope.analyses.shared.share_cells import percent_text, whole_percent
 from etascope.core.numbers import format_number
-from etascope.figures.drawing import Drawing, Limits, Mark, Panel, heat_map, labels, levels, target
+from etascope.figures.drawing import Drawing, Limits, Mark, Panel, heat_map, key, labels, levels, target
 from etascope.figures.styles import INK
 from etascope.language.unit_labels import with_unit
 
@@ -49,19 +51,21 @@ def share_map(found: FinderAnswer, selected: tuple[int, int] | None = None) -> D
 
 def against_dose(found: FinderAnswer, stratum: int, candidate: int) -> Drawing:
     """Each target's measure on every schedule, and the shares on the schedule of one candidate."""
-    panels = [_measure_panel(found, stratum, index) for index in range(len(found.measures))]
+    panels = [_measure_panel(found, stratum, each) for each in found.measures]
     panels.append(_shares_panel(found, stratum, candidate))
-    return Drawing.of(panels, 3, title=found.strata[stratum])
+    drawing = Drawing.of(panels, 3, title=found.strata[stratum])
+    remark = key("words", INK, "Lines and bands: median and quartiles")
+    lines = [[*line, remark] if len(line) < 6 else line for line in drawing.legend_lines]
+    return replace(drawing, legend=lines, caption="Lines and bands show the median and the quartiles.")
 
 
-def _measure_panel(found: FinderAnswer, stratum: int, index: int) -> Panel:
-    heading, *limits = found.measures[index]
-    marks, doses, schedules = target(*limits), np.array(found.doses), found.schedules
+def _measure_panel(found: FinderAnswer, stratum: int, measure: TargetMeasure) -> Panel:
+    marks = [mark for limits in measure.limits for mark in target(*limits)]
+    doses, schedules, medians = np.array(found.doses), found.schedules, []
     for place, (schedule, own) in enumerate(schedules.items()):
         colour = 3 + place  # The first colours are those of the shares.
-        _, low, median, high, _ = np.array(
-            [found.summaries[each][stratum][index].percentiles for each in own]
-        ).T
+        summaries = [found.summaries[each][stratum][measure.target] for each in own]
+        _, low, median, high, _ = np.array([each.percentiles for each in summaries]).T
         # A quartile among the subjects who rank highest, and have no value, runs off the top.
         high = np.where(np.isnan(high) & np.isfinite(low), np.inf, high)
         marks += [
@@ -69,7 +73,12 @@ def _measure_panel(found: FinderAnswer, stratum: int, index: int) -> Panel:
             Mark("line", doses, median, colour, schedule),
             Mark("dots", doses, median, colour),
         ]
-    return Panel(marks, with_unit("Dose", found.dose_unit), heading, "Median and quartiles", from_zero=True)
+        medians += median[np.isfinite(median)].tolist()
+    panel = Panel(marks, with_unit("Dose", found.dose_unit), measure.heading, from_zero=True)
+    # Near saturation the highest doses would press the target's window flat, so they run off the top.
+    top = max(3 * max(high for _, high in measure.limits), 2 * min(medians, default=0))
+    lowest, highest = panel.span("y")
+    return replace(panel, y_limits=Limits(0, top)) if lowest >= 0 and 0 < 3 * top < highest else panel
 
 
 def _shares_panel(found: FinderAnswer, stratum: int, candidate: int) -> Panel:
@@ -98,12 +107,5 @@ def _shares_panel(found: FinderAnswer, stratum: int, candidate: int) -> Panel:
     )
     step = -(-len(own) * (1 + len(found.measures)) // 20)
     names = ["" if place % step else format_number(dose) for place, dose in enumerate(found.doses)]
-    title = f"Shares, {schedule}" if schedule else "Shares"
-    return Panel(
-        [*marks, *words],
-        with_unit("Dose", found.dose_unit),
-        "% of subjects",
-        title,
-        x_names=names,
-        y_limits=Limits(-1, 101),
-    )
+    title = ", ".join(filter(None, [with_unit("Dose", found.dose_unit), schedule]))
+    return Panel([*marks, *words], title, "% of subjects", x_names=names, y_limits=Limits(-1, 101))

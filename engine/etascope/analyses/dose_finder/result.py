@@ -11,6 +11,15 @@ from etascope.project.document import RegimenEntry
 
 
 @dataclass(frozen=True)
+class TargetMeasure:
+    """A measure on which one target or several set limits."""
+
+    heading: str
+    target: int  # The first of them.
+    limits: tuple[tuple[float, float], ...]
+
+
+@dataclass(frozen=True)
 class Banded:
     """One regimen that gives each stratum its own dose."""
 
@@ -27,7 +36,7 @@ class FinderAnswer(Answer):
     strata: tuple[str, ...] = ()
     shares: tuple[tuple[Shares, ...], ...] = ()  # By candidate and stratum.
     summaries: Sequence[Sequence[Sequence[Summary]]] = ()  # By candidate, stratum and target.
-    measures: tuple[tuple[str, float, float], ...] = ()  # Each target's heading and limits.
+    measures: tuple[TargetMeasure, ...] = ()
     best: tuple[int | None, ...] = ()  # For each stratum. None where no regimen puts anybody on target.
     bands: Banded | None = None  # Where the subjects are split, and dose bands can say it.
     dose_unit: str = ""

@@ -89,8 +89,11 @@ class MeasureQuestion:
         return self._units(model, display)[1]
 
     def _measure(self, model: Model, *, with_level_unit: bool, name: str = "") -> str:
+        levels = self.levels
+        if self.metric.levels == 1 and not name:  # A time above a range is one above its upper end.
+            levels = levels[-1:] if self.metric.direction > 0 else levels[:1]
         name = name or measure_name(self.metric, model, self.output)
-        level = " to ".join(format_number(each / self.mic_multiple, 6) for each in self.levels)
+        level = " to ".join(format_number(each / self.mic_multiple, 6) for each in levels)
         if with_level_unit and level:
             level = f"{level} {model.unit(model.outputs[self.output].name)}".strip()
         if self.is_mic:

@@ -36,8 +36,9 @@ from etascope.language.meaning.concentrations import is_drug_concentration
 from etascope.language.model import Model
 from etascope.metrics import measures
 from etascope.metrics.measures import METRICS, Dimension, Metric
+from etascope.metrics.windows import LAST, Window
 from etascope.project.checks import read_study
-from etascope.project.document import Project
+from etascope.project.document import ExposureEntry, Project
 from etascope.project.part import Place
 from etascope.project.reading.problems import CellReader
 from etascope.project.reading.quantities import split_quantity
@@ -212,6 +213,17 @@ def with_output(project: Project, place: Place, name: str) -> Project:
     if place != EXPOSURE_PLACE:
         changed = changed.having((*place, "values"), "")
     return with_measure(changed, place, metric, is_new_output=True)
+
+
+def with_usual_measure(project: Project) -> Project:
+    """A new project asks for the AUC. A response that is followed without an end has none, so ask another."""
+    read, entry, new = read_study(project), project.exposure, ExposureEntry()
+    if read.study is None or read.problems or (entry.measure, entry.window) != (new.measure, new.window):
+        return project
+    study, output = read.study, output_at(project, read.study.model, EXPOSURE_PLACE)
+    if is_drug_concentration(study.model, output) or not Window(LAST).is_whole_course(study.arms):
+        return project
+    return with_measure(project, EXPOSURE_PLACE, fitting_measures(study, output)[0])
 
 
 def with_sides(project: Project, place: Place, *, has_low: bool, has_high: bool) -> Project:
