@@ -122,9 +122,10 @@ def test_only_measures_and_windows_that_fit_are_offered():
     assert fitting_windows(once) == ["Whole course", "0 to 24 h"] and fitting_windows(repeated)[0] == STEADY
     asked = with_output(project(ONCE), EXPOSURE_PLACE, "ANC")
     assert answer("exposure", asked).sentence.startswith("Nadir of true ANC, 0 h to infinity")
-    assert with_usual_measure(project(ONCE, "ANC")) == asked and with_usual_measure(project(ONCE)) == project(
-        ONCE
-    )
+    assert [with_usual_measure(project(ONCE, each)).exposure.measure for each in ("cp", "ANC")] == [
+        "AUC",
+        "Cmin",
+    ]
 
 
 @pytest.mark.parametrize(

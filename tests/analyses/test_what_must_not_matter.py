@@ -40,7 +40,7 @@ def project(regimens, window, target=None, **parts):
             "model": MODEL,
             "subjects": 12,
             "regimens": [
-                each if isinstance(each, dict) else {"name": f"Arm {number}", "doses": each}
+                {"name": f"Arm {number}"} | (each if isinstance(each, dict) else {"doses": each})
                 for number, each in enumerate(regimens)
             ],
             "population": {"covariates": [{"name": "WT", "distribution": "Uniform", "low": 40, "high": 100}]},
@@ -166,7 +166,7 @@ def test_display_units_change_a_number_by_its_unit_alone():
         ("AUC (mg·h/L)", "AUC (ng·day/mL)", 1000 / 24),
         ("AUC per 24 h (mg·h/L)", "AUC per 24 h (ng·h/mL)", 1000),
         ("Half-life (h)", "Half-life (day)", 1 / 24),
-        ("% time below 2 to 6", "% time below 2 to 6 mg/L", 1),
+        ("% time below 2", "% time below 2 mg/L", 1),
     ):
         assert after[new] == pytest.approx(before[old] * factor, rel=1e-3)
     assert "0 to 2 day" in next(stages("exposure", shown)).sentence

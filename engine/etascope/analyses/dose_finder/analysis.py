@@ -193,7 +193,8 @@ def _verdict(found: FinderAnswer, only_limit: list[bool]) -> str:
         by = (
             "in every group" if len(strata) > 1 else f"by {found.candidates[found.best[strata[0]] or 0].name}"
         )
-        text = f"{goal} is reached {by}. The star marks the {sides} daily dose that reaches it"
+        dose = "daily dose" if found.candidates[0].interval else "dose"
+        text = f"{goal} is reached {by}. The star marks the {sides} {dose} that reaches it"
         text += ", since the targets are also met without the drug." if "highest" in sides else "."
     elif most >= found.goal:
         short = [
