@@ -5,11 +5,12 @@ from itertools import permutations
 import numpy as np
 import pytest
 
+from asking import dataset_of
 from etascope.language.edits.covariates import EffectForm
 from etascope.language.edits.units import declare_unit
 from etascope.language.reading.reader import parse_model
 from etascope.project.checks import read_study, study_of
-from etascope.project.document import CovariateRow, StepRow, StoredTable
+from etascope.project.document import CovariateRow, DoseRow, StepRow, StoredTable
 from etascope.project.edits import covariates as edits
 from etascope.project.edits.covariate_effects import add_effect_of, possible_forms, usual_reference
 from etascope.project.edits.model import project_for
@@ -132,3 +133,11 @@ def test_categories_are_read_back_as_they_were_typed():
     cells = [("ECOG 1", ""), ("", "5"), ("a, b", "1,5"), ("*1/*3", "many"), ("1:1", "-2"), ("x: y", "3")]
     assert category_cells(edits.join_categories(cells)) == cells
     assert category_cells("1:1 50, 0: 39, male 5%") == [("1:1", "50"), ("0", "39"), ("male", "5")]
+
+
+@pytest.mark.parametrize("model_unit", ["kg", "g", "lb"])
+def test_a_dose_per_kg_is_the_same_in_whatever_unit_the_model_reads_weight(model_unit):
+    data = f'units <- list(time = "h", dosing = "mg")\ncovariateData <- list(WT = "Weight ({model_unit})")'
+    project = project_with(fixed("WT", 3.2, "kg"), factor="WT^0", data=data)
+    project = project.having(("regimens", 0, "doses"), (DoseRow(time="0", amount="15 mg/kg"),))
+    assert dataset_of(project.having(("sampling",), "1")).to_frame()["AMT"].max() == pytest.approx(48)

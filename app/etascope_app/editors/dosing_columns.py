@@ -9,6 +9,7 @@ from functools import partial
 from etascope import EtascopeError
 from etascope.core.numbers import format_number, is_number, parse_number
 from etascope.dosing.regimen import Start
+from etascope.language.meaning.captions import parameter_captions
 from etascope.language.meaning.parameters import describe_parameters
 from etascope.population.distributions import Categorical
 from etascope.project.arm import Arm
@@ -308,7 +309,10 @@ class DosingColumns:
     def _override_unit(self, row: int) -> str:
         name, model = self._overridden(row), self.session.model
         for view in describe_parameters(model).values() if model and name else ():
-            if view.title.casefold() == name.casefold():
+            if model and name.casefold() in (
+                view.title.casefold(),
+                parameter_captions(model)[view.name].casefold(),
+            ):
                 return "%" if view.error_term == "prop" else view.unit
         return name and self._covariate_unit(name)
 

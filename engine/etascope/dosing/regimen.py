@@ -33,6 +33,7 @@ class Sizing:
     bands: tuple[tuple[float | str, float], ...] = ()
     strengths: tuple[float, ...] = ()  # One: doses are multiples of it. Several: a dose is one of them.
     cap: float = math.inf
+    factor: float = 1.0  # From the covariate's unit to the dose's: 0.001 for mg/kg and a weight in g.
 
     @property
     def by_category(self) -> bool:
@@ -51,7 +52,7 @@ class Sizing:
             return self.practical(
                 np.append(amounts, np.nan)[np.searchsorted(starts, covariate, side="right") - 1]
             )
-        return self.practical(amount * covariate)
+        return self.practical(amount * self.factor * covariate)
 
     def practical(self, doses: Array) -> Array:
         """The nearest dose that can be given, and not above the cap. Halves go up."""

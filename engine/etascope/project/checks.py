@@ -7,7 +7,8 @@ from functools import lru_cache, partial
 import numpy as np
 
 from etascope.core.errors import EtascopeError, ModelError
-from etascope.language.meaning.parameters import describe_effects, describe_parameters
+from etascope.language.meaning.captions import effect_caption, parameter_captions
+from etascope.language.meaning.parameters import describe_effects
 from etascope.language.model import Model
 from etascope.language.reading.reader import parse_model
 from etascope.population.correlation import check_correlations
@@ -81,8 +82,10 @@ def _note_refusals(cells: CellReader, model: Model) -> None:
         check_correlations(model)
     except ModelError as error:
         cells.add(Problem(("correlations",), error.cause, "Variability", error.span))
-    titles = {name: view.title for name, view in describe_parameters(model).items()}
-    titles |= {name: f"variability of {view.title}" for name, view in describe_effects(model).items()}
+    titles = dict(parameter_captions(model))
+    titles |= {
+        name: f"variability of {effect_caption(view)}" for name, view in describe_effects(model).items()
+    }
     for refusal in cells.project.refusals:
         if refusal.field == "count" or all(name in titles for name in refusal.names):
             where = " and ".join(titles.get(name, name) for name in refusal.names)

@@ -77,7 +77,8 @@ class Study:
 
     def arms_among(self, keys: Collection[str]) -> list[Arm]:
         """The arms that are listed, by their names or by their regimens' keys."""
-        return [arm for arm in self.arms if arm.name in keys or self.project.regimens[arm.index].key in keys]
+        indices = [index for index, regimen in enumerate(self.project.regimens) if regimen.key in keys]
+        return [arm for arm in self.arms if arm.name in keys or arm.index in indices]
 
     @cached_property
     def fingerprint(self) -> tuple[Hashable, ...]:

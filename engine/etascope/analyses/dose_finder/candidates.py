@@ -201,7 +201,10 @@ class Varied:
                 "without rest days. Empty Intervals, or vary doses that do."
             )
         doses, unit = question.doses or self.usual_doses, self.dose_unit
-        if "/" not in unit and len({replace(each.sizing, covariate="") for each in self.series}) == 1:
+        if (
+            "/" not in unit
+            and len({replace(each.sizing, covariate="", factor=1.0) for each in self.series}) == 1
+        ):
             doses = tuple(dict.fromkeys(first.sizing.practical(np.array(doses)).tolist()))  # As it is given.
         for interval, infusion, dose in product(
             question.intervals or [self.interval], question.infusions or [first.duration], doses

@@ -1,7 +1,7 @@
 """What a page about one fit works from: the fit, the user's choices, and results that pages share."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -12,6 +12,7 @@ from etascope.estimation.fit import Fit
 from etascope.estimation.results import FitResult
 from etascope.estimation.summary import EstimateRow, summarise
 from etascope.figures.drawing import Drawing
+from etascope.language.meaning.captions import estimate_captions
 from etascope.language.model import Model
 from etascope.language.reading.reader import parse_model
 from etascope.language.unit_labels import with_unit
@@ -90,7 +91,10 @@ class PageContext:
 
     @cached_property
     def estimates(self) -> dict[str, EstimateRow]:
-        return {row.name: row for row in summarise(self.result)}
+        captions = estimate_captions(self.model)
+        return {
+            row.name: replace(row, title=captions.get(row.name, row.title)) for row in summarise(self.result)
+        }
 
     @cached_property
     def diagnostics(self) -> Diagnostics:

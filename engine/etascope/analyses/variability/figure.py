@@ -28,15 +28,6 @@ class Scatter:
     by_stratum: tuple[str, ...] = ()  # What holds within each stratum, where the subjects are split.
 
 
-def small_histograms(spreads: Sequence[Spread], selected: Sequence[Array]) -> Drawing:
-    """The random effects, for the pane beside the doses. `selected` has the selected subject's values."""
-    panels = []
-    for spread, own in zip(spreads, selected, strict=True):
-        sd = f", SD {format_number(spread.sd or 0, 3)}" if len(spreads) < 3 else ""
-        panels.append(_histogram(spread, own, spread.title + sd))
-    return Drawing.of(panels, _ACROSS, row_height=80)
-
-
 def histograms(spreads: Sequence[Spread], selected: Sequence[Array], strata: Sequence[str]) -> Drawing:
     """With the median and the 95% range of each stratum, as lines and in words."""
     panels = []

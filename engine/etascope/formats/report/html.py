@@ -23,6 +23,7 @@ from etascope.figures.printing import as_bytes
 from etascope.figures.styling import styled
 from etascope.formats.exports.record import Record, now
 from etascope.formats.files import replacing
+from etascope.language.meaning.captions import parameter_captions
 from etascope.language.meaning.error_lines import describe_error_lines
 from etascope.language.meaning.parameters import (
     Distribution,
@@ -95,7 +96,7 @@ def _with_named_spread(row: CovariateRow) -> CovariateRow:
 def _model(study: Study) -> _Section:
     model = study.model
     parameters = tuple(
-        (each.title, format_number(each.value, 6), each.unit, each.description)
+        (parameter_captions(model)[each.name], format_number(each.value, 6), each.unit, each.description)
         for each in describe_parameters(model).values()
     )
     effects = tuple(

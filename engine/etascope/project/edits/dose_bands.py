@@ -92,7 +92,7 @@ def _first_bands(project: Project, covariate: str, dose: Series | None) -> tuple
         if dose is None or not dose.sizing.covariate:
             return format_number(dose.amount) if dose else ""
         sizes = np.broadcast_to(people[dose.sizing.covariate], _SUBJECTS)
-        middle = dose.amount * np.median(sizes[own] if own.any() else sizes)
+        middle = dose.amount * dose.sizing.factor * np.median(sizes[own] if own.any() else sizes)
         return format_number(float(dose.sizing.practical(np.array(float(format_number(middle, 2))))))
 
     return tuple(BandRow(start=start, amount=amount(own)) for start, own in members.items())

@@ -84,7 +84,5 @@ def with_covariates_of_data(project: Project, model: Model) -> Project:
 
 
 def with_covariate_table(project: Project, table: StoredTable) -> Project:
-    """The project with this covariate table. Its columns replace listed covariates of the same names."""
-    taken = set(table.lines[0].casefold().split("\t"))
-    others = tuple(row for row in project.population.covariates if row.name.strip().casefold() not in taken)
-    return project.having(("population", "table"), table).having(("population", "covariates"), others)
+    """The project with this covariate table. Its columns come before listed covariates of the same names."""
+    return project.having(("population", "table"), table)

@@ -11,7 +11,9 @@ from etascope.core.numbers import parse_number
 from etascope.dosing.events import MODELLED_DURATION, MODELLED_RATE
 from etascope.dosing.regimen import Series, Sizing, Start
 from etascope.dosing.rows import MAX_DOSES
+from etascope.language.meaning.covariate_units import stated_unit
 from etascope.language.model import Model
+from etascope.population.usual_covariates import covariate_factor, usual_covariate
 from etascope.project.document import DoseRow, RegimenEntry
 from etascope.project.part import Place
 from etascope.project.reading.calendar import Calendar
@@ -92,6 +94,17 @@ def read_amount(text: str, model: Model, covariates: Sequence[str]) -> tuple[flo
     for name in (name for each in wanted for name in covariates if name.upper() == each):
         return dose, name
     raise EtascopeError(f"A dose per {per} needs a covariate named {wanted[0]}. Add it under Population.")
+
+
+def size_factor(model: Model, covariate: str) -> float:
+    """From the unit in which the model reads a weight or a surface to the kg or m² of a dose."""
+    per = next((unit for unit, names in _PER.items() if covariate.upper() in names), "")
+    stated = stated_unit(model, covariate) if per else ""
+    return (
+        covariate_factor(stated, usual.unit, usual)
+        if stated and (usual := usual_covariate(_PER[per][0]))
+        else 1.0
+    )
 
 
 def read_series(
@@ -199,4 +212,5 @@ def _read_size(
         (0.0, ""),
         required=required,
     )
-    return amount, Sizing(per, (), strengths, cap)
+    factor = cells.read((*place, "amount"), lambda _: size_factor(model, per), 1.0)
+    return amount, Sizing(per, (), strengths, cap, factor)

@@ -16,6 +16,7 @@ from etascope.core.errors import EtascopeError
 from etascope.core.numbers import format_number, is_number, parse_number
 from etascope.expressions.functions import exp, expit
 from etascope.expressions.graph import Kind, Node, constant, symbol, symbols
+from etascope.language.meaning.captions import parameter_captions
 from etascope.language.meaning.parameters import ParameterView, Scale, describe_parameters
 from etascope.language.meaning.typical_values import individual_parameters, scaled, typical_of, with_typical
 from etascope.language.model import Model
@@ -43,8 +44,16 @@ class SimulationInputs:
 
 
 def override_names(model: Model, covariates: Sequence[str]) -> list[str]:
-    titles = [view.title for view in describe_parameters(model).values()]
-    return list(dict.fromkeys([*titles, *individual_parameters(model), *covariates]))
+    captions = parameter_captions(model).values()
+    return list(dict.fromkeys([*captions, *individual_parameters(model), *covariates]))
+
+
+def _titles_by_name(model: Model, covariates: Sequence[str]) -> dict[str, str]:
+    """A parameter can be named by its caption, as the window lists it, or by its title."""
+    views = describe_parameters(model)
+    titles = {caption: views[name].title for name, caption in parameter_captions(model).items()}
+    names = [*(view.title for view in views.values()), *individual_parameters(model), *covariates]
+    return titles | {name: name for name in names}
 
 
 def read_overrides(
@@ -52,8 +61,8 @@ def read_overrides(
 ) -> tuple[Override, ...]:
     overrides: dict[str, Override] = {}
     for at, _ in cells.rows(place):
-        names = override_names(model, covariates)
-        title = cells.read((*at, "name"), partial(choose, options=names), "", required=True)
+        titles = _titles_by_name(model, covariates)
+        title = titles.get(cells.read((*at, "name"), partial(choose, options=titles), "", required=True), "")
         if title and title in overrides:
             cells.note((*at, "name"), f"{title} is overridden above.")
         parse = partial(_parse, model, title)
@@ -184,7 +193,7 @@ def _base(syntax: Syntax) -> Syntax:
 def describe_override(model: Model, population: Population, override: Override) -> str:
     """A sentence that tells the user what the override does to the arm's subjects."""
     view, value = describe_parameters(model).get(override.name), override.value
-    title = view.title if view else override.name
+    title = parameter_captions(model).get(override.name, override.name)
     if view and view.error_term == "prop" and not override.relative:
         return f"{title} is {format_number(100 * float(value), 6)}%."
     amount = value if isinstance(value, str) else format_number(value, 6)

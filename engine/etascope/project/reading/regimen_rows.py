@@ -17,7 +17,7 @@ from etascope.population.design import Population
 from etascope.project.arm import Arm
 from etascope.project.part import Place
 from etascope.project.reading.calendar import Calendar
-from etascope.project.reading.dose_rows import calendar_of, read_amount, read_series
+from etascope.project.reading.dose_rows import calendar_of, read_amount, read_series, size_factor
 from etascope.project.reading.overrides import read_overrides
 from etascope.project.reading.population_rows import covariate_names
 from etascope.project.reading.problems import CellReader, choose, limited
@@ -140,7 +140,11 @@ def _resized(dose: Series, model: Model, covariates: Sequence[str], text: str) -
         return replace(dose, amount=dose.amount * factor, sizing=sizing)
     amount, per = read_amount(text, model, covariates)
     return replace(
-        dose, amount=amount, sizing=replace(dose.sizing, covariate=per, bands=()) if per else Sizing()
+        dose,
+        amount=amount,
+        sizing=replace(dose.sizing, covariate=per, bands=(), factor=size_factor(model, per))
+        if per
+        else Sizing(),
     )
 
 
