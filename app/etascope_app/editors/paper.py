@@ -10,7 +10,8 @@ from PySide6.QtWidgets import QComboBox, QDialog, QGridLayout, QLineEdit, QWidge
 from etascope import EtascopeError
 from etascope.formats.tables.paper.estimates import EXACT_CV, Question
 from etascope.formats.tables.paper.project import paper_project, usual_dose
-from etascope.formats.tables.paper.reading import LEAVE_OUT, read_paper
+from etascope.formats.tables.paper.reading import read_paper
+from etascope.formats.tables.paper.roles import LEAVE_OUT
 from etascope.formats.tables.paper.rows import PaperRow, read_pasted
 from etascope.formats.tables.paper.structure import gaps_in, in_words, structure_for
 from etascope.project.document import Project
@@ -66,7 +67,8 @@ class _Questions(QWidget):
             control.addItems(question.options)
             control.textActivated.connect(lambda text: self._answer(question.key, text))
         else:
-            control = QLineEdit(maximumWidth=80)
+            control = QLineEdit()
+            control.setFixedWidth(80)
             control.textEdited.connect(lambda text: self._answer(question.key, text))
         describe(control, question.text, "The paper's methods or the table's footnotes usually say.")
         return holder(row(label(question.text), control, STRETCH)), control
@@ -75,7 +77,7 @@ class _Questions(QWidget):
         old, self._shown = self._shown, {}
         for at, question in enumerate(questions):
             key = replace(question, answer="")
-            line, control = self._shown[key] = old.pop(key, None) or self._make(question)
+            line, control = self._shown[key] = old.pop(key) if key in old else self._make(question)
             self._grid.removeWidget(line)
             self._grid.addWidget(line, at // 2, at % 2)
             if isinstance(control, QComboBox):

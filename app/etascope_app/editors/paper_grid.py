@@ -25,7 +25,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from etascope.formats.tables.paper.reading import LEAVE_OUT, PaperReading
+from etascope.formats.tables.paper.model import PaperReading
+from etascope.formats.tables.paper.roles import LEAVE_OUT
 from etascope.formats.tables.paper.rows import MAX_LINES, PaperRow, read_pasted
 from etascope_app.editors.table_import import clipboard_text
 from etascope_app.theme import theme
@@ -78,7 +79,8 @@ class _Delegate(QStyledItemDelegate):
         box.addItems(list(dict.fromkeys([_BY_NAME, LEAVE_OUT, *self._grid.roles, role])))
         box.setMaxVisibleItems(20)
         box.setCurrentText(role)
-        box.activated.connect(lambda: (self.commitData.emit(box), self.closeEditor.emit(box)))
+        box.activated.connect(lambda: self.commitData.emit(box))
+        box.activated.connect(lambda: self.closeEditor.emit(box))
         QTimer.singleShot(0, box, box.showPopup)
         return box
 

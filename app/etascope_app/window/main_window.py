@@ -1,5 +1,6 @@
 """The main window, which holds the session, the workers, the panels and the menus."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -154,8 +155,11 @@ class MainWindow(QMainWindow):
 
     def dropEvent(self, event: QDropEvent) -> None:
         path = Path(event.mimeData().urls()[0].toLocalFile())
-        act = self.tables.load if path.suffix.lower() in SUFFIXES else self.documents.open
-        act = self.tasks.open_own if self.is_at_start else act
+        act: Callable[[Path], None] = self.documents.open
+        if self.is_at_start:
+            act = self.tasks.open_own
+        elif path.suffix.lower() in SUFFIXES:
+            act = self.tables.load
         # Later, or the program that the file comes from would wait for our dialogs.
         QTimer.singleShot(0, self, lambda: act(path))
 

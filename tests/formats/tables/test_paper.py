@@ -13,7 +13,8 @@ from etascope.analyses.registry import check
 from etascope.dosing.events import build_events
 from etascope.formats.tables.paper.estimates import EXACT_CV, ROOT_CV, SD, VARIANCE
 from etascope.formats.tables.paper.project import paper_project
-from etascope.formats.tables.paper.reading import LEAVE_OUT, read_paper
+from etascope.formats.tables.paper.reading import read_paper
+from etascope.formats.tables.paper.roles import LEAVE_OUT
 from etascope.formats.tables.paper.rows import read_pasted
 from etascope.language.meaning.parameters import describe_parameters
 from formats import paper_tables as tables
@@ -108,6 +109,7 @@ def test_monolix_gives_sds_and_leaves_open_how_its_errors_add():
     ("row", "key", "answers"),
     [
         ("IIV CL 0.09", "variability", {VARIANCE: 0.09, SD: 0.0081}),
+        ("ωCL 0.09", "variability", {VARIANCE: 0.09, SD: 0.0081}),
         ("IIV CL 80%", "cv", {EXACT_CV: math.log(1.64), ROOT_CV: 0.64}),
         ("BSV on CL 80", "cv", {EXACT_CV: math.log(1.64), ROOT_CV: 0.64}),
     ],
@@ -139,6 +141,7 @@ def test_a_covariate_without_a_form_or_a_reference_is_asked_about():
         "ka 1.2",
         "ka 1.2 L",
         "F 1.4",
+        "Slope of CRCL on CL 0.04 L/h",
         "IIV Q 30%",
         "CL = 5 + 0.04 × CRCL",
         "The model was fitted with FOCE",
@@ -168,6 +171,23 @@ def test_every_role_that_is_offered_is_read_as_that_role():
         others = rows if " of " in role or " on " in role else []
         reading = read_paper([*others, replace(odd, role=role, unit=units.get(role, ""))], {})
         assert not reading.rows[-1].fault, role
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Parameter Value Unit Variance RSE%\nCL 5 L/h - 4\nV 1200 L 0.2 8\nExponent on CL (WT/60) 0.7 - - 6",
+        "Parameter\nEstimate\nRSE (%)\nCL [L/h]\n5\n4\nV [L]\n1200\n8\nCLWT, power (WT/60)\n0.7\nω²V\n0.2",
+        "Parameter\tEstimate\tVariance\nCL = 5 L/h × (WT/60)^0.7\t\t\nV (L)\t1 200 ± 96\t0.2",
+        "Estimate (RSE) Variance (RSE) 95% CI\nCL (L/h) 5 (4) 4.6, 5.4\nV (L) 1200 (8) 0.2 (9) 1000, 1400\n"
+        "Exponent on CL (WT/60) 0.7 (7) 0.6 - 0.8",
+        "CL 5 L/h x (WT/60)^0.7\nV = 1200 L (8%)\nVariance V 0.2",
+    ],
+)
+def test_the_layout_does_not_matter(text):
+    project, model = built(text)
+    np.testing.assert_allclose(curve(model, WT=30), 100 / 1200 * np.exp(-5 * 0.5**0.7 / 1200 * TIMES))
+    assert list(model.effects) == ["eta.V"] and model.variance("eta.V") == 0.2 and errors(project)["lV"] == 8
 
 
 def test_numbers_that_do_not_fit_the_headings_are_not_guessed_at():

@@ -16,7 +16,7 @@ UNIT = rf"(?<![\w/])(?:1 ?/ ?|/ ?|per )?{_BASE}{_POWER}(?:{_JOINT}(?:{_BASE}{_PO
 _WORDS = re.compile(
     r"\s*(?:(?P<fixed>[(\[]?fix(?:ed)?\b\.?[)\]]?)"
     r"|(?P<blank>[(\[]?(?:-+|n\.?/?[ade]\.?|\.{1,3}|…|/)[)\]]?(?=\s|$))"
-    rf"|(?P<unit>{UNIT}|\({UNIT}\)\^?[2²]?)|[,;*†‡§¶#]|[a-f](?![\w/]))",
+    rf"|(?P<unit>{UNIT}|\({UNIT}\)\^?[2²]?)|[,;*†‡§¶#]|(?-i:[a-f])(?![\w/]))",
     re.IGNORECASE,
 )
 _SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
@@ -42,6 +42,7 @@ class Figures:
 
 def tidy(text: str) -> str:
     """One spelling for dashes, spaces and powers of ten, and no raised footnote marks."""
+    text = re.sub(r"(?<=\d)[\u2009\u202f](?=\d{3}\b)", "", text)  # A thin space groups thousands.
     text = re.sub(r"[−\u2010-\u2014]", "-", re.sub(r"[^\S\t\n]", " ", text))
     text = re.sub(
         rf"(?<=\d) ?[×x*·] ?10(?:\^\(?(-?\d+)\)?|(⁻?[{_SUPERSCRIPTS}]+)| ?(-\d+))",
@@ -82,7 +83,7 @@ def figures_in(text: str, *, spaced_ranges: bool = True) -> Figures | None:
     figures: list[Figure] = []
     while at < len(text):
         is_rate = re.compile(r"\s*\(?1 ?/").match(text, at)
-        if not is_rate and (found := _figure_at(text, at, "-|, | - " if spaced_ranges else "-")):
+        if not is_rate and (found := _figure_at(text, at, "-|, | - " if spaced_ranges else "-|, ")):
             tag = (found["tag"] or found["after"] or "").lower()
             figures.append(
                 Figure(
@@ -110,10 +111,13 @@ def split_off_unit(name: str) -> tuple[str, str]:
             unit = found[1]
             if unit.count(")") != unit.count("("):
                 unit = f"({unit}" if unit.endswith(("2", "²")) else unit.strip("()")
-            if not re.search(
-                r"(?<!\w)\d[\d.]+$", name[: found.start()]
-            ):  # In "at 100 mL/min" it is a covariate's.
-                return f"{name[: found.start()]} {name[found.end() :]}".strip(), unit
+            before, after = name[: found.start()], name[found.end() :]
+            if found[0][0] in "([" and after[:1] in (")", "]"):
+                after = after[1:]
+            elif found[0][0] in "([" and after:
+                after = found[0][0] + after[1:]
+            if not re.search(r"(?<!\w)\d[\d.]+$", before):  # In "at 100 mL/min" it is a covariate's.
+                return " ".join(f"{before} {after}".split()), unit
     return name, ""
 
 

@@ -29,6 +29,7 @@ _HEADINGS = {
     "cv": r"\bcv\b",
     "sd": r"\bsd\b|standard deviation",
     "%": r"%",
+    "unit": r"(?<![(\[])\bunits?\b",  # It may hold a dash, which must not pass for an empty number.
     VALUE: r"\b(?:estimates?|estimated|values?|mean|median|typical)\b",
 }
 _HEADING = re.compile("|".join(f"({pattern})" for pattern in _HEADINGS.values()))
@@ -132,31 +133,29 @@ def _cost(
 ) -> float:
     """How unlikely it is that the numbers stand in these columns, and that the others are empty."""
     filled, cost, is_given = dict(zip(places, figures, strict=True)), 0.0, dict[str, bool]()
+    estimate = next((_size(each) for each in figures if each.numbers), 0.0)
     for at, column in enumerate(columns):
-        figure = filled.get(at)
+        figure, is_estimate = filled.get(at), column.kind == VALUE and column.is_used
         if column.kind in _OWNERS:
             is_given[column.kind] = figure is not None
-        has_owner = is_given.get(column.owner, True)
-        is_constant = is_fixed and column.owner == VALUE
+        has_owner, is_constant = is_given.get(column.owner, True), is_fixed and column.owner == VALUE
         if figure is None:
             is_expected = column.kind == VALUE or (has_owner and column.kind in ("rse", "se", "ci"))
-            cost += 1 if is_expected and not is_constant else 0.1 * (column.kind == IIV)
+            cost += 4 if is_estimate else 1 if is_expected and not is_constant else 0.1 * (column.kind == IIV)
         elif column.kind == "unnamed":
-            if not has_owner or not (figure.is_bracketed or figure.tag in ("se", "rse")):
-                return MISFIT
-            cost += 1
-        elif figure.numbers:
-            if (len(figure.numbers) == 2) != (column.kind == "ci") or (figure.is_bracketed and at == 0):
-                return MISFIT
-            cost += 2 * (not has_owner and column.is_used) + 0.6 * (
-                figure.is_bracketed and column.kind in _OWNERS
-            )
-            cost += 0.3 * (column.is_bracketed != figure.is_bracketed and column.kind != "ci")
+            cost += 1 if has_owner and (figure.is_bracketed or figure.tag in ("se", "rse")) else MISFIT
+        elif not figure.numbers:
+            cost += 0.2 * is_estimate
+        elif (len(figure.numbers) == 2) != (column.kind == "ci") or column.kind == "unit":
+            return MISFIT
+        else:
+            cost += 2 * (not has_owner and column.is_used)
+            cost += 0.6 * (figure.is_bracketed and column.kind in _OWNERS)
+            cost += 1.2 * (column.is_bracketed != figure.is_bracketed and column.kind != "ci")
             cost += 1.5 * (is_constant and column.kind != VALUE)
-            if (
-                column.kind == VALUE and at and figures[0].numbers
-            ):  # A bootstrap's median is near the estimate.
-                cost += 2 * (not _size(figures[0]) / 1.3 <= _size(figure) <= _size(figures[0]) * 1.3)
+            # A bootstrap's median is near the estimate.
+            is_far = not estimate / 1.3 <= _size(figure) <= estimate * 1.3
+            cost += 2 * (is_far and column.kind == VALUE and not column.is_used)
     return cost
 
 

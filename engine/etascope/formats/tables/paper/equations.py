@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from etascope.formats.tables.paper.cells import plain, split_off_unit, tidy
+from etascope.formats.tables.paper.cells import UNIT, plain, split_off_unit, tidy
 from etascope.formats.tables.paper.names import Kind, Meaning, covariate_in, meaning_of
 
 _THETA = r"θ\w+"
@@ -36,8 +36,13 @@ def row_key(name: str) -> str:
 
 def equation_in(text: str) -> Equation | None:
     """The equation, if it is a typical value times usual factors and nothing else."""
-    left, _, right = plain(tidy(text)).partition("=")
+    text = plain(tidy(text))
+    if "=" not in text and re.search(r"\d.*\(\w+ ?/ ?\d", text):
+        text = re.sub(r" (?=\d)", "=", text, count=1)
+    left, _, right = text.partition("=")
     name, unit = split_off_unit(left.strip())
+    if not unit and (own := re.search(rf"(?i)(?<=[\d)]) ({UNIT})(?= ?[x×*·(]|$)", right)):
+        unit, right = own[1], right[: own.start()] + right[own.end() :]
     parameter = meaning_of(name)
     right = re.sub(r"(?i)theta|Θ", "θ", re.sub(r"[\s_]", "", re.sub(r"[×·⋅\u2217]| x ", "*", right)))
     right = re.sub(r"\*(exp\(|e\^?\(?)(η|eta)\w*\)?|\.$", "", right.replace("**", "^"))

@@ -13,6 +13,7 @@ from etascope.formats.tables.paper.rows import PaperRow
 from etascope.language.meaning.parameters import variance_from_cv
 
 VARIANCE, SD, CV = "a variance", "an SD", "a CV in percent"
+USUALLY_SD = "usually sd"
 EXACT_CV, ROOT_CV = "√(exp(ω²) − 1)", "√ω²"
 _SPREAD_FIRST, _RSE_FIRST = "variability, and then any RSE", "an RSE, and then any variability"
 _CROWDED = "It is not clear which number is which. Put each in its column."
@@ -189,7 +190,7 @@ class Estimates:
             return {"cv": CV, "sd": SD, "variance": VARIANCE}[own]
         if may_be_cv and number >= _LEAST_PERCENT:
             return CV
-        return self.ask(key, text, (VARIANCE, SD), SD if own == "omega" else "")
+        return self.ask(key, text, (VARIANCE, SD), SD if own == USUALLY_SD else "")
 
     def variance(self, printed: Printed, stated: str) -> Estimate:
         """The variance of a random effect on the log scale."""

@@ -71,6 +71,8 @@ COVARIATES = {
     "BSA": (r"body surface area|bsa", "m2"),
     "BMI": (r"body mass index|bmi", "kg/m2"),
     "PMA": (r"post ?menstrual age|pma", ""),
+    "PNA": (r"post ?natal age|pna", ""),
+    "MONTHS": (r"age (?:in )?months", "months"),
     "AGE": (r"age", "years"),
     "HT": (r"height|ht", "cm"),
     "ALB": (r"(?:serum )?albumin|alb", ""),
@@ -78,11 +80,11 @@ COVARIATES = {
     "HCT": (r"ha?ematocrit|hct", ""),
 }
 CATEGORIES = {"FEMALE": r"females?|wom[ae]n", "MALE": r"males?|m[ae]n", "SEX": r"sex|gender"}
+_GLUED = "wt|t?bw|age|sex|e?gfr|crcl|clcr|alb|bsa|ffm"  # As in CLWT.
 _EFFECTS = {
     "exponent": r"exponents?|power|allometric|allometry",
     "exponential": r"exponential",
     "fraction": r"fractional|fraction|proportional",
-    "slope": r"slope|linear",
     "factor": r"factor|ratio|fold|multiplier|multiplicative",
 }
 _RESIDUALS = {
@@ -96,7 +98,7 @@ _PLAIN_WORDS = re.compile(
     r"|intercompartment(al)?|order|absorption|rate|constant|time|lag|relative|absolute|bioavailability|zero"
     r"|maxim(um|al)|velocity|michaelis|menten|transit|number|duration|fixed|fix|of|the|on|for|in|and|to|at|[a-e]"
     r"|between|gamma|omega2?|eta\d*|iiv|iov|variability|variance|var|cv|sd|percent|standard|deviation"
-    r"|random|effects?"
+    r"|random|effects?|slope|ref|std|typ"
     r"|corr|correlation|cov|covariance|rho|r|beta|coefficient|influence|change|covariate|with|if|scaling|patients?"
 )
 _RESIDUAL_WORDS = re.compile(
@@ -118,6 +120,7 @@ def _words(name: str) -> str:
     text = re.sub(r"[%\u03b1-\u03bb\u03bd-\u03c9]", spelled, plain(name).lower())  # Greek letters but mu.
     text = re.sub(r"(?<=\w) ?/ ?f(?![a-z])", " ", text.lower())
     text = re.sub(BETWEEN_SUBJECTS, " iiv ", re.sub(BETWEEN_OCCASIONS, " iov ", text.replace("_", " ")))
+    text = re.sub(rf"\b(cl|v[cp1-4]?|q|ka)(ref|std|typ|{_GLUED})\b", r"\1 \2", text)
     text = re.sub(r"\b(tv|omega|theta|eta)(?=cl|v|q|ka|f)", r"\1 ", re.sub(r"(?<=\w)pop\b", " ", text))
     text = re.sub(r"\b(omega|sigma|theta) *\^? *(?=\d)", r"\1", text)
     text = re.sub(r"\b(omega|sigma)2(?=[a-z])", r"\g<1>2 ", re.sub(r"\b(t|k) (lag|a|m)\b", r"\1\2", text))
@@ -208,8 +211,10 @@ def meaning_of(name: str, section: Meaning | None = None) -> Meaning:
         )
     is_spread = _has(r"iiv|iov|gamma|omega2?|eta\d*|variability|variance|cv", words)
     is_below_spread = above in (Kind.SUBJECTS, Kind.OCCASIONS, Kind.PAIR)
-    effect = _first(_EFFECTS, words) if not (words.startswith("linear") and not covariate) else ""
-    is_effect = effect or above is Kind.COVARIATE or _has("on|effect|influence|beta", words) or "~" in text
+    effect = _first(_EFFECTS, words)
+    is_effect = (
+        effect or above is Kind.COVARIATE or _has("on|effect|influence|beta|slope", words) or "~" in text
+    )
     if len(symbols) == 2 and (is_spread or is_below_spread or scale.startswith("co") or _has("r", words)):
         scale = "correlation" if _has("r", words) else inherited
         return Meaning(Kind.PAIR, symbols, scale if scale.startswith("co") else "")

@@ -8,8 +8,8 @@ from etascope.core.errors import EtascopeError
 from etascope.core.numbers import format_number
 from etascope.core.units import is_same_unit
 from etascope.formats.tables.paper.estimates import Estimate
+from etascope.formats.tables.paper.model import PaperModel, PaperReading
 from etascope.formats.tables.paper.names import COVARIATES
-from etascope.formats.tables.paper.reading import PaperModel, PaperReading
 from etascope.formats.tables.paper.structure import in_words, structure_for
 from etascope.language.builder.menus import new_model
 from etascope.language.edits.covariates import EffectForm, add_covariate_effect
@@ -98,6 +98,14 @@ def usual_dose(paper: PaperModel) -> str:
     return f"100 mg {'' if structure_for(values).oral else 'IV over 1 h '}{course}"
 
 
+def _has_usual_unit(covariate: str, reference: float) -> bool:
+    """A reference far from the usual ones is in another unit, such as L/h for creatinine clearance."""
+    least, most = {"CRCL": (15, 200), "EGFR": (15, 200), "WT": (0, 200), "HT": (30, 220)}.get(
+        covariate, (0, 100)
+    )
+    return covariate in COVARIATES and bool(COVARIATES[covariate][1]) and least <= reference <= most
+
+
 def paper_project(reading: PaperReading) -> Project:
     """A project with the model, its standard errors, subjects at the reference covariates, and a regimen."""
     if reading.problems:
@@ -107,7 +115,9 @@ def paper_project(reading: PaperReading) -> Project:
     typical = {
         covariate: format_number(each.reference) for (_, covariate), each in reversed(paper.effects.items())
     }
-    units = {name: COVARIATES[name][1] for name in typical if COVARIATES.get(name, ("", ""))[1]}
+    units = {
+        name: COVARIATES[name][1] for name, value in typical.items() if _has_usual_unit(name, float(value))
+    }
     choices = " ".join(f"{each.text} {each.answer}." for each in reading.questions)
     lines = [
         f"description <- {json.dumps(in_words(structure_for(paper.values)), ensure_ascii=False)}",

@@ -2,48 +2,43 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from etascope.core.numbers import format_number, is_number
-from etascope.formats.tables.paper.cells import Figure, plain, split_off_size, split_off_unit
-from etascope.formats.tables.paper.equations import equation_in, row_key
+from etascope.formats.tables.paper.cells import Figure, plain, split_off_size
+from etascope.formats.tables.paper.equations import row_key
 from etascope.formats.tables.paper.estimates import (
+    USUALLY_SD,
     CellError,
     Estimate,
     Estimates,
     Printed,
-    Question,
-    cv_definition,
+)
+from etascope.formats.tables.paper.model import (
+    RESIDUALS,
+    Effect,
+    PaperModel,
+    PaperReading,
+    RowReading,
+    title_of,
 )
 from etascope.formats.tables.paper.names import (
     CATEGORIES,
     COVARIATES,
     Kind,
     Meaning,
-    covariate_in,
-    is_remark,
-    meaning_of,
-    section_in,
 )
+from etascope.formats.tables.paper.roles import RowRoles
 from etascope.formats.tables.paper.rows import PaperRow
 from etascope.formats.tables.paper.structure import gaps_in, time_unit_for, unit_factor, variables_of
 from etascope.language.builder.structures import PARAMETERS
 from etascope.language.edits.covariates import EffectForm
 
-LEAVE_OUT, OCCASION = "Leave out", "OCC"
+_OCCASION = "OCC"
 _STANDARD_SIZE = {"WT": 70.0, "BSA": 1.73}
-_SECTIONS = {
-    Kind.PARAMETER: "typical values",
-    Kind.SUBJECTS: "variability between subjects",
-    Kind.OCCASIONS: "variability between occasions",
-    Kind.PAIR: "correlations",
-    Kind.RESIDUAL: "residual error",
-    Kind.COVARIATE: "covariate effects",
-}
-_RESIDUALS = {"prop": "Proportional error", "add": "Additive error", "lnorm": "Log-normal error"}
 # Each form of an effect: how it is written, with the covariate, its reference and the printed number.
 _CONTINUOUS = {
     "exponent": (EffectForm.POWER, "({0}/{1})^{2}"),
@@ -57,55 +52,6 @@ _CATEGORICAL = {
 }
 
 
-@dataclass(frozen=True)
-class Effect:
-    form: EffectForm
-    reference: float
-    size: Estimate  # For a category, the ratio.
-
-
-@dataclass
-class PaperModel:
-    """The table's numbers in mg, L and `time_unit`, under the builder's names."""
-
-    time_unit: str = "h"
-    concentration_unit: str = ""  # The table's own, if it has one.
-    values: dict[str, Estimate] = field(default_factory=dict)
-    variances: dict[tuple[str, str], Estimate] = field(default_factory=dict)  # By parameter and level.
-    correlations: dict[tuple[str, str], float] = field(default_factory=dict)
-    residuals: dict[str, Estimate] = field(default_factory=dict)  # SDs.
-    effects: dict[tuple[str, str], Effect] = field(default_factory=dict)  # By parameter and covariate.
-    do_sds_add: bool = False
-
-
-@dataclass(frozen=True)
-class RowReading:
-    text: str = ""
-    fault: str = ""  # The field of the row that must change before the table can be used.
-    is_used: bool = False
-    is_waiting: bool = False  # For the answer to a question.
-
-
-@dataclass(frozen=True)
-class PaperReading:
-    model: PaperModel
-    rows: tuple[RowReading, ...]
-    questions: tuple[Question, ...]
-    problems: tuple[str, ...]  # The model is whole if there are none.
-
-    @property
-    def roles(self) -> list[str]:
-        """What a row can be said to be."""
-        names = ["CL", "Vc", "Q", "Vp", "Q2", "Vp2", "ka", "Tlag", "F", "Vmax", "Km", "Tk0", "MTT", "Ntr"]
-        present = [_title(name) for name in self.model.values]
-        kinds = ("Variability of", "IOV of", "Covariate effect on")
-        return [*names, *(f"{kind} {name}" for kind in kinds for name in present), *_RESIDUALS.values()]
-
-
-def _title(variable: str) -> str:
-    return {"Foral": "F"}.get(variable, variable)
-
-
 def _short(value: float) -> str:
     return format_number(value, 4)
 
@@ -113,13 +59,9 @@ def _short(value: float) -> str:
 class _Reader:
     def __init__(self, rows: Sequence[PaperRow], answers: Mapping[str, str]) -> None:
         self.rows, self.numbers = rows, Estimates(rows, answers)
-        self.equations = {
-            at: found for at, row in enumerate(rows) if not row.role and (found := equation_in(row.name))
-        }
-        self.units = {at: split_off_unit(row.name)[1] for at, row in enumerate(rows)}
-        self.readings = [RowReading()] * len(rows)
-        self.meanings: dict[int, Meaning] = {}
-        self._find_meanings()
+        roles = RowRoles(rows)
+        self.equations, self.units, self.meanings = roles.equations, roles.units, roles.meanings
+        self.readings = [RowReading(roles.remarks.get(at, "")) for at in range(len(rows))]
         parameters = {at: each for at, each in self.meanings.items() if each.kind is Kind.PARAMETER}
         self.variables = variables_of(list(parameters.values()))
         self.named = {self.variables.get(each.symbols[0], "") for each in parameters.values()} - {""}
@@ -130,54 +72,6 @@ class _Reader:
             each.covariate: each.reference for each in self.meanings.values() if each.reference
         }
         self.sizes: dict[int, tuple[str, str, float]] = {}  # The rows in a unit such as L/70 kg.
-
-    def _find_meanings(self) -> None:
-        by_equation: dict[str, tuple[Meaning, str]] = {}
-        for equation in self.equations.values():
-            by_equation[equation.typical] = equation.parameter, equation.unit
-            for effect, size in equation.effects:
-                shared = by_equation[size][0].symbols if size in by_equation else ()
-                by_equation[size] = replace(effect, symbols=(*shared, *effect.symbols)), ""
-        section = None
-        for at, row in enumerate(self.rows):
-            has_numbers = bool(row.value.strip() or row.variability.strip())
-            if row.role == LEAVE_OUT:
-                self.readings[at] = RowReading("Left out")
-            elif at in self.equations:
-                equation = self.equations[at]
-                is_typical = has_numbers or is_number(equation.typical)
-                self.meanings[at] = equation.parameter if is_typical else Meaning(None)
-                self.units[at] = equation.unit
-            elif row.role:
-                self.meanings[at] = self._by_role(row, section)
-            elif has_numbers and row_key(row.name) in by_equation:
-                self.meanings[at], unit = by_equation[row_key(row.name)]
-                self.units[at] = self.units[at] or unit
-            elif has_numbers:
-                # A row with a unit or variability of its own has left a section on variability.
-                is_typical = row.unit.strip(" %") and row.value.strip()
-                meaning = meaning_of(row.name, section)
-                if is_typical and meaning.kind in (Kind.SUBJECTS, Kind.OCCASIONS):
-                    meaning = meaning_of(row.name)
-                self.meanings[at] = Meaning(None) if "=" in row.name and not meaning.reference else meaning
-            elif cv_definition(row.name):
-                self.readings[at] = RowReading(f"Note: a CV stands for {cv_definition(row.name)}")
-            elif is_remark(row.name):
-                self.readings[at] = RowReading("Title or abbreviations: not used")
-            elif heading := section_in(row.name):
-                section = heading
-                self.readings[at] = RowReading(f"Heading: {_SECTIONS[heading.kind or Kind.PARAMETER]}")
-            elif row != PaperRow():
-                self.meanings[at] = meaning_of(row.name, section) if "=" not in row.name else Meaning(None)
-
-    @staticmethod
-    def _by_role(row: PaperRow, section: Meaning | None) -> Meaning:
-        own, given = meaning_of(row.name, section), meaning_of(row.role)
-        if row.role.startswith("Covariate effect"):
-            symbols = meaning_of(row.role.split()[-1]).symbols
-            covariate = own.covariate or covariate_in(row.name)
-            return replace(own, kind=Kind.COVARIATE, symbols=symbols, covariate=covariate)
-        return replace(given, scale=own.scale or meaning_of(f"IIV CL {row.name}", section).scale)
 
     def read(self) -> None:
         order = [*Kind, None]
@@ -224,6 +118,10 @@ class _Reader:
         if value and meaning.kind is Kind.PARAMETER:
             parts.append(self._parameter(at, meaning, value, unit))
         elif value and meaning.kind is Kind.COVARIATE:
+            if re.match(r"(?i)m?l\b", unit) and unit != COVARIATES.get(meaning.covariate, ("", ""))[1]:
+                raise CellError(
+                    "unit", "An effect that is added, in a unit of its own, needs the model text."
+                )
             parts.append(self._effect(meaning, value))
         elif value and meaning.kind is Kind.RESIDUAL:
             parts.append(self._residual(meaning, value, unit))
@@ -245,7 +143,7 @@ class _Reader:
     def _variable(self, symbol: str) -> str:
         variable = self.variables.get(symbol, "")
         if variable not in self.named:
-            raise CellError("name", f"No row gives the typical value of {_title(symbol)}.")
+            raise CellError("name", f"No row gives the typical value of {title_of(symbol)}.")
         return variable
 
     def _parameter(self, at: int, meaning: Meaning, printed: Printed, unit: str) -> str:
@@ -253,7 +151,7 @@ class _Reader:
         if not variable:
             raise CellError("name", "More than three compartments need the model text.")
         if variable in self.model.values:
-            raise CellError("name", f"A row above gives {_title(variable)} already. Leave one out.")
+            raise CellError("name", f"A row above gives {title_of(variable)} already. Leave one out.")
         target = (
             PARAMETERS[variable].unit.format(time=self.model.time_unit, amount="mg").replace("fraction", "")
         )
@@ -280,12 +178,16 @@ class _Reader:
         estimate = self.numbers.estimate(printed, lambda number: number * factor)
         if estimate.value <= 0 or (variable == "Foral" and estimate.value > 1):
             limits = "above 0, and at most 1 or 100%" if variable == "Foral" else "above 0"
-            raise CellError("value", f"{_title(variable)} must be {limits}.")
+            raise CellError("value", f"{title_of(variable)} must be {limits}.")
         self.model.values[variable] = estimate
         if variable == "Km":
             self.model.concentration_unit = unit
+        if variable == "Foral" and estimate.value < 1 and any("/F" in row.name for row in self.rows):
+            scaling += " (it scales each dose, though values such as CL/F may include it already)"
         amount = f"{_short(estimate.value)} {target}".strip()
-        return f"{PARAMETERS[variable].description}: {_title(variable)} = {amount}{scaling}{estimate.remark}"
+        return (
+            f"{PARAMETERS[variable].description}: {title_of(variable)} = {amount}{scaling}{estimate.remark}"
+        )
 
     def _scaling(self, variable: str, covariate: str, reference: float) -> str:
         """For a value per 70 kg whose exponent is in no row."""
@@ -305,14 +207,16 @@ class _Reader:
         return f"× ({covariate}/{reference:g})^{power:g}"
 
     def _variability(self, meaning: Meaning, printed: Printed) -> str:
-        variable, level = self._variable(meaning.symbols[0]), OCCASION * (meaning.kind is Kind.OCCASIONS)
+        variable, level = self._variable(meaning.symbols[0]), _OCCASION * (meaning.kind is Kind.OCCASIONS)
         if (variable, level) in self.model.variances:
             raise CellError(
-                printed.field, f"Another row gives this variability of {_title(variable)}. Leave one out."
+                printed.field, f"Another row gives this variability of {title_of(variable)}. Leave one out."
             )
         estimate = self.model.variances[variable, level] = self.numbers.variance(printed, meaning.scale)
         between = "occasions (each dose is one)" if level else "subjects"
-        return f"{_title(variable)} varies between {between}, ω² = {_short(estimate.value)}{estimate.remark}"
+        return (
+            f"{title_of(variable)} varies between {between}, ω² = {_short(estimate.value)}{estimate.remark}"
+        )
 
     def _pair(self, meaning: Meaning, printed: Printed) -> str:
         first, second = sorted(map(self._variable, meaning.symbols))
@@ -343,10 +247,8 @@ class _Reader:
             "add" if unit else "prop" if printed.figure.is_percent or meaning.scale == "cv" else ""
         )
         if not form:
-            options = tuple(each.split()[0].lower() for each in _RESIDUALS.values())
-            form = list(_RESIDUALS)[
-                options.index(self.numbers.ask("error", "The residual error is", options))
-            ]
+            options = tuple(each.split()[0].lower() for each in RESIDUALS.values())
+            form = list(RESIDUALS)[options.index(self.numbers.ask("error", "The residual error is", options))]
         known = self.model.residuals
         if form in known or (known and "lnorm" in (form, *known)):
             raise CellError(
@@ -356,8 +258,8 @@ class _Reader:
         if form == "add":
             if squared := re.fullmatch(r"\((.*)\)\^?2|(\w+?)\^?2(/\w+?)\^?2", plain(unit)):
                 unit, scale = "".join(filter(None, squared.groups())), "variance"
-            elif unit and scale in ("", "cv"):
-                scale = "omega"  # In the concentration's own unit, an SD is the usual reading.
+            elif unit and scale in ("", "cv", "omega"):
+                scale = USUALLY_SD  # A variance would have the square of that unit.
             factor = unit_factor(unit, "mg/L")
             self.model.concentration_unit = unit
         estimate = known[form] = self.numbers.residual_sd(printed, scale, factor)
@@ -366,7 +268,7 @@ class _Reader:
             if form == "prop"
             else _short(estimate.value) + " mg/L" * (form == "add")
         )
-        return f"{_RESIDUALS[form]}, SD = {size}{estimate.remark}"
+        return f"{RESIDUALS[form]}, SD = {size}{estimate.remark}"
 
     def _effect(self, meaning: Meaning, printed: Printed) -> str:
         covariate, variables = meaning.covariate, list(dict.fromkeys(map(self._variable, meaning.symbols)))
@@ -376,7 +278,7 @@ class _Reader:
             raise CellError("name", f"Another row or a unit gives this effect of {covariate}. Leave one out.")
         forms = {name: text for name, (_, text) in _CONTINUOUS.items() if covariate not in CATEGORIES}
         forms |= _CATEGORICAL if covariate not in COVARIATES else {}
-        subject, form = " and ".join(map(_title, variables)), meaning.form
+        subject, form = " and ".join(map(title_of, variables)), meaning.form
         if form not in forms or (
             form == "exponential" and covariate not in COVARIATES and not meaning.reference
         ):
@@ -393,12 +295,12 @@ class _Reader:
             effect = Effect(_CONTINUOUS[form][0], reference, size)
             text = forms[form].format(covariate, f"{reference:g}", _short(size.value)).replace("+ -", "− ")
         else:
-            ratios = {
+            ratios: dict[str, Callable[[float], float]] = {
                 "factor": float,
                 "fraction": lambda x: 1 + x,
                 "logarithm": lambda x: math.exp(min(x, 50)),
             }
-            size = self.numbers.estimate(printed, lambda number: float(ratios[form](number * share)))
+            size = self.numbers.estimate(printed, lambda number: ratios[form](number * share))
             if size.value <= 0 and not self.numbers.is_waiting:
                 raise CellError(printed.field, f"That makes {subject} negative or zero.")
             effect, text = (

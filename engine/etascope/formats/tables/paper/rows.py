@@ -22,7 +22,7 @@ from etascope.formats.tables.paper.columns import (
 )
 from etascope.formats.tables.paper.names import is_remark, section_in
 
-MAX_LINES, _LONGEST_LINE = 200, 1000
+MAX_LINES, _LONGEST_LINE, _LONGEST_HEADING = 200, 1000, 40
 
 
 @dataclass(frozen=True)
@@ -69,8 +69,9 @@ def _split_at_spaces(text: str) -> _Line:
 
 
 def _split_at_tabs(text: str) -> _Line:
-    words, cells, unit = [], [], ""
+    words, cells, unit = list[str](), list[tuple[int, str]](), ""
     for at, cell in enumerate(each.strip() for each in text.split("\t")):
+        cell = re.sub(r"(?<![\d.,])(\d{1,3}) (\d{3})(?![\d.,])", r"\1\2", cell) if words else cell
         found = figures_in(cell) if words else None
         if found and found.unit and not found.figures and not unit:
             unit = found.unit
@@ -93,7 +94,10 @@ def _is_heading_line(line: _Line, *, is_first: bool) -> bool:
     is_top = re.search(r"(?i)\b(parameters?|units?|model|bootstrap\w*)\b", line.text) and not section_in(
         line.text
     )
-    return len(columns) > 1 or (is_first and (bool(is_top) or any(each.kind == VALUE for each in columns)))
+    is_named = any(each.kind == VALUE or not section_in(line.text) for each in columns)
+    return len(columns) > 1 or (
+        is_first and (bool(is_top) or (is_named and len(line.text) < _LONGEST_HEADING))
+    )
 
 
 def _with_value(columns: list[Column], heading: str) -> list[Column]:
@@ -137,6 +141,11 @@ def _placed(text: str, columns: Sequence[Column]) -> tuple[float, list[tuple[Col
         if best[0] >= MISFIT:
             placings = [(*place(each.figures, tried, is_fixed=each.is_fixed), each) for each in readings]
             best = min(placings, key=lambda each: each[0], default=best)
+            fitting = {
+                frozenset(placed) for cost, placed, _ in placings if cost < best[0] + 1 and cost < MISFIT
+            }
+            if len(fitting) > 1:
+                return MISFIT, [], Figures()
     return best
 
 
@@ -163,9 +172,7 @@ def _rows_of(line: _Line, columns: dict[int, list[Column]]) -> Iterator[PaperRow
     name, unit = split_off_unit(line.name)
     if not line.cells or "=" in line.name:
         name, unit = line.name, ""
-    name = re.sub(r" [)\]]", lambda found: found[0][1] * (name.count("(") == name.count(")")), name).strip(
-        " ,"
-    )
+    name = name.strip(" ,")
     unit, cells = line.unit or unit, dict[tuple[str, bool], str]()
     for at, text in line.cells:
         own = columns.get(at, [])
@@ -193,6 +200,19 @@ def _rows_of(line: _Line, columns: dict[int, list[Column]]) -> Iterator[PaperRow
         yield PaperRow(f"IOV of {name}", occasions, "", of_occasions)
 
 
+def _with_whole_lines(texts: Sequence[str]) -> list[str]:
+    """Some PDF viewers put each cell on a line of its own."""
+    whole: list[str] = []
+    for text in texts:
+        found = None if "\t" in text or re.search(rf"(?i){INTERVAL}", text) else figures_in(text)
+        is_unit = found and found.unit == text
+        if whole and found and (is_unit or re.match(r"(?i)[-+(\[.\d]|fix", text)):
+            whole[-1] += f" {text}"
+        else:
+            whole.append(text)
+    return whole
+
+
 def read_pasted(text: str) -> PastedTable:
     """The rows of a table from Word or Excel (tabs) or from a PDF (spaces). Only column headings vanish."""
     texts = [tidy(each.strip("|").replace("|", "\t")) for each in text.splitlines() if re.search(r"\w", each)]
@@ -200,6 +220,7 @@ def read_pasted(text: str) -> PastedTable:
         raise LimitError(
             f"A table of parameters has at most {MAX_LINES} lines of {_LONGEST_LINE:,} characters."
         )
+    texts = _with_whole_lines(texts)
     has_tabs = 2 * sum("\t" in each for each in texts) >= len(texts)
     lines = [
         _split_at_tabs(each) if has_tabs else _split_at_spaces(each.replace("\t", " ")) for each in texts
