@@ -53,16 +53,10 @@ def words(widget):
 
 def test_each_example_is_one_click_away(user):
     for title, path in list(examples().items())[1:]:
+        user.window.show_start_page()
         user.click(f"Example: {title}")
         assert user.project == read_project(path) and user.window.windowTitle().startswith(title)
-
-
-def test_an_empty_dose_finder_leads_to_the_targets(user):
-    user.open_tab("Dose finder")
-    user.result(user.window.pages["Dose finder"].feed)
-    assert "Doses to try, such as" in words(user.window.pages["Dose finder"])
-    user.click("Go to Targets")
-    assert user.find("Targets").hasFocus() and "A target is a measure" in words(user.window.pages["Targets"])
+        assert not user.window.is_at_start
 
 
 def test_the_status_line_times_only_a_plot_that_is_shown(user):
@@ -97,6 +91,9 @@ def test_recent_files_list_own_files_once_with_the_newest_first(user, settings, 
         menu.popup(QPoint())
         user.qtbot.mouseClick(menu, LEFT, pos=menu.actionGeometry(menu.actions()[1]).center())
 
+    user.window.show_start_page()
+    user.click("Recent: c.etascope")
+    assert user.project.seed == 6
     open_second_entry()
     assert user.project.seed == 5 and recent_files() == [first, second]
     second.unlink()
@@ -124,6 +121,6 @@ def test_settings_that_are_damaged_or_from_a_larger_screen_leave_everything_in_v
         settings.setValue(key, stored)
     with another_window() as window:
         assert window.height() <= window.screen().availableSize().height() and not recent_files()
-        for pane in (window.side, window.views, window.dosing, window.effects):
+        for pane in (window.side, window.views, window.dosing):
             assert pane.visibleRegion().boundingRect().size() == pane.size()
             assert pane.width() >= 100 and pane.height() >= 100

@@ -2,7 +2,7 @@
 
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QInputDialog, QLabel, QToolBar
+from PySide6.QtWidgets import QInputDialog, QLabel
 
 from etascope_app.window import library
 from user import CONTROL, LEFT
@@ -48,8 +48,7 @@ def test_a_search_without_a_match_says_what_to_do_and_opens_nothing(user):
 
 
 def test_a_drug_shows_its_range_and_leaving_it_shows_a_notice(user):
-    button = user.window.findChild(QToolBar).widgetForAction(user.window.commands["library"])
-    user.qtbot.mouseClick(button, LEFT)
+    user.click("Browse the library")
     models = user.find("Models")
     assert "WT 5 to 70 kg" in words(user.find("Preview")) and "Wang" in words(user.find("Preview"))
     at = models.visualItemRect(models.currentItem()).center()

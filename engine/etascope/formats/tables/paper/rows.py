@@ -186,6 +186,8 @@ def _rows_of(line: _Line, columns: dict[int, list[Column]]) -> Iterator[PaperRow
         unit = unit or found.unit
         for column, figure in placed:
             key = column.owner, column.kind not in (VALUE, IIV, IOV, "unsure")
+            if column.kind == "ci" and (column.owner, False) not in cells:
+                key = VALUE, True  # The last column may be the interval of the value.
             if column.kind == "unsure":
                 cells[key] = f"{cells.get(key, '')} {_labelled(column, figure)}"
             elif column.kind != "restated":
