@@ -117,7 +117,7 @@ class PaperDialog(QDialog):
             column(top, self.grid, self._unused, self._questions, status, bottom, margin=12, spacing=8)
         )
         self.grid.edited.connect(lambda rows: self._enter(replace(self._entry, rows=rows)))
-        self.grid.table_pasted.connect(self.paste)
+        self.grid.table_pasted.connect(self._paste_at_cursor)
         self.dose.textEdited.connect(self._show_verdict)
         self.dose.returnPressed.connect(self._finish)
         self._show()
@@ -128,12 +128,21 @@ class PaperDialog(QDialog):
     def paste(self) -> None:
         self.take(clipboard_text())
 
-    def take(self, text: str) -> None:
+    def _paste_at_cursor(self) -> None:
+        """A second table, pasted on the empty row, joins the first."""
+        is_at_end = self.grid.currentRow() == len(self._entry.rows)
+        self.take(clipboard_text(), is_added=is_at_end and self._entry is not _FIRST)
+
+    def take(self, text: str, *, is_added: bool = False) -> None:
         def read() -> None:
             table = read_pasted(text)
             if not table.rows:
                 raise EtascopeError("Copy the table first, with its headings and footnotes.")
-            self._enter(_Entry(table.rows, {}, table.unused_columns))
+            entry = _Entry(table.rows, {}, table.unused_columns)
+            if is_added:
+                unused = tuple(dict.fromkeys((*self._entry.unused_columns, *table.unused_columns)))
+                entry = _Entry((*self._entry.rows, *table.rows), self._entry.answers, unused)
+            self._enter(entry)
             QTimer.singleShot(0, self, lambda: self.grid.go_to_fault(self.reading))  # Once it has its size.
 
         attempt(self, "Nothing was pasted", read)

@@ -1,11 +1,12 @@
 """The main window, which holds the session, the workers, the panels and the menus."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QSize, QTimer
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QStackedWidget
 
 from etascope import EtascopeError
@@ -65,6 +66,7 @@ class MainWindow(QMainWindow):
         self.setCentralWidget(self._stack)
         self.tasks = Tasks(self, self.session, self.documents, self.tables, self.fitter, self.show_view)
         self._start_page: StartPage | None = None  # Made when it is first asked for.
+        self._withheld: list[QAction] = []
         self.commands = add_menus(self, self.tasks, self.show_start_page, self.exports, workspace)
         self.tools = Tools(self.session, self.commands)
         self.menuBar().setNativeMenuBar(False)  # The system's own bar on macOS has no room for the tools.
@@ -104,9 +106,11 @@ class MainWindow(QMainWindow):
 
     def _follow_page(self) -> None:
         """The start page offers nothing that acts on the project behind it."""
-        for name, action in self.commands.items():
-            if name.startswith(("export_", "copy_")) or name.endswith("_pane"):
-                action.setEnabled(not self.is_at_start)
+        if self.is_at_start:
+            of_project = (name for name in self.commands if re.match(r"export_|copy_|\w+_pane$", name))
+            self._withheld = [self.commands[name] for name in of_project if self.commands[name].isEnabled()]
+        for action in self._withheld:
+            action.setEnabled(not self.is_at_start)
         for widget in (self.tools, self.status):
             widget.setVisible(not self.is_at_start)
         self.documents.renamed.emit()

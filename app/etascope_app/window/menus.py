@@ -60,7 +60,7 @@ def add_menus(
         "&File": [
             Command("start", "Start pa&ge", show_start_page, "Ctrl+Shift+N", "house"),
             Command("new", "&New from the example", documents.new, _Keys.New),
-            Command("paper", "Model &from a paper…", tasks.enter_paper),
+            Command("paper", "Mode&l from a paper…", tasks.enter_paper),
             Command("open", "&Open…", documents.choose_and_open, _Keys.Open, "folder-open"),
             _recent_menu(window, documents),
             Command("save", "&Save", documents.save, _Keys.Save, "floppy-disk"),

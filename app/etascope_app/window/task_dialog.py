@@ -184,8 +184,10 @@ class TaskDialog(QDialog):
             widget.setText(text)
             widget.setVisible(bool(text))
         self._show_subjects()
-        self.regimens.setPlainText("\n".join(lines))
-        self.target.setText(self._suggested)
+        if not self.regimens.document().isModified():  # What was typed stays when another drug is chosen.
+            self.regimens.setPlainText("\n".join(lines))
+        if not self.target.isModified():
+            self.target.setText(self._suggested)
         self._unmark()
         self.verdict.setText(fault)
         self._accept.setEnabled(self._project is not None)

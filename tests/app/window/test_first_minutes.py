@@ -68,6 +68,7 @@ def test_the_status_line_times_only_a_plot_that_is_shown(user):
 
 def test_long_names_and_small_correlations_are_not_clipped(user):
     user.start_afresh(user.project.having(("model",), LONG_NAMES))
+    user.click("Correlations section")
     field = user.find("Correlation of subject.intercept and subject.slope")
     assert field.text() == "-0.045"
     assert field.fontMetrics().horizontalAdvance(field.text()) <= field.width() - 14

@@ -57,7 +57,7 @@ def test_a_drug_shows_its_range_and_leaving_it_shows_a_notice(user):
     user.focus_window()
     assert not user.profiles().notes
     user.open_tab("Population")
-    user.fill("Covariates", 0, Value="90")
+    user.type("WT Value", "90")
     user.profiles()
     assert "WT of 90 is outside the range" in words(user.window.profiles)
 
@@ -91,7 +91,10 @@ def test_the_menus_build_a_model_and_the_diagram_follows(user):
     assert median[0] == pytest.approx(100) and 20 < median.min() < 50
 
 
-def test_a_refused_structure_leaves_its_menu_as_it_was(user):
+def test_a_structure_that_cannot_be_built_is_not_offered(user):
     user.start_afresh(user.project.having(("model",), user.project.model.replace("cp ~", "ce <- cp\n cp ~")))
-    user.choose("Response", "Effect compartment")
-    assert "defines ce" in user.messages()[0] and user.find("Response").currentText() == "None"
+    menu = user.find("Response")
+    menu.showPopup()
+    option = menu.model().item(menu.findText("Effect compartment"))
+    assert not option.isEnabled() and "defines ce" in option.toolTip()
+    menu.hidePopup()

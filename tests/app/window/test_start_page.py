@@ -10,7 +10,7 @@ from etascope.language.meaning.parameters import describe_parameters
 from looks import cut_labels
 from user import CONTROL, LEFT
 
-TABLE = "Parameter\tEstimate (RSE%)\tIIV\nCL (mL/min)\t100 (5)\t0.09\nV (L)\t30 (8)\t\nHill\t2\t\n"
+TABLE = "Parameter\tEstimate (RSE%)\tIIV\nCL (mL/min)\t100 (5)\t0.09\n"
 
 
 @pytest.fixture
@@ -56,6 +56,8 @@ def test_regimens_are_compared_and_a_wrong_line_is_kept(start):
     assert dialog.verdict.text().startswith("Line 1") and dialog.regimens.toPlainText() == "plenty"
     dialog.regimens.selectAll()
     start.paste("1 g q12h for 2 days\n2 g q24h for 2 days")
+    for key in (Qt.Key.Key_Down, Qt.Key.Key_Up):  # Another drug, and back.
+        start.qtbot.keyClick(dialog.drugs, key)
     start.type("CRCL of the subjects", "60")  # Enter starts the task.
     arms = start.window.session.checked.study.arms
     assert [arm.regimen.series[0].amount for arm in arms] == [1000, 2000] and view(start) == "Profiles"
@@ -95,6 +97,8 @@ def test_a_pasted_table_waits_for_what_it_leaves_open(start):
     start.press(Qt.Key.Key_Z, CONTROL)
     assert len(dialog.grid.rows) == 4
     start.paste(TABLE)
+    click_cell(start, dialog.grid, 1, 0)
+    start.paste("V 30 L\nHill 2")
     start.choose("Variability without % is", "a variance")
     assert dialog.verdict.text().startswith("Row 3: Not understood") and not start.find("Plot it").isEnabled()
     click_cell(start, dialog.grid, 2, 6)
