@@ -30,7 +30,6 @@ from etascope.language.meaning.covariate_units import stated_meaning, stated_uni
 from etascope.project.document import FinderEntry, Project
 from etascope.project.provenance import facts
 from etascope.project.reading.population_rows import FIXED
-from etascope_app.editors.paper import PaperDialog
 from etascope_app.theme import theme
 from etascope_app.widgets.basics import (
     STRETCH,
@@ -157,6 +156,8 @@ class TaskDialog(QDialog):
         return self._entries[int(self.drugs.currentItem().data(_ENTRY))]
 
     def _enter_paper(self) -> None:
+        from etascope_app.editors.paper import PaperDialog  # Its patterns would slow the launch.
+
         def add(project: Project, title: str) -> bool:
             self._entries.insert(0, LibraryEntry(title, FROM_PAPER, "", "", lambda: project))
             self._list(self._entries[0])

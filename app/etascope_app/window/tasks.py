@@ -7,12 +7,10 @@ from PySide6.QtWidgets import QWidget
 
 from etascope.formats.library.bundled import examples
 from etascope.formats.library.catalogue import DRUGS, EXAMPLES, LibraryEntry, own_models, shipped
-from etascope.formats.own_files import FileKind, kind_of, parameter_text
 from etascope.formats.project_file import file_types, read_project
 from etascope.formats.tables.files import SUFFIXES
 from etascope.project.document import Project
 from etascope_app.editors.data_to_fit import DataToFitDialog
-from etascope_app.editors.paper import PaperDialog
 from etascope_app.editors.table_import import TableImport, ask_table, clipboard_text
 from etascope_app.session import Session
 from etascope_app.widgets.dialogs import ask_path
@@ -54,6 +52,8 @@ class Tasks:
         TaskDialog(self._window, task, entries, first, use).open()
 
     def enter_paper(self, text: str = "") -> None:
+        from etascope_app.editors.paper import PaperDialog  # Its patterns would slow the launch.
+
         def use(project: Project, title: str) -> bool:
             if is_taken := self.documents.begin(project, title, is_own_work=True):
                 self._show_view("Profiles")
@@ -74,6 +74,8 @@ class Tasks:
             self.open_own(path)
 
     def open_own(self, path: Path) -> None:
+        from etascope.formats.own_files import FileKind, kind_of, parameter_text
+
         kind, before = kind_of(path), self.session.project
         if kind is FileKind.STUDY:
             self._fit_table(path, path.name)
