@@ -204,8 +204,8 @@ def test_regimens_are_compared_hidden_and_given_a_reference(user, tmp_path):
 
 def test_rules_change_doses_and_the_history_is_shown(user):
     user.fill("Doses", 0, Every="24", Doses="3")
-    user.choose("Dosing page", "Rules")
-    user.fill("Rules", 0, Visits="24", If_above="-1000", Then="-50%")
+    user.open_tab("Rules")
+    user.fill("Rules", 0, Visits="24", If_above="-1000", By="-50%")
     user.open_tab("Subject")
     user.type("Subject", "7")
     assert [value for name, value in user.profiles().person.facts if name.startswith("Dose")] == [

@@ -85,8 +85,14 @@ def share_bars(
 
 def _bar_marks(plot: TargetPlot, rows: Array, thickness: float, width: int, unsolved: str) -> list[Mark]:
     shares = [each for _, each in plot.bars]
-    kind = f"{CONFIDENCE}% CI" if plot.uncertain else INTERVAL
-    low, high = np.array(plot.uncertain or [each.interval for each in shares]).T
+    # The draws share their subjects, so their interval does not hold the Monte Carlo error. Both are drawn.
+    kinds = {INTERVAL: np.array([each.interval for each in shares])}
+    kinds |= {f"{CONFIDENCE}% CI": np.array(plot.uncertain)} if plot.uncertain else {}
+    low, high = np.min([*kinds.values()], axis=0)[:, 0], np.max([*kinds.values()], axis=0)[:, 1]
+    said = [
+        "".join(f"\n{kind}: {interval_text(*limits[row])}%" for kind, limits in kinds.items())
+        for row in range(len(shares))
+    ]
     marks, words, starts = [], [], np.zeros(len(shares))
     within, letter = np.array([each.within for each in shares]), 100 * _LETTER / width
     # The share is written in its bar, clear of the interval; or, where the bar is short, after it.
@@ -98,8 +104,8 @@ def _bar_marks(plot: TargetPlot, rows: Array, thickness: float, width: int, unso
             continue
         tips = [
             f"{label}\n{name}: {percent_text(size)}% of {each.count:,} subjects"
-            + (f"\n{kind}: {interval_text(*limits)}%" if part == "within" else "")
-            for (label, each), size, *limits in zip(plot.bars, sizes, low, high, strict=True)
+            + (more if part == "within" else "")
+            for (label, each), size, more in zip(plot.bars, sizes, said, strict=True)
         ]
         ends, half = starts + sizes, thickness / 2
         marks.append(
@@ -115,7 +121,10 @@ def _bar_marks(plot: TargetPlot, rows: Array, thickness: float, width: int, unso
         starts = ends
     texts = [f"{whole_percent(each)}%" if np.isfinite(each) else "nobody" for each in within]
     words.append(labels(np.nan_to_num(np.where(is_inside, letter / 2, high)), rows, texts, INK, "right"))
-    return [*marks, intervals(rows, low, high, INK, kind, horizontal=True), *words]
+    for place, (kind, limits) in enumerate(kinds.items()):
+        at = rows + (place - (len(kinds) - 1) / 2) * thickness / 2
+        marks.append(intervals(at, limits[:, 0], limits[:, 1], (INK, 1)[place], kind, horizontal=True))
+    return [*marks, *words]
 
 
 def against_level(plots: Sequence[TargetPlot], level_title: str, goal: float, isolates: Array) -> Drawing:

@@ -13,6 +13,7 @@ from etascope.figures.styles import INK
 from etascope.language.unit_labels import with_unit
 
 _LONGEST_NAME = 34
+_PALEST = 0.05  # A cell with nobody on target is still seen to be a cell.
 _LEAST_LABELLED = 5  # Percent. A thinner part of a bar has no room for its number.
 
 
@@ -27,8 +28,9 @@ def share_map(found: FinderAnswer, selected: tuple[int, int] | None = None) -> D
     def tip(index: int, stratum: int) -> str:
         return "\n".join(f"{heading}: {cell}" for heading, cell in found.row(index, stratum).items())
 
+    within = np.array([[found.shares[index][stratum].within for index, stratum in row] for row in grid])
     marks = heat_map(
-        np.array([[found.shares[index][stratum].within / 100 for index, stratum in row] for row in grid]),
+        _PALEST + (1 - _PALEST) * within / 100,
         [[text(*cell) for cell in row] for row in grid],
         selected=selected,
         tips=[[tip(*cell) for cell in row] for row in grid],
