@@ -318,7 +318,7 @@ def test_sensitivity_applies_the_regimens_factor_on_a_covariate_once():
         ({"doses": [DAILY | {"cycle": "2 days", "cycles": "2"}]}, "length must be above 96"),
         ({"doses": [DAILY | {"start": "Steady state"}] * 2}, "Add steady state"),
         ({"regimen": {"changes": [{"planned": "25"}]}}, "No unchanged dose is planned"),
-        ({"regimen": {"rules": [{"visits": "24", "action": "25%"}]}}, r"Write \+25%"),
+        ({"regimen": {"rules": [{"visits": "24", "action": "25%"}]}}, r"write \+25%"),
         ({"regimen": {"overrides": [{"name": "CL", "value": "-1"}]}}, "must be above 0"),
         ({"regimen": {"missed": "80", "run_length": "2"}}, "at least 4"),
         (

@@ -29,7 +29,7 @@ def project(**parts):
     return Project.model_validate(
         {
             "model": MODEL,
-            "subjects": 40,
+            "subjects": 80,
             "sampling": "10",
             "regimens": [{"doses": [{"time": "0", "amount": "100"}]}],
             "population": {"covariates": [SEX]},

@@ -309,7 +309,7 @@ def test_leaving_the_range_shows_a_notice():
     assert notes_with(at_the_limit, ("population", "steps"), steps) == [f"WT of 75 is {limits}."]
     overrides = (ValueRow(name="WT", value="3"),)
     assert notes_with(at_the_limit, ("regimens", 0, "overrides"), overrides) == [
-        f"Regimen 1: WT of 3 is {limits}."
+        f"20 mg/kg q12h, WT 3: WT of 3 is {limits}."
     ]
 
 

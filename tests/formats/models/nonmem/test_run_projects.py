@@ -11,7 +11,7 @@ INPUT = "ID TIME AMT DV RATE II ADDL EVID"
 
 
 def picture_of(project):
-    return list(stages("profiles", project.having(("subjects",), 10)))[-1]
+    return list(stages("profiles", project.having(("subjects",), 20)))[-1]
 
 
 def subject(number, amount):
