@@ -102,4 +102,4 @@ def groups(name, count):
 )
 def test_what_cannot_be_meant_is_pointed_out(parts, note):
     assert note in " ".join(picture(project(**parts)).notes)
-    assert not picture(project()).notes
+    assert not picture(project(subjects=80)).notes

@@ -10,7 +10,7 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QFont, QFontInfo, QFontMetricsF, QPainter, QTextOption
 
 from etascope.core.numbers import format_number
-from etascope.figures.wrapping import FittedNames, lines_of, names_across, width_of, wrapped
+from etascope.figures.wrapping import FittedNames, lines_of, names_across, stride_for, width_of, wrapped
 from etascope_app.theme import theme
 
 LEAST_ROW = 13  # Pixels for each line of a name down an axis, in the smallest type.
@@ -116,6 +116,9 @@ class Axis(pg.AxisItem):  # type: ignore[misc]
         return font
 
     def drawPicture(self, painter: QPainter, line: Any, ticks: Any, numbers: Any) -> None:
+        if self.orientation == "bottom":
+            texts, places = [text for *_, text in numbers], [box.center().x() for box, *_ in numbers]
+            numbers = numbers[:: stride_for(texts, places, QFontMetricsF(self.font()).horizontalAdvance)]
         super().drawPicture(painter, line, ticks, () if self.names else numbers)
         if self.names and self.style["showValues"]:
             self.written = self._write_names(painter)

@@ -136,8 +136,8 @@ class DrawingPlot(Canvas):
                 at = first + step * row
                 axes = self.add_axes(at, column, grid=panel.y_numbers and not drawing.is_matrix)
                 findings = self.add_caption(at + 1, column) if panel.findings else None
-                if is_even:  # Qt shrinks what is too large evenly, whatever the axes beside it take.
-                    axes.getViewBox().setPreferredWidth(_AMPLE)
+                # Qt shrinks large areas evenly, whatever their axes take. Small ones follow the stretch.
+                axes.getViewBox().setPreferredWidth(_AMPLE if is_even else 0)
                 rows.setdefault(row, []).append(axes)
                 self.panels.append(PanelView(axes, panel, findings, is_small=len(drawing.panels) > 2))
                 grid.setColumnStretchFactor(column, panel.width)

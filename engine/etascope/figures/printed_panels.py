@@ -19,7 +19,7 @@ from etascope.core.numbers import format_number
 from etascope.figures.drawing import Mark, Panel, Side
 from etascope.figures.geometry import Frame, marks_in, path, placed_texts, scaled
 from etascope.figures.styles import INK, MUTED, PAPER, SELECTED, SERIES, TARGET, series_colour
-from etascope.figures.wrapping import lines_of, names_across, wrapped
+from etascope.figures.wrapping import lines_of, names_across, stride_for, wrapped
 
 NAMED = {INK: "#1c2430", MUTED: "#5b6675", TARGET: "#8a6d00", SELECTED: "#b3261e", PAPER: "#ffffff"}
 DPI = 96  # Sizes are in pixels of a screen.
@@ -166,7 +166,10 @@ def draw_axes(axes: Any, panel: Panel, room: Room, *, whole_width: float, has_gr
     if step := next((each for each in panel.x_steps if least <= each < 3 * least), 0):
         axes.xaxis.set_major_locator(MultipleLocator(step))
     if panel.x_ticks:
-        axes.set_xticks(panel.x_ticks, [format_number(each, 3) for each in panel.x_ticks])
+        low, high, *places = scaled(panel, "x", (x.low, x.high, *panel.x_ticks)).tolist()
+        numbers = [format_number(each, 3) for each in panel.x_ticks]
+        stride = stride_for(numbers, [each * room[0] / (high - low) for each in places], text_width)
+        axes.set_xticks(panel.x_ticks, [each * (index % stride == 0) for index, each in enumerate(numbers)])
     if panel.x_names:
         across = names_across(panel.x_names, room[0] / (x.high - x.low), 1.2 * em(), text_width)
         size, turn = across.scale * _font_size(), 90 * across.is_upright

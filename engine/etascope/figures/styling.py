@@ -42,7 +42,9 @@ def figure_name(analysis: str, drawing: Drawing) -> str:
 
 def quantities(drawing: Drawing) -> str:
     """What the axes show, whatever their units. A title is kept for these."""
-    return "; ".join(split_unit(each.title)[0] for each in figure_axes(drawing))
+    # Where the axes have no titles, the panels' own titles say it, apart from their numbers.
+    titles = (re.sub(r"[-−\d.,]+", "", each.title) for each in drawing.panels if each)
+    return "; ".join([split_unit(each.title)[0] for each in figure_axes(drawing)] or titles)
 
 
 def styled(drawing: Drawing, analysis: str, styles: tuple[FigureStyle, ...]) -> Drawing:

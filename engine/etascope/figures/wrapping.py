@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 Measure = Callable[[str], float]  # The width of one line, in pixels.
 
@@ -29,6 +30,15 @@ def width_of(texts: Sequence[str], measure: Measure) -> float:
 
 def lines_of(texts: Sequence[str]) -> int:
     return max((each.count("\n") + 1 for each in texts), default=0)
+
+
+def stride_for(numbers: Sequence[str], places: Sequence[float], measure: Measure) -> int:
+    """Every how many of these numbers can be written along an axis, at these pixels, without touching."""
+    for stride in range(1, len(numbers)):
+        written = list(zip(map(measure, numbers[::stride]), places[::stride], strict=True))
+        if all(abs(b - a) > (one + other) / 2 + 5 for (one, a), (other, b) in pairwise(written)):
+            return stride
+    return max(len(numbers), 1)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """A plot on its own: where its texts stand, and what the pointer finds."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from PySide6.QtCore import QPointF
@@ -60,6 +62,20 @@ def test_long_names_and_titles_wrap(qtbot, count):
         Panel(marks, title, y_names=[title, *names[:3]]),
     ]
     assert not cut_texts(shown(qtbot, Drawing(panels, 2), (1200, 600)))
+
+
+def test_stated_ticks_are_thinned_and_equal_panels_are_equally_wide(qtbot):
+    levels = 2.0 ** np.arange(-5, 9)
+    panel = Panel([Mark("line", levels, levels)], "MIC", "%", log_x=True, x_ticks=levels.tolist())
+    plot = shown(qtbot, Drawing([panel, replace(panel, y_title="", shares_y=True)], 2))
+    (first, _), (second, _) = data_areas(plot)
+    assert abs(first - second) < 3 and not cut_texts(plot)
+
+
+def test_a_panel_that_asks_for_more_width_gets_it(qtbot):
+    panels = [Panel([Mark("line", X, X)], width=each) for each in (600, 300)]
+    (first, _), (second, _) = data_areas(shown(qtbot, Drawing(panels, 2)))
+    assert first / second == pytest.approx(2, rel=0.1)
 
 
 def test_texts_that_cannot_be_read_are_found(qtbot):
