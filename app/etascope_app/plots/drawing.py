@@ -128,7 +128,6 @@ class DrawingPlot(Canvas):
         for index in range(max(grid.columnCount(), grid.rowCount())):  # Stretches outlast their panels.
             grid.setColumnStretchFactor(index, 0)
             grid.setRowStretchFactor(index, 0)
-        is_even = all(each.width == 1 for each in drawing.panels if each)
         rows: dict[int, list[Any]] = {}
         for index, panel in enumerate(drawing.panels):
             if panel:
@@ -136,11 +135,9 @@ class DrawingPlot(Canvas):
                 at = first + step * row
                 axes = self.add_axes(at, column, grid=panel.y_numbers and not drawing.is_matrix)
                 findings = self.add_caption(at + 1, column) if panel.findings else None
-                # Qt shrinks large areas evenly, whatever their axes take. Small ones follow the stretch.
-                axes.getViewBox().setPreferredWidth(_AMPLE if is_even else 0)
                 rows.setdefault(row, []).append(axes)
                 self.panels.append(PanelView(axes, panel, findings, is_small=len(drawing.panels) > 2))
-                grid.setColumnStretchFactor(column, panel.width)
+                grid.setColumnStretchFactor(column, 1)
                 grid.setRowStretchFactor(at, 2 if drawing.ends_in_strip and not row else 1)
         for members in rows.values():
             for peers in (
@@ -165,6 +162,12 @@ class DrawingPlot(Canvas):
         panels, line = [view.panel for view in self.panels], self.fontMetrics().lineSpacing()
         row = 48 if drawing.is_matrix else drawing.row_height
         share = self._panels_width() / sum(each.width for each in panels[: drawing.across])
+        for view in self.panels:
+            if all(each.width == view.panel.width for each in panels):
+                # Qt shrinks areas that are too large evenly, whatever the axes beside them take.
+                view.axes.getViewBox().setPreferredWidth(_AMPLE)
+            else:
+                view.axes.setPreferredWidth(share * view.panel.width)
         for view in (each for each in self.panels if each.panel.y_names):
             axis = view.axes.getAxis("left")
             axis.limit_names(_NAMES_SHARE * share * view.panel.width)
