@@ -36,7 +36,7 @@ def _is_cut_by_a_parent(widget):
             return True
         if not scrolls and (area.top() < 0 or area.bottom() > parent.height()):
             return True
-        parent = parent.parentWidget()
+        parent = None if parent.isWindow() else parent.parentWidget()
     return False
 
 

@@ -24,9 +24,6 @@ TABS = {
     **{analysis.title: analysis.description for analysis in ANALYSES},
     "Fit": "Estimates the model's values from a study's data.",
     "Subject": "The covariates, parameters and doses of one subject.",
-    "Best": "The regimen that is marked with a star: it reaches the goal, or else comes nearest.",
-    "Against dose": "How each target's measure changes with the dose.",
-    "All": "Every regimen that was tried.",
 }
 
 SECTIONS = {

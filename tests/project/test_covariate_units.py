@@ -5,7 +5,6 @@ from itertools import permutations
 import numpy as np
 import pytest
 
-from asking import chosen_measure
 from etascope.language.edits.covariates import EffectForm
 from etascope.language.edits.units import declare_unit
 from etascope.language.reading.reader import parse_model
@@ -140,5 +139,6 @@ def test_a_dose_per_kg_is_the_same_in_whatever_unit_the_model_reads_weight(model
     data = f'units <- list(time = "h", dosing = "mg")\ncovariateData <- list(WT = "Weight ({model_unit})")'
     project = project_with(fixed("WT", 3.2, "kg"), factor="WT^0", data=data)
     project = project.having(("regimens", 0, "doses"), (DoseRow(time="0", amount="15 mg/kg"),))
-    project = project.having(("exposure", "measure"), "Cmax")
-    assert chosen_measure(project, SubjectSample()) == pytest.approx(48)
+    study = study_of(project)
+    amounts = study.run(study.reference, np.zeros(1), SubjectSample())["central"]
+    assert amounts[:, -1] == pytest.approx(48)

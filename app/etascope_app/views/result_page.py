@@ -6,7 +6,7 @@ from typing import Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QHideEvent, QShowEvent
-from PySide6.QtWidgets import QHBoxLayout, QLayout, QSplitter, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QLayout, QWidget
 
 from etascope.analyses.answer import Analysis, Answer, TextTable
 from etascope.figures.drawing import Drawing
@@ -146,12 +146,3 @@ def question_row(question: QWidget, tools: Sequence[QWidget]) -> QHBoxLayout:
     for part in (question, *tools):
         layout.setAlignment(part, Qt.AlignmentFlag.AlignTop)
     return layout
-
-
-def side_by_side(left: QWidget, right: QWidget, shares: tuple[int, int]) -> QSplitter:
-    splitter = QSplitter(Qt.Orientation.Horizontal, childrenCollapsible=False, handleWidth=8)
-    for index, pane in enumerate((left, right)):
-        splitter.addWidget(pane)
-        splitter.setStretchFactor(index, shares[index])
-    splitter.setSizes([100 * share for share in shares])
-    return splitter
