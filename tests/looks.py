@@ -12,6 +12,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from etascope_app.plots.drawing import DrawingPlot
+from plot_texts import cut_texts
 from user import drain_events
 
 
@@ -91,3 +93,7 @@ def cut_labels(window, may_scroll_sideways=("Data set preview",)):
         if is_pane and widget.horizontalScrollBar().isVisible():
             found.append(f"{name} scrolls sideways")
     return found
+
+
+def cut_plot_texts(window):
+    return [cut for plot in window.findChildren(DrawingPlot) if plot.isVisible() for cut in cut_texts(plot)]

@@ -18,7 +18,7 @@ from pytestqt.qtbot import QtBot
 from etascope.formats.library.bundled import examples
 from etascope_app.theme import theme
 from etascope_app.views.registry import VIEWS
-from looks import cut_labels
+from looks import cut_labels, cut_plot_texts
 from user import User, drain_events, opened_window
 
 
@@ -54,7 +54,7 @@ def main():
                 drain_events()
                 name = f"{number}-{view.replace(' ', '-')}-{size}-{mode}".lower()
                 window.grab().save(str(options.folder / f"{name}.png"))
-                for cut in cut_labels(window):
+                for cut in [*cut_labels(window), *cut_plot_texts(window)]:
                     print(name, cut)
 
 

@@ -8,6 +8,7 @@ from PySide6.QtGui import QColor, QIcon, QKeySequence, QPixmap, QResizeEvent, QS
 from PySide6.QtWidgets import QHeaderView, QInputDialog, QMenu, QTableWidget, QTableWidgetItem, QWidget
 
 from etascope.analyses.attainment.analysis import ATTAINMENT
+from etascope.analyses.shared.share_cells import targets_in_brief
 from etascope.project.document import Project
 from etascope.project.edits import regimens as edits
 from etascope.project.reading.problems import Problem
@@ -170,11 +171,7 @@ class RegimenList(QWidget):
         checked = self._session.checked
         question = checked.question(ATTAINMENT)
         if question and checked.model:
-            said = [
-                f"{each.title(checked.model)}, {each.question.window.name.lower()}"
-                for each in question.targets
-            ]
-            self.target.setText(f"On target for {'; and '.join(said)}")
+            self.target.setText(f"On target for {targets_in_brief(question.targets, checked.model)}")
         elif checked.study:
             self.target.setText("The target cannot be judged. See Targets.")
         self.target.setVisible(self._has_targets)

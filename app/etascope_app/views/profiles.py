@@ -9,12 +9,13 @@ from PySide6.QtWidgets import QMenu, QWidget
 from etascope.analyses.profiles.analysis import PROFILES
 from etascope.analyses.profiles.curves import INDIVIDUALS
 from etascope.analyses.profiles.observed import CaptionNote
-from etascope.core.numbers import format_number
+from etascope.core.numbers import format_number, is_number
 from etascope.metrics.statistics import CONFIDENCE
 from etascope.project.document import Project
 from etascope.project.edits.regimens import change_dose
 from etascope.project.reading.quantities import units_like
 from etascope_app.plots.profile import ProfilePlot
+from etascope_app.session import Session
 from etascope_app.views.question_parts import in_subjects, on_regimens, output_choice, split_parts
 from etascope_app.views.result_page import question_row
 from etascope_app.views.services import ViewServices
@@ -44,6 +45,33 @@ _UNCERTAIN = {
     ),
     "draw_lines": ("Line for each draw", "The typical curve under each of up to 100 draws."),
 }
+
+
+class _UntilField(CellField):
+    """Where the plot ends. The unit of the time axis stands after it, so a bare number is in that unit."""
+
+    def __init__(self, session: Session, axis_unit: Choice) -> None:
+        self._axis_unit = axis_unit
+        tip = "Where the plot ends, such as 48 or 2 weeks. Empty: after the last dose or sample."
+        super().__init__(session, ("view", "until"), "Plot until", tip)
+
+    def _enter(self, text: str) -> None:
+        unit = self._axis_unit.currentText()
+        super()._enter(f"{text} {unit}" if is_number(text) and unit != self._session.unit("time") else text)
+
+    def refresh(self) -> None:
+        super().refresh()
+        question = self._session.checked.question(PROFILES)
+        self.setPlaceholderText(
+            format_number(question.end * question.display.time_factor, 6) if question else "auto"
+        )
+
+    def is_in_axis_unit(self) -> bool:
+        saved, unit = self._session.project.view.until.strip(), self._session.unit("time")
+        return not saved or (is_number(saved) and self._axis_unit.currentText() == unit)
+
+    def own_unit(self) -> str:
+        return self._session.unit("time") if is_number(self._session.project.view.until) else ""
 
 
 class ProfilesPanel(QWidget):
@@ -99,9 +127,7 @@ class ProfilesPanel(QWidget):
             )
             for field, name in (("time_unit", "Time axis unit"), ("output_unit", "Output axis unit"))
         )
-        tip = "Where the plot ends, in the model's unit or with one: 2 weeks. Empty: after the last dose."
-        until = CellField(session, ("view", "until"), "Plot until", tip)
-        session.changed.connect(lambda: until.setPlaceholderText(self._usual_end()))
+        until = _UntilField(session, time_unit)
         return Sentence(
             session,
             "Median and",
@@ -115,14 +141,10 @@ class ProfilesPanel(QWidget):
             split_parts(session),
             ", until",
             until,
-            lambda: session.unit("time") if (until.text() or until.placeholderText())[-1].isdigit() else "",
-            Only(lambda: time_unit.count() > 1, [", with time in", time_unit]),
+            Only(lambda: not until.is_in_axis_unit(), [until.own_unit, ", with time in"]),
+            time_unit,
             ".",
         )
-
-    def _usual_end(self) -> str:
-        question = self._session.checked.question(PROFILES)
-        return format_number(question.end, 6) if question else "the end"
 
     def _offer_bands(self, menu: QMenu) -> None:
         shown = self._session.project.view.bands

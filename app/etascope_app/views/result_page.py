@@ -103,8 +103,6 @@ class ResultPage(QWidget):
         titles = [each.title for each in answer.figures] if answer else []
         if titles:  # Otherwise the choice is kept for the next answer that has figures.
             self.figure_choice.offer(titles)
-        if isinstance(self.question, Sentence):
-            self.question.refresh()  # It may hold the choice of figure.
         if self.figure_choice.parent() is not self.question:
             self.figure_choice.setVisible(len(titles) > 1)
         self._show_figure()
@@ -115,6 +113,8 @@ class ResultPage(QWidget):
         if isinstance(self._body, PlotAndTable):
             self._body.refresh()
         self.draw()
+        if isinstance(self.question, Sentence):
+            self.question.refresh()  # Some of its parts follow the answer.
 
     def _show_figure(self) -> None:
         answer: Answer | None = self.feed.result

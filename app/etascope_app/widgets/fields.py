@@ -115,10 +115,13 @@ class CellField(Field):
         super().__init__(name, tip, width)
         self._session, self._place = session, place if callable(place) else lambda: place
         self.setPlaceholderText(hint)
-        self.entered.connect(lambda text: session.set(f"change {name.lower()}", self._place(), text))
+        self.entered.connect(self._enter)
         session.changed.connect(self.refresh)
         session.reveal.connect(self._reveal)
         self.refresh()
+
+    def _enter(self, text: str) -> None:
+        self._session.set(f"change {self.accessibleName().lower()}", self._place(), text)
 
     def refresh(self) -> None:
         problem = self._session.checked.problems.get(self._place())

@@ -10,7 +10,7 @@ from etascope.project.document import MAX_SUBJECTS
 from etascope_app.session import Session
 from etascope_app.widgets.actions import keys_of, title_of
 from etascope_app.widgets.banner import Activity
-from etascope_app.widgets.basics import label, menu_button, row
+from etascope_app.widgets.basics import describe, label, row
 from etascope_app.widgets.fields import CountField
 from etascope_app.window.exports import Exports
 from etascope_app.workers.fitter import Fitter
@@ -36,21 +36,21 @@ class Tools(QWidget):
             session, ("subjects",), "Subjects", f"How many subjects to simulate, up to {MAX_SUBJECTS:,}."
         )
         seed = CountField(session, ("seed",), "Seed", "The same seed gives the same subjects.")
-
-        def offer_exports(menu: QMenu) -> None:
-            for name, action in commands.items():
-                if name.startswith(("export_", "copy_")):
-                    menu.addAction(action)
-
+        export = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
+        export.setText("Export")
+        export.setProperty("role", "menu")
+        describe(export, "Export", "Write the plot, a table, the data set or a report.")
+        export.setMenu(QMenu(export))
+        export.menu().addActions(
+            [each for name, each in commands.items() if name.startswith(("export_", "copy_"))]
+        )
         layout = row(
             *(_command_button(action) for action in commands.values() if not action.icon().isNull()),
             label("   Subjects"),
             subjects,
             label(" Seed"),
             seed,
-            menu_button(
-                "Export", "Export", offer_exports, "Write the plot, a table, the data set or a report."
-            ),
+            export,
             spacing=4,
         )
         layout.setContentsMargins(0, 1, 8, 1)

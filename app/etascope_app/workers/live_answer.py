@@ -84,6 +84,10 @@ class LiveAnswer(QObject):
         self.status_changed.emit()
 
     def refresh(self) -> None:
+        if self._is_only_restyled():
+            self.project = self.session.project
+            self.status_changed.emit()
+            return
         self._error, self.was_cancelled = None, False
         early, self._early = self._early, None
         if self._active and not self.problems:
@@ -92,6 +96,14 @@ class LiveAnswer(QObject):
         elif self._active:
             self.worker.cancel()
         self.status_changed.emit()
+
+    def _is_only_restyled(self) -> bool:
+        """Whether the finished answer holds still, since no more than the look of a figure has changed."""
+        now, answered = self.session.project, self.project
+        if answered is None or answered.figures == now.figures or self.worker.is_busy:
+            return False
+        is_finished = self._active and not self.was_cancelled and not self._error
+        return is_finished and answered.having(("figures",), now.figures) == now
 
     def _start_early(self, project: Project) -> None:
         """The worker need not wait while the window checks the edit. A problem still cancels it."""

@@ -6,7 +6,7 @@ from itertools import islice
 
 from etascope.analyses.answer import Analysis, Answer, TextTable, Work
 from etascope.analyses.dataset.question import DatasetQuestion, read_question
-from etascope.core.notes import Note, as_notes, without_control_notes
+from etascope.core.notes import AbsenceNote, Note, as_notes, without_control_notes
 from etascope.project.reading.quantities import shortened
 from etascope.project.study import Study, SubjectSample
 
@@ -54,7 +54,11 @@ def answer(study: Study, question: DatasetQuestion, work: Work) -> Iterator[Data
         sentence += f" Left out: {', '.join(omitted)}."
     if codes := [f"{name} {code} = {text}" for name, code, text in key.to_frame().to_numpy()[:_MOST_CODES]]:
         sentence += f" Codes: {'; '.join(codes)}."
-    notes = [*without_control_notes(dataset.notes), *as_notes(cautions)]
+    # That no subject is in some category can be said only of all subjects, and not of the first few.
+    of_all = [study.unsolved_run(arm, SubjectSample()).notes for arm in dataset.arms if dataset.notes]
+    absent = {note for notes in of_all for note in notes}
+    true_of_all = [note for note in dataset.notes if note in absent or not isinstance(note, AbsenceNote)]
+    notes = [*without_control_notes(true_of_all), *as_notes(cautions)]
     if dataset.failures:  # Their number would count only the few subjects in view.
         notes.insert(
             0, Note("Some of these subjects have no result. The export will say how many of all have none.")

@@ -74,6 +74,9 @@ def box_plot(
     remarks = {
         f"Dots: each of fewer than {FEWEST_FOR_A_BOX} subjects, and their median"
         if each.few
+        else "A line alone: all subjects have the same value"
+        if np.isclose(each.summary.percentiles[0], each.summary.percentiles[-1], rtol=1e-6, atol=0)
+        and each.summary.geometric_cv < 1e-3
         else "Boxes: median, quartiles, 5th and 95th percentile"
         for each in shown
     }

@@ -82,7 +82,8 @@ def answer_fit(project: Project, question: FitQuestion, work: Work) -> Iterator[
 def _page_or_reason(page: FitPage, context: PageContext) -> Answer:
     """A page that does not apply says why. Its controls stay, so that the user can choose again."""
     try:
-        return page.answer(context)
+        shown = page.answer(context)
+        return replace(shown, figures=tuple(replace(each, title=page.name) for each in shown.figures))
     except EtascopeError as error:
         output = "".join(f" for {each.value}" for each in context.controls if each.name == "Output")
         return Answer(sentence=f"{page.name} of {context.name}{output}: none.", conclusion=str(error))

@@ -165,6 +165,7 @@ def _profiles(
         has_rules=any(arm.regimen.rules for arm in study.arms),
         curves=curves,
         strata=strata[study.reference].names,
+        stratum_titles=question.split.names(study, strata[study.reference]),
         spreads=spreads,
         person=person,
         shaded=tuple((low * factor, high * factor) for low, high in _shaded(question)),

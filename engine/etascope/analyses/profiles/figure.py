@@ -35,7 +35,7 @@ def by_panel(profiles: Profiles) -> dict[str, list[ColouredCurves]]:
     many_arms, is_split = len({each.arm for each in profiles.curves}) > 1, len(profiles.strata) > 1
     panels: dict[str, list[ColouredCurves]] = {}
     for each in profiles.curves:
-        stratum = f"{profiles.strata[each.stratum]} (n = {each.count:,})" if is_split else ""
+        stratum = f"{profiles.stratum_titles[each.stratum]} (n = {each.count:,})" if is_split else ""
         title, colour, name = stratum, each.arm.index, each.arm.name
         if is_split and not many_arms and not profiles.view.panels:
             title, colour, name = "", each.stratum, stratum

@@ -45,6 +45,7 @@ class Profiles(Answer):
     has_rules: bool
     curves: tuple[Curves, ...]
     strata: tuple[str, ...]
+    stratum_titles: tuple[str, ...]  # With the covariate's unit.
     spreads: tuple[Spread, ...]  # Of the random effects.
     person: SubjectDetails | None
     shaded: tuple[tuple[float, float], ...]  # Levels that a target asks for.

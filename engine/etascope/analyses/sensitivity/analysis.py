@@ -22,6 +22,7 @@ from etascope.language.meaning.captions import parameter_captions
 from etascope.language.meaning.parameters import Scale, describe_parameters
 from etascope.language.model import Model
 from etascope.metrics.statistics import CONFIDENCE, CONFIDENCE_LIMITS
+from etascope.metrics.strata import Strata
 from etascope.population.derived import Derived
 from etascope.population.distributions import Categorical, Groups
 from etascope.project.arm import Arm, Override
@@ -52,10 +53,12 @@ class SensitivityQuestion:
     change: float = 20.0  # How far each parameter is moved, in percent.
     split: Split = field(default_factory=Split)
     columns: tuple[str, ...] = ()  # Of a covariate table, to show although nothing uses them.
+    regimen: str = ""  # By name. Empty for the reference or, if that gives no ratios, the first that does.
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SensitivityAnswer(Answer):
+    regimen: str
     strata: tuple[Sensitivity, ...]
 
 
@@ -126,9 +129,28 @@ def _table(strata: Sequence[Sensitivity]) -> TextTable:
 
 def answer(study: Study, question: SensitivityQuestion, work: Work) -> Iterator[SensitivityAnswer]:
     study = without_unused_columns(study, [*question.columns, question.split.covariate])
+    chosen = [arm for arm in study.arms if arm.name == question.regimen]
+    refusals: list[_NoRatiosError] = []
+    for arm in chosen or dict.fromkeys([study.reference, *study.arms]):
+        try:
+            found = _on_reference(
+                replace(study, arms=(arm,)), question, work, question.split.strata(study)[arm]
+            )
+        except _NoRatiosError as error:
+            refusals.append(error)
+            continue
+        instead = f"{study.reference.name} gives no ratios for this measure, so this is of {arm.name}."
+        yield replace(found, notes=as_notes([instead, *found.notes])) if refusals else found
+        return
+    raise EtascopeError(str(refusals[0]))
+
+
+def _on_reference(
+    study: Study, question: SensitivityQuestion, work: Work, strata: Strata
+) -> SensitivityAnswer:
     measurer = Measurer(study, SubjectSample(typical=True, central=True, progress=unmeasured(work.progress)))
     found, notes = [], []
-    for name, members in question.split.strata(study)[study.reference].groups():
+    for name, members in strata.groups():
         if not len(members):
             continue
         covariates = question.split.typical_covariates(study, study.reference, members, study.subjects)
@@ -137,7 +159,7 @@ def answer(study: Study, question: SensitivityQuestion, work: Work) -> Iterator[
         except _NoRatiosError as error:
             notes.append(f"{name}: {error}" if name else str(error))
     if not found:
-        raise EtascopeError(notes[0])
+        raise _NoRatiosError(notes[0])
     if any(
         np.isnan(effect.ratios).any() for each in found for effect in (*each.parameters, *each.covariates)
     ):
@@ -146,11 +168,14 @@ def answer(study: Study, question: SensitivityQuestion, work: Work) -> Iterator[
     population.take_note(
         "", [], without_control_notes(study.unsolved_run(study.reference, SubjectSample()).notes)
     )
-    yield SensitivityAnswer(
+    measure = question.measure.title(study.model, question.display)
+    return SensitivityAnswer(
+        regimen=study.reference.name,
         sentence=" ".join(each.sentence for each in found),
         tables=(_table(found),),
         figures=tuple(
-            tornado_and_forest(each.stratum, each.change, each.parameters, each.covariates) for each in found
+            tornado_and_forest(measure, each.stratum, each.change, each.parameters, each.covariates)
+            for each in found
         ),
         notes=as_notes([*notes, *population.notes()]),
         strata=tuple(found),
@@ -227,7 +252,7 @@ def _parameter_effects(subject: _TypicalSubject) -> tuple[float, tuple[Effect, .
         )
         raise _NoRatiosError(
             f"For the typical subject, {subject.question.measure.metric} {why}, so there are no ratios. "
-            "Choose another measure, window or reference regimen."
+            "Choose another measure, window or regimen."
         )
     effects = [
         Effect(parameter_captions(study.model)[view.name], tuple(pair))

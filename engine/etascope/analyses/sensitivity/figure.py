@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from etascope.figures.drawing import Drawing, Limits, Mark, Panel, bars, key
-from etascope.figures.styles import INK
+from etascope.figures.drawing import Drawing, Limits, Mark, Panel, bars, key, labels
+from etascope.figures.styles import INK, MUTED
 from etascope.metrics.statistics import CONFIDENCE
 
-_RATIO = "Ratio to the typical subject"
+_SAME = 5e-4  # A ratio this near to 1 has no visible bar.
 _NO_CHANGE = Mark("upright reference", np.ones(1), np.empty(0), INK)
 _EQUIVALENCE = Mark("upright range", np.array([0.8, 1.25]), np.empty(0), 2)
 
@@ -24,7 +24,7 @@ class Effect:
 
 
 def tornado_and_forest(
-    stratum: str, change: float, parameters: Sequence[Effect], covariates: Sequence[Effect]
+    measure: str, stratum: str, change: float, parameters: Sequence[Effect], covariates: Sequence[Effect]
 ) -> Drawing:
     ratios = np.nan_to_num(np.array([each.ratios for each in parameters]).reshape(-1, 2), nan=1)
     sides = [
@@ -32,14 +32,18 @@ def tornado_and_forest(
         for side, sign in enumerate("−+")
     ]
     names = [each.label for each in parameters]
-    tornado = Panel([*sides, _NO_CHANGE], _RATIO, title="Parameters", y_names=names)
+    idle = np.flatnonzero([all(abs(ratio - 1) < _SAME for ratio in each.ratios) for each in parameters])
+    remarks = labels(np.ones(len(idle)), idle, ["no effect"] * len(idle), MUTED, "right")
+    x_title = f"{measure}, ratio to typical"
+    tornado = Panel([*sides, _NO_CHANGE, remarks], x_title, title="Parameters", y_names=names)
     panels, legend = (
         [_at_least(tornado, 0.945, 1.055)],
         [key("bars", each.colour, each.name) for each in sides],
     )
     if covariates:
-        panels.append(_at_least(_forest(covariates), 0.72, 1.33))
+        panels.append(_at_least(_forest(covariates, x_title), 0.72, 1.33))
         interval = f", with {CONFIDENCE}% CI" if covariates[0].interval else ""
+        legend.append(key("upright range", _EQUIVALENCE.colour, "0.8 to 1.25", 0.2))
         legend.append(key("words", INK, f"Covariates: 5th and 95th percentile, or category{interval}"))
     return Drawing(panels, len(panels), title=stratum, legend=[legend])
 
@@ -50,7 +54,7 @@ def _at_least(panel: Panel, low: float, high: float) -> Panel:
     return replace(panel, x_limits=Limits(min(fitted.low, low), max(fitted.high, high)))
 
 
-def _forest(covariates: Sequence[Effect]) -> Panel:
+def _forest(covariates: Sequence[Effect], x_title: str) -> Panel:
     rows, ratios = np.arange(len(covariates)), np.array([each.ratios[0] for each in covariates])
     intervals = np.array([(*(each.interval or (np.nan, np.nan)), np.nan) for each in covariates])
     intervals[~np.isfinite(ratios)] = np.nan
@@ -61,4 +65,4 @@ def _forest(covariates: Sequence[Effect]) -> Panel:
         Mark("squares", ratios, rows),
     ]
     names = [f"{each.label}: {each.ratios[0]:.2f}" for each in covariates]
-    return Panel(marks, _RATIO, title="Covariates", y_names=names, width=2)
+    return Panel(marks, x_title, title="Covariates", y_names=names, width=2)

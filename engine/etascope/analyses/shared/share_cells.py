@@ -8,6 +8,7 @@ from etascope.analyses.answer import Answer, ExportedTable, Finish, TextTable
 from etascope.analyses.shared.measuring import Measurer
 from etascope.analyses.shared.questions import Target
 from etascope.core.errors import EtascopeError
+from etascope.core.numbers import format_number
 from etascope.language.model import Model
 from etascope.metrics.statistics import CONFIDENCE, Shares
 from etascope.project.arm import Arm
@@ -22,6 +23,23 @@ ShareRow = dict[str, Cell]
 
 def targets_phrase(targets: Sequence[Target], model: Model, arms: Sequence[Arm]) -> str:
     return "; and ".join(target.phrase(model, arms) for target in targets)
+
+
+def targets_in_brief(targets: Sequence[Target], model: Model) -> str:
+    """For a narrow place. A window that all targets share is said once."""
+    windows = [f"({each.question.window.name.lower()})" for each in targets]
+    is_shared = len(set(windows)) == 1
+    words = " and ".join(
+        each.caption(model) + ("" if is_shared else f" {window}")
+        for each, window in zip(targets, windows, strict=True)
+    )
+    for question in [each.question for each in targets if each.question.is_mic][:1]:
+        mic, unit = (
+            question.levels[0] / question.mic_multiple,
+            model.unit(model.outputs[question.output].name),
+        )
+        words += f", at MIC {format_number(mic, 6)} {unit}".rstrip()
+    return f"{words} {windows[0]}" if is_shared else words
 
 
 def percent_text(value: float) -> str:
