@@ -6,7 +6,7 @@ from itertools import count
 
 from etascope.core.errors import EtascopeError
 from etascope.core.numbers import format_number, is_number, parse_number
-from etascope.language.meaning.covariate_units import stated_unit
+from etascope.language.meaning.covariate_units import stated_meaning, stated_unit
 from etascope.language.model import Model
 from etascope.population.derived import EQUATIONS
 from etascope.population.usual_covariates import covariate_factor, usual_covariate
@@ -175,6 +175,13 @@ def _carried_over(row: CovariateRow, kind: str, known: Sequence[str], unit: str)
     }
 
 
+def _categories(model: Model, name: str) -> Sequence[str]:
+    """Those that the model's description lists. Its equations may also test other spellings, as AG for GA."""
+    tested, words = model.covariates[name].categories, stated_meaning(model, name).replace(",", " ").split()
+    listed = [each for each in words if each in tested]
+    return listed if len(listed) > 1 else tested
+
+
 def set_distribution(project: Project, model: Model | None, index: int, kind: str) -> Project:
     """Give a row another distribution, or an equation together with the inputs that it lacks."""
     row = project.population.covariates[index]
@@ -191,7 +198,7 @@ def set_distribution(project: Project, model: Model | None, index: int, kind: st
         caps = {"low": row.low, "high": row.high} if equation_of(row) else {}
         cells = {"value": "" if inputs == usual_names else " ".join(inputs), **caps}
     else:
-        known = model.covariates[name].categories if model and name in model.covariates else ()
+        known = _categories(model, name) if model and name in model.covariates else ()
         cells = _carried_over(row, kind, known, units_of(project, model, name).typed)
     cells = {cell: text for cell, text in cells.items() if cell in cell_titles(kind)}
     unit = "" if kind in (CATEGORICAL, GROUPS) else row.unit

@@ -1,0 +1,263 @@
+"""Eight typical jobs, each from the start page, within its budget of actions.
+
+An action is a click, a key or a filled field. A choice from a list or a menu counts each of its clicks.
+"""
+
+import numpy as np
+import pandas as pd
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication
+
+from user import LEFT
+
+
+class CountedUser:
+    def __init__(self, user):
+        self.user, self.window, self.actions = user, user.window, 0
+        self.window.show_start_page()
+
+    def _act(self, count, act, *arguments, **cells):
+        self.actions += count
+        act(*arguments, **cells)
+        if dialog := QApplication.activeModalWidget():
+            self.user.wait(dialog.isActiveWindow)
+        else:
+            self.user.focus_window()
+
+    def click(self, name):
+        self._act(1, self.user.click, name)
+
+    def open_tab(self, title):
+        self._act(1, self.user.open_tab, title)
+
+    def type(self, name, text):
+        self._act(1, self.user.type, name, text)
+
+    def choose(self, name, text):
+        self._act(2, self.user.choose, name, text)
+
+    def pick(self, name, *path):
+        self._act(1 + len(path), self.user.pick, name, *path)
+
+    def fill(self, table, row, **cells):
+        self._act(len(cells), self.user.fill, table, row, **cells)
+
+    def paste(self, text):
+        self._act(1, self.user.paste, text)
+
+    def write(self, name, text):
+        """Fill a field of a dialog, without the Enter that would finish it."""
+        field = self.user.find(name)
+        field.setFocus()
+        field.selectAll()
+        self.paste(text)
+
+    def select(self, name, text):
+        listed = self.user.find(name)
+        (item, *_) = listed.findItems(text, Qt.MatchFlag.MatchStartsWith | Qt.MatchFlag.MatchRecursive)
+        listed.scrollToItem(item)
+        self._act(
+            1, self.user.qtbot.mouseClick, listed.viewport(), LEFT, pos=listed.visualItemRect(item).center()
+        )
+
+    def with_file(self, path, act):
+        self.user.with_file(path, act)
+        self.actions += 2  # The name, and Save.
+        self.user.wait(lambda: not self.window.exports.worker.is_busy)
+
+    def answer(self, view):
+        return self.user.result(self.window.pages[view].feed)
+
+    def table(self, view):
+        self.answer(view)
+        cells = self.window.pages[view].table.cells
+        return pd.DataFrame(cells.rows, columns=cells.headings)
+
+
+def vancomycin(job, folder):
+    job.click("Find a dose")
+    job.select("Drug", "Vancomycin")
+    job.write("Regimen to start from", "25 mg/kg over 2 h, rounded to 250, max 3000, then 1 g q12h")
+    job.type("Target to reach", "AUC24 400-600")
+    job.open_tab("Population")
+    job.choose("CRCL distribution", "Uniform")
+    job.type("CRCL Min", "20")
+    job.type("CRCL Max", "150")
+    job.choose("Split by", "CRCL")
+    job.type("Split at", "50, 80, 110")
+    job.type("Intervals", "8, 12, 24")
+    assert "90% cannot be reached" in job.answer("Dose finder").conclusion
+    job.click("All regimens switch")
+    rows = job.table("Dose finder")
+    shares = rows[["Below %", "Within %", "Above %"]].replace({"<0.1": 0, ">99.9": 100}).astype(float)
+    assert len(rows) == 4 * 3 * 8 and 30 < shares["Within %"].max() < 47
+    np.testing.assert_allclose(shares.sum(axis=1), 100, atol=0.2)
+
+
+def meropenem(job, folder):
+    job.click("Compare regimens")
+    job.select("Drug", "Meropenem")
+    job.write("Regimens to compare", "1 g q8h over 30 min\n1 g q8h over 3 h\n3 g/day continuous")
+    job.click("Compare")
+    job.open_tab("Targets")
+    job.type("New target", "40% T>MIC")
+    job.type("New target", "100% T>MIC")
+    job.click("MIC distribution switch")
+    job.paste("MIC\tIsolates\n" + "".join(f"{2.0**power}\t10\n" for power in range(-3, 7)))
+    job.answer("Targets")
+    job.click("Table switch")
+    rows = job.table("Targets")
+    # A continuous 125 mg/h is above 4 mg/L in 98.7%, and above 8 in 57.8%.
+    assert rows.Breakpoint[rows.Regimen.str.contains("continuous")].unique().tolist() == ["4"]
+    assert "Response %" in rows
+
+
+def levetiracetam(job, folder):
+    job.click("Find a dose")
+    job.select("Drug", "Levetiracetam")
+    job.type("Target to reach", "AUC24 480-1920")
+    job.open_tab("Population")
+    job.choose("WT distribution", "Uniform")
+    job.type("WT Min", "5")
+    job.type("WT Max", "70")
+    job.choose("Split by", "WT")
+    job.type("Split at", "12, 22, 40")
+    job.type("Doses to try", "125 to 1000 by 125 mg")
+    job.answer("Dose finder")
+    job.click("Add as dose bands")
+    job.open_tab("Dose bands")
+    job.open_tab("Exposure")
+    job.choose("Measure", "AUC per 24 h")
+    assert len(job.answer("Exposure").boxes) == 8 and job.answer("Exposure").shaded == (480, 1920)
+    amounts = [float(row.amount) for row in job.user.project.regimens[1].bands]
+    assert len(amounts) == 4 and amounts == sorted(amounts)
+
+
+def nivolumab(job, folder):
+    job.click("Compare regimens")
+    job.select("Drug", "Nivolumab")
+    job.write("Regimens to compare", "3 mg/kg Q2W\n240 mg Q2W\n480 mg Q4W")
+    job.click("Compare")
+    job.open_tab("Population")
+    job.choose("SEX distribution", "Categorical")
+    job.choose("ECOG distribution", "Categorical")
+    for name, mean, sd in (("WT", "79.1", "19.3"), ("EGFR", "78.5", "21.6")):
+        job.choose(f"{name} distribution", "Log-normal (mean)")
+        job.type(f"{name} Mean", mean)
+        job.type(f"{name} SD", sd)
+    job.open_tab("Exposure")
+    job.choose("Measure", "Cavg")
+    job.choose("Plot against", "WT")
+    ratio = job.table("Exposure").filter(like="Ratio to").iloc[1, 0]
+    geometric_weight = 79.1 / np.sqrt(1 + (19.3 / 79.1) ** 2)
+    assert float(ratio) == pytest.approx(80 / geometric_weight, rel=0.03)
+    job.open_tab("Sensitivity")
+    assert {each.label.split()[0] for each in job.answer("Sensitivity").strata[0].covariates} == {
+        "WT",
+        "EGFR",
+        "SEX",
+        "ECOG",
+    }
+
+
+def tacrolimus(job, folder):
+    job.click("Drug: Tacrolimus")
+    job.click("Late or missed dose")
+    job.click("Add the regimens")
+    job.open_tab("Exposure")
+    job.choose("Measure", "Time to recover")
+    job.type("Level", "4 to 20")
+    job.type("Window", "24 to 96")
+    job.click("All measures switch")
+    rows = job.table("Exposure")
+    assert rows.Regimen.nunique() == 6
+    assert all(
+        rows.Measure.str.startswith(each).any() for each in ("Time to recover", "Time below", "Time above")
+    )
+
+
+def phenytoin(job, folder):
+    job.click("Find a dose")
+    job.select("Drug", "Phenytoin")
+    job.type("Target to reach", "Css 10-20")
+    job.type("Doses to try", "200 to 350 by 25")
+    job.answer("Dose finder")
+    (accumulating,) = job.window.pages["Dose finder"].plot.panels[1].named("No steady state")
+    assert (accumulating.mark.top - accumulating.mark.y)[4] == pytest.approx(34, abs=4.5)
+
+
+def warfarin(job, folder):
+    job.click("Drug: Warfarin")
+    job.open_tab("Population")
+    job.choose("VKORC1 distribution", "Categorical")
+    for number, share in enumerate(("80.3", "18.7", "0.9"), start=1):
+        job.type(f"VKORC1 share {number}", share)
+    job.click("Add a regimen, as a copy of this one")
+    job.open_tab("Dose bands")
+    job.choose("Bands of", "VKORC1")
+    bands = [row.start for row in job.user.project.regimens[1].bands]
+    job.fill("Dose bands", bands.index("GA"), Amount="5")
+    job.fill("Dose bands", bands.index("GG"), Amount="7")
+    job.open_tab("Rules")
+    job.click("Adjust to a range")
+    job.write("Lower end of the range", "2")
+    job.type("Upper end of the range", "3")
+    job.choose("Split by", "VKORC1")
+    assert len(job.user.profiles().curves) == 6
+    job.open_tab("Targets")
+    job.type("New target", "INR 2-3 for 50% of the time")
+    job.type("New target", "peak INR < 4")
+    assert len(job.answer("Targets").on_target) == 2
+    assert all(each.rules for each in job.user.project.regimens)
+
+
+def theophylline(job, folder):
+    fits = job.window.pages["Fit"]
+
+    def wait_for_fit():
+        job.user.wait(lambda: job.user.project.fitting.fits and not job.window.fitter.worker.is_busy)
+        job.answer("Fit")
+
+    job.pick("Fit data", "The theophylline study")
+    wait_for_fit()
+    job.click("Lag")
+    job.click("Fit the model")
+    wait_for_fit()
+    first, second = (each.result.ofv for each in job.user.project.fitting.fits)
+    assert second < first
+    job.select("Pages of the fit", "Intervals")
+    for step in fits.page.follow_ups[:2]:
+        job.answer("Fit")
+        job.click(step.button)
+        wait_for_fit()
+    assert {"covariance", "profile", "bootstrap"} <= {each.split()[0].lower() for each in job.table("Fit")}
+    job.select("Pages of the fit", "VPC")
+    job.click("Use in simulation")
+    job.open_tab("Targets")
+    job.type("New target", "Cmax 5-15")
+    assert any(heading.endswith("CI") for heading in job.table("Targets"))
+    job.open_tab("Data set")
+    job.with_file(folder / "data.csv", lambda: job.click("Export CSV"))
+    job.with_file(folder / "report.html", lambda: job.pick("Export", "Export a &report…"))
+    assert (folder / "data.csv").exists() and (folder / "report.html").exists()
+
+
+BUDGETS = {
+    vancomycin: 20,
+    meropenem: 17,
+    levetiracetam: 27,
+    nivolumab: 27,
+    tacrolimus: 20,
+    phenytoin: 12,
+    warfarin: 27,
+    theophylline: 22,
+}
+
+
+@pytest.mark.parametrize("steps", BUDGETS)
+def test_a_job_is_done_within_its_budget(user, tmp_path, steps):
+    job = CountedUser(user)
+    steps(job, tmp_path)
+    print(f"{steps.__name__}: {job.actions} actions")
+    assert job.actions <= BUDGETS[steps]
