@@ -5,17 +5,69 @@ from collections import deque
 
 import numpy as np
 from PySide6.QtCore import QEvent, QObject, QPoint, QPointF, QSize, Qt, QTimer
-from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox, QMessageBox, QSplitterHandle, QTabBar
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QApplication,
+    QComboBox,
+    QLineEdit,
+    QMessageBox,
+    QSplitterHandle,
+    QTabBar,
+    QTableWidget,
+    QToolButton,
+)
 
 from etascope_app.plots.canvas import Canvas
 from etascope_app.plots.profile import ProfilePlot
 from etascope_app.widgets.fields import Field
 from etascope_app.widgets.sheet import Sheet
 from etascope_app.widgets.slider import ValueSlider
-from user import CONTROL, LEFT
+from user import CONTROL, LEFT, drain_events
 
 PLAUSIBLE = ["0.5", "1", "2", "3", "5", "12", "24", "40", "70"]
 AWKWARD = ["", "0", "-1", "1e-9", "abc", "1,5", "50%", "2 to 3", "1 g", "2 d", "<b>", "WT", "Cmax", "nan"]
+# For each field that reads a line: plausible lines, and awkward ones.
+LINES = {
+    "New regimen": (
+        [
+            "500 mg q12h for 3 days",
+            "1 g IV over 1 h q8h for 2 days",
+            "5 mg/kg BID x 4",
+            "400 mg then 200 mg daily",
+            "10 mg once",
+        ],
+        [
+            "plenty",
+            "0 mg q0h",
+            "-5 mg daily",
+            "1 g q12h for",
+            "1e400 mg once",
+            "<b>1 g</b>",
+            "5 mL/kg then",
+            "1 g over 9 h q8h",
+        ],
+    ),
+    "New target": (
+        [
+            "AUC24 400-600",
+            "trough 10-20",
+            "Cmax < 40",
+            "40% fT>MIC, fu 1",
+            "Cavg 15-25 from 0 to 24 h",
+            "nadir > 0.5",
+        ],
+        [
+            "soon",
+            "AUC 600-400",
+            "trough >",
+            "200% fT>MIC",
+            "Cmax < nan",
+            "<b>Cmax</b> 1-2",
+            "Cmin > 1 kg",
+            "Cmax > 1 on day 0",
+        ],
+    ),
+}
 # These open the system's dialogs, or start work that takes seconds.
 AVOIDED = (
     "…",
@@ -31,7 +83,13 @@ AVOIDED = (
     "Example",
     "Manual",
     "library",
+    "Bootstrap",
+    "Run",
 )
+
+
+def is_harmless(*texts):
+    return any(texts) and not any(word in text for word in AVOIDED for text in texts)
 
 
 class Monkey(QObject):
@@ -41,6 +99,8 @@ class Monkey(QObject):
         self.weights = {self.drag: 8, self.type: 6, self.choose: 4, self.click: 6, self.fill: 4}
         self.weights |= {self.switch_view: 8, self.switch_view_by_key: 2, self.undo: 6, self.redo: 2}
         self.weights |= {self.hover: 4, self.drag_in_plot: 2, self.zoom: 1, self.split: 1, self.panels: 1}
+        self.weights |= {self.pick: 4, self.fold: 3, self.select_regimen: 2, self.open_dosing_page: 3}
+        self.weights |= {self.add_regimen: 1.5, self.add_target: 1.5, self.pick_cell: 1, self.visit_start: 1}
         if changes_preferences:
             self.weights |= {self.resize: 1, self.move_divider: 1, self.switch_theme: 0.2}
         self.user, self.window, self.chance = user, user.window, random.Random()
@@ -68,8 +128,11 @@ class Monkey(QObject):
         self.log.append((kind.__name__, widget and widget.accessibleName()))
         return widget
 
-    def _text(self):
-        self.log.append(self.chance.choice(PLAUSIBLE if self.chance.random() < 0.8 else AWKWARD))
+    def _named(self, kind, name):
+        return self._any(kind, lambda widget: widget.accessibleName() == name)
+
+    def _text(self, plausible=PLAUSIBLE, awkward=AWKWARD):
+        self.log.append(self.chance.choice(plausible if self.chance.random() < 0.8 else awkward))
         return self.log[-1]
 
     def drag(self):
@@ -89,21 +152,96 @@ class Monkey(QObject):
             self.user.choose(box, box.itemText(self.chance.randrange(box.count())))
 
     def click(self):
-        def is_harmless(button):
-            name = button.accessibleName() or button.text()
-            return name and not any(word in name for word in AVOIDED) and not getattr(button, "menu", bool)()
+        def is_plain(button):
+            return (
+                is_harmless(button.accessibleName() or button.text()) and not getattr(button, "menu", bool)()
+            )
 
-        if button := self._any(QAbstractButton, is_harmless):
+        if button := self._any(QAbstractButton, is_plain):
             self.user.click(button)
 
-    def fill(self):
-        if sheet := self._any(Sheet):
+    def pick(self):
+        """Opens any button's menu, and chooses from it if it can."""
+        button = self._any(QToolButton, QToolButton.menu)
+        menu = button and button.menu()
+        while menu:
+            menu.popup(QPoint())
+            actions = [each for each in menu.actions() if each.isEnabled() and is_harmless(each.text())]
+            if not actions:
+                return
+            action = self.chance.choice(actions)
+            self.log.append(action.text())
+            if not (inner := action.menu()):
+                self.user.qtbot.mouseClick(menu, LEFT, pos=menu.actionGeometry(action).center())
+            menu = inner
+
+    def fold(self):
+        if heading := self._any(QToolButton, lambda button: button.accessibleName().endswith(" section")):
+            self.user.click(heading)
+
+    def select_regimen(self):
+        table = self._named(QTableWidget, "Regimens")
+        item = table.item(self.chance.randrange(table.rowCount()), 0)
+        table.scrollToItem(item)
+        self.user.qtbot.mouseClick(table.viewport(), LEFT, pos=table.visualItemRect(item).center())
+
+    def _type_line(self, name):
+        if field := self._named(QLineEdit, name):
+            self.user.type(field, self._text(*LINES[name]))
+
+    def add_regimen(self):
+        self._type_line("New regimen")
+
+    def add_target(self):
+        self.user.open_tab(self.chance.choice(["Targets", "Dose finder"]))
+        self._type_line("New target")
+
+    def open_dosing_page(self):
+        if bar := self._named(QTabBar, "Dosing page"):
+            self._click_tab(bar)
+            self.fill(self.window.dosing)
+
+    def pick_cell(self):
+        """Of the dose finder's heat map, for a search that is small enough to wait for."""
+        self.user.open_tab("Dose finder")
+        page = self.window.pages["Dose finder"]
+        self._type_line("New target")
+        if not (doses := self._named(Field, "Doses to try")) or self.window.session.project.subjects > 100:
+            return
+        self.user.type(doses, "5, 500")
+        self.user.wait(lambda: drain_events() or not page.feed.worker.is_busy)
+        if (switch := self._named(QToolButton, "Against dose switch")) and switch.isChecked():
+            self.user.click(switch)
+            drain_events()
+        if page.plot.isVisible() and page.plot.panels:
+            self.log.append("a cell")
+            self.user.qtbot.mouseClick(page.plot.viewport(), LEFT, pos=self._point_in(page.plot))
+            self.user.press(self.chance.choice([Qt.Key.Key_Left, Qt.Key.Key_Down, Qt.Key.Key_Return]))
+
+    def visit_start(self):
+        """Opens a task and drops it, or only looks, and comes back."""
+        self.user.menu("&File", "Start pa&ge")
+        if task := self.chance.choice(["", "Compare regimens", "Find a dose", "Enter a model from a paper"]):
+            self.log.append(task)
+            self.user.click(task)
+            self._dismiss()
+            self.user.focus_window()
+        if self.chance.random() < 0.5:
+            self.user.click("Leave the start page")
+        else:
+            self.user.press(Qt.Key.Key_Escape)
+        assert not self.window.is_at_start
+
+    def fill(self, within=None):
+        if sheet := self._any(Sheet, (within or self.window).isAncestorOf):
             shown = [each.title for at, each in enumerate(sheet.columns) if not sheet.isColumnHidden(at)]
             row = self.chance.randrange(sheet.model().rowCount())
             self.user.fill(sheet, row, **{self.chance.choice(shown): self._text()})
 
     def switch_view(self):
-        bar = self._any(QTabBar, QTabBar.count)
+        self._click_tab(self._any(QTabBar, QTabBar.count))
+
+    def _click_tab(self, bar):
         self.user.qtbot.mouseClick(bar, LEFT, pos=bar.tabRect(self.chance.randrange(bar.count())).center())
 
     def switch_view_by_key(self):
@@ -151,7 +289,7 @@ class Monkey(QObject):
 
     def panels(self):
         self._go_to_page(1, CONTROL)
-        if switch := self._any(QAbstractButton, lambda button: button.accessibleName() == "Panels switch"):
+        if switch := self._named(QAbstractButton, "Panels switch"):
             self.user.click(switch)
 
     def resize(self):
@@ -184,7 +322,7 @@ class Monkey(QObject):
         action()
         QApplication.processEvents()
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
-        if popup := QApplication.activePopupWidget():
+        while popup := QApplication.activePopupWidget():
             popup.close()
         self._dismiss()
         self.user.focus_window()
@@ -193,6 +331,4 @@ class Monkey(QObject):
     def open(self, example):
         self.log.append(example)
         self.user.menu("E&xamples", example)
-        # A narrow window folds this field away.
-        if field := self._any(Field, lambda field: field.accessibleName() == "Subjects"):
-            self.user.type(field, "40")
+        self.user.type("Subjects", "40")

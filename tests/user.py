@@ -17,6 +17,8 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QMouseEvent, QWheelEvent
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMessageBox, QTabBar, QWidget
 
+from etascope.formats.library.bundled import examples
+from etascope_app.views.plot_and_table import PlotAndTable
 from etascope_app.window.main_window import MainWindow
 from etascope_app.workers.worker import Worker
 
@@ -68,13 +70,20 @@ class User:
         self.qtbot, self.window = qtbot, window
 
     def start_afresh(self, project=None):
+        """A newly opened project also leaves the start page, and resets the folds and the views' choices."""
         self.window.session.history.setClean()
         self.window.documents.new()
         if project:
             self.window.session.open(project)
         for tabs in (self.window.side, self.window.views):
             tabs.setCurrentIndex(0)
+        for results in self.window.findChildren(PlotAndTable):
+            results.switch.setChecked(False)
         self.focus_window()
+        assert not self.window.is_at_start
+
+    def open_example(self, drug):
+        self.menu("E&xamples", next(name for name in examples() if name.startswith(drug)))
 
     def focus_window(self):
         self.window.activateWindow()

@@ -26,6 +26,7 @@ from workloads import peer_seconds, project_of
 
 from etascope.formats.library.bundled import examples
 from etascope.formats.project_file import read_project
+from etascope_app.widgets.histogram import EffectHistogram
 from etascope_app.workers.export_jobs import export_dataset
 from etascope_app.workers.worker import Worker
 from etascope_app.window.main_window import MainWindow
@@ -44,7 +45,10 @@ def watched(application, run=QApplication.exec):
         application.sync()
         print(flush=True)
         window.close()
-    window.live.arrived.connect(lambda: QTimer.singleShot(0, painted))
+    assert window.is_at_start
+    def when_shown():
+        painted() if window.windowHandle().isExposed() else QTimer.singleShot(1, when_shown)
+    QTimer.singleShot(0, when_shown)
     return run()
 
 QApplication.exec = watched
@@ -57,12 +61,11 @@ class Watcher(QObject):
 
     def __init__(self, window):
         super().__init__(window)
-        self._live, self._judged = window.live, window.profiles.attainment.feed
-        self._bands, self._etas = window.profiles.plot.viewport(), window.effects.plot.viewport()
+        self._live, self._judged = window.live, window.panels.regimens.feed
+        self._bands, self._etas = window.profiles.plot.viewport(), []
         self._painted, self.stalls, self._beat = {}, [], time.perf_counter()
         self._projects = {}
-        for widget in (self._bands, self._etas):
-            widget.installEventFilter(self)
+        self._bands.installEventFilter(self)
         timer = QTimer(self, interval=10, timerType=Qt.TimerType.PreciseTimer)
         timer.timeout.connect(self._note_beat)
         timer.start()
@@ -71,21 +74,30 @@ class Watcher(QObject):
         self.stalls.append(time.perf_counter() - self._beat)
         self._beat = time.perf_counter()
 
+    def watch_histograms(self):
+        """They are made anew for each project. Those that are scrolled out of view are never painted."""
+        found = self.parent().findChildren(EffectHistogram)
+        self._etas = [each for each in found if not each.visibleRegion().isEmpty()]
+        assert self._etas
+        for each in self._etas:
+            self._painted[each] = each.spread
+            each.installEventFilter(self)
+
     def restart(self):
         self.stalls, self._beat = [], time.perf_counter()
 
     def eventFilter(self, widget, event):
         if event.type() == QEvent.Type.Paint:
-            self._painted[widget] = self._live.result
+            self._painted[widget] = self._live.result if widget is self._bands else widget.spread
             self._projects[widget] = self._live.project
         return False
 
     def shows(self, project, *, whole):
         """Whether bands and etas are painted; and if `whole`, those of all subjects with their attainment."""
-        bands, etas = self._painted[self._bands], self._painted[self._etas]
+        bands, etas = self._painted[self._bands], [self._painted[each] for each in self._etas]
         if self._projects[self._bands].model != project.model:
             return False
-        if [each.sd for each in etas.spreads] != [each.sd for each in bands.spreads]:
+        if not {(each.title, each.sd) for each in etas} <= {(each.title, each.sd) for each in bands.spreads}:
             return False
         return not whole or (not bands.is_preview and self._judged.project.model == project.model)
 
@@ -128,8 +140,9 @@ def drag(window, watcher, title, *, whole):
 
 def opened(window, watcher, project):
     window.session.open(project)
-    wait(lambda: window.live.is_current and window.profiles.attainment.feed.is_current)
+    wait(lambda: window.live.is_current and window.panels.regimens.feed.is_current)
     pause(0.3)
+    watcher.watch_histograms()
     watcher.restart()
 
 
@@ -207,7 +220,7 @@ def main(peer):
     application = QApplication([])
     with tempfile.TemporaryDirectory() as folder:
         launches = [launch_seconds(folder) for _ in range(6)]
-        print(f"From launch to the first bands: {np.median(launches[1:]):.2f} s\n")
+        print(f"From launch to the painted start page: {np.median(launches[1:]):.2f} s\n")
         QSettings.setDefaultFormat(QSettings.Format.IniFormat)
         QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, folder)
         window = MainWindow(Worker())

@@ -14,13 +14,11 @@ from PySide6.QtWidgets import (
     QPlainTextEdit,
     QSlider,
     QTabBar,
-    QToolBar,
     QWidget,
 )
 
-from etascope.formats.library.bundled import examples
 from etascope.metrics.measures import METRICS
-from etascope_app.widgets.actions import keys_of
+from etascope_app.widgets.fold import Fold
 from user import CONTROL, drain_events
 
 CONTROLS = (
@@ -35,10 +33,6 @@ CONTROLS = (
 )
 OVERFLOW = ("qt_menubar_ext_button", "qt_toolbar_ext_button")
 SHIFT, TIP = Qt.KeyboardModifier.ShiftModifier, Qt.ItemDataRole.ToolTipRole
-
-
-def open_example(user, drug):
-    user.click(f"Example: {next(name for name in examples() if name.startswith(drug))}")
 
 
 def controls(window):
@@ -57,19 +51,21 @@ def controls(window):
 
 def every_page(user):
     window = user.window
+    for fold in window.findChildren(Fold):
+        fold.unfold()
+    assert window.dosing.tabs.count() <= window.views.count()
     for index in range(window.views.count()):
         window.views.setCurrentIndex(index)
-        window.side.setCurrentIndex(index % 3)  # The editor keeps Tab for itself.
-        box = window.dosing.findChild(QComboBox, options=Qt.FindChildOption.FindDirectChildrenOnly)
-        box.activated.emit(index)
+        window.side.setCurrentIndex((0, 1, 2, 4)[index % 4])  # The editor keeps Tab for itself.
+        window.dosing.tabs.setCurrentIndex(window.dosing.tabs.count() - 1 - index)
         if (view := window.views.currentWidget()) is not window.pages["Fit"]:
             user.wait(lambda view=view: view.feed.is_current or view.feed.problems)
         drain_events()
         yield window.views.tabText(index)
 
 
-def tab_round(user, modifier=Qt.KeyboardModifier.NoModifier):
-    start = user.find("Seed")
+def tab_round(user, modifier=Qt.KeyboardModifier.NoModifier, first="Seed"):
+    start = user.find(first)
     start.setFocus()
     visited = [start]
     for _ in range(2000):
@@ -85,19 +81,22 @@ def where(widget):
     return f"{type(widget).__name__} in {type(widget.parentWidget()).__name__}"
 
 
+def unnamed_or_unreached(user, first="Seed"):
+    found, reached = controls(user.window), {*tab_round(user, first=first)}
+    unreached = [each for each in found if each.isVisible() and each.isEnabled() and each not in reached]
+    return [where(each) for each in found if not each.accessibleName()] + [
+        each.accessibleName() for each in unreached
+    ]
+
+
 @pytest.mark.parametrize("drug", ["Vancomycin", "Theophylline"])
 def test_every_control_of_every_page_has_a_name_and_is_reached_by_tab(user, drug):
-    open_example(user, drug)
-    window = user.window
+    user.open_example(drug)
+    user.type("Subjects", "20")
     for page in every_page(user):
-        assert not [where(each) for each in controls(window) if not each.accessibleName()], page
-        usable = {
-            each
-            for each in controls(window)
-            if each.isVisible() and each.isEnabled() and not isinstance(each.parentWidget(), QToolBar)
-        }
-        assert not [each.accessibleName() for each in usable - {*tab_round(user)}], page
-    assert all(keys_of(each) for each in window.findChild(QToolBar).actions() if each.text())
+        assert not unnamed_or_unreached(user), page
+    user.menu("&File", "Start pa&ge")
+    assert not unnamed_or_unreached(user, "Compare regimens")
 
 
 def test_tab_goes_down_the_model_page_even_after_its_controls_are_made_again(user):
@@ -118,9 +117,12 @@ def test_every_page_has_a_shortcut_and_the_editor_can_be_left(user):
         for index in (*range(1, tabs.count()), 0, tabs.count() - 1):
             user.press(Qt.Key(Qt.Key.Key_1 + index), modifier)
             assert tabs.currentIndex() == index and tabs.tabToolTip(index)
+    user.press(Qt.Key.Key_4, Qt.KeyboardModifier.AltModifier)
     assert user.find("Model text").hasFocus()
     user.press(Qt.Key.Key_Backtab, SHIFT)
     assert user.find("Model panels").hasFocus()
+    user.press(Qt.Key.Key_F6)
+    assert window.panels.regimens.isAncestorOf(QApplication.focusWidget())
     user.press(Qt.Key.Key_F6)
     assert user.find("Views").hasFocus()
 
@@ -135,7 +137,8 @@ def test_help_lists_the_shortcuts_and_no_two_are_the_same(user):
 
 
 def test_the_terms_of_the_result_tables_are_explained(user):
-    open_example(user, "Meropenem")
+    user.open_example("Meropenem")
+    user.type("Subjects", "20")
     window, tips = user.window, {}
     for title, page in (("Exposure", window.pages["Exposure"]), ("Targets", window.pages["Targets"])):
         user.open_tab(title)
@@ -148,7 +151,9 @@ def test_the_terms_of_the_result_tables_are_explained(user):
     assert not [name for name, tip in tips.items() if not tip]
     assert "countless subjects" in tips["95% MC interval"] and "highest MIC" in tips["Breakpoint"]
     user.open_tab("Exposure")
+    user.click("All measures switch")
     box, cells = user.find("Measure"), window.pages["Exposure"].table.cells
-    assert all(box.itemData(box.findText(measure.name), TIP) for measure in METRICS)
+    assert all(each.definition for each in METRICS)
+    assert box.count() > 5 and all(box.itemData(at, TIP) for at in range(box.count()))
     daily = next(at for at, row in enumerate(cells.rows) if row[0].startswith("AUC per 24 h"))
     assert "one day" in cells.index(daily, 0).data(TIP)

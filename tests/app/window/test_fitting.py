@@ -87,9 +87,11 @@ def test_theophylline_goes_from_data_to_a_dose(analyst, tmp_path):
     user.redo()
     user.open_tab("Uncertainty")
     user.type("Draws", "20")
-    assert all(
-        float(cell) == float(f"{float(cell):.6g}") for cell in user.find("Covariance matrix").cells.rows[0]
-    )
+    user.click("View covariance matrix")
+    matrix = user.find("Covariance matrix")
+    assert all(float(cell) == float(f"{float(cell):.6g}") for cell in matrix.cells.rows[0])
+    user.click("Close")
+    user.focus_window()
     user.open_tab("Targets")
     attainment = user.result(user.window.pages["Targets"].feed).tables[0]
     assert any("CI" in heading for heading in attainment.headings) and user.window.dosing.isVisible()
@@ -113,6 +115,7 @@ def test_every_page_shows_and_a_slider_renews_none(analyst, tmp_path):
     for _ in user.drag("CL slider", 0.5, 0.6, 0.7):
         assert not user.window.pages["Fit"].feed.worker.is_busy
     assert user.project.model != model and shown(user) is answer
+    open_page(user, FIT_PAGES[0].name)
     folder = export(user, tmp_path / "fit", lambda: user.click("Export the fit's files…"))
     assert json.loads((folder / "fit.json").read_text(encoding="utf-8"))["ofv"] == pytest.approx(
         116.80, abs=0.1
@@ -123,7 +126,7 @@ def test_simulated_data_are_fitted_and_the_fit_is_renamed_and_removed(user):
     user.type("Subjects", "12")
     user.open_tab("Data set")
     run(user, "Fit it")
-    assert all(column(user, "Fit table", "True value")) and not user.window.dosing.isVisible()
+    assert all(column(user, "Fit table", "True value"))
     user.when_asked(QInputDialog, lambda dialog: (dialog.setTextValue("Trial"), dialog.accept()))
     user.click("Rename the fit")
     user.focus_window()

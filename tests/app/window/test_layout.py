@@ -4,12 +4,8 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
-from etascope.formats.library.bundled import examples
+from etascope.language.edits.covariates import covariate_effects
 from user import drain_events
-
-
-def open_example(user, drug):
-    user.menu("E&xamples", next(name for name in examples() if name.startswith(drug)))
 
 
 def fits(canvas):
@@ -42,7 +38,8 @@ def test_a_long_legend_wraps(user):
 
 @pytest.mark.parametrize("drug", ["Levetiracetam", "Tacrolimus"])
 def test_every_box_is_in_view(user, drug):
-    open_example(user, drug)
+    user.open_example(drug)
+    user.type("Subjects", "100")
     user.open_tab("Exposure")
     user.result(user.window.pages["Exposure"].feed)
     assert fits(user.window.pages["Exposure"].plot)
@@ -72,17 +69,20 @@ def test_cut_points_leave_with_their_covariate(user):
 
 def test_a_covariate_effect_is_not_added_twice(user):
     user.open_tab("Population")
-    user.fill("Covariates", 0, Name="WT", Distribution="Normal", Value="70", **{"SD, CV": "10"})
+    user.pick("Add a covariate", "Weight")
+    offered = user.find("On parameter")
+    assert offered.currentText() == "CL"
     user.click("Add a covariate effect")
-    once = user.project
+    assert offered.findText("CL") < 0
     user.click("Add a covariate effect")
-    assert "already has an effect" in user.messages()[0] and user.project == once
+    effects = covariate_effects(user.window.session.model)
+    assert len(effects) == len({each.variable for each in effects}) == 2
 
 
 def test_sensitivity_says_why_a_time_of_zero_has_no_ratios(user):
     user.open_tab("Sensitivity")
-    user.type("Level", "100000")
     user.choose("Measure", "Time above")
+    user.type("Level", "100000")
     user.wait(lambda: user.window.pages["Sensitivity"].feed.problems)
     assert (
         "Time above is zero, so there are no ratios" in user.window.pages["Sensitivity"].banner.message.text()

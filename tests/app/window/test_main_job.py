@@ -16,7 +16,13 @@ def median_at(user, time):
 
 
 def without_variability(user):
-    user.type("V Variance", "0")
+    user.type("V CV %", "0")
+
+
+def sample_at(user, times):
+    user.open_tab("Data set")
+    user.type("Sampling times", times)
+    user.open_tab("Profiles")
 
 
 def visible_text(user):
@@ -25,14 +31,14 @@ def visible_text(user):
 
 def test_the_example_is_drawn_at_the_start_with_everything_in_view(user):
     assert (user.profiles().subjects, [spread.sd for spread in user.profiles().spreads]) == (1000, [0.5])
-    assert [user.find(name).text() for name in ("ka", "CL", "V", "V Variance", "Proportional")] == [
+    assert [user.find(name).text() for name in ("ka", "CL", "V", "V CV %", "Proportional")] == [
         "1.39",
         "0.135",
         "8",
-        "0.25",
+        "53.3",
         "25",
     ]
-    for name in ("Proportional", "Doses", "Concentration plot", "Random effect histograms"):
+    for name in ("Proportional", "Doses", "Concentration plot", "Draws of V"):
         widget = user.find(name)
         widget = widget.viewport() if hasattr(widget, "viewport") else widget
         assert widget.visibleRegion().boundingRect() == widget.rect()
@@ -109,13 +115,18 @@ def test_a_slider_works_from_the_keyboard_and_by_a_click_beside_its_handle(user)
 def test_variability_in_three_measures_with_correlations_and_histograms(user):
     user.pick("Add a random effect", "CL")
     user.type("CL CV %", "50")
-    assert (user.find("CL SD").text(), user.find("CL Variance").text()) == ("0.4724", "0.2231")
+    for measure, text in (("Variance", "0.2231"), ("SD", "0.4724")):
+        user.choose("Variability as", measure)
+        assert user.find(f"CL {measure}").text() == text
     user.type("V SD", "0.3")
     user.type("Correlation of CL and V", "0.6")
     assert "eta.V + eta.CL ~ cor(0.09, 0.6, 0.2231435513)" in user.project.model
-    for spread, plot in zip(user.profiles().spreads, user.window.effects.plot.panels, strict=True):
+    spreads = {spread.title: spread for spread in user.profiles().spreads}
+    for name, sd in (("CL", 0.4724), ("V", 0.3)):
+        spread, histogram = spreads[f"η {name}"], user.find(f"Draws of {name}")
         assert (spread.densities * np.diff(spread.edges)).sum() == pytest.approx(1)
-        assert plot.items[0].item.path().boundingRect().right() == pytest.approx(4.5 * spread.sd)
+        assert histogram.spread is spread and not histogram.is_stale
+        assert spread.edges[-1] == pytest.approx(4.5 * sd, rel=1e-3)
     user.pick("Options for V", "Remove")
     assert [spread.title for spread in user.profiles().spreads] == ["η CL"]
 
@@ -136,7 +147,7 @@ def test_residual_error_widens_the_bands_when_it_is_shown(user):
     user.type("Additive", "10")
     low, high = user.profiles().curves[0].bands[90]
     assert (low == high).all()
-    user.click("Residual error switch")
+    user.choose("Values", "measured")
     low, high = user.profiles().curves[0].bands[90]
     assert high[0] - low[0] == pytest.approx(2 * 1.645 * 10, rel=0.1)
 
@@ -154,15 +165,15 @@ def test_residual_error_widens_the_bands_when_it_is_shown(user):
 )
 def test_a_wrong_entry_stays_with_its_cause_and_blocks_exports(user, name, text, cause):
     good = user.profiles()
-    user.type(name, text)
+    sample_at(user, text) if name == "Sampling times" else user.type(name, text)
     user.type("ka", "2")
-    assert (user.find(name).text(), user.find(name).property("wrong")) == (text, True)
     assert cause in user.window.profiles.banner.message.text()
     assert user.window.profiles.plot.profiles is good and user.window.profiles.plot.is_stale
     user.export_plot()
     assert "out of date" in user.messages()[0]
     user.click("Show me")
-    assert user.find(name).hasFocus()
+    field = user.find(name)
+    assert (field.text(), field.property("wrong"), field.hasFocus()) == (text, True, True)
     user.type(name, "1")
     assert user.profiles() is not good
 
@@ -228,7 +239,9 @@ def test_a_negative_dose_is_marked_in_its_cell(user):
 
 
 def test_bands_individuals_log_axis_and_the_cursor(user):
-    for name in ("50% band", "95% band", "Individuals switch", "Log axis switch"):
+    for band in ("50%: percentiles 25 to 75", "95%: percentiles 2.5 to 97.5"):
+        user.pick("Bands", band)
+    for name in ("Individuals switch", "Log axis switch"):
         user.click(name)
     curves, plot = user.profiles().curves[0], user.window.profiles.plot
     (panel,) = plot.panels
@@ -248,7 +261,7 @@ def test_everything_undoes_and_redoes(user):
         lambda: user.choose("Compartments", "Two"),
         lambda: user.type("Q", "oops"),
         lambda: user.fill("Doses", 0, Amount="250"),
-        lambda: user.type("Sampling times", "1, 2"),
+        lambda: sample_at(user, "1, 2"),
         lambda: user.click("Log axis switch"),
         lambda: user.type("Subjects", "50"),
         lambda: user.type("Seed", "9"),
@@ -292,8 +305,8 @@ def test_a_damaged_file_or_a_cancelled_close_loses_nothing(user, tmp_path):
 
 
 def test_the_data_set_is_previewed_and_exported(user, tmp_path):
-    user.type("Sampling times", "1, 12 to 24 by 12")
     user.export_data()
+    user.type("Sampling times", "1, 12 to 24 by 12")
     user.pick("More columns", "V")
     preview = user.result(user.window.pages["Data set"].feed)
     user.with_file(path := tmp_path / "data.csv", lambda: user.click("Export CSV"))

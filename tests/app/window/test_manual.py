@@ -58,7 +58,7 @@ def test_f1_opens_the_section_for_each_view(user):
         user.focus_window()
         user.press(Qt.Key.Key_F1)
         reader = user.find("Manual page")
-        page, _, anchor = user.window.centralWidget().view.topic.partition("#")
+        page, _, anchor = user.window.workspace.topic.partition("#")
         sections = manual.read_page(DOCS / page).sections
         section = next(each for each in sections if each.anchor == anchor) if anchor else sections[0]
         assert reader.source().fileName() == page
