@@ -225,7 +225,8 @@ def test_steady_state_resets_and_modelled_durations_are_in_the_table(user):
     user.fill(
         "Doses", 0, Route="IV", Amount="100", Infusion="Modelled duration", Every="12", Start="Steady state"
     )
-    user.fill("Doses", 1, Time="30", Start="Reset")
+    # A typed row starts as a copy of the one above.
+    user.fill("Doses", 1, Time="30", Start="Reset", Amount="", Infusion="", Every="")
     assert median_at(user, 2) == pytest.approx(500 * (1 - np.exp(-0.2)) / (1 - np.exp(-1.2)))
     assert median_at(user, 29) > 0 and median_at(user, 31) == 0
 
@@ -329,6 +330,7 @@ def test_the_plot_is_exported_as_png_in_light_colours_whatever_the_theme(user, t
     user.profiles()
     user.window.commands["Dark"].trigger()
     user.with_file(tmp_path / "plot.png", user.export_plot)
+    user.wait(lambda: not user.window.exports.worker.is_busy)
     user.window.commands["Light"].trigger()
     image = QImage(str(tmp_path / "plot.png"))
     colours = {

@@ -3,6 +3,7 @@
 import pytest
 from PySide6.QtCore import Qt
 
+from etascope.analyses.shared.typed_targets import add_target
 from etascope.formats.library.bundled import first_example
 from etascope.project.document import CovariateRow, DoseRow, MicRow, ValueRow
 
@@ -92,7 +93,7 @@ def test_a_pasted_covariate_does_not_inherit_the_limits_of_the_old_one(user):
     old = CovariateRow(name="WT", distribution="Normal", value="70", spread="15", low="50", high="120")
     user.start_afresh(first_example().having(("population", "covariates"), (old,)))
     user.open_tab("Population")
-    user.select_cell("Covariates", 0, "Name")
+    user.click("Name of WT")
     user.paste("WT\tNormal\t20\t4")
     assert user.project.population.covariates == (
         CovariateRow(name="WT", distribution="Normal", value="20", spread="4"),
@@ -101,14 +102,13 @@ def test_a_pasted_covariate_does_not_inherit_the_limits_of_the_old_one(user):
 
 def test_a_pasted_distribution_of_mics_is_not_mixed_with_the_old_one(user):
     old = tuple(MicRow(mic=mic, isolates="10") for mic in "1248")
-    user.start_afresh(first_example().having(("targets", "mics"), old))
+    user.start_afresh(add_target(first_example(), "40% fT>MIC, fu 1").having(("targets", "mics"), old))
     user.open_tab("Targets")
     if not user.find("MIC distribution switch").isChecked():
         user.click("MIC distribution switch")
     user.select_cell("MIC distribution", 0, "MIC")
     user.paste("MIC\tIsolates\n2\t5\n4\t1\n")
     assert user.project.targets.mics == (MicRow(mic="2", isolates="5"), MicRow(mic="4", isolates="1"))
-    user.click("MIC distribution switch")
 
 
 def test_pasted_overrides_say_what_they_mean(user):
