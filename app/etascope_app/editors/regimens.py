@@ -186,8 +186,14 @@ class RegimenList(QWidget):
                 shares = answer.on_target.get(name) if answer else None
                 missing = "" if project.regimens[index].hidden else "no result" if self.feed.problems else "…"
                 item.setData(SHARES, shares)
-                item.setText(share_text(shares) if shares else missing)
-                item.setForeground(QColor(theme().colours.text if is_current else theme().colours.border))
+                item.setText(
+                    "out of date"
+                    if shares and self.feed.problems
+                    else share_text(shares)
+                    if shares
+                    else missing
+                )
+                item.setForeground(QColor(theme().colours.text if is_current else theme().colours.muted))
                 details = share_details(shares) if shares and is_current else "Out of date." if shares else ""
                 item.setToolTip(as_tip(f"{details}\n{said}".strip()))
 
