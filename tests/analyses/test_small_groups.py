@@ -24,4 +24,4 @@ def test_a_band_needs_a_subject_beyond_each_edge(subjects, bands):
 def test_the_sentence_names_the_times_in_their_shown_unit_and_the_regimen():
     project = first_example().having(("subjects",), 5).having(("regimens", 0, "name"), "Test dose")
     project = project.having(("view", "until"), "48").having(("view", "time_unit"), "day")
-    assert "from 0 to 2 day, on Test dose; 5 simulated subjects" in answer("profiles", project).sentence
+    assert "from 0 to 2 days, on Test dose; 5 simulated subjects" in answer("profiles", project).sentence

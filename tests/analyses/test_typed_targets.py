@@ -5,12 +5,11 @@ import pytest
 from asking import answer, question
 from etascope import EtascopeError
 from etascope.analyses.shared.choices import falls, fitting_measures, fitting_windows
+from etascope.analyses.shared.questions import EXPOSURE_PLACE
 from etascope.analyses.shared.suggestions import (
-    EXPOSURE_PLACE,
     suggested_targets,
     with_measure,
     with_output,
-    with_usual_measure,
 )
 from etascope.analyses.shared.typed_targets import add_target, suggested_target
 from etascope.project.checks import study_of
@@ -122,7 +121,7 @@ def test_only_measures_and_windows_that_fit_are_offered():
     assert fitting_windows(once) == ["Whole course", "0 to 24 h"] and fitting_windows(repeated)[0] == STEADY
     asked = with_output(project(ONCE), EXPOSURE_PLACE, "ANC")
     assert answer("exposure", asked).sentence.startswith("Nadir of true ANC, 0 h to infinity")
-    assert [with_usual_measure(project(ONCE, each)).exposure.measure for each in ("cp", "ANC")] == [
+    assert [question("exposure", project(ONCE, each)).chosen.metric.name for each in ("cp", "ANC")] == [
         "AUC",
         "Cmin",
     ]

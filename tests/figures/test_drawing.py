@@ -9,7 +9,7 @@ import pytest
 from matplotlib.image import imread
 
 from etascope import EtascopeError
-from etascope.figures.drawing import Drawing, Limits, Mark, Panel, bars, box, target
+from etascope.figures.drawing import Drawing, Limits, Mark, Page, Panel, bars, box, target
 from etascope.figures.geometry import Frame, path
 from etascope.figures.printing import as_bytes
 from etascope.figures.styles import STYLES, Kind
@@ -71,7 +71,11 @@ def test_every_kind_is_printed_with_its_name_and_users_text_stays_text(is_log):
     assert set(get_args(Kind)) == set(STYLES)
     x, y = np.array([1.0, 2.0]), np.array([3.0, 4.0])
     marks = [Mark(kind, x, y, 0, f"_{kind} $x$ <b>", y + 1, right=x + 1, texts=("a", "b")) for kind in STYLES]
-    svg = as_bytes(Drawing([Panel(marks, log_x=is_log, log_y=is_log)], 1), ".svg", footnote="A & $B$")
+    svg = as_bytes(
+        Drawing([Panel(marks, log_x=is_log, log_y=is_log)], 1, page=Page(has_sample_marks=True)),
+        ".svg",
+        footnote="A & $B$",
+    )
     texts = {each.text for each in ElementTree.fromstring(svg).findall(".//{*}text")}
     assert {"A & $B$", *(each.name for each in marks)} <= texts
 

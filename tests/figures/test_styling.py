@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from etascope.figures.axis_styles import figure_axes, read_axis
+from etascope.figures.axis_styles import figure_axes, read_axis, with_entry
 from etascope.figures.drawing import Drawing, Limits, Mark, Panel, box, labels
 from etascope.figures.printing import as_bytes
 from etascope.figures.styles import SERIES, series_colour
@@ -42,8 +42,8 @@ def texts_of(svg):
     return [each.text for each in ElementTree.fromstring(svg).findall(".//{*}text")]
 
 
-@pytest.mark.parametrize("other", ["Cmax (µg/L)", "AUC (mg·h/L)", "Cmin (mg/L)"])
-def test_what_was_set_for_one_quantity_or_unit_does_not_land_on_another(other):
+@pytest.mark.parametrize("other", ["Cmax (nmol/L)", "AUC (mg·h/L)", "Cmin (mg/L)"])
+def test_what_was_set_for_one_quantity_does_not_land_on_another(other):
     axis = y_axis(label="Peak, mg/L", low="1", high="5", lines=(ReferenceLine(value="2", label="MIC"),))
     own = style(axis, titles=(("Cmax; Dose", "Peaks"),))
     same, changed = in_style(drawing(), own), in_style(drawing(other), own)
@@ -138,3 +138,26 @@ def test_a_style_is_saved_with_the_project_and_holds_in_the_report(tmp_path):
     write_report(read_project(tmp_path / "p.etascope"), tmp_path / "r.html", "Report")
     first = re.search(r"base64,([^\"]+)", (tmp_path / "r.html").read_text(encoding="utf-8"))[1]
     assert "Plasma level" in texts_of(base64.b64decode(first))
+
+
+def test_a_range_and_lines_follow_their_quantity_into_another_unit_and_are_kept_once():
+    own = style(y_axis(label="Peak, mg/L", high="5", lines=(ReferenceLine(value="2", label="MIC"),)))
+    changed = drawing("Cmax (ng/mL)")
+    (panel,) = in_style(changed, own).panels
+    assert (panel.y_title, panel.limits("y").high) == ("Cmax (ng/mL)", 5000)
+    assert [each.y.tolist() for each in panel.marks if each.kind == "limit"] == [[2000]]
+    edited = with_entry(own, figure_axes(changed)[0].entry_in(own).having(("lines",), ()))
+    (panel,) = in_style(drawing(), edited).panels
+    assert (panel.y_title, panel.limits("y").high, len(panel.marks)) == ("Peak, mg/L", 5, 2)
+    in_days = style(y_axis("Tmax (day)", high="10"))
+    assert in_style(drawing("Tmax (week)"), in_days).panels[0].limits("y").high == pytest.approx(10 / 7)
+
+
+@pytest.mark.parametrize("is_asked", [False, True])
+def test_a_slide_has_the_steps_of_the_screen_and_sampling_times_only_if_asked_for(is_asked):
+    marks = [Mark("samples", DOSES, np.full(3, 4), name="Sample")]
+    panel = Panel(marks, "Time (week)", x_limits=Limits(0, 24), y_numbers=False, x_steps=(2, 4))
+    own = style(width="32", height="15", font_size="16", has_sample_marks=is_asked)
+    texts = texts_of(as_bytes(in_style(Drawing([panel], 1), own), ".svg"))
+    assert [each for each in texts if each.isdigit()] == [str(each) for each in range(0, 25, 2)]
+    assert ("Sample" in texts) == is_asked

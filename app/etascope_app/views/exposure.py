@@ -2,17 +2,20 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtGui import QShowEvent
-
 from etascope.analyses.answer import Answer, TextTable
 from etascope.analyses.exposure.analysis import EXPOSURE, ExposureAnswer
-from etascope.analyses.shared.suggestions import with_usual_measure
 from etascope.figures.drawing import Drawing
 from etascope.metrics.measures import METRICS
 from etascope.project.reading.population_rows import covariate_names
 from etascope_app import glossary
 from etascope_app.views.plot_and_table import PlotAndTable
-from etascope_app.views.question_parts import in_subjects, measure_parts, on_regimens, split_parts
+from etascope_app.views.question_parts import (
+    in_subjects,
+    measure_parts,
+    on_regimens,
+    split_parts,
+    spread_part,
+)
 from etascope_app.views.result_page import ResultPage
 from etascope_app.views.services import ViewServices
 from etascope_app.views.table_columns import fitted_columns
@@ -60,13 +63,10 @@ class ExposurePage(ResultPage):
                 ],
             ),
             ".",
+            spread_part(session, "against"),
         )
         self.arrange(question, [self._all, *self.table_buttons], body=self._results)
         session.replaced.connect(self._forget_choices)
-
-    def showEvent(self, event: QShowEvent) -> None:
-        self.session.edit("change measure", with_usual_measure)
-        super().showEvent(event)
 
     def _forget_choices(self) -> None:
         self._all.setChecked(False)

@@ -7,11 +7,12 @@ from functools import partial
 from PySide6.QtCore import Qt
 
 from etascope import EtascopeError
-from etascope.analyses.shared.choices import fitting_measures, misfit, usual_windows
-from etascope.analyses.shared.questions import MEASURED, is_mic, measure_name, parse_window
-from etascope.analyses.shared.suggestions import EXPOSURE_PLACE, metric_at, output_at, with_measure
+from etascope.analyses.exposure.analysis import EXPOSURE
+from etascope.analyses.shared.choices import fitting_measures, measure_name, misfit, usual_windows
+from etascope.analyses.shared.questions import EXPOSURE_PLACE, MEASURED, is_mic, parse_window
+from etascope.analyses.shared.suggestions import metric_at, output_at, with_measure
 from etascope.language.meaning.concentrations import is_drug_concentration
-from etascope.metrics.measures import CMAX, METRICS, Metric
+from etascope.metrics.measures import AUC, CMAX, METRICS, Metric
 from etascope.metrics.windows import WHOLE
 from etascope.project.arm import Arm
 from etascope.project.document import Project
@@ -90,6 +91,7 @@ class MeasureControls:
         """`whose` ends each control's name. The lists offer what fits `arms`."""
         self._session, self._place, self._arms = session, place, arms
         self._offered: dict[str, Metric] = {}
+        self._usual = AUC  # It stays as it was while a cell is wrong.
         tip = "What to measure in each subject. In the list, point at one for its definition."
         self.measure = LazyChoice(session, f"Measure{whose}", tip, self._offer_measures)
         self.measure.chosen.connect(self._choose_measure)
@@ -104,6 +106,10 @@ class MeasureControls:
 
     @property
     def metric(self) -> Metric | None:
+        if self._place == EXPOSURE_PLACE and not self.cell("measure"):
+            question = self._session.checked.question(EXPOSURE)
+            self._usual = question.chosen.metric if question else self._usual
+            return self._usual
         return metric_at(self._session.project, self._place)
 
     @property

@@ -2,19 +2,24 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Literal
+
+from PySide6.QtWidgets import QToolButton
 
 from etascope.analyses.exposure.analysis import EXPOSURE
-from etascope.analyses.shared.questions import is_mic
-from etascope.analyses.shared.suggestions import EXPOSURE_PLACE, with_output
+from etascope.analyses.shared.questions import EXPOSURE_PLACE, is_mic
+from etascope.analyses.shared.suggestions import with_output
 from etascope.population.distributions import Categorical
 from etascope.project.arm import Arm
+from etascope.project.edits.spread_covariate import spread_covariate, spread_row, spread_words
 from etascope.project.reading.population_rows import covariate_names, covariate_unit
 from etascope_app.session import Session
 from etascope_app.views.measure_controls import MeasureControls, mic_parts
+from etascope_app.widgets.basics import as_caption, describe
 from etascope_app.widgets.fields import CellChoice, CellField
 from etascope_app.widgets.sentence import Only, Part
 
-_CUTS_TIP = "Where ranges meet, such as 50, 80. Empty: by category, or into thirds."
+_CUTS_TIP = "Cuts, such as 50, 80, or ranges: <50, 50-80, >80. Empty: by category, or into thirds."
 
 
 class _OutputChoice(CellChoice):
@@ -48,6 +53,30 @@ def in_subjects(session: Session) -> Part:
     return lambda: f"in {session.project.subjects:,} subject{'s' if session.project.subjects > 1 else ''}"
 
 
+def spread_part(session: Session, use: Literal["split", "against"]) -> Part:
+    """A button that lets the covariate vary, while the one that is split by or plotted against is fixed."""
+
+    def name() -> str:
+        split, against = session.project.view.split, session.project.exposure.against
+        return split if use == "split" else against if against != split else ""
+
+    def is_offered() -> bool:
+        row = spread_row(session.project, session.model, name()) if session.model else None
+        button.setText(as_caption(f"({spread_words(row)})") if row else "")
+        return row is not None
+
+    def spread() -> None:
+        if model := session.model:
+            session.edit(f"spread {name()}", partial(spread_covariate, model=model, name=name()))
+
+    button = QToolButton()
+    button.setProperty("role", "part")
+    tip = "It is the same in everybody. Spread it evenly, and refine that under Population."
+    describe(button, "Spread the covariate" if use == "split" else "Spread the plotted covariate", tip)
+    button.clicked.connect(spread)
+    return Only(is_offered, [button])
+
+
 def split_parts(session: Session) -> Part:
     """The covariate that splits every view, and its cut points. Without covariates there is nothing."""
 
@@ -67,7 +96,9 @@ def split_parts(session: Session) -> Part:
         view = session.project.view
         return covariate_unit(session.project, session.model, view.split) if view.cuts.strip() else ""
 
-    return Only(covariates, [", split by", split, Only(has_ranges, ["at", cuts, unit])])
+    return Only(
+        covariates, [", split by", split, Only(has_ranges, ["at", cuts, unit]), spread_part(session, "split")]
+    )
 
 
 def measure_parts(session: Session, arms: Callable[[], Sequence[Arm]] | None = None) -> list[Part]:

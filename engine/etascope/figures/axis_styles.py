@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from etascope.core.errors import EtascopeError
-from etascope.core.numbers import format_number
-from etascope.core.units import conversion
+from etascope.core.numbers import format_number, is_number, parse_number
+from etascope.core.units import conversion, is_convertible
 from etascope.figures.drawing import Drawing, Limits, Mark, Panel, Side, labels
 from etascope.figures.styles import INK
 from etascope.language.unit_labels import split_unit
-from etascope.project.figure_style import AxisStyle, FigureStyle
+from etascope.project.figure_style import AxisStyle, FigureStyle, ReferenceLine
 from etascope.project.part import Place
 from etascope.project.reading.quantities import parse_quantity, units_like
 
@@ -42,9 +42,57 @@ class FigureAxis:
         return scale == "log" if scale and self.has_numbers else self.is_log
 
     def entry_in(self, style: FigureStyle) -> AxisStyle:
-        """The label, the range and the lines that were set for it in the unit that it is shown in."""
+        """The label, the range and the lines in the unit that it is shown in.
+
+        A range and lines that were set in another unit are converted. A label may name its unit, so is not.
+        """
         before, _, after = self.title.rpartition(self.units[0]) if self.units[0] else (self.title, "", "")
-        return style.axis(self.side, before + self.unit_in(style) + after)
+        entry = style.axis(self.side, before + self.unit_in(style) + after)
+        other = None if _has_numbers(entry) else next(_in_other_units(style, entry), None)
+        if other is None:
+            return entry
+
+        def converted(text: str) -> str:
+            return _in_unit(text, split_unit(other.title)[1], self.unit_in(style))
+
+        lines = tuple(ReferenceLine(value=converted(each.value), label=each.label) for each in other.lines)
+        return entry.model_copy(
+            update={"low": converted(other.low), "high": converted(other.high), "lines": lines}
+        )
+
+
+def _has_numbers(entry: AxisStyle) -> bool:
+    return bool(entry.low or entry.high or entry.lines)
+
+
+def _in_other_units(style: FigureStyle, entry: AxisStyle) -> Iterator[AxisStyle]:
+    """The entries that have a range or lines for the same quantity."""
+    quantity, unit = split_unit(entry.title)
+    for each in style.axes:
+        if each.side == entry.side and each.title != entry.title and _has_numbers(each):
+            own_quantity, own_unit = split_unit(each.title)
+            if own_quantity == quantity and unit and own_unit and is_convertible(own_unit, unit):
+                yield each
+
+
+def _in_unit(text: str, unit: str, target: str) -> str:
+    """A number that would have to be rounded, as 10 days in weeks, is given with its own unit instead."""
+    if not is_number(text):
+        return text
+    value = parse_number(text) * conversion(unit, target)
+    short = format_number(value, 8)
+    return (
+        short
+        if is_number(short) and math.isclose(parse_number(short), value, rel_tol=1e-12)
+        else f"{text.strip()} {unit}"
+    )
+
+
+def with_entry(style: FigureStyle, entry: AxisStyle) -> FigureStyle:
+    """A quantity has one range and one set of lines, which are kept in the unit of the last edit."""
+    for other in list(_in_other_units(style, entry)):
+        style = style.with_axis(other.model_copy(update={"low": "", "high": "", "lines": ()}))
+    return style.with_axis(entry)
 
 
 def _titles(drawing: Drawing, side: Side) -> Iterator[tuple[int, str]]:

@@ -267,6 +267,7 @@ class Page:
     height: float | None = None
     font_size: float | None = None  # In points.
     has_footnote: bool = True
+    has_sample_marks: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -308,6 +309,15 @@ class Drawing:
             for index, each in enumerate(filter(None, self.panels))
         ]
         return replace(self, panels=panels, across=across, shares_axes=False)
+
+    def without(self, kind: Kind) -> "Drawing":
+        """Without the marks of one kind, and their key."""
+
+        def kept(marks: Sequence[Mark]) -> list[Mark]:
+            return [each for each in marks if each.kind != kind]
+
+        panels = [each and replace(each, marks=kept(each.marks)) for each in self.panels]
+        return replace(self, panels=panels, legend=self.legend and list(map(kept, self.legend)))
 
     @property
     def rows(self) -> int:

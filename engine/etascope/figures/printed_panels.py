@@ -1,6 +1,7 @@
 """One panel on paper: its axes and its marks, in matplotlib's terms."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import matplotlib
@@ -24,6 +25,8 @@ from etascope.figures.wrapping import lines_of, names_across, stride_for, wrappe
 NAMED = {INK: "#1c2430", MUTED: "#5b6675", TARGET: "#8a6d00", SELECTED: "#b3261e", PAPER: "#ffffff"}
 DPI = 96  # Sizes are in pixels of a screen.
 _POINTS = 72 / DPI  # To a pixel.
+_DOSES_SHARE = 0.09  # Of a panel's height. Rows of dose marks that would take more are small.
+_SCREEN_TICK_GAP = 64  # Pixels.
 _MARKERS = {"circle": "o", "square": "s", "down": "v", "up": "^", "diamond": "D"}
 
 Room = tuple[float, float]  # The width and the height inside the axes.
@@ -119,6 +122,23 @@ def _draw_texts(axes: Any, panel: Panel, mark: Mark, frame: Frame, order: int) -
         )
 
 
+def _printed_marks(panel: Panel, frame: Frame) -> Iterator[Mark]:
+    """Marks along an edge grow with the type, so their rows move apart to keep clear of each other."""
+    growth = em() / 12
+    marks = marks_in(panel, replace(frame, width=frame.width / growth))
+    rows = sorted({each.y[0] for each in marks if each.style.place == "top" and len(each.y)})
+    for mark in marks:
+        if (
+            mark.kind == "doses"
+            and len(rows) * (_size(mark) / _POINTS + growth) > _DOSES_SHARE * frame.height
+        ):
+            mark = replace(mark, kind="small doses")
+        if mark.style.place in ("top", "foot") and len(mark.y):
+            row = rows.index(mark.y[0]) if mark.style.place == "top" else 0
+            mark = replace(mark, y=np.full(len(mark.y), (row + 0.5) * (_size(mark) / _POINTS + growth)))
+        yield mark
+
+
 def draw_marks(axes: Any, panel: Panel, room: Room) -> None:
     def ends(side: Side) -> tuple[float, float]:
         limits = panel.limits(side)
@@ -126,7 +146,7 @@ def draw_marks(axes: Any, panel: Panel, room: Room) -> None:
         return low, high
 
     frame = Frame(ends("x"), ends("y"), room[1], 16_000, room[0], bool(panel.y_names))
-    for order, mark in enumerate(marks_in(panel, frame), start=2):
+    for order, mark in enumerate(_printed_marks(panel, frame), start=2):
         style, (x, y) = mark.style, _values(panel, *path(panel, mark, frame))
         if not len(x):
             continue
@@ -140,7 +160,7 @@ def draw_marks(axes: Any, panel: Panel, room: Room) -> None:
             artist = axes.scatter(x, y, _size(mark) ** 2, colours, linewidths=0)
         else:
             artist = axes.add_artist(_line(mark, x, y))
-        artist.set(zorder=order, in_layout=False)
+        artist.set(zorder=order, in_layout=False, clip_on=style.place not in ("top", "foot"))
 
 
 def _plain_numbers(span: float) -> FuncFormatter:
@@ -162,9 +182,11 @@ def draw_axes(axes: Any, panel: Panel, room: Room, *, whole_width: float, has_gr
         else:
             axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
         axis.set_major_formatter(_plain_numbers(0 if is_log else limits.high - limits.low))
-    least = (x.high - x.low) * em() * (5.3 if room[0] > 33 * em() else 3.3) / room[0]
-    if step := next((each for each in panel.x_steps if least <= each < 3 * least), 0):
-        axes.xaxis.set_major_locator(MultipleLocator(step))
+    if panel.x_steps:  # The steps of the screen, where the type leaves room for them.
+        gap = np.clip(_SCREEN_TICK_GAP, 3.3 * em(), (5.3 if room[0] > 33 * em() else 3.3) * em())
+        least = (x.high - x.low) * gap / room[0]
+        if step := next((each for each in panel.x_steps if least <= each < 3 * least), 0):
+            axes.xaxis.set_major_locator(MultipleLocator(step))
     if panel.x_ticks:
         low, high, *places = scaled(panel, "x", (x.low, x.high, *panel.x_ticks)).tolist()
         numbers = [format_number(each, 3) for each in panel.x_ticks]

@@ -35,6 +35,7 @@ _FONT_SIZE = 9  # In points.
 _LINE = 1.5  # the height of a line of text,
 _KEY_WIDTH = 3.7  # the width of a legend's sign, with the gaps around it,
 _NARROWEST = 6  # and the least width of a panel with its axes.
+_LEGEND_TYPE, _NOTE_TYPE = 0.75, 0.625  # Of large type, so that the panels have most of a slide.
 _FULL_EM = 20  # Pixels. With type of this size, a page has as many panels across as a screen.
 _MARGIN = 6
 _REPORT_WIDTH = 816
@@ -82,6 +83,7 @@ def as_bytes(
     fonts = ["DejaVu Sans", *(each for each in _OTHER_FONTS if each in installed), "sans-serif"]
     page, (width, height) = drawing.page, size or (_REPORT_WIDTH, 0)
     with matplotlib.rc_context(_SETTINGS | {"font.family": fonts, "font.size": page.font_size or _FONT_SIZE}):
+        drawing = drawing if page.has_sample_marks else drawing.without("samples")
         footnote = footnote if page.has_footnote else ""
         figure, file = _figure(drawing, page.width or width, page.height or height, footnote), io.BytesIO()
         dpi = min(sharpness * DPI, (_MOST_PIXELS / figure.get_size_inches().prod()) ** 0.5)
@@ -127,6 +129,8 @@ def _flowed(lines: Sequence[Sequence[Mark]], width: float) -> list[list[Mark]]:
 
 def _figure(drawing: Drawing, width: float, height: float, footnote: str) -> Figure:
     place, line, sign = drawing.legend_place, _LINE * em(), _KEY_WIDTH * em()
+    font = drawing.page.font_size or _FONT_SIZE
+    of_keys, of_note = (max(each, min(_FONT_SIZE / font, 1)) for each in (_LEGEND_TYPE, _NOTE_TYPE))
     keys = [] if place == "none" else drawing.legend_lines
     keys += [[key("words", INK, drawing.status)]] if drawing.status else []
     beside = [each for own in keys for each in own] if place == "right" else []
@@ -136,10 +140,12 @@ def _figure(drawing: Drawing, width: float, height: float, footnote: str) -> Fig
     drawing = drawing.arranged((width - side) * (_FULL_EM / em() if drawing.page.width else 1))
     width = max(width, side + drawing.across * em() * (4 if drawing.is_matrix else _NARROWEST))
     inner = width - 2 * _MARGIN
-    heading, footnote = fitted(drawing.heading, inner / 1.35), fitted(footnote, inner)
-    legend = [] if beside else _flowed(keys, inner)
-    depths = [line * lines_of([fitted(each.name, inner - sign) for each in own]) for own in legend]
-    heading_height, note_height = 1.1 * line * len(heading.splitlines()), line * len(footnote.splitlines())
+    heading, footnote = fitted(drawing.heading, inner / 1.35), fitted(footnote, inner / of_note)
+    legend = [] if beside else _flowed(keys, inner / of_keys)
+    key_width = inner / of_keys - sign
+    depths = [of_keys * line * lines_of([fitted(each.name, key_width) for each in own]) for own in legend]
+    heading_height = 1.1 * line * len(heading.splitlines())
+    note_height = of_note * line * len(footnote.splitlines())
     above = 3 + heading_height + (sum(depths) if place == "above" else 0)
     below = 3 + (0 if place == "above" else sum(depths))
     least = _least_height(drawing, width - side, is_usual=not height)
@@ -155,11 +161,10 @@ def _figure(drawing: Drawing, width: float, height: float, footnote: str) -> Fig
     top = height - heading_height - 5 if place == "above" else below + note_height - 2
     for own, depth in zip(legend, depths, strict=True):
         placing = {"loc": "upper center", "bbox_to_anchor": (0.5, top / height), "ncols": len(own)}
-        add_legend(figure, own, inner - sign, **placing)
+        add_legend(figure, own, key_width, fontsize=of_keys * font, markerscale=of_keys, **placing)
         top -= depth
-    figure.text(
-        _MARGIN / width, note_height / height, footnote, va="top", color=NAMED[MUTED], linespacing=1.4
-    )
+    look: dict[str, Any] = {"color": NAMED[MUTED], "linespacing": 1.4, "size": of_note * font}
+    figure.text(_MARGIN / width, note_height / height, footnote, va="top", **look)
     return figure
 
 

@@ -1,7 +1,6 @@
 """A drawing in the user's style. The screen, copies, exports and the report all go through `styled`."""
 
 import re
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -58,7 +57,7 @@ def styled(drawing: Drawing, analysis: str, styles: tuple[FigureStyle, ...]) -> 
         remark = key("words", INK, "Values of 0 or less are not on the log axis")
         drawing = replace(drawing, legend=[*drawing.legend_lines, [remark]])
     if not style.has_dose_marks:
-        drawing = _without_dose_marks(drawing)
+        drawing = drawing.without("doses")
     size: dict[str, float | None] = {}
     for field in ("width", "height", "font_size"):
         with suppress(EtascopeError):
@@ -67,7 +66,13 @@ def styled(drawing: Drawing, analysis: str, styles: tuple[FigureStyle, ...]) -> 
         _recoloured(drawing, style),
         heading=dict(style.titles).get(quantities(plain), "").strip(),
         legend_place=style.legend,
-        page=Page(size.get("width"), size.get("height"), size.get("font_size"), style.has_sentence),
+        page=Page(
+            size.get("width"),
+            size.get("height"),
+            size.get("font_size"),
+            style.has_sentence,
+            style.has_sample_marks,
+        ),
     )
 
 
@@ -84,14 +89,6 @@ def read_size(style: FigureStyle, field: str) -> float | None:
         if 0.9 * least * factors[own] <= value <= 1.02 * most * factors[own]:  # The ends differ by unit.
             return value
     raise EtascopeError(f"“{text.strip()}” will not do. Type a size from {least} to {most} {own}.")
-
-
-def _without_dose_marks(drawing: Drawing) -> Drawing:
-    def kept(marks: Sequence[Mark]) -> list[Mark]:
-        return [each for each in marks if each.kind not in ("doses", "samples")]
-
-    panels = [each and replace(each, marks=kept(each.marks)) for each in drawing.panels]
-    return replace(drawing, panels=panels, legend=list(map(kept, drawing.legend_lines)))
 
 
 def _hidden_points(drawing: Drawing) -> int:

@@ -181,7 +181,7 @@ class Targets(ProjectPart):
 
 
 class ExposureEntry(ProjectPart):
-    measure: str = "AUC"
+    measure: str = ""  # Empty for the usual one for the output and the dosing.
     window: str = "Last interval"
     level: str = ""
     unbound: str = ""

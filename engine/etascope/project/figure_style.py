@@ -13,7 +13,7 @@ class ReferenceLine(Row):
 
 
 class AxisStyle(ProjectPart):
-    """It holds only for an axis of this title, unit included, so it never lands on another quantity."""
+    """It holds only for this quantity. The range and the lines follow it into other units."""
 
     side: Literal["x", "y"]
     title: str
@@ -37,7 +37,8 @@ class FigureStyle(ProjectPart):
     height: str = ""
     size_unit: Literal["cm", "in"] = "cm"
     font_size: str = ""  # In points.
-    has_dose_marks: bool = True  # With those of the samples.
+    has_dose_marks: bool = True
+    has_sample_marks: bool = False  # In print. The sampling times belong to the data set.
     has_sentence: bool = True  # The question and its notes are printed beneath.
 
     def axis(self, side: Literal["x", "y"], title: str) -> AxisStyle:

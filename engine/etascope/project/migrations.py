@@ -7,7 +7,7 @@ from etascope.core.errors import EtascopeError
 from etascope.core.numbers import format_number
 from etascope.language.meaning.concentrations import is_drug_concentration
 from etascope.language.reading.reader import parse_model
-from etascope.metrics.measures import BACK_IN_RANGE, RECOVERY
+from etascope.metrics.measures import AUC, BACK_IN_RANGE, RECOVERY
 from etascope.project.checks import read_plot_span, read_study
 from etascope.project.document import Project
 from etascope.project.reading.problems import CellReader
@@ -25,7 +25,8 @@ def _from_version_1(content: Content) -> Content:
     _name_method(fitting, content.get("model", ""))
     for kept in fitting.get("fits", ()):
         _name_method(kept["result"]["options"], kept["result"]["model"])
-    targets, exposure = content.get("targets", {}), content.get("exposure", {})
+    targets, exposure = content.get("targets", {}), content.setdefault("exposure", {})
+    exposure.setdefault("measure", AUC.name)
     questions = [exposure, *targets.get("rows", ())]
     if unbound := str(targets.pop("unbound", "")).strip():
         _give_unbound_fraction(content, unbound)
@@ -85,7 +86,7 @@ def _give_unbound_fraction(content: Content, unbound: str) -> None:
         if any(str(cell).strip() for cell in row.values()) and takes_it(row.get("output", "")):
             row["unbound"] = unbound
     if takes_it(content.get("view", {}).get("output", "")):
-        content.setdefault("exposure", {})["unbound"] = unbound
+        content["exposure"]["unbound"] = unbound
 
 
 _STEPS: tuple[Callable[[Content], Content], ...] = (_from_version_1,)

@@ -6,7 +6,7 @@ from functools import partial
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from etascope.core.numbers import format_number
-from etascope.figures.axis_styles import FigureAxis, read_axis
+from etascope.figures.axis_styles import FigureAxis, read_axis, with_entry
 from etascope.figures.drawing import Drawing, Side
 from etascope.project.figure_style import FigureStyle, ReferenceLine
 from etascope.project.part import Place
@@ -117,7 +117,7 @@ class AxisEditor(QWidget):
 
     def _enter(self, cell: str, value: object) -> None:
         entry = self._axis.entry_in(self._style).having((cell,), value)
-        self._restyle("change an axis", self._style.with_axis(entry))
+        self._restyle("change an axis", with_entry(self._style, entry))
 
     def _enter_line(self, index: int, cell: str, text: str) -> None:
         lines = [*self._axis.entry_in(self._style).lines, ReferenceLine()]

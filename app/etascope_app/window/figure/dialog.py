@@ -81,7 +81,9 @@ class FigureDialog(QDialog):
         self._sentence = QCheckBox("Question beneath")
         describe(self._sentence, "Question beneath", "Print the question and its notes under the figure.")
         self._doses = QCheckBox("Dose marks")
-        describe(self._doses, "Dose marks", "Mark the times of the doses and of the samples.")
+        describe(self._doses, "Dose marks", "Mark the times of the doses.")
+        self._samples = QCheckBox("Sample marks")
+        describe(self._samples, "Sample marks", "Print the data set's sampling times too.")
         self.preview, self.measures = Preview(), label(role="muted", wrap=True)
         self.message = label(role="error", wrap=True)
         self._outputs = [button("Copy", self.copy_asked.emit, primary=True)]
@@ -109,7 +111,7 @@ class FigureDialog(QDialog):
             captioned("Legend", self._legend, self._colours, STRETCH, self._reset),
             captioned("Size", self._preset, STRETCH, label("Font"), font, label("pt")),
             captioned("", width, label("×"), height, self._size_unit, STRETCH),
-            captioned("", self._sentence, self._doses, STRETCH),
+            row(self._sentence, self._doses, self._samples, STRETCH),
             self.message,
             self.preview,
             self.measures,
@@ -136,6 +138,7 @@ class FigureDialog(QDialog):
         self._legend.chosen.connect(lambda text: self._set("legend", text.lower()))
         self._sentence.clicked.connect(lambda: self._set("has_sentence", self._sentence.isChecked()))
         self._doses.clicked.connect(lambda: self._set("has_dose_marks", self._doses.isChecked()))
+        self._samples.clicked.connect(lambda: self._set("has_sample_marks", self._samples.isChecked()))
         self._preset.chosen.connect(self._choose_preset)
         self._size_unit.chosen.connect(self._choose_size_unit)
 
@@ -187,7 +190,9 @@ class FigureDialog(QDialog):
         self._size_unit.show_value(style.size_unit)
         self._sentence.setChecked(style.has_sentence)
         self._doses.setChecked(style.has_dose_marks)
-        self._doses.setVisible(plot.analysis == PROFILES.name)
+        self._samples.setChecked(style.has_sample_marks)
+        for box in (self._doses, self._samples):
+            box.setVisible(plot.analysis == PROFILES.name)
         self._reset.setEnabled(style in self._session.project.figures)
         self._show_problems()
         self._later.start()

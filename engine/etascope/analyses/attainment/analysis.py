@@ -11,7 +11,13 @@ from etascope.analyses.attainment.figure import LevelCurve, TargetPlot, against_
 from etascope.analyses.shared.choices import misfit
 from etascope.analyses.shared.display_units import read_output
 from etascope.analyses.shared.measuring import Measurer, steady_state_notes
-from etascope.analyses.shared.questions import Target, read_goal, read_targets, swept_targets
+from etascope.analyses.shared.questions import (
+    Target,
+    read_goal,
+    read_targets,
+    swept_targets,
+    unequal_window_notes,
+)
 from etascope.analyses.shared.share_cells import (
     NO_TARGET,
     ShareRow,
@@ -174,6 +180,8 @@ def answer(study: Study, question: AttainmentQuestion, work: Work) -> Iterator[A
         row["Subjects"] = len(group.members)
     notes: list[str] = [*measurer.notes(), *steady_state_notes(study, [each.question for each in targets])]
     notes += filter(None, [misfit(study, each.question.output, each.question.metric) for each in targets])
+    notes += unequal_window_notes(study.model, study.arms, [each.question for each in targets])
+    notes += split.notes(study, strata)
     notes += filter(None, [study.why_certain])
 
     def whole() -> AttainmentAnswer:

@@ -11,8 +11,9 @@ from etascope.analyses.dose_finder.candidates import REPEATING, Candidate, Varie
 from etascope.analyses.dose_finder.figure import against_dose, share_map
 from etascope.analyses.dose_finder.question import FinderQuestion, read_question
 from etascope.analyses.dose_finder.result import FinderAnswer, TargetMeasure, best_of
+from etascope.analyses.dose_finder.rivals import rivals_of, rivals_text
 from etascope.analyses.shared.measuring import Measurer
-from etascope.analyses.shared.questions import Target
+from etascope.analyses.shared.questions import Target, unequal_window_notes
 from etascope.analyses.shared.share_cells import (
     NO_TARGET,
     exported_shares,
@@ -23,6 +24,7 @@ from etascope.analyses.shared.share_cells import (
     unsolved_heading,
 )
 from etascope.analyses.shared.suggestions import suggested_targets
+from etascope.core.arrays import Array
 from etascope.core.errors import EtascopeError
 from etascope.core.notes import as_notes
 from etascope.core.numbers import format_number
@@ -77,6 +79,7 @@ def answer(study: Study, question: FinderQuestion, work: Work) -> Iterator[Finde
         raise EtascopeError("Every infusion is longer than every interval.")
     proportional = _is_proportional(varied)
     measurer, all_shares, summaries, arms = Measurer(study, SubjectSample(), work.cache), [], [], {}
+    on_target: list[list[Array]] = [[] for _ in strata.names]
     for number, candidate in enumerate(candidates):
         solved = candidate
         if proportional:
@@ -88,6 +91,8 @@ def answer(study: Study, question: FinderQuestion, work: Work) -> Iterator[Finde
         values, verdict = measurer.judged(arm, targets)
         ranked = [measurer.ranked(arm, each.question, own) for each, own in zip(targets, values, strict=True)]
         all_shares.append(tuple(shares(verdict[-1][members]) for _, members in strata.groups()))
+        for bits, (_, members) in zip(on_target, strata.groups(), strict=True):
+            bits.append(np.packbits(verdict[-1][members] == 0))
         summaries.append([[summarise(own[members]) for own in ranked] for _, members in strata.groups()])
     only_limit = _met_without_drug(varied, strata, work)
     best = tuple(
@@ -95,6 +100,8 @@ def answer(study: Study, question: FinderQuestion, work: Work) -> Iterator[Finde
         for stratum in range(len(strata.names))
     )
     asked = f"{targets_phrase(targets, study.model, list(arms.values()))}; {question.split.whom(study)}"
+    notes = unequal_window_notes(study.model, list(arms.values()), [each.question for each in targets])
+    notes += question.split.notes(study, {study.reference: strata})
     found = FinderAnswer(
         sentence=f"{asked}; goal {goal:g}%. {varied.describe()} {_tried(varied, candidates)}",
         candidates=candidates,
@@ -107,18 +114,21 @@ def answer(study: Study, question: FinderQuestion, work: Work) -> Iterator[Finde
         goal=goal,
         has_sides=len(targets) == 1,
         unsolved_heading=unsolved_heading(measurer, [each for own in all_shares for each in own]),
-        notes=as_notes([*measurer.notes(), *_notes(varied, candidates)]),
+        notes=as_notes([*measurer.notes(), *notes, *_notes(varied, candidates)]),
     )
     tables = (
         share_table([found.cells(best[each], each) for each in found.filled], "Best regimens"),
         share_table(found.rows, "All regimens"),
     )
-    found = replace(found, bands=banded(varied, strata, found, only_limit))
+    rivals = [
+        each for at in found.filled for each in rivals_of(found, at, on_target[at], highest=only_limit[at])
+    ]
+    found = replace(found, rivals=tuple(rivals), bands=banded(varied, strata, found, only_limit))
     yield replace(
         found,
         tables=tables,
         figures=(share_map(found), *(against_dose(found, each, best[each] or 0) for each in found.filled)),
-        conclusion=_verdict(found, only_limit),
+        conclusion=_verdict(found, only_limit) + rivals_text(found, study.subjects),
     )
 
 

@@ -13,6 +13,7 @@ from etascope.core.units import is_convertible
 from etascope.language.model import Model
 from etascope.project.document import RegimenEntry
 from etascope.project.reading.dose_rows import read_amount, read_infusion
+from etascope.project.reading.frequencies import FREQUENCY, parse_interval
 from etascope.project.reading.population_rows import covariate_names
 from etascope.project.reading.problems import CellReader
 from etascope.project.reading.quantities import (
@@ -54,6 +55,23 @@ def _with_shared_unit(text: str, parse: Callable[[str], float]) -> list[float]:
     return list(parse_list(text, parse).tolist())
 
 
+def _parse_intervals(text: str, unit: str) -> list[float]:
+    """Lengths of time, or a prescription's words for them: q8h, BID, weekly."""
+    word = rf"(?i)(?<![\w.])(?:{FREQUENCY})(?!\w)"
+    if not re.search(word, text):
+        return _with_shared_unit(text, partial(parse_time, unit=unit))
+    intervals = []
+    for item in split_list(text):
+        is_words = re.fullmatch(r"(?i)(?:[ /]|\bor\b|\band\b)*", re.sub(word, " ", item))
+        for each in [match[0] for match in re.finditer(word, item)] if is_words else [item]:
+            intervals += (
+                [parse_interval(each, unit)]
+                if is_words
+                else parse_list(each, partial(parse_interval, unit=unit)).tolist()
+            )
+    return sorted(intervals)
+
+
 def _is_rate(text: str) -> bool:
     per = text.partition("/")[2].strip()
     return bool(per) and is_convertible(per, "h")
@@ -85,9 +103,10 @@ def read_question(cells: CellReader, study: Study) -> FinderQuestion:
     per, doses = _read_doses(cells, model, covariate_names(project, model))
     nothing: list[float] = []
     times_of = partial(_with_shared_unit, parse=partial(parse_time, unit=model.unit("time")))
-    intervals, infusions = (
-        cells.read(("finder", cell), times_of, nothing) for cell in ("intervals", "infusions")
+    intervals = cells.read(
+        ("finder", "intervals"), partial(_parse_intervals, unit=model.unit("time")), nothing
     )
+    infusions = cells.read(("finder", "infusions"), times_of, nothing)
     for cell, is_wrong in (
         ("intervals", min(intervals, default=1) <= 0),
         ("infusions", min(infusions, default=0) < 0),

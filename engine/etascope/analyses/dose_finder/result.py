@@ -28,6 +28,16 @@ class Banded:
     words: str  # What it gives to whom.
 
 
+@dataclass(frozen=True)
+class Rival:
+    """A candidate that cannot be told from a stratum's best with so few subjects."""
+
+    candidate: int
+    stratum: int
+    gap: float  # In points, to the best or to the goal.
+    variance: float  # Of one subject's part in that gap.
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class FinderAnswer(Answer):
     """Its tables are of the best regimens, and of all. Its figures are the map, and each stratum's doses."""
@@ -38,6 +48,7 @@ class FinderAnswer(Answer):
     summaries: Sequence[Sequence[Sequence[Summary]]] = ()  # By candidate, stratum and target.
     measures: tuple[TargetMeasure, ...] = ()
     best: tuple[int | None, ...] = ()  # For each stratum. None where no regimen puts anybody on target.
+    rivals: tuple[Rival, ...] = ()
     bands: Banded | None = None  # Where the subjects are split, and dose bands can say it.
     dose_unit: str = ""
     goal: float = 0.0

@@ -11,8 +11,8 @@ from etascope.analyses.exposure.figure import FEWEST_FOR_A_BOX, Box, Trend, box_
 from etascope.analyses.exposure.question import ExposureQuestion, read_question
 from etascope.analyses.shared.choices import misfit
 from etascope.analyses.shared.measuring import Measurer, steady_state_notes
-from etascope.analyses.shared.questions import MeasureQuestion
-from etascope.analyses.shared.split import covariate_title
+from etascope.analyses.shared.questions import MeasureQuestion, unequal_window_notes
+from etascope.analyses.shared.split import covariate_title, fixed_notes
 from etascope.analyses.variability.analysis import POINTS, against
 from etascope.analyses.variability.figure import Scatter
 from etascope.core.arrays import Array
@@ -155,8 +155,12 @@ def _table(
     rows = []
     for (measure, by_arm), (stratum, name) in product(values.items(), enumerate(strata[reference].names)):
         members = {arm: own[strata[arm].index == stratum] for arm, own in by_arm.items()}
+        # The chosen measure has a note instead.
+        caution = (
+            ", unequal windows" if measure != question.chosen and measure.is_unequal_on(study.arms) else ""
+        )
         for arm, own in members.items():
-            summary, row = summarise(own), {"Measure": measure.heading(model, display)}
+            summary, row = summarise(own), {"Measure": measure.heading(model, display) + caution}
             if split:
                 row[split] = strata[arm].short(name)
             if len(study.arms) > 1:
@@ -208,6 +212,10 @@ def answer(study: Study, question: ExposureQuestion, work: Work) -> Iterator[Exp
             f"For up to {endless:,} subjects this measure has no end in the window. They rank highest, so a "
             "percentile that falls among them is not shown."
         )
+    notes += unequal_window_notes(study.model, list(values[chosen]), [chosen], question.display)
+    notes += question.split.notes(study, strata)
+    if question.against != question.split.covariate:
+        notes += fixed_notes(study, question.against)
     heading, shaded = chosen.heading(study.model, question.display), _shaded(study, question)
     plotted = _plotted(study, question, values[chosen], strata, heading, shaded)
     own_ratios = _own_ratios(study, values[chosen]) if chosen.metric.is_proportional else {}

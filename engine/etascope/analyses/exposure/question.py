@@ -29,6 +29,7 @@ class ExposureQuestion:
     subject: int = 0  # One to mark, counted from 1.
     targets: tuple[Target, ...] = ()  # One on the chosen measure is shaded.
     columns: tuple[str, ...] = ()  # Of a covariate table, to export although nothing uses them.
+    is_usual: bool = False  # No measure was chosen, so it follows the output and the dosing.
 
     @property
     def chosen(self) -> MeasureQuestion:
@@ -65,11 +66,12 @@ class ExposureQuestion:
 def read_question(cells: CellReader, study: Study) -> ExposureQuestion:
     project, output = cells.project, read_output(cells, study.model)
     return ExposureQuestion(
-        entered=read_exposure(cells, study.model, output),
+        entered=read_exposure(cells, study.model, output, study),
         display=read_display(cells, study.model, output),
         split=read_split(cells, study),
         against=project.exposure.against,
         subject=project.view.subject,
         targets=sound_targets(project, study.model),
         columns=columns_asked_for(project),
+        is_usual=not project.exposure.measure.strip(),
     )

@@ -1,7 +1,7 @@
 """Tables of exposure, with a row for each subject and regimen."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -11,12 +11,14 @@ from etascope.analyses.answer import ExportedTable, Finish, Work
 from etascope.analyses.exposure.question import ExposureQuestion
 from etascope.analyses.shared.measuring import Measurer
 from etascope.analyses.shared.parts import SubjectRange
+from etascope.analyses.shared.questions import unequal_window_notes
 from etascope.analyses.shared.recipes import ModelRecipe, StudyRecipe, named
 from etascope.analyses.shared.subject_table import subject_table
 from etascope.core.arrays import Array
 from etascope.core.errors import EtascopeError
 from etascope.expressions.graph import INPUTS
 from etascope.metrics.exposure import Exposure, exposure
+from etascope.metrics.measures import AUC
 from etascope.project.study import Study
 from etascope.simulation.dataset import DatasetPart
 from etascope.simulation.run import Run
@@ -80,6 +82,9 @@ def _measures(recipe: StudyRecipe, question: ExposureQuestion, copy: int, share:
     )
     columns, converted, notes = {}, {}, []
     measures, model = question.measures(study.model), study.model
+    if question.is_usual:  # The columns keep their order, whatever the dosing.
+        measures = replace(question, entered=replace(question.entered, metric=AUC)).measures(model)
+    notes += unequal_window_notes(model, study.arms, measures, question.display)
     for measure, answer in zip(measures, measurer.answers(arm, measures), strict=True):
         heading = measure.column(model)
         if isinstance(answer, np.ndarray):

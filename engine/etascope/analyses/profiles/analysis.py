@@ -10,11 +10,12 @@ import numpy as np
 from etascope.analyses.answer import Analysis, ExportedTable, Finish, Work
 from etascope.analyses.profiles.confidence import with_confidence
 from etascope.analyses.profiles.curves import SubjectCurves, curves_of, fewest_for, plot_key, plot_run
-from etascope.analyses.profiles.figure import with_figure
+from etascope.analyses.profiles.figure import output_word, with_figure
 from etascope.analyses.profiles.observed import CaptionNote, observed_points
 from etascope.analyses.profiles.question import ProfilesQuestion, read_question
 from etascope.analyses.profiles.result import Curves, Profiles
 from etascope.analyses.profiles.subject import describe_subject
+from etascope.analyses.shared.split import on_regimens
 from etascope.analyses.variability.analysis import effect_spreads
 from etascope.core.cache import Cache
 from etascope.core.errors import EtascopeError
@@ -94,7 +95,7 @@ def _simulated(
 
 
 def _sentence(study: Study, question: ProfilesQuestion, subjects: int) -> str:
-    view, output = question.view, study.model.outputs[question.output].name
+    view, output = question.view, output_word(study.model.outputs[question.output].name)
     bands = f" and the middle {' and '.join(f'{width}%' for width in view.bands)}" if view.bands else ""
     whom = question.split.whom(study)
     if subjects < study.subjects:
@@ -102,11 +103,10 @@ def _sentence(study: Study, question: ProfilesQuestion, subjects: int) -> str:
     start, end = (
         format_number(each * question.display.time_factor, 6) for each in (question.start, question.end)
     )
-    times = f"from {start} to {end} {question.display.time}".strip()
-    *others, last = (arm.name for arm in study.arms)
-    regimens = f"{', '.join(others)} and {last}" if others else last
+    unit = question.display.time
+    times = f"from {start} to {end} {unit}{'s' * (unit in ('day', 'week') and end != '1')}".strip()
     values = "measured" if view.residual else "true"
-    return f"The median{bands} of {values} {output} {times}, on {regimens}; {whom}."
+    return f"The median{bands} of {values} {output} {times}, {on_regimens(study.arms)}; {whom}."
 
 
 def _small_group_notes(curves: Sequence[Curves], strata: Sequence[str]) -> Iterator[str]:
@@ -153,6 +153,7 @@ def _profiles(
         for arm, own in solved.items()
         for each in curves_of(study, question, arm, own, strata[arm], progress, with_draws=is_whole)
     )
+    notes += question.split.notes(study, strata) if is_whole else []
     notes += _small_group_notes(curves, strata[study.reference].names)
     factor, spreads = display.output_factor, effect_spreads(reference, Strata.whole(subjects))
     person = describe_subject(study, question) if is_whole and 0 < view.subject <= subjects else None

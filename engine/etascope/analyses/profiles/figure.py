@@ -20,7 +20,12 @@ _DECADES = 5  # The most that a log axis shows.
 _REACH = 3  # For confidence bands, the axis grows to at most this many times the curves' range.
 _MOST_SAMPLES = 300  # Of the selected subject.
 # Steps between the numbers of the time axis, by the first letter of its unit.
-_STEPS = {"h": (3, 6, 12, 24, 48, 168, 336, 672, 1344), "d": (7, 14, 28, 56), "m": (15, 30, 60, 120, 240)}
+_STEPS = {
+    "h": (3, 6, 12, 24, 48, 168, 336, 672, 1344),
+    "d": (7, 14, 28, 56),
+    "w": (1, 2, 4, 8, 12, 24, 52),
+    "m": (15, 30, 60, 120, 240),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,13 +50,19 @@ def by_panel(profiles: Profiles) -> dict[str, list[ColouredCurves]]:
     return panels
 
 
+def output_word(name: str) -> str:
+    """What the axis and the caption call an output."""
+    return "concentration" if name.lower() in ("cp", "cc") else name
+
+
 def with_figure(profiles: Profiles) -> Profiles:
     panels = by_panel(profiles)
     is_crowded = len(profiles.curves) > len(panels) or len(profiles.view.bands) > 3
     opacity = 0.12 if is_crowded else 0.2
     start, end = profiles.curves[0].times[[0, -1]].tolist()
     margin = 0.008 * (end - start)
-    output = "Concentration" if profiles.output.lower() in ("cp", "cc") else profiles.output
+    word = output_word(profiles.output)
+    output = word if word == profiles.output else word.capitalize()
     y_limits = _y_limits(profiles)
     drawn = [
         Panel(

@@ -1,12 +1,13 @@
 """The measures and windows that fit an output and the dosing."""
 
+import math
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 import numpy as np
 
-from etascope.analyses.shared.questions import measure_name
 from etascope.core.errors import EtascopeError
 from etascope.core.numbers import format_number
 from etascope.core.units import conversion, is_convertible
@@ -21,6 +22,11 @@ from etascope.project.study import Study, SubjectSample
 from etascope.simulation.system import system_of
 
 TYPICAL = SubjectSample(1, typical=True, central=True)
+
+
+def measure_name(metric: Metric, model: Model, output: int) -> str:
+    """Cmin of a concentration, but the nadir of a response."""
+    return metric.name if is_drug_concentration(model, output) else metric.response_name or metric.name
 
 
 def _period(window: str, arm: Arm) -> Period | None:
@@ -154,6 +160,26 @@ def fitting_measures(study: Study, output: int, arms: Sequence[Arm] = ()) -> lis
         idle += [measures.BACK_IN_RANGE] if is_drug else []
     fitting = [each for each in METRICS if each not in idle and not misfit(study, output, each, arms)]
     return sorted(fitting, key=lambda each: not (is_falling and each in (measures.CMIN, measures.TMIN)))
+
+
+def window_lengths(window: Window, arms: Sequence[Arm]) -> list[float]:
+    """The different lengths that a window has on these regimens, rising. One without an end is infinite."""
+    lengths = set()
+    for arm in arms:
+        with suppress(NotMeasurableError):
+            period = window.period(arm)
+            lengths.add(float(f"{period.end - period.start:.9g}"))
+    return sorted(lengths)
+
+
+def usual_measure(study: Study, output: int, window: Window) -> Metric:
+    """One by which the regimens can be compared. An area over 7 days and one over 14 cannot."""
+    lengths, is_drug = window_lengths(window, study.arms), is_drug_concentration(study.model, output)
+    if is_drug and len(lengths) < 2:
+        return measures.AUC
+    if math.inf in lengths:  # There is no average without an end.
+        return measures.CMIN if falls(study, output) else measures.CMAX
+    return measures.CAVG
 
 
 def usual_windows(

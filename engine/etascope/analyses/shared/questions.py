@@ -6,14 +6,28 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from etascope.analyses.shared.choices import measure_name, usual_measure, window_lengths
 from etascope.analyses.shared.display_units import DisplayUnits
 from etascope.core.errors import EtascopeError
 from etascope.core.numbers import format_number, parse_number
 from etascope.language.meaning.concentrations import is_drug_concentration
 from etascope.language.model import Model
 from etascope.language.unit_labels import with_unit
-from etascope.metrics.measures import AUC, DAILY_AUC, HALF_LIFE, METRICS, RECOVERY, Dimension, Metric
+from etascope.metrics.measures import (
+    AUC,
+    DAILY_AUC,
+    HALF_LIFE,
+    METRICS,
+    RECOVERY,
+    TIME_ABOVE,
+    TIME_BELOW,
+    TIME_WITHIN,
+    Dimension,
+    Metric,
+)
 from etascope.metrics.windows import LAST, NAMED_WINDOWS, STEADY, WHOLE, Dosing, NotMeasurableError, Window
+from etascope.project.arm import Arm
+from etascope.project.checks import read_study
 from etascope.project.document import Project
 from etascope.project.part import Place
 from etascope.project.reading.problems import CellReader, choose, limited
@@ -24,18 +38,16 @@ from etascope.project.reading.quantities import (
     parse_time,
     with_unit_of,
 )
+from etascope.project.study import Study
 from etascope.simulation.system import system_of
 
 WINDOWS = (*NAMED_WINDOWS, "Day 1", "0 to 24")
+EXPOSURE_PLACE: Place = ("exposure",)
 MIC = "MIC"
 TRUE, MEASURED = "True", "Measured"
 
+_GROW_WITH_THE_WINDOW = (AUC, TIME_ABOVE, TIME_BELOW, TIME_WITHIN)
 _MIC = re.compile(r"(?i)\s*(?:(\d[\d.,]*)\s*[×x*]?\s*)?MIC\s*")
-
-
-def measure_name(metric: Metric, model: Model, output: int) -> str:
-    """Cmin of a concentration, but the nadir of a response."""
-    return metric.name if is_drug_concentration(model, output) else metric.response_name or metric.name
 
 
 def is_mic(level: str) -> bool:
@@ -63,6 +75,10 @@ class MeasureQuestion:
     @property
     def is_divided(self) -> bool:
         return bool(self.levels) and self.metric.is_proportional
+
+    def is_unequal_on(self, arms: Sequence[Arm]) -> bool:
+        """Whether it grows with the window's length, which differs between these regimens."""
+        return self.metric in _GROW_WITH_THE_WINDOW and len(window_lengths(self.window, arms)) > 1
 
     def _units(self, model: Model, display: DisplayUnits | None) -> tuple[str, float]:
         """The unit of the answer, and the factor to it from the model's units."""
@@ -183,6 +199,30 @@ class Target:
         return f"{self.question.phrase(model, dosings)}: {self.limits} {self.question.unit(model)}".strip()
 
 
+def unequal_window_notes(
+    model: Model,
+    arms: Sequence[Arm],
+    questions: Sequence[MeasureQuestion],
+    display: DisplayUnits | None = None,
+) -> list[str]:
+    """For the measures that a regimen has more of merely because its window is longer."""
+    unequal, notes = [each for each in questions if each.is_unequal_on(arms)], []
+    unit, factor = (display.time, display.time_factor) if display else (model.unit("time"), 1.0)
+    for window in dict.fromkeys(each.window for each in unequal):
+        lengths = [
+            f"{format_number(each * factor, 6)} {unit}".strip() if each < math.inf else "no end"
+            for each in window_lengths(window, arms)
+        ]
+        metrics = list(dict.fromkeys(each.metric for each in unequal if each.window == window))
+        instead = dict.fromkeys("Cavg" if each is AUC else "a share of the time" for each in metrics)
+        advice = "State one window for all." if "no end" in lengths else f"Compare {' or '.join(instead)}."
+        notes.append(
+            f"The regimens' windows are unequal ({', '.join(lengths)}), and a longer one alone gives more "
+            f"{' and more '.join(each.name for each in metrics)}. {advice}"
+        )
+    return notes
+
+
 def swept_targets(targets: Sequence[Target]) -> list[int]:
     """The targets whose level is the MIC; or else those that have the first single level."""
     single = {index: each.question for index, each in enumerate(targets) if len(each.question.levels) == 1}
@@ -231,7 +271,9 @@ def read_question(cells: CellReader, place: Place, model: Model, output: int) ->
     """From the cells `measure`, `window`, `level` and `unbound` at a place."""
     name = model.outputs[output].name
     unit = model.unit(name)
-    metric = cells.read((*place, "measure"), partial(choose, options=METRICS), AUC, required=True)
+    metric = cells.read(
+        (*place, "measure"), partial(choose, options=METRICS), AUC, required=place != EXPOSURE_PLACE
+    )
     window = cells.read(
         (*place, "window"), partial(parse_window, unit=model.unit("time")), Window(LAST), required=True
     )
@@ -258,9 +300,13 @@ def _fraction(text: str) -> float:
     return parse_percent(text) / 100 if "%" in text else parse_number(text)
 
 
-def read_exposure(cells: CellReader, model: Model, output: int) -> MeasureQuestion:
-    """The question of the Exposure and Sensitivity pages."""
-    question = read_question(cells, ("exposure",), model, output)
+def read_exposure(
+    cells: CellReader, model: Model, output: int, study: Study | None = None
+) -> MeasureQuestion:
+    """The question of the Exposure and Sensitivity pages. Without a measure, it is about the usual one."""
+    question = read_question(cells, EXPOSURE_PLACE, model, output)
+    if not cells.project.exposure.measure.strip() and (study := study or read_study(cells.project).study):
+        question = replace(question, metric=usual_measure(study, output, question.window))
     has_lapses = any(
         each.missed.strip() or each.timing.strip() or not all(row.is_blank for row in each.changes)
         for each in cells.project.regimens

@@ -1,21 +1,21 @@
 """The part of a question that says by which covariate the subjects are split."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from etascope.core.arrays import Array
 from etascope.core.errors import EtascopeError
-from etascope.core.numbers import parse_number
+from etascope.core.numbers import format_number
 from etascope.language.unit_labels import with_unit
 from etascope.metrics.strata import Strata, stratify
 from etascope.population.columns import Column, middle
 from etascope.population.derived import Derived
 from etascope.project.arm import Arm
+from etascope.project.reading.cuts import parse_cuts
 from etascope.project.reading.population_rows import covariate_names, covariate_unit
 from etascope.project.reading.problems import CellReader
-from etascope.project.reading.quantities import parse_list
 from etascope.project.study import Study, SubjectSample
 
 
@@ -26,8 +26,23 @@ def covariate_title(study: Study, name: str) -> str:
 
 def on_regimens(arms: Sequence[Arm]) -> str:
     """For a result's sentence."""
-    *others, last = (f"“{arm.name}”" if "," in arm.name else arm.name for arm in arms)
+    could_run_together = any("," in arm.name or " and " in arm.name for arm in arms)
+    *others, last = (f"“{arm.name}”" if could_run_together else arm.name for arm in arms)
     return f"on {', '.join(others)} and {last}" if others else f"on {last}"
+
+
+def fixed_notes(study: Study, name: str) -> list[str]:
+    """Says so, if a covariate by which subjects are to be compared is the same in all of them."""
+    arms = {arm.people: arm for arm in study.arms if name in arm.population.names}.values()
+    if not arms or study.subjects < 2:
+        return []
+    values = np.concatenate([study.starting_covariates(arm, SubjectSample())[name] for arm in arms])
+    if (values != values[0]).any():
+        return []
+    value = values[0] if values.dtype == object else format_number(values[0], 4)
+    value = f"{value} {covariate_unit(study.project, study.model, name)}".strip()
+    what = "its inputs" if isinstance(study.reference.population.covariates.get(name), Derived) else "it"
+    return [f"{name} does not vary: it is {value} in everybody. Give {what} a distribution under Population."]
 
 
 @dataclass(frozen=True)
@@ -60,6 +75,16 @@ class Split:
         common = stratify(self.covariate, np.concatenate(list(values.values())), self.cuts)
         return {arm: common.of(values[arm.people]) for arm in study.arms}
 
+    def notes(self, study: Study, strata: Mapping[Arm, Strata]) -> list[str]:
+        """Which strata have no subjects, and why if the covariate does not vary."""
+        if not self.covariate:
+            return []
+        filled = {int(each) for own in strata.values() for each in np.unique(own.index)}
+        names = self.names(study, next(iter(strata.values())))
+        empty = [name for number, name in enumerate(names) if number not in filled]
+        notes = fixed_notes(study, self.covariate) if len(filled) == 1 else []
+        return [" ".join([*notes, f"No subject has {'; '.join(empty)}."])] if empty else notes
+
     def regrouped(self, study: Study, arm: Arm, strata: Strata, who: SubjectSample) -> Strata:
         """The same strata, for subjects who are drawn anew or whose covariates are set."""
         return strata.of(self._values(study, arm, who)) if self.covariate else strata
@@ -86,7 +111,5 @@ def read_split(cells: CellReader, study: Study) -> Split:
     covariate = cells.project.view.split
     if covariate not in covariate_names(cells.project, study.model):
         return Split()
-    cuts: tuple[float, ...] = cells.read(
-        ("view", "cuts"), lambda text: tuple(parse_list(text, parse_number).tolist()), ()
-    )
+    cuts: tuple[float, ...] = cells.read(("view", "cuts"), parse_cuts, ())
     return Split(covariate, cuts)

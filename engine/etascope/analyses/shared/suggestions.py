@@ -22,6 +22,7 @@ from etascope.analyses.shared.choices import (
 from etascope.analyses.shared.display_units import read_output
 from etascope.analyses.shared.measuring import Measurer
 from etascope.analyses.shared.questions import (
+    EXPOSURE_PLACE,
     MEASURED,
     MeasureQuestion,
     is_mic,
@@ -36,15 +37,12 @@ from etascope.language.meaning.concentrations import is_drug_concentration
 from etascope.language.model import Model
 from etascope.metrics import measures
 from etascope.metrics.measures import METRICS, Dimension, Metric
-from etascope.metrics.windows import LAST, Window
 from etascope.project.checks import read_study
-from etascope.project.document import ExposureEntry, Project
+from etascope.project.document import Project
 from etascope.project.part import Place
 from etascope.project.reading.problems import CellReader
 from etascope.project.reading.quantities import split_quantity
 from etascope.project.study import Study
-
-EXPOSURE_PLACE: Place = ("exposure",)
 
 _ROUND = np.array([1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10])
 
@@ -206,24 +204,13 @@ def with_output(project: Project, place: Place, name: str) -> Project:
     is_alike = is_drug_concentration(study.model, output) == is_drug_concentration(
         study.model, output_at(project, study.model, place)
     )
-    if metric not in fitting or metric is None or not is_alike:
-        metric = fitting[0]
-    elif place == EXPOSURE_PLACE and not metric.levels:
+    is_kept = is_alike and (metric in fitting or not project.at(place).measure.strip())
+    if is_kept and place == EXPOSURE_PLACE and not (metric and metric.levels):
         return changed.having((*place, "level"), "").having((*place, "unbound"), "")
+    metric = metric if metric and is_kept else fitting[0]
     if place != EXPOSURE_PLACE:
         changed = changed.having((*place, "values"), "")
     return with_measure(changed, place, metric, is_new_output=True)
-
-
-def with_usual_measure(project: Project) -> Project:
-    """A new project asks for the AUC. A response that is followed without an end has none, so ask another."""
-    read, entry, new = read_study(project), project.exposure, ExposureEntry()
-    if read.study is None or read.problems or (entry.measure, entry.window) != (new.measure, new.window):
-        return project
-    study, output = read.study, output_at(project, read.study.model, EXPOSURE_PLACE)
-    if is_drug_concentration(study.model, output) or not Window(LAST).is_whole_course(study.arms):
-        return project
-    return with_measure(project, EXPOSURE_PLACE, fitting_measures(study, output)[0])
 
 
 def with_sides(project: Project, place: Place, *, has_low: bool, has_high: bool) -> Project:

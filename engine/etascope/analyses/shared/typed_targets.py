@@ -103,6 +103,8 @@ def _with_target(project: Project, text: str) -> Project:
     if not line.text:
         raise EtascopeError(f"Write a target like {EXAMPLES}.")
     project = _take_settings(line, project)
+    if not line.text and not line.cells:
+        return _with_settings_alone(project, study, text)
     _take_unbound(line, study)
     named = _take_output(line, study)
     metric = _take_time(line) or _take_measure(line, study)
@@ -121,15 +123,40 @@ def _with_target(project: Project, text: str) -> Project:
     return _with_row(project, study, TargetRow(measure=metric.name, output=name, **line.cells))
 
 
+def _with_settings_alone(project: Project, study: Study, text: str) -> Project:
+    """A line such as "at MIC 8" speaks of the targets that there are."""
+    cells = CellReader(project)
+    targets = read_targets(cells, study.model)
+    read_goal(cells)
+    if cells.problems:
+        raise EtascopeError(next(iter(cells.problems.values())).cause)
+    if MIC in text.upper() and not any(each.question.is_mic for each in targets):
+        raise EtascopeError(f"No target uses the MIC yet. Write one like “40% T>MIC {text.strip()}”.")
+    if not targets:
+        raise EtascopeError(f"Write a target like {EXAMPLES}.")
+    return project
+
+
 def _take_settings(line: _Line, project: Project) -> Project:
     """The goal and the MIC, which all targets share."""
     if goal := line.take(rf"(?:in|for) ≥? ?({_NUMBER}) ?% of (?:the )?(?:subjects|patients|people)"):
         project = project.having(("targets", "goal"), goal[1])
-    value = rf"({_NUMBER}(?: ?[^\W\d]+/\w+)?)"
-    if mic := line.take(
-        rf"(?:(?:at|for|with) (?:an )?|(?<=, ))MIC ?(?:of |= ?)?{value}|\(MIC ?=? ?{value}\)"
+    unit = r" ?(?:[^\W\d]+/\w+|[mμnpu]M\b)"
+    value = rf"({_NUMBER}(?:{unit})?)"
+    # In "T>MIC 40%" the number is the limit. It is the MIC if it has such a unit, or the limit came first.
+    has_limit = re.search(rf"(?i)\d ?(?:%|{_TIME_UNIT})(?: of (?:the )?| ?)f?(?:T|time) ?[<>≤≥]", line.text)
+    own = rf"{_NUMBER}{unit}" + (rf"|{_NUMBER}(?![\w%]|[.,]\d| (?:%|{_TIME_UNIT}))" if has_limit else "")
+    level = rf"(?i)([<>≤≥] ?(?:{_NUMBER} ?[×x*]? ?)?MIC) ?(?:of |= ?)?({own})"
+    if stated := re.search(level, line.text):
+        line.text = line.text.replace(stated[0], f"{stated[1]} ({MIC} {stated[2]})", 1)
+    mics = []
+    while mic := line.take(
+        rf"(?:(?:at|for|with) (?:an? )?|(?<=, )|^)MIC ?(?:of |= ?)?{value}|\(MIC ?=? ?{value}\)"
     ):
-        project = project.having(("targets", "mic"), mic[1] or mic[2])
+        mics.append(mic[1] or mic[2])
+        project = project.having(("targets", "mic"), mics[0])
+    if len(set(mics)) > 1:
+        raise EtascopeError(f"Targets share one MIC. This has {' and '.join(mics)}.")
     if line.take("measured|observed"):
         line.cells["values"] = MEASURED
     return project
