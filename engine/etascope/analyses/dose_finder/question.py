@@ -60,7 +60,7 @@ def _parse_intervals(text: str, unit: str) -> list[float]:
     word = rf"(?i)(?<![\w.])(?:{FREQUENCY})(?!\w)"
     if not re.search(word, text):
         return _with_shared_unit(text, partial(parse_time, unit=unit))
-    intervals = []
+    intervals: list[float] = []
     for item in split_list(text):
         is_words = re.fullmatch(r"(?i)(?:[ /]|\bor\b|\band\b)*", re.sub(word, " ", item))
         for each in [match[0] for match in re.finditer(word, item)] if is_words else [item]:

@@ -34,7 +34,7 @@ def rivals_of(
         if index == best or (is_reached and not is_preferred):
             continue
         # McNemar's test: only the subjects who are on target on just one of the two tell them apart.
-        discordant = np.unpackbits(on_target[index] ^ on_target[best]).sum() / top.count
+        discordant = np.unpackbits(np.asarray(on_target[index] ^ on_target[best], np.uint8)).sum() / top.count
         gap = top.within - own.within
         if gap <= 100 * _Z * math.sqrt(discordant / top.count):
             yield Rival(index, stratum, gap, float(discordant))
