@@ -23,7 +23,13 @@ def cause(of):
 @pytest.mark.parametrize(
     ("typed", "hours"),
     [
-        (["day 1", "Day 3", "week 2", "day -1"], [-24, 0, 48, 168]),
+        (["day 1", "Day 3", "week 2", "day -1"], [-24, 0, 48, 336]),
+        (["0", "week 1"], [0, 168]),
+        (["week 1", "0"], [0, 168]),
+        (["week 0", "week 2", "day 3"], [0, 48, 336]),
+        (["week 3", "week 1"], [0, 336]),
+        (["week 1", "day 3", "week 2"], [0, 48, 168]),
+        (["day 0 08:00", "day 1 09:00", "day 7"], [0, 25, 168]),
         (["day 1 08:00", "day 1 8 pm", "day 3 07:30", "day 4", "6"], [0, 6, 12, 47.5, 72]),
         (["2 Mar 2028 06:00", "2028-02-28T18:00", "day 2 18:00"], [0, 24, 60]),
         (["12/03/2026", "13/03/2026"], [0, 24]),
@@ -49,7 +55,6 @@ def test_dates_in_any_order_and_spelling_give_the_elapsed_times():
         (["03/04/2026"], "is the day or the month first"),
         (["13/04/26"], "is the year"),
         (["2026-02-30"], "not a date"),
-        (["day 0"], "no day 0"),
         (["0", "day 3 08:00"], "give that a clock time"),
         (["0", "day 1 20:00"], "give that a clock time"),
         (["2026-03-01", "2026-03-02 08:00"], "give that a clock time"),
@@ -60,6 +65,14 @@ def test_dates_in_any_order_and_spelling_give_the_elapsed_times():
 )
 def test_a_time_that_could_mean_two_things_is_refused(typed, named):
     assert named in cause(at(*typed))
+
+
+@pytest.mark.parametrize(
+    ("first", "sampling", "days"),
+    [("0", "weeks 0, 4", [0, 28]), ("week 1", "weeks 1, 4", [0, 21]), ("day 0", "day 0, day 7", [0, 7])],
+)
+def test_sampling_counts_as_the_first_dose_is_labelled(first, sampling, days):
+    assert study_of(at(first, time="day").having(("sampling",), sampling)).sampling.tolist() == days
 
 
 def test_every_and_doses_take_a_prescriptions_words():

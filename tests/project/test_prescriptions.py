@@ -85,7 +85,7 @@ def test_size_rounding_cap_and_steady_state_are_read():
         ("40 mg/kg/day BID max 3 g", "for a dose or a day"),
         ("1 g daily x 6 cycles", "needs their length"),
         ("1 g on days 1-30 of a 28-day cycle", "does not fit"),
-        ("1 g on day 0", "no day 0"),
+        ("1 g on day 1, then 1 g on day 0", "no day 0"),
         ("100 mg/m2 weekly", "BSA"),
         ("1 g every 30 min", "Say how it is given"),
     ],

@@ -25,7 +25,7 @@ from etascope.project.reading.routes import offered_routes
 from etascope_app.session import Session
 from etascope_app.widgets.sheet import SheetColumn
 
-DAYS_TIP = "Day 1 and week 1 begin with the first dose."
+DAYS_TIP = "The first dose is on day 1 and at week 0, unless its own row says day 0 or week 1."
 _TIME_TIP = f"Of the row's first dose: 12, 2 days, day 3, day 3 08:00, or 2026-03-25 08:00. {DAYS_TIP}"
 _AMOUNT_TIP = "Of each dose: 500, 1 g, 15 mg/kg or 100 mg/m2."
 _INFUSION_TIP = "Empty for a bolus. Type a length (0.5, or 30 min) or a rate (50 mg/h)."

@@ -23,11 +23,13 @@ from etascope.formats.library.catalogue import LibraryEntry
 from etascope.formats.library.starting_points import (
     LineError,
     lines_to_compare,
+    read_lines,
     regimen_lines,
     with_regimen_lines,
 )
 from etascope.language.meaning.covariate_units import stated_meaning, stated_unit
 from etascope.project.document import FinderEntry, Project
+from etascope.project.edits.regimen_lines import doses_in_brief
 from etascope.project.provenance import facts
 from etascope.project.reading.population_rows import FIXED
 from etascope_app.theme import theme
@@ -88,6 +90,13 @@ class TaskDialog(QDialog):
         describe(self.drugs, "Drug")
         describe(self.regimens, "Regimen to start from" if task.has_target else "Regimens to compare")
         describe(self.target, "Target to reach")
+        self.readings = QListWidget(wordWrap=True)
+        describe(self.readings, "How each line is read")
+        self.readings.setSelectionMode(QListWidget.SelectionMode.NoSelection)
+        self.readings.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.readings.setTextElideMode(Qt.TextElideMode.ElideNone)
+        self.readings.setResizeMode(QListWidget.ResizeMode.Adjust)
+        self.readings.setMinimumHeight(3 * self.fontMetrics().lineSpacing())
         self.drugs.setObjectName("pages")
         self.drugs.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.regimens.setFixedHeight((2 if task.has_target else 7) * self.fontMetrics().lineSpacing() + 14)
@@ -105,11 +114,13 @@ class TaskDialog(QDialog):
             self._source,
             self._subjects,
             *self._lines(),
+            label("Read as", "heading"),
+            self.readings,
             self.verdict,
-            STRETCH,
             margin=14,
             spacing=8,
         )
+        self._form.setStretchFactor(self.readings, 1)
         drugs = card(holder(column(self.drugs, margin=6)))
         drugs.setFixedWidth(290)
         self.setLayout(
@@ -122,6 +133,7 @@ class TaskDialog(QDialog):
         )
         self.drugs.currentItemChanged.connect(self._show_drug)
         self.regimens.textChanged.connect(self._unmark)
+        self.regimens.textChanged.connect(self._show_readings)
         self.target.textChanged.connect(self._unmark)
         self._list(first)
         self.resize(QSize(980, 620).boundedTo(parent.size()))
@@ -187,6 +199,8 @@ class TaskDialog(QDialog):
         self._show_subjects()
         if not self.regimens.document().isModified():  # What was typed stays when another drug is chosen.
             self.regimens.setPlainText("\n".join(lines))
+        else:
+            self._show_readings()
         if not self.target.isModified():
             self.target.setText(self._suggested)
         self._unmark()
@@ -228,6 +242,16 @@ class TaskDialog(QDialog):
         old.hide()
         old.deleteLater()
 
+    def _show_readings(self) -> None:
+        self.readings.clear()
+        if (project := self._project) is None:
+            return
+        for line, read in read_lines(project, self.regimens.toPlainText().split("\n")).items():
+            words = str(read) if isinstance(read, EtascopeError) else doses_in_brief(project, read)
+            item = QListWidgetItem(f"Line {line + 1}: {words}", self.readings)
+            if isinstance(read, EtascopeError):
+                item.setForeground(QColor(theme().colours.error))
+
     def _unmark(self) -> None:
         self.verdict.clear()
         self.regimens.setExtraSelections([])
@@ -242,12 +266,20 @@ class TaskDialog(QDialog):
         self.verdict.setText(str(error))
         restyle(field, "wrong", isinstance(field, QLineEdit))
         if isinstance(error, LineError):
-            line = QTextEdit.ExtraSelection()
-            line.format.setBackground(QColor(theme().colours.error_surface))
-            line.format.setProperty(QTextFormat.Property.FullWidthSelection, True)
-            line.cursor = QTextCursor(self.regimens.document().findBlockByNumber(error.line))
-            self.regimens.setExtraSelections([line])
+            self.regimens.setExtraSelections([self._marked_line(each) for each in error.lines])
+            if all(
+                self.readings.findItems(each, Qt.MatchFlag.MatchExactly) for each in str(error).split("\n")
+            ):
+                numbers = ", ".join(str(each + 1) for each in error.lines)
+                self.verdict.setText(f"Line{'s' * (len(error.lines) > 1)} {numbers} must be put right first.")
         field.setFocus()
+
+    def _marked_line(self, number: int) -> QTextEdit.ExtraSelection:
+        line = QTextEdit.ExtraSelection()
+        line.format.setBackground(QColor(theme().colours.error_surface))
+        line.format.setProperty(QTextFormat.Property.FullWidthSelection, True)
+        line.cursor = QTextCursor(self.regimens.document().findBlockByNumber(number))
+        return line
 
     def _finish(self) -> None:
         if (project := self._project) is None:

@@ -39,11 +39,12 @@ def _names(regimens: tuple[RegimenEntry, ...], wording: Wording) -> tuple[str, .
     told = frozenset(
         detail for detail in _ALWAYS_TOLD if len({wording.trait(each, detail) for each in dosed}) > 1
     )
-    details = [told] * len(regimens)
+    odd = _of_another_length(regimens, wording)
+    details = [told | {Detail.LENGTH} if index in odd else told for index in range(len(regimens))]
     # Scenarios of one set of doses are named after what differs. The plain one has the doses' name.
     is_scenario = len({(each.doses, each.bands) for each in regimens}) == 1 and any(map(_is_plain, regimens))
     name_of = partial(describe, wording=wording, is_scenario=is_scenario)
-    names = [name_of(each, details=told) for each in regimens]
+    names = [name_of(each, details=own) for each, own in zip(regimens, details, strict=True)]
     for detail in Detail:
         for name in [name for name, count in Counter(names).items() if count > 1]:
             alike = [index for index, each in enumerate(names) if each == name]
@@ -55,6 +56,17 @@ def _names(regimens: tuple[RegimenEntry, ...], wording: Wording) -> tuple[str, .
         names[index] = regimen.name or free_name(names[index], taken)
         taken.add(names[index])
     return tuple(names)
+
+
+def _of_another_length(regimens: tuple[RegimenEntry, ...], wording: Wording) -> set[int]:
+    """Those that do not end when most do. Regimens end together if one stopping time suits them all."""
+    endings = {index: ending for index, each in enumerate(regimens) if (ending := wording.ending(each))}
+    groups = [
+        {index for index, (last, due) in endings.items() if last + 1e-9 < stop <= due + 1e-9}
+        for _, stop in endings.values()
+    ]
+    most = max(groups, key=len, default=set())
+    return set(endings) - (most if 2 * len(most) > len(endings) else set())
 
 
 def _is_plain(regimen: RegimenEntry) -> bool:

@@ -19,6 +19,7 @@ from etascope.project.reading.quantities import conversion, parse_time, split_qu
 from etascope.project.reading.routes import INTRAVENOUS, ORAL, offered_routes
 
 _MOST_PHASES = 3
+_MOST_LISTED = 8
 
 
 class Detail(Enum):
@@ -72,6 +73,24 @@ class Wording:
     def route(self, row: DoseRow) -> str:
         route = row.route.strip() or self.default_route
         return {ORAL.casefold(): "PO", "po": "PO", "iv": INTRAVENOUS}.get(route.casefold(), route)
+
+    def ending(self, regimen: RegimenEntry) -> tuple[float, float] | None:
+        """When the last dose is given and the next would be due. None for single doses and steady states."""
+        rows, unit, endings = _dosing_rows(regimen), self.time_unit, []
+        if any(map(_is_steady, rows)):
+            return None
+        with suppress(EtascopeError):
+            for row in rows:
+                start = self.calendar(regimen).time(row.time)
+                interval = parse_interval(row.interval, unit) if _repeats(row) else 0.0
+                last = start + (read_count(row.count, interval, unit) - 1) * interval if interval else start
+                if row.cycle.strip():
+                    cycle, cycles = parse_interval(row.cycle, unit), split_quantity(row.cycles)[0]
+                    endings.append((last + (cycles - 1) * cycle, start + cycles * cycle))
+                elif interval:
+                    endings.append((last, last + interval))
+            return max(endings, default=None)
+        return None
 
     def trait(self, regimen: RegimenEntry, detail: Detail) -> frozenset[object]:
         """The regimen's routes, or whether it has rules, or is at steady state."""
@@ -146,6 +165,20 @@ def _days_of_cycle(rows: Sequence[DoseRow], wording: Wording, calendar: Calendar
     return " in cycles"
 
 
+def _listed_times(rows: Sequence[DoseRow], wording: Wording) -> str:
+    """Such as “ at weeks 0, 2, 6”, for single doses that are all timed in the same way."""
+    if len(rows) == 1 or _repeats(rows[0]):
+        return ""
+    numbers, _, units = zip(*(wording.time(row.time).partition(" ") for row in rows), strict=True)
+    if all(map(is_number, numbers)) and len(named := {each.removesuffix("s") for each in units}) == 1:
+        return f" at {', '.join(numbers)} {units[-1]}" if any(named) and len(rows) <= _MOST_LISTED else ""
+    for period, lead in (("week", "at"), ("day", "on")):
+        found = [re.fullmatch(rf"(?i){period} ?(\d+)", row.time.strip()) for row in rows]
+        if all(found):
+            return f" {lead} {period}s {', '.join(each[1] for each in found if each)}"
+    return ""
+
+
 def _phase(
     rows: Sequence[DoseRow],
     regimen: RegimenEntry,
@@ -180,6 +213,9 @@ def _phase(
     if row.cycle.strip():
         words += _days_of_cycle(rows, wording, wording.calendar(regimen))
         words += f", {row.cycles.strip()} cycles" if Detail.LENGTH in details else ""
+    elif Detail.START in details and (listed := _listed_times(rows, wording)):
+        words += listed
+        details = set(details) - {Detail.START}
     elif len(rows) > 1:
         words += f", {len(rows)} {'courses' if _repeats(row) else 'doses'}"
     elif Detail.LENGTH in details and _repeats(row) and row.count.strip():
@@ -193,7 +229,9 @@ def _phase(
         words += " at steady state"
     if Detail.START in details and not row.cycle.strip() and (len(rows) > 1 or row.time.strip() != "0"):
         times = ", ".join(wording.time(each.time) for each in rows[:_MOST_PHASES])
-        words += f" {'from' if _repeats(row) else 'at'} {times}{'…' if len(rows) > _MOST_PHASES else ''}"
+        # “From week 2” would leave open how the weeks are counted.
+        since = "starting at" if times.casefold().startswith("week") else "from"
+        words += f" {since if _repeats(row) else 'at'} {times}{'…' if len(rows) > _MOST_PHASES else ''}"
     if Detail.LIMITS in details:
         words += f", rounded to {wording.dose(row.rounding)}" if row.rounding.strip() else ""
         words += f", max {wording.dose(row.cap)}" if row.cap.strip() else ""
@@ -209,7 +247,12 @@ def describe_doses(regimen: RegimenEntry, wording: Wording, details: Collection[
             phases.append([row])
     if not phases:
         return "No doses"
-    said = [_phase(rows, regimen, wording, details, is_alone=len(phases) == 1) for rows in phases]
+    # Before “+”, a single dose says “once”, or the interval that follows would seem to cover it.
+    starts = [rows[0].time.strip() for rows in phases]
+    said = [
+        _phase(rows, regimen, wording, details, is_alone=len(phases) == 1 or starts[at] in starts[at + 1 :])
+        for at, rows in enumerate(phases)
+    ]
     first, last = phases[0], phases[-1][0]
     has_load = len(phases) == 2 and len(first) == 1 and not _repeats(first[0]) and _repeats(last)
     if has_load and Detail.LOAD not in details and _is_load(first[0], last, wording):

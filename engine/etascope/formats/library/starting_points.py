@@ -1,7 +1,7 @@
 """A model as the start of a task: its regimens as lines of text, and values for the covariates it lacks."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from etascope.core.errors import EtascopeError
@@ -9,17 +9,18 @@ from etascope.core.numbers import format_number
 from etascope.language.model import Model
 from etascope.language.reading.reader import parse_model
 from etascope.population.usual_covariates import usual_covariate
-from etascope.project.document import Project
+from etascope.project.document import Project, RegimenEntry
 from etascope.project.edits.model import add_missing_covariates
+from etascope.project.edits.regimen_lines import read_together
 from etascope.project.edits.regimens import add_regimen, delete_regimen, prescription_of
 
 
 class LineError(EtascopeError):
-    """A fault in one of several typed lines, counted from zero."""
+    """The faults in several typed lines, which are counted from zero."""
 
-    def __init__(self, line: int, cause: str) -> None:
-        super().__init__(f"Line {line + 1}: {cause}")
-        self.line = line
+    def __init__(self, causes: Mapping[int, str]) -> None:
+        super().__init__("\n".join(f"Line {line + 1}: {cause}" for line, cause in causes.items()))
+        self.lines = tuple(causes)
 
 
 def regimen_lines(project: Project) -> list[str]:
@@ -39,23 +40,39 @@ def lines_to_compare(project: Project) -> list[str]:
     return lines
 
 
-def with_regimen_lines(project: Project, lines: Sequence[str]) -> Project:
-    """The project with these regimens in view. One with an unchanged line stays as it is."""
-    if not any(map(str.strip, lines)):
-        raise LineError(0, "Type a regimen, such as 500 mg q12h for 7 days.")
+def read_lines(project: Project, lines: Sequence[str]) -> dict[int, RegimenEntry | EtascopeError]:
+    """The regimen or the fault of each line that is not empty. An unchanged line gives the project's own."""
     spare = {at: prescription_of(project, at) for at, each in enumerate(project.regimens) if not each.hidden}
-    order = []
+    typed: dict[int, str | RegimenEntry] = {}
     for number, line in enumerate(" ".join(each.split()) for each in lines):
         kept = next((at for at, text in spare.items() if line and text == line), None)
         if kept is not None:
             del spare[kept]
-            order.append(project.regimens[kept].id)
+            typed[number] = project.regimens[kept]
         elif line:
+            typed[number] = line
+    return dict(zip(typed, read_together(project, list(typed.values())), strict=True))
+
+
+def with_regimen_lines(project: Project, lines: Sequence[str]) -> Project:
+    """The project with these regimens in view. One with an unchanged line stays as it is."""
+    if not (read := read_lines(project, lines)):
+        raise LineError({0: "Type a regimen, such as 500 mg q12h for 7 days."})
+    spare = {at: each for at, each in enumerate(project.regimens) if not each.hidden}
+    order, faults = [], {}
+    for number, regimen in read.items():
+        if isinstance(regimen, EtascopeError):
+            faults[number] = str(regimen)
+        elif (kept := next((at for at, each in spare.items() if each is regimen), None)) is not None:
+            order.append(spare.pop(kept).id)
+        else:
             try:
-                project = add_regimen(project, line)
+                project = add_regimen(project, regimen)
+                order.append(project.regimens[-1].id)
             except EtascopeError as error:
-                raise LineError(number, str(error)) from None
-            order.append(project.regimens[-1].id)
+                faults[number] = str(error)
+    if faults:
+        raise LineError(faults)
     reference = project.regimens[min(project.reference, len(project.regimens) - 1)].id
     for at in sorted(spare, reverse=True):
         project = delete_regimen(project, at)

@@ -7,7 +7,7 @@ from etascope.core.numbers import format_number
 from etascope.core.units import is_convertible
 from etascope.language.reading.reader import parse_model
 from etascope.project.document import DoseRow, Project
-from etascope.project.edits.prescribed_rows import Precedent
+from etascope.project.edits.precedent import Precedent
 from etascope.project.edits.regimens import read_rows
 from etascope.project.reading.calendar import Calendar
 from etascope.project.reading.quantities import conversion

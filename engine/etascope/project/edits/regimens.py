@@ -1,6 +1,6 @@
 """Edits of the list of regimens, and of single doses."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from etascope.core.errors import EtascopeError
@@ -9,7 +9,8 @@ from etascope.dosing.regimen import Series, Sizing
 from etascope.language.reading.reader import parse_model
 from etascope.project.checks import study_of
 from etascope.project.document import ChangeRow, Project, RegimenEntry, next_id
-from etascope.project.edits.prescribed_rows import Precedent, prescribed_rows
+from etascope.project.edits.precedent import Precedent
+from etascope.project.edits.prescribed_rows import prescribed_rows
 from etascope.project.reading.dose_rows import calendar_of, is_by_bands, read_series
 from etascope.project.reading.population_rows import covariate_names
 from etascope.project.reading.problems import CellReader
@@ -35,39 +36,54 @@ def read_rows(project: Project, regimen: RegimenEntry) -> tuple[Precedent, list[
     return Precedent(sorted(sound, key=lambda each: each[1][0].time)), causes
 
 
-def _prescribed(project: Project, like: RegimenEntry, text: str) -> RegimenEntry:
-    """`like`, with the doses of the prescription in place of its own."""
-    rows = prescribed_rows(text, parse_model(project.model), read_rows(project, like)[0])
+def reference_of(project: Project) -> RegimenEntry:
+    return project.regimens[min(project.reference, len(project.regimens) - 1)]
+
+
+def treatment_end(project: Project, regimens: Iterable[RegimenEntry] | None = None) -> float:
+    """When the longest of these regimens, or of those in view, ends. Zero if none repeats a dose."""
+    compared = [each for each in project.regimens if not each.hidden] if regimens is None else regimens
+    read = [read_rows(project, each)[0] for each in compared]
+    return max(max(each.end, each.last) for each in read) if any(each.end for each in read) else 0.0
+
+
+def _prescribed(project: Project, like: RegimenEntry, text: str, until: float) -> tuple[RegimenEntry, bool]:
+    """`like`, with the doses of the prescription in place of its own, and whether its end is open."""
+    rows, is_open = prescribed_rows(text, parse_model(project.model), read_rows(project, like)[0], until)
     regimen = like.having(("doses",), rows)
     for cause in read_rows(project, regimen)[1]:
         raise EtascopeError(cause)
-    return regimen
+    return regimen, is_open
+
+
+def typed_regimen(project: Project, text: str, until: float) -> tuple[RegimenEntry, bool]:
+    """A new regimen, and whether the text leaves its end open. What else is unsaid is as in the reference."""
+    typed, is_open = _prescribed(project, reference_of(project), text, until)
+    if any(map(is_by_bands, typed.doses)):
+        return RegimenEntry(
+            doses=typed.doses, band_covariate=typed.band_covariate, bands=typed.bands
+        ), is_open
+    return RegimenEntry(doses=typed.doses), is_open
 
 
 def add_regimen(project: Project, regimen: str | RegimenEntry) -> Project:
-    """Add a regimen, which may be typed as a prescription. What that leaves unsaid is as in the reference."""
+    """Add a regimen, which may be typed. If it states no end, it lasts as long as the longest in view."""
     if len(project.regimens) >= MAX_REGIMENS:
         raise EtascopeError(f"A project can have {MAX_REGIMENS} regimens. Delete one first.")
     if isinstance(regimen, str):
-        typed = _prescribed(
-            project, project.regimens[min(project.reference, len(project.regimens) - 1)], regimen
-        )
-        regimen = RegimenEntry(doses=typed.doses)
-        if any(map(is_by_bands, typed.doses)):
-            regimen = regimen.model_copy(
-                update={"band_covariate": typed.band_covariate, "bands": typed.bands}
-            )
+        regimen = typed_regimen(project, regimen, treatment_end(project))[0]
     name = regimen.name and free_name(regimen.name, set(regimen_names(project)))
     added = regimen.model_copy(update={"id": next_id(project.regimens), "name": name, "hidden": False})
     return project.having(("regimens",), (*project.regimens, added))
 
 
 def retype_regimen(project: Project, index: int, text: str) -> Project:
-    """Replace a regimen's doses by a prescription. What that leaves unsaid stays as it was."""
+    """Replace a regimen's doses by a prescription. The route and the infusion stay, unless it says."""
     typed, is_named = " ".join(text.split()), bool(project.regimens[index].name)
     if typed == prescription_of(project, index) or (not is_named and typed == regimen_names(project)[index]):
         return project
-    return project.having(("regimens", index), _prescribed(project, project.regimens[index], text))
+    retyped, _ = _prescribed(project, project.regimens[index], text, treatment_end(project))
+    return project.having(("regimens", index), retyped)
 
 
 def prescription_of(project: Project, index: int) -> str:
@@ -80,7 +96,9 @@ def prescription_of(project: Project, index: int) -> str:
     # Times that go without saying are left out, so that they follow when an interval is retyped.
     untimed = describe_doses(regimen, wording, set(Detail) - {Detail.START})
     with suppress(EtascopeError):
-        if doses(_prescribed(project, regimen, untimed)) == doses(regimen):
+        if doses(_prescribed(project, regimen, untimed, treatment_end(project, [regimen]))[0]) == doses(
+            regimen
+        ):
             return untimed
     return describe_doses(regimen, wording, set(Detail))
 

@@ -1,6 +1,6 @@
 """Times as clinicians write them: “day 3”, “week 2”, “day 3 08:00”, and dates.
 
-Day 1 and week 1 begin with the first dose, at time 0.
+The first dose is on day 1 and at week 0, unless its own row says day 0 or week 1.
 """
 
 import re
@@ -46,14 +46,13 @@ def _minute(match: re.Match[str]) -> int | None:
     return 60 * (hour % 12 + 12 * (half == "pm") if half else hour) + minute
 
 
-def periods_before(period: str, number: float) -> float:
-    """The whole days or weeks from the first dose to the start of this one. Day -1 precedes day 1."""
-    if not number:
+def days_before(number: float, first_day: int) -> float:
+    """The whole days from the first dose to this day. Without a day 0, day -1 precedes day 1."""
+    if first_day and not number:
         raise EtascopeError(
-            f"There is no {period} 0: {period} 1 begins with the first dose. "
-            f"For the time since that dose, write “2 {period}s”."
+            "There is no day 0, as the first dose is on day 1. To count from 0, put that dose on “day 0”."
         )
-    return number - (number > 0)
+    return number - first_day * (number > 0)
 
 
 @dataclass(frozen=True)
@@ -64,6 +63,8 @@ class Calendar:
     first_date: date | None = None
     first_minute: int | None = None
     is_day_first: bool | None = None  # In a date such as 03/04/2026.
+    first_day: int = 1
+    first_week: int = 0
 
     @classmethod
     def of(cls, times: Iterable[str], unit: str) -> "Calendar":
@@ -78,13 +79,14 @@ class Calendar:
         slashed = [found for match in dated if (found := re.fullmatch(_SLASHED, match["date"]))]
         orders = {int(each[1]) > 12 for each in slashed if max(int(each[1]), int(each[2])) > 12}
         calendar = cls(unit, is_day_first=orders.pop() if len(orders) == 1 else None)
+        calendar = calendar._counting_as(times)
         starts: list[tuple[date | None, int | None]] = []
         for text, match in matches.items():
             with suppress(EtascopeError):
                 if match and match["date"]:
                     starts.append((calendar._date(match["date"]), _minute(match)))
                 elif match and match["hour"]:
-                    if int(match["number"]) == 1 and not dated:
+                    if not dated and not calendar._days_before(match["period"], int(match["number"])):
                         starts.append((None, _minute(match)))
                 elif calendar.time(text) <= 0:
                     return calendar  # The first dose has neither a date nor a clock time.
@@ -94,6 +96,34 @@ class Calendar:
             starts, key=lambda start: (start[0] or date.min, -1 if start[1] is None else start[1])
         )
         return replace(calendar, first_date=day, first_minute=minute)
+
+    def _counting_as(self, times: Iterable[str]) -> "Calendar":
+        """With the count of days and weeks that the first dose's label sets."""
+        labels = [
+            (text, (match["period"].casefold(), int(match["number"])) if match and match["period"] else None)
+            for text, match in ((text, _match(text)) for text in times if text.strip())
+        ]
+        named = [label for _, label in labels]
+        calendar = replace(self, first_day=0) if ("day", 0) in named else self
+        if ("week", 1) not in named:
+            return calendar
+        for text in (text for text, label in labels if label != ("week", 1)):
+            with suppress(EtascopeError):
+                match = _match(text)
+                if match and match["date"]:
+                    return calendar
+                time = calendar.time(f"{match['period']} {match['number']}" if match else text)
+                # Below week 1 in the table, a dose within that week is a later one.
+                if time <= 0 or (named[0] != ("week", 1) and time < conversion("week", self.unit)):
+                    return calendar
+        return replace(calendar, first_week=1)
+
+    def _days_before(self, period: str, number: float) -> float:
+        if period.casefold() == "day":
+            return days_before(number, self.first_day)
+        if self.first_week and not number:
+            raise EtascopeError("There is no week 0, as the first dose is at week 1.")
+        return 7 * (number - self.first_week * (number > 0))
 
     def _date(self, text: str) -> date:
         numbers = [int(each) for each in re.findall(r"\d+", text)]
@@ -125,8 +155,7 @@ class Calendar:
                 raise EtascopeError(f"“{match[0]}” is counted from the first dose, so give that a date too.")
             days: float = (day - self.first_date).days
         else:
-            period = match["period"].casefold()
-            days = periods_before(period, int(match["number"])) * (7 if period == "week" else 1)
+            days = self._days_before(match["period"], int(match["number"]))
         if (minute := _minute(match)) is None:
             return days
         if self.first_minute is None:
@@ -152,8 +181,8 @@ class Calendar:
         if listed := re.fullmatch(r"\s*(day|week)s\s+(.+)", text, re.IGNORECASE | re.DOTALL):
             period = listed[1].casefold()
             numbers = parse_list(listed[2], partial(_whole, period))
-            numbers[:] = [periods_before(period, each) for each in numbers]
-            return as_written(numbers * conversion(period, self.unit))
+            numbers[:] = [self._days_before(period, each) for each in numbers]
+            return as_written(numbers * conversion("day", self.unit))
         if not (first := _MOMENT.search(text)):
             return parse_times(text, self.unit)
         for item in split_list(_MOMENT.sub("then", text[first.start() :])):
@@ -175,5 +204,8 @@ def shared_times(text: str, calendars: Iterable[Calendar]) -> Array:
     """Times that serve several regimens. A date or a clock time must mean the same in each."""
     first, *others = (calendar.times(text) for calendar in dict.fromkeys(calendars))
     if any((first != other).any() for other in others):
-        raise EtascopeError("The regimens start at different times, so write the time since the first dose.")
+        raise EtascopeError(
+            "The regimens start at different times, or count their days or weeks differently. "
+            "Write the time since the first dose, such as 14 days."
+        )
     return first

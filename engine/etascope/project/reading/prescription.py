@@ -1,7 +1,7 @@
 """The words of a regimen that is typed as a prescription. Each is used, or refused by name."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -28,6 +28,10 @@ class Says(StrEnum):
     LENGTH = "for how long"
     STEADY = "steady state"
     START = "when it starts"
+    DELAY = "how much later it starts"
+    UNTIL = "when it ends"
+    ONGOING = "that it goes on"
+    TIMES = "at which times"
     DAYS = "on which days"
     CYCLE = "the cycle's length"
     ON_OFF = "the days on and off"
@@ -56,8 +60,22 @@ class Phase:
 
 _TIME = rf"{NUMBER}[- ]?{TIME_UNIT}"
 _BARE_TIME = rf"{NUMBER}(?: ?{TIME_UNIT})?"
-_DAYS = r"\d+(?: ?(?:-|–|to) ?\d+)?"
-_NOT_A_DAY = rf"(?! ?(?:cycles?|doses?|times|{TIME_UNIT})|-day|\d)"
+_DAYS = r"\d+(?: ?(?:-|–|to|through) ?\d+)?"
+_AND = r"(?:,? and |, ?)"
+_PLAIN = r"\d+(?:\.\d+)?"
+_STARTING = r"(?:start|beginn)ing"
+TIMED = (Says.START, Says.DELAY, Says.DAYS, Says.TIMES)
+_IF_TWICE = {
+    Says.DOSE: " Put “then” between two doses, and a unit after a time.",
+    Says.FREQUENCY: " For cycles, write “daily on days 1-14 every 21 days”.",
+}
+# What “then every 8 weeks” keeps of the dose before it.
+_KEPT = (Says.DOSE, Says.ROUTE, Says.INFUSION, Says.INFUSED, Says.ROUNDING, Says.CAP)
+
+
+def spaced(text: str) -> str:
+    """With one space between the number and its unit: “28-day” is “28 day”."""
+    return re.sub(r"(?<=\d)[- ]?(?=[^\W\d])(?![eE][-+]?\d)", " ", text, count=1)
 
 
 def _patterns(model: Model) -> list[tuple[Says, str]]:
@@ -65,6 +83,10 @@ def _patterns(model: Model) -> list[tuple[Says, str]]:
     units = [r"(?:[mµμunpk]|mc|micro|milli)?(?:g(?:ram)?s?|mol|eq)", r"[mk]?i?u", "units?"]
     units += [re.escape(model.unit("dosing"))] if model.unit("dosing") else []
     amount = rf"{NUMBER}(?: ?(?:{'|'.join(units)})\b)?"
+    with_unit = rf"{NUMBER} ?(?:{'|'.join(units)})\b"
+    # In “on day 1, 250 mg on day 2”, 250 is no day.
+    no_time = "|".join(["cycles?", "doses?", "times", rf"[x×] ?{with_unit}", TIME_UNIT, *units])
+    in_list = rf"(?! ?(?:{no_time})\b|-day|\.?\d)"
     per = r"(?: ?/ ?| per )"
     routes = "|".join(map(re.escape, sorted(route_words(model), key=len, reverse=True)))
     return [
@@ -84,11 +106,17 @@ def _patterns(model: Model) -> list[tuple[Says, str]]:
         (Says.INFUSED, r"(?:as an |by )?infus(?:ion|ed)"),
         (
             Says.DAYS,
-            rf"(?:on )?days? (?P<value>{_DAYS}(?:(?:, ?|,? and ){_DAYS}{_NOT_A_DAY})*)(?![\d:]| \d+:)",
+            rf"(?:on )?days? (?P<value>{_DAYS}(?:{_AND}(?:day )?{_DAYS}{in_list})*)(?![\d:]| \d+:)",
         ),
-        (Says.START, rf"(?:from|(?:start|beginn)ing(?: on| at| in)?|at|on|in) (?P<value>{MOMENT})"),
-        (Says.START, rf"(?:from|(?:start|beginn)ing at|at) (?P<value>-?{_BARE_TIME})"),
-        (Says.LENGTH, rf"(?:for |[x×] ?)(?P<value>{NUMBER} ?{TIME_UNIT})"),
+        (Says.TIMES, rf"(?:(?:at|on|in) )?weeks? (?P<value>\d+(?:{_AND}(?:week )?\d+{in_list})+)"),
+        (Says.TIMES, rf"at (?P<value>{_PLAIN}(?:(?:,? and |, ){_PLAIN})+) ?(?P<unit>{TIME_UNIT})"),
+        (Says.START, rf"(?:from|{_STARTING}(?: on| at| in| from)?|at|on|in) (?P<value>{MOMENT})"),
+        (Says.START, rf"(?:from|{_STARTING} at|at) (?P<value>-?{_BARE_TIME})"),
+        (Says.DELAY, rf"(?:{_STARTING} )?after (?P<value>{_TIME})"),
+        (Says.DELAY, rf"(?:{_STARTING} )?(?P<value>{_TIME}) later"),
+        (Says.UNTIL, r"(?:until|till|through|(?:up )?to) (?P<value>(?:day|week) ?\d{1,6})"),
+        (Says.ONGOING, r"thereafter"),
+        (Says.LENGTH, rf"(?:for (?:the first )?|[x×] ?)(?P<value>{NUMBER} ?{TIME_UNIT})"),
         (Says.LENGTH, r"(?:for |[x×] ?)?(?P<value>\d+) doses?"),
         (Says.LENGTH, r"[x×] ?(?P<value>\d+)"),
         (Says.ROUNDING, rf"round(?:ed)? to (?:the )?(?:nearest )?(?P<value>{amount})"),
@@ -101,10 +129,35 @@ def _patterns(model: Model) -> list[tuple[Says, str]]:
         (Says.DOSE, r"(?P<bands>(?:by (?:\w+ )?)?bands?)|(?P<placebo>placebo)"),
         (
             Says.DOSE,
-            rf"(?P<value>{amount})(?:{per}(?P<size>kg|m\^?[2²]))?"
+            rf"(?:(?P<times>[1-9]\d?) ?[x×] ?(?={with_unit}))?(?P<value>{amount})(?:{per}(?P<size>kg|m\^?[2²]))?"
             rf"(?:{per}dose|(?:{per}| an? )(?P<per>{TIME_UNIT}))?",
         ),
     ]
+
+
+def _is_dose(text: str, at: int, clauses: Sequence[tuple[Says, re.Pattern[str]]]) -> bool:
+    return next((kind for kind, each in clauses if each.match(text, at)), None) is Says.DOSE
+
+
+def _not_understood(rest: str) -> EtascopeError:
+    if span := re.match(r"(?i)(?:\w+ )?weeks? \d+ ?(?:-|–|to|through) ?\d+", rest):
+        return EtascopeError(
+            f"For “{span[0]}”, write a length, such as “for 4 weeks”, and “then” what follows."
+        )
+    word = " ".join(rest.split()[: 2 if re.match(r"(for|over|at|on|from|in|after|until) ", rest) else 1])
+    return EtascopeError(f"“{word.rstrip(',;')}” is not understood. {EXAMPLE}")
+
+
+def _with_dose_of(before: Phase, phase: Phase) -> Phase:
+    """“Then every 8 weeks” goes on with the dose before it. A dose for a whole day might not."""
+    says_when = any(each in phase for each in (Says.FREQUENCY, *TIMED))
+    is_shared = before.value(Says.DOSE, "per") or Says.DIVIDED in before or Says.CONTINUOUS in before
+    if Says.DOSE in phase or phase.is_alongside or not says_when or is_shared:
+        return phase
+    kept = {kind: before.clauses[kind] for kind in _KEPT if kind in before}
+    if Says.ROUTE in phase:
+        kept = {kind: each for kind, each in kept.items() if kind not in (Says.INFUSION, Says.INFUSED)}
+    return Phase({**kept, **phase.clauses})
 
 
 def read_phases(text: str, model: Model) -> list[Phase]:
@@ -115,7 +168,12 @@ def read_phases(text: str, model: Model) -> list[Phase]:
     clauses = [
         (kind, re.compile(rf"(?:{each})(?=[ ,;()+]|$)", re.IGNORECASE)) for kind, each in _patterns(model)
     ]
-    joint = re.compile(r"(?:and )?then\b|followed by\b|(?P<alongside>plus\b|\+)", re.IGNORECASE)
+    joint = re.compile(
+        rf"(?:and )?then\b|followed by\b|and (?=(?:{FREQUENCY}) thereafter)|(?P<alongside>plus\b|\+)",
+        re.IGNORECASE,
+    )
+    listing = re.compile(r"and (?=\d)", re.IGNORECASE)
+    listed: dict[int, EtascopeError] = {}  # Phases with no “then” before them, which must say when they are.
     phases: list[Phase] = []
     said: dict[Says, re.Match[str]] = {}
     at, is_alongside = 0, False
@@ -123,21 +181,34 @@ def read_phases(text: str, model: Model) -> list[Phase]:
         found = next(((kind, match) for kind, each in clauses if (match := each.match(text, at))), None)
         if found:
             kind, match = found
+            if kind is Says.FREQUENCY and kind in said and Says.DAYS in said:
+                kind = Says.CYCLE  # “BID on days 1-14 every 21 days”
             if kind in said:
-                raise EtascopeError(
-                    f"“{said[kind][0]}” and “{match[0]}” would both be {kind}."
-                    + (" Put “then” between two doses, and a unit after a time." if kind is Says.DOSE else "")
+                twice = EtascopeError(
+                    f"“{said[kind][0]}” and “{match[0]}” would both be {kind}." + _IF_TWICE.get(kind, "")
                 )
+                if kind is not Says.DOSE or not re.search(r"(?i)(?:[,;]| and) ?$", text[:at]):
+                    raise twice
+                phases.append(Phase(said, is_alongside))
+                said, is_alongside, listed[len(phases)] = {}, False, twice
             said[kind], at = match, match.end()
+        elif (
+            Says.DOSE in said
+            and (joined := listing.match(text, at))
+            and _is_dose(text, joined.end(), clauses)
+        ):
+            at = joined.end()
         elif joined := joint.match(text, at):
             phases.append(Phase(said, is_alongside))
             said, at, is_alongside = {}, joined.end(), bool(joined["alongside"])
         else:
-            word = " ".join(
-                text[at:].split()[: 2 if re.match(r"(for|over|at|on|from|in) ", text[at:]) else 1]
-            )
-            raise EtascopeError(f"“{word.rstrip(',;')}” is not understood. {EXAMPLE}")
+            raise _not_understood(text[at:])
     phases.append(Phase(said, is_alongside))
+    for index, twice in listed.items():
+        if not any(each in phases[index] for each in TIMED):
+            raise twice
+    for index in range(1, len(phases)):
+        phases[index] = _with_dose_of(phases[index - 1], phases[index])
     if any(Says.DOSE not in phase for phase in phases):
         where = " on each side of “then” or “plus”" if len(phases) > 1 else ""
         raise EtascopeError(f"A dose is needed{where}. {EXAMPLE}")

@@ -48,6 +48,12 @@ def parse_quantity(text: str, target: str) -> float:
 
 
 def parse_time(text: str, unit: str) -> float:
+    number, typed = split_quantity(text)
+    if unit and re.fullmatch(r"(?i)(month|mo|mth)s?", typed) and not is_convertible(typed, unit):
+        raise EtascopeError(
+            f"A month can be 28 to 31 days. For “{text.strip()}”, write "
+            f"“{format_number(4 * number)} weeks” or “{format_number(round(number * 365 / 12, 0))} days”."
+        )
     time = parse_quantity(text, unit)
     if abs(time) > MAX_TIME / 1000:
         raise EtascopeError(f"“{text.strip()}” is too long a time.")
