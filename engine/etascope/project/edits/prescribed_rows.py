@@ -377,8 +377,8 @@ def _pieces(phase: Phase) -> int:
     ):
         each = spaced(phase.value(Says.DOSE))
         raise EtascopeError(
-            f"“{phase.words(Says.DOSE)}” can mean {_scaled(each, pieces)} at once, or {pieces} doses of {each} "
-            "at different times. Write the size of each dose, and how often it is given."
+            f"“{phase.words(Says.DOSE)}” can mean {_scaled(each, pieces)} at once, or {pieces} doses of "
+            f"{each} at different times. Write the size of each dose, and how often it is given."
         )
     return pieces
 
@@ -391,7 +391,7 @@ def _scaled(amount: str, factor: float) -> str:
 def prescribed_rows(
     text: str, model: Model, precedent: Precedent, until: float
 ) -> tuple[tuple[DoseRow, ...], bool]:
-    """The rows, and whether the text leaves their end open. They then last `until`, if above zero."""
+    """The rows, and whether the text leaves their end open. They then last `until`, if above 0."""
     phases, writer = read_phases(text, model), _Writer(model, precedent, until)
     for phase, following in zip(phases, [*phases[1:], None], strict=True):
         if Says.LOAD in phase:

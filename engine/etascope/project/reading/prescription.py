@@ -129,7 +129,8 @@ def _patterns(model: Model) -> list[tuple[Says, str]]:
         (Says.DOSE, r"(?P<bands>(?:by (?:\w+ )?)?bands?)|(?P<placebo>placebo)"),
         (
             Says.DOSE,
-            rf"(?:(?P<times>[1-9]\d?) ?[x×] ?(?={with_unit}))?(?P<value>{amount})(?:{per}(?P<size>kg|m\^?[2²]))?"
+            rf"(?:(?P<times>[1-9]\d?) ?[x×] ?(?={with_unit}))?"
+            rf"(?P<value>{amount})(?:{per}(?P<size>kg|m\^?[2²]))?"
             rf"(?:{per}dose|(?:{per}| an? )(?P<per>{TIME_UNIT}))?",
         ),
     ]
