@@ -68,7 +68,7 @@ class _Questions(QWidget):
             control.textActivated.connect(lambda text: self._answer(question.key, text))
         else:
             control = QLineEdit()
-            control.setFixedWidth(80)
+            control.setFixedWidth(140)
             control.textEdited.connect(lambda text: self._answer(question.key, text))
         describe(control, question.text, "The paper's methods or the table's footnotes usually say.")
         return holder(row(label(question.text), control, STRETCH)), control

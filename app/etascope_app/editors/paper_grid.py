@@ -27,7 +27,7 @@ from PySide6.QtWidgets import (
 
 from etascope.formats.tables.paper.model import PaperReading
 from etascope.formats.tables.paper.roles import LEAVE_OUT
-from etascope.formats.tables.paper.rows import MAX_LINES, PaperRow, read_pasted
+from etascope.formats.tables.paper.rows import LONGEST_LINE, MAX_LINES, PaperRow, read_pasted
 from etascope_app.editors.table_import import clipboard_text
 from etascope_app.theme import theme
 from etascope_app.widgets.basics import as_tip, describe
@@ -169,10 +169,13 @@ class PaperGrid(QTableWidget):
         if text == getattr(rows[at], _FIELDS[column]) or len(rows) > MAX_LINES:
             return
         rows[at] = replace(rows[at], **{_FIELDS[column]: text})
-        if column == 0 and len(text) < MAX_LINES:
-            # A whole line is spread over the cells of its row.
-            rows[at] = next((each for each in read_pasted(text).rows if each.value), rows[at])
-        self.edited.emit(tuple(rows[: max(len(self.rows), at + 1)]))
+        rows = rows[: max(len(self.rows), at + 1)]
+        if column == 0 and len(text) <= LONGEST_LINE:
+            # A whole line is spread over the cells of its row, and a footnote over a row for each statement.
+            found = read_pasted(text).rows
+            if len(found) > 1 or any(each.value for each in found):
+                rows[at : at + 1] = found
+        self.edited.emit(tuple(rows))
 
     def _clear(self) -> None:
         rows = list(self.rows)

@@ -167,6 +167,7 @@ def test_every_role_that_is_offered_is_read_as_that_role():
         "Vp": "L",
     }
     units |= {"Vp2": "L", "Tlag": "h", "Tk0": "h", "MTT": "h", "Additive error": "mg/L"}
+    units |= dict.fromkeys(("ke", "k12", "k21"), "1/h")
     for role in read_paper(rows, {}).roles:
         others = rows if " of " in role or " on " in role else []
         reading = read_paper([*others, replace(odd, role=role, unit=units.get(role, ""))], {})

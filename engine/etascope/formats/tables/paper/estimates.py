@@ -215,6 +215,15 @@ class Estimates:
         return self.estimate(printed, lambda sd: sd * (0.01 if scale == CV else factor or 1), is_sd=True)
 
 
+def agree(first: float, second: float) -> bool:
+    """Whether one number is the other, rounded to two digits or more."""
+    digits = max(
+        2, min(len(f"{abs(each):.9e}".partition("e")[0].rstrip("0")) - 1 for each in (first, second))
+    )
+    size = max(abs(first), abs(second))
+    return not size or abs(first - second) <= 0.500001 * 10.0 ** (math.floor(math.log10(size)) + 1 - digits)
+
+
 def _cell(row: PaperRow, field: str) -> Figures:
     found = figures_in(getattr(row, field))
     if getattr(row, field).endswith("?"):

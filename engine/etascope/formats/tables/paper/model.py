@@ -12,7 +12,8 @@ RESIDUALS = {"prop": "Proportional error", "add": "Additive error", "lnorm": "Lo
 class Effect:
     form: EffectForm
     reference: float
-    size: Estimate  # For a category, the ratio.
+    size: Estimate  # For a category, the ratio. For maturation, the Hill coefficient.
+    half: Estimate | None = None  # The age at which maturation is half complete.
 
 
 @dataclass
@@ -26,6 +27,7 @@ class PaperModel:
     correlations: dict[tuple[str, str], float] = field(default_factory=dict)
     residuals: dict[str, Estimate] = field(default_factory=dict)  # SDs.
     effects: dict[tuple[str, str], Effect] = field(default_factory=dict)  # By parameter and covariate.
+    covariate_units: dict[str, str] = field(default_factory=dict)  # Those that the table states.
     do_sds_add: bool = False
 
 
@@ -48,6 +50,7 @@ class PaperReading:
     def roles(self) -> list[str]:
         """What a row can be said to be."""
         names = ["CL", "Vc", "Q", "Vp", "Q2", "Vp2", "ka", "Tlag", "F", "Vmax", "Km", "Tk0", "MTT", "Ntr"]
+        names += ["ke", "k12", "k21"]
         present = [title_of(name) for name in self.model.values]
         kinds = ("Variability of", "IOV of", "Covariate effect on")
         return [*names, *(f"{kind} {name}" for kind in kinds for name in present), *RESIDUALS.values()]

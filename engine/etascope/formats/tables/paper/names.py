@@ -2,11 +2,12 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from etascope.formats.tables.paper.cells import plain, split_off_unit, tidy
 from etascope.formats.tables.paper.columns import BETWEEN_OCCASIONS, BETWEEN_SUBJECTS
+from etascope.formats.tables.paper.footnotes import is_sentence
 
 
 class Kind(Enum):
@@ -26,12 +27,20 @@ class Meaning:
     form: str = ""  # Of a residual error or a covariate's effect. For a volume, "central" or "peripheral".
     covariate: str = ""
     reference: str = ""  # The value of the covariate at which the typical values hold.
+    unit: str = ""  # Of that value.
+    sign: int = 1  # −1 where the printed number is taken away, as in 1 − θ × SEX.
     other_words: str = ""  # Those that kept the name from being understood.
 
 
+HALF, HILL = "half", "hill"  # The forms of the two numbers of a maturation curve.
 _SYMBOLS = {
     "CL": "cl|cl1|clt|cltot|clpo",
     "ka": "ka|k01",
+    "ke": "k|ke|kel|k10|k20",
+    "k12": "k12|k23|kcp",
+    "k21": "k21|k32|kpc",
+    "k13": "k13|k24",
+    "k31": "k31|k42",
     "Tlag": "t?lag|alag[12]?|lagtime",
     "Foral": "f|f1|bio|foral|fabs",
     "Vmax": "vmax|vm",
@@ -58,6 +67,7 @@ _PHRASES = {
     "Ntr": r"number of transit",
     "Tk0": r"duration",
     "ka": r"absorption (rate|constant)",
+    "ke": r"elimination (rate )?constant",
     "Foral": r"bioavailability",
     "Vmax": r"maxim(um|al) .*(rate|velocity|capacity)",
     "Km": r"michaelis",
@@ -98,7 +108,7 @@ _PLAIN_WORDS = re.compile(
     r"|intercompartment(al)?|order|absorption|rate|constant|time|lag|relative|absolute|bioavailability|zero"
     r"|maxim(um|al)|velocity|michaelis|menten|transit|number|duration|fixed|fix|of|the|on|for|in|and|to|at|[a-e]"
     r"|between|gamma|omega2?|eta\d*|iiv|iov|variability|variance|var|cv|sd|percent|standard|deviation"
-    r"|random|effects?|slope|ref|std|typ"
+    r"|random|effects?|slope|ref|std|typ|transfer|from|(?:in|de)crease|reduction"
     r"|corr|correlation|cov|covariance|rho|r|beta|coefficient|influence|change|covariate|with|if|scaling|patients?"
 )
 _RESIDUAL_WORDS = re.compile(
@@ -120,8 +130,8 @@ def _words(name: str) -> str:
     text = re.sub(r"[%\u03b1-\u03bb\u03bd-\u03c9]", spelled, plain(name).lower())  # Greek letters but mu.
     text = re.sub(r"(?<=\w) ?/ ?f(?![a-z])", " ", text.lower())
     text = re.sub(BETWEEN_SUBJECTS, " iiv ", re.sub(BETWEEN_OCCASIONS, " iov ", text.replace("_", " ")))
-    text = re.sub(rf"\b(cl|v[cp1-4]?|q|ka)(ref|std|typ|{_GLUED})\b", r"\1 \2", text)
-    text = re.sub(r"\b(tv|omega|theta|eta)(?=cl|v|q|ka|f)", r"\1 ", re.sub(r"(?<=\w)pop\b", " ", text))
+    text = re.sub(rf"\b(cl|v[cp1-4]?|q|k[ae])(ref|std|typ|{_GLUED})\b", r"\1 \2", text)
+    text = re.sub(r"\b(tv|omega|theta|eta)(?=cl|v|q|k|f)", r"\1 ", re.sub(r"(?<=\w)pop\b", " ", text))
     text = re.sub(r"\b(omega|sigma|theta) *\^? *(?=\d)", r"\1", text)
     text = re.sub(r"\b(omega|sigma)2(?=[a-z])", r"\g<1>2 ", re.sub(r"\b(t|k) (lag|a|m)\b", r"\1\2", text))
     return " ".join(re.findall(r"[^\W_]+", text))
@@ -147,7 +157,9 @@ def _scale(words: str) -> str:
 
 def section_in(name: str) -> Meaning | None:
     """What a heading says of the rows below it. None if the text is no heading."""
-    words = _words(name)
+    if is_sentence(name):
+        return None
+    words = _words(re.sub(r"(?i)[(\[]\W*shrink[^)\]]*[)\]]", "", name))
     kinds = {
         Kind.RESIDUAL: r"residuals?|ruv|error|intra ?individual|sigma2?",
         Kind.OCCASIONS: r"iov",
@@ -160,14 +172,6 @@ def section_in(name: str) -> Meaning | None:
     kind = next((kind for kind, pattern in kinds.items() if _has(pattern, words)), None)
     is_row = _first(_SYMBOLS, words) or _first(_RESIDUALS, words) or _has("rate|volume|clearance|lag", words)
     return Meaning(kind, scale=_scale(words)) if kind and len(words.split()) <= 9 and not is_row else None
-
-
-def is_remark(text: str) -> bool:
-    """Whether a line is the table's title or its list of abbreviations."""
-    is_list = len(re.findall(r"(?:^|; ?)[^\s,;]{1,9}(?: CI)? ?[,:=] ?[a-zA-Z]{2}[^;\d]{4}", text)) > 1
-    return (
-        bool(re.match(r"(?i)(supplementary )?table \w*\d|table [IVX]+\b|abbreviations?\b", text)) or is_list
-    )
 
 
 def covariate_in(name: str) -> str:
@@ -183,9 +187,55 @@ def _other_words(words: str) -> list[str]:
     return [each for each in words.split() if not (_PLAIN_WORDS.fullmatch(each) or re.fullmatch(known, each))]
 
 
+def _of_monolix(text: str) -> Meaning | None:
+    """Monolix adds beta times a covariate to the logarithm of a parameter."""
+    found = re.fullmatch(r"(?i)(?:beta|β)_([^\W_]+)_(logt?_?|lt)?([^\W_]+)(?:_(\w+))?", text)
+    if not found or not (symbol := _first(_SYMBOLS, _words(found[1]))):
+        return None
+    covariate, category = covariate_in(found[3]), (found[4] or "").upper()
+    if found[2] and not category:
+        return Meaning(Kind.COVARIATE, (symbol,), form="exponent", covariate=covariate)
+    if category and not found[2]:
+        sex = {"F": "FEMALE", "M": "MALE"}.get(category, _first(CATEGORIES, category.lower()))
+        covariate = sex if covariate == "SEX" and sex else f"{covariate}_{category}"
+        return Meaning(Kind.COVARIATE, (symbol,), form="logarithm", covariate=covariate.removesuffix("_1"))
+    # A covariate that is not centred has no subject with the typical values.
+    return Meaning(None, other_words=f"the reference of {covariate}") if covariate in COVARIATES else None
+
+
+def _of_maturation(words: str) -> Meaning | None:
+    half = r"(?:tm|pma|pna|age|t) ?50|maturation half (?:time|life)"
+    form = HILL if _has("hill", words) else HALF if _has(half, words) else ""
+    rest = re.sub(rf"\b(?:{half}|hill|maturation|post ?(?:menstrual|natal) age|p[mn]a|age)\b", "", words)
+    if not form or _other_words(rest) or _first(_SYMBOLS, rest) not in ("", "CL") or _scale(words):
+        return None
+    if _has(r"iiv|iov|eta\d*", words):
+        return None
+    ages = {name: COVARIATES[name][0] for name in ("PMA", "PNA")}
+    return Meaning(Kind.COVARIATE, form=form, covariate=_first(ages, words.replace("50", "")))
+
+
+def _effect_in(text: str, words: str, meaning: Meaning) -> Meaning:
+    """With what words such as "% decrease" say of its form and its sign."""
+    if re.search(r"[<>≤≥]", text):
+        return Meaning(None, other_words="a threshold")
+    is_change = _has("percent", words) and _has("change|(?:in|de)crease|reduction", words)
+    form = meaning.form or ("fraction" if is_change else "")
+    return replace(meaning, form=form, sign=-1 if _has("decrease|reduction", words) else 1)
+
+
 def meaning_of(name: str, section: Meaning | None = None) -> Meaning:
     """`section` is what the heading above the row says."""
     text = plain(split_off_unit(tidy(name))[0])
+    if special := _of_monolix(text) or _of_maturation(_words(text)):
+        return special
+    # The category with which another is compared is not the one that has the effect.
+    text = re.sub(
+        r"(?i)\b(?:vs[. ]|versus|relative to|compared (?:to|with)|ref(?:erence)?[.:= ])"
+        r" ?[a-z-]+\b(?![ :=]*\d)",
+        "",
+        text,
+    )
     stated = _REFERENCE.search(text.lower())
     words = _words(text[: stated.start()] + " " + text[stated.end() :] if stated else text)
     above, reference = section.kind if section else None, stated[1] if stated else ""
@@ -223,7 +273,8 @@ def meaning_of(name: str, section: Meaning | None = None) -> Meaning:
             return Meaning(Kind.PARAMETER, symbols, covariate=covariate, reference=reference)
         covariate = covariate or (covariate_in(rest) if others else "WT")
         if covariate:
-            return Meaning(Kind.COVARIATE, symbols, form=effect, covariate=covariate, reference=reference)
+            meaning = Meaning(Kind.COVARIATE, symbols, form=effect, covariate=covariate, reference=reference)
+            return _effect_in(text, words, meaning)
     # A description beside the symbol may name the drug. It may not narrow the meaning.
     is_narrowed = _has(r"(non ?)?renal|hepatic|metabolites?|dialysis|in|with|if|unbound|free", rest)
     if len(symbols) > 1 or effect or (others and (is_narrowed or not (written and described))):

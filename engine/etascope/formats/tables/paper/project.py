@@ -8,9 +8,9 @@ from etascope.core.errors import EtascopeError
 from etascope.core.numbers import format_number
 from etascope.core.units import is_same_unit
 from etascope.formats.tables.paper.estimates import Estimate
-from etascope.formats.tables.paper.model import PaperModel, PaperReading
+from etascope.formats.tables.paper.model import Effect, PaperModel, PaperReading
 from etascope.formats.tables.paper.names import COVARIATES
-from etascope.formats.tables.paper.structure import in_words, structure_for
+from etascope.formats.tables.paper.structure import RATES, in_words, structure_for
 from etascope.language.builder.menus import new_model
 from etascope.language.edits.covariates import EffectForm, add_covariate_effect
 from etascope.language.edits.residuals import set_residual
@@ -21,9 +21,23 @@ from etascope.language.reading.reader import parse_model
 from etascope.language.text import changed, source
 from etascope.observation.no_error import NO_ERROR_LINE
 from etascope.observation.registry import OBSERVATION_MODELS
+from etascope.population.usual_covariates import covariate_factor, usual_covariate
 from etascope.project.document import DoseRow, Project, UncertaintyEntry, ValueRow
 from etascope.project.edits.model import Route, dose_cells, project_for
 from etascope.project.edits.regimens import retype_regimen
+
+_ADULT_YEARS = 40
+
+
+def _with_rate_constants(text: str, paper: PaperModel) -> str:
+    """The table's own parameters, so that variability and covariates act on what they did in the paper."""
+    for rate, (description, name, formula) in RATES.items():
+        if rate in paper.values:
+            declared = f'l{rate} <- log(1); label("{description} (1/{paper.time_unit})")'
+            text = re.sub(rf"\bl{name} <- .*", declared, text)
+            text = text.replace(f" {name} <- exp(l{name})", f" {rate} <- exp(l{rate})")
+            text = text.replace("    cp <- ", f"    {name} <- {formula}\n    cp <- ", 1)
+    return text
 
 
 class _Builder:
@@ -31,7 +45,7 @@ class _Builder:
         self.errors: list[ValueRow] = []
         # A new model counts in hours, in its list of units and in its labels.
         text = re.sub(r'(?<=["(/])h(?=[")])', paper.time_unit, new_model(structure_for(paper.values)))
-        self.model = parse_model(text)
+        self.model = parse_model(_with_rate_constants(text, paper))
         self.edit(remove_effect(self.model, "eta.V"))
         self.names = {view.variable: name for name, view in describe_parameters(self.model).items()}
 
@@ -64,12 +78,14 @@ def _model(paper: PaperModel) -> tuple[Model, list[ValueRow]]:
     for (variable, covariate), effect in paper.effects.items():
         categories = ["1"] if effect.form is EffectForm.CATEGORICAL else []
         parameter = builder.names[variable]
-        (name,) = builder.edit(
+        *half, name = builder.edit(
             add_covariate_effect(
                 builder.model, parameter, covariate, effect.form, effect.reference, categories
             )
         )
         builder.enter(name, effect.size)
+        if effect.half:
+            builder.enter(half[0], effect.half)
     for variable, estimate in paper.values.items():
         builder.enter(builder.names[variable], estimate)
     terms = {*paper.residuals, *(["combined1"] if paper.do_sds_add else [])}
@@ -90,6 +106,10 @@ def _as_list(name: str, items: dict[str, str]) -> list[str]:
 def usual_dose(paper: PaperModel) -> str:
     """A first regimen for a whole model, with an interval of the order of the half-life."""
     values = {name: each.value for name, each in paper.values.items()}
+    for rate, (_, name, _) in RATES.items():
+        if rate in values:
+            is_flow = name[0] != "V"
+            values[name] = values[rate] * values["V"] if is_flow else values[f"Q{name[2:]}"] / values[rate]
     clearance = values.get("CL") or values["Vmax"] / values["Km"]
     volume = sum(values.get(name, 0) for name in ("V", "Vp", "Vp2"))
     hours = math.log(2) * volume / clearance * (24 if paper.time_unit == "day" else 1)
@@ -106,18 +126,28 @@ def _has_usual_unit(covariate: str, reference: float) -> bool:
     return covariate in COVARIATES and bool(COVARIATES[covariate][1]) and least <= reference <= most
 
 
+def _starting_value(effect: Effect, unit: str) -> float:
+    """The covariate's value at which the typical values hold. For maturation it is that of an adult."""
+    if effect.form is not EffectForm.MATURATION:
+        return effect.reference
+    return round(_ADULT_YEARS * covariate_factor("years", unit, usual_covariate("AGE")))
+
+
 def paper_project(reading: PaperReading) -> Project:
     """A project with the model, its standard errors, subjects at the reference covariates, and a regimen."""
     if reading.problems:
         raise EtascopeError(reading.problems[0])
     paper = reading.model
     model, errors = _model(paper)
+    stated = paper.covariate_units
     typical = {
-        covariate: format_number(each.reference) for (_, covariate), each in reversed(paper.effects.items())
+        covariate: format_number(_starting_value(each, stated.get(covariate, "")))
+        for (_, covariate), each in reversed(paper.effects.items())
     }
     units = {
         name: COVARIATES[name][1] for name, value in typical.items() if _has_usual_unit(name, float(value))
     }
+    units |= {name: stated[name] for name in typical if name in stated}
     choices = " ".join(f"{each.text} {each.answer}." for each in reading.questions)
     lines = [
         f"description <- {json.dumps(in_words(structure_for(paper.values)), ensure_ascii=False)}",

@@ -9,47 +9,45 @@ import numpy as np
 
 from etascope.core.numbers import format_number, is_number
 from etascope.formats.tables.paper.cells import Figure, plain, split_off_size
-from etascope.formats.tables.paper.equations import row_key
+from etascope.formats.tables.paper.effects import Effects
 from etascope.formats.tables.paper.estimates import (
     USUALLY_SD,
     CellError,
     Estimate,
     Estimates,
     Printed,
+    agree,
 )
 from etascope.formats.tables.paper.model import (
     RESIDUALS,
-    Effect,
     PaperModel,
     PaperReading,
     RowReading,
     title_of,
 )
 from etascope.formats.tables.paper.names import (
-    CATEGORIES,
     COVARIATES,
+    HILL,
     Kind,
     Meaning,
 )
-from etascope.formats.tables.paper.roles import RowRoles
+from etascope.formats.tables.paper.roles import RowRoles, why_not
 from etascope.formats.tables.paper.rows import PaperRow
-from etascope.formats.tables.paper.structure import gaps_in, time_unit_for, unit_factor, variables_of
+from etascope.formats.tables.paper.statements import References, Scaling
+from etascope.formats.tables.paper.structure import (
+    RATES,
+    gaps_in,
+    place_of,
+    time_unit_for,
+    unit_factor,
+    variables_of,
+)
 from etascope.language.builder.structures import PARAMETERS
-from etascope.language.edits.covariates import EffectForm
 
 _OCCASION = "OCC"
 _STANDARD_SIZE = {"WT": 70.0, "BSA": 1.73}
-# Each form of an effect: how it is written, with the covariate, its reference and the printed number.
-_CONTINUOUS = {
-    "exponent": (EffectForm.POWER, "({0}/{1})^{2}"),
-    "slope": (EffectForm.LINEAR, "(1 + {2} × ({0} − {1}))"),
-    "exponential": (EffectForm.EXPONENTIAL, "exp({2} × ({0} − {1}))"),
-}
-_CATEGORICAL = {
-    "factor": "{2} where {0} is 1",
-    "fraction": "(1 + {2}) where {0} is 1",
-    "logarithm": "exp({2}) where {0} is 1",
-}
+# The volume and the time of a table that has no units, as Monolix prints it.
+_BARE_UNITS = {"mg, L and hours": "h", "mg, L and days": "day"}
 
 
 def _short(value: float) -> str:
@@ -61,33 +59,77 @@ class _Reader:
         self.rows, self.numbers = rows, Estimates(rows, answers)
         roles = RowRoles(rows)
         self.equations, self.units, self.meanings = roles.equations, roles.units, roles.meanings
+        self.statements = roles.statements
         self.readings = [RowReading(roles.remarks.get(at, "")) for at in range(len(rows))]
         parameters = {at: each for at, each in self.meanings.items() if each.kind is Kind.PARAMETER}
+        by_rows = variables_of(list(parameters.values()))
+        given = {by_rows.get(each.symbols[0]) for each in parameters.values()}
+        # An equation gives a parameter only if no row does.
+        parameters |= {
+            at: each.parameter
+            for at, each in self.equations.items()
+            if (rows[at].value or is_number(each.typical))
+            and by_rows.get(each.parameter.symbols[0], "") not in given
+        }
         self.variables = variables_of(list(parameters.values()))
         self.named = {self.variables.get(each.symbols[0], "") for each in parameters.values()} - {""}
-        self.model = PaperModel(
-            time_unit_for([f"{rows[at].unit} {rows[at].value} {self.units[at]}" for at in parameters])
+        units = [f"{rows[at].unit} {rows[at].value} {self.units[at]}" for at in parameters]
+        self.is_monolix = any(re.match(r"\w+_pop\b", row.name) for row in rows)
+        self.has_bare_units = self.is_monolix and not any(
+            rows[at].unit or self.units[at] for at in parameters
         )
-        self.references = {
-            each.covariate: each.reference for each in self.meanings.values() if each.reference
-        }
+        if self.has_bare_units:
+            units = [_BARE_UNITS[self.numbers.ask("units", "The values are in", tuple(_BARE_UNITS))]]
+        self.model = PaperModel(time_unit_for(units), covariate_units=roles.covariate_units)
+        self.effects = Effects(self.model, self.numbers, self._variable)
+        stated = [pair for each in self.equations.values() for pair in each.effects]
+        for effect, size in stated:
+            self.effects.expect(self.variables.get(effect.symbols[0], ""), effect, size)
+        for each in (*(effect for effect, _ in stated), *self.meanings.values()):
+            if each.reference:
+                self.effects.usual_references[each.covariate] = each.reference
+        for statement in self.statements.values():
+            if isinstance(statement, References):
+                self.effects.references |= {name: text for name, (text, _) in statement.values.items()}
+            else:
+                self.effects.usual_references.setdefault("WT", f"{statement.weight:g}")
         self.sizes: dict[int, tuple[str, str, float]] = {}  # The rows in a unit such as L/70 kg.
+        self.printed_values: dict[
+            str, tuple[float, str]
+        ] = {}  # Each typical value as printed, with its unit.
+
+    def _attempt(self, at: int, read: Callable[[int], Sequence[str]]) -> None:
+        """Adds to what the row is read as, unless it is marked."""
+        before = self.readings[at]
+        if before.fault:
+            return
+        self.numbers.is_waiting = before.is_waiting
+        try:
+            text = "; ".join(filter(None, (before.text, *read(at))))
+        except CellError as error:
+            self.readings[at] = RowReading(str(error), error.field)
+            return
+        waiting = RowReading("Waits for a choice below the table", is_waiting=True)
+        self.readings[at] = waiting if self.numbers.is_waiting else RowReading(text, is_used=True)
 
     def read(self) -> None:
         order = [*Kind, None]
-        for at in sorted(self.meanings, key=lambda at: order.index(self.meanings[at].kind)):
-            self.numbers.is_waiting = False
-            try:
-                self.readings[at] = RowReading("; ".join(self._read_row(at)), is_used=True)
-                if self.numbers.is_waiting:
-                    self.readings[at] = RowReading("Waits for a choice below the table", is_waiting=True)
-            except CellError as error:
-                self.readings[at] = RowReading(str(error), error.field)
-        for at, (variable, covariate, reference) in self.sizes.items():
-            if (variable, covariate) not in self.model.effects and (
-                text := self._scaling(variable, covariate, reference)
-            ):
-                self.readings[at] = replace(self.readings[at], text=f"{self.readings[at].text}; {text}")
+        ranked = sorted(
+            self.meanings,
+            key=lambda at: (order.index(self.meanings[at].kind), self.meanings[at].form == HILL),
+        )
+        typical = [at for at in ranked if self.meanings[at].kind is Kind.PARAMETER]
+        # What comes later is checked against what came before.
+        for places, read in (
+            (typical, self._read_row),
+            (self.equations, self._read_typical),
+            (ranked[len(typical) :], self._read_row),
+            (self.equations, self._read_effects),
+            (self.sizes, self._read_size),
+            (self.statements, self._read_statement),
+        ):
+            for at in places:
+                self._attempt(at, read)
         if self.model.residuals.keys() >= {"add", "prop"}:
             options = ("as variances", "as SDs")
             is_monolix = any(row.name.strip() == "b" for row in self.rows)
@@ -96,24 +138,77 @@ class _Reader:
             )
             self.model.do_sds_add = answer == options[1]
 
+    def _read_typical(self, at: int) -> list[str]:
+        equation = self.equations[at]
+        variable = self._variable(equation.parameter.symbols[0])
+        value, spread, _ = self.numbers.printed(self.rows[at])
+        is_number_given = is_number(equation.typical)
+        if value and is_number_given and not agree(float(equation.typical), self._number(value)):
+            raise CellError("value", "This is not the typical value that its equation has.")
+        if value or (is_number_given and variable not in self.printed_values):
+            self.meanings[at] = equation.parameter
+            return self._read_row(at)
+        if spread:
+            raise CellError("variability", "Variability goes in the row of a parameter's typical value.")
+        if is_number_given:
+            known, unit = self.printed_values[variable]
+            own, of_row = split_off_size(equation.unit)[0], split_off_size(unit)[0]
+            if not agree(
+                float(equation.typical) * (unit_factor(own, of_row) if own and of_row else 1), known
+            ):
+                raise CellError(
+                    "name",
+                    f"This has {equation.typical} for {title_of(variable)}, but its row has {known:g}. "
+                    "Correct one, or leave it out.",
+                )
+        return []
+
+    def _read_effects(self, at: int) -> list[str]:
+        parts = [self.effects.from_equation(effect, size) for effect, size in self.equations[at].effects]
+        is_new = any(parts) or self.readings[at].text
+        return parts if is_new else ["Equation: the rows have its numbers, and are read in its form"]
+
+    def _read_size(self, at: int) -> list[str]:
+        return [self.effects.scale(*self.sizes[at], is_allometric=True)]
+
+    def _read_statement(self, at: int) -> list[str]:
+        stated = self.statements[at]
+        if not isinstance(stated, Scaling):
+            return [self.effects.check(stated)]
+        if not stated.symbols and self.named & RATES.keys():
+            raise CellError("name", "Name the parameters that are scaled, as in “V was scaled to 70 kg”.")
+        sized = [name for name in self.model.values if name in ("CL", "Q", "Q2", "Vmax", "V", "Vp", "Vp2")]
+        texts = {
+            name: self.effects.scale(name, "WT", stated.weight, is_allometric=stated.is_allometric)
+            for name in [self._variable(each) for each in stated.symbols] or sized
+        }
+        added = [f"{title_of(name)} {text}" for name, text in texts.items() if text]
+        return added or [f"The typical values hold at WT = {stated.weight:g} kg"]
+
+    def _number(self, printed: Printed) -> float:
+        return self.numbers.number(printed.figure.numbers[0], printed.field)
+
     def _read_row(self, at: int) -> list[str]:
         row, meaning, equation = self.rows[at], self.meanings[at], self.equations.get(at)
-        if meaning.kind is None and not equation:
-            raise CellError("name", _why_not(row, meaning))
+        if meaning.kind is None:
+            raise CellError("name", why_not(row, meaning))
         value, spread, unit = self.numbers.printed(row)
         unit, parts, restated = unit or self.units[at], [], []
-        if equation and not value and is_number(equation.typical):
+        if equation and not value:
             value = Printed(Figure(equation.typical, (equation.typical,)), "value")
+        if self.is_monolix and meaning.kind is not Kind.PARAMETER and "Foral" in meaning.symbols:
+            raise CellError("name", "In Monolix F is usually logit-normal, which needs the model text.")
+        if self.is_monolix and meaning.scale == "omega" and row.name.startswith(("omega_", "gamma_")):
+            meaning = replace(meaning, scale="sd")
+        if value and meaning.kind is Kind.COVARIATE and "%" in row.name:
+            unit = unit or "%"
         if meaning.kind in (Kind.SUBJECTS, Kind.OCCASIONS, Kind.RESIDUAL, Kind.PAIR):
             restated = [f"{spread.figure.text} beside it is not used"] if value and spread else []
             value, spread = value or spread, None
         if value and unit == "%":
             value, unit = replace(value, figure=replace(value.figure, is_percent=True)), ""
-        if (
-            meaning.kind
-            and value is None
-            and not (spread and self.variables.get(meaning.symbols[0]) in self.model.values)
-        ):
+        is_known = meaning.symbols and self.variables.get(meaning.symbols[0]) in self.model.values
+        if value is None and not (spread and is_known):
             raise CellError("value", "Type its value.")
         if value and meaning.kind is Kind.PARAMETER:
             parts.append(self._parameter(at, meaning, value, unit))
@@ -122,7 +217,7 @@ class _Reader:
                 raise CellError(
                     "unit", "An effect that is added, in a unit of its own, needs the model text."
                 )
-            parts.append(self._effect(meaning, value))
+            parts.append(self.effects.from_row(meaning, value, unit))
         elif value and meaning.kind is Kind.RESIDUAL:
             parts.append(self._residual(meaning, value, unit))
         elif value and meaning.kind is Kind.PAIR:
@@ -133,12 +228,7 @@ class _Reader:
             raise CellError("variability", "Variability goes in the row of a parameter's typical value.")
         if spread:
             parts.append(self._variability(replace(meaning, scale=""), spread))
-        for effect, size in equation.effects if equation else ():
-            if is_number(size):
-                parts.append(self._effect(effect, Printed(Figure(size, (size,)), "name", is_fixed=True)))
-            elif not any(row_key(each.name) == size and each.value for each in self.rows):
-                raise CellError("name", f"No row gives {size}.")
-        return parts + restated or ["Equation: it says what the rows of its θ are"]
+        return parts + restated
 
     def _variable(self, symbol: str) -> str:
         variable = self.variables.get(symbol, "")
@@ -150,11 +240,16 @@ class _Reader:
         variable = self.variables[meaning.symbols[0]]
         if not variable:
             raise CellError("name", "More than three compartments need the model text.")
-        if variable in self.model.values:
-            raise CellError("name", f"A row above gives {title_of(variable)} already. Leave one out.")
-        target = (
-            PARAMETERS[variable].unit.format(time=self.model.time_unit, amount="mg").replace("fraction", "")
+        if twin := next((each for each in self.model.values if place_of(each) == place_of(variable)), ""):
+            raise CellError("name", f"A row above gives {title_of(twin)} already. Leave one out.")
+        description, target = (
+            (RATES[variable][0], "1/{time}")
+            if variable in RATES
+            else (PARAMETERS[variable].description, PARAMETERS[variable].unit)
         )
+        target = target.format(time=self.model.time_unit, amount="mg").replace("fraction", "")
+        unit = target if self.has_bare_units else unit
+        self.printed_values[variable] = self._number(printed), unit
         rest, covariate, stated, power = split_off_size(unit)
         is_percent = printed.figure.is_percent or "%" in self.rows[at].name
         if printed.figure.is_percent and target:
@@ -164,16 +259,11 @@ class _Reader:
         factor = unit_factor(rest, target) if target else 0.01 if is_percent else 1.0
         scaling = ""
         if covariate and stated is None:
-            reference = float(self.references.get(covariate, _STANDARD_SIZE[covariate]))
-            factor, scaling = (
-                factor * reference**power,
-                f" × ({covariate}/{reference:g})" + f"^{power:g}" * (power != 1),
-            )
-            self.model.effects[variable, covariate] = Effect(
-                EffectForm.POWER, reference, Estimate(power, None, True)
-            )
+            reference = float(self.effects.usual_references.get(covariate, _STANDARD_SIZE[covariate]))
+            factor *= reference**power
+            scaling = " " + self.effects.per_size(variable, covariate, reference, power)
         elif covariate and stated:
-            self.references.setdefault(covariate, f"{stated:g}")
+            self.effects.usual_references.setdefault(covariate, f"{stated:g}")
             self.sizes[at] = variable, covariate, stated
         estimate = self.numbers.estimate(printed, lambda number: number * factor)
         if estimate.value <= 0 or (variable == "Foral" and estimate.value > 1):
@@ -185,26 +275,7 @@ class _Reader:
         if variable == "Foral" and estimate.value < 1 and any("/F" in row.name for row in self.rows):
             scaling += " (it scales each dose, though values such as CL/F may include it already)"
         amount = f"{_short(estimate.value)} {target}".strip()
-        return (
-            f"{PARAMETERS[variable].description}: {title_of(variable)} = {amount}{scaling}{estimate.remark}"
-        )
-
-    def _scaling(self, variable: str, covariate: str, reference: float) -> str:
-        """For a value per 70 kg whose exponent is in no row."""
-        options = ("allometrically (0.75 for flows, 1 for volumes)", "in proportion", "not at all")
-        usual = options[covariate != "WT"]
-        answer = self.numbers.ask(
-            f"size {covariate}", f"Values for a standard size follow {covariate}", options, usual
-        )
-        if answer == options[2]:
-            return ""
-        power = 0.75 if answer == options[0] and variable in ("CL", "Q", "Q2", "Vmax") else 1.0
-        if answer == options[0] and variable == "ka":
-            power = -0.25
-        self.model.effects[variable, covariate] = Effect(
-            EffectForm.POWER, reference, Estimate(power, None, True)
-        )
-        return f"× ({covariate}/{reference:g})^{power:g}"
+        return f"{description}: {title_of(variable)} = {amount}{scaling}{estimate.remark}"
 
     def _variability(self, meaning: Meaning, printed: Printed) -> str:
         variable, level = self._variable(meaning.symbols[0]), _OCCASION * (meaning.kind is Kind.OCCASIONS)
@@ -270,67 +341,6 @@ class _Reader:
         )
         return f"{RESIDUALS[form]}, SD = {size}{estimate.remark}"
 
-    def _effect(self, meaning: Meaning, printed: Printed) -> str:
-        covariate, variables = meaning.covariate, list(dict.fromkeys(map(self._variable, meaning.symbols)))
-        if not covariate or covariate in PARAMETERS:
-            raise CellError("name", "Put the covariate in its name, as in “WT on CL”.")
-        if any((variable, covariate) in self.model.effects for variable in variables):
-            raise CellError("name", f"Another row or a unit gives this effect of {covariate}. Leave one out.")
-        forms = {name: text for name, (_, text) in _CONTINUOUS.items() if covariate not in CATEGORIES}
-        forms |= _CATEGORICAL if covariate not in COVARIATES else {}
-        subject, form = " and ".join(map(title_of, variables)), meaning.form
-        if form not in forms or (
-            form == "exponential" and covariate not in COVARIATES and not meaning.reference
-        ):
-            options = [text.format(covariate, "ref", "θ") for text in forms.values()]
-            answer = self.numbers.ask(
-                f"{covariate} on {subject}", f"{covariate} multiplies {subject} by", options
-            )
-            form = list(forms)[options.index(answer)]
-        share, reference = 0.01 if printed.figure.is_percent else 1.0, 0.0
-        if form in _CONTINUOUS:
-            if not self.numbers.is_waiting or covariate in COVARIATES:
-                reference = self._reference(meaning)
-            size = self.numbers.estimate(printed, lambda number: number * share)
-            effect = Effect(_CONTINUOUS[form][0], reference, size)
-            text = forms[form].format(covariate, f"{reference:g}", _short(size.value)).replace("+ -", "− ")
-        else:
-            ratios: dict[str, Callable[[float], float]] = {
-                "factor": float,
-                "fraction": lambda x: 1 + x,
-                "logarithm": lambda x: math.exp(min(x, 50)),
-            }
-            size = self.numbers.estimate(printed, lambda number: ratios[form](number * share))
-            if size.value <= 0 and not self.numbers.is_waiting:
-                raise CellError(printed.field, f"That makes {subject} negative or zero.")
-            effect, text = (
-                Effect(EffectForm.CATEGORICAL, 0, size),
-                f"{_short(size.value)} where {covariate} is 1",
-            )
-        self.model.effects |= {(variable, covariate): effect for variable in variables}
-        return f"{subject} × {text}{size.remark}"
-
-    def _reference(self, meaning: Meaning) -> float:
-        name = meaning.covariate
-        unit = f" ({COVARIATES[name][1]})" if COVARIATES.get(name, ("", ""))[1] else ""
-        text = meaning.reference or self.numbers.ask(
-            f"reference {name}",
-            f"The typical values hold where {name}{unit} is",
-            (),
-            self.references.get(name, ""),
-        )
-        if not is_number(text) or self.numbers.number(text, "name") <= 0:
-            raise CellError("name", f"The reference value of {name} must be a number above 0.")
-        return self.numbers.number(text, "name")
-
-
-def _why_not(row: PaperRow, meaning: Meaning) -> str:
-    if meaning.other_words:
-        return f"Not understood: what is “{meaning.other_words}”? Choose a role, or leave it out."
-    if re.match(r"(?i)(k ?(e|el|10|12|21|20|23|32)|t ?1/2|t½|half.life|vss)\b", plain(row.name)):
-        return "Not used: enter clearances and volumes, such as CL = ke × V. Then leave this out."
-    return "Not understood. Choose a role, or leave it out."
-
 
 def _are_possible(correlations: Mapping[tuple[str, str], float]) -> bool:
     names = sorted({name for pair in correlations for name in pair})
@@ -344,7 +354,7 @@ def read_paper(rows: Sequence[PaperRow], answers: Mapping[str, str]) -> PaperRea
     reader.read()
     questions = tuple(reader.numbers.questions.values())
     problems = [f"Row {at}: {each.text}" for at, each in enumerate(reader.readings, start=1) if each.fault]
-    problems += gaps_in(reader.named)
+    problems += gaps_in(reader.named) + reader.effects.gaps()
     if not _are_possible(reader.model.correlations) and all(each.answer for each in questions):
         problems.append(
             "These correlations cannot all hold at once. Check them, and whether a pair is missing."

@@ -1,14 +1,23 @@
 """What each row of a parameter table is: by the user's word, by an equation, or by its name and section."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from etascope.core.numbers import is_number
-from etascope.formats.tables.paper.cells import split_off_unit
-from etascope.formats.tables.paper.equations import equation_in, row_key
+from etascope.formats.tables.paper.cells import plain, split_off_size, split_off_unit
+from etascope.formats.tables.paper.equations import equation_in, factor_in, row_keys
 from etascope.formats.tables.paper.estimates import cv_definition
-from etascope.formats.tables.paper.names import Kind, Meaning, covariate_in, is_remark, meaning_of, section_in
+from etascope.formats.tables.paper.footnotes import could_change_model, is_remark, says_it_differs
+from etascope.formats.tables.paper.names import Kind, Meaning, covariate_in, meaning_of, section_in
 from etascope.formats.tables.paper.rows import PaperRow
+from etascope.formats.tables.paper.statements import (
+    References,
+    Scaling,
+    covariate_units_in,
+    is_coding,
+    references_in,
+    scaling_in,
+)
 
 LEAVE_OUT = "Leave out"
 _SECTIONS = {
@@ -21,56 +30,143 @@ _SECTIONS = {
 }
 
 
+def _has_numbers(row: PaperRow) -> bool:
+    return bool(row.value.strip() or row.variability.strip())
+
+
+def _reconciled(own: Meaning, stated: Meaning) -> Meaning:
+    """What a row is, by its name and by the equation that has its θ."""
+    if own.kind is not Kind.PARAMETER or stated.kind is not Kind.PARAMETER:
+        return replace(stated, reference=own.reference or stated.reference)
+    is_same = own.symbols[0][0] == stated.symbols[0][0]
+    return (
+        own
+        if is_same
+        else Meaning(None, other_words=f"{own.symbols[0]} here, {stated.symbols[0]} in an equation")
+    )
+
+
+def why_not(row: PaperRow, meaning: Meaning) -> str:
+    if meaning.other_words:
+        return f"Not understood: what is “{meaning.other_words}”? Choose a role, or leave it out."
+    if re.match(r"(?i)(t ?1/2|t½|half.life|vss)\b", plain(row.name)):
+        return "Not used: it follows from clearances and volumes. Enter those, and leave this out."
+    if "=" in row.name:
+        return "Not understood. An equation is read as a value times factors, such as CL = 5 × (WT/70)^0.75."
+    if not row.value and could_change_model(row.name):
+        return (
+            "This may change the model. Type it as an equation, such as CL = 5 × 0.7^FEMALE, or leave it out."
+        )
+    return "Not understood. Choose a role, or leave it out."
+
+
 class RowRoles:
     """Each mapping is by the row's index."""
 
     def __init__(self, rows: Sequence[PaperRow]) -> None:
+        kept = {at: row for at, row in enumerate(rows) if not row.role}
+        notes = {at: row.name for at, row in kept.items() if not _has_numbers(row)}
+        defined = {at: factor for at, text in notes.items() if (factor := factor_in(text))}
         self.equations = {
-            at: found for at, row in enumerate(rows) if not row.role and (found := equation_in(row.name))
+            at: found for at, row in kept.items() if (found := equation_in(row.name, dict(defined.values())))
+        }
+        self.statements: dict[int, Scaling | References] = {
+            at: stated for at, text in notes.items() if (stated := scaling_in(text) or references_in(text))
         }
         self.units = {at: split_off_unit(row.name)[1] for at, row in enumerate(rows)}  # Those in the names.
         self.meanings: dict[int, Meaning] = {}
         self.remarks: dict[int, str] = {}  # What the rows that give no number are.
+        for at, (name, _) in defined.items():
+            is_once = [each for each, _ in defined.values()].count(name) == 1
+            if is_once and any(re.search(rf"=.*\b{name}\b", rows[each].name) for each in self.equations):
+                self.remarks[at] = f"Equation: {name} is read where it is used"
         self._find_meanings(rows)
+        self.covariate_units = self._find_units(notes)
+
+    def _covariates(self) -> set[str]:
+        stated = (effect for each in self.equations.values() for effect, _ in each.effects)
+        return {each.covariate for each in (*self.meanings.values(), *stated)} - {""}
+
+    def _find_units(self, notes: dict[int, str]) -> dict[str, str]:
+        units: dict[str, str] = {}
+        for at, text in notes.items():
+            stated = self.statements.get(at)
+            if isinstance(stated, References):
+                units |= {name: unit for name, (_, unit) in stated.values.items() if unit}
+            elif (
+                is_coding(text) and covariate_in(text.removeprefix("where ").split()[0]) in self._covariates()
+            ):
+                self.remarks[at] = "Note: which category is 1. Give it under Population"
+                self.meanings.pop(at, None)
+            elif is_remark(text):
+                own = {
+                    name: unit
+                    for name, unit in covariate_units_in(text).items()
+                    if name in self._covariates()
+                }
+                units |= own
+                if own:
+                    self.remarks[at] = "Note: " + ", ".join(
+                        f"{name} is in {unit}" for name, unit in own.items()
+                    )
+        return units
 
     def _find_meanings(self, rows: Sequence[PaperRow]) -> None:
         by_equation: dict[str, tuple[Meaning, str]] = {}
         for equation in self.equations.values():
-            by_equation[equation.typical] = equation.parameter, equation.unit
+            by_equation[equation.typical.casefold()] = equation.parameter, equation.unit
             for effect, size in equation.effects:
-                shared = by_equation[size][0].symbols if size in by_equation else ()
-                by_equation[size] = replace(effect, symbols=(*shared, *effect.symbols)), ""
+                shared = by_equation.get(size.casefold(), (Meaning(None), ""))[0].symbols
+                by_equation[size.casefold()] = replace(effect, symbols=(*shared, *effect.symbols)), ""
         section = None
         for at, row in enumerate(rows):
-            has_numbers = bool(row.value.strip() or row.variability.strip())
+            if not _has_numbers(row) and at not in self.equations and not is_remark(row.name):
+                section = (heading := section_in(row.name)) or section
+            else:
+                heading = None
             if row.role == LEAVE_OUT:
                 self.remarks[at] = "Left out"
             elif at in self.equations:
-                equation = self.equations[at]
-                is_typical = has_numbers or is_number(equation.typical)
-                self.meanings[at] = equation.parameter if is_typical else Meaning(None)
-                self.units[at] = equation.unit
+                self.units[at] = self.equations[at].unit
+            elif at in self.statements or at in self.remarks:
+                continue
             elif row.role:
                 self.meanings[at] = self._by_role(row, section)
-            elif has_numbers and row_key(row.name) in by_equation:
-                self.meanings[at], unit = by_equation[row_key(row.name)]
-                self.units[at] = self.units[at] or unit
-            elif has_numbers:
-                # A row with a unit has left a section on variability.
-                is_typical = bool(row.unit.strip(" %") and row.value.strip())
-                meaning = meaning_of(row.name, section)
-                if is_typical and meaning.kind in (Kind.SUBJECTS, Kind.OCCASIONS):
-                    meaning = meaning_of(row.name)
-                self.meanings[at] = Meaning(None) if "=" in row.name and not meaning.reference else meaning
-            elif cv_definition(row.name):
+            elif _has_numbers(row):
+                own = self._by_name(row, section)
+                key = next((each for each in row_keys(row.name) if each and each in by_equation), None)
+                if key and own.kind not in (Kind.SUBJECTS, Kind.OCCASIONS, Kind.PAIR, Kind.RESIDUAL):
+                    stated, unit = by_equation[key]
+                    own = _reconciled(own, stated)
+                    self.units[at] = self.units[at] or unit
+                self.meanings[at] = own
+            elif cv_definition(row.name) and not says_it_differs(row.name.replace("multiplied", "")):
                 self.remarks[at] = f"Note: a CV stands for {cv_definition(row.name)}"
             elif is_remark(row.name):
                 self.remarks[at] = "Title or abbreviations: not used"
-            elif heading := section_in(row.name):
-                section = heading
+            elif could_change_model(row.name) or "=" in row.name:
+                self.meanings[at] = Meaning(None)
+            elif heading:
                 self.remarks[at] = f"Heading: {_SECTIONS[heading.kind or Kind.PARAMETER]}"
             elif row != PaperRow():
-                self.meanings[at] = meaning_of(row.name, section) if "=" not in row.name else Meaning(None)
+                self.meanings[at] = meaning_of(row.name, section)
+
+    def _by_name(self, row: PaperRow, section: Meaning | None) -> Meaning:
+        name = row.name
+        for stated in self.statements.values():
+            if isinstance(stated, References) and stated.logarithm:
+                name = re.sub(rf"_{stated.logarithm}$", f"_logt{next(iter(stated.values))}", name)
+        meaning = meaning_of(name, section)
+        # A row with a unit has left a section on variability.
+        if row.unit.strip(" %") and row.value.strip() and meaning.kind in (Kind.SUBJECTS, Kind.OCCASIONS):
+            meaning = meaning_of(name)
+        # An equation that was not understood may hold more than its name says.
+        is_formula = "=" in name and (not meaning.reference or re.search(r"=.*[θβ×*^+]", name))
+        described = split_off_unit(name)[0]
+        says_more = says_it_differs(described) or re.search(r"\d[ -]?(kg|%)", described)
+        has_size = meaning.reference or split_off_size(row.unit)[1]
+        is_narrowed = meaning.kind is Kind.PARAMETER and says_more and not has_size
+        return Meaning(None) if is_formula or is_narrowed else meaning
 
     @staticmethod
     def _by_role(row: PaperRow, section: Meaning | None) -> Meaning:

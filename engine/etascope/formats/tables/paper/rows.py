@@ -20,9 +20,19 @@ from etascope.formats.tables.paper.columns import (
     with_shared_precision,
     with_unnamed_precision,
 )
-from etascope.formats.tables.paper.names import is_remark, section_in
+from etascope.formats.tables.paper.equations import equation_in
+from etascope.formats.tables.paper.footnotes import (
+    could_change_model,
+    is_remark,
+    is_sentence,
+    statements_in,
+    with_whole_equations,
+)
+from etascope.formats.tables.paper.names import section_in
 
-MAX_LINES, _LONGEST_LINE, _LONGEST_HEADING = 200, 1000, 40
+_PRECISIONS = ("rse", "se", "ci")
+_SHRINKAGE = r"(?:(?:eta|η|ε)[- ]?)?shr(?:inkage)?\b"
+MAX_LINES, LONGEST_LINE, _LONGEST_HEADING = 200, 1000, 40
 
 
 @dataclass(frozen=True)
@@ -51,6 +61,10 @@ class _Line:
 
 
 def _split_at_spaces(text: str) -> _Line:
+    if is_remark(text) or (is_sentence(text) and "=" not in text):
+        return _Line(text, text, ())
+    if re.fullmatch(r"[^=]+= ?\d.*\) -?0\.\d+", text):
+        return _Line(text, text, ())  # An exponent that has dropped onto the line.
     # A PDF often parts a subscript from its letter.
     text = re.sub(rf"\b([VQ]) ([1-4cp])(?= ?/ ?F| \({UNIT}\) \d)", r"\1\2", text, flags=re.IGNORECASE)
     for gap in re.finditer(r"(?<![×*^/+=]) (?=[-+.]?\d|- )", text):
@@ -174,6 +188,8 @@ def _rows_of(line: _Line, columns: dict[int, list[Column]]) -> Iterator[PaperRow
         name, unit = line.name, ""
     name = name.strip(" ,")
     unit, cells = line.unit or unit, dict[tuple[str, bool], str]()
+    used = (each for own in columns.values() for each in own if each.is_used)
+    with_precision = {each.owner for each in used if each.kind in _PRECISIONS}
     for at, text in line.cells:
         own = columns.get(at, [])
         if own and not any(each.is_used for each in own):
@@ -188,7 +204,10 @@ def _rows_of(line: _Line, columns: dict[int, list[Column]]) -> Iterator[PaperRow
             key = column.owner, column.kind not in (VALUE, IIV, IOV, "unsure")
             if column.kind == "ci" and (column.owner, False) not in cells:
                 key = VALUE, True  # The last column may be the interval of the value.
-            if column.kind == "unsure":
+            if column.kind == "unnamed" and column.owner in with_precision:
+                key = column.owner, False  # Its precision has a column of its own, so this is something else.
+                cells[key] = f"{cells.get(key, '')} {figure.text} ?"
+            elif column.kind == "unsure":
                 cells[key] = f"{cells.get(key, '')} {_labelled(column, figure)}"
             elif column.kind != "restated":
                 cells.setdefault(key, _labelled(column, figure))
@@ -200,6 +219,37 @@ def _rows_of(line: _Line, columns: dict[int, list[Column]]) -> Iterator[PaperRow
     yield PaperRow(name, value, unit, precision, spread, of_spread)
     if occasions:
         yield PaperRow(f"IOV of {name}", occasions, "", of_occasions)
+
+
+def _without_shrinkage(text: str, brackets: str) -> str:
+    """Without the numbers that are called shrinkage, or that stand alone in one of these opening brackets."""
+    number = r"\d+(?:[.,]\d+)? ?%?"
+    alone = rf"|(?<=[\d%)]) ?[{re.escape(brackets)}] ?{number} ?[)\]]" if brackets else ""
+    named = rf"(?<=[\d%)]) ?[(\[](?:{_SHRINKAGE}[ :=]*(?:{number})?|{number} {_SHRINKAGE})[)\]]"
+    return re.sub(rf"(?i){named}{alone}", "", text) if re.search(r"[\s=][-+]?[\d.]", text) else text
+
+
+def _brackets_of_shrinkage(headings: Sequence[_Line], table: str) -> str:
+    """Those that the table gives to shrinkage. Square ones too, where the precision has another place."""
+    heading = " ".join(each.text for each in headings)
+    columns = columns_in(heading)
+    precisions = [each for each in columns if each.kind in _PRECISIONS]
+    if not precisions or any(each.kind == "shrinkage" and each.is_bracketed for each in columns):
+        return ""
+    is_round = re.search(rf"(?i)\({_SHRINKAGE}", table) and not any(each.is_bracketed for each in precisions)
+    return "(" * bool(is_round) + "[" * (not re.search(r"\[[^\]]*[a-zA-Z]", heading))
+
+
+def _is_subheading(line: _Line) -> bool:
+    """A section such as "IIV, CV% [shrinkage]" stays under the table's own headings."""
+    columns = columns_in(line.text)
+    return (
+        "\t" not in line.text.strip()
+        and all(
+            each.kind in (IIV, IOV) or (each.kind == "shrinkage" and each.is_bracketed) for each in columns
+        )
+        and bool(section_in(line.text))
+    )
 
 
 def _with_whole_lines(texts: Sequence[str]) -> list[str]:
@@ -215,21 +265,44 @@ def _with_whole_lines(texts: Sequence[str]) -> list[str]:
     return whole
 
 
+def _is_prose(text: str) -> bool:
+    return not _split_at_spaces(text).cells
+
+
 def read_pasted(text: str) -> PastedTable:
     """The rows of a table from Word or Excel (tabs) or from a PDF (spaces). Only column headings vanish."""
     texts = [tidy(each.strip("|").replace("|", "\t")) for each in text.splitlines() if re.search(r"\w", each)]
-    if len(texts) > MAX_LINES or any(len(each) > _LONGEST_LINE for each in texts):
+    if len(texts) > MAX_LINES or any(len(each) > LONGEST_LINE for each in texts):
         raise LimitError(
-            f"A table of parameters has at most {MAX_LINES} lines of {_LONGEST_LINE:,} characters."
+            f"A table of parameters has at most {MAX_LINES} lines of {LONGEST_LINE:,} characters."
         )
-    texts = _with_whole_lines(texts)
-    has_tabs = 2 * sum("\t" in each for each in texts) >= len(texts)
-    lines = [
-        _split_at_tabs(each) if has_tabs else _split_at_spaces(each.replace("\t", " ")) for each in texts
+    texts = _with_whole_lines(with_whole_equations(texts))
+    tabbed = sum("\t" in each for each in texts)
+    has_tabs = tabbed > 0 and tabbed >= sum("\t" not in each and not _is_prose(each) for each in texts)
+
+    def split(text: str) -> _Line:
+        return _split_at_tabs(text) if has_tabs else _split_at_spaces(text.replace("\t", " "))
+
+    lines: list[_Line] = []
+    for each in texts:
+        statements = statements_in(each, has_figures=bool(split(each).cells))
+        # Among other statements, V = 24 restates a row.
+        lines += [
+            _Line(part, part, ()) if len(statements) > 1 and equation_in(part, {}) else split(part)
+            for part in statements
+        ]
+    bare = [split(_without_shrinkage(line.text, "")) for line in lines]
+    data = [at for at, line in enumerate(bare) if line.cells and not _is_heading_line(line, is_first=True)]
+    first, last = (data[0], data[-1]) if data else (len(lines), len(lines))
+    marked = [
+        (
+            at < last
+            and _is_heading_line(each, is_first=at < first)
+            and not (at > first and _is_subheading(line)),
+            line,
+        )
+        for at, (line, each) in enumerate(zip(lines, bare, strict=True))
     ]
-    is_data = [line.cells and not _is_heading_line(line, is_first=True) for line in lines]
-    first = next((at for at, each in enumerate(is_data) if each), len(lines))
-    marked = [(_is_heading_line(line, is_first=at < first), line) for at, line in enumerate(lines)]
     rows: list[PaperRow] = []
     unused: list[str] = []
     headings: list[_Line] = []
@@ -239,7 +312,15 @@ def read_pasted(text: str) -> PastedTable:
             headings = block
             titles = (re.split(r"(?i)\t| (?=estimate|value)", line.text)[0] for line in block)
             rows += [PaperRow(title) for title in titles if section_in(title) and len(columns_in(title)) < 2]
+            cells = (cell.strip() for line in block for cell in line.text.split("\t"))
+            rows += [
+                PaperRow(cell) for cell in cells if could_change_model(cell) and PaperRow(cell) not in rows
+            ]
             continue
+        brackets = _brackets_of_shrinkage(headings, text)
+        kept = [_without_shrinkage(line.text, brackets * ("=" not in line.text)) for line in block]
+        unused += ["shrinkage in brackets"] * (kept != [line.text for line in block])
+        block = [line if own == line.text else split(own) for line, own in zip(block, kept, strict=True)]
         columns = (_columns_at_tabs if has_tabs else _columns_at_spaces)(headings, block) if headings else {}
         unused += [each.heading for own in columns.values() for each in own if not each.is_used]
         rows += [row for line in block for row in _rows_of(line, columns)]

@@ -8,6 +8,14 @@ from etascope.formats.tables.paper.estimates import CellError
 from etascope.formats.tables.paper.names import Meaning
 from etascope.language.builder.structures import PARAMETERS, Absorption, Elimination, Structure
 
+# Each rate constant: what it is, the builder's parameter whose place it takes, and the formula for that.
+RATES = {
+    "ke": ("Elimination rate constant", "CL", "ke * V"),
+    "k12": ("Rate constant to the periphery", "Q", "k12 * V"),
+    "k21": ("Rate constant from the periphery", "Vp", "Q / k21"),
+    "k13": ("Rate constant to the second periphery", "Q2", "k13 * V"),
+    "k31": ("Rate constant from the second periphery", "Vp2", "Q2 / k31"),
+}
 _NEEDS = {
     "Q": "Vp",
     "Vp": "Q",
@@ -18,6 +26,11 @@ _NEEDS = {
     "MTT": "Ntr",
     "Ntr": "MTT",
 }
+
+
+def place_of(variable: str) -> str:
+    """The builder's parameter for which a variable stands."""
+    return RATES[variable][1] if variable in RATES else variable
 
 
 def variables_of(parameters: Sequence[Meaning]) -> dict[str, str]:
@@ -37,7 +50,7 @@ def variables_of(parameters: Sequence[Meaning]) -> dict[str, str]:
         symbol for side, symbol in volumes[:1] if side == 1
     ]
     peripheral = dict.fromkeys(symbol for _, symbol in volumes if symbol not in central)
-    names = {name: name for name in PARAMETERS} | {"Vc": "V"} | dict.fromkeys(central, "V")
+    names = {name: name for name in (*PARAMETERS, *RATES)} | {"Vc": "V"} | dict.fromkeys(central, "V")
     names |= dict.fromkeys([*peripheral, *flows], "")  # More than three compartments have no name.
     return (
         names
@@ -47,6 +60,7 @@ def variables_of(parameters: Sequence[Meaning]) -> dict[str, str]:
 
 
 def structure_for(variables: Collection[str]) -> Structure:
+    variables = [place_of(each) for each in variables]
     absorption = Absorption.TRANSIT if "MTT" in variables else Absorption.FIRST_ORDER
     if "Tk0" in variables:
         absorption = Absorption.MIXED if "ka" in variables else Absorption.ZERO_ORDER
@@ -63,6 +77,9 @@ def structure_for(variables: Collection[str]) -> Structure:
 
 def gaps_in(variables: Collection[str]) -> list[str]:
     """Why these parameters are not a whole model."""
+    if ("k12" in variables) != ("k21" in variables) and not {"Q", "Vp"} & {*variables}:
+        return ["Add a row for the other of k12 and k21."]
+    variables = [place_of(each) for each in variables]
     wanted = structure_for(variables).variables()
     missing = dict.fromkeys(
         each
