@@ -154,7 +154,9 @@ class Effects:
             return stated[0]
         begun = [covariate for _, covariate, part in self._given if part == HALF]
         if meaning.form == HILL and not begun:
-            raise CellError("name", "A Hill coefficient is read only beside the TM50 of maturation.")
+            raise CellError(
+                "name", "Not understood without the TM50 of maturation. Add that, or leave this out."
+            )
         covariate = meaning.covariate or next(iter(begun), "")
         options = ("PMA", "PNA", "AGE")
         covariate = covariate or self._numbers.ask("maturation", "CL matures with", options)

@@ -49,7 +49,7 @@ def _is_abbreviation(text: str) -> bool:
         return False
     if re.fullmatch(r"(?:IIV|BSV|IOV|RUV),? (?:%? ?CV|SD|variance)\b[^.;]*", text):
         return False  # The heading of a section.
-    if re.match(rf"(?:where )?{_TERM}(?: ?[,:=] ?| is )[^\W\d][\w-]", text):
+    if re.match(rf"(?:where )?{_TERM}(?: ?[,:=] ?| is )(?:[^\W\d][\w-]|2\.5th)", text):
         return not re.search(r"= ?\S+$", text) or bool(re.search(r"= ?[a-z-]{4,}\.?$", text))
     items = text.split(", ")  # Some journals put nothing between a term and its meaning.
     return len(items) > 1 and all(re.match(r"\S*[A-Zθω\u03c3η]\S* [a-z]", each) for each in items)
@@ -60,7 +60,7 @@ def is_remark(text: str) -> bool:
     parts = _parts(re.sub(r"(?i)^(?:abbreviations?|notes?)\b[:.]? ?", "", text.strip()))
     is_title = bool(re.match(rf"(?i){_TITLE}", text))
     return bool(text.strip()) and all(
-        _OF_THE_FIT.match(part)
+        (_OF_THE_FIT.match(part) and not says_it_differs(part))
         or (
             not could_change_model(part)
             and (
