@@ -70,7 +70,9 @@ class FirstTarget(QWidget):
         super().__init__()
         self.field = TargetField(session, f"Such as {EXAMPLES}")
         self._lead = label("Or start from one of these, which lie around the typical subject:", "muted")
-        self._buttons = [button("", partial(self._take, index)) for index in range(_MOST_SUGGESTIONS)]
+        self._buttons = [
+            button("Suggested target", partial(self._take, index)) for index in range(_MOST_SUGGESTIONS)
+        ]
         self._lines: Sequence[str] = ()
         advice = "Type the target as you would say it, and press Enter. You can change each part later."
         self.setLayout(
