@@ -13,12 +13,8 @@ from etascope.project.document import CovariateRow, DoseRow, StepRow, StoredTabl
 from etascope.project.edits import covariates as edits
 from etascope.project.edits.covariate_effects import add_effect_of, possible_forms, usual_reference
 from etascope.project.edits.model import project_for
-from etascope.project.reading.population_rows import (
-    OFFERED_EQUATIONS,
-    category_cells,
-    covariate_unit,
-    possible_distributions,
-)
+from etascope.project.reading.categories import category_cells
+from etascope.project.reading.population_rows import OFFERED_EQUATIONS, covariate_unit, possible_distributions
 from etascope.project.study import SubjectSample
 
 POUND = 0.45359237

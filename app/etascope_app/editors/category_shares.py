@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 from etascope import EtascopeError
 from etascope.core.numbers import format_number
 from etascope.project.edits.covariates import join_categories
-from etascope.project.reading.population_rows import category_cells, category_faults, read_categories
+from etascope.project.reading.categories import category_cells, category_faults, read_categories
 from etascope_app.widgets.basics import IconButton, column, describe, label, row
 from etascope_app.widgets.fields import Field
 

@@ -9,13 +9,8 @@ from etascope.language.model import Model
 from etascope.population.effects import Reading, readings
 from etascope.project.document import LevelRow
 from etascope.project.edits import model as edits
-from etascope.project.reading.population_rows import (
-    BY_DOSE,
-    BY_TIME,
-    FROM_COLUMN,
-    covariate_names,
-    default_rule,
-)
+from etascope.project.reading.level_rows import BY_DOSE, BY_TIME, FROM_COLUMN, default_rule
+from etascope.project.reading.population_rows import covariate_names
 from etascope_app.editors.study_data import use_study_covariates
 from etascope_app.glossary import SECTIONS
 from etascope_app.session import Session

@@ -29,7 +29,8 @@ from etascope.project.document import (
     next_id,
 )
 from etascope.project.edits.study_data import MAX_DATA_CELLS, kept_events
-from etascope.project.reading.population_rows import covariate_names, level_readings
+from etascope.project.reading.level_rows import level_readings
+from etascope.project.reading.population_rows import covariate_names
 from etascope.project.reading.problems import CellReader
 from etascope.project.reading.quantities import parse_quantity
 from etascope.project.study import SubjectSample

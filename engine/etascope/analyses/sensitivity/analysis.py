@@ -101,7 +101,7 @@ def read_question(cells: CellReader, study: Study) -> SensitivityQuestion:
     output = read_output(cells, study.model)
     change_of = limited(lambda text: parse_number(text.strip(" ±%")), "The change", above=0, most=99)
     return SensitivityQuestion(
-        measure=read_exposure(cells, study.model, output).undivided,
+        measure=read_exposure(cells, study.model, output, study).undivided,
         display=read_display(cells, study.model, output),
         change=cells.read(("sensitivity",), change_of, 20.0),
         split=read_split(cells, study),
@@ -177,7 +177,9 @@ def _on_reference(
             tornado_and_forest(measure, each.stratum, each.change, each.parameters, each.covariates)
             for each in found
         ),
-        notes=as_notes([*notes, *population.notes()]),
+        notes=as_notes(
+            [*notes, *population.notes(), *question.split.notes(study, {study.reference: strata})]
+        ),
         strata=tuple(found),
     )
 

@@ -130,7 +130,10 @@ def answer(study: Study, question: VariabilityQuestion, work: Work) -> Iterator[
             question.split.strata(study)[arm],
         )
         samples, scatters, remarks = _of_subjects(study, question, arm, run, strata)
-        notes = list(_notes(replace(study, arms=(arm,)), run, samples))
+        notes = [
+            *_notes(replace(study, arms=(arm,)), run, samples),
+            *question.split.notes(study, {arm: strata}),
+        ]
     if (plots := len(samples) + len(scatters)) > _MOST_PLOTS:
         remarks.append(f"The first {_MOST_PLOTS} of {plots} plots are shown.")
     elif not plots and len(remarks) < 2:

@@ -12,6 +12,7 @@ from etascope.population.derived import EQUATIONS
 from etascope.population.usual_covariates import covariate_factor, usual_covariate
 from etascope.project.document import CovariateRow, Project
 from etascope.project.part import Place
+from etascope.project.reading.categories import category_cells
 from etascope.project.reading.covariate_units import equation_of, input_names, units_of
 from etascope.project.reading.population_rows import (
     BY_MEDIAN,
@@ -19,7 +20,6 @@ from etascope.project.reading.population_rows import (
     FIXED,
     GROUPS,
     UNIFORM,
-    category_cells,
     cell_titles,
     distribution_of,
     listed_covariates,

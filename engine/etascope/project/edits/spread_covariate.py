@@ -10,13 +10,13 @@ from etascope.language.model import Model
 from etascope.population.defaults import covariate_defaults
 from etascope.project.document import CovariateRow, Project
 from etascope.project.edits.covariates import set_distribution, with_rows
+from etascope.project.reading.categories import category_cells
 from etascope.project.reading.covariate_units import is_in_table, row_named, units_of
 from etascope.project.reading.cuts import parse_cuts
 from etascope.project.reading.population_rows import (
     CATEGORICAL,
     FIXED,
     UNIFORM,
-    category_cells,
     distribution_of,
     possible_distributions,
 )

@@ -14,23 +14,23 @@ from etascope.core.numbers import is_number, parse_number
 from etascope.language.model import Model
 from etascope.population.defaults import covariate_defaults
 from etascope.population.derived import EQUATIONS, Derived
-from etascope.population.design import ByDose, ByTime, Population, Source, Step
+from etascope.population.design import Population, Source, Step
 from etascope.population.distributions import Categorical, Fixed, Groups, LogNormal, Normal, Uniform
-from etascope.population.effects import Reading
 from etascope.population.usual_covariates import covariate_factor, usual_covariate
 from etascope.project.document import CovariateRow, Project, StoredTable
 from etascope.project.part import Place
+from etascope.project.reading.categories import read_categories
 from etascope.project.reading.covariate_units import input_names, is_in_table, units_of
 from etascope.project.reading.dose_rows import whole_number
+from etascope.project.reading.level_rows import read_levels
 from etascope.project.reading.problems import CellReader, Problem, choose, limited
-from etascope.project.reading.quantities import parse_factor, parse_percent, parse_time, parse_times
+from etascope.project.reading.quantities import parse_factor, parse_percent, parse_time
 
 FIXED, NORMAL, UNIFORM, CATEGORICAL, GROUPS = "Fixed", "Normal", "Uniform", "Categorical", "Groups"
 BY_MEAN, BY_MEDIAN = "Log-normal (mean)", "Log-normal (median)"
 DISTRIBUTIONS = (FIXED, NORMAL, BY_MEAN, BY_MEDIAN, UNIFORM, CATEGORICAL, GROUPS, *EQUATIONS)
 # The variant for µmol/L is read but not offered, since the creatinine's own unit says the same.
 OFFERED_EQUATIONS = tuple(name for name in EQUATIONS if "µmol/L" not in name)
-BY_DOSE, BY_TIME, FROM_COLUMN = "By dose", "By time", "From a covariate"
 
 _NAME = re.compile(r"[^\W\d_][\w.]*")
 _HERE: Place = ("population",)
@@ -195,7 +195,7 @@ def read_population(cells: CellReader, model: Model) -> Population:
         if cells.is_sound(at) and any((each.name, each.time) == (step.name, step.time) for each in steps):
             cells.note((*at, "time"), f"{step.name} already changes at this time, in a row above.")
         steps.append(step)
-    occasions, levels = _read_levels(cells, model, names)
+    occasions, levels = read_levels(cells, model, names)
     if cells.is_sound(_HERE):
         with cells.checking((*_HERE, "correlations")):
             return Population(sources, correlations, table, steps, {}, occasions, levels, notes_ranges=False)
@@ -240,43 +240,6 @@ def _check_numeric(cells: CellReader, place: Place, name: str, source: Source, m
     for label in labels if covariate and not covariate.categories else []:
         if isinstance(label, str) and not is_number(label):
             cells.note((*place, "value"), f"“{label}” is not a number, and the model calculates with {name}.")
-
-
-def category_cells(text: str) -> list[tuple[str, str]]:
-    """Each category's name and share as they were typed, from text such as "male 55, female 45"."""
-    cells = []
-    for item in re.split(";" if ";" in text else ",", text.strip(" ,;")) if text.strip(" ,;") else []:
-        match = re.fullmatch(r"\s*(.*):(?: ([^:]*))?", item.rstrip()) or re.fullmatch(
-            r"\s*(.+?)\s*[:= ]\s*([\d.,]+)\s*%?\s*", item
-        )
-        cells.append((match[1].strip(), (match[2] or "").strip()) if match else (item.strip(), ""))
-    return cells
-
-
-def category_faults(cells: list[tuple[str, str]]) -> set[tuple[int, int]]:
-    """Which cells are wrong: the category's place, and 0 for its name or 1 for its share."""
-    names, has_shares = [name for name, _ in cells], any(share for _, share in cells)
-    faults = {(index, 0) for index, name in enumerate(names) if not name or name in names[:index]}
-    return faults | {
-        (index, 1)
-        for index, (_, share) in enumerate(cells)
-        if has_shares and (not is_number(share.removesuffix("%")) or share.startswith("-"))
-    }
-
-
-def read_categories(text: str) -> Categorical:
-    shares: dict[str, float] = {}
-    for label, typed in category_cells(text):
-        if not label:
-            raise EtascopeError("Each category needs a name.")
-        share = parse_percent(typed) if typed else math.nan
-        if label in shares:
-            raise EtascopeError(f"{label} is listed twice.")
-        shares[label] = share
-    unstated = [label for label, share in shares.items() if math.isnan(share)]
-    if 0 < len(unstated) < len(shares):
-        raise EtascopeError(f"“{unstated[0]}” has no share. Type one, such as 50.")
-    return Categorical(dict.fromkeys(shares, 1.0) if unstated else shares)
 
 
 def _read_source(cells: CellReader, place: Place, row: CovariateRow, factor: float) -> Source:
@@ -383,52 +346,3 @@ def _read_step(cells: CellReader, place: Place, model: Model, names: list[str]) 
         return Step(name, time, text.strip() if is_text else parse_number(text) * to_simulated)
 
     return cells.read((*place, "value"), parse, Step(name, time, 1.0), required=True)
-
-
-def default_rule(level: str, covariates: list[str]) -> str:
-    return FROM_COLUMN if level in covariates else BY_DOSE
-
-
-def level_readings(project: Project, model: Model) -> dict[str, Reading]:
-    """For each level of variability for which the user has chosen it: occasion or shared."""
-    used = {block.level for block in model.blocks}
-    rows = (row for row in project.population.levels if row.name in used and row.reading.strip())
-    return {row.name: choose(row.reading, Reading) for row in rows}
-
-
-def _read_levels(
-    cells: CellReader, model: Model, covariates: list[str]
-) -> tuple[dict[str, ByDose | ByTime], dict[str, Reading]]:
-    used = {block.level for block in model.blocks if block.level}
-    occasions: dict[str, ByDose | ByTime] = {level: ByDose() for level in used if level not in covariates}
-    readings = {}
-    for at, row in cells.rows((*_HERE, "levels")):
-        if row.name not in used:
-            continue
-        rule = cells.read(
-            (*at, "rule"),
-            partial(choose, options=(BY_DOSE, BY_TIME, FROM_COLUMN)),
-            default_rule(row.name, covariates),
-        )
-        if reading := cells.read((*at, "reading"), partial(choose, options=Reading), None):
-            readings[row.name] = reading
-        if rule == BY_DOSE:
-            occasions[row.name] = ByDose(
-                int(cells.read((*at, "spacing"), limited(whole_number, "The number of doses", least=1), 1.0))
-            )
-        elif rule == BY_TIME:
-            occasions[row.name] = cells.read(
-                (*at, "spacing"), partial(_by_time, unit=model.unit("time")), ByTime(), required=True
-            )
-        elif row.name not in covariates:
-            cells.note(
-                (*at, "rule"), f"Add a covariate named {row.name}: Groups, Categorical, or from a table."
-            )
-    return occasions, readings
-
-
-def _by_time(text: str, unit: str) -> ByTime:
-    times = parse_times(text, unit)
-    if not len(times) or times.max() <= 0:
-        raise EtascopeError("Give a length above 0, or the times at which occasions start.")
-    return ByTime(every=float(times[0])) if len(times) == 1 else ByTime(tuple(times.tolist()))
