@@ -42,6 +42,7 @@ def steps(user):
     user.result(window.pages["Dose finder"].feed)
     assert "90% cannot be reached" in window.pages["Dose finder"].verdict.text()
     yield "tour-finder"
+    user.open_tab("Model")
 
     back_to_start(user)
     user.pick("Fit data", "The theophylline study")

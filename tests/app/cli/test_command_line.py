@@ -217,7 +217,11 @@ def test_export_writes_a_projects_tables_and_its_model(tmp_path):
     for what in ("parameters", "exposure"):
         assert simulate(tmp_path, what, path, command="export")[1].ID.tolist() == [1, 2, 3, 4, 5]
     bands = simulate(tmp_path, "bands", path, command="export")[1]
-    assert (bands.SUBJECTS == 5).all() and (bands.P5 <= bands.P95).all()
+    assert (bands.SUBJECTS == 5).all() and bands.P50.notna().all()
+    assert bands[["P5", "P95"]].isna().all(axis=None), "Five subjects are too few for this band"
+    save_project(first_example().having(("subjects",), 40), more := tmp_path / "more.etascope")
+    bands = simulate(tmp_path, "bands", more, command="export")[1]
+    assert (bands.SUBJECTS == 40).all() and (bands.P5 <= bands.P95).all()
     CliRunner().invoke(main, ["export", "rxode2", str(path), "-o", str(tmp_path / "m.R")])
     assert first_example().model.strip() in (tmp_path / "m.R").read_text(encoding="utf-8")
     assert "is an input" in CliRunner().invoke(main, ["export", "rxode2", str(path), "-o", str(path)]).stderr

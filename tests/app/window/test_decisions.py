@@ -173,6 +173,7 @@ def test_a_dose_is_moved_by_dragging_its_mark(user):
 
 
 def test_regimens_are_compared_hidden_and_given_a_reference(user, tmp_path):
+    user.type("Subjects", "40")
     user.click("Add a regimen, as a copy of this one")
     user.fill("Doses", 0, Amount="1 g")
     user.pick("Regimen options", "Use as the reference")
@@ -193,7 +194,7 @@ def test_regimens_are_compared_hidden_and_given_a_reference(user, tmp_path):
     }
     user.with_file(path := tmp_path / "exposure.csv", lambda: user.click("Export each subject's values…"))
     user.wait(lambda: not user.window.exports.worker.is_busy)
-    assert pd.read_csv(path).groupby("REGIMEN").size().tolist() == [1000, 1000]
+    assert pd.read_csv(path).groupby("REGIMEN").size().tolist() == [40, 40]
     user.open_tab("Sensitivity")
     assert user.result(user.window.pages["Sensitivity"].feed).strata[0].parameters[0].label == "V"
     user.pick("Regimen options", "Hide")

@@ -130,6 +130,7 @@ def test_occasions_are_added_and_their_reading_is_shown_changed_and_saved(user, 
 
 
 def test_uncertainty_is_drawn_apart_from_variability_and_can_be_cancelled(user):
+    user.type("Subjects", "200")
     user.open_tab("Uncertainty")
     user.choose("Uncertainty from", "Standard errors")
     user.type("Draws", "30")
@@ -175,6 +176,7 @@ def test_a_click_on_a_curve_or_a_point_selects_that_subject_everywhere(user):
 
 
 def test_the_decomposition_and_blq_flags_are_shown_and_exported(user, tmp_path):
+    user.type("Subjects", "40")
     user.type("LLOQ", "10")
     user.open_tab("Data set")
     user.click("Decomposition switch")
