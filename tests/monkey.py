@@ -83,6 +83,7 @@ AVOIDED = (
     "Example",
     "Manual",
     "library",
+    "Start page",
     "Bootstrap",
     "Run",
 )

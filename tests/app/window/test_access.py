@@ -82,6 +82,7 @@ def where(widget):
 
 
 def unnamed_or_unreached(user, first="Seed"):
+    drain_events()
     found, reached = controls(user.window), {*tab_round(user, first=first)}
     unreached = [each for each in found if each.isVisible() and each.isEnabled() and each not in reached]
     return [where(each) for each in found if not each.accessibleName()] + [
