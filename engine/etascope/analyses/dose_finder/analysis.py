@@ -226,7 +226,7 @@ def _verdict(found: FinderAnswer, only_limit: list[bool]) -> str:
         )
     if found.bands and any(found.best[stratum] != index for stratum, index in found.bands.chosen.items()):
         schedule = found.candidates[found.bands.chosen[strata[0]]].schedule_text
-        text += f" Dose bands share one schedule: {schedule} is the best for all."
+        text += f" Dose bands share one schedule: {schedule} does best overall."
     return text + _advice(found)
 
 
