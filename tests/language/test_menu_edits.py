@@ -138,7 +138,7 @@ def test_a_nonmem_run_in_mu_form_gets_its_effect_on_the_clearance(tmp_path):
         ("crcl", [Normal(30, 5), Fixed(140.0)], "100"),
         ("AGE", [Normal(5, 1), Normal(80, 5)], "55"),  # The model's own.
         ("ALB", [Normal(40, 5), Fixed(3.5)], ""),
-        ("SEX", [Categorical({"male": 9, "female": 1}), Categorical({"female": 9, "male": 1})], "female"),
+        ("SEX", [Categorical({"male": 9, "female": 1}), Categorical({"female": 9, "male": 1})], ""),
         ("ECOG", [Categorical({"10": 9, "2": 1}), Categorical({"2": 9, "10": 1})], "2"),
     ],
 )

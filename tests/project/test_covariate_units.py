@@ -138,3 +138,41 @@ def test_a_dose_per_kg_is_the_same_in_whatever_unit_the_model_reads_weight(model
     study = study_of(project)
     amounts = study.run(study.reference, np.zeros(1), SubjectSample())["central"]
     assert amounts[:, -1] == pytest.approx(48)
+
+
+@pytest.mark.parametrize("kind", ["Fixed", "Normal", "Log-normal (median)"])
+def test_a_number_may_bring_its_own_unit(kind):
+    def weights(value, spread):
+        spread = {"Fixed": "", "Normal": spread}.get(kind, "20")
+        return drawn(
+            project_with(CovariateRow(name="WT", distribution=kind, value=value, spread=spread)), "WT"
+        )
+
+    np.testing.assert_allclose(weights("2170 g", "300 g"), weights("2.17", "0.3"))
+
+
+def test_another_distribution_keeps_a_value_that_has_its_own_unit():
+    changed = edits.set_distribution(project_with(fixed("WT", "2170 g")), None, 0, "Normal")
+    assert changed.population.covariates[0].value == "2.17"
+
+
+def test_a_value_that_no_person_has_is_pointed_out():
+    def notes(value, unit):
+        return [each for each in study_of(project_with(fixed("WT", value, unit))).notes() if "person" in each]
+
+    assert notes(2170, "kg") == ["WT of 2170 kg is not a person's. Check its unit."]
+    assert not notes(2170, "g") and not notes(0.6, "kg") and not notes(500, "lb")
+
+
+@pytest.mark.parametrize(
+    ("shares", "expected"),
+    [
+        ("Carbamazepine 25, None 50, Valproate 25", "None"),
+        ("2 30, 0 10, 1 60", "0"),
+        ("female 50, male 50", ""),
+    ],
+)
+def test_a_reference_category_is_assumed_only_where_its_name_says_so(shares, expected):
+    study = study_of(project_with(CovariateRow(name="GROUP", distribution="Categorical", value=shares)))
+    found = usual_reference(study.model, study.reference.population, "GROUP", EffectForm.CATEGORICAL)
+    assert found.value == expected

@@ -97,6 +97,11 @@ class _EffectAdder(QWidget):
             "Form", "Allometric fixes the exponent at 0.75, 1 or -0.25, by the parameter's unit."
         )
         self._reference, self._unit = Field("Reference", _REFERENCE_TIP, 7), label(role="muted")
+        self._category = Choice(
+            "Reference category", "The category in which the parameter keeps its present value."
+        )
+        self._category.setPlaceholderText("Choose")
+        self._category.chosen.connect(self._choose_category)
         self._add = button("Add", self._add_effect, tip="Its size then gets a slider above.")
         self._add.setAccessibleName("Add a covariate effect")
         self._hint = label(role="muted", wrap=True)
@@ -104,10 +109,19 @@ class _EffectAdder(QWidget):
         first = row(
             label("Add"), may_shrink(self._covariate), label("on"), may_shrink(self._parameter), spacing=4
         )
-        second = row(may_shrink(self._form), label("at"), self._reference, self._unit, self._add, spacing=4)
+        second = row(
+            may_shrink(self._form),
+            label("at"),
+            self._reference,
+            may_shrink(self._category),
+            self._unit,
+            self._add,
+            spacing=4,
+        )
         first.setStretch(1, 1)
         first.setStretch(3, 1)
         second.setStretch(0, 1)
+        second.setStretch(3, 1)
         self._controls = holder(column(first, second, spacing=2))
         self.setLayout(column(self._controls, self._hint, spacing=2))
         self._covariate.chosen.connect(self._start_afresh)
@@ -127,6 +141,10 @@ class _EffectAdder(QWidget):
 
     def _choose_parameter(self, title: str) -> None:
         self._chosen_parameter = title
+        self._refresh()
+
+    def _choose_category(self, name: str) -> None:
+        self._reference.setText(name)
         self._refresh()
 
     def _start_afresh(self) -> None:
@@ -158,7 +176,11 @@ class _EffectAdder(QWidget):
         self._parameter.show_value(next(each for each in wanted if each in titles), titles)
         self._form.offer(forms[name])
         self._unit.setText(covariate_unit(project, model, name).replace("/1.73 m2", ""))
-        self._reference.setPlaceholderText(self._usual().value)
+        usual, by_category = self._usual(), self._form.currentText() == EffectForm.CATEGORICAL
+        self._reference.setPlaceholderText(usual.value)
+        self._reference.setVisible(not by_category)
+        self._category.setVisible(by_category)
+        self._category.show_value(self._reference.text().strip() or usual.value, usual.categories)
         self._say(why_not(lambda: self._with_effect(project)))
 
     def _say(self, reason: str) -> None:

@@ -36,6 +36,11 @@ _FALLBACK_TITLES = {"value": "Value", "spread": "SD", "low": "Min", "high": "Max
 _LIMIT_TIP = "Values beyond it are drawn again. For an equation it is a cap. Empty for none."
 _UNIT_TIP = "The unit of the numbers that you type here. They are converted to the model's."
 
+_DISTRIBUTION_TIP = (
+    "How it is spread, or the equation that gives it. Categorical is for named groups with an effect, "
+    "such as comedication. Groups only numbers sites or batches, for variability between them."
+)
+
 
 class _NameField(Field):
     """Cells that are pasted from a spreadsheet go to the whole list."""
@@ -146,7 +151,7 @@ class CovariateEditor(QWidget):
         self.name.show_value(entry.name, self._cause("name"))
         tip = meaning or (units.usual.title if units.usual else "As the model text spells it.")
         describe(self.name, f"Name of {called}", self._cause("name") or tip)
-        describe(self._kind, f"{called} distribution", "How it is spread, or the equation that gives it.")
+        describe(self._kind, f"{called} distribution", _DISTRIBUTION_TIP)
         describe(self._options, f"Options for covariate {called}", "Its usual units, and Remove.")
         self._kind.show_value(kind, possible_distributions(entry, model))
         self._unit.setAccessibleName(f"{called} unit")

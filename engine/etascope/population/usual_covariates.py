@@ -60,6 +60,17 @@ USUAL_COVARIATES = (
 )
 
 
+# What a group of people can have as its middle value, in the usual unit. Beyond it the unit is in doubt.
+HUMAN_RANGES = {
+    "WT": (0, 350),
+    "AGE": (0, 120),
+    "HT": (20, 250),
+    "SCR": (0, 25),
+    "ALB": (8, 70),
+    "BSA": (0, 4),
+}
+
+
 def usual_covariate(name: str) -> UsualCovariate | None:
     return next((each for each in USUAL_COVARIATES if name.strip().upper() in each.names), None)
 

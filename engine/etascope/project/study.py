@@ -26,6 +26,7 @@ from etascope.population.uncertainty import Draws
 from etascope.project.arm import Arm
 from etascope.project.document import Project
 from etascope.project.provenance import validity_notes
+from etascope.project.reading.covariate_units import unit_doubts
 from etascope.project.reading.overrides import SimulationInputs, overridden
 from etascope.project.reading.quantities import is_same_unit
 from etascope.project.reading.regimen_rows import doubled_dose, is_misnamed
@@ -181,6 +182,7 @@ class Study:
         """The model's own caution, uses outside its valid range, and misnamed or doubled doses."""
         if caution := self.model.metadata.get("caution"):
             yield Note(caution)
+        yield from map(Note, unit_doubts(self.project, self.model))
         yield from self.range_notes(SubjectSample())
         yield from (
             Note(f"The doses of “{arm.name}” are not what its name says.")

@@ -40,6 +40,8 @@ def test_covariates_get_effects_and_split_every_view(user):
     user.click("Add a covariate effect")
     assert "CL × (WT/70)^0.75" in shown_texts(user) and user.find("On parameter").findText("CL") < 0
     user.choose("Covariate", "SEX")
+    assert not user.find("Add a covariate effect").isEnabled()
+    user.choose("Reference category", "female")
     assert user.find("Form").count() == 1
     user.choose("On parameter", "CL")
     user.click("Add a covariate effect")

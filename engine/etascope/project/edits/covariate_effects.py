@@ -28,6 +28,9 @@ from etascope.project.edits.model import edit_model
 from etascope.project.reading.covariate_units import units_of
 
 _HALF_MATURE = {"PMA": "47.7"}  # The postmenstrual age in weeks at which GFR is half mature.
+_NOTHING_APPLIES = re.compile(
+    r"(?i)none|no|absent|normal|healthy|control|reference|wild.?type|\*1/\*1|monotherapy"
+)
 
 
 @dataclass(frozen=True)
@@ -48,8 +51,16 @@ def usual_reference(
         return CovariateReference(_HALF_MATURE.get(covariate.upper(), "") if is_in_weeks else "", categories)
     stated = _in_model(model, covariate)
     if categories:
-        return CovariateReference(stated if stated in categories else categories[0], categories)
+        return CovariateReference(stated if stated in categories else _baseline(categories), categories)
     return CovariateReference(stated or _conventional(population, covariate, unit))
+
+
+def _baseline(categories: tuple[str, ...]) -> str:
+    """The lowest code, or the one category whose name says that nothing applies. Else none."""
+    if all(map(is_number, categories)):
+        return categories[0]
+    plain = [each for each in categories if _NOTHING_APPLIES.fullmatch(each)]
+    return plain[0] if len(plain) == 1 else ""
 
 
 def _categories(population: Population, covariate: str) -> tuple[str, ...]:
@@ -151,6 +162,8 @@ def with_effect(
         where = (
             f"{title} is half mature" if form is EffectForm.MATURATION else f"{title} has its present value"
         )
+        if categories and is_categorical:
+            raise EtascopeError(f"Choose the category of {covariate} in which {where}.")
         raise EtascopeError(f"Type the value of {covariate} at which {where}.")
     if categories and is_categorical:
         others = [each for each in categories if each != value]

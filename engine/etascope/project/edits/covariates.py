@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import count
 
 from etascope.core.errors import EtascopeError
@@ -13,7 +14,7 @@ from etascope.population.usual_covariates import covariate_factor, usual_covaria
 from etascope.project.document import CovariateRow, Project
 from etascope.project.part import Place
 from etascope.project.reading.categories import category_cells
-from etascope.project.reading.covariate_units import equation_of, input_names, units_of
+from etascope.project.reading.covariate_units import CovariateUnits, equation_of, input_names, units_of
 from etascope.project.reading.population_rows import (
     BY_MEDIAN,
     CATEGORICAL,
@@ -175,6 +176,15 @@ def _carried_over(row: CovariateRow, kind: str, known: Sequence[str], unit: str)
     }
 
 
+def _in_its_own_unit(row: CovariateRow, units: CovariateUnits) -> CovariateRow:
+    """With bare numbers in place of those that bring a unit, such as 2170 g."""
+    for cell in ("value", "spread", "low", "high"):
+        if units.is_number(text := getattr(row, cell)) and not is_number(text):
+            with suppress(EtascopeError):
+                row = row.having((cell,), format_number(units.number(text)))
+    return row
+
+
 def _categories(model: Model, name: str) -> Sequence[str]:
     """Those that the model's description lists. Its equations may also test other spellings, as AG for GA."""
     tested, words = model.covariates[name].categories, stated_meaning(model, name).replace(",", " ").split()
@@ -199,7 +209,8 @@ def set_distribution(project: Project, model: Model | None, index: int, kind: st
         cells = {"value": "" if inputs == usual_names else " ".join(inputs), **caps}
     else:
         known = _categories(model, name) if model and name in model.covariates else ()
-        cells = _carried_over(row, kind, known, units_of(project, model, name).typed)
+        units = units_of(project, model, name)
+        cells = _carried_over(_in_its_own_unit(row, units), kind, known, units.typed)
     cells = {cell: text for cell, text in cells.items() if cell in cell_titles(kind)}
     unit = "" if kind in (CATEGORICAL, GROUPS) else row.unit
     return project.having((*ROWS, index), CovariateRow(name=row.name, distribution=kind, unit=unit, **cells))

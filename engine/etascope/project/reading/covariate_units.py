@@ -1,19 +1,27 @@
 """The unit in which a covariate is typed, and the one in which its simulated values are."""
 
+import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
 from etascope.core.errors import EtascopeError
-from etascope.core.numbers import is_number
-from etascope.core.units import spelling
+from etascope.core.numbers import is_number, parse_number
+from etascope.core.units import is_known_unit, spelling
 from etascope.language.meaning.covariate_units import stated_unit
 from etascope.language.model import Model
 from etascope.population.derived import EQUATIONS, Equation
-from etascope.population.usual_covariates import UsualCovariate, covariate_factor, usual_covariate
+from etascope.population.usual_covariates import (
+    HUMAN_RANGES,
+    UsualCovariate,
+    covariate_factor,
+    usual_covariate,
+)
 from etascope.project.document import CovariateRow, Project
 
 _SIZES = ("kg", "m²")  # Doses per kg or m² read these, so they are always simulated in them.
 _IMPERIAL = ("lb", "lbs", "pound", "pounds", "in", "inch", "inches")
+_WITH_UNIT = re.compile(r"\s*(-?[\d.,]+)\s*([^\d\s.,].*?)\s*")
 _FAR = 25  # A value this many times an adult's is in some other unit.
 
 
@@ -34,6 +42,17 @@ class CovariateUnits:
                 covariate_factor(unit, self.simulated, self.usual)
                 found.append(unit)
         return found
+
+    def is_number(self, text: str) -> bool:
+        """Whether the text is a number, bare or with a unit. A category such as 2D6 is neither."""
+        found = _WITH_UNIT.fullmatch(text)
+        return is_number(text) or bool(self.typed and found and is_known_unit(found[2]))
+
+    def number(self, text: str) -> float:
+        """In the row's unit. The number may be followed by another: 2170 g in a row of kg."""
+        if is_number(text) or not self.is_number(text) or not (found := _WITH_UNIT.fullmatch(text)):
+            return parse_number(text)
+        return parse_number(found[1]) * covariate_factor(found[2], self.typed, self.usual)
 
     def factor(self, name: str) -> float:
         """From the typed unit to the simulated one."""
@@ -85,6 +104,20 @@ def units_of(project: Project, model: Model | None, name: str) -> CovariateUnits
     if spelling(typed) in _IMPERIAL or (usual.unit in _SIZES and not is_read):
         return CovariateUnits(typed, usual.unit, True, usual=usual)
     return CovariateUnits(typed, typed, True, is_read, usual)
+
+
+def unit_doubts(project: Project, model: Model) -> Iterator[str]:
+    """For each covariate whose value is no human's in its unit, such as a weight of 2170 kg."""
+    for row in project.population.covariates:
+        name, centre = row.name.strip(), row.value.strip() or row.high.strip()
+        if not is_number(centre) or is_in_table(project, name):
+            continue
+        units = units_of(project, model, name)
+        if units.usual and units.typed and (limits := HUMAN_RANGES.get(units.usual.names[0])):
+            with suppress(EtascopeError):
+                value = parse_number(centre) * covariate_factor(units.typed, units.usual.unit, units.usual)
+                if value > 0 and not limits[0] <= value <= limits[1]:
+                    yield f"{name} of {centre} {units.typed} is not a person's. Check its unit."
 
 
 def _custom(project: Project, row: CovariateRow, name: str) -> tuple[UsualCovariate | None, str]:

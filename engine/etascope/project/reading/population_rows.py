@@ -20,7 +20,7 @@ from etascope.population.usual_covariates import covariate_factor, usual_covaria
 from etascope.project.document import CovariateRow, Project, StoredTable
 from etascope.project.part import Place
 from etascope.project.reading.categories import read_categories
-from etascope.project.reading.covariate_units import input_names, is_in_table, units_of
+from etascope.project.reading.covariate_units import CovariateUnits, input_names, is_in_table, units_of
 from etascope.project.reading.dose_rows import whole_number
 from etascope.project.reading.level_rows import read_levels
 from etascope.project.reading.problems import CellReader, Problem, choose, limited
@@ -150,7 +150,9 @@ def read_population(cells: CellReader, model: Model) -> Population:
             cells.note(
                 (*at, "name"), f"{name} is defined {'above' if name in sources else 'in the model text'}."
             )
-        sources[name] = _read_source(cells, at, row, _unit_factor(cells, at, model, name))
+        sources[name] = _read_source(
+            cells, at, row, _unit_factor(cells, at, model, name), units_of(cells.project, model, name)
+        )
         if isinstance(source := sources[name], Derived):
             sources[name] = _with_units(cells, at, model, name, source)
         _check_numeric(cells, at, name, sources[name], model)
@@ -242,13 +244,15 @@ def _check_numeric(cells: CellReader, place: Place, name: str, source: Source, m
             cells.note((*place, "value"), f"“{label}” is not a number, and the model calculates with {name}.")
 
 
-def _read_source(cells: CellReader, place: Place, row: CovariateRow, factor: float) -> Source:
+def _read_source(
+    cells: CellReader, place: Place, row: CovariateRow, factor: float, units: CovariateUnits
+) -> Source:
     """`factor` takes the row's numbers to the unit in which they are simulated."""
     kind = cells.read((*place, "distribution"), partial(choose, options=DISTRIBUTIONS), FIXED)
-    low = cells.read((*place, "low"), parse_number, -math.inf, required=kind == UNIFORM)
+    low = cells.read((*place, "low"), units.number, -math.inf, required=kind == UNIFORM)
     high = cells.read(
         (*place, "high"),
-        limited(parse_number, "The upper limit", above=low),
+        limited(units.number, "The upper limit", above=low),
         math.inf,
         required=kind == UNIFORM,
     )
@@ -270,7 +274,7 @@ def _read_source(cells: CellReader, place: Place, row: CovariateRow, factor: flo
     elif kind == FIXED:
         return cells.read(
             value,
-            lambda text: Fixed(parse_number(text) * factor if is_number(text) else text.strip()),
+            lambda text: Fixed(units.number(text) * factor if units.is_number(text) else text.strip()),
             nothing,
             required=True,
         )
@@ -287,10 +291,10 @@ def _read_source(cells: CellReader, place: Place, row: CovariateRow, factor: flo
                 )
             )
         )
-    centre = cells.read(value, parse_number, 1.0, required=has_spread) * factor
+    centre = cells.read(value, units.number, 1.0, required=has_spread) * factor
     spread = cells.read(
         (*place, "spread"),
-        limited(parse_percent if kind == BY_MEDIAN else parse_number, "A spread", least=0),
+        limited(parse_percent if kind == BY_MEDIAN else units.number, "A spread", least=0),
         0.0,
         required=has_spread,
     ) * (1 if kind == BY_MEDIAN else factor)
