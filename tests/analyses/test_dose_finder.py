@@ -1,5 +1,7 @@
 """The dose finder, against what its answers give when they are typed in as regimens."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -192,9 +194,10 @@ WINDOW = {"measure": "Cavg", "window": "Last interval", "low": "3", "high": "6"}
     ),
     st.sampled_from(["", "12, 24"]),
     st.sampled_from(["Cavg", "Trough"]),
+    st.sampled_from(["25, 50, 100, 200, 400", "0.5, 1, 2, 4, 8 mg/kg"]),
 )
-def test_the_best_doses_as_bands_give_the_finders_own_shares(doses, view, intervals, measure):
-    finder = {"doses": "25, 50, 100, 200, 400", "intervals": intervals}
+def test_the_best_doses_as_bands_give_the_finders_own_shares(doses, view, intervals, measure, tried):
+    finder = {"doses": tried, "intervals": intervals}
     target = WINDOW | {"measure": measure, "low": "1"}
     of = project(doses, target, finder, model=SIZED, population=WIDE, view=view, subjects=60)
     (found,) = stages("doses", of)
@@ -212,10 +215,44 @@ def test_bands_are_not_offered_where_they_would_give_other_doses():
         [DAILY], WINDOW, {"doses": "50, 100, 200"}, model=SIZED, population=WIDE, view={"split": "WT"}
     )
     assert answer("doses", of).bands
-    assert not answer("doses", of.having(("finder", "doses"), "1, 2 mg/kg")).bands
-    assert not answer(
-        "doses", of.having(("regimens", 0, "overrides"), (ValueRow(name="WT", value="×2"),))
-    ).bands
+    found = answer("doses", of.having(("regimens", 0, "overrides"), (ValueRow(name="WT", value="×2"),)))
+    assert not found.bands and "no override" in found.why_no_bands
+    infused = of.having(("regimens", 0, "doses", 0, "infusion"), "2")
+    found = answer("doses", infused.having(("finder", "doses"), "25, 50 mg/h"))
+    assert not found.bands and "not rates" in found.why_no_bands
+
+
+def test_bare_doses_follow_bands_that_are_per_kg():
+    finder, view = {"doses": "1, 2, 4 mg/kg"}, {"split": "GENE"}
+    of = project([DAILY], WINDOW, finder, model=SIZED, population=WIDE, view=view, subjects=40)
+    banded = of.having(("regimens",), (answer("doses", of).bands.regimen,))
+    assert answer("doses", banded.having(("finder", "doses"), "1, 2")).dose_unit == "mg/kg"
+
+
+@pytest.mark.parametrize("limits", [{"low": "3"}, {"low": "3", "high": "5"}])
+def test_the_verdict_names_each_groups_answer_first_and_every_caveat_holds(limits):
+    target = {"measure": "Cavg", "window": "Last interval", **limits}
+    view, finder = {"split": "WT", "cuts": "50"}, {"doses": "70 to 110 by 4"}
+    found = answer("doses", project([DAILY], target, finder, view=view, subjects=150))
+    first, rest = found.conclusion.split("). ", 1)
+    named = re.findall(r"(\d+ mg q24h) for (.50 kg) \((\d+)%", first)
+    assert first.startswith("Best by WT: ") and len(named) == 2
+    for at, (name, group, share) in enumerate(named):
+        assert (name, f"WT {group}") == (found.candidates[found.best[at]].name, found.strata[at])
+        assert abs(int(share) - found.shares[found.best[at]][at].within) < 1
+    is_reached = "high" not in limits
+    assert ("is reached" in rest) == ("might also reach" in rest) == is_reached
+    assert ("cannot be reached" in rest) == ("Cannot be told" in rest) == (not is_reached)
+    near = set()
+    for index, at in (cell for row in found.grid for cell in row):
+        own = found.shares[index][at]
+        wilson = binomtest(round(own.within * own.count / 100), own.count).proportion_ci(method="wilson")
+        if is_reached and index < found.best[at] and own.within < 90 <= 100 * wilson.high:
+            near.add((index, at))
+    assert {(each.candidate, each.stratum) for each in found.rivals if each.is_near_goal} == near
+    texts = found.figures[0].panels[0].marks[-1].texts
+    assert sum("?" in each for each in texts) == len(near)
+    assert any("≈" in each for each in texts) != is_reached
 
 
 def test_the_map_has_every_stratum_and_the_verdict_says_which_way_to_go():

@@ -75,7 +75,7 @@ def test_the_finder_marks_those_that_mcnemars_test_cannot_tell_from_the_best():
     tied = set(np.flatnonzero(chi2.sf((lost - won) ** 2 / np.maximum(lost + won, 1), 1) > 0.05)) - {best}
     assert {each.candidate for each in found.rivals} == tied and 0 < len(tied) < 5
     assert sum("≈" in each for each in found.figures[0].panels[0].marks[-1].texts) == len(tied)
-    assert "Within Monte Carlo error" in found.conclusion and "subjects would settle" in found.conclusion
+    assert "Cannot be told from the best" in found.conclusion and "subjects would settle" in found.conclusion
 
 
 def test_higher_doses_that_also_reach_the_goal_are_no_rivals():

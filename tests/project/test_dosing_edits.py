@@ -57,6 +57,31 @@ def test_bands_start_from_the_present_dose_and_leave_the_load_alone():
     np.testing.assert_array_equal(rows.AMT, amounts[np.digitize(rows.WT, starts) - 1])
 
 
+def test_bands_of_another_covariate_keep_a_dose_per_kg():
+    of = band_by(retype_regimen(project(), 0, "2 mg/kg q12h"), 0, "SEX")
+    assert [row.amount for row in of.regimens[0].bands] == ["2 mg/kg"]
+    rows = given(of, 10)
+    np.testing.assert_allclose(rows.AMT, 2 * rows.WT)
+
+
+def test_bands_may_be_per_kg_below_a_weight_and_flat_above_it():
+    def banded(flat):
+        bands = [{"start": "", "amount": "15 mg/kg"}, {"start": "40", "amount": flat}]
+        return project(USUAL | {"amount": "Bands", "cap": "550"}, band_covariate="WT", bands=bands)
+
+    rows = given(banded("0.5 g"), 30)
+    np.testing.assert_allclose(rows.AMT, np.where(rows.WT < 40, np.minimum(15 * rows.WT, 550), 500))
+    with pytest.raises(EtascopeError, match="“12 mg/kg” or “12 mg”"):
+        study_of(banded("12"))
+
+
+@pytest.mark.parametrize(("infusion", "words"), [("30", "over 30 h"), ("4 mg/h", "at 4 mg/h"), ("11", "")])
+def test_an_infusion_that_outlasts_its_interval_is_noted_and_named(infusion, words):
+    study = study_of(project(USUAL | {"infusion": infusion}))
+    assert study.arms[0].name == f"100 mg q12h {words}".strip()
+    assert any("overlap" in each for each in study.validity()) == bool(words)
+
+
 def test_bands_of_a_category_list_them_all_and_can_be_taken_away():
     genes = {"name": "GENE", "distribution": "Categorical", "value": "AA 80, GA 19.99, GG 0.01"}
     of = project()

@@ -39,6 +39,12 @@ def in_cycles(days, length, count, amount):
         ("50 mg orally on days 1, 8 and 15 every 4 weeks x 2 cycles", in_cycles((1, 8, 15), 28, 2, 50)),
         ("50 mg by mouth 2 weeks on, 1 week off for 6 weeks", in_cycles(range(1, 15), 21, 2, 50)),
         ("75 mg q3w x 6 cycles", every(504, 6, 75)),
+        ("1 g every 8 over 0.5 x 3", every(8, 3, 1000, over=0.5)),
+        *(
+            (f"10 mg po {words}", every(24, 4, 10, GUT, 0))
+            for words in ("nocte", "mane", "at bedtime", "qhs", "every morning", "once daily at night")
+        ),
+        ("5 mg mane x 2 plus 9 mg nocte 12 h later x 2", every(24, 2, 5) + every(24, 2, 9, start=12)),
         ("200 mg single dose", every(0, 1, 200)),
         ("200 mg once daily from day 3", every(24, 2, 200, start=48)),
         ("2 mg bid x 3, then 1 mg daily for 2 days", every(12, 3, 2) + every(24, 2, 1, start=36)),
@@ -48,6 +54,13 @@ def in_cycles(days, length, count, amount):
 )
 def test_a_prescription_gives_the_doses_that_it_says(text, expected):
     assert doses(add_regimen(project(), text)) == sorted(expected)
+
+
+def test_a_cap_is_named_and_a_bare_number_of_hours_is_not_taken_for_days():
+    assert regimen_names(add_regimen(project(), "0.2 mg/kg daily max 10 mg"))[1].endswith("daily, max 10 mg")
+    for text in ("1 g every 8", "1 g over 1"):
+        with pytest.raises(EtascopeError, match="needs a unit"):
+            add_regimen(project(time="day"), text)
 
 
 def test_size_rounding_cap_and_steady_state_are_read():
@@ -65,6 +78,11 @@ def test_size_rounding_cap_and_steady_state_are_read():
     [
         ("", "needs a dose"),
         ("q12h", "A dose is needed"),
+        ("4 mg/kg q24h over 30", "“over 30 min” or “over 30 h”"),
+        ("1 g q12h for 7", "“for 7 days” or “for 7 doses”"),
+        ("1 g every 21", "“every 21 h”, “every 21 days”"),
+        ("1 g daily from 3", "needs a unit"),
+        ("5 mg mane plus 10 mg nocte", "nocte 12 h later"),
         ("1 g biweekly", "“biweekly” can mean"),
         ("1 g twice a week", "on which days"),
         ("1 g monthly", "28 to 31 days"),

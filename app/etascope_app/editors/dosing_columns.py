@@ -235,7 +235,9 @@ class DosingColumns:
                 lambda: self._covariate_unit(self.regimen.band_covariate),
                 row_options=lambda _: self._categories(self.regimen.band_covariate),
             ),
-            SheetColumn("amount", "Amount", "Of each dose, for the subjects in this band.", self._dose_unit),
+            SheetColumn(
+                "amount", "Amount", "Of each dose in this band: 500, 4 mg/kg or 100 mg/m2.", self._dose_unit
+            ),
             SheetColumn("", "Who gets it", "The subjects in this band.", gloss=self._band_members),
         ]
 

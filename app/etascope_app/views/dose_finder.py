@@ -19,7 +19,17 @@ from etascope_app.views.plot_and_table import PlotAndTable
 from etascope_app.views.result_page import ResultPage
 from etascope_app.views.services import ViewServices
 from etascope_app.views.target_list import FirstTarget, has_targets
-from etascope_app.widgets.basics import IconButton, as_caption, as_tip, button, chip, holder, label, row
+from etascope_app.widgets.basics import (
+    IconButton,
+    as_caption,
+    as_tip,
+    button,
+    chip,
+    column,
+    holder,
+    label,
+    row,
+)
 from etascope_app.widgets.fields import Choice, bring_forward
 from etascope_app.widgets.sentence import Only, Sentence
 
@@ -44,7 +54,7 @@ class FinderPage(ResultPage):
         self.verdict = label(wrap=True)
         self._adopt = button("Add as a regimen", self._add_selected, primary=True)
         self._as_bands = button("Add as dose bands", self._add_bands)
-        self._outcome = holder(row(self.verdict, self._as_bands, self._adopt))
+        self._outcome = holder(row(self.verdict, holder(column(self._as_bands, self._adopt), compact=True)))
         self._results = PlotAndTable(self.plot, self.table)
         tip = "The measure and the shares against the dose, for the selected group and schedule."
         self._against = chip("Against dose", "Against dose switch", tip, self._show_plot)
@@ -148,15 +158,15 @@ class FinderPage(ResultPage):
     def draw(self) -> None:
         found: FinderAnswer | None = self.feed.result
         self._first.offer(found.suggestions if found else ())
-        self.verdict.setText(found.conclusion if found else "")
+        self.verdict.setText(f"{found.conclusion} {found.why_no_bands}".strip() if found else "")
         if found and found.candidates:
             index, stratum = self.selected
             name = found.candidates[index].name
-            self._adopt.setText(
-                as_caption(f"Add {name}" if len(name) <= _LONGEST_NAME else "Add this regimen")
-            )
+            whom = " for everybody" if len(found.filled) > 1 else ""
+            short = name if len(name) <= _LONGEST_NAME else "this regimen"
+            self._adopt.setText(as_caption(f"Add {short}{whom}"))
             self._adopt.setToolTip(
-                as_tip(f"Add {name} to the regimens. Click another in the plot to select it.")
+                as_tip(f"Add {name}{whom} to the regimens. Click another in the plot to select it.")
             )
             self._stratum.show_value(found.strata[stratum], [found.strata[each] for each in found.filled])
             cells = found.row(index, stratum)
@@ -165,6 +175,8 @@ class FinderPage(ResultPage):
             )
         if found and found.bands:
             self._as_bands.setToolTip(as_tip(f"Add one regimen that gives {found.bands.words}"))
+        elif found:
+            self._as_bands.setToolTip(as_tip(found.why_no_bands))
         self._show_parts()
         if isinstance(self.question, Sentence):
             self.question.refresh()
@@ -176,11 +188,11 @@ class FinderPage(ResultPage):
             part.setVisible(is_asked)
         self._first.setVisible(not is_asked)
         self._outcome.setVisible(has_result)
-        self._as_bands.setVisible(has_result and bool(found.bands))
+        self._as_bands.setVisible(has_result and bool(found.bands or found.why_no_bands))
         is_current = has_result and self.feed.project == self.session.project and not self.feed.problems
         self.verdict.setEnabled(not self.feed.problems)
-        for each in (self._adopt, self._as_bands):
-            each.setEnabled(is_current)
+        self._adopt.setEnabled(is_current)
+        self._as_bands.setEnabled(is_current and bool(found.bands))
 
     def _add_selected(self) -> None:
         candidate = self.feed.result.candidates[self.selected[0]]

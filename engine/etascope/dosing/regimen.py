@@ -34,25 +34,29 @@ class Sizing:
     strengths: tuple[float, ...] = ()  # One: doses are multiples of it. Several: a dose is one of them.
     cap: float = math.inf
     factor: float = 1.0  # From the covariate's unit to the dose's: 0.001 for mg/kg and a weight in g.
+    per: str = ""  # With bands: the covariate that their doses are per unit of, as in mg/kg.
+    flat: frozenset[float | str] = frozenset()  # The bands whose doses are not.
 
     @property
     def by_category(self) -> bool:
         return any(isinstance(start, str) for start, _ in self.bands)
 
-    def doses(self, amount: float, covariate: Array) -> Array:
-        """Each subject's dose. It is NaN where no band covers the subject."""
+    def doses(self, amount: float, covariate: Array, size: Array) -> Array:
+        """Each subject's dose. It is NaN where no band covers the subject. `size` has the values of `per`."""
+        if not self.bands:
+            return self.practical(amount * self.factor * covariate)
+        starts, amounts = zip(*self.bands, strict=True)
         if self.by_category:
             labels, codes = categorise(covariate)
-            by_label = {as_text(start).casefold(): dose for start, dose in self.bands}
-            return self.practical(
-                np.array([by_label.get(as_text(each).casefold(), np.nan) for each in labels])[codes]
-            )
-        if self.bands:
-            starts, amounts = np.array(self.bands).T
-            return self.practical(
-                np.append(amounts, np.nan)[np.searchsorted(starts, covariate, side="right") - 1]
-            )
-        return self.practical(amount * self.factor * covariate)
+            by_label = {as_text(start).casefold(): index for index, start in enumerate(starts)}
+            band = np.array([by_label.get(as_text(each).casefold(), -1) for each in labels], np.intp)[codes]
+        else:
+            band = np.searchsorted(starts, covariate, side="right") - 1
+        doses = np.append(amounts, np.nan)[band]
+        if self.per:
+            is_flat = np.array([*(start in self.flat for start in starts), True])[band]
+            doses = np.where(is_flat, doses, doses * self.factor * size)
+        return self.practical(doses)
 
     def practical(self, doses: Array) -> Array:
         """The nearest dose that can be given, and not above the cap. Halves go up."""

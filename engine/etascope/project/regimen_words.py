@@ -15,7 +15,7 @@ from etascope.project.document import ChangeRow, DoseRow, RegimenEntry
 from etascope.project.reading.calendar import Calendar
 from etascope.project.reading.dose_rows import is_by_bands, read_count
 from etascope.project.reading.frequencies import parse_interval
-from etascope.project.reading.quantities import conversion, parse_time, split_quantity
+from etascope.project.reading.quantities import conversion, parse_quantity, parse_time, split_quantity
 from etascope.project.reading.routes import INTRAVENOUS, ORAL, offered_routes
 
 _MOST_PHASES = 3
@@ -147,6 +147,28 @@ def _daily_rate(row: DoseRow, wording: Wording) -> str:
     return ""
 
 
+def _overlaps(row: DoseRow, wording: Wording) -> bool:
+    """Whether each infusion is still running when the next one starts."""
+    with suppress(EtascopeError):
+        unit = wording.time_unit
+        amount, is_rate, per = row.infusion.partition("/")
+        if is_rate:
+            dose, rate = (parse_quantity(each, wording.dose_unit) for each in (row.amount, amount))
+            length = dose / rate * conversion(per, unit) if rate else 0.0
+        else:
+            length = parse_time(row.infusion, unit)
+        return _repeats(row) and length > parse_interval(row.interval, unit) * (1 + 1e-9)
+    return False
+
+
+def _band_doses(regimen: RegimenEntry, wording: Wording) -> str:
+    """Such as “5/4.5/4 mg/kg”."""
+    doses = [wording.dose(row.amount).partition(" ") for row in regimen.bands if row.amount.strip()]
+    if len(units := {unit for *_, unit in doses}) == 1 and all(is_number(each[0]) for each in doses):
+        return f"{'/'.join(each[0] for each in doses)} {units.pop()}".strip()
+    return ", ".join(map("".join, doses))
+
+
 def _days_of_cycle(rows: Sequence[DoseRow], wording: Wording, calendar: Calendar) -> str:
     """Such as “ on days 1-21 of a 28-day cycle”."""
     with suppress(EtascopeError):
@@ -202,7 +224,7 @@ def _phase(
         words += f" {_frequency(row.interval, wording)}"
     elif len(rows) == 1 and not row.cycle.strip() and is_alone and words != "Placebo":
         words += " once"
-    if Detail.INFUSION in details and not rate:
+    if (Detail.INFUSION in details or _overlaps(row, wording)) and not rate:
         infusion = row.infusion.strip()
         if infusion[:1].isalpha():
             words += f", {infusion.lower()}"
@@ -232,10 +254,9 @@ def _phase(
         # “From week 2” would leave open how the weeks are counted.
         since = "starting at" if times.casefold().startswith("week") else "from"
         words += f" {since if _repeats(row) else 'at'} {times}{'…' if len(rows) > _MOST_PHASES else ''}"
-    if Detail.LIMITS in details:
-        words += f", rounded to {wording.dose(row.rounding)}" if row.rounding.strip() else ""
-        words += f", max {wording.dose(row.cap)}" if row.cap.strip() else ""
-    return words
+    if Detail.LIMITS in details and row.rounding.strip():
+        words += f", rounded to {wording.dose(row.rounding)}"
+    return f"{words}, max {wording.dose(row.cap)}" if row.cap.strip() else words
 
 
 def describe_doses(regimen: RegimenEntry, wording: Wording, details: Collection[Detail]) -> str:
@@ -307,7 +328,7 @@ def describe(
     """The doses, and then any changed doses, adherence and overrides. A scenario leaves out the doses."""
     parts = []
     if Detail.BANDS in details and any(map(is_by_bands, regimen.doses)):
-        parts.append(f"{'/'.join(row.amount for row in regimen.bands)} {wording.dose_unit}".strip())
+        parts.append(_band_doses(regimen, wording))
     changes = [row for row in regimen.changes if not row.is_blank]
     if len(changes) > 2:
         parts.append(f"{len(changes)} doses changed")

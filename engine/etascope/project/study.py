@@ -29,7 +29,7 @@ from etascope.project.provenance import validity_notes
 from etascope.project.reading.covariate_units import unit_doubts
 from etascope.project.reading.overrides import SimulationInputs, overridden
 from etascope.project.reading.quantities import is_same_unit
-from etascope.project.reading.regimen_rows import doubled_dose, is_misnamed
+from etascope.project.reading.regimen_rows import doubled_dose, is_misnamed, overlapping_infusion
 from etascope.simulation.run import Run
 from etascope.simulation.simulate import simulate
 from etascope.simulation.treatment import treat
@@ -193,6 +193,13 @@ class Study:
             if (time := doubled_dose(arm)) is not None:
                 when = f"{format_number(time)} {self.model.unit('time')}".strip()
                 yield Note(f"Two rows of “{arm.name}” have a dose at {when}. Both doses are given.")
+            if overlap := overlapping_infusion(arm):
+                lasts, every = (
+                    f"{format_number(each, 6)} {self.model.unit('time')}".strip() for each in overlap
+                )
+                yield Note(
+                    f"Infusions of “{arm.name}” overlap: each lasts {lasts}, and one starts every {every}."
+                )
 
     def notes(self) -> Iterator[Note]:
         """Possible mistakes in the model or in a population."""

@@ -74,7 +74,7 @@ def _sized(run: Run, regimen: Regimen, series: Array, rows: Array) -> tuple[Arra
     subjects, sized = np.arange(len(run)), []
     loses_a_dose = np.zeros(len(run), dtype=bool)
     for index, each in enumerate(regimen.series):
-        value = np.ones(1)
+        value = size = np.ones(1)
         if each.sizing.covariate and index in series:
             column = run.cohort.covariate(each.sizing.covariate)
             column = column if each.sizing.by_category else numeric(each.sizing.covariate, column)
@@ -83,11 +83,13 @@ def _sized(run: Run, regimen: Regimen, series: Array, rows: Array) -> tuple[Arra
                 bounds = run.events.bounds[:-1]
                 own = bounds + np.add.reduceat(run.events["TIME"] <= each.sized_at, bounds) - 1
             value = column.on_rows(own, subjects)
+            if per := each.sizing.per:
+                size = numeric(per, run.cohort.covariate(per)).on_rows(own, subjects)
         sized.append(
-            each.sizing.doses(each.amount, value) if each.sizing != Sizing() else each.amount * value
+            each.sizing.doses(each.amount, value, size) if each.sizing != Sizing() else each.amount * value
         )
         if each.sizing.strengths and not sized[-1].all():
-            unrounded = replace(each.sizing, strengths=()).doses(each.amount, value)
+            unrounded = replace(each.sizing, strengths=()).doses(each.amount, value, size)
             loses_a_dose |= (sized[-1] == 0) & (unrounded > 0)
     by_series: Array = np.stack(np.broadcast_arrays(*sized))[series] if len(series) else np.zeros((1, 1))
     note = CountNote("Rounding takes a dose down to nothing for", int(loses_a_dose.sum()), " subjects.")

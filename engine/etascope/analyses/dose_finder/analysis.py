@@ -6,19 +6,18 @@ from dataclasses import replace
 import numpy as np
 
 from etascope.analyses.answer import Analysis, ExportedTable, Finish, Work
-from etascope.analyses.dose_finder.bands import banded
+from etascope.analyses.dose_finder.bands import with_bands
 from etascope.analyses.dose_finder.candidates import REPEATING, Candidate, Varied
 from etascope.analyses.dose_finder.figure import against_dose, share_map
 from etascope.analyses.dose_finder.question import FinderQuestion, read_question
 from etascope.analyses.dose_finder.result import FinderAnswer, TargetMeasure, best_of
-from etascope.analyses.dose_finder.rivals import rivals_of, rivals_text
+from etascope.analyses.dose_finder.rivals import rivals_of
+from etascope.analyses.dose_finder.verdict import conclusion
 from etascope.analyses.shared.measuring import Measurer
 from etascope.analyses.shared.questions import Target, unequal_window_notes
 from etascope.analyses.shared.share_cells import (
     NO_TARGET,
     exported_shares,
-    interval_text,
-    percent_text,
     share_table,
     targets_phrase,
     unsolved_heading,
@@ -106,6 +105,7 @@ def answer(study: Study, question: FinderQuestion, work: Work) -> Iterator[Finde
         sentence=f"{asked}; goal {goal:g}%. {varied.describe()} {_tried(varied, candidates)}",
         candidates=candidates,
         strata=question.split.names(study, strata),
+        covariate=strata.covariate,
         summaries=summaries,
         measures=_measures(targets, study.model),
         shares=tuple(all_shares),
@@ -123,12 +123,12 @@ def answer(study: Study, question: FinderQuestion, work: Work) -> Iterator[Finde
     rivals = [
         each for at in found.filled for each in rivals_of(found, at, on_target[at], highest=only_limit[at])
     ]
-    found = replace(found, rivals=tuple(rivals), bands=banded(varied, strata, found, only_limit))
+    found = with_bands(varied, strata, replace(found, rivals=tuple(rivals)), only_limit)
     yield replace(
         found,
         tables=tables,
         figures=(share_map(found), *(against_dose(found, each, best[each] or 0) for each in found.filled)),
-        conclusion=_verdict(found, only_limit) + rivals_text(found, study.subjects),
+        conclusion=conclusion(found, only_limit, study.subjects),
     )
 
 
@@ -190,56 +190,6 @@ def _tried(varied: Varied, candidates: Sequence[Candidate]) -> str:
     listed = ", ".join(doses) if len(doses) <= 12 else f"{len(doses)} doses from {doses[0]} to {doses[-1]}"
     schedules = ", ".join(dict.fromkeys(each.schedule_text for each in candidates))
     return f"Tried: {' '.join(filter(None, [listed, varied.dose_unit, schedules]))}."
-
-
-def _verdict(found: FinderAnswer, only_limit: list[bool]) -> str:
-    strata = found.filled
-    marked = [found.shares[found.best[stratum] or 0][stratum] for stratum in strata]
-    goal, (least, *_, most) = f"The goal of {found.goal:g}%", sorted(each.within for each in marked * 2)
-    if not most:
-        text = f"{goal} cannot be reached with these regimens: none puts anybody on target."
-    elif least >= found.goal:
-        sides = " or ".join(sorted({"highest" if only_limit[stratum] else "lowest" for stratum in strata}))
-        by = (
-            "in every group" if len(strata) > 1 else f"by {found.candidates[found.best[strata[0]] or 0].name}"
-        )
-        dose = "daily dose" if found.candidates[0].interval else "dose"
-        text = f"{goal} is reached {by}. The star marks the {sides} {dose} that reaches it"
-        text += ", since the targets are also met without the drug." if "highest" in sides else "."
-    elif most >= found.goal:
-        short = [
-            found.strata[at] for at, each in zip(strata, marked, strict=True) if each.within < found.goal
-        ]
-        text = f"{goal} cannot be reached with these regimens for {'; '.join(short)}. It is for the others."
-    elif len(strata) > 1:
-        span = " to ".join(dict.fromkeys(map(percent_text, (least, most))))
-        text = f"{goal} cannot be reached with these regimens. The best for each group put {span}% on target."
-    else:
-        best = found.candidates[found.best[strata[0]] or 0].name
-        text = f"{goal} cannot be reached with these regimens. "
-        text += f"The best, {best}, puts {percent_text(most)}% on target."
-    close = [each for each in marked if each.interval[0] < found.goal < each.interval[1]]
-    if close:
-        text += (
-            f" With {close[0].count:,} subjects, {percent_text(close[0].within)}% could be "
-            f"{interval_text(*close[0].interval)}%: simulate more to be sure."
-        )
-    if found.bands and any(found.best[stratum] != index for stratum, index in found.bands.chosen.items()):
-        schedule = found.candidates[found.bands.chosen[strata[0]]].schedule_text
-        text += f" Dose bands share one schedule: {schedule} does best overall."
-    return text + _advice(found)
-
-
-def _advice(found: FinderAnswer) -> str:
-    """Where the goal is missed because every regimen that was tried errs on the same side."""
-    for stratum in found.filled:
-        own = [each[stratum] for each in found.shares]
-        if all(each.within < found.goal for each in own):
-            for side in ("below", "above"):
-                if all(getattr(each, side) > 50 for each in own):
-                    whose = f"of {found.strata[stratum]}" if len(found.filled) > 1 else "subjects"
-                    return f" On all of them, most {whose} are {side} the target: try other doses."
-    return ""
 
 
 def _notes(varied: Varied, candidates: Sequence[Candidate]) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """The best doses of the strata, as one regimen with dose bands."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from etascope.analyses.dose_finder.candidates import Varied, reference_on
 from etascope.analyses.dose_finder.result import Banded, FinderAnswer, best_of
@@ -12,13 +13,26 @@ from etascope.project.document import BandRow
 from etascope.project.reading.dose_rows import BY_BANDS, is_by_bands
 
 
-def banded(varied: Varied, strata: Strata, found: FinderAnswer, only_limit: Sequence[bool]) -> Banded | None:
-    """Bands hold amounts only, so all strata share a schedule. None where bands cannot give these doses."""
-    if len(found.filled) < 2 or not _bands_can_say(varied, strata.covariate):
-        return None
+def with_bands(
+    varied: Varied, strata: Strata, found: FinderAnswer, only_limit: Sequence[bool]
+) -> FinderAnswer:
+    """The answer with its dose bands, or with the reason why there are none."""
+    if not strata.covariate:
+        return found
+    try:
+        return replace(found, bands=_banded(varied, strata, found, only_limit))
+    except EtascopeError as error:
+        return replace(found, why_no_bands=str(error))
+
+
+def _banded(varied: Varied, strata: Strata, found: FinderAnswer, only_limit: Sequence[bool]) -> Banded:
+    """Bands hold amounts only, so all strata share a schedule."""
+    if len(found.filled) < 2:
+        raise EtascopeError("Dose bands need two groups with subjects.")
+    _check_bands_can_say(varied, strata.covariate)
     chosen = _on_one_schedule(found, only_limit)
     if not chosen:
-        return None
+        raise EtascopeError("Dose bands need one schedule that puts somebody on target in every group.")
     candidates = {stratum: found.candidates[index] for stratum, index in chosen.items()}
     first = candidates[found.filled[0]]
     if strata.edges is None:
@@ -27,7 +41,10 @@ def banded(varied: Varied, strata: Strata, found: FinderAnswer, only_limit: Sequ
         starts = ["", *map(format_number, strata.edges)]
         starts[found.filled[0]] = ""
     bands = tuple(
-        BandRow(start=starts[at], amount=format_number(each.dose)) for at, each in candidates.items()
+        BandRow(
+            start=starts[at], amount=each.dose_text if "/" in each.dose_text else format_number(each.dose)
+        )
+        for at, each in candidates.items()
     )
     # The varied rows are those in which two doses of this schedule would differ.
     other = varied.candidate(2 * first.dose, first.interval, first.infusion).regimen
@@ -41,24 +58,24 @@ def banded(varied: Varied, strata: Strata, found: FinderAnswer, only_limit: Sequ
     try:
         reference_on(varied.study, regimen)
     except EtascopeError:  # A category's name may read as a wrong number.
-        return None
+        raise EtascopeError(f"The groups of {strata.covariate} cannot be written as dose bands.") from None
     doses = "; ".join(f"{each.dose_text} for {found.strata[at]}" for at, each in candidates.items())
     words = f"{doses}{', all ' if first.schedule_text else ''}{first.schedule_text}."
     return Banded(regimen, chosen, words)
 
 
-def _bands_can_say(varied: Varied, covariate: str) -> bool:
-    """The doses must be flat, and the covariate must be the same at every dose as where it splits."""
+def _check_bands_can_say(varied: Varied, covariate: str) -> None:
+    """The doses must be amounts, and the covariate must be the same at every dose as where it splits."""
     arm = varied.arm
     altered = {each.name for each in arm.changes} | {each.name for each in arm.overrides}
     altered = (altered | {*arm.population.occasions}) & {*arm.population.names}
     follows_others = isinstance(arm.population.covariates.get(covariate), Derived)
-    return not (
-        "/" in varied.dose_unit
-        or covariate in altered
-        or (follows_others and altered)
-        or any(is_by_bands(varied.regimen.doses[index]) for index in varied.kept)
-    )
+    if varied.is_by_rate:
+        raise EtascopeError("Dose bands hold amounts, not rates.")
+    if covariate in altered or (follows_others and altered):
+        raise EtascopeError(f"Dose bands need a {covariate} that no override or change over time can alter.")
+    if any(is_by_bands(varied.regimen.doses[index]) for index in varied.kept):
+        raise EtascopeError("A dose that is not varied already uses the regimen's dose bands.")
 
 
 def _on_one_schedule(found: FinderAnswer, only_limit: Sequence[bool]) -> dict[int, int]:

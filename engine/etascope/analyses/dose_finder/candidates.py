@@ -20,7 +20,7 @@ from etascope.metrics.windows import STEADY
 from etascope.project.arm import Arm
 from etascope.project.document import DoseRow, Project, RegimenEntry
 from etascope.project.edits.regimens import add_regimen
-from etascope.project.reading.dose_rows import read_series
+from etascope.project.reading.dose_rows import is_by_bands, read_series
 from etascope.project.reading.population_rows import covariate_names
 from etascope.project.reading.problems import CellReader
 from etascope.project.reading.regimen_rows import read_arm
@@ -146,7 +146,11 @@ class Varied:
         if self.is_by_rate:
             return f"{model.unit('dosing')}/{model.unit('time') or 'time'}"
         if per is None:
-            pers = {self.regimen.doses[index].amount.partition("/")[2].strip() for index in self.rows}
+            rows = [self.regimen.doses[index] for index in self.rows]
+            amounts = [row.amount for row in rows if not is_by_bands(row)]
+            if any(map(is_by_bands, rows)):
+                amounts += [band.amount for band in self.regimen.bands if not band.is_blank]
+            pers = {amount.partition("/")[2].strip() for amount in amounts} or {""}
             if len({each.casefold() for each in pers}) > 1:
                 raise EtascopeError(
                     "Some rows to vary are flat doses and some go by size. Type a unit after the doses."

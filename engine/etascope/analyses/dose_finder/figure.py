@@ -20,10 +20,10 @@ _LEAST_LABELLED = 5  # Percent. A thinner part of a bar has no room for its numb
 def share_map(found: FinderAnswer, selected: tuple[int, int] | None = None) -> Drawing:
     """A row for each stratum and schedule. `selected` is a cell's column and row."""
     grid, schedules = found.grid, list(found.schedules)
-    rivals = {(each.candidate, each.stratum) for each in found.rivals}
+    rivals = {(each.candidate, each.stratum): "? " if each.is_near_goal else "≈ " for each in found.rivals}
 
     def text(index: int, stratum: int) -> str:
-        star = "★ " if found.best[stratum] == index else "≈ " if (index, stratum) in rivals else ""
+        star = "★ " if found.best[stratum] == index else rivals.get((index, stratum), "")
         return star + whole_percent(found.shares[index][stratum].within, found.goal)
 
     def tip(index: int, stratum: int) -> str:
@@ -48,7 +48,8 @@ def share_map(found: FinderAnswer, selected: tuple[int, int] | None = None) -> D
         for place, schedule in enumerate(schedules)
     ]
     title = f"{with_unit('Dose', found.dose_unit)}. Each cell: % of subjects on target; ★ the best"
-    title += "; ≈ within Monte Carlo error of it" if rivals else ""
+    title += "; ≈ cannot be told from it" if "≈ " in rivals.values() else ""
+    title += "; ? might reach the goal" if "? " in rivals.values() else ""
     panel = Panel(marks, title, x_names=list(map(format_number, found.doses)), y_names=names)
     return Drawing([panel], 1)
 

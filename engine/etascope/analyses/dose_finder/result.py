@@ -30,11 +30,12 @@ class Banded:
 
 @dataclass(frozen=True)
 class Rival:
-    """A candidate that cannot be told from a stratum's best with so few subjects."""
+    """A candidate that might be a stratum's best after all, with more subjects."""
 
     candidate: int
     stratum: int
-    gap: float  # In points, to the best or to the goal.
+    is_near_goal: bool  # It might also reach the goal. Otherwise none does, and it is level with the best.
+    gap: float  # In points, to the goal or to the best.
     variance: float  # Of one subject's part in that gap.
 
 
@@ -44,12 +45,14 @@ class FinderAnswer(Answer):
 
     candidates: tuple[Candidate, ...] = ()
     strata: tuple[str, ...] = ()
+    covariate: str = ""  # By which they are split.
     shares: tuple[tuple[Shares, ...], ...] = ()  # By candidate and stratum.
     summaries: Sequence[Sequence[Sequence[Summary]]] = ()  # By candidate, stratum and target.
     measures: tuple[TargetMeasure, ...] = ()
     best: tuple[int | None, ...] = ()  # For each stratum. None where no regimen puts anybody on target.
     rivals: tuple[Rival, ...] = ()
     bands: Banded | None = None  # Where the subjects are split, and dose bands can say it.
+    why_no_bands: str = ""  # Where they are split, and bands cannot.
     dose_unit: str = ""
     goal: float = 0.0
     has_sides: bool = True  # False with several targets.

@@ -15,7 +15,6 @@ from etascope.project.document import MAX_SUBJECTS
 _Z = NormalDist().inv_cdf(CONFIDENCE_LIMITS[1] / 100)
 _Z_POWER = NormalDist().inv_cdf(0.8)
 _LEAST_GAP = 2  # Points. A smaller gap says little about the true one, and takes ever more subjects.
-_MOST_NAMED = 2
 
 
 def rivals_of(
@@ -29,42 +28,37 @@ def rivals_of(
     is_reached = top.within >= found.goal
     for index, candidate in enumerate(found.candidates):
         own = found.shares[index][stratum]
-        # Among those that reach the goal the dose decides, so a rival is one that would then be preferred.
-        is_preferred = best_of([found.candidates[best], candidate], [top, top], found.goal, highest=highest)
-        if index == best or (is_reached and not is_preferred):
+        if index == best:
+            continue
+        if is_reached:
+            # Among those that reach the goal the dose decides, so a rival must then be preferred.
+            pair = [found.candidates[best], candidate]
+            if best_of(pair, [top, top], found.goal, highest=highest) and own.interval[1] >= found.goal:
+                variance = max(each * (100 - each) for each in (own.within, found.goal)) / 1e4
+                yield Rival(index, stratum, True, found.goal - own.within, variance)
             continue
         # McNemar's test: only the subjects who are on target on just one of the two tell them apart.
         discordant = np.unpackbits(np.asarray(on_target[index] ^ on_target[best], np.uint8)).sum() / top.count
         gap = top.within - own.within
         if gap <= 100 * _Z * math.sqrt(discordant / top.count):
-            yield Rival(index, stratum, gap, float(discordant))
-        elif is_reached and own.interval[1] >= found.goal:
-            yield Rival(index, stratum, found.goal - own.within, own.within * (100 - own.within) / 1e4)
+            yield Rival(index, stratum, False, gap, float(discordant))
 
 
-def rivals_text(found: FinderAnswer, subjects: int) -> str:
-    """For the verdict: which they are, and how many subjects would tell, four times in five."""
+def subjects_needed(found: FinderAnswer, subjects: int) -> str:
+    """For the verdict: how many subjects would tell, four times in five."""
     if not found.rivals:
         return ""
-    rivals = sorted(found.rivals, key=lambda each: each.gap)
-    names = [
-        found.candidates[each.candidate].name
-        + (f" for {found.strata[each.stratum]}" if len(found.filled) > 1 else "")
-        for each in rivals[:_MOST_NAMED]
-    ]
-    names += [f"{len(rivals) - _MOST_NAMED:,} more"] if len(rivals) > _MOST_NAMED else []
-    text = f" Within Monte Carlo error of the best (≈ in the map): {'; '.join(names)}."
 
     def needed(rival: Rival) -> float:
         in_stratum = rival.variance * (100 * (_Z + _Z_POWER) / max(rival.gap, _LEAST_GAP)) ** 2
         return in_stratum * subjects / found.shares[0][rival.stratum].count
 
-    hardest = max(rivals, key=needed)
+    hardest = max(found.rivals, key=needed)
     if not hardest.variance:
-        return f"{text} The very same subjects are on target."
+        return "The very same subjects are on target."
     gap, count = f"a difference of {max(hardest.gap, _LEAST_GAP):.0f} points", round_above(needed(hardest))
     if count <= subjects:
-        return f"{text} These subjects would have shown {gap}."
+        return f"These subjects would have shown {gap}."
     if count > MAX_SUBJECTS:
-        return f"{text} To settle {gap} takes about {count:,.0f} subjects, more than can be simulated."
-    return f"{text} About {count:,.0f} subjects would settle {gap}."
+        return f"To settle {gap} takes about {count:,.0f} subjects, more than can be simulated."
+    return f"About {count:,.0f} subjects would settle {gap}."

@@ -61,6 +61,9 @@ def band_by(project: Project, index: int, covariate: str) -> Project:
         regimen = _without_bands(regimen)
         sound = read_rows(project, regimen)[0].rows
         bands = _first_bands(project, covariate, sound[-1][1][0] if sound else None)
+        if sound and sound[-1][1][0].sizing.covariate not in ("", covariate):
+            # Bands of weight take the place of a dose per kg. Bands of anything else keep it.
+            bands = tuple(row.having(("amount",), sound[-1][0].amount) for row in bands)
         regimen = regimen.having(("bands",), bands)
     return project.having(("regimens", index), use_bands(regimen.having(("band_covariate",), covariate)))
 

@@ -11,6 +11,7 @@ from etascope.dosing.regimen import Start
 from etascope.language.model import Model
 from etascope.project.document import DoseRow
 from etascope.project.edits.precedent import Precedent
+from etascope.project.edits.prescribed_doubts import check_bare_times, check_times_of_day
 from etascope.project.edits.prescribed_times import Timeline, check_repeats_alone, listed_times
 from etascope.project.reading.calendar import days_before
 from etascope.project.reading.dose_rows import BY_BANDS, read_count, read_infusion
@@ -393,7 +394,9 @@ def prescribed_rows(
 ) -> tuple[tuple[DoseRow, ...], bool]:
     """The rows, and whether the text leaves their end open. They then last `until`, if above 0."""
     phases, writer = read_phases(text, model), _Writer(model, precedent, until)
+    check_times_of_day(phases)
     for phase, following in zip(phases, [*phases[1:], None], strict=True):
+        check_bare_times(phase, writer.unit, precedent.interval)
         if Says.LOAD in phase:
             writer.add_load(phase)
         if following:

@@ -13,6 +13,9 @@ USUAL_FREQUENCIES = ("daily", "BID", "TID", "QID", "q12h", "q8h", "q6h", "weekly
 _A_DAY = r" ?(?:daily|(?:a|per|each) day|/ ?day)"
 _A_WEEK = r" ?(?:weekly|(?:a|per|each) week|/ ?week)"
 _UNEVEN = "does not say on which days. Write them, as in “on days 1, 4 of a 7-day cycle”."
+MORNING = r"qam|mane|(?:every|each|in the) morning"
+EVENING = r"qpm|q\.?h\.?s\.?|hs|nocte|nightly|at (?:bed ?time|night)|(?:every|each|in the) (?:evening|night)"
+_DAILY = rf"q\.?d\.?|o\.?d\.?|daily|once{_A_DAY}|every day"
 _REFUSED = {
     r"bi-?weekly": "can mean twice a week or every two weeks. Write Q2W, or the days of a 7-day cycle.",
     rf"biw|tiw|(?:twice|(?:\d|two|three|four|five) ?(?:times|x)){_A_WEEK}": _UNEVEN,
@@ -24,7 +27,7 @@ _WORDS = {
     rf"t\.?i\.?d\.?|tds|(?:thrice|three times){_A_DAY}": "8 h",
     rf"q\.?i\.?d\.?|qds|four times{_A_DAY}": "6 h",
     r"qod|every (?:other|second) day|(?:on )?alternate days": "2 day",
-    rf"q\.?d\.?|o\.?d\.?|qam|qpm|qhs|nightly|daily|once{_A_DAY}|every (?:day|morning|evening|night)": "1 day",
+    rf"(?:(?:{_DAILY}),? )?(?:{MORNING}|{EVENING})|{_DAILY}": "1 day",
     r"eow|fortnightly|every (?:other|second) week": "2 week",
     rf"qwk?|weekly|once{_A_WEEK}|every week": "1 week",
     r"qh|hourly|every hour": "1 h",

@@ -145,6 +145,8 @@ def _not_understood(rest: str) -> EtascopeError:
         return EtascopeError(
             f"For “{span[0]}”, write a length, such as “for 4 weeks”, and “then” what follows."
         )
+    if bare := re.match(r"(?i)for (\d+)(?=[,;]|$| then)", rest):
+        return EtascopeError(f"“{bare[0]}” needs a unit. Write “{bare[0]} days” or “{bare[0]} doses”.")
     word = " ".join(rest.split()[: 2 if re.match(r"(for|over|at|on|from|in|after|until) ", rest) else 1])
     return EtascopeError(f"“{word.rstrip(',;')}” is not understood. {EXAMPLE}")
 

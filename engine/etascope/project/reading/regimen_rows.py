@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from etascope.core.errors import EtascopeError
-from etascope.core.numbers import parse_number
+from etascope.core.numbers import is_number, parse_number
 from etascope.dosing.clock import as_written
 from etascope.dosing.regimen import Adherence, Regimen, Rule, Series, Sizing, Start, even_interval
 from etascope.language.model import Model
@@ -74,9 +74,12 @@ def read_arm(cells: CellReader, index: int, model: Model, population: Population
 
 
 def _read_bands(cells: CellReader, place: Place, model: Model, covariates: Sequence[str]) -> Sizing:
-    dose_of = limited(partial(parse_quantity, target=model.unit("dosing")), "A dose", least=0)
+    dose_of = partial(read_amount, model=model, covariates=covariates)
     bands: dict[float | str, float] = {}
-    for at, row in cells.rows((*place, "bands")):
+    flat: set[float | str] = set()
+    rows, per, factor = list(cells.rows((*place, "bands"))), "", 1.0
+    unit = next((row.amount.partition("/")[2].strip() for _, row in rows if "/" in row.amount), "")
+    for at, row in rows:
         start = (
             row.start.strip()
             if row.start.strip()[:1] not in "0123456789.-<>≤≥"
@@ -84,15 +87,27 @@ def _read_bands(cells: CellReader, place: Place, model: Model, covariates: Seque
         )
         if start in bands:
             cells.note((*at, "start"), "Another band starts here too.")
-        bands[start] = cells.read((*at, "amount"), dose_of, 0.0, required=True)
+        bands[start], own = cells.read((*at, "amount"), dose_of, (0.0, ""), required=True)
+        if not own:
+            flat.add(start)
+            if unit and bands[start] and is_number(row.amount) and model.unit("dosing"):
+                dose = f"{row.amount.strip()} {model.unit('dosing')}"
+                cells.note((*at, "amount"), f"Other bands go by size. Write “{dose}/{unit}” or “{dose}”.")
+        elif not per:
+            per, factor = own, cells.read((*at, "amount"), partial(_factor_of, model, own), 1.0)
+        elif own != per:
+            cells.note((*at, "amount"), f"Another band is per {unit}. Bands share one measure of size.")
     covariate = (
         cells.read((*place, "band_covariate"), partial(choose, options=covariates), "", required=True)
         if bands
         else ""
     )
-    return Sizing(
-        covariate, tuple(sorted(bands.items(), key=lambda band: 0 if isinstance(band[0], str) else band[0]))
-    )
+    ordered = tuple(sorted(bands.items(), key=lambda band: 0 if isinstance(band[0], str) else band[0]))
+    return Sizing(covariate, ordered, factor=factor, per=per, flat=frozenset(flat if per else ()))
+
+
+def _factor_of(model: Model, covariate: str, _: str) -> float:
+    return size_factor(model, covariate)
 
 
 def _with_changes(
@@ -142,7 +157,7 @@ def _resized(dose: Series, model: Model, covariates: Sequence[str], text: str) -
     return replace(
         dose,
         amount=amount,
-        sizing=replace(dose.sizing, covariate=per, bands=(), factor=size_factor(model, per))
+        sizing=Sizing(per, (), dose.sizing.strengths, dose.sizing.cap, size_factor(model, per))
         if per
         else Sizing(),
     )
@@ -224,6 +239,16 @@ def doubled_dose(arm: Arm) -> float | None:
         doubled |= times & earlier
         earlier |= times
     return min(doubled, default=None)
+
+
+def overlapping_infusion(arm: Arm) -> tuple[float, float] | None:
+    """The length and the interval of the first infusion that is still running when the next one starts."""
+    for each in arm.planned.series:
+        is_by_rate = each.rate > 0 and not each.sizing.covariate
+        length = each.amount / each.rate if is_by_rate else each.duration
+        if (each.count > 1 or each.is_steady) and 0 < each.interval * (1 + 1e-9) < length:
+            return length, each.interval
+    return None
 
 
 def is_misnamed(arm: Arm, model: Model) -> bool:
