@@ -192,7 +192,7 @@ class PaperDialog(QDialog):
             if not has
         ]
         parts = [in_words(structure_for(model.values)), *(f"It has no {each}." for each in lacking)]
-        if model.effects:
+        if model.effects or model.formulas:
             parts.append("Subjects start at the reference covariates; give them a spread under Population.")
         return " ".join(parts)
 

@@ -143,7 +143,7 @@ def test_a_covariate_without_a_form_or_a_reference_is_asked_about():
         "F 1.4",
         "Slope of CRCL on CL 0.04 L/h",
         "IIV Q 30%",
-        "CL = 5 + 0.04 × CRCL",
+        "CL = 5 + θ2 × CRCL",
         "The model was fitted with FOCE",
     ],
 )

@@ -50,6 +50,18 @@ def tidy(text: str) -> str:
         lambda found: "e" + plain(found[1] or found[2] or found[3]),
         text,
     )
+    left, sign, right = text.partition("=")  # In an equation, raised digits are a power.
+    right = re.sub(rf"(/ ?[\d.]+)([{_SUPERSCRIPTS}]+)", lambda found: f"{found[1]}^{plain(found[2])}", right)
+    raised = rf"⁻?[{_SUPERSCRIPTS}]+(?:[·.][{_SUPERSCRIPTS}]+)?"
+    text = (
+        left
+        + sign
+        + re.sub(
+            rf"(?<=[A-Z)])(?<!L\))(?<![^A-Z][A-Z]){raised}|(?<=\d){raised}(?= ?[-+×*/)])",
+            lambda found: "^" + plain(found[0]).replace("·", "."),
+            right,
+        )
+    )
     text = re.sub(rf"[ᵃᵇᶜᵈᵉᶠᵍ\u200b]|(?<=\d)[{_SUPERSCRIPTS}]+", "", text)
     text = re.sub(r"\b(h|hr|day|min|kg) ?- ?1\b(?![.,]\d)", r"\1-1", text)
     return re.sub(" +", " ", re.sub(r"(?<=\d)·(?=\d)", ".", text)).strip(" ")

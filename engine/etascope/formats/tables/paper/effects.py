@@ -72,6 +72,8 @@ class Effects:
 
     def scale(self, variable: str, covariate: str, reference: float, *, is_allometric: bool) -> str:
         """For a value per 70 kg. Nothing is added if a row or an equation has the exponent."""
+        if self._model.is_in_formula(variable, covariate):
+            return ""
         if known := self._model.effects.get((variable, covariate)):
             if known.reference != reference and not self._is_open(covariate):
                 raise CellError(
@@ -95,6 +97,8 @@ class Effects:
     def check(self, stated: References) -> str:
         for name, (text, _) in stated.values.items():
             used = {each.reference for (_, of), each in self._model.effects.items() if of == name}
+            formulas = self._model.formulas.values()
+            used |= {each.covariates[name] for each in formulas if name in each.covariates}
             if not used:
                 raise CellError("name", f"No row says how {name} acts. Add one, or leave this out.")
             if used != {float(text)}:
@@ -167,7 +171,9 @@ class Effects:
         if not covariate or covariate in PARAMETERS:
             raise CellError("name", "Put the covariate in its name, as in “WT on CL”.")
         if any(
-            _key(each, meaning) in self._given or (each, covariate) in self._model.effects
+            _key(each, meaning) in self._given
+            or (each, covariate) in self._model.effects
+            or self._model.is_in_formula(each, covariate)
             for each in variables
         ):
             raise CellError("name", f"Another row or a unit gives this effect of {covariate}. Leave one out.")
@@ -209,7 +215,7 @@ class Effects:
             raise CellError(printed.field, "This must be above 0.")
         text = f"The maturation of {subject} has the Hill coefficient {estimate.value:g}"
         if meaning.form == HALF:
-            self._take_unit(covariate, unit)
+            self.take_unit(covariate, unit)
             if covariate not in self._model.covariate_units:
                 raise CellError("unit", f"Type the unit of {covariate}, such as weeks.")
             text = f"{subject} is half mature at {covariate} = {estimate.value:g} "
@@ -229,7 +235,7 @@ class Effects:
             if part and (variable, covariate) not in self._model.effects
         ]
 
-    def _take_unit(self, covariate: str, unit: str) -> None:
+    def take_unit(self, covariate: str, unit: str) -> None:
         known = self._model.covariate_units.get(covariate, "")
         if not math.isclose(_factor(unit, known, covariate), 1):
             raise CellError("name", f"{covariate} is in {unit} here, but in {known} elsewhere in the table.")
@@ -239,24 +245,42 @@ class Effects:
             _factor(unit.partition("/1.73")[0], usual.partition("/1.73")[0], covariate)
             self._model.covariate_units[covariate] = unit
 
-    def _reference(self, meaning: Meaning) -> float:
+    @property
+    def is_waiting(self) -> bool:
+        return self._numbers.is_waiting
+
+    def to_unit_of(self, covariate: str, unit: str) -> float:
+        """The factor from a unit to the covariate's. One that has none yet takes this one."""
+        if covariate not in self._model.covariate_units:
+            self.take_unit(covariate, unit)
+        return _factor(unit, self._model.covariate_units[covariate], covariate)
+
+    def start(self, name: str, reference: str, *, is_category: bool) -> float:
+        """The value that subjects start with, for a covariate in a formula."""
+        known = (each.covariates[name] for each in self._model.formulas.values() if name in each.covariates)
+        text = reference or self.references.get(name) or self.usual_references.get(name, "")
+        if not text and (value := next(known, 0.0 if is_category else None)) is not None:
+            return value
+        return self._reference(Meaning(None, covariate=name, reference=text), "Subjects start where")
+
+    def _reference(self, meaning: Meaning, words: str = "The typical values hold where") -> float:
         name, units = meaning.covariate, self._model.covariate_units
-        self._take_unit(name, meaning.unit)
+        self.take_unit(name, meaning.unit)
         text = meaning.reference or self.references.get(name, "")
         if text == "0" and meaning.form != "exponent":
             return 0.0
         if not text:
             asked = self._numbers.questions.get(f"reference {name}")
             unit = units.get(name) or COVARIATES.get(name, ("", ""))[1]
-            question = (
-                asked.text if asked else f"The typical values hold where {name}{f' ({unit})' * bool(unit)} is"
-            )
+            question = asked.text if asked else f"{words} {name}{f' ({unit})' * bool(unit)} is"
             text = self._numbers.ask(f"reference {name}", question, (), self.usual_references.get(name, ""))
+        if text == "0" and meaning.kind is None:
+            return 0.0
         found = re.fullmatch(rf"(?i)([\d.,]+) ?({COVARIATE_UNIT})?", plain(text))
         if not found or not is_number(found[1]) or self._numbers.number(found[1], "name") <= 0:
             raise CellError(
                 "name", f"The reference value of {name} must be a number above 0, with or without a unit."
             )
         if name not in units:
-            self._take_unit(name, found[2] or "")
+            self.take_unit(name, found[2] or "")
         return self._numbers.number(found[1], "name") * _factor(found[2] or "", units.get(name, ""), name)

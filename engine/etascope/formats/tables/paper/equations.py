@@ -61,28 +61,28 @@ class Equation:
     effects: tuple[tuple[Meaning, str], ...]  # Each with a number, or the name of the row that has it.
 
 
-def _spelled(text: str) -> str:
+def spelled(text: str) -> str:
     text = re.sub(r"(?i)beta ?", "β", re.sub(r"(?i)theta ?|Θ", "θ", plain(text)))
     return re.sub(r"/F(?![A-Za-z]{2,}\b(?<!pop)(?<!std))", "", text)
 
 
 def row_keys(name: str) -> list[str]:
     """The names by which an equation may refer to a row: all of its name, or the θ in it."""
-    text = _spelled(split_off_unit(name)[0])
-    keys = [text, *re.findall(r"[θβ][\w-]+", text)]
+    text = spelled(split_off_unit(name)[0])
+    keys = [text, *re.findall(r"[θβ][\w-]+", text), *re.findall(r"[θβ]\w+,\w+", text)]
     return [re.sub(r"[\s_()\[\],-]", "", each).casefold() for each in keys]
 
 
 def factor_in(text: str) -> tuple[str, str] | None:
     """The name and the formula of a factor that is defined apart, such as MF = PMA^Hill/(…)."""
-    found = re.fullmatch(r"(?:where )?(\w+) ?= ?(.+?)\.?", plain(text))
+    found = re.fullmatch(r"(?:where )?(\w+) ?= ?(.+?)\.?", plain(tidy(text)))
     if not found or meaning_of(found[1]).symbols or not re.search(r"[/^×*]", found[2]):
         return None
     return found[1], found[2]
 
 
 def _formula(text: str) -> str:
-    text = re.sub(r"[\s_]", "", re.sub(r"[×·⋅\u2217]| x ", "*", _spelled(text))).replace("**", "^")
+    text = re.sub(r"[\s_]", "", re.sub(r"[×·⋅\u2217]| x ", "*", spelled(text))).replace("**", "^")
     text = text.translate(str.maketrans("[]{}", "()()"))
     text = re.sub(r"\*(exp\(|e\^?\(?)(η|eta)[\w,]*\)?|[.,]$", "", text)
     return re.sub(r"\^\(3/4\)|\^3/4|\^?3\u20444", "^0.75", text)
@@ -119,22 +119,32 @@ def _change_in(text: str) -> Equation | None:
     return Equation(parameter, "", "", ((replace(effect, sign=sign), size),))
 
 
-def equation_in(text: str, factors: Mapping[str, str]) -> Equation | None:
-    """The equation, if it is a typical value times usual factors and nothing else."""
+def _bare(text: str) -> str:
     text = re.sub(
         r"^(?:[^=:\d]*\b(?:model|equations?|notes?):|where|[*†‡§]) ?", "", text, flags=re.IGNORECASE
     )
-    text = re.sub(r"(?<=\b0),(?=\d)|(?<=\d),(?=\d\d?\b)", ".", tidy(plain(tidy(text))))  # Decimal commas.
-    if "=" not in text and re.search(r"\d.*\(\w+ ?/ ?\d", text):
-        text = re.sub(r" (?=\d)", "=", text, count=1)
-    if "=" not in text:
-        return _change_in(text)
-    left, _, right = text.partition("=")
+    return re.sub(r"(?<=\b0),(?=\d)|(?<=\d),(?=\d\d?\b)", ".", tidy(plain(tidy(text))))  # Decimal commas.
+
+
+def sides_of(text: str) -> tuple[Meaning, str, str] | None:
+    """What an equation gives, its unit, and its formula."""
+    left, sign, right = _bare(text).partition("=")
     name, unit = split_off_unit(left.strip())
     own = re.search(rf"(?i)(?<=[\d)]) ({UNIT})(?= ?[x×*·(]|\.?$)", right)
-    if not unit and own and right.count("(", 0, own.start()) == right.count(")", 0, own.start()):
+    is_last = own and re.search("[<>≤≥]", right[: own.start()])  # The unit of a threshold.
+    if not (unit or is_last) and own and right.count("(", 0, own.start()) == right.count(")", 0, own.start()):
         unit, right = own[1], right[: own.start()] + right[own.end() :]
-    parameter = meaning_of(re.sub(r"(?<=\w)[_,]?(?:i|ij|j)$", "", name))
+    return (meaning_of(re.sub(r"(?<=\w)[_,]?(?:i|ij|j)$", "", name)), unit, right) if sign else None
+
+
+def equation_in(text: str, factors: Mapping[str, str]) -> Equation | None:
+    """The equation, if it is a typical value times usual factors and nothing else."""
+    text = _bare(text)
+    if "=" not in text and re.search(r"\d.*\(\w+ ?/ ?\d", text):
+        text = re.sub(r" (?=\d)", "=", text, count=1)
+    if not (sides := sides_of(text)):
+        return _change_in(text)
+    parameter, unit, right = sides
     right = _formula(re.sub(r"\w+", lambda word: factors.get(word[0], word[0]), right))
     typical = re.match(rf"{_THETA}|{_NUMBER}|{_WORD}", right)
     if parameter.kind is not Kind.PARAMETER or not typical:

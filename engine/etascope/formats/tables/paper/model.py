@@ -16,6 +16,23 @@ class Effect:
     half: Estimate | None = None  # The age at which maturation is half complete.
 
 
+@dataclass(frozen=True)
+class Coefficient:
+    """A row's number in a formula, as it is printed."""
+
+    name: str
+    label: str
+    unit: str
+    estimate: Estimate
+
+
+@dataclass(frozen=True)
+class PaperFormula:
+    code: str  # Model text. It starts with {typical} if it is the typical value times factors.
+    coefficients: tuple[Coefficient, ...]
+    covariates: dict[str, float]  # Each with its starting value.
+
+
 @dataclass
 class PaperModel:
     """The table's numbers in mg, L and `time_unit`, under the builder's names."""
@@ -27,8 +44,12 @@ class PaperModel:
     correlations: dict[tuple[str, str], float] = field(default_factory=dict)
     residuals: dict[str, Estimate] = field(default_factory=dict)  # SDs.
     effects: dict[tuple[str, str], Effect] = field(default_factory=dict)  # By parameter and covariate.
+    formulas: dict[str, PaperFormula] = field(default_factory=dict)  # By parameter.
     covariate_units: dict[str, str] = field(default_factory=dict)  # Those that the table states.
     do_sds_add: bool = False
+
+    def is_in_formula(self, variable: str, covariate: str) -> bool:
+        return variable in self.formulas and covariate in self.formulas[variable].covariates
 
 
 @dataclass(frozen=True)

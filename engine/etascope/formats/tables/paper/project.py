@@ -8,7 +8,7 @@ from etascope.core.errors import EtascopeError
 from etascope.core.numbers import format_number
 from etascope.core.units import is_same_unit
 from etascope.formats.tables.paper.estimates import Estimate
-from etascope.formats.tables.paper.model import Effect, PaperModel, PaperReading
+from etascope.formats.tables.paper.model import Effect, PaperFormula, PaperModel, PaperReading
 from etascope.formats.tables.paper.names import COVARIATES
 from etascope.formats.tables.paper.structure import RATES, in_words, structure_for
 from etascope.language.builder.menus import new_model
@@ -18,7 +18,8 @@ from etascope.language.edits.variability import add_effect, remove_effect, set_c
 from etascope.language.meaning.parameters import Distribution, describe_parameters, set_parameter
 from etascope.language.model import Model
 from etascope.language.reading.reader import parse_model
-from etascope.language.text import changed, source
+from etascope.language.syntax.tree import Call
+from etascope.language.text import assignment_of, changed, declare, lines_before, source, uses, without_unused
 from etascope.observation.no_error import NO_ERROR_LINE
 from etascope.observation.registry import OBSERVATION_MODELS
 from etascope.population.usual_covariates import covariate_factor, usual_covariate
@@ -63,6 +64,32 @@ class _Builder:
             written = self.model.parameters[name].estimate
             self.model = changed(self.model, (written.span, f"fixed({source(self.model, written)})"))
 
+    def write(self, variable: str, formula: PaperFormula) -> None:
+        """Puts a formula in the place of a typical value. Random effects and other factors stay."""
+        model, typical = self.model, self.names[variable]
+        use = next(uses(model, typical))
+        statement, value = assignment_of(use), next(each for each in use[1] if isinstance(each, Call))
+        assert statement
+        new = [each for each in formula.coefficients if each.name not in model.parameters]
+        labels = (each.label + f" ({each.unit})" * bool(each.unit) for each in new)
+        lines = [
+            f"{each.name} <- 1; label({json.dumps(label, ensure_ascii=False)})"
+            for each, label in zip(new, labels, strict=True)
+        ]
+        changes = [declare(model, lines, model.parameters[typical].statement)]
+        written = source(model, value)
+        if "{typical}" in formula.code:
+            changes.append((value.span, formula.code.replace("{typical}", written)))
+        else:
+            random = written.replace(f"{typical} + ", "")
+            changes += [
+                lines_before(model.text, statement.span, [f"{variable}.typical <- {formula.code}"]),
+                (value.span, f"{variable}.typical" + f" * {random}" * (random != written)),
+            ]
+        self.model = without_unused(changed(model, *changes), [typical])
+        for each in new:
+            self.enter(each.name, each.estimate)
+
 
 def _model(paper: PaperModel) -> tuple[Model, list[ValueRow]]:
     builder, effects = _Builder(paper), {}
@@ -88,6 +115,8 @@ def _model(paper: PaperModel) -> tuple[Model, list[ValueRow]]:
             builder.enter(half[0], effect.half)
     for variable, estimate in paper.values.items():
         builder.enter(builder.names[variable], estimate)
+    for variable, formula in paper.formulas.items():
+        builder.write(variable, formula)
     terms = {*paper.residuals, *(["combined1"] if paper.do_sds_add else [])}
     forms = (form for each in OBSERVATION_MODELS for form in each.forms)
     form = next((each for each in forms if {term.function for term in each.terms} == terms), NO_ERROR_LINE)
@@ -144,6 +173,8 @@ def paper_project(reading: PaperReading) -> Project:
         covariate: format_number(_starting_value(each, stated.get(covariate, "")))
         for (_, covariate), each in reversed(paper.effects.items())
     }
+    for formula in paper.formulas.values():
+        typical |= {name: format_number(value) for name, value in formula.covariates.items()}
     units = {
         name: COVARIATES[name][1] for name, value in typical.items() if _has_usual_unit(name, float(value))
     }

@@ -1,25 +1,21 @@
 """What each row of a parameter table adds to the model, in numbers and in plain words."""
 
-import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
-import numpy as np
-
-from etascope.core.numbers import format_number, is_number
-from etascope.formats.tables.paper.cells import Figure, plain, split_off_size
+from etascope.core.numbers import is_number
+from etascope.formats.tables.paper.cells import Figure, split_off_size, split_off_unit
 from etascope.formats.tables.paper.effects import Effects
 from etascope.formats.tables.paper.estimates import (
-    USUALLY_SD,
     CellError,
-    Estimate,
     Estimates,
     Printed,
     agree,
 )
+from etascope.formats.tables.paper.formula_values import FormulaValues, coefficient_name
 from etascope.formats.tables.paper.model import (
-    RESIDUALS,
+    Coefficient,
     PaperModel,
     PaperReading,
     RowReading,
@@ -31,6 +27,7 @@ from etascope.formats.tables.paper.names import (
     Kind,
     Meaning,
 )
+from etascope.formats.tables.paper.random_effects import RandomEffects, are_possible, short
 from etascope.formats.tables.paper.roles import RowRoles, why_not
 from etascope.formats.tables.paper.rows import PaperRow
 from etascope.formats.tables.paper.statements import References, Scaling
@@ -40,18 +37,13 @@ from etascope.formats.tables.paper.structure import (
     place_of,
     time_unit_for,
     unit_factor,
+    unit_of,
     variables_of,
 )
-from etascope.language.builder.structures import PARAMETERS
 
-_OCCASION = "OCC"
 _STANDARD_SIZE = {"WT": 70.0, "BSA": 1.73}
 # The volume and the time of a table that has no units, as Monolix prints it.
 _BARE_UNITS = {"mg, L and hours": "h", "mg, L and days": "day"}
-
-
-def _short(value: float) -> str:
-    return format_number(value, 4)
 
 
 class _Reader:
@@ -71,6 +63,17 @@ class _Reader:
             if (rows[at].value or is_number(each.typical))
             and by_rows.get(each.parameter.symbols[0], "") not in given
         }
+        self.formulas = {at: each for each in roles.formulas for at in each.places}
+        self.tied = {
+            at: each
+            for each in roles.formulas
+            for at in each.rows.values()
+            if not (each.fault and at in parameters)
+        }
+        for at, formula in self.formulas.items():
+            self.units[at] = formula.unit
+            if by_rows.get(formula.parameter.symbols[0], "") not in given:
+                parameters[at] = formula.parameter
         self.variables = variables_of(list(parameters.values()))
         self.named = {self.variables.get(each.symbols[0], "") for each in parameters.values()} - {""}
         units = [f"{rows[at].unit} {rows[at].value} {self.units[at]}" for at in parameters]
@@ -82,6 +85,8 @@ class _Reader:
             units = [_BARE_UNITS[self.numbers.ask("units", "The values are in", tuple(_BARE_UNITS))]]
         self.model = PaperModel(time_unit_for(units), covariate_units=roles.covariate_units)
         self.effects = Effects(self.model, self.numbers, self._variable)
+        self.random = RandomEffects(self.model, self.numbers, self._variable)
+        self.formula_values = FormulaValues(self.model, self.effects)
         stated = [pair for each in self.equations.values() for pair in each.effects]
         for effect, size in stated:
             self.effects.expect(self.variables.get(effect.symbols[0], ""), effect, size)
@@ -115,12 +120,14 @@ class _Reader:
     def read(self) -> None:
         order = [*Kind, None]
         ranked = sorted(
-            self.meanings,
+            (at for at in self.meanings if at not in self.tied or self._acts_elsewhere(at)),
             key=lambda at: (order.index(self.meanings[at].kind), self.meanings[at].form == HILL),
         )
         typical = [at for at in ranked if self.meanings[at].kind is Kind.PARAMETER]
         # What comes later is checked against what came before.
         for places, read in (
+            (self.tied, self._read_coefficient),
+            (self.formulas, self._read_formula),
             (typical, self._read_row),
             (self.equations, self._read_typical),
             (ranked[len(typical) :], self._read_row),
@@ -138,9 +145,53 @@ class _Reader:
             )
             self.model.do_sds_add = answer == options[1]
 
+    def _acts_elsewhere(self, at: int) -> bool:
+        """Whether a formula's row is also an effect on a parameter that has no formula with it."""
+        own = {
+            self.variables.get(each.parameter.symbols[0])
+            for each in self.formulas.values()
+            if at in each.rows.values()
+        }
+        meaning = self.meanings[at]
+        others = tuple(each for each in meaning.symbols if self.variables.get(each) not in own)
+        if meaning.kind is not Kind.COVARIATE or not others:
+            return False
+        is_stated = any(each.parameter.symbols[0] in others for each in self.equations.values())
+        self.meanings[at] = replace(meaning, symbols=others)
+        return is_stated or others != meaning.symbols
+
+    def _read_coefficient(self, at: int) -> list[str]:
+        row, variable = self.rows[at], self._variable(self.tied[at].parameter.symbols[0])
+        value, spread, unit = self.numbers.printed(row)
+        if value is None or value.figure.is_percent or "%" in unit + row.name:
+            raise CellError("value", "Type the number as its equation takes it, without %.")
+        known, label = self.formula_values.coefficients, split_off_unit(row.name)[0]
+        name = coefficient_name(label, at, [each.name for each in known.values()])
+        own = known[at] = Coefficient(
+            name, label, unit or self.units[at], self.numbers.estimate(value, float)
+        )
+        amount = f"{own.estimate.value:g} {own.unit}".strip()
+        text = f"In the equation of {title_of(variable)}: {amount}{own.estimate.remark}"
+        return [text, self.random.variability(self.tied[at].parameter, spread)] if spread else [text]
+
+    def _read_formula(self, at: int) -> list[str]:
+        formula = self.formulas[at]
+        if formula.fault:
+            raise CellError("name", formula.fault)
+        if at != formula.places[0]:
+            return [f"Equation: read with row {formula.places[0] + 1}"]
+        variable = self._variable(formula.parameter.symbols[0])
+        if any(place_of(each) == place_of(variable) for each in self.model.values):
+            raise CellError("name", f"Another equation gives {title_of(variable)}. Leave one out.")
+        typical = (each for each in formula.rows.values() if self.meanings[each].kind is Kind.PARAMETER)
+        target = unit_of(variable, self.model.time_unit)[1]
+        return [self.formula_values.add(formula, variable, target, next(typical, None))]
+
     def _read_typical(self, at: int) -> list[str]:
         equation = self.equations[at]
         variable = self._variable(equation.parameter.symbols[0])
+        if variable in self.model.formulas and equation.typical:
+            raise CellError("name", f"Another equation gives {title_of(variable)}. Leave one out.")
         value, spread, _ = self.numbers.printed(self.rows[at])
         is_number_given = is_number(equation.typical)
         if value and is_number_given and not agree(float(equation.typical), self._number(value)):
@@ -219,15 +270,15 @@ class _Reader:
                 )
             parts.append(self.effects.from_row(meaning, value, unit))
         elif value and meaning.kind is Kind.RESIDUAL:
-            parts.append(self._residual(meaning, value, unit))
+            parts.append(self.random.residual(meaning, value, unit))
         elif value and meaning.kind is Kind.PAIR:
-            parts.append(self._pair(meaning, value))
+            parts.append(self.random.pair(meaning, value))
         elif value:
-            parts.append(self._variability(meaning, value))
+            parts.append(self.random.variability(meaning, value))
         if spread and meaning.kind is not Kind.PARAMETER:
             raise CellError("variability", "Variability goes in the row of a parameter's typical value.")
         if spread:
-            parts.append(self._variability(replace(meaning, scale=""), spread))
+            parts.append(self.random.variability(replace(meaning, scale=""), spread))
         return parts + restated
 
     def _variable(self, symbol: str) -> str:
@@ -242,12 +293,7 @@ class _Reader:
             raise CellError("name", "More than three compartments need the model text.")
         if twin := next((each for each in self.model.values if place_of(each) == place_of(variable)), ""):
             raise CellError("name", f"A row above gives {title_of(twin)} already. Leave one out.")
-        description, target = (
-            (RATES[variable][0], "1/{time}")
-            if variable in RATES
-            else (PARAMETERS[variable].description, PARAMETERS[variable].unit)
-        )
-        target = target.format(time=self.model.time_unit, amount="mg").replace("fraction", "")
+        description, target = unit_of(variable, self.model.time_unit)
         unit = target if self.has_bare_units else unit
         self.printed_values[variable] = self._number(printed), unit
         rest, covariate, stated, power = split_off_size(unit)
@@ -274,78 +320,8 @@ class _Reader:
             self.model.concentration_unit = unit
         if variable == "Foral" and estimate.value < 1 and any("/F" in row.name for row in self.rows):
             scaling += " (it scales each dose, though values such as CL/F may include it already)"
-        amount = f"{_short(estimate.value)} {target}".strip()
+        amount = f"{short(estimate.value)} {target}".strip()
         return f"{description}: {title_of(variable)} = {amount}{scaling}{estimate.remark}"
-
-    def _variability(self, meaning: Meaning, printed: Printed) -> str:
-        variable, level = self._variable(meaning.symbols[0]), _OCCASION * (meaning.kind is Kind.OCCASIONS)
-        if (variable, level) in self.model.variances:
-            raise CellError(
-                printed.field, f"Another row gives this variability of {title_of(variable)}. Leave one out."
-            )
-        estimate = self.model.variances[variable, level] = self.numbers.variance(printed, meaning.scale)
-        between = "occasions (each dose is one)" if level else "subjects"
-        return (
-            f"{title_of(variable)} varies between {between}, ω² = {_short(estimate.value)}{estimate.remark}"
-        )
-
-    def _pair(self, meaning: Meaning, printed: Printed) -> str:
-        first, second = sorted(map(self._variable, meaning.symbols))
-        variances = [self.model.variances.get((name, ""), Estimate(0)).value for name in (first, second)]
-        if not all(variances) or first == second:
-            raise CellError("name", f"{first} and {second} must both vary between subjects.")
-        if (first, second) in self.model.correlations:
-            raise CellError("name", "A row above gives this pair already. Leave one out.")
-        value = self.numbers.number(printed.figure.numbers[0], printed.field)
-        options = ("a covariance", "a correlation")
-        scale = meaning.scale or ("correlation" if printed.figure.is_percent else "")
-        scale = scale or self.numbers.ask("pair", "The number for two parameters is", options)[2:]
-        if scale == "covariance" and not printed.figure.is_percent:
-            value /= math.sqrt(math.prod(variances))
-        elif printed.figure.is_percent or abs(value) >= 5:
-            value /= 100
-        self.numbers.is_waiting |= any(
-            not each.answer for each in self.numbers.questions.values() if each.key in ("cv", "variability")
-        )
-        if abs(value) > 1 and not self.numbers.is_waiting:
-            raise CellError(printed.field, f"That makes a correlation of {_short(value)}, which is beyond 1.")
-        self.model.correlations[first, second] = value
-        unused = " (its precision is not used)" if printed.precision else ""
-        return f"{first} and {second} have the correlation {_short(value)}{unused}"
-
-    def _residual(self, meaning: Meaning, printed: Printed, unit: str) -> str:
-        form = meaning.form or (
-            "add" if unit else "prop" if printed.figure.is_percent or meaning.scale == "cv" else ""
-        )
-        if not form:
-            options = tuple(each.split()[0].lower() for each in RESIDUALS.values())
-            form = list(RESIDUALS)[options.index(self.numbers.ask("error", "The residual error is", options))]
-        known = self.model.residuals
-        if form in known or (known and "lnorm" in (form, *known)):
-            raise CellError(
-                "name", "This does not go with the residual error above. Choose its role, or leave one out."
-            )
-        factor, scale = None, meaning.scale
-        if form == "add":
-            if squared := re.fullmatch(r"\((.*)\)\^?2|(\w+?)\^?2(/\w+?)\^?2", plain(unit)):
-                unit, scale = "".join(filter(None, squared.groups())), "variance"
-            elif unit and scale in ("", "cv", "omega"):
-                scale = USUALLY_SD  # A variance would have the square of that unit.
-            factor = unit_factor(unit, "mg/L")
-            self.model.concentration_unit = unit
-        estimate = known[form] = self.numbers.residual_sd(printed, scale, factor)
-        size = (
-            f"{_short(100 * estimate.value)}%"
-            if form == "prop"
-            else _short(estimate.value) + " mg/L" * (form == "add")
-        )
-        return f"{RESIDUALS[form]}, SD = {size}{estimate.remark}"
-
-
-def _are_possible(correlations: Mapping[tuple[str, str], float]) -> bool:
-    names = sorted({name for pair in correlations for name in pair})
-    matrix = [[correlations.get((min(a, b), max(a, b)), float(a == b)) for b in names] for a in names]
-    return not names or bool(np.linalg.eigvalsh(matrix).min() > -1e-9)
 
 
 def read_paper(rows: Sequence[PaperRow], answers: Mapping[str, str]) -> PaperReading:
@@ -355,7 +331,7 @@ def read_paper(rows: Sequence[PaperRow], answers: Mapping[str, str]) -> PaperRea
     questions = tuple(reader.numbers.questions.values())
     problems = [f"Row {at}: {each.text}" for at, each in enumerate(reader.readings, start=1) if each.fault]
     problems += gaps_in(reader.named) + reader.effects.gaps()
-    if not _are_possible(reader.model.correlations) and all(each.answer for each in questions):
+    if not are_possible(reader.model.correlations) and all(each.answer for each in questions):
         problems.append(
             "These correlations cannot all hold at once. Check them, and whether a pair is missing."
         )

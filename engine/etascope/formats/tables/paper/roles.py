@@ -6,8 +6,9 @@ from dataclasses import replace
 
 from etascope.formats.tables.paper.cells import plain, split_off_size, split_off_unit
 from etascope.formats.tables.paper.equations import equation_in, factor_in, row_keys
-from etascope.formats.tables.paper.estimates import cv_definition
+from etascope.formats.tables.paper.estimates import CellError, cv_definition
 from etascope.formats.tables.paper.footnotes import could_change_model, is_remark, says_it_differs
+from etascope.formats.tables.paper.formulas import formulas_in, tie
 from etascope.formats.tables.paper.names import Kind, Meaning, covariate_in, meaning_of, section_in
 from etascope.formats.tables.paper.rows import PaperRow
 from etascope.formats.tables.paper.statements import (
@@ -52,7 +53,10 @@ def why_not(row: PaperRow, meaning: Meaning) -> str:
     if re.match(r"(?i)(t ?1/2|t½|half.life|vss)\b", plain(row.name)):
         return "Not used: it follows from clearances and volumes. Enter those, and leave this out."
     if "=" in row.name:
-        return "Not understood. An equation is read as a value times factors, such as CL = 5 × (WT/70)^0.75."
+        if row.value:
+            return "Not understood. Give the equation a row without a value, and each θ a row of its own."
+        left = row.name.partition("=")[0].strip()
+        return f"Not understood: “{left}” is no parameter, or no one factor of a parameter's equation."
     if not row.value and could_change_model(row.name):
         return (
             "This may change the model. Type it as an equation, such as CL = 5 × 0.7^FEMALE, or leave it out."
@@ -73,19 +77,37 @@ class RowRoles:
         self.statements: dict[int, Scaling | References] = {
             at: stated for at, text in notes.items() if (stated := scaling_in(text) or references_in(text))
         }
+        others = {
+            at: text
+            for at, text in notes.items()
+            if at not in self.equations and at not in self.statements and not is_remark(text)
+        }
+        valued = {at: row for at, row in kept.items() if row.value.strip() and at not in self.equations}
+        self.formulas = formulas_in(others, dict(defined.values()), valued)
+        self._in_formulas = {at for each in self.formulas for at in each.places}
+        terms = (re.findall(r"(\w+) ?[,:=] ", text) for text in notes.values() if is_remark(text))
+        self._terms = {term.upper() for each in terms for term in each}  # Those that a footnote defines.
         self.units = {at: split_off_unit(row.name)[1] for at, row in enumerate(rows)}  # Those in the names.
         self.meanings: dict[int, Meaning] = {}
         self.remarks: dict[int, str] = {}  # What the rows that give no number are.
         for at, (name, _) in defined.items():
             is_once = [each for each, _ in defined.values()].count(name) == 1
-            if is_once and any(re.search(rf"=.*\b{name}\b", rows[each].name) for each in self.equations):
+            users = (*self.equations, *self._in_formulas, *(each for each in self.remarks if each != at))
+            if is_once and any(re.search(rf"=.*\b{name}\b", rows[each].name) for each in users):
                 self.remarks[at] = f"Equation: {name} is read where it is used"
         self._find_meanings(rows)
+        for formula in self.formulas:
+            try:
+                if not formula.fault:
+                    tie(formula, rows, self.meanings)
+            except CellError as error:
+                formula.fault = str(error)
         self.covariate_units = self._find_units(notes)
 
     def _covariates(self) -> set[str]:
         stated = (effect for each in self.equations.values() for effect, _ in each.effects)
-        return {each.covariate for each in (*self.meanings.values(), *stated)} - {""}
+        used = {name for each in self.formulas for name in each.covariates.values()}
+        return used | {each.covariate for each in (*self.meanings.values(), *stated)} - {""}
 
     def _find_units(self, notes: dict[int, str]) -> dict[str, str]:
         units: dict[str, str] = {}
@@ -120,7 +142,11 @@ class RowRoles:
                 by_equation[size.casefold()] = replace(effect, symbols=(*shared, *effect.symbols)), ""
         section = None
         for at, row in enumerate(rows):
-            if not _has_numbers(row) and at not in self.equations and not is_remark(row.name):
+            if (
+                not _has_numbers(row)
+                and at not in (*self.equations, *self._in_formulas)
+                and not is_remark(row.name)
+            ):
                 section = (heading := section_in(row.name)) or section
             else:
                 heading = None
@@ -128,7 +154,7 @@ class RowRoles:
                 self.remarks[at] = "Left out"
             elif at in self.equations:
                 self.units[at] = self.equations[at].unit
-            elif at in self.statements or at in self.remarks:
+            elif at in self.statements or at in self.remarks or at in self._in_formulas:
                 continue
             elif row.role:
                 self.meanings[at] = self._by_role(row, section)
@@ -157,6 +183,9 @@ class RowRoles:
             if isinstance(stated, References) and stated.logarithm:
                 name = re.sub(rf"_{stated.logarithm}$", f"_logt{next(iter(stated.values))}", name)
         meaning = meaning_of(name, section)
+        is_term = meaning.other_words.upper() in self._terms | self._covariates()
+        if is_term and meaning.symbols and not re.match(r"(?i)m?l\b", row.unit):
+            meaning = meaning_of(f"effect of {name}", section)  # As in θCL,GA.
         # A row with a unit has left a section on variability.
         if row.unit.strip(" %") and row.value.strip() and meaning.kind in (Kind.SUBJECTS, Kind.OCCASIONS):
             meaning = meaning_of(name)

@@ -69,6 +69,8 @@ def _split_at_spaces(text: str) -> _Line:
     text = re.sub(rf"\b([VQ]) ([1-4cp])(?= ?/ ?F| \({UNIT}\) \d)", r"\1\2", text, flags=re.IGNORECASE)
     for gap in re.finditer(r"(?<![×*^/+=]) (?=[-+.]?\d|- )", text):
         name, rest = text[: gap.start()], text[gap.end() :]
+        if "=" in name and (re.search(r"(?:[-<>≤≥]| x|otherwise,?|else)$", name) or re.match(r"- \d", rest)):
+            continue  # The equation goes on.
         found = figures_in(rest) if name.count("(") <= name.count(")") else None
         if (
             found
@@ -77,7 +79,7 @@ def _split_at_spaces(text: str) -> _Line:
         ):
             return _Line(text, name, ((0, rest),))
     whole = re.fullmatch(r"([^=]+?) ?= ?(.*)", text)
-    if whole and (found := figures_in(whole[2])) and found.figures:
+    if whole and not re.search(r"\d [-+] \d", whole[2]) and (found := figures_in(whole[2])) and found.figures:
         return _Line(text, whole[1], ((0, whole[2]),))
     return _Line(text, text, ())
 

@@ -33,6 +33,14 @@ def place_of(variable: str) -> str:
     return RATES[variable][1] if variable in RATES else variable
 
 
+def unit_of(variable: str, time_unit: str) -> tuple[str, str]:
+    """What a variable is, and its unit in the model."""
+    if variable in RATES:
+        return RATES[variable][0], f"1/{time_unit}"
+    unit = PARAMETERS[variable].unit.format(time=time_unit, amount="mg")
+    return PARAMETERS[variable].description, unit.replace("fraction", "")
+
+
 def variables_of(parameters: Sequence[Meaning]) -> dict[str, str]:
     """The builder's name for each symbol.
 
