@@ -6,6 +6,8 @@ from PySide6.QtCore import QRectF
 
 from user import drain_events
 
+_APART = 7  # Pixels. Texts that are closer, such as 504 and 0, read as one.
+
 
 def _lines_of(item):
     """The box of each line of a text item, in the scene."""
@@ -34,7 +36,7 @@ def _texts(plot):
 
 
 def cut_texts(plot):
-    """A description of each text that touches another, leaves the plot, or was left out for lack of room."""
+    """Each text that touches another or nearly does, leaves the plot, or was left out for lack of room."""
     drain_events()
     plot.grab()  # An axis places its numbers when it is painted.
     whole = QRectF(plot.viewport().rect())
@@ -43,6 +45,14 @@ def cut_texts(plot):
     found = [f"“{text}” leaves the plot" for box, text in texts if not whole.contains(box)]
     found += [
         f"“{a}” overlaps “{b}”" for (one, a), (other, b) in combinations(texts, 2) if one.intersects(other)
+    ]
+    found += [
+        f"“{a}” nearly touches “{b}”"
+        for (one, a), (other, b) in combinations(texts, 2)
+        if not one.intersects(other)
+        and one.adjusted(-_APART, 0, _APART, 0).intersects(other)
+        # Only texts on one line are read as one.
+        and abs(one.center().y() - other.center().y()) < 3
     ]
     labels = (each for view in plot.panels for each in view.items if each.mark.texts)
     return found + [f"“{text}” has no room" for each in labels for text in each.item.left_out]

@@ -57,4 +57,4 @@ def steps(user):
 
     user.click("Use in simulation")
     user.open_tab("Targets")
-    assert "95% CI" in user.result(window.pages["Targets"].feed).tables[0].headings
+    assert "95% from parameters alone" in user.result(window.pages["Targets"].feed).tables[0].headings

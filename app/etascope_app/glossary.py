@@ -3,9 +3,8 @@
 from collections.abc import Mapping
 
 from etascope.analyses.registry import ANALYSES
-from etascope.analyses.shared.share_cells import INTERVAL
+from etascope.analyses.shared.share_cells import INTERVAL, UNCERTAINTY
 from etascope.metrics.measures import METRICS
-from etascope.metrics.statistics import CONFIDENCE
 from etascope.metrics.windows import NAMED_WINDOWS
 
 
@@ -72,7 +71,8 @@ ATTAINMENT = {
     INTERVAL: "Where Within % would lie with countless subjects. Four times the subjects halve its width.",
     "Breakpoint": "The highest MIC, or level, at which the goal is still reached.",
     "Response %": "The attainment averaged over the isolates of the MIC distribution.",
-    f"{CONFIDENCE}% CI": "The confidence interval of Within %, from the uncertainty in the parameters.",
+    UNCERTAINTY: "How far the uncertainty in the parameters moves Within %. It is not the total uncertainty: "
+    "unless each draw has new subjects, it leaves out the error that the MC interval shows.",
     "P(beats": "The share of uncertainty draws in which this regimen does better than the reference.",
     "Subjects": "How many subjects were simulated for this row.",
 }

@@ -71,3 +71,16 @@ def test_a_response_has_its_own_measures_and_a_saved_one_that_does_not_fit_is_no
     assert (
         "which INR is not" in answer("exposure", of.having(("exposure", "measure"), "AUC per 24 h")).notes[0]
     )
+
+
+def test_against_a_covariate_each_group_has_its_own_points_and_trends():
+    model = MODEL.replace("WT / 80", 'WT / 80 * ifelse(GENE == "GG", 6, 1)')
+    panels = answer("exposure", project(model=model, view={"split": "GENE"})).of_values.panels
+    assert [each.title for each in panels] == ["GENE AA", "GENE GG"]
+    assert panels[0].y_limits == panels[1].y_limits
+    for panel, auc in zip(panels, (240, 40), strict=True):
+        points, by_weight = (
+            next(each for each in panel.marks if each.kind == kind) for kind in ("points", "line")
+        )
+        np.testing.assert_allclose(by_weight.y, auc, rtol=0.08)
+        np.testing.assert_allclose(np.log(points.y[points.colours == 0]), np.log(auc), atol=0.9)

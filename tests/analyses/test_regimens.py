@@ -241,7 +241,7 @@ def test_under_uncertainty_attainment_has_an_interval_and_regimens_a_chance_to_w
     of = project(subjects=600, uncertainty=uncertainty, targets={"rows": [AUC_TARGET | {"high": "125"}]})
     of = regimen_edits.add_regimen(of, project([DAILY | {"amount": "110"}]).regimens[0])
     rows = table_of(list(stages("attainment", of))[-1])
-    low, high = map(float, rows["95% CI"][0].split(" to "))
+    low, high = map(float, rows["95% from parameters alone"][0].split(" to "))
     assert low == pytest.approx(45.5, abs=5) and high == pytest.approx(54.3, abs=4)
     # The larger dose wins where clearance is more than 4.9% above its estimate.
     assert float(rows.iloc[1, -1]) == pytest.approx(stats.norm.sf(np.log(1.1) / 2 / 0.1), abs=0.14)

@@ -49,6 +49,7 @@ def project(doses=TWICE_DAILY, output=""):
         ("INR 2-3 for 70% of the time", ("% time within", 2, "0 to 48 h", (2, 3), 70, INF)),
         ("INR above 4 for at most 5% of the time", ("% time above", 2, "0 to 48 h", (4,), -INF, 5)),
         ("nadir ANC > 0.5 × 10⁹/L", ("Cmin", 1, "Whole course", (), 0.5, INF)),
+        ("Tmax < 2 h after the first dose", ("Tmax", 0, "First dose", (), -INF, 2)),
         ("Css 10-20", ("Cavg", 0, STEADY, (), 10, 20)),
         ("cp > 4 at 24 h", ("Trough", 0, "0 to 24 h", (), 4, INF)),
     ],

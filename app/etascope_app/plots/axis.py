@@ -16,6 +16,7 @@ from etascope_app.theme import theme
 LEAST_ROW = 13  # Pixels for each line of a name down an axis, in the smallest type.
 _TICK = 7  # Pixels from the axis to its texts.
 _LEAST_NUMBERS = 24  # Room for three digits, so that the panel holds still as its numbers change.
+_NUMBERS_APART = 12  # Pixels between the numbers of neighbouring panels.
 _NARROW = 0.8  # Decades. A shorter log axis may hold fewer than two of 1, 2 and 5, so it gets even steps.
 
 
@@ -119,11 +120,23 @@ class Axis(pg.AxisItem):  # type: ignore[misc]
         if self.orientation == "bottom":
             texts, places = [text for *_, text in numbers], [box.center().x() for box, *_ in numbers]
             numbers = numbers[:: stride_for(texts, places, QFontMetricsF(self.font()).horizontalAdvance)]
+            numbers = self._clear_of_next_panel(numbers)
         super().drawPicture(painter, line, ticks, () if self.names else numbers)
         if self.names and self.style["showValues"]:
             self.written = self._write_names(painter)
         else:
             self.written = [(box, text) for box, _, text in numbers if text]
+
+    def _clear_of_next_panel(self, numbers: Any) -> Any:
+        """Without a last number that would be read as one with the next panel's first."""
+        left = self.scenePos().x()
+        starts = [each.scenePos().x() - left for each in self.peers if each.scenePos().x() > left]
+        if not starts or not numbers:
+            return numbers
+        measure = QFontMetricsF(self.font()).horizontalAdvance
+        first, _, text = min(numbers, key=lambda each: each[0].left())
+        room = min(starts) + min(first.center().x() - measure(text) / 2, 0) - _NUMBERS_APART
+        return [each for each in numbers if each[0].center().x() + measure(each[2]) / 2 <= room]
 
     def _write_names(self, painter: QPainter) -> list[tuple[QRectF, str]]:
         painter.setFont(font := self._names_font())

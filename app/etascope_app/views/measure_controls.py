@@ -8,12 +8,19 @@ from PySide6.QtCore import Qt
 
 from etascope import EtascopeError
 from etascope.analyses.exposure.analysis import EXPOSURE
-from etascope.analyses.shared.choices import fitting_measures, measure_name, misfit, usual_windows
-from etascope.analyses.shared.questions import EXPOSURE_PLACE, MEASURED, is_mic, parse_window
+from etascope.analyses.shared.changed_doses import changed_arms
+from etascope.analyses.shared.choices import (
+    fitting_measures,
+    measure_name,
+    misfit,
+    usual_windows,
+    window_of_changes,
+)
+from etascope.analyses.shared.questions import EXPOSURE_PLACE, MEASURED, has_own_window, is_mic, parse_window
 from etascope.analyses.shared.suggestions import metric_at, output_at, with_measure
 from etascope.language.meaning.concentrations import is_drug_concentration
-from etascope.metrics.measures import AUC, CMAX, METRICS, Metric
-from etascope.metrics.windows import WHOLE
+from etascope.metrics.measures import AUC, CMAX, CONCENTRATION, METRICS, Metric
+from etascope.metrics.windows import LAST, WHOLE
 from etascope.project.arm import Arm
 from etascope.project.document import Project
 from etascope.project.part import Place
@@ -23,7 +30,8 @@ from etascope_app.widgets.fields import CellField, Choice, suggestions
 from etascope_app.widgets.sentence import Only, Part
 
 _WINDOW_TIP = (
-    "Choose from the list, or type times: 0 to 24, 7 to 40 days, Day 3, Day 7 to 14, Week 2, 0 to inf."
+    "Choose from the list, or type times: 0 to 24, 7 to 40 days, Day 3, Day 7 to 14, 0 to inf, Dose 3.\n"
+    "For a concentration: 2 h after the dose, 30 min after the end of infusion 3."
 )
 _LEVEL_TIP = "For times above, below or within: a level (4), a range (2 to 3), MIC or 4 × MIC."
 _UNBOUND_TIP = "The share of a drug's concentration that is not bound to protein. It multiplies the output."
@@ -67,6 +75,32 @@ class _WindowField(RowField):
         super().show_value(text, cause)
 
 
+class _ExposureWindowField(_WindowField):
+    """Until a window is chosen, it shows the one that follows the doses."""
+
+    def show_value(self, text: str, cause: str = "") -> None:
+        if not has_own_window(self._session.project):
+            text = self._around_changes() or LAST
+        super().show_value(text, cause)
+
+    def _around_changes(self) -> str:
+        study = self._session.checked.study
+        question = study and changed_arms(study) and self._session.checked.question(EXPOSURE)
+        if not study or not question:
+            return ""
+        return window_of_changes(study, question.chosen.output, question.chosen.metric)
+
+    def _enter(self, text: str) -> None:
+        entry, question = self._session.project.exposure, self._session.checked.question(EXPOSURE)
+        cells = {"window": text}
+        # The measure that is in view stays. With it, even the last interval counts as chosen.
+        if question and not entry.measure.strip() and self._around_changes():
+            with suppress(EtascopeError):
+                if not parse_window(text, self._session.unit("time")).is_moment:
+                    cells["measure"] = question.chosen.metric.name
+        self._session.set("change window", EXPOSURE_PLACE, entry.model_copy(update=cells))
+
+
 class LazyChoice(Choice):
     """A list that takes work to fill, and so is filled only when a sentence in view asks for its `part`."""
 
@@ -99,7 +133,8 @@ class MeasureControls:
         self._unbound = RowField(
             session, (*place, "unbound"), f"Unbound fraction{whose}", _UNBOUND_TIP, hint="1"
         )
-        self._window = _WindowField(session, (*place, "window"), f"Window{whose}", _WINDOW_TIP, hint="window")
+        field = _ExposureWindowField if place == EXPOSURE_PLACE else _WindowField
+        self._window = field(session, (*place, "window"), f"Window{whose}", _WINDOW_TIP, hint="window")
 
     def cell(self, name: str) -> str:
         return str(self._session.project.at((*self._place, name))).strip()
@@ -149,11 +184,15 @@ class MeasureControls:
 
         def unit() -> str:
             text = self._window.text().strip()
-            return "" if text[:1].isalpha() else unit_after(text, self._session.unit("time"))
+            return (
+                ""
+                if text[:1].isalpha() or self.metric is CONCENTRATION
+                else unit_after(text, self._session.unit("time"))
+            )
 
         return [
             Only(has_unbound, ["× fu", self._unbound]),
-            "over",
+            lambda: "at" if self.metric is CONCENTRATION else "over",
             self._window,
             suggestions(self._window, self._windows),
             unit,

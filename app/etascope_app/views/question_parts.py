@@ -1,5 +1,6 @@
 """Parts of a question's sentence that several views share."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Literal
@@ -7,7 +8,7 @@ from typing import Literal
 from PySide6.QtWidgets import QToolButton
 
 from etascope.analyses.exposure.analysis import EXPOSURE
-from etascope.analyses.shared.questions import EXPOSURE_PLACE, is_mic
+from etascope.analyses.shared.questions import EXPOSURE_PLACE, has_own_window, is_mic
 from etascope.analyses.shared.suggestions import with_output
 from etascope.population.distributions import Categorical
 from etascope.project.arm import Arm
@@ -121,7 +122,7 @@ def _window_times(session: Session, arms: Callable[[], Sequence[Arm]]) -> str:
         return ""
     times = list(dict.fromkeys(filter(None, question.chosen.times(model, arms(), question.display))))
     times = [each.removesuffix(" at steady state") for each in times]
-    typed = session.project.exposure.window.strip()
-    if not typed[:1].isalpha():  # The field has the times.
+    typed = session.project.exposure.window.strip() if has_own_window(session.project) else ""
+    if not typed[:1].isalpha() and not math.isnan(question.chosen.window.end):  # The field has the times.
         return ""
     return f"({'; '.join(times)})" if 0 < len(times) <= 3 else "(each regimen's own)" if times else ""

@@ -7,9 +7,8 @@ from PySide6.QtWidgets import QBoxLayout
 from etascope.analyses.answer import Answer, TextTable
 from etascope.analyses.attainment.analysis import ATTAINMENT, AttainmentAnswer
 from etascope.analyses.shared.questions import is_mic
-from etascope.analyses.shared.share_cells import INTERVAL
+from etascope.analyses.shared.share_cells import INTERVAL, UNCERTAINTY
 from etascope.figures.drawing import Drawing
-from etascope.metrics.statistics import CONFIDENCE
 from etascope.project.document import MicRow
 from etascope_app import glossary
 from etascope_app.views.measure_controls import mic_parts
@@ -25,7 +24,7 @@ from etascope_app.widgets.sentence import Only, Sentence
 from etascope_app.widgets.sheet import Sheet, SheetColumn
 from etascope_app.widgets.table import brought_forward
 
-_UNCERTAIN = (f"{CONFIDENCE}% CI", "P(beats")
+_UNCERTAIN = (UNCERTAINTY, "P(beats")
 _BARS, _CURVES = "as bars", ("against the MIC", "against the level")
 _MIC_HINT = "Type or paste MICs, with their number of isolates."
 _MIC_WIDTH = 200
@@ -123,14 +122,12 @@ class TargetsPage(ResultPage):
 
     def shown_cells(self, table: TextTable) -> tuple[Sequence[str], Sequence[Sequence[str]]]:
         headings, rows = brought_forward(table, _UNCERTAIN, "Above %")
-        # Where the parameters are uncertain, that interval is the one that matters.
-        spare = [
-            *([INTERVAL] if _UNCERTAIN[0] in headings else []),
-            "Subjects",
-            INTERVAL,
-            "Above %",
-            "Below %",
-        ]
+        # Neither interval holds the other, so both stay for as long as they can.
+        spare = (
+            ["Subjects", "Above %", "Below %", INTERVAL]
+            if UNCERTAINTY in headings
+            else ["Subjects", INTERVAL, "Above %", "Below %"]
+        )
         room = self.width() - 16 - (_MIC_WIDTH + 6) * self._as_mics.isChecked()
         return fitted_columns(headings, rows, spare, self.table.fontMetrics(), room)
 

@@ -182,6 +182,13 @@ TROUGH = Metric(
     of_samples=lambda samples: samples[:, -1],
     response_name="End value",
 )
+CONCENTRATION = replace(
+    TROUGH,
+    name="Concentration",
+    definition="The value at a stated time after a dose, or after the end of an infusion.",
+    is_routine=False,
+    response_name="Value",
+)
 CMIN = Metric(
     "Cmin",
     "The lowest value in the window, such as a nadir. It need not be the trough.",
@@ -329,6 +336,7 @@ TIME_TO_STEADY_STATE = Metric(
 METRICS = (
     CMAX,
     TROUGH,
+    CONCENTRATION,
     CMIN,
     CAVG,
     TMAX,

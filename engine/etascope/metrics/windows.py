@@ -5,12 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 
+import numpy as np
+
 from etascope.core.errors import EtascopeError
 from etascope.core.numbers import format_number
-from etascope.dosing.regimen import Regimen, Start
+from etascope.dosing.regimen import Regimen, Sizing, Start
 from etascope.population.design import Step
 
 STEADY, LAST, FIRST, WHOLE = "Steady state", "Last interval", "First dose", "Whole course"
+LAST_DOSE = "Last dose"
 NAMED_WINDOWS = {
     STEADY: "One interval of the repeating doses, as if they had always been given.",
     LAST: "The last full dosing interval. Where doses do not repeat, the whole course.",
@@ -71,8 +74,26 @@ class Window:
     name: str
     start: float = math.nan  # Unless it depends on the regimen.
     end: float = math.nan
+    dose: int = 0  # It starts at this planned dose, counted from 1. The last is -1.
+    after: float | None = None  # It stands for one moment, so long after its dose, and ends there.
+    from_end: bool = False  # That time runs from the end of the infusion.
+    words: str = ""  # What a moment is called.
+
+    @property
+    def is_moment(self) -> bool:
+        return self.after is not None
+
+    @property
+    def label(self) -> str:
+        return self.words or self.name
 
     def period(self, dosing: Dosing) -> Period:
+        whole = self._whole_period(dosing)
+        return whole if self.after is None else _until_moment(self, self.after, dosing, whole)
+
+    def _whole_period(self, dosing: Dosing) -> Period:
+        if self.dose:
+            return _from_dose(dosing, self.dose, is_moment=self.is_moment)
         if self.name not in NAMED_WINDOWS:
             return Period(dosing.regimen, self.start, self.end)
         if not len(dosing.planned.dose_times):
@@ -88,6 +109,39 @@ class Window:
             return self.name == LAST and all(self.period(each).is_open for each in dosings)
         except NotMeasurableError:
             return False
+
+
+def _from_dose(dosing: Dosing, number: int, *, is_moment: bool) -> Period:
+    """Until the next dose. After the last, a moment may be any time later."""
+    times = dosing.planned.dose_times.tolist()
+    if abs(number) > len(times):
+        raise NotMeasurableError(f"{dosing.name} has no dose {abs(number)}: it has {len(times)}.")
+    if 0 < number < len(times):
+        return Period(dosing.regimen, times[number - 1], times[number])
+    return Period(dosing.regimen, times[-1], math.inf if is_moment else _last_interval(dosing).end)
+
+
+def _until_moment(window: Window, after: float, dosing: Dosing, whole: Period) -> Period:
+    def refusal(why: str) -> NotMeasurableError:
+        return NotMeasurableError(f"{dosing.name} has no value at “{window.label}”: {why}.")
+
+    start, series = whole.start, whole.regimen.series
+    given = [each for each in series if np.isclose(each.times, start, rtol=0, atol=1e-9).any()]
+    if not given:
+        raise refusal("that dose is late or missed")
+    if whole.is_steady and not all(each.interval for each in dosing.planned.maintenance):
+        raise refusal("its infusion is constant")
+    if whole.is_steady and len(given) < len(series):
+        raise refusal("its doses differ within an interval, so name one, as in “after dose 3”")
+    if window.from_end:
+        if any(each.rate < 0 or (each.rate and each.sizing != Sizing()) for each in given):
+            raise refusal("each subject's infusion has its own length")
+        after += max(each.amount / each.rate if each.rate else each.duration for each in given)
+    if not after:
+        raise refusal("that dose is no infusion")
+    if start + after > whole.end + 1e-9:
+        raise refusal("the next dose comes first")
+    return replace(whole, end=min(start + after, whole.end))
 
 
 def _whole_course(dosing: Dosing) -> Period:

@@ -8,9 +8,10 @@ import numpy as np
 
 from etascope.analyses.answer import Analysis, Answer, ExportedTable, Finish, Work
 from etascope.analyses.attainment.figure import LevelCurve, TargetPlot, against_level, share_bars
+from etascope.analyses.shared.changed_doses import unseen_dose_notes
 from etascope.analyses.shared.choices import misfit
 from etascope.analyses.shared.display_units import read_output
-from etascope.analyses.shared.measuring import Measurer, steady_state_notes
+from etascope.analyses.shared.measuring import Measurer
 from etascope.analyses.shared.questions import (
     Target,
     read_goal,
@@ -20,6 +21,7 @@ from etascope.analyses.shared.questions import (
 )
 from etascope.analyses.shared.share_cells import (
     NO_TARGET,
+    UNCERTAINTY,
     ShareRow,
     exported_shares,
     share_cells,
@@ -36,7 +38,7 @@ from etascope.core.progress import Progress, part_of, unmeasured
 from etascope.figures.drawing import Drawing
 from etascope.language.model import Model
 from etascope.language.unit_labels import with_unit
-from etascope.metrics.statistics import CONFIDENCE, CONFIDENCE_LIMITS, Shares, combined, shares, verdicts
+from etascope.metrics.statistics import CONFIDENCE_LIMITS, Shares, combined, shares, verdicts
 from etascope.metrics.strata import Strata
 from etascope.project.arm import Arm
 from etascope.project.reading.problems import CellReader, limited
@@ -129,7 +131,7 @@ def _target_name(targets: Sequence[Target], model: Model, index: int) -> str:
         return ALL_TARGETS
     titles = [each.caption(model) for each in targets]
     is_unique = titles.count(titles[index]) == 1
-    return titles[index] if is_unique else f"{titles[index]}, {targets[index].question.window.name}"
+    return titles[index] if is_unique else f"{titles[index]}, {targets[index].question.window.label}"
 
 
 def answer(study: Study, question: AttainmentQuestion, work: Work) -> Iterator[AttainmentAnswer]:
@@ -178,7 +180,8 @@ def answer(study: Study, question: AttainmentQuestion, work: Work) -> Iterator[A
         found = replace(found, curves=_level_figure(study.model, question, plots))
     for group, row in zip(groups, rows, strict=True):
         row["Subjects"] = len(group.members)
-    notes: list[str] = [*measurer.notes(), *steady_state_notes(study, [each.question for each in targets])]
+    notes: list[str] = [*measurer.notes()]
+    notes += unseen_dose_notes(study, [(each.question.window, each.question.metric) for each in targets])
     notes += filter(None, [misfit(study, each.question.output, each.question.metric) for each in targets])
     notes += unequal_window_notes(study.model, study.arms, [each.question for each in targets])
     notes += split.notes(study, strata)
@@ -204,8 +207,7 @@ def answer(study: Study, question: AttainmentQuestion, work: Work) -> Iterator[A
     if study.draws:
         limits, chances, more = _under_uncertainty(study, question, strata, groups, work.progress)
         rows = [
-            row | {f"{CONFIDENCE}% CI": limits[each]} | chances[each]
-            for row, each in zip(rows, groups, strict=True)
+            row | {UNCERTAINTY: limits[each]} | chances[each] for row, each in zip(rows, groups, strict=True)
         ]
         plots = [
             replace(plot, uncertain=tuple(limits[each] for each in groups if each.target == target))

@@ -7,12 +7,18 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from etascope.analyses.shared.share_cells import INTERVAL, interval_text, percent_text, whole_percent
+from etascope.analyses.shared.share_cells import (
+    INTERVAL,
+    UNCERTAINTY,
+    interval_text,
+    percent_text,
+    whole_percent,
+)
 from etascope.core.arrays import Array
 from etascope.core.numbers import format_number
 from etascope.figures.drawing import Drawing, Limits, Mark, Panel, intervals, key, labels, target
 from etascope.figures.styles import INK, MUTED, TARGET, Kind
-from etascope.metrics.statistics import CONFIDENCE, Shares
+from etascope.metrics.statistics import Shares
 
 # Each part of `Shares` with its colour and opacity. Who is on target stands out.
 SHARE_LOOKS = {"within": (2, 0.65), "below": (0, 0.22), "above": (1, 0.22), "unsolved": (MUTED, 0.3)}
@@ -87,7 +93,7 @@ def _bar_marks(plot: TargetPlot, rows: Array, thickness: float, width: int, unso
     shares = [each for _, each in plot.bars]
     # The draws share their subjects, so their interval does not hold the Monte Carlo error. Both are drawn.
     kinds = {INTERVAL: np.array([each.interval for each in shares])}
-    kinds |= {f"{CONFIDENCE}% CI": np.array(plot.uncertain)} if plot.uncertain else {}
+    kinds |= {UNCERTAINTY: np.array(plot.uncertain)} if plot.uncertain else {}
     low, high = np.min([*kinds.values()], axis=0)[:, 0], np.max([*kinds.values()], axis=0)[:, 1]
     said = [
         "".join(f"\n{kind}: {interval_text(*limits[row])}%" for kind, limits in kinds.items())

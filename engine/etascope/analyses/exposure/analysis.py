@@ -9,8 +9,9 @@ import numpy as np
 from etascope.analyses.answer import Analysis, Answer, ExportedTable, Finish, TextTable, Work
 from etascope.analyses.exposure.figure import FEWEST_FOR_A_BOX, Box, Trend, box_plot, trend_plot
 from etascope.analyses.exposure.question import ExposureQuestion, read_question
+from etascope.analyses.shared.changed_doses import unseen_dose_notes
 from etascope.analyses.shared.choices import misfit
-from etascope.analyses.shared.measuring import Measurer, steady_state_notes
+from etascope.analyses.shared.measuring import Measurer
 from etascope.analyses.shared.questions import MeasureQuestion, unequal_window_notes
 from etascope.analyses.shared.split import covariate_title, fixed_notes
 from etascope.analyses.variability.analysis import POINTS, against
@@ -46,9 +47,13 @@ class ExposureAnswer(Answer):
 
 
 def _against_covariate(
-    study: Study, question: ExposureQuestion, values: dict[Arm, Array], heading: str
+    study: Study,
+    question: ExposureQuestion,
+    values: dict[Arm, Array],
+    strata: dict[Arm, Strata],
+    heading: str,
 ) -> tuple[Scatter | None, tuple[Trend, ...]]:
-    """The points are the first subjects and the selected one. The trends are of all subjects."""
+    """The points are the first subjects and the selected one. The trends are of all in each stratum."""
     covariate = question.against
     values = {arm: own for arm, own in values.items() if covariate in arm.population.names}
     if not values:
@@ -64,11 +69,15 @@ def _against_covariate(
     scatter = against(covariate_title(study, covariate), x, heading, y, whose, colours, 0, len(whose))
     trends = []
     for (arm, own), places in zip(values.items(), covariates, strict=True):
-        if scatter.categories:
-            medians = [summarise(own[places.astype(str) == each]).median for each in scatter.categories]
-            trends.append(Trend(arm.index, np.arange(len(medians), dtype=float), np.array(medians)))
-        else:
-            trends.append(Trend(arm.index, *binned_medians(places, own)))
+        for stratum, (_, members) in enumerate(strata[arm].groups()):
+            x, y = places[members], own[members]
+            if len(members) and scatter.categories:
+                medians = [summarise(y[x.astype(str) == each]).median for each in scatter.categories]
+                trends.append(
+                    Trend(arm.index, stratum, np.arange(len(medians), dtype=float), np.array(medians))
+                )
+            elif len(members):
+                trends.append(Trend(arm.index, stratum, *binned_medians(x, y)))
     return scatter, tuple(trends)
 
 
@@ -102,12 +111,15 @@ def _plotted(
 ) -> _Plotted:
     names, regimens = strata[study.reference], {arm.index: arm.name for arm in values}
     boxes, figures = tuple(_boxes(values, strata, question.subject)), []
-    scatter, trends = _against_covariate(study, question, values, heading)
+    scatter, trends = _against_covariate(study, question, values, strata, heading)
     if boxes:
         labels = list(map(names.short, names.names))
         figures.append(box_plot(boxes, heading, regimens, question.split.title(study), labels, limits))
     if scatter:
-        figures.append(trend_plot(scatter, trends, regimens, question.subject, limits))
+        # Groups of the plotted covariate itself already lie side by side.
+        titles = names.names if question.split.covariate != question.against else ("",)
+        by_regimen = {arm.index: strata[arm].index for arm in values}
+        figures.append(trend_plot(scatter, trends, regimens, question.subject, limits, titles, by_regimen))
     return _Plotted(boxes, scatter, trends, tuple(figures))
 
 
@@ -194,7 +206,7 @@ def _boxes(values: dict[Arm, Array], strata: dict[Arm, Strata], subject: int) ->
 def answer(study: Study, question: ExposureQuestion, work: Work) -> Iterator[ExposureAnswer]:
     chosen, strata = question.chosen, question.split.strata(study)
     measurer = Measurer(study, SubjectSample(), work.cache)
-    notes: list[str] = [*steady_state_notes(study, [chosen])]
+    notes: list[str] = []
     notes += filter(None, [misfit(study, chosen.output, chosen.metric)])
     values: _Values = {measure: {} for measure in question.fitting_measures(study)}
     for number, arm in enumerate(study.arms):
@@ -212,6 +224,7 @@ def answer(study: Study, question: ExposureQuestion, work: Work) -> Iterator[Exp
             f"For up to {endless:,} subjects this measure has no end in the window. They rank highest, so a "
             "percentile that falls among them is not shown."
         )
+    notes += unseen_dose_notes(study, [(chosen.window, chosen.metric)])
     notes += unequal_window_notes(study.model, list(values[chosen]), [chosen], question.display)
     notes += question.split.notes(study, strata)
     if question.against != question.split.covariate:

@@ -30,9 +30,10 @@ class Box:
 
 @dataclass(frozen=True, eq=False)
 class Trend:
-    """One regimen's medians, in bins or categories of a covariate."""
+    """One regimen's medians in one stratum, in bins or categories of a covariate."""
 
     regimen: int
+    stratum: int
     x: Array
     y: Array
 
@@ -97,21 +98,50 @@ def trend_plot(
     regimens: Mapping[int, str],
     subject: int,
     limits: tuple[float, float] | None,
+    titles: Sequence[str],
+    strata: Mapping[int, Array],
 ) -> Drawing:
+    """With several `titles`, each stratum has a panel. `strata` has each subject's, by regimen."""
+    # Two regimens may give the same exposure, so that a solid line would hide the other.
+    order = dict.fromkeys(each.regimen for each in trends)
+    kinds = {regimen: _LINES[place % len(_LINES)] for place, regimen in enumerate(order)}
+    keys = [key(kind, regimen, regimens[regimen]) for regimen, kind in kinds.items()]
+    keys.append(key("words", INK, "Lines: medians of all subjects, in groups"))
+    whole = _trend_panel(scatter, trends, regimens, kinds, subject, limits)
+    if len(titles) < 2:
+        return Drawing([whole], 1, legend=[keys])
+    places = np.array(
+        [strata[each][at - 1] for each, at in zip(scatter.colours, scatter.subjects, strict=True)]
+    )
+    panels = []
+    for stratum in sorted({each.stratum for each in trends}):
+        points = replace(scatter, y=np.where(places == stratum, scatter.y, np.nan))
+        own = [each for each in trends if each.stratum == stratum]
+        panel = _trend_panel(points, own, regimens, kinds, subject, limits)
+        panels.append(
+            replace(panel, title=titles[stratum], x_limits=whole.limits("x"), y_limits=whole.limits("y"))
+        )
+    return Drawing(panels, len(panels), legend=[keys], shares_axes=True, row_height=150)
+
+
+def _trend_panel(
+    scatter: Scatter,
+    trends: Sequence[Trend],
+    regimens: Mapping[int, str],
+    kinds: Mapping[int, Kind],
+    subject: int,
+    limits: tuple[float, float] | None,
+) -> Panel:
     (panel,) = scatter_plots([scatter], regimens, subject).panels
     assert panel
     marks = [*(target(*limits) if limits else []), *(_fainter(each) for each in panel.marks)]
-    # Two regimens may give the same exposure, so that a solid line would hide the other.
-    kinds = {each.regimen: _LINES[place % len(_LINES)] for place, each in enumerate(trends)}
     for each in trends:
         x, y = each.x, each.y
         if scatter.categories:  # They have no order, so each has a level line of its own.
             x, y = (x[:, None] + [-0.3, 0.3, np.nan]).ravel(), np.repeat(y, 3)
         marks.append(Mark(kinds[each.regimen], x, y, each.regimen, regimens[each.regimen]))
         marks.append(Mark("squares", each.x, each.y, each.regimen))
-    keys = [key(kind, regimen, regimens[regimen]) for regimen, kind in kinds.items()]
-    keys.append(key("words", INK, "Lines: medians of all subjects, in groups"))
-    return Drawing([replace(panel, marks=marks)], 1, legend=[keys])
+    return replace(panel, marks=marks)
 
 
 def _fainter(mark: Mark) -> Mark:

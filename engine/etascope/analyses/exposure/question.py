@@ -41,6 +41,8 @@ class ExposureQuestion:
 
     def measures(self, model: Model) -> list[MeasureQuestion]:
         """The chosen one, and then every other that comes cheaply: first those that use the level."""
+        if self.entered.window.is_moment:
+            return [self.chosen]
         metrics = [each for each in METRICS if each.is_routine and each.levels <= len(self.entered.levels)]
         metrics = [each for each in metrics if each is not DAILY_AUC or model.unit("time")]
         metrics.sort(key=lambda each: not each.levels)

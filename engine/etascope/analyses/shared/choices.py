@@ -5,9 +5,12 @@ from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from itertools import product
 
 import numpy as np
 
+from etascope.analyses.shared.changed_doses import affected_span, changed_arms, only_adds_drug
+from etascope.analyses.shared.dose_times import moment_words
 from etascope.core.errors import EtascopeError
 from etascope.core.numbers import format_number
 from etascope.core.units import conversion, is_convertible
@@ -16,12 +19,13 @@ from etascope.language.meaning.concentrations import is_drug_concentration
 from etascope.language.model import Model
 from etascope.metrics import measures
 from etascope.metrics.measures import METRICS, Metric, Need
-from etascope.metrics.windows import FIRST, LAST, STEADY, WHOLE, NotMeasurableError, Period, Window
+from etascope.metrics.windows import FIRST, LAST, LAST_DOSE, STEADY, WHOLE, NotMeasurableError, Period, Window
 from etascope.project.arm import Arm
 from etascope.project.study import Study, SubjectSample
 from etascope.simulation.system import system_of
 
 TYPICAL = SubjectSample(1, typical=True, central=True)
+LOWEST = (measures.CMIN, measures.TMIN, measures.FLUCTUATION)  # An empty body would decide these.
 
 
 def measure_name(metric: Metric, model: Model, output: int) -> str:
@@ -158,6 +162,7 @@ def fitting_measures(study: Study, output: int, arms: Sequence[Arm] = ()) -> lis
     if not is_repeated:
         idle += [measures.TROUGH, measures.CMAX if is_falling else measures.CMIN]
         idle += [measures.BACK_IN_RANGE] if is_drug else []
+    idle += [] if _usual_moments(study, arms) else [measures.CONCENTRATION]
     fitting = [each for each in METRICS if each not in idle and not misfit(study, output, each, arms)]
     return sorted(fitting, key=lambda each: not (is_falling and each in (measures.CMIN, measures.TMIN)))
 
@@ -175,6 +180,8 @@ def window_lengths(window: Window, arms: Sequence[Arm]) -> list[float]:
 def usual_measure(study: Study, output: int, window: Window) -> Metric:
     """One by which the regimens can be compared. An area over 7 days and one over 14 cannot."""
     lengths, is_drug = window_lengths(window, study.arms), is_drug_concentration(study.model, output)
+    if window.is_moment:
+        return measures.CONCENTRATION
     if is_drug and len(lengths) < 2:
         return measures.AUC
     if math.inf in lengths:  # There is no average without an end.
@@ -182,16 +189,69 @@ def usual_measure(study: Study, output: int, window: Window) -> Metric:
     return measures.CAVG
 
 
+def measure_of_changes(study: Study, output: int) -> Metric:
+    """The extreme that late, missed or changed doses move."""
+    rises = all(map(only_adds_drug, changed_arms(study))) != falls(study, output)
+    return measures.CMAX if rises else measures.CMIN
+
+
+def _counts_lows(study: Study, output: int, metric: Metric) -> bool:
+    return is_drug_concentration(study.model, output) and (metric in LOWEST or bool(metric.levels))
+
+
+def window_of_changes(study: Study, output: int, metric: Metric) -> str:
+    """The times around late, missed or changed doses, which are the same for all regimens; or nothing."""
+    span = affected_span(study, output, metric, is_lowest=_counts_lows(study, output, metric))
+    return span_text(study.model, *span) if span else ""
+
+
+def _built_up(study: Study) -> float:
+    """The middle dose of the regimen that has it latest, or a steady state's start. Then no body is empty."""
+    return max(
+        float(times[0 if any(each.is_steady for each in arm.planned.series) else len(times) // 2])
+        if len(times := arm.planned.dose_times)
+        else treatment_span(study)[0]
+        for arm in study.arms
+    )
+
+
+def _usual_moments(study: Study, arms: Sequence[Arm]) -> list[str]:
+    """Those that every one of the arms has."""
+    unit = study.model.unit("time")
+    hour = conversion("h", unit) if unit and is_convertible("h", unit) else 0
+    is_infused = all(any(each.rate or each.duration for each in arm.planned.series) for arm in arms)
+    doses = [0] * all(has_steady_state(study.model, arm) for arm in arms)
+    doses += [-1, 1] if any(map(repeats, arms)) else [1]
+    moments = []
+    for dose, (hours, from_end) in product(doses, [(0.5, True)] * is_infused + [(2, False), (12, False)]):
+        window = Window(
+            LAST_DOSE if dose else STEADY, dose=dose, after=hours * (hour or 1), from_end=from_end
+        )
+        with suppress(NotMeasurableError):
+            for arm in arms:
+                window.period(arm)
+            moments.append(moment_words(f"{hours} h" if hour else str(hours), dose, from_end=from_end))
+    return moments
+
+
 def usual_windows(
     study: Study, output: int, metric: Metric, arms: Sequence[Arm] = (), *, is_measured: bool = False
 ) -> list[str]:
     """The windows that fit a measure, with the one that it usually means first."""
     model = study.model
+    if metric is measures.CONCENTRATION:
+        return _usual_moments(study, arms or study.arms) or [moment_words("2", 1, from_end=False)]
     span, is_drug = span_text(model, *treatment_span(study)), is_drug_concentration(model, output)
     # A drug washes out for good, and a response keeps its baseline.
     endless = (measures.CMIN, measures.TMIN, measures.TIME_BELOW, measures.BACK_IN_RANGE)
     needs_end = metric.needs_end or (metric in endless if is_drug else metric is measures.AUC)
     windows = fitting_windows(study, arms, needs_end=needs_end)
+    end = treatment_span(study)[1]
+    if _counts_lows(study, output, metric) and _built_up(study) < end:
+        whole, span = span, span_text(model, _built_up(study), end)
+        windows.insert(windows.index(whole), span)
+        if metric in LOWEST and span != whole:
+            windows = [each for each in windows if each not in (whole, FIRST, "Day 1")]
     # A steady state has neither lapses nor sampling times.
     if Need.LAPSE in metric.needs or (is_measured and metric is not measures.TROUGH):
         windows = [each for each in windows if each != STEADY]
@@ -201,4 +261,5 @@ def usual_windows(
         first = [WHOLE]
     elif any(map(has_lapse, study.arms)) or (metric.levels and not is_drug):
         first = [span]
-    return sorted(windows, key=lambda each: each not in first)
+    around = window_of_changes(study, output, metric)
+    return list(dict.fromkeys(filter(None, [around, *sorted(windows, key=lambda each: each not in first)])))

@@ -15,10 +15,10 @@ from etascope.core.notes import FailureCause, Note, without_control_notes
 from etascope.dosing.regimen import Regimen
 from etascope.language.model import Model
 from etascope.metrics.follow_up import follow_up
-from etascope.metrics.measures import TIME_ABOVE, TIME_BELOW, TIME_TO_STEADY_STATE, TROUGH
+from etascope.metrics.measures import CONCENTRATION, TIME_ABOVE, TIME_BELOW, TIME_TO_STEADY_STATE, TROUGH
 from etascope.metrics.statistics import combined, verdicts
 from etascope.metrics.time_course import Solution, TimeCourse
-from etascope.metrics.windows import STEADY, NotMeasurableError, Period, Window
+from etascope.metrics.windows import NotMeasurableError, Period, Window
 from etascope.project.arm import Arm
 from etascope.project.reading.quantities import conversion
 from etascope.project.study import Study, SubjectSample
@@ -113,7 +113,7 @@ class _ArmSubjects:
         """What is measured in the window: subjects by samples. A trough has a sample of its own."""
         period, sampling = course.period, self.study.sampling
         times, predose = np.array([period.end]), True
-        if question.metric is not TROUGH:
+        if question.metric not in (TROUGH, CONCENTRATION):
             predose = self.study.project.predose
             # A sample that follows a dose at the window's end belongs to the next window.
             follows_a_dose = not predose and period.end in period.regimen.dose_times
@@ -278,14 +278,3 @@ def _verdict(target: Target, answers: dict[MeasureQuestion, Array | NotMeasurabl
         for side in _sides(question)
     )
     return np.asarray(np.abs(verdict) * np.where(np.greater(above, below), 1, -1))
-
-
-def steady_state_notes(study: Study, questions: Sequence[MeasureQuestion]) -> list[Note]:
-    return [
-        Note(
-            "A steady state has every dose as planned, "
-            f"so it leaves out the single doses changed in {arm.name}."
-        )
-        for arm in study.arms
-        if arm.regimen != arm.planned and any(each.window.name == STEADY for each in questions)
-    ]

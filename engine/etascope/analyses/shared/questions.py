@@ -6,8 +6,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from etascope.analyses.shared.choices import measure_name, usual_measure, window_lengths
+from etascope.analyses.shared.choices import (
+    measure_name,
+    measure_of_changes,
+    usual_measure,
+    window_lengths,
+    window_of_changes,
+)
 from etascope.analyses.shared.display_units import DisplayUnits
+from etascope.analyses.shared.dose_times import AT_STEADY_STATE, parse_dose_window
 from etascope.core.errors import EtascopeError
 from etascope.core.numbers import format_number, parse_number
 from etascope.language.meaning.concentrations import is_drug_concentration
@@ -15,6 +22,7 @@ from etascope.language.model import Model
 from etascope.language.unit_labels import with_unit
 from etascope.metrics.measures import (
     AUC,
+    CONCENTRATION,
     DAILY_AUC,
     HALF_LIFE,
     METRICS,
@@ -25,7 +33,16 @@ from etascope.metrics.measures import (
     Dimension,
     Metric,
 )
-from etascope.metrics.windows import LAST, NAMED_WINDOWS, STEADY, WHOLE, Dosing, NotMeasurableError, Window
+from etascope.metrics.windows import (
+    FIRST,
+    LAST,
+    NAMED_WINDOWS,
+    STEADY,
+    WHOLE,
+    Dosing,
+    NotMeasurableError,
+    Window,
+)
 from etascope.project.arm import Arm
 from etascope.project.checks import read_study
 from etascope.project.document import Project
@@ -41,7 +58,7 @@ from etascope.project.reading.quantities import (
 from etascope.project.study import Study
 from etascope.simulation.system import system_of
 
-WINDOWS = (*NAMED_WINDOWS, "Day 1", "0 to 24")
+WINDOWS = (*NAMED_WINDOWS, "Day 1", "0 to 24", "Dose 3", "2 h after dose 3")
 EXPOSURE_PLACE: Place = ("exposure",)
 MIC = "MIC"
 TRUE, MEASURED = "True", "Measured"
@@ -125,6 +142,8 @@ class MeasureQuestion:
         """Short, for a table or an axis. `name` stands for the measure's."""
         with_level_unit = bool(display and display.output_factor != 1)
         words = self._measure(model, with_level_unit=with_level_unit, name=name)
+        if self.window.is_moment:
+            words += f" at {self.window.label.removesuffix(AT_STEADY_STATE)}"
         if len(model.outputs) > 1:
             words += f" of {model.outputs[self.output].name}"
         if self.unbound != 1:
@@ -149,14 +168,18 @@ class MeasureQuestion:
         if self.window.is_whole_course(dosings):
             name = WHOLE.lower()
         times = [each for each in self.times(model, dosings, display) if each]
-        if not times:
+        if self.window.is_moment:
+            when = self.window.label
+        elif not times:
             when = name
         elif self.window.name == STEADY and not any(each.changes for each in dosings):
             when = times[0] if len(set(times)) == 1 else "one interval at steady state"
         elif len(set(times)) > 1:
             when = f"each regimen's {name}" if len(times) > 3 else f"{name} ({'; '.join(times)})"
         else:
-            when = f"{times[0]} ({name})" if self.window.name in NAMED_WINDOWS else times[0]
+            when = (
+                f"{times[0]} ({name})" if self.window.name in NAMED_WINDOWS or self.window.dose else times[0]
+            )
         return f"{self._measure(model, with_level_unit=True)} of {kind} {output}, {when}"
 
     def times(
@@ -167,7 +190,12 @@ class MeasureQuestion:
         times = []
         for each in dosings:
             try:
-                times.append(self.window.period(each).describe(shown.time, shown.time_factor))
+                period = self.window.period(each)
+                moment = format_number((period.end - period.start * period.is_steady) * shown.time_factor, 6)
+                moment = f"{moment} {shown.time}".strip() + " into the interval" * period.is_steady
+                times.append(
+                    moment if self.window.is_moment else period.describe(shown.time, shown.time_factor)
+                )
             except NotMeasurableError:
                 times.append("")
         return times
@@ -248,6 +276,8 @@ def parse_window(text: str, unit: str) -> Window:
         if not end > start:
             raise EtascopeError("A window must end after it starts.")
         return Window(f"{format_number(start)} to {format_number(end)} {unit}".strip(), start, end)
+    if text.strip().casefold() != FIRST.casefold() and (window := parse_dose_window(text, unit)):
+        return window
     try:
         return Window(choose(text, NAMED_WINDOWS))
     except EtascopeError:
@@ -275,8 +305,16 @@ def read_question(cells: CellReader, place: Place, model: Model, output: int) ->
         (*place, "measure"), partial(choose, options=METRICS), AUC, required=place != EXPOSURE_PLACE
     )
     window = cells.read(
-        (*place, "window"), partial(parse_window, unit=model.unit("time")), Window(LAST), required=True
+        (*place, "window"),
+        partial(parse_window, unit=model.unit("time")),
+        Window(LAST),
+        required=place != EXPOSURE_PLACE,
     )
+    if cells.project.at((*place, "measure")).strip() and (*place, "window") not in cells.problems:
+        if metric is CONCENTRATION and not window.is_moment:
+            cells.note((*place, "window"), f"{metric} needs a time, such as “2 h after dose 3”.")
+        elif metric is not CONCENTRATION and window.is_moment:
+            cells.note((*place, "window"), f"{metric} needs a window. For one time, choose {CONCENTRATION}.")
     by_mic = is_mic(cells.project.at((*place, "level")))
     mic_of = limited(partial(parse_quantity, target=unit), "The MIC", above=0)
     mic = cells.read(("targets", "mic"), mic_of, 1.0, required=True) if by_mic else 1.0
@@ -300,13 +338,25 @@ def _fraction(text: str) -> float:
     return parse_percent(text) / 100 if "%" in text else parse_number(text)
 
 
+def has_own_window(project: Project) -> bool:
+    """Whether the Exposure page's window was chosen. That of a new project, with no measure, was not."""
+    entry = project.exposure
+    return bool(entry.window.strip()) and bool(entry.measure.strip() or entry.window != LAST)
+
+
 def read_exposure(
     cells: CellReader, model: Model, output: int, study: Study | None = None
 ) -> MeasureQuestion:
-    """The question of the Exposure and Sensitivity pages. Without a measure, it is about the usual one."""
+    """The question of the Exposure and Sensitivity pages. What was not chosen is the usual one."""
     question = read_question(cells, EXPOSURE_PLACE, model, output)
-    if not cells.project.exposure.measure.strip() and (study := study or read_study(cells.project).study):
-        question = replace(question, metric=usual_measure(study, output, question.window))
+    entry = cells.project.exposure
+    has_measure, has_window = bool(entry.measure.strip()), has_own_window(cells.project)
+    if not (has_measure and has_window) and (study := study or read_study(cells.project).study):
+        metric = question.metric if has_measure else measure_of_changes(study, output)
+        if not has_window and (around := window_of_changes(study, output, metric)):
+            question = replace(question, metric=metric, window=parse_window(around, model.unit("time")))
+        elif not has_measure:
+            question = replace(question, metric=usual_measure(study, output, question.window))
     has_lapses = any(
         each.missed.strip() or each.timing.strip() or not all(row.is_blank for row in each.changes)
         for each in cells.project.regimens

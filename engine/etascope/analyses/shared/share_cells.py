@@ -14,6 +14,7 @@ from etascope.metrics.statistics import CONFIDENCE, Shares
 from etascope.project.arm import Arm
 
 INTERVAL = f"{CONFIDENCE}% MC interval"
+UNCERTAINTY = f"{CONFIDENCE}% from parameters alone"
 NO_TARGET = "There is no target yet."
 
 # Words, a count, a percentage, or an interval of percentages. A chance has a heading that starts with P(.

@@ -18,6 +18,7 @@ from etascope.analyses.shared.choices import (
     span_text,
     treatment_span,
     usual_windows,
+    window_of_changes,
 )
 from etascope.analyses.shared.display_units import read_output
 from etascope.analyses.shared.measuring import Measurer
@@ -25,6 +26,7 @@ from etascope.analyses.shared.questions import (
     EXPOSURE_PLACE,
     MEASURED,
     MeasureQuestion,
+    has_own_window,
     is_mic,
     parse_levels,
     parse_window,
@@ -37,6 +39,7 @@ from etascope.language.meaning.concentrations import is_drug_concentration
 from etascope.language.model import Model
 from etascope.metrics import measures
 from etascope.metrics.measures import METRICS, Dimension, Metric
+from etascope.metrics.windows import LAST
 from etascope.project.checks import read_study
 from etascope.project.document import Project
 from etascope.project.part import Place
@@ -86,6 +89,8 @@ def _first_measurable(study: Study, question: MeasureQuestion, windows: Sequence
     for window in windows:
         try:
             asked = replace(question, window=parse_window(window, study.model.unit("time")))
+            if asked.window.is_moment != (question.metric is measures.CONCENTRATION):
+                continue
             if math.isfinite(value := typical_value(study, asked)):
                 return window, value
             without_value.append(window)
@@ -99,7 +104,19 @@ def _windows_for(study: Study, question: MeasureQuestion) -> list[str]:
 
 
 def usual_window(study: Study, question: MeasureQuestion) -> str:
-    return _first_measurable(study, question, _windows_for(study, question))[0]
+    window, value = _first_measurable(study, question, _windows_for(study, question))
+    if (
+        question.metric is measures.CMIN
+        and value == 0
+        and is_drug_concentration(study.model, question.output)
+    ):
+        start, end = treatment_span(study)
+        if parse_window(window, study.model.unit("time")).start <= start:
+            later = span_text(study.model, start + (end - start) / 4, end)
+            raise EtascopeError(
+                f"The lowest value is the 0 before the dose. Add times, as in “from {later}”."
+            )
+    return window
 
 
 def _typical(study: Study, output: int, metric: Metric, first: Sequence[str] = ()) -> float:
@@ -159,6 +176,7 @@ def with_measure(project: Project, place: Place, metric: Metric, *, is_new_outpu
     """
     before, entry, is_target = metric_at(project, place), project.at(place), place != EXPOSURE_PLACE
     cells = {"measure": metric.name}
+    follows_doses = not is_target and not has_own_window(project)
     read = read_study(project)
     if read.study is None or read.problems:
         return project.having(place, entry.model_copy(update=cells))
@@ -176,9 +194,10 @@ def with_measure(project: Project, place: Place, metric: Metric, *, is_new_outpu
     project = project.having(place, entry := entry.model_copy(update=cells))
     question = read_question(CellReader(project), place, study.model, output)
     question = replace(question, is_measured=is_target and entry.values.strip().title() == MEASURED)
-    kept = [] if is_new_output else [entry.window]
+    around = window_of_changes(study, output, metric) if follows_doses else ""
+    kept = [] if is_new_output else [around or entry.window.strip() or LAST]
     window, value = _first_measurable(study, question, [*kept, *_windows_for(study, question)])
-    cells = {"window": window}
+    cells = {"window": "" if window == around else window}
     if is_target and (is_new_output or before is not metric):
         cells |= _limits(metric, value)
     return project.having(place, entry.model_copy(update=cells))
@@ -248,6 +267,8 @@ def suggested_targets(study: Study, output: int) -> list[str]:
             (measures.DAILY_AUC, "AUC24 {0} to {1}"),
             (measures.CMAX, f"Cmax < {{1}} {unit}"),
         ]
+        if window_of_changes(study, output, measures.CMIN):
+            forms[:2] = [(measures.CMIN, f"Cmin > {{0}} {unit}"), forms[0]]
     else:
         forms = [(measures.CMAX, f"Cmax {{0}} to {{1}} {unit}"), (measures.AUC, "AUC {0} to {1}")]
     values = [

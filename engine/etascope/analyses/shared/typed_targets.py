@@ -4,8 +4,9 @@ import re
 import unicodedata
 from dataclasses import dataclass, field
 
-from etascope.analyses.shared.choices import misfit, one_day, repeats
+from etascope.analyses.shared.choices import has_steady_state, misfit, one_day, repeats, window_of_changes
 from etascope.analyses.shared.display_units import read_output
+from etascope.analyses.shared.dose_times import NUMBERED_DOSE, after_a_dose, dose_number, moment_words
 from etascope.analyses.shared.questions import MEASURED, MIC, is_mic, read_goal, read_targets
 from etascope.analyses.shared.suggestions import suggested_targets, typical_value, usual_window
 from etascope.core.errors import EtascopeError
@@ -48,7 +49,7 @@ _MEASURES = (
     (measures.DAILY_AUC, r"auc per 24 ?h|daily auc|auc ?\(?0-24 ?h?\)?(?= |/|,|ss|$)|auc_?24 ?h?"),
     (measures.AUC, r"auc(?: ?\(?0-(?:inf|∞)\)?|_?inf|_?tau|τ|\(?0-(?:tau|τ)\)?|\(?0-\d+ ?h?\)?|\d+h?)?"),
     (measures.CMAX, r"cmax|peak|maximum|highest"),
-    (measures.TROUGH, r"c?trough|ctau|pre-?dose"),
+    (measures.TROUGH, r"c?trough|ctau|c0h?|pre-?dose"),
     (measures.CMIN, r"cmin|nadir|minimum|lowest"),
     (measures.CAVG, r"css(?:,? ?avg?)?|cav(?:g|e)?|average|mean"),
     (measures.HALF_LIFE, r"half-?life|t1[/\N{FRACTION SLASH}]2"),
@@ -107,8 +108,12 @@ def _with_target(project: Project, text: str) -> Project:
         return _with_settings_alone(project, study, text)
     _take_unbound(line, study)
     named = _take_output(line, study)
-    metric = _take_time(line) or _take_measure(line, study)
+    metric = _take_time(line)
+    after_dose = _take_time_after_dose(line, study)
+    metric = metric or _take_measure(line, study)
     moment = _take_windows(line, study)
+    if after_dose:
+        metric = _at_time_after_dose(line, study, metric, *after_dose)
     if "low" not in line.cells and "high" not in line.cells:
         line.cells |= _limits(line.text, study)
     elif rest := re.sub(_FILLERS, "", line.text, flags=re.IGNORECASE).strip():
@@ -117,6 +122,9 @@ def _with_target(project: Project, text: str) -> Project:
     output = _usual_output(study, metric, line) if named is None else named
     if reason := misfit(study, output, metric):
         raise EtascopeError(reason)
+    is_any_trough = metric is measures.TROUGH and not {"window", "values"} & {*line.cells}
+    if is_any_trough and "low" in line.cells and window_of_changes(study, output, measures.CMIN):
+        metric = measures.CMIN  # Around a late or missed dose, the trough that counts is the lowest.
     if line.is_free and "unbound" not in line.cells:
         line.cells["unbound"] = _known_unbound(study, output, text)
     name = study.model.outputs[output].name if output else ""
@@ -203,6 +211,44 @@ def _take_output(line: _Line, study: Study) -> int | None:
     return None
 
 
+def _take_time_after_dose(line: _Line, study: Study) -> tuple[str, int, bool] | None:
+    """As in "C2" or "30 min after the end of infusion": how long, after which dose, and whether its end."""
+    if match := line.take(after_a_dose(needs_unit=bool(study.model.unit("time")))):
+        from_end = bool(re.search("(?i)end of|infusion", match[0]))
+        if from_end and not any(
+            each.rate or each.duration for arm in study.arms for each in arm.planned.series
+        ):
+            raise EtascopeError("No regimen has an infusion. Write the time after the dose.")
+        return match["after"] or "", dose_number(match[0]), from_end
+    if match := line.take(
+        rf"(?P<free>f)?C_?(?!0h?(?![\w.]))(\d+(?:\.\d+)?)(?: ?({_TIME_UNIT}))?(?P<mic> ?/ ?MIC)?"
+    ):
+        line.is_free |= bool(match["free"])
+        line.cells |= {"level": MIC} if match["mic"] else {}
+        dose = line.take(rf"(?:after|of|on) (?:{NUMBERED_DOSE}|(?:the )?last dose)")
+        unit = match[3] or ("h" if study.model.unit("time") else "")
+        return f"{match[2]} {unit}".strip(), dose_number(dose[0]) if dose else 0, False
+    return None
+
+
+def _at_time_after_dose(
+    line: _Line, study: Study, metric: Metric | None, after: str, dose: int, from_end: bool
+) -> Metric:
+    """Clinicians call such a sample a peak or a trough. Unless it says which dose, it is at steady state."""
+    if metric not in (None, measures.CMAX, measures.TROUGH):
+        raise EtascopeError(f"{metric} needs a window, not one time after a dose.")
+    window = line.cells.pop("window", "")
+    if window and (dose or window not in (STEADY, FIRST, LAST)):
+        raise EtascopeError(
+            f"“{window}” does not go with this time. Name one dose, as in “2 h after dose 3”."
+        )
+    if not dose and window != STEADY:
+        is_steady = not window and all(has_steady_state(study.model, arm) for arm in study.arms)
+        dose = 0 if is_steady else 1 if window == FIRST else -1
+    line.cells["window"] = moment_words(after, dose, from_end=from_end)
+    return measures.CONCENTRATION
+
+
 def _take_time(line: _Line) -> Metric | None:
     """A time against a level: "40% T>MIC", "time < 0.5 ≤ 7 days", "2-3 for 70% of the time"."""
     length = rf"(?P<sign>[<>≤≥])? ?(?P<length>{_NUMBER} ?(?:%|{_TIME_UNIT}))"
@@ -260,6 +306,13 @@ def _take_measure(line: _Line, study: Study) -> Metric | None:
 
 def _take_windows(line: _Line, study: Study) -> bool:
     """Returns whether the window stands for one moment, which is its end."""
+    if dose := line.take(rf"(?P<before>(?:just )?(?:before |prior to ))?{_PREPOSITION}{NUMBERED_DOSE}"):
+        number = dose_number(dose[0])
+        name = f"Interval before dose {number}" if dose["before"] else f"Dose {number}"
+        line.set_window(FIRST if name == "Dose 1" else name)
+    is_before = bool(dose and dose["before"]) or bool(
+        line.take(r"(?:just )?before (?:the |each )?(?:next )?dose")
+    )
     for window, words in _WINDOWS.items():
         if line.take(rf"{_PREPOSITION}(?:{words})"):
             line.set_window(window)
@@ -273,7 +326,7 @@ def _take_windows(line: _Line, study: Study) -> bool:
         line.set_window(f"0 to {first[1]}")
     if moment := line.take(rf"(?:at|after) ({_NUMBER} ?{_TIME_UNIT})"):
         line.set_window(f"0 to {moment[1]}")
-    return bool(moment)
+    return bool(moment) or is_before
 
 
 def _limits(text: str, study: Study) -> dict[str, str]:
@@ -308,7 +361,7 @@ def _is_unit(text: str, study: Study) -> bool:
 
 
 def _not_understood(text: str, study: Study) -> EtascopeError:
-    words = re.findall(r"[^\W\d][\w/·*^.]*", text)
+    words = re.findall(r"(?:\d+(?=(?:st|nd|rd|th)\b))?[^\W\d][\w/·*^.]*", text)
     unknown = [each for each in words if each not in ("to", "and", "between") and not _is_unit(each, study)]
     if not unknown and re.fullmatch(rf"(?:{_QUANTITY})?", text):
         number = text or "10"
@@ -326,7 +379,8 @@ def _settled_measure(line: _Line, study: Study, metric: Metric | None, is_moment
     cells = line.cells
     if is_moment:
         if metric not in (None, measures.TROUGH):
-            raise EtascopeError(f"{metric} needs a window, not one time. Write “from {cells['window']}”.")
+            times = cells["window"] if cells.get("window", "").startswith("0 to") else "0 to 12 h"
+            raise EtascopeError(f"{metric} needs a window, not one time. Write “from {times}”.")
         return measures.TROUGH
     if metric is None:  # With one limit, the output must stay on that side of it.
         return (
