@@ -7,6 +7,7 @@ from PySide6.QtCore import QRectF
 from user import drain_events
 
 _APART = 7  # Pixels. Texts that are closer, such as 504 and 0, read as one.
+_TALLEST_LINE = 20
 
 
 def _lines_of(item):
@@ -51,8 +52,9 @@ def cut_texts(plot):
         for (one, a), (other, b) in combinations(texts, 2)
         if not one.intersects(other)
         and one.adjusted(-_APART, 0, _APART, 0).intersects(other)
-        # Only texts on one line are read as one.
+        # Only level texts on one line are read as one.
         and abs(one.center().y() - other.center().y()) < 3
+        and min(one.height(), other.height()) < _TALLEST_LINE
     ]
     labels = (each for view in plot.panels for each in view.items if each.mark.texts)
     return found + [f"“{text}” has no room" for each in labels for text in each.item.left_out]

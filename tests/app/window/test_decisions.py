@@ -229,3 +229,19 @@ def test_no_key_is_lost_in_a_cell_that_is_clicked_twice(user, qapp, request):
     user.press(Qt.Key.Key_Return)
     user.wait(lambda: user.project.regimens[0].doses[0].amount != "500")
     assert user.project.regimens[0].doses[0].amount == "1250"
+
+
+def test_exposure_follows_a_missed_dose_until_another_window_is_chosen(user):
+    doses = [{"time": "0", "amount": "1 g", "infusion": "1", "interval": "8", "count": "9"}]
+    regimens = [{"doses": doses}, {"doses": doses, "changes": [{"planned": "24", "amount": "Skip"}]}]
+    library_project(user, "Meropenem", regimens=regimens, subjects=20, exposure={})
+    user.open_tab("Exposure")
+    page = user.window.pages["Exposure"]
+    assert user.result(page.feed).sentence.startswith("Cmin") and user.find("Window").text().startswith(
+        "24 to"
+    )
+    user.type("Window", "Last interval")
+    assert any("holds none" in each for each in user.result(page.feed).notes)
+    user.choose("Measure", "Concentration")
+    user.type("Window", "2 h after dose 3")
+    assert " at 2 h after dose 3 (18 h) in " in page.question.text() and user.result(page.feed).boxes

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QPointF
 
-from etascope.figures.drawing import Drawing, Mark, Panel, heat_map
+from etascope.figures.drawing import Drawing, Limits, Mark, Panel, heat_map
+from etascope_app.plots.axis import Axis
 from etascope_app.plots.drawing import DrawingPlot
 from looks import data_areas
 from plot_texts import cut_texts
@@ -81,3 +82,11 @@ def test_a_panel_that_asks_for_more_width_gets_it(qtbot):
 def test_texts_that_cannot_be_read_are_found(qtbot):
     plot = shown(qtbot, Drawing([Panel([], x_names=[f"Name {each}" for each in range(200)])], 1))
     assert "overlaps" in cut_texts(plot)[0]
+
+
+def test_the_numbers_of_neighbouring_panels_stay_apart(qtbot, monkeypatch):
+    panel = Panel([Mark("line", 252 * X, X)], x_limits=Limits(-3, 507), x_ticks=[0, 168, 336, 504])
+    drawing = Drawing([panel] * 3, 3, shares_axes=True)
+    assert not cut_texts(shown(qtbot, drawing))
+    monkeypatch.setattr(Axis, "_clear_of_next_panel", lambda _, numbers: numbers)
+    assert any("“504”" in each and "“0”" in each for each in cut_texts(shown(qtbot, drawing)))

@@ -126,7 +126,9 @@ def _plotted(
 def _shaded(study: Study, question: ExposureQuestion) -> tuple[float, float] | None:
     """The limits of a target on this very measure. Those of a level or a daily area hold in any window."""
     chosen = question.chosen
-    in_any_window = chosen.metric.dimension in (Dimension.LEVEL, Dimension.DAILY_AREA)
+    in_any_window = (
+        chosen.metric.dimension in (Dimension.LEVEL, Dimension.DAILY_AREA) and not chosen.window.is_moment
+    )
     factor = chosen.factor(study.model, question.display)
     for target in question.targets:
         if chosen == (replace(target.question, window=chosen.window) if in_any_window else target.question):

@@ -9,6 +9,7 @@ import pandas as pd
 
 from etascope.analyses.answer import ExportedTable, Finish, Work
 from etascope.analyses.exposure.question import ExposureQuestion
+from etascope.analyses.shared.changed_doses import unseen_dose_notes
 from etascope.analyses.shared.measuring import Measurer
 from etascope.analyses.shared.parts import SubjectRange
 from etascope.analyses.shared.questions import unequal_window_notes
@@ -84,6 +85,7 @@ def _measures(recipe: StudyRecipe, question: ExposureQuestion, copy: int, share:
     measures, model = question.measures(study.model), study.model
     if question.is_usual:  # The columns keep their order, whatever the dosing.
         measures = replace(question, entered=replace(question.entered, metric=AUC)).measures(model)
+    notes += unseen_dose_notes(study, [(question.chosen.window, question.chosen.metric)])
     notes += unequal_window_notes(model, study.arms, measures, question.display)
     for measure, answer in zip(measures, measurer.answers(arm, measures), strict=True):
         heading = measure.column(model)
