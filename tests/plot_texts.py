@@ -54,7 +54,7 @@ def cut_texts(plot):
         and one.adjusted(-_APART, 0, _APART, 0).intersects(other)
         # Only level texts on one line are read as one.
         and abs(one.center().y() - other.center().y()) < 3
-        and min(one.height(), other.height()) < _TALLEST_LINE
+        and max(one.height(), other.height()) < _TALLEST_LINE
     ]
     labels = (each for view in plot.panels for each in view.items if each.mark.texts)
     return found + [f"“{text}” has no room" for each in labels for text in each.item.left_out]

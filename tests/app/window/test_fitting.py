@@ -94,7 +94,7 @@ def test_theophylline_goes_from_data_to_a_dose(analyst, tmp_path):
     user.focus_window()
     user.open_tab("Targets")
     attainment = user.result(user.window.pages["Targets"].feed).tables[0]
-    assert any("CI" in heading for heading in attainment.headings) and user.window.dosing.isVisible()
+    assert "95% from parameters alone" in attainment.headings and user.window.dosing.isVisible()
 
     user.open_tab("Data set")
     assert pd.read_csv(export(user, tmp_path / "d.csv", lambda: user.click("Export CSV"))).ID.nunique() == 40
