@@ -236,7 +236,7 @@ def theophylline(job, folder):
     job.click("Use in simulation")
     job.open_tab("Targets")
     job.type("New target", "Cmax 5-15")
-    assert any(heading.endswith("CI") for heading in job.table("Targets"))
+    assert "95% from parameters alone" in job.table("Targets")
     job.open_tab("Data set")
     job.with_file(folder / "data.csv", lambda: job.click("Export CSV"))
     job.with_file(folder / "report.html", lambda: job.pick("Export", "Export a &report…"))
