@@ -7,6 +7,7 @@ import numpy as np
 
 from etascope.analyses.answer import Analysis, Answer, TextTable, Work
 from etascope.analyses.sensitivity.figure import Effect, tornado_and_forest
+from etascope.analyses.shared.changed_doses import unseen_dose_notes
 from etascope.analyses.shared.display_units import DisplayUnits, read_display, read_output
 from etascope.analyses.shared.measuring import Measurer
 from etascope.analyses.shared.questions import MeasureQuestion, read_exposure
@@ -164,6 +165,7 @@ def _on_reference(
         np.isnan(effect.ratios).any() for each in found for effect in (*each.parameters, *each.covariates)
     ):
         notes.append("Some changes leave the typical subject without a result, and have no bar.")
+    notes += unseen_dose_notes(study, [(question.measure.window, question.measure.metric)])
     population = Measurer(study, SubjectSample())
     population.take_note(
         "", [], without_control_notes(study.unsolved_run(study.reference, SubjectSample()).notes)
