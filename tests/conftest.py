@@ -8,6 +8,8 @@ from xdist.scheduler import LoadFileScheduling
 from etascope_app.cli.display import install_advice, missing_libraries
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
+# The tests start many processes. Without bytecode, each would spend seconds compiling the source again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 settings.register_profile(
     "quick",
     derandomize=True,
