@@ -207,6 +207,9 @@ def test_the_best_doses_as_bands_give_the_finders_own_shares(doses, view, interv
     for stratum, index in found.bands.chosen.items():
         assert bars[stratum][1] == found.shares[index][stratum]
     is_compromise = any(found.best[stratum] != index for stratum, index in found.bands.chosen.items())
+    assert len(found.bands.departures) == sum(
+        found.best[at] != index for at, index in found.bands.chosen.items()
+    )
     assert is_compromise == ("share one schedule" in found.conclusion) and (intervals or not is_compromise)
 
 

@@ -173,7 +173,7 @@ class RegimenList(QWidget):
         if question and checked.model:
             self.target.setText(f"On target for {targets_in_brief(question.targets, checked.model)}")
         elif checked.study:
-            self.target.setText("The target cannot be judged. See Targets.")
+            self.target.setText("No shares until the marked entry is right. See Targets.")
         self.target.setVisible(self._has_targets)
 
     def _show_shares(self) -> None:

@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QKeyEvent, QMouseEvent
-from PySide6.QtWidgets import QBoxLayout
+from PySide6.QtWidgets import QBoxLayout, QMessageBox
 
 from etascope.analyses.answer import Answer, TextTable
 from etascope.analyses.dose_finder.analysis import DOSE_FINDER
@@ -30,6 +30,7 @@ from etascope_app.widgets.basics import (
     label,
     row,
 )
+from etascope_app.widgets.dialogs import message_box
 from etascope_app.widgets.fields import Choice, bring_forward
 from etascope_app.widgets.sentence import Only, Sentence
 
@@ -52,8 +53,8 @@ class FinderPage(ResultPage):
         self._wants_doses: bool | None = None  # The plot against the dose, once the user has chosen.
         self._first = FirstTarget(session, "What should the dose achieve?")
         self.verdict = label(wrap=True)
-        self._adopt = button("Add as a regimen", self._add_selected, primary=True)
-        self._as_bands = button("Add as dose bands", self._add_bands)
+        self._adopt = button("Add as a regimen", self._add_selected)
+        self._as_bands = button("Add as dose bands", self._add_bands, primary=True)
         self._outcome = holder(row(self.verdict, holder(column(self._as_bands, self._adopt), compact=True)))
         self._results = PlotAndTable(self.plot, self.table)
         tip = "The measure and the shares against the dose, for the selected group and schedule."
@@ -199,4 +200,19 @@ class FinderPage(ResultPage):
         self.session.edit(f"add {candidate.name}", partial(adopt, regimen=candidate.regimen))
 
     def _add_bands(self) -> None:
-        self.session.edit("add dose bands", partial(adopt, regimen=self.feed.result.bands.regimen))
+        """Bands that are not the starred regimens are added only once the user has seen how they differ."""
+        bands = self.feed.result.bands
+        add = partial(self.session.edit, "add dose bands", partial(adopt, regimen=bands.regimen))
+        if not bands.departures:
+            add()
+            return
+        lines = [
+            "Dose bands share one schedule, so not every group gets its best regimen.",
+            *bands.departures,
+        ]
+        box = message_box(self, "These bands differ from the stars", "\n\n".join(lines))
+        box.setStandardButtons(QMessageBox.StandardButton.Cancel)
+        accept = box.addButton("Add these bands", QMessageBox.ButtonRole.AcceptRole)
+        accept.setAccessibleName("Add these bands")
+        accept.clicked.connect(lambda: add())
+        box.open()

@@ -61,6 +61,7 @@ class FinderQuestionParts:
             split_parts(session),
             Only(self._has_rows, [", varying", self._vary.part, "of"]),
             Only(lambda: not self._has_rows(), [", varying"]),
+            Only(lambda: len(session.project.regimens) > 1, ["the reference"]),
             self._regimen.part,
             ": try",
             self._doses,

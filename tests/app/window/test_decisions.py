@@ -47,6 +47,9 @@ def test_vancomycin_a_dose_for_each_band_of_kidney_function(user):
     )
     assert "90% cannot be reached" in finder.verdict.text() and data_areas(finder.plot)[0][1] >= 300
     user.click("Add as dose bands")
+    assert len(user.project.regimens) == 1 and "and not" in QApplication.activeModalWidget().text()
+    user.click("Add these bands")
+    user.focus_window()
     user.open_tab("Targets")
     rows = table(user, user.window.pages["Targets"], "Attainment table")
     shares = rows[["Below %", "Within %", "Above %"]].astype(float)

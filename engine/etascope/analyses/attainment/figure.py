@@ -71,6 +71,7 @@ def share_bars(
     margin = _LETTER * max(len(line) for name in names for line in name.split("\n"))
     across = _across(len(plots))
     width, panels = (_PLOT_WIDTH - margin) // across, []
+    heading = _LETTER * (max(map(len, groups)) + 2) if is_grouped else 0  # It stands inside the first panel.
     for index, plot in enumerate(plots):
         is_first = index % across == 0
         marks = _bar_marks(plot, rows, min(0.76, 0.2 * len(names)), width, unsolved_heading)
@@ -83,7 +84,7 @@ def share_bars(
             title=plot.name if len(plots) > 1 else "",
             y_names=names if is_first else [""] * len(names),
             x_limits=Limits(0, 100.5),
-            width=width + margin * is_first,
+            width=max(width, heading) + margin if is_first else width,
         )
         panels.append(panel)
     return Drawing(panels, across, title="Shares on target")

@@ -1,6 +1,6 @@
 """The best doses of the strata, as one regimen with dose bands."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from etascope.analyses.dose_finder.candidates import Varied, reference_on
@@ -61,7 +61,22 @@ def _banded(varied: Varied, strata: Strata, found: FinderAnswer, only_limit: Seq
         raise EtascopeError(f"The groups of {strata.covariate} cannot be written as dose bands.") from None
     doses = "; ".join(f"{each.dose_text} for {found.strata[at]}" for at, each in candidates.items())
     words = f"{doses}{', all ' if first.schedule_text else ''}{first.schedule_text}."
-    return Banded(regimen, chosen, words)
+    return Banded(regimen, chosen, words, tuple(_departures(found, chosen)))
+
+
+def _departures(found: FinderAnswer, chosen: dict[int, int]) -> Iterator[str]:
+    def outcome(index: int, stratum: int) -> str:
+        shares = found.shares[index][stratum]
+        sides = "".join(
+            f", {share:.0f}% {side}"
+            for side, share in (("below", shares.below), ("above", shares.above))
+            if share >= 0.5
+        )
+        return f"{found.candidates[index].name} ({shares.within:.0f}% on target{sides})"
+
+    for stratum, index in chosen.items():
+        if (best := found.best[stratum]) is not None and best != index:
+            yield f"{found.strata[stratum]} gets {outcome(index, stratum)}, and not {outcome(best, stratum)}."
 
 
 def _check_bands_can_say(varied: Varied, covariate: str) -> None:

@@ -26,6 +26,7 @@ class Banded:
     regimen: RegimenEntry
     chosen: dict[int, int]  # The candidate that each stratum gets.
     words: str  # What it gives to whom.
+    departures: tuple[str, ...] = ()  # For each stratum that does not get its best regimen: what that costs.
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ def conclusion(found: FinderAnswer, only_limit: Sequence[bool], subjects: int) -
         said = [f"{_out_of_reach(found)}: none puts anybody on target."]
     else:
         said = [*_answers(found, only_limit), *_doubts(found), subjects_needed(found, subjects)]
-    if found.bands and any(found.best[stratum] != index for stratum, index in found.bands.chosen.items()):
+    if found.bands and found.bands.departures:
         schedule = found.candidates[found.bands.chosen[found.filled[0]]].schedule_text
         said.append(f"Dose bands share one schedule: {schedule} does best overall.")
     return " ".join(filter(None, [*said, _advice(found)]))

@@ -36,8 +36,10 @@ def tornado_and_forest(
     remarks = labels(np.ones(len(idle)), idle, ["no effect"] * len(idle), MUTED, "right")
     x_title = f"{measure}, ratio to typical"
     tornado = Panel([*sides, _NO_CHANGE, remarks], x_title, title="Parameters", y_names=names)
+    # The remarks stand to the right of 1, and need a share of the axis there.
+    right = 1 + 0.7 * (1 - ratios.min(initial=1)) if len(idle) else 1
     panels, legend = (
-        [_at_least(tornado, 0.945, 1.055)],
+        [_at_least(tornado, 0.945, max(1.055, right))],
         [key("bars", each.colour, each.name) for each in sides],
     )
     if covariates:

@@ -27,6 +27,7 @@ def _range(item: str) -> tuple[float, float, str] | None:
 
 def parse_cuts(text: str) -> tuple[float, ...]:
     """From “30, 60, 90”, or from “<30, 30-60, 60-90, >90”."""
+    text = re.sub(r"(?i),?\s+and\s+(?=[\d<>≥≤])", "; " if ";" in text else ", ", text)
     items = split_list(re.sub(r" +- +| *[–—] *", "-", text))
     ranges = sorted(filter(None, map(_range, items)))
     if not ranges:

@@ -147,6 +147,8 @@ def _not_understood(rest: str) -> EtascopeError:
         )
     if bare := re.match(r"(?i)for (\d+)(?=[,;]|$| then)", rest):
         return EtascopeError(f"“{bare[0]}” needs a unit. Write “{bare[0]} days” or “{bare[0]} doses”.")
+    if re.match(r"(?i)(if|when|unless)\b", rest):
+        return EtascopeError("For a dose that depends on a covariate, add the regimen and open Dose bands.")
     word = " ".join(rest.split()[: 2 if re.match(r"(for|over|at|on|from|in|after|until) ", rest) else 1])
     return EtascopeError(f"“{word.rstrip(',;')}” is not understood. {EXAMPLE}")
 
