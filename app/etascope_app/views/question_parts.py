@@ -103,9 +103,9 @@ def split_parts(session: Session) -> Part:
 
 
 def measure_parts(session: Session, arms: Callable[[], Sequence[Arm]] | None = None) -> list[Part]:
-    """The measure, the output and the window. They fit `arms`, or else all."""
+    """The measure, the output and the window. Its times are those of `arms`, or else of all."""
     arms = arms or partial(_all_arms, session)
-    controls = MeasureControls(session, EXPOSURE_PLACE, "", arms)
+    controls = MeasureControls(session, EXPOSURE_PLACE, "", partial(_all_arms, session))
     return [
         *controls.measure_parts(),
         Only(lambda: controls.has_level() and is_mic(controls.cell("level")), ["of", *mic_parts(session)]),
