@@ -177,3 +177,33 @@ def test_weight_in_an_equation_is_not_applied_again():
 )
 def test_what_cannot_be_read_is_named(right, part):
     assert part in read(f"{HEAD}{CL}CL = {right}").problems[0]
+
+
+VALUELESS = (
+    "Parameter\tEstimate\tRSE %\tIIV (variance)\nCL ({})a\t\t\t0.09\nθ1\t3.43\t7\t\nθ2\t3.49\t9\t\n"
+    "V (L)\t40\t3\t\na {}\n"
+)
+
+
+@pytest.mark.parametrize(("unit", "factor"), [("L/h", 1), ("mL/min", 0.06)])
+@pytest.mark.parametrize(
+    ("equation", "clearance"),
+    [("θ1 + θ2 × (eGFR/80)", 3.43 + 3.49 * 60 / 80), ("θ1 × (eGFR/80)^θ2", 3.43 * (60 / 80) ** 3.49)],
+)
+def test_a_row_without_a_value_lends_its_unit_and_variability(unit, factor, equation, clearance):
+    _, model = built(VALUELESS.format(unit, f"CL = {equation}"))
+    np.testing.assert_allclose(curve(model, EGFR=60), one_compartment(clearance * factor, 40), 1e-6)
+    assert model.variance("eta.CL") == 0.09
+
+
+def test_numbered_thetas_say_whose_they_are():
+    project, model = built(VALUELESS.format("L/h", "CL = θ1 + θ2 × (eGFR/80)"))
+    assert errors(project).items() >= {"CL.theta1": 7, "CL.theta2": 9}.items()
+    assert [model.parameters[f"CL.theta{n}"].label for n in (1, 2)] == ["θ1 in CL", "θ2 in CL"]
+
+
+@pytest.mark.parametrize(
+    ("unit", "equation"), [("L/h", "CL (mL/min) = θ1 + θ2 × eGFR/80"), ("L/h/kg", "CL = θ1 + θ2 × WT/70")]
+)
+def test_a_lent_unit_that_does_not_suit_the_equation_is_marked(unit, equation):
+    assert [each.fault for each in read(VALUELESS.format(unit, equation)).rows if each.fault] == ["unit"]

@@ -24,12 +24,12 @@ _ALIKE = ("add", "subtract", "divide", "min", "max", "less", "less_equal", "grea
 _CONVERSIONS = (0.06, 24, 60, 1000, 1440)
 
 
-def coefficient_name(row: str, at: int, taken: list[str]) -> str:
-    """A name for the model text, such as theta.CL.GA for θCL,GA."""
+def coefficient_name(row: str, at: int, taken: list[str], owners: list[str]) -> str:
+    """A name for the model text, such as theta.CL.GA for θCL,GA, or CL.theta1 for a θ1 whose owner is CL."""
     own = re.search(r"[θβ][\w,-]+", row)
     words = re.findall(r"[A-Za-z0-9]+", re.sub(r"(?i)theta", "", own[0] if own else row))[:4]
     name = ".".join(("theta", *words))
-    name = re.sub(r"^theta\.(?=\d+$)", "theta", name)
+    name = ".".join((*owners, re.sub(r"^theta\.(?=\d+$)", "theta", name)))
     return name if words and name not in taken else f"{name}.row{at + 1}"
 
 

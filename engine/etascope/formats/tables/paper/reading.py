@@ -51,7 +51,7 @@ class _Reader:
         self.rows, self.numbers = rows, Estimates(rows, answers)
         roles = RowRoles(rows)
         self.equations, self.units, self.meanings = roles.equations, roles.units, roles.meanings
-        self.statements = roles.statements
+        self.statements, self.lenders = roles.statements, roles.lenders
         self.readings = [RowReading(roles.remarks.get(at, "")) for at in range(len(rows))]
         parameters = {at: each for at, each in self.meanings.items() if each.kind is Kind.PARAMETER}
         by_rows = variables_of(list(parameters.values()))
@@ -130,6 +130,7 @@ class _Reader:
             (self.formulas, self._read_formula),
             (typical, self._read_row),
             (self.equations, self._read_typical),
+            (self.lenders, self._read_lender),
             (ranked[len(typical) :], self._read_row),
             (self.equations, self._read_effects),
             (self.sizes, self._read_size),
@@ -166,13 +167,27 @@ class _Reader:
         if value is None or value.figure.is_percent or "%" in unit + row.name:
             raise CellError("value", "Type the number as its equation takes it, without %.")
         known, label = self.formula_values.coefficients, split_off_unit(row.name)[0]
-        name = coefficient_name(label, at, [each.name for each in known.values()])
+        users = (each for each in self.formulas.values() if at in each.rows.values())
+        owners = dict.fromkeys(title_of(self._variable(each.parameter.symbols[0])) for each in users)
+        # A name such as θ1 does not say whose it is.
+        whose = [] if re.search(r"[^\W\d]{2}", re.sub(r"(?i)theta", "", label)) else list(owners)
+        name = coefficient_name(label, at, [each.name for each in known.values()], whose)
+        label += f" in {' and '.join(whose)}" * bool(whose)
         own = known[at] = Coefficient(
             name, label, unit or self.units[at], self.numbers.estimate(value, float)
         )
         amount = f"{own.estimate.value:g} {own.unit}".strip()
         text = f"In the equation of {title_of(variable)}: {amount}{own.estimate.remark}"
         return [text, self.random.variability(self.tied[at].parameter, spread)] if spread else [text]
+
+    def _read_lender(self, at: int) -> list[str]:
+        meaning, fault = self.lenders[at]
+        if fault:
+            raise CellError("unit", fault)
+        _, spread, unit = self.numbers.printed(self.rows[at])
+        title, unit = title_of(self._variable(meaning.symbols[0])), unit.strip(" -–—") or self.units[at]
+        text = f"{title} is given by its equation" + f", in {unit}" * bool(unit)
+        return [text, self.random.variability(replace(meaning, scale=""), spread)] if spread else [text]
 
     def _read_formula(self, at: int) -> list[str]:
         formula = self.formulas[at]

@@ -1,5 +1,6 @@
 """What each row of a parameter table is: by the user's word, by an equation, or by its name and section."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,6 +20,7 @@ from etascope.formats.tables.paper.statements import (
     references_in,
     scaling_in,
 )
+from etascope.formats.tables.paper.structure import unit_factor
 
 LEAVE_OUT = "Leave out"
 _SECTIONS = {
@@ -33,6 +35,14 @@ _SECTIONS = {
 
 def _has_numbers(row: PaperRow) -> bool:
     return bool(row.value.strip() or row.variability.strip())
+
+
+def _is_same_unit(first: str, second: str) -> bool:
+    one, other = split_off_size(first), split_off_size(second)
+    try:
+        return first == second or (one[1:] == other[1:] and math.isclose(unit_factor(one[0], other[0]), 1))
+    except CellError:
+        return False
 
 
 def _reconciled(own: Meaning, stated: Meaning) -> Meaning:
@@ -96,6 +106,9 @@ class RowRoles:
             if is_once and any(re.search(rf"=.*\b{name}\b", rows[each].name) for each in users):
                 self.remarks[at] = f"Equation: {name} is read where it is used"
         self._find_meanings(rows)
+        # Rows without a value whose parameter an equation gives, each with its fault if it has one.
+        self.lenders: dict[int, tuple[Meaning, str]] = {}
+        self._lend_units(rows)
         for formula in self.formulas:
             try:
                 if not formula.fault:
@@ -103,6 +116,36 @@ class RowRoles:
             except CellError as error:
                 formula.fault = str(error)
         self.covariate_units = self._find_units(notes)
+
+    def _lend_units(self, rows: Sequence[PaperRow]) -> None:
+        for at, meaning in self.meanings.items():
+            if meaning.kind is not Kind.PARAMETER or rows[at].value.strip(" -–—"):
+                continue
+            unit, fault = rows[at].unit.strip(" -–—") or self.units[at], ""
+            formulas = [each for each in self.formulas if each.parameter.symbols == meaning.symbols]
+            equations = {
+                place: each
+                for place, each in self.equations.items()
+                if each.typical and each.parameter.symbols == meaning.symbols
+            }
+            if not (formulas or equations):
+                continue
+            _, size, stated, _ = split_off_size(unit)
+            for own in (*(each.unit for each in formulas), *(each.unit for each in equations.values())):
+                if unit and own and not _is_same_unit(own, unit):
+                    fault = f"This is in {unit}, but its equation is in {own}. Use one unit."
+            for formula in formulas:
+                if not (formula.unit or stated) and size in formula.covariates.values():
+                    fault = f"It is not clear how {unit} follows {size}. Put the unit in the equation."
+                formula.unit = formula.unit or unit
+            self.equations |= {
+                place: replace(each, unit=each.unit or unit) for place, each in equations.items()
+            }
+            self.lenders[at] = meaning, fault
+        if self.lenders:
+            self._find_meanings(rows)  # The θ of a typical value takes its equation's unit.
+        for at in self.lenders:
+            del self.meanings[at]
 
     def _covariates(self) -> set[str]:
         stated = (effect for each in self.equations.values() for effect, _ in each.effects)
