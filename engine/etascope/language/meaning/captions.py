@@ -41,7 +41,7 @@ class CovariateRole:
     role: str
 
     def __str__(self) -> str:
-        return f"{self.covariate} on {self.variable}, {self.role}"
+        return f"{self.covariate} on {self.variable.replace('.typical', '')}, {self.role}"
 
 
 def _covariates_in(model: Model, syntax: Syntax) -> list[str]:
