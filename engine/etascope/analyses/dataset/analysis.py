@@ -1,12 +1,13 @@
 """The data set's first rows, and what the whole of it holds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
 from etascope.analyses.answer import Analysis, Answer, TextTable, Work
 from etascope.analyses.dataset.question import DatasetQuestion, read_question
 from etascope.core.notes import AbsenceNote, Note, as_notes, without_control_notes
+from etascope.project.arm import Arm
 from etascope.project.reading.quantities import shortened
 from etascope.project.study import Study, SubjectSample
 
@@ -18,6 +19,14 @@ _MOST_CODES = 12
 class DatasetAnswer(Answer):
     total_rows: int
     columns: tuple[str, ...]  # Also those that are left out.
+
+
+def _true_of_all(study: Study, arms: Sequence[Arm], notes: Sequence[Note]) -> list[Note]:
+    """That no subject is in some category can be said only of all subjects, and not of the first few."""
+    if not any(isinstance(note, AbsenceNote) for note in notes):
+        return list(notes)
+    of_all = {note for arm in arms for note in study.unsolved_run(arm, SubjectSample()).notes}
+    return [note for note in notes if note in of_all or not isinstance(note, AbsenceNote)]
 
 
 def answer(study: Study, question: DatasetQuestion, work: Work) -> Iterator[DatasetAnswer]:
@@ -54,11 +63,7 @@ def answer(study: Study, question: DatasetQuestion, work: Work) -> Iterator[Data
         sentence += f" Left out: {', '.join(omitted)}."
     if codes := [f"{name} {code} = {text}" for name, code, text in key.to_frame().to_numpy()[:_MOST_CODES]]:
         sentence += f" Codes: {'; '.join(codes)}."
-    # That no subject is in some category can be said only of all subjects, and not of the first few.
-    of_all = [study.unsolved_run(arm, SubjectSample()).notes for arm in dataset.arms if dataset.notes]
-    absent = {note for notes in of_all for note in notes}
-    true_of_all = [note for note in dataset.notes if note in absent or not isinstance(note, AbsenceNote)]
-    notes = [*without_control_notes(true_of_all), *as_notes(cautions)]
+    notes = [*without_control_notes(_true_of_all(study, dataset.arms, dataset.notes)), *as_notes(cautions)]
     if dataset.failures:  # Their number would count only the few subjects in view.
         notes.insert(
             0, Note("Some of these subjects have no result. The export will say how many of all have none.")
